@@ -1,0 +1,21 @@
+"""Errors that a user can act on. The command line prints these without a traceback."""
+
+
+class RelConError(Exception):
+    """Base of every error whose message names a cause and a remedy."""
+
+
+class InputError(RelConError, ValueError):
+    """Data, answers or settings that cannot be used."""
+
+
+class StoreError(RelConError):
+    """A store that cannot be opened, read or written."""
+
+
+class ResourceError(RelConError):
+    """A job that the workers cannot run: too few, too small, or not the same as the driver."""
+
+
+class ConvergenceError(RelConError):
+    """An eigensolve that did not converge."""
