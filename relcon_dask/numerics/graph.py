@@ -1,0 +1,129 @@
+"""Neighbour lists and connected components, a block of rows at a time."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from relcon_dask.numerics.jit import kernel
+
+# A kernel value below this joins nothing: it is lost in rounding beside the diagonal's 1.
+NEGLIGIBLE = 1e-18
+
+
+class Edges(NamedTuple):
+    """The neighbours of a block of points, in compressed sparse row form, nearest first."""
+
+    indptr: np.ndarray  # (n + 1,) int64
+    indices: np.ndarray  # int32 point numbers
+    distances: np.ndarray
+
+    @classmethod
+    def from_table(cls, indices: np.ndarray, distances: np.ndarray) -> "Edges":
+        """From (n, k) arrays."""
+        indptr = np.arange(len(indices) + 1) * indices.shape[1]
+        return cls(indptr, indices.ravel(), distances.ravel())
+
+    def table(self) -> tuple[np.ndarray, np.ndarray]:
+        """(n, k) indices and distances, when each point has k neighbours."""
+        shape = len(self.indptr) - 1, int(self.indptr[1])
+        return self.indices.reshape(shape), self.distances.reshape(shape)
+
+    def sources(self) -> np.ndarray:
+        """The row within the block that each edge leaves."""
+        return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
+
+
+def undirected_rows(blocks: Iterable[tuple[int, Edges]], start: int, stop: int) -> Edges:
+    """For the points start..stop: themselves, their neighbours and those whose neighbour they are.
+
+    `blocks` gives (first point, edges) for the block itself and each one with an edge into it.
+    The result is in column order.
+    """
+    own = np.arange(start, stop, dtype=np.int32)
+    rows, columns, lengths = [own], [own], []
+    for first, edges in blocks:
+        if first == start:
+            rows.append(edges.sources() + start)
+            columns.append(edges.indices)
+            lengths.append(edges.distances)
+        inward = np.flatnonzero((edges.indices >= start) & (edges.indices < stop))
+        rows.append(edges.indices[inward])
+        columns.append(edges.sources()[inward] + first)
+        lengths.append(edges.distances[inward])
+    distances = np.concatenate([np.zeros(len(own), lengths[0].dtype), *lengths])
+    row, column = np.concatenate(rows) - start, np.concatenate(columns)
+    indptr, kept = _unique_by_row(row, column, len(own))
+    return Edges(indptr, column[kept], distances[kept])
+
+
+@kernel
+def _unique_by_row(row: np.ndarray, column: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Row pointers, and the positions of the distinct (row, column) pairs in sorted order."""
+    starts = np.zeros(n + 1, np.int64)
+    for r in row:
+        starts[r + 1] += 1
+    for r in range(n):
+        starts[r + 1] += starts[r]
+    filled, order = np.zeros(n, np.int64), np.empty(len(row), np.int64)
+    for e in range(len(row)):
+        first = starts[row[e]]
+        at = first + filled[row[e]]
+        filled[row[e]] += 1
+        while at > first and column[order[at - 1]] > column[e]:
+            order[at] = order[at - 1]
+            at -= 1
+        order[at] = e
+    indptr, count = np.zeros(n + 1, np.int64), 0
+    for r in range(n):
+        last = -1
+        for at in range(starts[r], starts[r + 1]):
+            if column[order[at]] != last:
+                last, order[count] = column[order[at]], order[at]
+                count += 1
+        indptr[r + 1] = count
+    return indptr, order[:count]
+
+
+def spanning_links(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(m, 2) links that connect just what the given ones do, with m below the number of points."""
+    if not len(rows):
+        return np.empty((0, 2), np.int32)
+    n = int(max(rows.max(), columns.max())) + 1
+    return _spanning(rows.astype(np.int32), columns.astype(np.int32), np.arange(n, dtype=np.int32))
+
+
+@kernel
+def _spanning(rows: np.ndarray, columns: np.ndarray, parent: np.ndarray) -> np.ndarray:
+    links, count = np.empty((min(len(rows), len(parent)), 2), np.int32), 0
+    for e in range(len(rows)):
+        p, q = rows[e], columns[e]
+        while parent[p] != p:
+            parent[p] = parent[parent[p]]
+            p = parent[p]
+        while parent[q] != q:
+            parent[q] = parent[parent[q]]
+            q = parent[q]
+        if p != q:
+            parent[max(p, q)] = min(p, q)
+            links[count, 0], links[count, 1] = p, q
+            count += 1
+    return links[:count]
+
+
+def tile_links(tile: np.ndarray, row_start: int, column_start: int) -> np.ndarray:
+    """`spanning_links` for the values of a dense tile that are not negligible."""
+    if min(tile[0].min(), tile[:, 0].min()) > NEGLIGIBLE:  # two stars hold it together
+        rows = np.r_[np.zeros(tile.shape[1], int), np.arange(len(tile))]
+        columns = np.r_[np.arange(tile.shape[1]), np.zeros(len(tile), int)]
+    else:
+        rows, columns = np.nonzero(tile > NEGLIGIBLE)
+    return spanning_links(rows + row_start, columns + column_start)
+
+
+def components(links: np.ndarray, n_points: int) -> np.ndarray:
+    """Each point's component, numbered in the order of their first points."""
+    graph = sparse.coo_array((np.ones(len(links), bool), links.T), (n_points, n_points))
+    return connected_components(graph, directed=False)[1]

@@ -1,0 +1,121 @@
+"""Exact neighbourhoods under D̃ = D + α Σ_r |v_i − v_j|, from a stream of tiles."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from relcon_dask.numerics.distances import TIE_TOLERANCE, Points, squared_distances
+from relcon_dask.numerics.graph import Edges
+from relcon_dask.numerics.jit import vector_kernel
+
+_LANES = 64
+
+
+class Block(NamedTuple):
+    """Points ready for D̃. One byte per feature gives a lower bound that rules out most pairs."""
+
+    start: int
+    points: Points
+    counts: np.ndarray  # (n,) rows per point
+    v: np.ndarray  # (n, T) float64
+    rounded: np.ndarray  # (n, ⌈T / 64⌉, 64) uint8: (v + 1) × 127.5
+    slack: np.ndarray  # (n,) what rounding moved each row by, in L1, in the same units
+
+
+def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> Block:
+    scaled = (v + 1) * 127.5
+    rounded = np.zeros((len(v), -(-v.shape[1] // _LANES) * _LANES), np.uint8)
+    rounded[:, : v.shape[1]] = np.rint(scaled)
+    slack = np.abs(scaled - rounded[:, : v.shape[1]]).sum(axis=1) + 1e-6
+    grouped = rounded.reshape(len(v), rounded.shape[1] // _LANES, _LANES)
+    return Block(start, points, counts, np.ascontiguousarray(v), grouped, slack)
+
+
+def modified_distances(a: Block, b: Block, alpha: float) -> np.ndarray:
+    """One whole tile of D̃."""
+    tile = np.sqrt(squared_distances(a.points, b.points))
+    return tile + alpha * cdist(a.v, b.v, "cityblock") if a.v.shape[1] else tile
+
+
+def neighborhoods(own: Block, blocks: Iterable[Block], k: int, alpha: float) -> Edges:
+    """kNB: for each of `own`, the other points that hold its k nearest other rows, with ties.
+
+    `blocks` must cover all points once. A point's own copies are its nearest rows, and count
+    towards k, but are not listed.
+    """
+    n = len(own.counts)
+    best = np.where(np.arange(k) < own.counts[:, None] - 1, 0.0, np.inf)
+    rows, columns, distances = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
+    for other in blocks:
+        tile = squared_distances(own.points, other.points)
+        if other.start == own.start:
+            np.fill_diagonal(tile, np.nan)
+        where = np.empty(tile.size, np.int32)
+        found = _scan(tile, where, best, other.counts, alpha, own[3:], other[3:])
+        row, column = np.divmod(where[:found], tile.shape[1])
+        rows, columns = np.r_[rows, row], np.r_[columns, column + other.start]
+        distances = np.r_[distances, tile.ravel()[where[:found]]]
+        near = distances <= best[rows, -1] * (1 + TIE_TOLERANCE)
+        rows, columns, distances = rows[near], columns[near], distances[near]
+    order = np.lexsort((columns, distances, rows))
+    indptr = np.r_[0, np.cumsum(np.bincount(rows, minlength=n))]
+    return Edges(indptr, columns[order].astype(np.int32), distances[order])
+
+
+@vector_kernel
+def _scan(
+    tile: np.ndarray,
+    where: np.ndarray,
+    best: np.ndarray,
+    counts: np.ndarray,
+    alpha: float,
+    own: tuple[np.ndarray, np.ndarray, np.ndarray],
+    other: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> int:
+    """Update each row's k smallest D̃ in `best`, from a tile of D².
+
+    Pairs that may belong to kNB get their D̃ in `tile` and their flat position in `where`.
+    """
+    (v, rounded, slack), (their_v, their_rounded, their_slack) = own, other
+    k, found = best.shape[1], 0
+    per_unit = 127.5 / alpha if alpha > 0 else 0.0
+    for i in range(len(tile)):
+        top, mine = best[i], rounded[i]
+        limit = top[k - 1] * (1 + TIE_TOLERANCE)
+        for j in range(tile.shape[1]):
+            if not tile[i, j] <= limit * limit * (1 + 1e-15):
+                continue
+            distance = np.sqrt(tile[i, j])
+            if alpha > 0:
+                room = (limit - distance) * per_unit + slack[i] + their_slack[j]
+                theirs, bound = their_rounded[j], 0
+                for g in range(len(mine)):
+                    part = np.int32(0)  # in this form LLVM emits one instruction for many bytes
+                    for r in range(_LANES):
+                        gap = np.int32(np.int32(mine[g, r]) - np.int32(theirs[g, r]))
+                        part = np.int32(part + np.int32(abs(gap)))
+                    bound += part
+                    if bound > room:
+                        break
+                if bound > room:
+                    continue
+                total = 0.0
+                for r in range(v.shape[1]):
+                    total += abs(v[i, r] - their_v[j, r])
+                distance += alpha * total
+            if distance > limit:
+                continue
+            tile[i, j], where[found] = distance, i * tile.shape[1] + j
+            found += 1
+            for _ in range(min(counts[j], k)):
+                at = k - 1
+                if distance >= top[at]:
+                    break
+                while at and top[at - 1] > distance:
+                    top[at] = top[at - 1]
+                    at -= 1
+                top[at] = distance
+            limit = top[k - 1] * (1 + TIE_TOLERANCE)
+    return found

@@ -1,0 +1,107 @@
+"""Telling rows apart by their content, whatever their dtype, format or place in the table."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.numerics.jit import kernel
+
+Rows = np.ndarray | sparse.csr_array
+
+
+class Distinct(NamedTuple):
+    """A table's distinct rows, called points."""
+
+    first: np.ndarray  # (points,) the first row that holds each point
+    counts: np.ndarray  # (points,) how many rows hold it
+    point_of_row: np.ndarray  # (rows,)
+
+    def reordered(self, order: np.ndarray) -> "Distinct":
+        rank = np.empty_like(order)
+        rank[order] = np.arange(len(order))
+        return Distinct(self.first[order], self.counts[order], rank[self.point_of_row])
+
+
+def row_hashes(rows: Rows) -> np.ndarray:
+    """(n, 2) uint64: 128 bits that are equal for rows of equal values. Zeros add nothing."""
+    hashes = np.zeros((rows.shape[0], 2), np.uint64)
+    step = max(1, 2**16 * rows.shape[0] // max(rows.size, 1))  # keeps the float64 copy in cache
+    for start in range(0, rows.shape[0], step):
+        part = rows[start : start + step]
+        if isinstance(part, np.ndarray):
+            values, columns = part.ravel(), np.arange(part.shape[1])
+            starts = np.arange(len(part) + 1) * part.shape[1]
+            column_starts = np.zeros_like(starts)
+        else:
+            values, columns = part.data, part.indices.astype(np.int64)
+            starts = column_starts = part.indptr.astype(np.int64)
+        bits = (values.astype(np.float64) + 0.0).view(np.uint64)  # -0.0 becomes 0.0
+        _add_hashes(bits, starts, columns, column_starts, hashes[start : start + step])
+    return hashes
+
+
+@kernel
+def _add_hashes(
+    bits: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    column_starts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Sum two SplitMix64-style scrambles of each (column, value)."""
+    golden, one, two = (
+        np.uint64(0x9E3779B97F4A7C15),
+        np.uint64(0xBF58476D1CE4E5B9),
+        np.uint64(0x94D049BB133111EB),
+    )
+    half = np.uint64(31)
+    for row in range(len(out)):
+        low = high = np.uint64(0)
+        values, where = bits[starts[row] : starts[row + 1]], columns[column_starts[row] :]
+        for i in range(len(values)):
+            if values[i]:
+                column = np.uint64(where[i] + 1)
+                z = (values[i] ^ (values[i] >> half)) * one + column * golden
+                z = (z ^ (z >> half)) * two
+                z ^= z >> half
+                low += z
+                z = (z + column) * one
+                high += z ^ (z >> half)
+        out[row, 0], out[row, 1] = low, high
+
+
+def distinct(hashes: np.ndarray) -> Distinct:
+    """The distinct rows, in the order of their hashes: one that no shuffle of rows changes."""
+    order = np.argsort(hashes[:, 0])
+    ranked = hashes[order]
+    new = np.r_[True, ranked[1:, 0] != ranked[:-1, 0]]
+    if (ranked[1:, 1] != ranked[:-1, 1])[~new[1:]].any():  # the first halves collide
+        order = np.lexsort(hashes.T[::-1])
+        new = np.r_[True, (np.diff(hashes[order], axis=0) != 0).any(axis=1)]
+    starts = np.flatnonzero(new)
+    point_of_row = np.empty(len(order), np.int64)
+    point_of_row[order] = np.cumsum(new) - 1
+    counts = np.diff(starts, append=len(order))
+    return Distinct(np.minimum.reduceat(order, starts), counts, point_of_row)
+
+
+def unit_rows(rows: Rows) -> Rows:
+    """Rows scaled to length 1, in float64. Cosine distance is Euclidean distance on these.
+
+    A row of zeros has no direction, and stays at the origin.
+    """
+    rows = rows.astype(np.float64)
+    # Dividing by the largest entry first stops overflow, and makes multiples exact copies.
+    if isinstance(rows, np.ndarray):
+        rows /= _nonzero(np.abs(rows).max(axis=1))[:, None]
+        rows /= _nonzero(np.sqrt((rows**2).sum(axis=1)))[:, None]
+    else:
+        lengths = np.diff(rows.indptr)
+        rows.data /= np.repeat(_nonzero(abs(rows).max(axis=1).toarray().ravel()), lengths)
+        rows.data /= np.repeat(_nonzero(np.sqrt(rows.power(2).sum(axis=1))), lengths)
+    return rows
+
+
+def _nonzero(divisors: np.ndarray) -> np.ndarray:
+    return np.where(divisors > 0, divisors, 1.0)
