@@ -18,3 +18,5 @@ def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 kernel = _compile
 # Lets LLVM reorder and fuse sums, which it needs to vectorise them. Infinities keep their meaning.
 vector_kernel = partial(_compile, fastmath={"reassoc", "contract", "nsz"})
+# For a few lines in another kernel's innermost loop.
+inline_kernel = partial(_compile, inline="always")

@@ -38,7 +38,7 @@ def local_scales(nearest: Edges) -> np.ndarray:
 def sparse_rows(
     function: str, pairs: Edges, start: int, widths: np.ndarray, n_points: int
 ) -> sparse.csr_array:
-    """The kernel's rows from `start` on: a value for each of `pairs`, with w² = widths_i widths_j."""
+    """The kernel's rows from `start` on, at `pairs`, with w² = widths_i widths_j."""
     rows = pairs.sources() + start
     ratios = pairs.distances.astype(np.float64) ** 2 / (widths[rows] * widths[pairs.indices])
     values = apply_kernel(function, ratios).astype(pairs.distances.dtype)

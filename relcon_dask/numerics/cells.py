@@ -1,0 +1,163 @@
+"""Small compact cells of points, and a neighbour search that looks into only a few of them.
+
+Points are stored cell by cell. The cells are the leaves of a two-level k-means tree.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from relcon_dask.numerics.nearest import NOBODY, Batch, Nearest, batch, nearest_among, offer
+
+CELL_SIZE = 128
+TRAINING_POINTS = 16  # per cell
+MAX_PROBES = 128
+_TARGET_RECALL = 0.97
+
+
+class Tree(NamedTuple):
+    branches: np.ndarray  # (B, d) centres of the upper level
+    bounds: np.ndarray  # (B + 1,) the cells of each branch
+    centres: np.ndarray  # (C, d)
+
+
+class Cells(NamedTuple):
+    centres: np.ndarray  # (C, d) float32
+    radii: np.ndarray  # (C,) the farthest point from each centre
+    bounds: np.ndarray  # (C + 1,) the points of each cell
+
+    def of(self, points: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.bounds, points, side="right") - 1
+
+
+class Index(NamedTuple):
+    """All points, in blocks that are loaded only if a query needs them."""
+
+    cells: Cells
+    bounds: np.ndarray  # (blocks + 1,)
+    load: Callable[[int], Batch]
+
+
+def grow_tree(sample: np.ndarray, n_cells: int) -> Tree:
+    """About `n_cells` centres, from a sample in random order. Neighbours in space stay close."""
+    branches = _kmeans(sample[: 64 * int(np.sqrt(n_cells))], int(np.sqrt(n_cells)))
+    branches = branches[_spatial_order(branches)]
+    branch = _closest(sample, branches)
+    sizes = np.bincount(branch, minlength=len(branches))
+    groups = np.split(sample[np.argsort(branch, kind="stable")], np.cumsum(sizes)[:-1])
+    leaves = [_kmeans(g, -(-len(g) * n_cells // len(sample))) for g in groups if len(g)]
+    bounds = np.r_[0, np.cumsum([len(centres) for centres in leaves])]
+    return Tree(branches[sizes > 0], bounds, np.vstack(leaves))
+
+
+def assign(tree: Tree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's cell, the nearest in its three nearest branches, and its distance from there."""
+    queries = batch(x, -1)
+    branches = nearest_among(queries, batch(tree.branches), min(3, len(tree.branches)))
+    best = Nearest.empty(len(x), 1)
+    visits = _visits(branches.indices, len(tree.branches))
+    offer(best, queries, batch(tree.centres), tree.bounds, visits)
+    return best.indices[:, 0], best.distances[:, 0]
+
+
+def _closest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return nearest_among(batch(x, -1), batch(centres), 1).indices[:, 0]
+
+
+def _kmeans(x: np.ndarray, k: int) -> np.ndarray:
+    """A few Lloyd steps. Unlike BLAS-based k-means, the result is the same on every worker."""
+    centres = x[:k]
+    for _ in range(5):
+        members = _visits(_closest(x, centres)[:, None], len(centres)).T
+        sizes = np.diff(members.indptr)
+        centres = ((members @ x.astype(np.float64))[sizes > 0].T / sizes[sizes > 0]).T
+    return centres.astype(np.float32)
+
+
+def _spatial_order(x: np.ndarray) -> np.ndarray:
+    """Halve along the widest column, again and again."""
+    if len(x) <= 2:
+        return np.arange(len(x))
+    halves = np.array_split(np.argsort(x[:, x.var(axis=0).argmax()], kind="stable"), 2)
+    return np.concatenate([half[_spatial_order(x[half])] for half in halves])
+
+
+def _visits(groups: np.ndarray, n_groups: int) -> sparse.csc_array:
+    """(queries, groups), from the (queries, p) groups that each query visits."""
+    starts = np.arange(len(groups) + 1, dtype=np.int32) * groups.shape[1]
+    ones = np.ones(groups.size, bool)
+    return sparse.csr_array((ones, groups.ravel(), starts), (len(groups), n_groups)).tocsc()
+
+
+def _probes(cells: Cells, queries: Batch, count: int) -> np.ndarray:
+    """(queries, count) cells, nearest first, chosen among those near the query's own."""
+    own, starts = np.unique(cells.of(queries.numbers), return_index=True)
+    centres, out = batch(cells.centres), np.empty((len(queries.x), count), np.int32)
+    around = min(len(cells.centres), 8 * count)
+    nearby = nearest_among(batch(cells.centres[own], -1), centres, around).indices
+    outside = batch(queries.x, -1)
+    for candidates, start, stop in zip(nearby, starts, [*starts[1:], len(out)], strict=True):
+        rows = slice(start, stop)
+        out[rows] = nearest_among(outside.take(rows), centres.take(candidates), count).indices
+    return out
+
+
+def probes_needed(cells: Cells, queries: Batch, true: np.ndarray) -> int:
+    """The fewest cells per query that hold 97% of these queries' `true` neighbours."""
+    most = min(MAX_PROBES, len(cells.centres))
+    holds = _probes(cells, queries, most)[:, None, :] == cells.of(true)[:, :, None]
+    found = np.cumsum(holds.sum(axis=(0, 1))) / true.size
+    return min(int(np.searchsorted(found, _TARGET_RECALL)) + 1, most)
+
+
+def _blocks(index: Index, wanted: np.ndarray) -> Iterator[tuple[Batch, np.ndarray, slice]]:
+    """Each block that holds a wanted cell: its points, their bounds by cell, and those cells."""
+    for block in range(len(index.bounds) - 1):
+        start, stop = index.bounds[block : block + 2]
+        first, last = index.cells.of(np.array([start, stop - 1]))
+        if wanted[first : last + 1].any():
+            bounds = np.clip(index.cells.bounds[first : last + 2], start, stop) - start
+            yield index.load(block), bounds, slice(first, last + 1)
+
+
+def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Nearest:
+    """The k nearest in each query's `probes` nearest cells; or, if `exact`, anywhere.
+
+    The queries are points of the index, in ascending order.
+    """
+    best = Nearest.empty(len(queries.x), k)
+    cells = _probes(index.cells, queries, probes)
+    for part in cells[:, :1], cells[:, 1:]:  # a good first bound saves most insertions
+        visits = _visits(part, len(index.cells.centres))
+        for targets, bounds, held in _blocks(index, np.diff(visits.indptr)):
+            offer(best, queries, targets, bounds, visits[:, held])
+    unsure = np.full(len(queries.x), exact) | (best.indices[:, -1] == NOBODY)
+    make_exact(best, index, queries, unsure)
+    return best
+
+
+def make_exact(
+    best: Nearest, index: Index, queries: Batch, unsure: np.ndarray, alpha: float = 0.0
+) -> None:
+    """Search again for the `unsure` queries, in every cell that their kth distance reaches.
+
+    This holds for D̃ too, which is never below D.
+    """
+    if not unsure.any():
+        return
+    queries, reach = queries.take(unsure), best.distances[unsure, -1]
+    again = Nearest.empty(len(reach), best.indices.shape[1], reach)
+    centres, radii, _ = index.cells
+    own, starts, group = np.unique(
+        index.cells.of(queries.numbers), return_index=True, return_inverse=True
+    )
+    extent = radii[own] + np.maximum.reduceat(reach, starts)
+    touching = cdist(centres[own], centres) <= 1.0001 * (extent[:, None] + radii)
+    members = _visits(group[:, None], len(own))
+    for targets, bounds, held in _blocks(index, touching.any(axis=0)):
+        visits = members @ sparse.csc_array(touching[:, held])
+        offer(again, queries, targets, bounds, visits, alpha, prune=True)
+    best.indices[unsure], best.distances[unsure] = again

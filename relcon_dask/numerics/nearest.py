@@ -1,0 +1,211 @@
+"""The k nearest points in float32, under D or under D̃ = D + α Σ_r |v_i − v_j|.
+
+Distances come from differences, added in a fixed order, and ties go to the lower point number.
+So a result never depends on how the points were split into blocks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.numerics.jit import inline_kernel, kernel, vector_kernel
+
+NOBODY = np.iinfo(np.int32).max
+_TILE = 256
+
+
+class Batch(NamedTuple):
+    """Points with their numbers and, for D̃, their features."""
+
+    numbers: np.ndarray  # (n,) int32; a query never finds the target with its own number
+    x: np.ndarray  # (n, d) float32
+    v: np.ndarray  # (n, T) float32
+
+    def take(self, rows: np.ndarray | slice) -> "Batch":
+        return Batch(self.numbers[rows], self.x[rows], self.v[rows])
+
+
+class Nearest(NamedTuple):
+    """Each query's best so far, nearest first. Unfilled places hold `NOBODY`."""
+
+    indices: np.ndarray  # (n, k) int32
+    distances: np.ndarray  # (n, k) float32
+
+    @classmethod
+    def empty(cls, n: int, k: int, within: np.ndarray | float = np.inf) -> "Nearest":
+        distances = np.empty((n, k), np.float32)
+        distances.T[:] = within
+        return cls(np.full((n, k), NOBODY, np.int32), distances)
+
+
+def batch(x: np.ndarray, numbers: np.ndarray | int = 0, v: np.ndarray | None = None) -> Batch:
+    """`numbers` may be just the first. -1 numbers no point, for queries from outside the table."""
+    if not isinstance(numbers, np.ndarray):
+        numbers = np.arange(len(x)) + numbers if numbers >= 0 else np.full(len(x), -1)
+    v = np.empty((len(x), 0)) if v is None else v
+    return Batch(numbers.astype(np.int32), *(np.require(a, np.float32, ["C", "W"]) for a in (x, v)))
+
+
+def exact_neighbors(x: np.ndarray, k: int) -> Nearest:
+    """Each point's k nearest others (or all, if there are fewer), by brute force."""
+    points = batch(x)
+    return nearest_among(points, points, min(k, len(x) - 1))
+
+
+def nearest_among(queries: Batch, targets: Batch, k: int, alpha: float = 0.0) -> Nearest:
+    best = Nearest.empty(len(queries.x), k)
+    everyone = np.arange(len(queries.x), dtype=np.int32)
+    lists, bounds = np.array([0, len(everyone)]), np.array([0, len(targets.x)])
+    if k:
+        _scan(queries, targets, bounds, lists, everyone, np.float32(alpha), False, best)
+    return best
+
+
+def offer(
+    best: Nearest,
+    queries: Batch,
+    targets: Batch,
+    bounds: np.ndarray,
+    visits: sparse.csc_array,
+    alpha: float = 0.0,
+    prune: bool = False,
+) -> None:
+    """Improve `best`: query q looks at targets bounds[c]..bounds[c + 1] if visits[q, c] is set.
+
+    With `prune` it first checks their bounding box, which pays in low dimension.
+    """
+    lists, who = visits.indptr.astype(np.int64), visits.indices.astype(np.int32, copy=False)
+    _scan(queries, targets, bounds.astype(np.int64), lists, who, np.float32(alpha), prune, best)
+
+
+def merged(parts: list[Nearest], k: int) -> Nearest:
+    """The best k from searches of the same queries among different targets."""
+    indices, distances = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+    best = Nearest.empty(len(indices), k)
+    if k:
+        _select(indices, distances, best)
+    return best
+
+
+def rerank(indices: np.ndarray, distances: np.ndarray, k: int) -> Nearest:
+    """The k nearest of each point's candidates, given their new distances."""
+    return merged([Nearest(indices, distances.astype(np.float32))], min(k, indices.shape[1]))
+
+
+def add_feature_distances(
+    distances: np.ndarray, indices: np.ndarray, v: np.ndarray, targets: Batch, alpha: float
+) -> None:
+    """Turn D into D̃ for the (n, k) candidates that lie among `targets`, which are consecutive."""
+    _add_features(distances, indices, v, targets.v, targets.numbers[0], np.float32(alpha))
+
+
+def recall(found: np.ndarray, true: np.ndarray) -> float:
+    """The share of the (n, k) `true` neighbours that are in `found`."""
+    return float((true[:, :, None] == found[:, None, :]).any(axis=2).mean()) if true.size else 1.0
+
+
+@vector_kernel
+def _l1(a: np.ndarray, i: int, b: np.ndarray, j: int) -> np.float32:
+    total = np.float32(0)
+    for r in range(a.shape[1]):
+        total += abs(a[i, r] - b[j, r])
+    return total
+
+
+@kernel
+def _add_features(
+    distances: np.ndarray,
+    indices: np.ndarray,
+    v: np.ndarray,
+    their_v: np.ndarray,
+    first: int,
+    alpha: float,
+) -> None:
+    for i in range(len(indices)):
+        for c in range(indices.shape[1]):
+            j = indices[i, c] - first
+            if 0 <= j < len(their_v):
+                distances[i, c] += alpha * _l1(v, i, their_v, j)
+
+
+@inline_kernel
+def _insert(indices: np.ndarray, distances: np.ndarray, q: int, j: int, d: float) -> None:
+    at = indices.shape[1] - 1
+    if d < distances[q, at] or (d == distances[q, at] and j < indices[q, at]):
+        while at and (
+            d < distances[q, at - 1] or (d == distances[q, at - 1] and j < indices[q, at - 1])
+        ):
+            indices[q, at], distances[q, at] = indices[q, at - 1], distances[q, at - 1]
+            at -= 1
+        indices[q, at], distances[q, at] = j, d
+
+
+@kernel
+def _select(indices: np.ndarray, distances: np.ndarray, best: Nearest) -> None:
+    best_indices, best_distances = best
+    for q in range(len(indices)):
+        for c in range(indices.shape[1]):
+            _insert(best_indices, best_distances, q, indices[q, c], distances[q, c])
+
+
+@kernel
+def _scan(
+    queries: Batch,
+    targets: Batch,
+    bounds: np.ndarray,
+    lists: np.ndarray,
+    who: np.ndarray,
+    alpha: float,
+    prune: bool,
+    best: Nearest,
+) -> None:
+    (mine, x, v), (theirs, y, their_v), (indices, distances) = queries, targets, best
+    dims, last, margin = x.shape[1], indices.shape[1] - 1, np.float32(1.0001)
+    # Targets are transposed into a tile that stays in cache, so that the sums vectorise over them.
+    padded = (dims + 3) // 4 * 4
+    tile, squares = np.zeros((padded, _TILE), np.float32), np.empty(_TILE, np.float32)
+    query, box = np.zeros(padded, np.float32), np.empty((2, dims), np.float32)
+    close = np.empty(_TILE, np.int64)
+    for group in range(len(bounds) - 1):
+        if lists[group] == lists[group + 1]:
+            continue
+        for first in range(bounds[group], bounds[group + 1], _TILE):
+            size = min(_TILE, bounds[group + 1] - first)
+            lanes = (size + 31) // 32 * 32
+            for c in range(dims):
+                low = high = y[first, c]
+                for j in range(size):
+                    tile[c, j] = value = y[first + j, c]
+                    low, high = min(low, value), max(high, value)
+                box[0, c], box[1, c] = low, high
+            for q in who[lists[group] : lists[group + 1]]:
+                limit = distances[q, last] * distances[q, last] * margin
+                if prune:
+                    outside = np.float32(0)
+                    for c in range(dims):
+                        gap = max(box[0, c] - x[q, c], x[q, c] - box[1, c], np.float32(0))
+                        outside += gap * gap
+                    if outside > limit:
+                        continue
+                for c in range(dims):
+                    query[c] = x[q, c]
+                for j in range(lanes):
+                    squares[j] = 0
+                for c in range(0, padded, 4):
+                    p0, p1, p2, p3 = query[c], query[c + 1], query[c + 2], query[c + 3]
+                    for j in range(lanes):
+                        d0, d1 = p0 - tile[c, j], p1 - tile[c + 1, j]
+                        d2, d3 = p2 - tile[c + 2, j], p3 - tile[c + 3, j]
+                        squares[j] += (d0 * d0 + d1 * d1) + (d2 * d2 + d3 * d3)
+                count = 0
+                for j in range(size):
+                    close[count] = j
+                    count += squares[j] <= limit
+                for at in range(count):
+                    j = first + close[at]
+                    distance = np.sqrt(squares[close[at]])
+                    if distance <= distances[q, last] and theirs[j] != mine[q]:
+                        if alpha > 0:
+                            distance += alpha * _l1(v, q, their_v, j)
+                        _insert(indices, distances, q, theirs[j], distance)
