@@ -1,0 +1,96 @@
+"""The record of how a user's columns became numbers, kept so that new rows get the same."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from relcon_dask.errors import InputError
+
+OTHER = "(other)"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Each used column gives one encoded column, except that a category gives one per level."""
+
+    columns: tuple[str, ...]  # the user's columns that are used, in order
+    source_columns: tuple[str, ...]  # all that the table had
+    named: bool = False  # False where the names are made up from positions
+    id_column: str | None = None
+    kinds: dict[str, str] = field(default_factory=dict)  # "boolean", "date" or "category"
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each category
+    fills: tuple[float, ...] | None = None  # what an empty cell of each column becomes
+
+    def kind(self, column: str) -> str:
+        """One of "number", "boolean", "date" and "category"."""
+        return self.kinds.get(column, "number")
+
+    @property
+    def width(self) -> int:
+        """The number of encoded columns."""
+        return len(self.columns) + sum(len(levels) - 1 for levels in self.levels.values())
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """For each encoded column, the index in `columns` of the one that it came from."""
+        widths = [len(self.levels.get(name, (name,))) for name in self.columns]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def display_names(self) -> list[str]:
+        """For each encoded column, a name such as "age" or "plan = gold"."""
+        names = []
+        for name in self.columns:
+            levels = self.levels.get(name)
+            names += [f"{name} = {level}" for level in levels] if levels else [name]
+        return names
+
+    def decode(self, block: Any) -> pd.DataFrame:
+        """Encoded rows as readable values. Imputed cells show the value that they were given."""
+        rows = block.toarray() if sparse.issparse(block) else np.asarray(block)
+        if not self.kinds:
+            return pd.DataFrame(rows, columns=list(self.columns))
+        starts = np.searchsorted(self.origins, np.arange(len(self.columns) + 1))
+        return pd.DataFrame(
+            {
+                name: self._readable(name, rows[:, starts[i] : starts[i + 1]])
+                for i, name in enumerate(self.columns)
+            }
+        )
+
+    def _readable(self, name: str, values: np.ndarray) -> Any:
+        match self.kind(name):
+            case "category":
+                which = np.where(values.max(axis=1) > 0.5, values.argmax(axis=1), -1)
+                return np.array([*self.levels[name], OTHER], dtype=object)[which]
+            case "boolean":
+                return values[:, 0] > 0.5
+            case "date":
+                return np.rint(values[:, 0].astype(np.float64) * 86_400).astype("datetime64[s]")
+        return values[:, 0]
+
+    def to_json(self) -> str:
+        """JSON text that `from_json` turns back into an equal encoding."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Encoding":
+        """The encoding that `to_json` wrote."""
+        try:
+            saved = json.loads(text)
+            return cls(
+                tuple(saved["columns"]),
+                tuple(saved["source_columns"]),
+                saved["named"],
+                saved["id_column"],
+                saved["kinds"],
+                {name: tuple(levels) for name, levels in saved["levels"].items()},
+                None if saved["fills"] is None else tuple(saved["fills"]),
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"The stored column encoding is damaged: {error!r}.") from error

@@ -1,0 +1,104 @@
+"""Paths and URLs: where a file is, how to open it, and what to call it without its secrets."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+import fsspec
+
+from relcon_dask.errors import InputError, RelConError
+from relcon_dask.inputs.wording import did_you_mean
+
+SMALL_BYTES = 64 * 2**20  # a file up to this size is read on the driver
+
+_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+def is_path(value: object) -> bool:
+    """Whether an argument names a file."""
+    return isinstance(value, str | os.PathLike)
+
+
+def without_secrets(text: str) -> str:
+    """Text with the user, password and query taken out of every URL in it."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text)
+
+
+@dataclass(frozen=True)
+class Location:
+    """An absolute path or URL."""
+
+    url: str
+    name: str  # as the user wrote it, for messages
+
+    @classmethod
+    def of(cls, path: Any) -> "Location":
+        """The location of a user's path."""
+        text = os.fspath(path)
+        url = text if "://" in text else os.path.abspath(os.path.expanduser(text))
+        return cls(url, without_secrets(text))
+
+    def resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
+        """The file system, with credentials from its usual places, and the path within it."""
+        if "://" not in self.url:  # a local name may hold "::", which fsspec would take for a chain
+            return fsspec.filesystem("file"), self.url
+        return fsspec.core.url_to_fs(self.url)
+
+    @contextmanager
+    def explained(self, action: str = "read") -> Iterator[None]:
+        """Turn what file systems and decoders raise into an error that names this location."""
+        try:
+            yield
+        except (RelConError, MemoryError):
+            raise
+        except FileNotFoundError:
+            raise InputError(f"{self.name}: no such file or folder.{self._hint()}") from None
+        except ImportError as error:
+            remedy = ' Install "relcon-dask[s3]".' if self.url.startswith("s3") else ""
+            raise InputError(f"Cannot {action} {self.name}: {error}.{remedy}") from None
+        except Exception as error:
+            # Each fsspec backend has its own exceptions, with no common base.
+            known = OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+            if "://" not in self.url and not isinstance(error, known):
+                raise
+            cause = without_secrets(str(error) or type(error).__name__).rstrip(".")
+            raise InputError(f"Cannot {action} {self.name}: {cause}.") from None
+
+    def _hint(self) -> str:
+        folder, name = os.path.split(self.url)
+        return did_you_mean(name, os.listdir(folder)) if os.path.isdir(folder) else ""
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The file's bytes, decompressed if its first bytes say so."""
+        with self.explained(), ExitStack() as stack:
+            filesystem, path = self.resolve()
+            file = stack.enter_context(filesystem.open(path, "rb"))
+            start = file.read(8)
+            file.seek(0)
+            for magic, unpack in _PACKED.items():
+                if start.startswith(magic):
+                    file = stack.enter_context(unpack(file))
+            yield file
+
+    def read(self, start: int = 0, size: int = -1) -> bytes:
+        """Some or all of the decompressed bytes."""
+        with self.open() as file:
+            file.seek(start)
+            return file.read(size)
+
+    def plain_size(self) -> int | None:
+        """The size in bytes, or None for a compressed file, which can only be read in order."""
+        with self.open() as file:
+            packed = isinstance(file, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile)
+            return None if packed else file.seek(0, io.SEEK_END)

@@ -1,0 +1,106 @@
+"""What the user asked of a reader, and which of a table's columns that picks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from relcon_dask.errors import InputError
+from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.inputs.wording import count, did_you_mean, listed, quoted
+
+Names = str | int | Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `open_table`."""
+
+    id_column: str | int | None = None
+    columns: Names | None = None
+    drop_columns: Names | None = None
+    missing: str = "auto"
+    encoding: Encoding | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    text_encoding: str | None = None
+    header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.missing not in ("auto", "error", "impute"):
+            raise InputError(f'missing must be "auto", "error" or "impute", not {self.missing!r}.')
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(
+                f"separator must be one character such as ';', not {self.separator!r}."
+            )
+
+
+def made_up_names(width: int) -> list[str]:
+    """Names for columns that have none, as scikit-learn gives them."""
+    return [f"x{i}" for i in range(width)]
+
+
+def find_columns(wanted: Names, names: Sequence[str], named: bool, table: str) -> list[str]:
+    """The table's own spelling of each wanted column. Unnamed columns also go by position."""
+    known, found = set(names), []
+    for name in map(str, [wanted] if isinstance(wanted, str | int) else wanted):
+        alike = [name] if name in known else [n for n in names if _loose(n) == _loose(name)]
+        if not alike and not named and f"x{name}" in known:
+            alike = [f"x{name}"]
+        if len(alike) != 1:
+            hint = did_you_mean(name, names) or f" Its columns are {listed(names)}."
+            raise InputError(f"{table} has no column {quoted(name)}.{hint}")
+        found += alike
+    return found
+
+
+def _loose(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def pick_columns(
+    options: Options, names: Sequence[str], named: bool, table: str, id_column: str | None = None
+) -> tuple[list[str], list[str]]:
+    """The columns to encode, in order, and notes on the rest."""
+    stored = options.encoding
+    if stored is not None:
+        return _match_columns(stored, names, named, table, id_column)
+    picked = names
+    if options.columns is not None:
+        picked = list(dict.fromkeys(find_columns(options.columns, names, named, table)))
+    drop = [] if options.drop_columns is None else options.drop_columns
+    dropped = {id_column, *find_columns(drop, names, named, table)}
+    picked = [name for name in picked if name not in dropped]
+    if not picked:
+        raise InputError(f"{table} has no column left to cluster on.")
+    rest = _others(names, picked, id_column)
+    return picked, [f"Left out {count(len(rest), 'column')}, as asked: {listed(rest)}."] * bool(
+        rest
+    )
+
+
+def _match_columns(
+    stored: Encoding, names: Sequence[str], named: bool, table: str, id_column: str | None
+) -> tuple[list[str], list[str]]:
+    if named and stored.named:
+        picked = find_columns(stored.columns, names, named, table)
+        seen = set(stored.source_columns)
+        new = [name for name in _others(names, picked, id_column) if name not in seen]
+        note = f"Ignored {count(len(new), 'column')} that the fitted table lacked: {listed(new)}."
+        return picked, [note] * bool(new)
+    notes = ["Matched the columns to the fitted table's by position."] * (named != stored.named)
+    if len(names) == len(stored.source_columns):
+        ours = dict(zip(stored.source_columns, names, strict=True))
+        return [ours[name] for name in stored.columns], notes
+    rest = _others(names, [], id_column)
+    if len(rest) == len(stored.columns):
+        return rest, notes
+    raise InputError(
+        f"{table} has {len(names)} features, but RelCon is expecting "
+        f"{len(stored.source_columns)} features as input."
+    )
+
+
+def _others(names: Sequence[str], picked: Sequence[str], id_column: str | None) -> list[str]:
+    taken = {id_column, *picked}
+    return [name for name in names if name not in taken]

@@ -1,0 +1,94 @@
+"""CSV files for spreadsheets, in which text stays text.
+
+A spreadsheet runs =1+1 and turns 007 into 7, quoted or not. So such cells get a leading
+apostrophe, which survives being saved again and which the reader of answers takes off.
+"""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from relcon_dask.inputs.cells import MONTHS
+from relcon_dask.inputs.frames import to_arrow
+from relcon_dask.inputs.locations import Location
+
+CHUNK_CELLS = 2**20
+
+_MONTH = f"({'|'.join(MONTHS)})[a-z]*"
+_AT_RISK = "|".join(
+    [
+        "^[\\s=+\\-@'#＝＋－＠]",  # formulas, error values, and our own mark
+        r"^(0\d+|\d{12,})$",  # lost zeros, and 1.23E+11
+        r"^[$€£(.,]?\d[\d ]*([.,:/%)$€£-]|e[+-]?\d)[\d .,:/%)$€£et+-]*([ap]m)?$",  # numbers, dates
+        r"^[$€£(.,]\d+$|^\d+ ?[ap]m$|^(true|false)$",
+        rf"^(\d+[ ./-]?{_MONTH}[\d ,./-]*|{_MONTH}[ ./-]?\d[\d ,./-]*)$",  # MARCH1, 1-Dec
+    ]
+)
+
+
+def unguarded(cell: str) -> str:
+    """The text that `write_sheet` wrote as `cell`."""
+    guarded = cell.startswith("'") and re.search(_AT_RISK, cell[1:], re.IGNORECASE | re.ASCII)
+    return cell[1:] if guarded else cell
+
+
+def write_sheet(path: Any, frame: pd.DataFrame) -> None:
+    """Write a frame, without its index, to a path or URL. A local file appears whole or not at all."""
+    location = Location.of(path)
+    with location.explained("write"):
+        filesystem, target = location.resolve()
+        if "://" in location.url or (os.path.exists(target) and not os.path.isfile(target)):
+            with filesystem.open(target, "wb") as file:
+                file.write(b"".join(_chunks(frame)))
+            return
+        target = os.path.realpath(target)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        draft = f"{target}.{uuid4().hex[:8]}.part"
+        try:
+            with open(draft, "xb") as file:
+                file.writelines(_chunks(frame))
+            os.replace(draft, target)
+        finally:
+            if os.path.exists(draft):
+                os.remove(draft)
+
+
+def _chunks(frame: pd.DataFrame) -> Iterator[bytes]:
+    header = _cells(pa.array([str(name) for name in frame.columns], pa.string()))
+    columns = [to_arrow(column, str(name)) for name, column in frame.items()]
+    columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in columns]
+    texts = [header, *(c for c in columns if c.type in (pa.string(), pa.large_string()))]
+    # Excel reads UTF-8 only after a byte-order mark, but other programs trip on one.
+    if any(pc.string_is_ascii(text).false_count for text in texts):
+        yield codecs.BOM_UTF8
+    yield (",".join(header.to_pylist()) + "\n").encode()
+    step = max(1, CHUNK_CELLS // max(1, len(columns)))
+    for start in range(0, len(frame), step):
+        lines = pc.binary_join_element_wise(
+            *(_cells(c[start : start + step]) for c in columns), ","
+        )
+        yield ("\n".join(lines.to_pylist()) + "\n").encode()
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    if pa.types.is_timestamp(column.type) and column.type.tz is None:
+        seconds = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
+        return pc.replace_substring(seconds, " 00:00:00", "").fill_null("")
+    text = column.cast(pa.string()).fill_null("")
+    if column.type not in (pa.string(), pa.large_string()):
+        return text
+    risky = pc.match_substring_regex(text, _AT_RISK, ignore_case=True)
+    text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+    # Some spreadsheets also split at semicolons and tabs, which would lay bare what follows.
+    special = pc.match_substring_regex(text, '[",;\t\r\n]')
+    if not special.true_count:
+        return text
+    enclosed = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(special, enclosed, text)

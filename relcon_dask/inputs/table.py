@@ -1,0 +1,106 @@
+"""What every reader returns: a table of numbers that comes in blocks of rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import numpy as np
+from dask import delayed
+from dask.delayed import Delayed
+
+from relcon_dask.inputs.encoding import Encoding
+
+SAMPLE_RUNS, SAMPLE_RUN_ROWS = 16, 256
+
+
+class Block(NamedTuple):
+    """Rows `start` to `stop`. `data` computes to a finite C-ordered array, or a CSR array."""
+
+    start: int
+    stop: int
+    data: Delayed
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A user's data as encoded columns."""
+
+    n_rows: int
+    encoding: Encoding
+    cut: Callable[[int], list[Block]] = field(repr=False)
+    is_sparse: bool = False
+    ids: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)  # one sentence for each treatment
+    paths: list[str] = field(default_factory=list)  # what the workers must be able to see
+    name: str = "X"  # what messages call the data
+    ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
+
+    @property
+    def n_columns(self) -> int:
+        """The encoded width."""
+        return self.encoding.width
+
+    def blocks(self, max_rows: int) -> list[Block]:
+        """Consecutive blocks of at most `max_rows` rows."""
+        return self.cut(max(1, int(max_rows)))
+
+
+def task(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Delayed:
+    """A "read" task. Dask neither hashes nor searches the `constants`, however large."""
+    call = delayed(partial(function, **constants), name="read", traverse=False)
+    return call(*inputs, dask_key_name=f"read-{uuid4().hex}")
+
+
+def spans(sizes: Sequence[int], max_rows: int) -> list[tuple[int, int]]:
+    """Row ranges of at most `max_rows` that join small chunks whole and split large ones evenly."""
+    edges, stop = [0], 0
+    for size in map(int, sizes):
+        start, stop = stop, stop + size
+        if stop - edges[-1] > max_rows and start > edges[-1]:
+            edges.append(start)
+        if size > max_rows:
+            pieces = -(-size // max_rows)
+            edges += [start + size * (i + 1) // pieces for i in range(pieces)]
+    return list(pairwise(edges if edges[-1] == stop else [*edges, stop]))
+
+
+def regroup(
+    parts: Sequence[Delayed], sizes: Sequence[int], max_rows: int, join: Callable[..., Any]
+) -> list[Block]:
+    """Blocks from parts that can only be computed whole. `join` stacks a list of arrays."""
+    edges = np.r_[0, np.cumsum(sizes)]
+    blocks = []
+    for start, stop in spans(sizes, max_rows):
+        first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
+        rows = slice(int(start - edges[first]), int(stop - edges[first]))
+        data = task(_stack, *parts[first : last + 1], rows=rows, join=join)
+        blocks.append(Block(start, stop, data))
+    return blocks
+
+
+def _stack(*parts: Any, rows: slice, join: Callable[..., Any]) -> Any:
+    if len(parts) > 1:
+        return join(parts)[rows]
+    # A view would keep the whole part in memory.
+    return parts[0] if rows.stop - rows.start == parts[0].shape[0] else parts[0][rows].copy()
+
+
+def sample_rows(n_rows: int) -> np.ndarray:
+    """The rows that decide an encoding: all of a small table, evenly spaced runs of a large one.
+
+    They depend on the row count alone, so every format and partitioning gives the same encoding.
+    """
+    if n_rows <= SAMPLE_RUNS * SAMPLE_RUN_ROWS:
+        return np.arange(n_rows)
+    starts = np.arange(SAMPLE_RUNS) * (n_rows - SAMPLE_RUN_ROWS) // (SAMPLE_RUNS - 1)
+    return (starts[:, None] + np.arange(SAMPLE_RUN_ROWS)).ravel()
+
+
+def median(values: np.ndarray) -> float:
+    """The lower median of the finite values, so always a value that occurs; 0 if there is none."""
+    finite = values[np.isfinite(values)]
+    middle = (len(finite) - 1) // 2
+    return float(np.partition(finite, middle)[middle]) if len(finite) else 0.0
