@@ -1,0 +1,1 @@
+"""How well the clusters match known classes, given simulated answers."""

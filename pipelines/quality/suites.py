@@ -1,0 +1,59 @@
+"""Which sets are scored together."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pipelines.quality import generators as make
+from pipelines.quality.generators import Task
+
+Suite = dict[str, Callable[[], Task]]
+
+PUBLIC = {
+    "shapes": "aggregation compound flame jain pathbased spiral r15 d31 twodiamonds engytime"
+    " wingnut parabolic fuzzyx mk3 twosplashes",
+    "tables": "iris wine wdbc ecoli glass ionosphere statlog yeast digits mnist5k",
+    "large": "letter birch1 worms_2",
+}
+GENERATED: dict[str, Suite] = {
+    "intent": {
+        "view_strong": partial(make.two_views, 0),
+        "view_weak": partial(make.two_views, 1),
+        "level_coarse": partial(make.two_levels, False),
+        "level_fine": partial(make.two_levels, True),
+        "customers": make.customers,
+    },
+    "billing": {f"billing{seed}": partial(make.billing, seed=seed) for seed in range(3)},
+    "fresh": {
+        "ratings": make.ratings,
+        "visits": make.visits,
+        "overlap3": partial(make.overlapping, 3, 3),
+        "overlap6": partial(make.overlapping, 6, 12),
+        "unequal": make.unequal,
+        "many60": make.many,
+        "embeddings": make.embeddings,
+        "units": make.units,
+        "rings": make.rings,
+    },
+}
+# Every third set of shapes, tables and intent: put aside before any constant was chosen.
+HELD_OUT = [*PUBLIC["shapes"].split(), *PUBLIC["tables"].split(), *GENERATED["intent"]][2::3]
+
+
+def stored(path: Path) -> Task:
+    with np.load(path) as file:
+        return file["X"].astype(np.float64), file["y"].astype(np.int64)
+
+
+def suites(folder: Path | None) -> dict[str, Suite]:
+    """The generated suites, and a folder's npz files; those of no public suite form "other"."""
+    files: Suite = (
+        {p.stem: partial(stored, p) for p in sorted(folder.glob("*.npz"))} if folder else {}
+    )
+    public = {
+        suite: {name: files.pop(name) for name in names.split() if name in files}
+        for suite, names in PUBLIC.items()
+    }
+    return public | {"other": files} | GENERATED

@@ -1,0 +1,100 @@
+"""The merge tree over fragments, and the cut of it that the answers and the shape favour."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from relcon_dask.numerics.guided import graph
+from relcon_dask.numerics.guided.assign import Model
+from relcon_dask.numerics.guided.fragments import Summary, coarsen
+from relcon_dask.numerics.guided.levels import Level, links_log_odds, survey
+from relcon_dask.numerics.guided.likelihood import side_lengths
+from relcon_dask.numerics.guided.metric import Metric
+from relcon_dask.numerics.guided.polish import Polished, Polisher
+from relcon_dask.numerics.guided.tree import leaves_cut
+from relcon_dask.numerics.nearest import exact_neighbors
+from relcon_dask.params import Answers
+
+SAMPLE_POINTS = 3000  # random points for `Sample`, beside those that the answers name
+MAX_GROUPS = 600
+FINALISTS = 4
+
+
+class Sample(NamedTuple):
+    """Random points, and every point that an answer names. The answers are numbered into it."""
+
+    points: np.ndarray  # (m, d)
+    mass: np.ndarray  # (m,)
+    fragment: np.ndarray  # (m,)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One level of the merge tree. Clusters are numbered from 0 to len(model.means) − 1."""
+
+    of_fragment: np.ndarray  # (fragments,) provisional labels
+    pinned: np.ndarray  # (m,) the label of each sampled point that answers name, and -1 otherwise
+    model: Model
+
+
+def grow_and_cut(
+    fragments: Summary,
+    sample: Sample,
+    answers: Answers,
+    metric: Metric,
+    n_clusters: int | None = None,
+) -> tuple[np.ndarray, Cut]:
+    """The merges, as (fragments − 1, 2) pairs of fragments in order, and the best cut."""
+    groups, group, early = coarsen(fragments, max(MAX_GROUPS, 2 * (n_clusters or 0)))
+    sides = side_lengths(sample.points @ metric.unstretch, answers.triplets)
+    of_sample = group[sample.fragment]
+    levels = survey(groups, answers.renumbered(of_sample), sides, metric.unstretch, n_clusters)
+    polish = _polisher(sample, answers, metric)
+
+    def worth(level: Level, polished: Polished) -> float:
+        mass = np.bincount(level.labels, groups.mass)
+        return polished.score + level.prior - links_log_odds(level.labels[of_sample], mass, answers)
+
+    results = [
+        (level, polished)
+        for level in _finalists(levels, metric.kind)
+        for polished in polish(level.labels[of_sample], level.n_clusters)
+    ]
+    global LAST
+    LAST = results
+    level, polished = max(results, key=lambda result: worth(*result))
+    first = np.unique(group, return_index=True)[1]
+    return np.vstack([early, first[level.merges]]), _cut(level.labels[group], polished, answers)
+
+
+def cut_again(
+    merges: np.ndarray, sample: Sample, answers: Answers, metric: Metric, n_clusters: int
+) -> Cut:
+    """A stored tree's cut into `n_clusters`, or into its fragments if those are fewer."""
+    labels = leaves_cut(merges, n_clusters)
+    results = _polisher(sample, answers, metric)(labels[sample.fragment], labels.max() + 1)
+    return _cut(labels, max(results, key=lambda polished: polished.score), answers)
+
+
+def _finalists(levels: list[Level], kind: str) -> list[Level]:
+    """The best level of each tree, and the best of the rest; no partition twice."""
+    ranked = sorted(levels, key=lambda level: -level.score(kind))
+    leaders = {level.linkage: level for level in reversed(ranked)}
+    chosen: dict[bytes, Level] = {}
+    for level in [ranked[0], *leaders.values(), *ranked]:
+        if len(chosen) < FINALISTS:
+            chosen.setdefault(level.labels.tobytes(), level)
+    return list(chosen.values())
+
+
+def _polisher(sample: Sample, answers: Answers, metric: Metric) -> Polisher:
+    width = min(graph.KERNEL_NEIGHBORS, len(sample.points) - 1)
+    near, apart = exact_neighbors(sample.points, width)
+    return Polisher(sample.points, sample.mass, near, apart, answers, metric)
+
+
+def _cut(of_fragment: np.ndarray, polished: Polished, answers: Answers) -> Cut:
+    pinned = np.full(len(polished.labels), -1)
+    pinned[answers.rows()] = polished.labels[answers.rows()]
+    return Cut(of_fragment, pinned, polished.model)
