@@ -64,10 +64,11 @@ def _keys(header: list[str], items: str, place: str) -> list[str] | None:
     keys = [key if _ALIASES.get(key, key) in keys else _ALIASES.get(key, key) for key in keys]
     if not set(items) <= set(keys):
         return None
-    for key in (*items, "odd", "weight"):
+    known = (*"abc", "odd", "weight")
+    for key in known:
         if keys.count(key) > 1:
             raise InputError(f"{place}: more than one column is named {quoted(key)}.")
-    return keys
+    return [key if key in known else cell for key, cell in zip(keys, header, strict=True)]
 
 
 def _from_array(source: Any, argument: str, items: str) -> AnswerRows:
@@ -110,6 +111,7 @@ def _from_file(location: Location, items: str) -> AnswerRows:
     text = dialect.decode(data, codec, name)
     keys, records, titles = _find_header(text, name, items)
     notes += dialect.title_note(titles, name)
+    notes += [] if records else [f"{name} holds no answers."]
     rows, places = [], []
     for record in records:
         place = f"{name}, line {record.line}"
@@ -117,8 +119,6 @@ def _from_file(location: Location, items: str) -> AnswerRows:
             raise InputError(
                 f"{place}: expected {count(len(keys), 'cell')} but found {len(record.cells)}."
             )
-        if record.last_line > record.line and text.count('"') % 2:
-            raise InputError(f"{place}: a quotation mark is never closed.")
         padded = [*map(cells.tidy, record.cells), *[""] * len(keys)]
         rows.append(dict(zip(keys, padded, strict=False)))
         places.append(place)
@@ -131,13 +131,14 @@ def _find_header(
     """The columns' meanings, the rows of answers, and the rows above the header."""
     likely, head = dialect.read_head(text, name, None)
     for separator in dict.fromkeys(likely + dialect.SEPARATORS):
-        for i, record in enumerate(dialect.read_head(text, name, separator)[1][:20]):
+        top = dialect.first_records(text, separator, name)
+        for i, record in enumerate(top):
             if keys := _keys(record.cells, items, f"{name}, line {record.line}"):
-                rest = dialect.records(text, separator, name)
-                titles = dialect.read_head(text, name, separator)[1][:i]
-                return keys, [row for row in rest if row.line > record.line], titles
+                return keys, list(dialect.records(text, separator, name))[i + 1 :], top[:i]
+    first, last = ("".join(row.cells) for row in (head[0], head[-1]))
+    other_header = last.isdecimal() and not re.search(r"\d", first)
     # With no header, a fourth column could be the odd one out or a weight.
-    if any(head[0].cells[len(items) :]) or len(head[0].cells) < len(items):
+    if other_header or any(head[0].cells[len(items) :]) or len(head[0].cells) < len(items):
         raise _no_header(f"{name}, line {head[0].line}", head[0].cells, items)
     rest = dialect.records(text, likely, name)
     return list(items), [row for row in rest if row.line >= head[0].line], []

@@ -14,9 +14,10 @@ from relcon_dask.inputs.answer_rows import answer_rows, cell_text
 from relcon_dask.inputs.locations import Location, is_path
 from relcon_dask.inputs.sheets import unguarded
 from relcon_dask.inputs.table import Table
-from relcon_dask.inputs.wording import count, did_you_mean, quoted
+from relcon_dask.inputs.wording import count, did_you_mean, listed, quoted
 from relcon_dask.params import Answers
 
+_KEYS = {"a", "b", "c", "odd", "weight"}
 _DONT_KNOW = re.compile(r"\?*|-|(i )?do( ?n['’o]?t) know|unknown|unsure|not sure|skip|n/?a", re.I)
 
 
@@ -86,6 +87,10 @@ def _each(
 ) -> Iterator[tuple[dict[str, str], str]]:
     for found in answer_rows(source, argument, items):
         notes += found.notes
+        if ignored := [key for key in next(iter(found.rows), {}) if key and key not in _KEYS]:
+            notes.append(
+                f"Ignored {count(len(ignored), 'column')} of {argument}: {listed(ignored, 3)}."
+            )
         yield from zip(found.rows, found.places, strict=True)
 
 
@@ -107,7 +112,7 @@ class RowFinder:
             # pandas writes 7.0 for 7 in a column with gaps.
             spellings = unguarded(cell), cell, re.sub(r"^(\d+)\.0$", r"\1", cell)
             return next((self.numbers[s] for s in spellings if s in self.numbers), None)
-        match = re.fullmatch(r"\+?(\d{1,18})([.,]0{1,2})?|\d\.\d+e\+\d\d", cell, re.ASCII)
+        match = re.fullmatch(r"\+?(\d{1,18})([.,]0{1,2})?|\d(\.\d+)?e\+\d\d", cell, re.ASCII | re.I)
         value = None if not match else int(match[1]) if match[1] else float(cell)
         if value is None or value % 1 or value >= self.table.n_rows:
             return None

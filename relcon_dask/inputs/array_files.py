@@ -29,6 +29,8 @@ def from_zarr(
     if isinstance(store, zarr.storage.LocalStore):
         root = store.root.absolute()
         array, url = zarr.open_array(root, path=array.path, mode="r"), str(root / array.path)
+    elif url is None and isinstance(store, zarr.storage.FsspecStore):
+        url = store.fs.unstrip_protocol(f"{store.path}/{array.path}".rstrip("/"))
     return from_stored(array, options, name, [url] if url else [])
 
 

@@ -50,10 +50,11 @@ class Cleaner:
             values, bad = rows.reshape(-1), np.flatnonzero(~np.isfinite(rows))
             row, column = np.divmod(bad, rows.shape[1])
         if self.fills is None:
+            what = "NaN" if np.isnan(values[bad[0]]) else "infinity"
+            position = column[0] if self.keep is None else self.keep[column[0]]
             raise InputError(
-                f"{self.name} contains {'NaN' if np.isnan(values[bad[0]]) else 'infinity'} in row "
-                f"{start + row[0]}, column {column[0] if self.keep is None else self.keep[column[0]]}"
-                ' (counting from 0). Correct it, or set missing="impute" to use the column\'s median.'
+                f"{self.name} contains {what} in row {start + row[0]}, column {position} (counting "
+                'from 0). Correct it, or set missing="impute" to use the column\'s median.'
             )
         values[bad] = self.fills[column]
         return rows
@@ -67,7 +68,7 @@ def _count_bad(rows: Any) -> int:
 def from_memory(source: Any, options: Options, name: str = "X") -> Table:
     """A table from anything that scikit-learn takes as an array. It is checked at once."""
     if np.ma.isMaskedArray(source):
-        source = source.astype(np.float64).filled(np.nan)
+        source = np.ma.filled(source.astype(np.float64), np.nan)
     if not (isinstance(source, np.ndarray) and _is_plain(source) and type(source) is not np.matrix):
         try:
             source = check_array(source, accept_sparse="csr", ensure_all_finite=False)

@@ -51,6 +51,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def level_key(text: str) -> str:
+    """What the spellings of one category share: "Gold", "gold." and "GOLD " are the same."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
 def as_text(column: pa.Array) -> pa.Array:
     """Any column as trimmed text."""
     return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string()))
@@ -64,12 +69,14 @@ def filled_text(column: pa.Array) -> pa.Array:
 
 
 def number(text: str, decimal: str) -> float | None:
-    """The value of text such as "-1.5e3", "1 234,5", "$1,200", "(7)" or "12%"."""
+    """The value of text such as "-1.5e3", "1 234,5", "$1,200", "(7)", "7-" or "12%"."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
     if text.lstrip("+-").lower() in ("inf", "infinity"):
         return -np.inf if text[0] == "-" else np.inf
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
     percent = text.endswith("%")
     text = _SIGNS.sub(r"\1", text.removesuffix("%").rstrip())
     if not _NUMBER[decimal].fullmatch(text):
@@ -80,7 +87,7 @@ def number(text: str, decimal: str) -> float | None:
 
 def boolean(text: str) -> float | None:
     """1 for yes or true, 0 for no or false."""
-    return (BOOLEANS | {"1": 1.0, "0": 0.0}).get(text.lower())
+    return BOOLEANS.get(text.lower(), {"1": 1.0, "0": 0.0}.get(text))
 
 
 def date(text: str, day_first: bool) -> float | None:
@@ -91,7 +98,9 @@ def date(text: str, day_first: bool) -> float | None:
         )
     except ValueError:
         return None
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+    if moment is None:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
 
 
 def _written_date(text: str, day_first: bool) -> datetime | None:
@@ -150,6 +159,9 @@ def values(column: pa.Array, kind: str, spelling: Spelling) -> tuple[np.ndarray,
             return plain, none
         found = read_each(text, lambda cell: number(cell, spelling.decimal))
     elif kind == "date":
+        with suppress(pa.ArrowInvalid):
+            text[:16].cast(pa.timestamp("us"))
+            return values(text.cast(pa.timestamp("us")), kind, spelling)
         found = read_each(text, lambda cell: date(cell, spelling.day_first))
     else:
         found = read_each(text, boolean)

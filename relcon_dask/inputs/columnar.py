@@ -50,7 +50,7 @@ class Source:
 class Encoded(NamedTuple):
     """A part as numbers, with what had to be done to it."""
 
-    rows: np.ndarray | None
+    rows: np.ndarray
     filled: np.ndarray  # per column, the cells that were imputed
     other: np.ndarray  # per column, the cells of a category that match no level
     fault: tuple[int, str] | None  # the first bad cell's row, and what is wrong
@@ -88,6 +88,8 @@ def from_columns(source: Source, options: Options) -> Table:
         blank = Encoding((), tuple(source.names), source.named, id_column)
         encoding, more = infer_encoding(sample, spelling, blank, options.columns is not None, name)
         picked, notes = list(encoding.columns), notes + more
+        if more and len(rows) < edges[-1]:
+            notes.append(f"Judged the columns by {len(rows):,} rows from across the table.")
     else:
         encoding = stored
     encode = partial(
@@ -97,7 +99,10 @@ def from_columns(source: Source, options: Options) -> Table:
     checked = _each(source.parts(picked) if large else parts, partial(encode, keep=not large))
     for start, result in zip(edges, checked, strict=False):
         if result.fault:
-            raise InputError(f"{place(start + result.fault[0])}, {result.fault[1]}")
+            row, fault = start + result.fault[0], result.fault[1]
+            maybe_header = row == 0 and source.separator and not source.named
+            hint = " If this line names the columns, set header." if maybe_header else ""
+            raise InputError(f"{place(row)}, {fault}{hint}")
     notes += _cell_notes(checked, picked, stored is not None)
 
     if large:
@@ -110,7 +115,7 @@ def from_columns(source: Source, options: Options) -> Table:
     )
 
 
-def _each(parts: Sequence[Part | Delayed], function: Callable[[Part], Any]) -> list[Any]:
+def _each(parts: Sequence[Any], function: Callable[[Part], Any]) -> list[Any]:
     if parts and isinstance(parts[0], Delayed):
         return list(dask.compute(*(task(function, part) for part in parts)))
     return [function(part) for part in parts]
@@ -147,7 +152,7 @@ def _sample(
     parts: Sequence[Part | Delayed], edges: np.ndarray, rows: np.ndarray
 ) -> dict[str, pa.Array]:
     groups = np.split(rows, np.searchsorted(rows, edges[1:-1]))
-    pieces = [
+    pieces: list[Any] = [
         task(_take, part, rows=group - start)
         if isinstance(part, Delayed)
         else _take(part, group - start)
@@ -167,10 +172,16 @@ def _take(part: Part, rows: np.ndarray) -> dict[str, pa.Array]:
 
 
 def _join(pieces: list[pa.Array]) -> pa.Array:
-    pieces = [piece for piece in pieces if piece.type != pa.null()] or pieces
     if len({piece.type for piece in pieces}) > 1:
-        common = pa.float64() if all(map(cells.is_numeric, pieces)) else pa.string()
-        pieces = [piece.cast(common, safe=False) for piece in pieces]
+        # The type of a piece with no values says nothing.
+        filled = [piece for piece in pieces if piece.null_count < len(piece)] or pieces
+        common = filled[0].type
+        if len({piece.type for piece in filled}) > 1:
+            common = pa.float64() if all(map(cells.is_numeric, filled)) else pa.string()
+        pieces = [
+            p.cast(common, safe=False) if p.null_count < len(p) else pa.nulls(len(p), common)
+            for p in pieces
+        ]
     return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
 
 
@@ -182,13 +193,16 @@ def _encode(
     missing: str,
     keep: bool = True,
 ) -> Encoded:
-    columns = np.empty((encoding.width, part.n_rows))
+    rows = np.empty((part.n_rows, encoding.width))
+    columns = rows.T
     filled, other = np.zeros((2, len(names)), np.int64)
     faults, at = [], 0
     for i, (name, fitted) in enumerate(zip(names, encoding.columns, strict=True)):
         column, kind = part.columns[name], encoding.kind(fitted)
         if kind == "category":
-            levels = {level: float(k) for k, level in enumerate(encoding.levels[fitted])}
+            levels = {
+                cells.level_key(level): float(k) for k, level in enumerate(encoding.levels[fitted])
+            }
             code = cells.read_each(cells.filled_text(column), partial(_level, levels))
             columns[at : at + len(levels)] = code == np.arange(len(levels))[:, None]
             other[i], at = np.isnan(code).sum(), at + len(levels)
@@ -201,12 +215,12 @@ def _encode(
                 faults.append((fault[0], f"column {quoted(name)}: {fault[1]}"))
             columns[at, holes], filled[i] = fill, len(holes)
         at += 1
-    rows = np.ascontiguousarray(columns.T) if keep else None
-    return Encoded(rows, filled, other, min(faults, key=lambda fault: fault[0], default=None))
+    first = min(faults, key=lambda fault: fault[0], default=None)
+    return Encoded(rows if keep else rows[:0].copy(), filled, other, first)
 
 
 def _level(levels: dict[str, float], cell: str) -> float | None:
-    return levels.get(cells.tidy(cell))
+    return levels.get(cells.level_key(cell))
 
 
 def _fault(
@@ -271,7 +285,7 @@ def _lazy_blocks(
     return regroup(parts, sizes, max_rows, np.vstack)
 
 
-def _rows(part: Part, encode: Callable[..., Encoded], n_rows: int, name: str) -> np.ndarray | None:
+def _rows(part: Part, encode: Callable[..., Encoded], n_rows: int, name: str) -> np.ndarray:
     result = encode(part)
     if result.fault or part.n_rows != n_rows:
         raise InputError(f"{name} changed while it was being read. Run again.")

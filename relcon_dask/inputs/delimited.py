@@ -3,7 +3,6 @@
 import io
 import re
 from dataclasses import dataclass
-from functools import reduce
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -62,7 +61,8 @@ def open_delimited(location: Location, options: Options) -> Source:
     rows, more = dialect.skip_title(rows, name)
     named = options.header
     if named is None:
-        named = options.id_column in rows[0].cells or dialect.has_header(rows)
+        expected = {options.id_column, *(options.encoding.columns if options.encoding else ())}
+        named = not expected.isdisjoint(rows[0].cells) or dialect.has_header(rows)
         if not named:
             more.append(f"Read {name} as having no header. Set header if line 1 names the columns.")
     names = _header(rows, name) if named else made_up_names(dialect.usual_width(rows))
@@ -103,8 +103,8 @@ def _header(rows: list[dialect.Record], name: str) -> list[str]:
     below = [row.cells for row in rows[1:]]
     if names[0] == "#" and below and len(below[0]) == len(names) - 1:
         del names[0]
-    if below and all(len(row) == len(names) + 1 for row in below) and any(r[-1] for r in below):
-        names.insert(0, "") if _are_row_names(below) else None
+    if below and all(len(row) == len(names) + 1 for row in below) and _are_row_names(below):
+        names.insert(0, "")
     while not names[-1] and not any(any(row[len(names) - 1 :]) for row in below):
         names.pop()
     return distinct_names([cell or f"Unnamed: {i}" for i, cell in enumerate(names)], name)
@@ -112,32 +112,17 @@ def _header(rows: list[dialect.Record], name: str) -> list[str]:
 
 def _are_row_names(rows: list[list[str]]) -> bool:
     """Whether the rows start with 1, 2, 3, for which R writes no heading."""
-    return all(row[0] == str(i) for i, row in enumerate(rows, 1))
+    return all(row[0] == str(i) and row[-1] for i, row in enumerate(rows, 1))
 
 
 def _parse(text: str, layout: Layout, first_line: int) -> Part:
-    columns = _parse_quickly(text, layout)
-    if columns is None:
-        rows = _parse_carefully(text, layout, first_line)
-        columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
-        columns = columns or [pa.array([], pa.string())] * len(layout.names)
-        n_blank = 0
-        if layout.separator != " ":
-            blank = rf'^[ \t"{re.escape(layout.separator)}]*\r?\n'
-            n_blank = len(re.findall(blank, text.rstrip(), re.MULTILINE))
-    else:
-        n_blank = 0
-        blank_cells = (pc.equal(cells.as_text(column), "") for column in columns)
-        if (empty := next(blank_cells)).true_count:
-            empty = reduce(lambda a, b: pc.and_(a, b), blank_cells, empty)
-            if n_blank := empty.true_count:
-                columns = [column.filter(pc.invert(empty)) for column in columns]
+    columns, n_blank = _parse_quickly(text, layout) or _parse_carefully(text, layout, first_line)
     part = Part(len(columns[0]), dict(zip(layout.names, columns, strict=True)), n_blank)
-    _refuse_extra_rows(part, text, layout, first_line)
+    _refuse_totals(part, text, layout, first_line)
     return part
 
 
-def _parse_quickly(text: str, layout: Layout) -> list[pa.Array] | None:
+def _parse_quickly(text: str, layout: Layout) -> tuple[list[pa.Array], int] | None:
     """By Arrow, which needs every row to have the same number of cells."""
     if layout.separator == " " or not layout.separator.isascii() or f'{layout.separator} "' in text:
         return None
@@ -154,18 +139,22 @@ def _parse_quickly(text: str, layout: Layout) -> list[pa.Array] | None:
     except pa.ArrowInvalid:
         return None
     columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-    # An unclosed quotation mark in the last column takes in the rest of the file.
-    return None if len(table) and columns[-1][-1].as_py().endswith("\n") else columns
+    if len(table) and columns[-1][-1].as_py().endswith("\n"):
+        return None  # an unclosed quotation mark in the last column takes in the rest of the file
+    blank = pa.repeat(True, len(table))
+    for column in columns:
+        blank = pc.and_(blank, pc.equal(cells.as_text(column), ""))
+        if not blank.true_count:
+            return columns, 0
+    return [column.filter(pc.invert(blank)) for column in columns], blank.true_count
 
 
-def _parse_carefully(text: str, layout: Layout, first_line: int) -> list[list[str]]:
+def _parse_carefully(text: str, layout: Layout, first_line: int) -> tuple[list[pa.Array], int]:
     rows, width, name = [], len(layout.names), layout.location.name
+    n_blank = sum(1 for _ in io.StringIO(text.rstrip("\r\n"), newline=""))
     for record in dialect.records(text, layout.separator, name, first_line):
         row = record.cells
-        if record.last_line > record.line:
-            lines = islice(io.StringIO(text, newline=""), record.line - first_line, None)
-            if text.count('"') % 2 and "".join(lines).count('"') == 1:
-                raise InputError(f"{name}, line {record.line}: a quotation mark is never closed.")
+        n_blank -= record.last_line - record.line + 1
         if len(row) < width or any(row[width:]):
             raise InputError(
                 f"{name}, line {record.line}: expected {count(width, 'cell')} separated by "
@@ -173,16 +162,16 @@ def _parse_carefully(text: str, layout: Layout, first_line: int) -> list[list[st
                 f"{quoted(layout.separator.join(row))}. Correct or remove the line."
             )
         rows.append(row[:width])
-    return rows
+    return [pa.array([row[j] for row in rows], pa.string()) for j in range(width)], max(0, n_blank)
 
 
-def _refuse_extra_rows(part: Part, text: str, layout: Layout, first_line: int) -> None:
+def _refuse_totals(part: Part, text: str, layout: Layout, first_line: int) -> None:
     """A row of totals would be clustered as if it were one more item."""
     first = part.columns[layout.names[0]]
-    if part.n_rows and _TOTAL.fullmatch(last := first[-1].as_py().strip()):
-        if pc.equal(first, first[-1]).true_count == 1:
-            place = _place(text, layout, first_line, part.n_rows - 1)
-            raise InputError(f"{place}: {quoted(last)} looks like a row of totals. Remove it.")
+    last = first[-1].as_py() if part.n_rows else ""
+    if _TOTAL.fullmatch(last.strip()) and pc.equal(first, last).true_count == 1:
+        place = _place(text, layout, first_line, part.n_rows - 1)
+        raise InputError(f"{place}: {quoted(last)} looks like a row of totals. Remove it.")
 
 
 def _select(part: Part, wanted: list[str]) -> Part:

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -49,7 +50,11 @@ def detect_encoding(data: bytes, name: str, given: str | None) -> tuple[str, lis
     if 0 in start:
         even, odd = start[::2].count(0), start[1::2].count(0)
         if max(even, odd) < len(start) / 4 or min(even, odd) > len(start) / 20:
-            raise InputError(f"{name} is not a CSV, Parquet, npy, npz or Zarr file.")
+            line = start.count(b"\n", 0, start.index(0)) + 1
+            raise InputError(
+                f"{name}, line {line}: found a NUL byte, so this is not a text file. "
+                "Expected CSV, Parquet, npy, npz or Zarr."
+            )
         return "utf-16-le" if odd > even else "utf-16-be", []
     try:
         codecs.getincrementaldecoder("utf-8")().decode(data)
@@ -76,10 +81,19 @@ def decode(data: bytes, codec: str, name: str, first_line: int = 1, final: bool 
 
 def records(text: str, separator: str, name: str, first_line: int = 1) -> Iterator[Record]:
     """The rows that hold anything, with their cells trimmed."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    ran_out = False
+
+    def lines() -> Iterator[str]:
+        nonlocal ran_out
+        yield from io.StringIO(text, newline="")
+        ran_out = True
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     line = first_line
     try:
         for row in reader:
+            if ran_out:  # the reader looked past the end for the rest of this row
+                raise InputError(f"{name}, line {line}: a quotation mark is never closed.")
             last = first_line + reader.line_num - 1
             row = [cell.strip() for cell in row]
             if separator == " " and row and not row[-1]:
@@ -91,6 +105,15 @@ def records(text: str, separator: str, name: str, first_line: int = 1) -> Iterat
         raise InputError(f"{name}, line {line}: {error}. Is a quotation mark unclosed?") from None
 
 
+def first_records(text: str, separator: str, name: str) -> list[Record]:
+    """The first rows, up to any fault: `text` may be cut short, or have another separator."""
+    rows: list[Record] = []
+    with suppress(InputError):
+        for row in islice(records(text, separator, name), HEAD_ROWS):
+            rows.append(row)
+    return rows
+
+
 def read_head(text: str, name: str, separator: str | None) -> tuple[str, list[Record]]:
     """The separator that splits the first rows most evenly, and those rows."""
     hint = re.match(r'"?sep=(.)"?[^\w\r\n]*[\r\n]', text, re.IGNORECASE)  # Excel's convention
@@ -98,22 +121,19 @@ def read_head(text: str, name: str, separator: str | None) -> tuple[str, list[Re
     for candidate in separator or (hint[1] if hint else SEPARATORS):
         if best is not None and candidate not in text:
             continue
-        try:
-            rows = list(islice(records(text, candidate, name), bool(hint), HEAD_ROWS))
-        except InputError:
+        if not (rows := first_records(text, candidate, name)[bool(hint) :]):
             continue
-        if not rows:
-            raise InputError(f"{name} is empty.")
         width = usual_width(rows)
         evenness = sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0
-        if candidate == " " and (best and best[0] or not all(map(is_number, rows[-1].cells))):
+        if candidate == " " and ((best and best[0]) or not all(map(is_number, rows[-1].cells))):
             evenness = 0
         if best is None or evenness > best[0] * 1.2:
             best = evenness, candidate, rows
     if best is None:
-        return ",", list(records(text, separator or ",", name))
+        next(records(text, separator or ",", name), None)  # raises any fault in the first row
+        raise InputError(f"{name} is empty.")
     if best[1] == "," and separator is None and _is_one_column(best[2]):
-        return ";", list(islice(records(text, ";", name), HEAD_ROWS))
+        return ";", first_records(text, ";", name)
     return best[1], best[2]
 
 
@@ -154,7 +174,7 @@ def _is_title(row: list[str], below: list[Record], width: int) -> bool:
     filled = [cell for cell in row if cell]
     if all(map(is_number, filled)):
         return False
-    if len(row) < width and len(filled) == 1:
+    if len(filled) == 1 and (len(row) < width or (width > 1 and row[0])):
         return True
     if len(filled) >= width and not row[0].startswith("#"):
         return False
@@ -170,19 +190,22 @@ def has_header(rows: list[Record]) -> bool:
     """Whether the first row names the columns."""
     first, below = rows[0].cells, [row.cells for row in rows[1:21]]
     empty = set(cells.EMPTY.to_pylist())
-    numbers = []
+    numbers, words_over_numbers = [], 0
     for i, cell in enumerate(first):
         column = [row[i] for row in below if i < len(row) and row[i] not in empty]
         if is_number(cell):
             numbers.append((cell, column))
         elif cell not in empty and column and 2 * sum(map(is_number, column)) > len(column):
-            return True
-    if not numbers:
+            words_over_numbers += 1
+    # One word among numbers is likelier a bad cell, which must be refused, than a heading.
+    if not numbers or words_over_numbers > 1:
         return True
     # pandas heads unnamed columns 0, 1, 2, and people head them with years.
     if len(numbers) > 1 and all(cell.isdecimal() for cell, _ in numbers):
         heads = [int(cell) for cell, _ in numbers]
         if heads == list(range(heads[0], heads[0] + len(heads))):
             whole = all(cell.lstrip("-").isdecimal() for _, column in numbers for cell in column)
-            return 1900 < heads[0] < 2100 or (heads[0] == 0 and (not whole or len(heads) > 4))
+            return 1900 < heads[0] < 2100 or (
+                heads[0] <= 1 and (len(heads) > 4 or not (whole or heads[0]))
+            )
     return False

@@ -37,7 +37,7 @@ _NOTES = {
     "code": "Read as categories, not numbers, because of their leading zeros",
     "counter": "Used as numbers, though they count up like row numbers (drop them if they are)",
     "empty": "Left out as empty",
-    "rare": f"Left out as text in which no value repeats in {MIN_LEVEL_SHARE:.0%} of the rows",
+    "rare": "Left out as text in which no value is common enough to mark a group",
     "id": "Left out because they look like ids (name one as the id column to use it in answers)",
 }
 
@@ -134,7 +134,7 @@ def _day_first(columns: Sample, place: Callable[[int], str]) -> bool | None:
 
 def _mostly(text: pa.Array, read: Callable[[str], float | None]) -> bool:
     text = text.drop_null()
-    return 2 * np.count_nonzero(~np.isnan(cells.read_each(text, read))) >= len(text)
+    return 2 * int(np.sum(~np.isnan(cells.read_each(text, read)))) >= len(text)
 
 
 def infer_encoding(
@@ -204,9 +204,13 @@ def _kind(column: pa.Array, spelling: Spelling) -> tuple[str, str | None]:
         return "category", "code"
     if cells.plain_numbers(text, spelling.decimal) is not None:
         return "number", None
-    if {cells.BOOLEANS.get(word) for word in pc.utf8_lower(text).unique().to_pylist()} == {0, 1}:
+    words = set(pc.utf8_lower(text).unique().to_pylist())
+    # A column of "yes" and empty cells is a category: imputing would make every cell "yes".
+    if words <= {"true", "false"} or set(map(cells.BOOLEANS.get, words)) == {0, 1}:
         return "boolean", "boolean"
-    if _mostly(text, partial(cells.number, decimal=spelling.decimal)):
+    as_number = partial(cells.number, decimal=spelling.decimal)
+    # Numbers among a flood of one word, such as "unknown", are still numbers.
+    if _mostly(text, as_number) or (len(words) > MAX_LEVELS and _mostly(text.unique(), as_number)):
         return "number", "ornate"
     if _mostly(text, partial(cells.date, day_first=spelling.day_first)):
         return "date", "date"
@@ -216,12 +220,19 @@ def _kind(column: pa.Array, spelling: Spelling) -> tuple[str, str | None]:
 
 
 def _category(text: pa.Array, note: str | None) -> Verdict:
-    counts = Counter(map(cells.tidy, text.drop_null().to_pylist()))
-    if not counts:
+    spellings = Counter(map(cells.tidy, text.drop_null().to_pylist()))
+    if not spellings:
         return Verdict(None, "empty")
+    counts: Counter[str] = Counter()
+    usual: dict[str, str] = {}
+    for spelling, n in spellings.most_common():
+        counts[key := cells.level_key(spelling)] += n
+        usual.setdefault(key, spelling)
     least = max(2, MIN_LEVEL_SHARE * len(text))
-    common = sorted((-n, level) for level, n in counts.items() if n >= least)[:MAX_LEVELS]
-    # Among mostly distinct values, such as names in a small table, repeats are chance.
-    if not common or len(counts) > max(MAX_LEVELS, counts.total() / 2) > -5 * common[0][0]:
+    common = sorted((key for key in counts if counts[key] >= least), key=lambda k: (-counts[k], k))
+    # Among mostly distinct values, such as names in a small table, a few repeats are chance.
+    if not common or len(counts) > max(MAX_LEVELS, counts.total() / 2, 5 * counts[common[0]]):
         return Verdict(None, "id" if len(counts) == len(text) else "rare")
-    return Verdict("category", note, levels=tuple(sorted(level for _, level in common)))
+    return Verdict(
+        "category", note, levels=tuple(map(usual.__getitem__, sorted(common[:MAX_LEVELS])))
+    )

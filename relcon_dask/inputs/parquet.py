@@ -1,6 +1,7 @@
 """Parquet files and folders as columns."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -18,6 +19,7 @@ from relcon_dask.inputs.table import spans, task
 from relcon_dask.inputs.wording import count, listed
 
 PART_CELLS = 2**23
+COLUMNS_AT_ONCE = 64  # each open column holds a page and a dictionary, of about 1 MB each
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
@@ -122,15 +124,23 @@ def _read_stored(file: File, start: int, stop: int, names: list[str]) -> dict[st
         elif edge < stop:
             groups.append(group)
         edge += size
-    batches = []
+    columns: dict[str, pa.Array] = {}
     with file.location.open() as handle:
-        # Parquet cannot seek within a row group, so stream it and keep only these rows.
         reader = pq.ParquetFile(handle, buffer_size=2**16, pre_buffer=False)
-        for batch in reader.iter_batches(stop - start, groups, names, use_threads=False):
-            if at + len(batch) > start:
-                batches.append(batch.slice(max(0, start - at), stop - max(at, start)))
-            at += len(batch)
-            if at >= stop:
-                break
-    table = pa.Table.from_batches(batches)
-    return {name: table[name].combine_chunks() for name in names}
+        for i in range(0, len(names), COLUMNS_AT_ONCE):
+            some = names[i : i + COLUMNS_AT_ONCE]
+            batches = reader.iter_batches(stop - start, groups, some, use_threads=False)
+            table = pa.Table.from_batches(_between(batches, start - at, stop - at))
+            columns |= {name: table[name].combine_chunks() for name in some}
+    return columns
+
+
+def _between(batches: Iterator[pa.RecordBatch], start: int, stop: int) -> Iterator[pa.RecordBatch]:
+    """Parquet cannot seek within a row group, so stream it and keep only these rows."""
+    at = 0
+    for batch in batches:
+        if at + len(batch) > start:
+            yield batch.slice(max(0, start - at), stop - max(at, start))
+        at += len(batch)
+        if at >= stop:
+            return

@@ -40,7 +40,7 @@ def unguarded(cell: str) -> str:
 
 
 def write_sheet(path: Any, frame: pd.DataFrame) -> None:
-    """Write a frame, without its index, to a path or URL. A local file appears whole or not at all."""
+    """Write a frame, without its index, to a path or URL. It appears whole or not at all."""
     location = Location.of(path)
     with location.explained("write"):
         filesystem, target = location.resolve()

@@ -1,0 +1,182 @@
+"""Answers become row numbers or an error that names their place; sheets keep text as text."""
+
+import csv
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import open_table, read_answers, write_sheet
+
+IDS = ["007", "7", "C-01093", "NA", "x y"]
+PLAIN = open_table(np.eye(5))
+NAMED = open_table(pd.DataFrame({"customer": IDS, "x": range(5)}), id_column="customer")
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def save(text, name="answers.csv", codec="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(codec))
+        return name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "triplets",
+    [
+        [(0, 1, 2), (4, 3, 0)],
+        np.array([[0.0, 1, 2], [4, 3, 0]]),
+        pd.DataFrame({"c": [2, 0], "a": [0, 4], "b": [1, 3]}),
+        pd.DataFrame({"a": [0, 0], "b": [2, 4], "c": [1, 3], "odd": [2, "A"]}),
+        "a,b,c\n0,1,2\n4,3,0",
+        "0 1 2\n4 3 0\n",
+        "0.0e+00,1.0e+00,2.0e+00\n4.0e+00,3.0e+00,0.0e+00\n",
+        "\ufeffMy answers, May\r\n\r\n A ;B;C;why\r\n0;1;2;one, two\r\n;;;\r\n4;3;0\r\n",
+        "anchor\tpositive\tnegative\n0\t1\t2\n4\t3\t0\n",
+    ],
+)
+def test_each_form_gives_the_same_triplets(triplets, saved):
+    source = saved(triplets) if isinstance(triplets, str) else triplets
+    answers, _ = read_answers(PLAIN, triplets=source)
+    assert answers.triplets.tolist() == [[0, 1, 2], [4, 3, 0]]
+    assert answers.weights.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("nothing", [None, [], np.empty((0, 3))])
+def test_no_answers(nothing):
+    answers, origins = read_answers(PLAIN, triplets=nothing)
+    assert answers.triplets.shape == (0, 3)
+    assert answers.must_link.shape == (0, 2)
+    assert not origins.odd_one_out
+
+
+def test_sheets_ids_weights_and_pairs(saved):
+    sheet = saved(
+        "a;b;c;odd;weight;spend\n007;7;NA;007;0,5;1\n007;7;NA;?;;1\n007;7;NA;;;1\n"
+        "007;7;NA;Don’t know;;1\n007;7;NA;NA;0;1\nx y;7;NA;b;;1\n",
+        codec="utf-16",
+    )
+    answers, origins = read_answers(
+        NAMED,
+        triplets=[sheet, saved("a,b,c\n7,007,NA\n", "more.csv")],
+        must_link=[("007", 7)],
+        cannot_link=saved("a,b\nNA,x y\n", "apart.csv"),
+    )
+    assert answers.triplets.tolist() == [[1, 3, 0], [4, 3, 1], [1, 0, 3]]
+    assert answers.weights.tolist() == [0.5, 1, 1]
+    assert (answers.must_link.tolist(), answers.cannot_link.tolist()) == ([[0, 1]], [[3, 4]])
+    assert origins.triplets == ["answers.csv, line 2", "answers.csv, line 7", "more.csv, line 2"]
+    assert (origins.must_link, origins.cannot_link) == (["must_link[0]"], ["apart.csv, line 2"])
+    assert origins.odd == [True, True, False]
+    assert origins.notes == [
+        'Ignored 1 column of triplets: "spend".',
+        "Skipped 3 questions with no answer, the first at answers.csv, line 3.",
+        "Skipped 1 question of weight 0, the first at answers.csv, line 6.",
+    ]
+
+
+def test_weights_and_contradictions_are_kept(saved):
+    for weights in ([2, 0.1], saved("weight\n2\n0,1\n")):
+        answers, _ = read_answers(PLAIN, triplets=[(0, 1, 2), (0, 2, 1)], weights=weights)
+        assert answers.weights.tolist() == [2, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"triplets": [(0, 1, 2), (0, 1, -1)]}, r'triplets\[1\]: "-1" .* from 0 to 4'),
+        ({"triplets": [(0, 1, 5)]}, r'triplets\[0\]: "5" is not a row number'),
+        ({"triplets": [(0, 1.5, 2)]}, r'triplets\[0\]: "1.5" is not a row number'),
+        ({"triplets": [(0, 1, 1)]}, r'triplets\[0\]: "1" appears twice'),
+        ({"triplets": [(0, 1, np.nan)]}, r"triplets\[0\]: a cell is empty"),
+        ({"triplets": [0, 1, 2]}, r"shape \(n, 3\)"),
+        ({"must_link": [(0, 1, 2)]}, r"shape \(n, 2\)"),
+        ({"triplets": [(0, 1, 2)], "weights": [1, 2]}, "2 weights for 1 triplet"),
+        ({"triplets": [(0, 1, 2)], "weights": [-1]}, r"weights\[0\]: a weight must"),
+    ],
+)
+def test_bad_answers_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        read_answers(PLAIN, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "a,b,c\n\n7,NA,C-1093\n",
+            r'^answers.csv, line 3: no row has the id "C-1093" \(column "customer" of X\).\n'
+            r'Did you mean "C-01093"\?$',
+        ),
+        ("a,b,c\n0,1,2\n", "ids, not row numbers"),
+        ("a,b,c,odd\n7,007,NA,x y\n", 'line 2: the odd one out is "x y"'),
+        ("7,007,NA,7\n", "line 1: expected the columns a, b, c"),
+        ("x,y,z\n1,2,3\n", "line 1: expected the columns a, b, c"),
+        ("a,b,c\n7,007,NA,7\n", "line 2: expected 3 cells"),
+        ('a,b,c,why\n7,007,NA,"so\n7,NA,007,\n', "line 2: a quotation mark is never closed"),
+    ],
+)
+def test_bad_files_are_named(text, message, saved):
+    with pytest.raises(InputError, match=message):
+        read_answers(NAMED, triplets=saved(text))
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_an_integer_index_is_never_guessed_at(lazy):
+    def rows(frame, **options):
+        table = open_table(dd.from_pandas(frame, 2, sort=False) if lazy else frame, **options)
+        return read_answers(table, triplets=[(1, 2, 3)])[0].triplets.tolist()
+
+    frame = pd.DataFrame({"x": [1.0, 2, 3, 4]}, index=[3, 2, 1, 0])
+    with pytest.raises(InputError, match="positions or labels"):
+        rows(frame)
+    assert rows(frame, id_column="index") == [[2, 1, 0]]
+    assert rows(frame.reset_index(drop=True)) == [[1, 2, 3]]
+
+
+RISKY = [
+    "=1+1",
+    "-3",
+    "007",
+    "+48123",
+    "@x",
+    "'x",
+    "1e5",
+    "1.10",
+    "1-2",
+    "MARCH1",
+    "true",
+    "1" * 16,
+]
+SAFE = ["<b>x</b>", "12", "C-01", "3fa85f64-57b3", 'say "hi", ok', "a;=1+1", "żółw"]
+
+
+def test_text_stays_text_in_a_sheet(tmp_path):
+    write_sheet(tmp_path / "s.csv", pd.DataFrame({"=name": RISKY + SAFE, "n": -1.5, "gap": None}))
+    with open(tmp_path / "s.csv", encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=name", "n", "gap"]
+    assert rows == [[cell, "-1.5", ""] for cell in [f"'{id_}" for id_ in RISKY] + SAFE]
+    assert [path.name for path in tmp_path.iterdir()] == ["s.csv"]
+
+
+def test_ids_come_back_from_a_sheet_with_or_without_their_apostrophes(tmp_path):
+    ids = np.array([*RISKY, *SAFE, "x", "7"])
+    table = open_table(pd.DataFrame({"x": np.arange(len(ids)) % 3}, index=ids))
+    triplets = (np.arange(len(ids))[:, None] + [0, 1, 2]) % len(ids)
+    sheet = pd.DataFrame(ids[triplets], columns=list("abc")).assign(odd=ids[triplets[:, 2]])
+    write_sheet(tmp_path / "ours.csv", sheet)
+    sheet.to_csv(tmp_path / "bare.csv", sep=";", index=False)
+    for name in ("ours.csv", "bare.csv"):
+        answers, _ = read_answers(table, triplets=tmp_path / name)
+        np.testing.assert_array_equal(answers.triplets, triplets)
+
+
+def test_a_sheet_that_cannot_be_written_says_so(tmp_path):
+    with pytest.raises(InputError, match="Cannot write"):
+        write_sheet(tmp_path, pd.DataFrame({"x": [1]}))
