@@ -197,8 +197,10 @@ def has_header(rows: list[Record]) -> bool:
             numbers.append((cell, column))
         elif cell not in empty and column and 2 * sum(map(is_number, column)) > len(column):
             words_over_numbers += 1
-    # One word among numbers is likelier a bad cell, which must be refused, than a heading.
-    if not numbers or words_over_numbers > 1:
+        # One word among numbers is likelier a bad cell, which must be refused, than a heading.
+        if words_over_numbers > 1:
+            return True
+    if not numbers:
         return True
     # pandas heads unnamed columns 0, 1, 2, and people head them with years.
     if len(numbers) > 1 and all(cell.isdecimal() for cell, _ in numbers):
