@@ -13,6 +13,10 @@ class StoreError(RelConError):
     """A store that cannot be opened, read or written."""
 
 
+class DamageError(StoreError):
+    """A part of a store that is missing, or fails its checksum."""
+
+
 class ResourceError(RelConError):
     """A job that the workers cannot run: too few, too small, or not the same as the driver."""
 

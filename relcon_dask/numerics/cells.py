@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from relcon_dask.numerics.nearest import NOBODY, Batch, Nearest, batch, nearest_among, offer
+from relcon_dask.numerics.graph import NOBODY
+from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, offer
 
-CELL_SIZE = 128
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
 _TARGET_RECALL = 0.97
@@ -39,6 +39,11 @@ class Index(NamedTuple):
     cells: Cells
     bounds: np.ndarray  # (blocks + 1,)
     load: Callable[[int], Batch]
+
+
+def cell_count(n_points: int) -> int:
+    """Cells of about 128 points, or smaller ones if those would be too few to coarse-grain on."""
+    return 1 if n_points <= 4096 else max(256, n_points // 128)
 
 
 def grow_tree(sample: np.ndarray, n_cells: int) -> Tree:

@@ -11,6 +11,7 @@ from relcon_dask.numerics.jit import kernel
 
 # A kernel value below this joins nothing: it is lost in rounding beside the diagonal's 1.
 NEGLIGIBLE = 1e-18
+NOBODY = 2**31 - 1  # above every point number
 
 
 class Edges(NamedTuple):
@@ -36,27 +37,41 @@ class Edges(NamedTuple):
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
 
 
-def undirected_rows(blocks: Iterable[tuple[int, Edges]], start: int, stop: int) -> Edges:
+def undirected_rows(
+    blocks: Iterable[tuple[int, Edges]], start: int, stop: int, k: int | None = None
+) -> Edges:
     """For the points start..stop: themselves, their neighbours and those whose neighbour they are.
 
     `blocks` gives (first point, edges) for the block itself and each one with an edge into it.
-    The result is in column order.
+    Only a point's first k edges count. The result is in column order.
     """
     own = np.arange(start, stop, dtype=np.int32)
     rows, columns, lengths = [own], [own], []
     for first, edges in blocks:
-        if first == start:
-            rows.append(edges.sources() + start)
-            columns.append(edges.indices)
-            lengths.append(edges.distances)
-        inward = np.flatnonzero((edges.indices >= start) & (edges.indices < stop))
-        rows.append(edges.indices[inward])
-        columns.append(edges.sources()[inward] + first)
-        lengths.append(edges.distances[inward])
+        for inward in (False, True) if first == start else (True,):
+            low, high = (start, stop) if inward else (0, NOBODY)
+            at, source = _select(edges.indptr, edges.indices, low, high, k or NOBODY)
+            ends = source + np.int32(first), edges.indices[at]
+            rows.append(ends[inward])
+            columns.append(ends[not inward])
+            lengths.append(edges.distances[at])
     distances = np.concatenate([np.zeros(len(own), lengths[0].dtype), *lengths])
-    row, column = np.concatenate(rows) - start, np.concatenate(columns)
+    row, column = np.concatenate(rows) - np.int32(start), np.concatenate(columns)
     indptr, kept = _unique_by_row(row, column, len(own))
     return Edges(indptr, column[kept], distances[kept])
+
+
+@kernel
+def _select(
+    indptr: np.ndarray, indices: np.ndarray, low: int, high: int, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and rows of the edges into low..high, among each row's first k."""
+    at, source, count = np.empty(len(indices), np.int64), np.empty(len(indices), np.int32), 0
+    for i in range(len(indptr) - 1):
+        for e in range(indptr[i], min(indptr[i + 1], indptr[i] + k)):
+            at[count], source[count] = e, i
+            count += (low <= indices[e]) & (indices[e] < high)
+    return at[:count], source[:count]
 
 
 @kernel
@@ -121,6 +136,13 @@ def tile_links(tile: np.ndarray, row_start: int, column_start: int) -> np.ndarra
     else:
         rows, columns = np.nonzero(tile > NEGLIGIBLE)
     return spanning_links(rows + row_start, columns + column_start)
+
+
+def row_links(rows: sparse.csr_array, start: int) -> np.ndarray:
+    """`spanning_links` for the values of a block of sparse rows that are not negligible."""
+    pairs = rows.tocoo()
+    strong = pairs.data > NEGLIGIBLE
+    return spanning_links(pairs.row[strong] + start, pairs.col[strong])
 
 
 def components(links: np.ndarray, n_points: int) -> np.ndarray:

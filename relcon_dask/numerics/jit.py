@@ -1,10 +1,13 @@
 """The one way that kernels are compiled: serial, without the GIL, and cached where possible."""
 
+import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import numba
+from numba.core import event
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -20,3 +23,24 @@ kernel = _compile
 vector_kernel = partial(_compile, fastmath={"reassoc", "contract", "nsz"})
 # For a few lines in another kernel's innermost loop.
 inline_kernel = partial(_compile, inline="always")
+
+
+class _Notice(event.Listener):
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+
+    def on_start(self, _: event.Event) -> None:
+        if not _announced.is_set():
+            _announced.set()
+            self._say("Compiling the numerical kernels. Only the first run after an install does.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+_announced = threading.Event()
+
+
+def compile_notice(say: Callable[[str], None]) -> AbstractContextManager[Any]:
+    """Within this context, call `say` the first time that this process has to compile."""
+    return event.install_listener("numba:compile", _Notice(say))

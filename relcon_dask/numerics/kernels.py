@@ -26,12 +26,12 @@ def apply_kernel(function: str, ratios: np.ndarray) -> np.ndarray:
     return np.exp(np.negative(ratios, out=ratios), out=ratios)
 
 
-def local_scales(nearest: Edges) -> np.ndarray:
-    """σ: each point's distance to its 7th nearest, or to its last if it has fewer."""
+def local_scales(nearest: Edges, k: int = SCALE_RANK) -> np.ndarray:
+    """σ: each point's distance to its 7th nearest, or to its kth or last if that comes first."""
     lengths = np.diff(nearest.indptr)
     if not lengths.all():  # the only point there is
         return np.ones(len(lengths))
-    scales = nearest.distances[nearest.indptr[:-1] + np.minimum(lengths, SCALE_RANK) - 1]
+    scales = nearest.distances[nearest.indptr[:-1] + np.minimum(lengths, min(k, SCALE_RANK)) - 1]
     return np.maximum(scales.astype(np.float64), 1e-150)
 
 
@@ -40,7 +40,9 @@ def sparse_rows(
 ) -> sparse.csr_array:
     """The kernel's rows from `start` on, at `pairs`, with w² = widths_i widths_j."""
     rows = pairs.sources() + start
-    ratios = pairs.distances.astype(np.float64) ** 2 / (widths[rows] * widths[pairs.indices])
+    with np.errstate(over="ignore"):
+        squares = np.maximum(widths[rows] * widths[pairs.indices], 1e-300)
+        ratios = pairs.distances.astype(np.float64) ** 2 / squares
     values = apply_kernel(function, ratios).astype(pairs.distances.dtype)
     return sparse.csr_array(
         (values, pairs.indices, pairs.indptr), (len(pairs.indptr) - 1, n_points)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from relcon_dask.numerics.graph import NOBODY
 from relcon_dask.numerics.jit import inline_kernel, kernel, vector_kernel
 
-NOBODY = np.iinfo(np.int32).max
 _TILE = 256
 
 

@@ -33,10 +33,12 @@ def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> Bl
     return Block(start, points, counts, np.ascontiguousarray(v), grouped, slack)
 
 
-def modified_distances(a: Block, b: Block, alpha: float) -> np.ndarray:
+def modified_distances(
+    a: Points, b: Points, a_v: np.ndarray, b_v: np.ndarray, alpha: float
+) -> np.ndarray:
     """One whole tile of D̃."""
-    tile = np.sqrt(squared_distances(a.points, b.points))
-    return tile + alpha * cdist(a.v, b.v, "cityblock") if a.v.shape[1] else tile
+    tile = np.sqrt(squared_distances(a, b))
+    return tile + alpha * cdist(a_v, b_v, "cityblock") if a_v.shape[1] else tile
 
 
 def neighborhoods(own: Block, blocks: Iterable[Block], k: int, alpha: float) -> Edges:

@@ -1,0 +1,219 @@
+"""`RelCon`: the scikit-learn estimator."""
+
+import os
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from relcon_dask import driver
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import open_table, read_answers
+from relcon_dask.params import Settings
+from relcon_dask.progress import Progress
+from relcon_dask.results import Run
+
+
+class RelCon(ClusterMixin, BaseEstimator):
+    """Cluster rows, steered by triplets (a, b, c) that say "a is closer to b than to c".
+
+    It runs on the active `distributed.Client` if there is one, and otherwise on threads.
+
+    Parameters
+    ----------
+    method : {"guided", "paper"}
+        "guided" learns a metric from the answers and picks the number of clusters. "paper" is
+        Lasek and Lasek's method as published, and takes time quadratic in the rows.
+    n_clusters : int, optional
+        Guided: the number of clusters, if it is known.
+    n_neighbors : int
+        NBC's k.
+    n_eigenpairs : int, optional
+        The width m of the diffusion map; 20 by default.
+    t : float, optional
+        The diffusion time. By default 1 under "paper", and all times at once under "guided".
+    alpha : float, optional
+        The weight α of each feature in D̃. By default max D under "paper"; "guided" sets it
+        from the answers.
+    metric : {"euclidean", "cosine"}
+        Cosine is Euclidean distance between rows scaled to length 1.
+    kernel : {"gaussian", "laplacian", "cauchy", "local"}, optional
+        By default "gaussian" under "paper", and the locally scaled Gaussian under "guided".
+    bandwidth : float, optional
+        The kernel's width; by default the median distance. "local" does not use it.
+    layout : {"dense", "sparse"}, optional
+        Paper: a kernel over every pair (the default), or over neighbours. Guided is sparse.
+    kernel_neighbors : int
+        How many of each point's nearest the sparse kernel links it to.
+    search : {"auto", "exact"}
+        Guided: "auto" finds neighbours approximately where exactly would be slow.
+    answer_kind : {"auto", "picked", "odd_one_out"}
+        Guided: whether the analyst picked the triplets, or was shown random ones.
+    outliers : bool
+        Guided: label rows that are far from every cluster -1.
+    warm_start : bool
+        Guided: keep the metric of the last fit, or of the run in `store`, and redo only what
+        the new answers change. The result may differ from a fresh fit's.
+    id_column : str, optional
+        The table's column of ids. Answers then name rows by id.
+    columns, drop_columns : list of str, optional
+        The columns to use, or to leave out.
+    missing : {"auto", "error", "impute"}
+        "auto" fills the empty cells of a table with named columns, and refuses NaN in an array.
+    store : path or URL, optional
+        A Zarr store for every stage. A later fit skips what it holds, and `load` reopens it.
+    block_size : int, optional
+        Points per task. It is planned from the data and the workers' memory, and never
+        changes the labels.
+
+    Attributes
+    ----------
+    labels_ : (n,) int
+        Each row's cluster, from 0; -1 is noise.
+    n_clusters_ : int
+    eigenvalues_ : (m,) float
+        The walk's largest, after the constant eigenvector's 1.
+    embedding_ : (n, m) float
+        The diffusion map Ψ. This and the next two are read from the store on each use.
+    features_ : (n, features) float
+        The v-vectors V: a column for each triplet, then for each cannot-link pair.
+    ndf_ : (n,) float
+        NBC's density factor.
+    ids_ : (n,) str or None
+    notes_ : list of str
+        How the input was treated, and whatever else the run had to say.
+    """
+
+    def __init__(
+        self,
+        method: str = "guided",
+        *,
+        n_clusters: int | None = None,
+        n_neighbors: int = 10,
+        n_eigenpairs: int | None = None,
+        t: float | None = None,
+        alpha: float | None = None,
+        metric: str = "euclidean",
+        kernel: str | None = None,
+        bandwidth: float | None = None,
+        layout: str | None = None,
+        kernel_neighbors: int = 15,
+        search: str = "auto",
+        answer_kind: str = "auto",
+        outliers: bool = False,
+        warm_start: bool = False,
+        id_column: str | None = None,
+        columns: list[str] | None = None,
+        drop_columns: list[str] | None = None,
+        missing: str = "auto",
+        store: str | os.PathLike[str] | None = None,
+        block_size: int | None = None,
+    ) -> None:
+        self.method = method
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.n_eigenpairs = n_eigenpairs
+        self.t = t
+        self.alpha = alpha
+        self.metric = metric
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.layout = layout
+        self.kernel_neighbors = kernel_neighbors
+        self.search = search
+        self.answer_kind = answer_kind
+        self.outliers = outliers
+        self.warm_start = warm_start
+        self.id_column = id_column
+        self.columns = columns
+        self.drop_columns = drop_columns
+        self.missing = missing
+        self.store = store
+        self.block_size = block_size
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        triplets: Any = None,
+        weights: Any = None,
+        must_link: Any = None,
+        cannot_link: Any = None,
+    ) -> Self:
+        """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
+
+        `triplets` has rows (a, b, c), with one of `weights` each; `must_link` and `cannot_link`
+        have rows (a, b). Each is an array, a frame or a file, and holds row numbers from 0, or
+        ids if `id_column` is set. `y` is ignored.
+        """
+        if y is not None and np.asarray(y).shape[1:] == (3,):
+            raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
+        Settings.checked(self.get_params())  # before the input is read, which may take long
+        table = open_table(
+            X,
+            id_column=self.id_column,
+            columns=self.columns,
+            drop_columns=self.drop_columns,
+            missing=self.missing,
+        )
+        answers, origins = read_answers(
+            table, triplets=triplets, weights=weights, must_link=must_link, cannot_link=cannot_link
+        )
+        return self._adopt(driver.fit(table, answers, origins, self.get_params(), Progress()))
+
+    def fit_predict(self, X: Any, y: Any = None, **answers: Any) -> np.ndarray:
+        """`fit`, then return `labels_`."""
+        return self.fit(X, y, **answers).labels_
+
+    @classmethod
+    def load(cls, store: str | os.PathLike[str]) -> Self:
+        """The last run that finished in `store`."""
+        run = Run.open(store)
+        model = cls(**run.record["parameters"] | {"store": store})
+        return model._adopt(run)
+
+    def write_distances(self, path: str | os.PathLike[str]) -> None:
+        """Write D̃ as an n × n Zarr array in row order, tile by tile."""
+        driver.write_distances(self._fitted, path)
+
+    def _adopt(self, run: Run) -> Self:
+        self._run = run
+        self.labels_ = run.labels.copy()
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
+        self.notes_ = list(run.notes)
+        self.n_features_in_ = len(run.encoding.source_columns)
+        vars(self).pop("feature_names_in_", None)
+        if run.encoding.named:
+            self.feature_names_in_ = np.array(run.encoding.source_columns, object)
+        return self
+
+    @property
+    def _fitted(self) -> Run:
+        check_is_fitted(self)
+        return self._run
+
+    @property
+    def embedding_(self) -> np.ndarray:
+        return self._fitted.embedding()
+
+    @property
+    def features_(self) -> np.ndarray:
+        return self._fitted.by_row("features", "v")
+
+    @property
+    def ndf_(self) -> np.ndarray:
+        return self._fitted.by_row("density", "ndf")
+
+    @property
+    def ids_(self) -> np.ndarray | None:
+        return self._fitted.ids
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags

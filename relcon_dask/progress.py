@@ -1,0 +1,23 @@
+"""What a run tells whoever is watching. Subclasses print it, or record it in the store."""
+
+import logging
+
+logger = logging.getLogger("relcon_dask")
+
+
+class Progress:
+    """By default, stages go to the `relcon_dask` logger at INFO, and notes at WARNING."""
+
+    def start(self, stage: str) -> None:
+        logger.info("%s: started", stage)
+
+    def advance(self, stage: str, done: int, total: int | None) -> None:
+        """`done` of the current step's `total` tasks; with no total, rounds of an iteration."""
+
+    def finish(self, stage: str, seconds: float, outcome: str) -> None:
+        """`outcome` is "computed", "resumed", "repaired" or "reused"."""
+        logger.info("%s: %s in %.2f s", stage, outcome, seconds)
+
+    def note(self, text: str) -> None:
+        """Something that the user should know about their input or the result."""
+        logger.warning("%s", text)

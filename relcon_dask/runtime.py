@@ -1,0 +1,240 @@
+"""Where tasks run: on the active `distributed.Client`, or else on threads in this process."""
+
+import contextlib
+import os
+import threading
+import time
+import uuid
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any
+
+import dask
+import distributed
+from dask.delayed import Delayed
+from dask.system import cpu_count
+from distributed.system import memory_limit
+from threadpoolctl import ThreadpoolController
+
+from relcon_dask.errors import ResourceError
+from relcon_dask.plan import Resources
+
+Task = Callable[..., Any]
+WORKER_WAIT = 600  # seconds
+
+
+class Runtime(ABC):
+    """Tasks are named after their stage, which is how the dashboard groups them."""
+
+    @abstractmethod
+    def resources(self) -> Resources: ...
+
+    @abstractmethod
+    def map(
+        self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
+    ) -> list[Any]:
+        """task(*each of `arguments`), which may hold Delayed values. Calls `done` after each."""
+
+    @abstractmethod
+    def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
+        """task(a range of pieces, *arguments), once per worker thread, in the pieces' order.
+
+        A worker gets the same range each time, so that its cache keeps serving it.
+        """
+
+    @abstractmethod
+    def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
+        """Run a quick task in each worker process. The results are keyed by its address."""
+
+    def span(self, name: str) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def active_runtime(local: bool = False) -> Iterator[Runtime]:
+    """With `local`, threads even if there is a client: for data that workers cannot reach."""
+    client = None if local else active_client()
+    with _serial_blas():
+        if client is not None:
+            yield Cluster(client)
+            return
+        # A fit inside a task, as in a parameter sweep, has one of its worker's threads.
+        threads = 1 if _in_task() else usable_cores()
+        pool = ThreadPoolExecutor(threads, thread_name_prefix="relcon")
+        try:
+            yield Threads(pool, threads)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def active_client() -> distributed.Client | None:
+    try:
+        return None if _in_task() else distributed.get_client()
+    except ValueError:
+        return None
+
+
+def _in_task() -> bool:
+    try:
+        return bool(distributed.get_worker())
+    except ValueError:
+        return False
+
+
+def usable_cores() -> int:
+    """The cores that this process was given: by affinity, by its cgroup, or by SLURM."""
+    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
+    return max(1, min(cpu_count(), int(granted))) if granted.isdigit() else cpu_count()
+
+
+class Threads(Runtime):
+    def __init__(self, pool: ThreadPoolExecutor, threads: int) -> None:
+        self._pool, self._threads = pool, threads
+
+    def resources(self) -> Resources:
+        memory = memory_limit()
+        return Resources(1, self._threads, memory, memory, in_process=True)
+
+    def map(
+        self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
+    ) -> list[Any]:
+        lock = threading.Lock()
+
+        def counted(*own: Any) -> Any:
+            result = task(*own)
+            with lock:
+                done()
+            return result
+
+        graph = _graph(name, counted, arguments)
+        return list(dask.compute(*graph, scheduler="threads", pool=self._pool))
+
+    def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
+        shares = _shares(pieces, self._threads)
+        if len(shares) == 1:
+            return [task(shares[0], *arguments)]
+        return list(self._pool.map(lambda share: task(share, *arguments), shares))
+
+    def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
+        return {"this process": task(*arguments)}
+
+
+class Cluster(Runtime):
+    def __init__(self, client: distributed.Client) -> None:
+        self.client = client
+        self._slots: list[str] = []
+        self._slots_at = -float("inf")
+
+    def resources(self) -> Resources:
+        workers = self._workers().values()
+        return Resources(
+            workers=len(workers),
+            threads=max(worker["nthreads"] for worker in workers),
+            memory=min(worker["memory_limit"] or memory_limit() for worker in workers),
+            driver_memory=memory_limit(),
+            in_process=False,
+        )
+
+    def _workers(self) -> dict[str, Any]:
+        """The workers, once there is one. A waiting task is what wakes an adaptive cluster."""
+        while not (workers := self.client.scheduler_info(n_workers=-1)["workers"]):
+            waiting = self.client.submit(int, key=f"waiting-{uuid.uuid4().hex}")
+            try:
+                waiting.result(WORKER_WAIT)
+            except TimeoutError:
+                raise ResourceError(
+                    f"No worker joined the scheduler at {self.client.scheduler.address} within"
+                    f" {WORKER_WAIT} s. Start workers, or close the client to run on threads."
+                ) from None
+        return workers
+
+    def map(
+        self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
+    ) -> list[Any]:
+        with warnings.catch_warnings():
+            # An array in the driver's memory has no other way to the workers.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures = self.client.compute(_graph(name, partial(_on_worker, task), arguments))
+        with self._watching(name, futures):
+            for future in distributed.as_completed(futures):
+                if future.status != "finished":
+                    future.result()
+                done()
+            return self.client.gather(futures)
+
+    def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
+        if time.monotonic() - self._slots_at > 2:  # workers come and go
+            workers = sorted(self._workers().items())
+            self._slots = [address for address, info in workers for _ in range(info["nthreads"])]
+            self._slots_at = time.monotonic()
+        token, shares = uuid.uuid4().hex, _shares(pieces, len(self._slots))
+        futures = [
+            self.client.submit(
+                partial(_on_worker, task, share, *arguments),
+                key=f"{name}-{token}-{share.start}",
+                workers=[self._slots[i * len(self._slots) // len(shares)]],
+                allow_other_workers=True,
+            )
+            for i, share in enumerate(shares)
+        ]
+        with self._watching(name, futures):
+            return self.client.gather(futures)
+
+    @contextlib.contextmanager
+    def _watching(self, name: str, futures: list[distributed.Future]) -> Iterator[None]:
+        try:
+            yield
+        except distributed.KilledWorker as error:
+            raise ResourceError(
+                f"Workers kept dying in a task of the stage {name}, most likely for lack of memory."
+                " Give each more memory or fewer threads. With a store, finished work is kept."
+            ) from error
+        finally:
+            for future in futures:
+                future.release()
+
+    def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
+        results = self.client.run(task, *arguments, on_error="return")
+        # A worker that has just died is no fault: its tasks go elsewhere.
+        return {name: r for name, r in results.items() if not isinstance(r, OSError)}
+
+    def span(self, name: str) -> contextlib.AbstractContextManager[Any]:
+        return distributed.span(name)
+
+
+def _graph(name: str, task: Task, arguments: Sequence[tuple]) -> list[Delayed]:
+    token = uuid.uuid4().hex
+    call = dask.delayed(task, name=f"{name}-{token}", traverse=False)
+    return [call(*own, dask_key_name=(f"{name}-{token}", i)) for i, own in enumerate(arguments)]
+
+
+def _shares(pieces: int, slots: int) -> list[range]:
+    count = max(1, min(pieces, slots))
+    return [range(i * pieces // count, (i + 1) * pieces // count) for i in range(count)]
+
+
+def _on_worker(task: Task, *arguments: Any) -> Any:
+    with _serial_blas():
+        return task(*arguments)
+
+
+_blas_lock = threading.Lock()
+_blas_users: list[Any] = []
+_thread_pools = cache(ThreadpoolController)
+
+
+@contextlib.contextmanager
+def _serial_blas() -> Iterator[None]:
+    """Dask is the one level of parallelism. The limit is per process, so the last task lifts it."""
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else _thread_pools().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_users.pop()
+            if not _blas_users:
+                limit.restore_original_limits()

@@ -1,0 +1,1 @@
+"""One Dask graph per stage, from store to store."""

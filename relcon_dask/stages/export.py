@@ -1,0 +1,76 @@
+"""D̃ as an n × n Zarr array in row order, for clustering tools that take a distance matrix."""
+
+import contextlib
+import os
+
+import numpy as np
+import zarr
+
+from relcon_dask.errors import StoreError
+from relcon_dask.numerics.distances import Points
+from relcon_dask.numerics.neighborhoods import modified_distances
+from relcon_dask.runtime import Runtime
+from relcon_dask.stages.space import Space
+from relcon_dask.store import Stage
+from relcon_dask.store.backends import Folder
+
+_SIDE = 1024
+_MARK = "relcon_dask_distances"
+
+
+def check_target(path: str | os.PathLike[str]) -> Folder:
+    """Refuse a path that holds anything but an earlier export."""
+    target = Folder(path)
+    with target.explained("open"):
+        if not target.files.isfile(target.url) and not target.children():
+            return target
+        with contextlib.suppress(
+            FileNotFoundError, NotADirectoryError, FileExistsError, ValueError
+        ):
+            if _MARK in zarr.open_array(target.url, mode="r", zarr_format=3).attrs:
+                return target
+    raise StoreError(
+        f"{target.url} holds other files. Give a new or empty folder for the distances."
+    )
+
+
+def write_distances(
+    runtime: Runtime, space: Space, features: Stage, alpha: float, path: str | os.PathLike[str]
+) -> None:
+    target, n = check_target(path), space.points["point_of_row"].shape[0]
+    target.remove("")
+    with target.explained("write to"):
+        zarr.create_array(
+            target.url,
+            shape=(n, n),
+            chunks=(min(n, _SIDE),) * 2,
+            dtype=features["v"].dtype,
+            fill_value=np.nan,  # so that a tile that was never written cannot pass for distances
+            compressors=None,
+            dimension_names=["row", "other_row"],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            attributes={_MARK: True},
+        )
+    strips = [(start, space, features, alpha, target) for start in range(0, n, _SIDE)]
+    runtime.map("distances", _strip, strips, lambda: None)
+
+
+def _strip(start: int, space: Space, features: Stage, alpha: float, target: Folder) -> None:
+    """Write the tiles from the diagonal on, and their mirror images: D̃ is exactly symmetric."""
+    point_of_row = space.points["point_of_row"].read()
+
+    def load(rows: slice) -> tuple[Points, np.ndarray]:
+        x = space.points["x"].take(point_of_row[rows]).astype(np.float64)
+        return space.locate(x), features["v"].take(point_of_row[rows])
+
+    rows = slice(start, start + _SIDE)
+    own, own_v = load(rows)
+    for other in range(start, len(point_of_row), _SIDE):
+        columns = slice(other, other + _SIDE)
+        theirs, their_v = load(columns)
+        tile = modified_distances(own, theirs, own_v, their_v, alpha)
+        if other == start:
+            tile = np.minimum(tile, tile.T)
+        else:
+            target.write("", (columns, rows), tile.T)
+        target.write("", (rows, columns), tile)

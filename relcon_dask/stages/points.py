@@ -1,0 +1,93 @@
+"""Rows become points: mapped into the space where D is Euclidean, with copies collapsed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from relcon_dask.errors import InputError
+from relcon_dask.numerics import cells
+from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
+from relcon_dask.stages.data import Source, unchanged
+from relcon_dask.stages.work import Work, stage
+from relcon_dask.store import Chunked, Parts, Stage
+
+Transform = Callable[[Rows], np.ndarray]
+
+
+@stage("points")
+def in_row_order(work: Work, source: Source, metric: str, block_rows: int) -> None:
+    """The published NBC numbers its clusters by row order, so the points keep it."""
+    mapped, points = _map_rows(work, source, partial(plain_points, metric=metric))
+    points = points.reordered(np.argsort(points.first))
+    _collect(work, mapped, points, source.table.n_columns, block_rows)
+
+
+def plain_points(rows: Rows, metric: str) -> np.ndarray:
+    rows = unit_rows(rows) if metric == "cosine" else rows.astype(np.float64)
+    x = rows if isinstance(rows, np.ndarray) else rows.toarray()
+    if (largest := np.abs(x).max()) > 1e150:
+        raise InputError(f"The data holds {largest:.3g}, whose square overflows. Rescale it.")
+    return x
+
+
+def in_cell_order(
+    work: Work, source: Source, transform: Transform, width: int, block_rows: int
+) -> None:
+    """Points sorted into compact cells, in an order that depends on their values alone."""
+    mapped, points = _map_rows(work, source, transform)
+    n_cells = cells.cell_count(len(points.first))
+    training = points.first[: cells.TRAINING_POINTS * n_cells]
+    [tree] = work.map(_grow_tree, [training], mapped, n_cells)
+    assigned = work.map(_assign, range(mapped.pieces), mapped, tree)
+    cell, distance = (
+        np.concatenate(arrays)[points.first] for arrays in zip(*assigned, strict=True)
+    )
+    radii = np.zeros(len(tree.centres), np.float32)
+    np.maximum.at(radii, cell, distance)
+    sizes = np.bincount(cell, minlength=len(radii))
+    work.keep(
+        centres=tree.centres[sizes > 0],
+        radii=radii[sizes > 0],
+        cell_bounds=np.r_[0, np.cumsum(sizes[sizes > 0])],
+    )
+    _collect(work, mapped, points.reordered(np.argsort(cell, kind="stable")), width, block_rows)
+
+
+def read_cells(points: Stage) -> cells.Cells:
+    return cells.Cells(*(points[name].whole() for name in ("centres", "radii", "cell_bounds")))
+
+
+def _map_rows(work: Work, source: Source, transform: Transform) -> tuple[Parts, Distinct]:
+    bounds = np.array([0, *(block.stop for block in source.blocks)])
+    mapped = work.stage.add_parts("scratch_rows", bounds)
+    hashes = work.stage.add_parts("scratch_hashes", bounds, "uint64")
+    work.each(_map_block, transform, writes=[mapped, hashes], own=source.rereads())
+    return mapped, distinct(hashes.read())
+
+
+def _map_block(reread: tuple[Any, ...], transform: Transform) -> tuple[np.ndarray, np.ndarray]:
+    x = transform(unchanged(reread))
+    return x, row_hashes(x)
+
+
+def _grow_tree(rows: np.ndarray, mapped: Parts, n_cells: int) -> cells.Tree:
+    return cells.grow_tree(mapped.take(rows), n_cells)
+
+
+def _assign(block: int, mapped: Parts, tree: cells.Tree) -> tuple[np.ndarray, np.ndarray]:
+    return cells.assign(tree, mapped.block(block))
+
+
+def _collect(work: Work, mapped: Parts, points: Distinct, width: int, block_rows: int) -> None:
+    n, own = len(points.first), work.stage
+    first = own.add_chunked("first_row", (n,), (block_rows,))
+    work.put(first, points.first)
+    work.put_long("counts", points.counts)
+    work.put_long("point_of_row", points.point_of_row)
+    work.each(_gather, mapped, first, writes=[own.add_chunked("x", (n, width), (block_rows,))])
+
+
+def _gather(block: int, mapped: Parts, first: Chunked) -> np.ndarray:
+    return mapped.take(first.read_block(block))

@@ -1,0 +1,187 @@
+"""What every stage shares: its fingerprint, its tasks, and skipping the pieces that are done."""
+
+import functools
+import inspect
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+
+from relcon_dask.plan import Plan
+from relcon_dask.progress import Progress
+from relcon_dask.runtime import Runtime, Task
+from relcon_dask.store import Array, Stage, Store, cache, fingerprint
+from relcon_dask.store.fingerprint import describe
+
+P = ParamSpec("P")
+
+
+@dataclass
+class Job:
+    """One run of the pipeline. `stages` collects what it has finished, by name."""
+
+    store: Store
+    runtime: Runtime
+    plan: Plan
+    progress: Progress
+    real: str  # the dtype of its large arrays
+    stages: dict[str, Stage] = field(default_factory=dict)
+
+    def map(self, name: str, task: Task, arguments: list[tuple]) -> list[Any]:
+        return self.runtime.map(name, task, arguments, self.counter(name, len(arguments)))
+
+    def counter(self, name: str, total: int | None) -> Callable[[], None]:
+        count = itertools.count(1)
+        return lambda: self.progress.advance(name, next(count), total)
+
+
+def stage(
+    name: str, revision: int = 1
+) -> Callable[[Callable[Concatenate["Work", P], None]], Callable[Concatenate[Job, P], Stage]]:
+    """Turn `fill(work, ...)` into `run(job, ...)`, which gives the sealed stage.
+
+    The fingerprint is that of fill's arguments, so fill must depend on nothing else. Raise
+    `revision` when a change alters what fill writes, and stores will compute the stage afresh.
+    """
+
+    def decorate(
+        fill: Callable[Concatenate[Work, P], None],
+    ) -> Callable[Concatenate[Job, P], Stage]:
+        signature = inspect.signature(fill)
+
+        @functools.wraps(fill)
+        def run(job: Job, /, *args: P.args, **kwargs: P.kwargs) -> Stage:
+            named = list(signature.bind(job, *args, **kwargs).arguments.items())[1:]
+            inputs = describe({"by": fill.__name__, "revision": revision, **dict(named)})
+            return _complete(job, name, inputs, lambda work: fill(work, *args, **kwargs))
+
+        return run
+
+    return decorate
+
+
+def _complete(job: Job, name: str, inputs: Any, fill: Callable[["Work"], None]) -> Stage:
+    key, started = fingerprint(name, inputs), time.perf_counter()
+    job.progress.start(name)
+    found = job.store.find(name, key)
+    work = Work(job, found or job.store.begin(name, key, inputs, job.real), found is not None)
+    outcome = "computed" if found is None else "repaired" if found.sealed else "resumed"
+    with job.runtime.span(name):
+        if work.stage.sealed and not work.lacks(*work.stage.arrays()):
+            outcome = "reused"
+        else:
+            fill(work)
+            work.stage.seal(time.perf_counter() - started)
+            work.drop_caches()
+    job.progress.finish(name, time.perf_counter() - started, outcome)
+    job.stages[name] = work.stage
+    return work.stage
+
+
+@dataclass
+class Work:
+    """Fills one stage. If it was begun before, only missing or damaged pieces are written."""
+
+    job: Job
+    stage: Stage
+    begun: bool
+
+    def each(
+        self, task: Task, *arguments: Any, writes: Sequence[Array], own: Sequence[Any] | None = None
+    ) -> None:
+        """For each piece i, task(i, *arguments) gives piece i of every array in `writes`.
+
+        With `own`, the task gets own[i], which may be a Delayed, in place of i.
+        """
+        lacking = self._lacking(writes)
+        pieces = sorted(set().union(*lacking))
+        fill = functools.partial(_fill_piece, functools.partial(_call, task, arguments), writes)
+        self._map(
+            fill, [(i, own[i] if own else i, [i in gaps for gaps in lacking]) for i in pieces]
+        )
+
+    def once(self, task: Task, *arguments: Any, writes: Sequence[Array]) -> None:
+        """One task, on a worker, gives the whole of every array in `writes`."""
+        lacking = self._lacking(writes)
+        if any(lacking):
+            self._map(functools.partial(_fill_arrays, task, arguments, writes, lacking), [()])
+
+    def put(self, array: Array, values: Any) -> None:
+        """Write a whole array from the driver."""
+        _write(array, values, self._lacking([array])[0])
+
+    def put_long(self, name: str, values: np.ndarray) -> None:
+        """Declare and write a vector with an entry for each row or point."""
+        self.put(self.stage.add_chunked(name, values.shape, (2**20,)), values)
+
+    def keep(self, **values: Any) -> None:
+        """Declare and write small arrays."""
+        for name, value in values.items():
+            self.put(self.stage.add_whole(name), value)
+
+    def lacks(self, *arrays: Array) -> bool:
+        return any(self._lacking(arrays))
+
+    def map(self, task: Task, items: Sequence[Any], *arguments: Any) -> list[Any]:
+        """task(item, *arguments) for each item, for results that are small enough to gather."""
+        return self._map(functools.partial(_call, task, arguments), [(item,) for item in items])
+
+    def sweep(self, task: Task, pieces: int, *arguments: Any, step: str = "") -> list[Any]:
+        """See `Runtime.sweep`. The dashboard shows `step` after the stage's name."""
+        name = f"{self.stage.name}-{step}".rstrip("-")
+        return self.job.runtime.sweep(name, task, pieces, *arguments)
+
+    def rounds(self) -> Callable[[], None]:
+        """A function to call after each round of an iteration."""
+        return self.job.counter(self.stage.name, None)
+
+    def drop_caches(self) -> None:
+        self.job.runtime.everywhere(cache.release, self.job.store.share.run)
+
+    def _map(self, task: Task, arguments: list[tuple]) -> list[Any]:
+        return self.job.map(self.stage.name, task, arguments)
+
+    def _lacking(self, arrays: Sequence[Array]) -> list[set[int]]:
+        if not self.begun:
+            return [set(range(array.pieces)) for array in arrays]
+        return damaged_pieces(self.job.runtime, self.stage.name, arrays)
+
+
+def damaged_pieces(runtime: Runtime, name: str, arrays: Sequence[Array]) -> list[set[int]]:
+    """For each array, the pieces that are missing or fail their checksum, as workers find."""
+    most = max((array.pieces for array in arrays), default=0)
+    found = runtime.sweep(f"{name}-check", _damaged, most, arrays)
+    return [set().union(*shares) for shares in zip(*found, strict=True)]
+
+
+def _damaged(pieces: range, arrays: Sequence[Array]) -> list[set[int]]:
+    return [{i for i in pieces if i < array.pieces and not array.intact(i)} for array in arrays]
+
+
+def _call(task: Task, arguments: tuple, item: Any) -> Any:
+    return task(item, *arguments)
+
+
+def _fill_piece(
+    task: Task, writes: Sequence[Array], piece: int, item: Any, gaps: list[bool]
+) -> None:
+    results = task(item) if len(writes) > 1 else [task(item)]
+    for array, values, lacking in zip(writes, results, gaps, strict=True):
+        if lacking:
+            array.write_piece(piece, values)
+
+
+def _fill_arrays(
+    task: Task, arguments: tuple, writes: Sequence[Array], lacking: list[set[int]]
+) -> None:
+    results = task(*arguments) if len(writes) > 1 else [task(*arguments)]
+    for array, values, pieces in zip(writes, results, lacking, strict=True):
+        _write(array, values, pieces)
+
+
+def _write(array: Array, values: Any, pieces: set[int]) -> None:
+    for piece in sorted(pieces):
+        array.write_piece(piece, array.split(values, piece))

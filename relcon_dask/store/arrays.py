@@ -1,0 +1,188 @@
+"""Handles on stored arrays. An array is made of pieces, and one task writes each piece whole."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from relcon_dask.errors import DamageError
+from relcon_dask.store import cache
+from relcon_dask.store.backends import Backend
+
+
+def block_bounds(n: int, size: int) -> np.ndarray:
+    """Where each block of `size` rows starts, and where the last one ends."""
+    return np.r_[0:n:size, n]
+
+
+@dataclass(frozen=True)
+class Array(ABC):
+    backend: Backend
+    share: cache.Share
+    path: str
+    dtype: str
+    dimensions: list[str]
+
+    @property
+    @abstractmethod
+    def pieces(self) -> int: ...
+
+    @abstractmethod
+    def create(self) -> None:
+        """Write what must exist before any piece does."""
+
+    @abstractmethod
+    def read_piece(self, piece: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def write_piece(self, piece: int, values: Any) -> None: ...
+
+    @abstractmethod
+    def read(self) -> np.ndarray:
+        """All of it, from the store."""
+
+    def split(self, values: Any, piece: int) -> Any:
+        """The part of the whole array's `values` that is this piece."""
+        raise NotImplementedError
+
+    def whole(self) -> np.ndarray:
+        """All of it, through the worker's cache."""
+        return self._cached("whole", self.read)
+
+    def intact(self, piece: int) -> bool:
+        try:
+            self.read_piece(piece)
+        except DamageError:
+            return False
+        return True
+
+    def _cached(self, key: Any, load: Any) -> np.ndarray:
+        if self.backend.url is None:
+            return load()
+        return cache.fetch(self.share, (self.path, key), load)
+
+    def _write_alone(self, path: str, values: Any) -> None:
+        values = np.asarray(values, object if self.dtype == "str" else self.dtype)
+        self.backend.create(path, values.shape, values.shape, self.dtype, self.dimensions)
+        if values.size:
+            self.backend.write(path, ..., values)
+
+
+@dataclass(frozen=True)
+class Whole(Array):
+    """A small array of any shape, in one piece."""
+
+    @property
+    def pieces(self) -> int:
+        return 1
+
+    def create(self) -> None:
+        """Its metadata is written with it, when its shape is known."""
+
+    def read_piece(self, piece: int) -> np.ndarray:
+        return self.backend.read(self.path)
+
+    def write_piece(self, piece: int, values: Any) -> None:
+        self._write_alone(self.path, values)
+
+    def read(self) -> np.ndarray:
+        return self.read_piece(0)
+
+    def split(self, values: Any, piece: int) -> Any:
+        return values
+
+
+@dataclass(frozen=True)
+class _InBlocks(Array):
+    bounds: np.ndarray
+
+    @abstractmethod
+    def read_block(self, block: int) -> np.ndarray: ...
+
+    def block(self, block: int) -> np.ndarray:
+        """One block of rows, through the worker's cache."""
+        return self._cached(block, lambda: self.read_block(block))
+
+    def take(self, rows: np.ndarray, keep: bool = True) -> np.ndarray:
+        """The given rows, a block at a time. Without `keep` the cache is left alone."""
+        load = self.block if keep else self.read_block
+        order = np.argsort(rows, kind="stable")
+        ends = np.searchsorted(rows[order], self.bounds)
+        out = None
+        for block in np.flatnonzero(np.diff(ends)) if len(rows) else [0]:
+            values, places = load(int(block)), order[ends[block] : ends[block + 1]]
+            if out is None:
+                out = np.empty((len(rows), *values.shape[1:]), values.dtype)
+            out[places] = values[rows[places] - self.bounds[block]]
+        assert out is not None
+        return out
+
+
+@dataclass(frozen=True)
+class Chunked(_InBlocks):
+    """An ordinary Zarr array, whose chunks are the pieces, in row-major order."""
+
+    shape: tuple[int, ...]
+    chunks: tuple[int, ...]
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return tuple(-(-n // size) for n, size in zip(self.shape, self.chunks, strict=True))
+
+    @property
+    def pieces(self) -> int:
+        return math.prod(self.grid)
+
+    def region(self, piece: int) -> tuple[slice, ...]:
+        place = np.unravel_index(piece, self.grid)
+        return tuple(
+            slice(int(i) * size, min((int(i) + 1) * size, n))
+            for i, size, n in zip(place, self.chunks, self.shape, strict=True)
+        )
+
+    def create(self) -> None:
+        self.backend.create(self.path, self.shape, self.chunks, self.dtype, self.dimensions)
+
+    def read_piece(self, piece: int) -> np.ndarray:
+        return self.backend.read(self.path, self.region(piece))
+
+    def write_piece(self, piece: int, values: Any) -> None:
+        self.backend.write(self.path, self.region(piece), values)
+
+    def read_block(self, block: int) -> np.ndarray:
+        return self.backend.read(self.path, slice(*map(int, self.bounds[block : block + 2])))
+
+    def read(self) -> np.ndarray:
+        return self.backend.read(self.path)
+
+    def split(self, values: Any, piece: int) -> Any:
+        return values[self.region(piece)]
+
+
+@dataclass(frozen=True)
+class Parts(_InBlocks):
+    """A group with an array for each block of rows, for data whose length is not known ahead."""
+
+    @property
+    def pieces(self) -> int:
+        return len(self.bounds) - 1
+
+    def _path(self, piece: int) -> str:
+        return f"{self.path}/{self.bounds[piece]}-{self.bounds[piece + 1]}"
+
+    def create(self) -> None:
+        self.backend.set_attributes(self.path, {})
+
+    def read_piece(self, piece: int) -> np.ndarray:
+        return self.backend.read(self._path(piece))
+
+    def write_piece(self, piece: int, values: Any) -> None:
+        self._write_alone(self._path(piece), values)
+
+    def read_block(self, block: int) -> np.ndarray:
+        return self.read_piece(block)
+
+    def read(self) -> np.ndarray:
+        return np.concatenate([self.read_piece(piece) for piece in range(self.pieces)])

@@ -1,0 +1,203 @@
+"""Where a store's arrays live: in a Zarr folder, or in memory for a small run with no store."""
+
+import contextlib
+import copy
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import numpy as np
+import zarr
+from zarr.codecs import Crc32cCodec
+from zarr.storage import FsspecStore, LocalStore, WrapperStore
+
+from relcon_dask.errors import DamageError, StoreError
+from relcon_dask.store.schema import MARK
+
+Shape = tuple[int, ...]
+_CODECS = {"bytes", "vlen-utf8", "crc32c"}
+_OUR_FILE = re.compile(r"(zarr\.json|c(\.\d+)*)(\.[0-9a-f]{32}\.partial)?")
+
+
+class Memory:
+    """Plain arrays. Zarr costs milliseconds per array, which would be most of a small fit."""
+
+    url = None
+
+    def __init__(self) -> None:
+        self._items: dict[str, Any] = {}
+
+    def attributes(self, path: str) -> dict[str, Any] | None:
+        return copy.deepcopy(self._items.get(f"{path}/"))
+
+    def set_attributes(self, path: str, attributes: dict[str, Any]) -> None:
+        self._items[f"{path}/"] = copy.deepcopy(attributes)
+
+    def create(self, path: str, shape: Shape, chunks: Shape, dtype: str, names: list[str]) -> None:
+        self._items[path] = np.empty(shape, object if dtype == "str" else dtype)
+
+    def write(self, path: str, where: Any, values: np.ndarray) -> None:
+        self._items[path][where] = values
+
+    def read(self, path: str, where: Any = ...) -> np.ndarray:
+        return self._items[path][where]
+
+    def remove(self, path: str) -> None:
+        for key in [key for key in self._items if f"{key}/".startswith(f"{path}/")]:
+            del self._items[key]
+
+
+class _NoMissingChunks(WrapperStore):
+    """Zarr reads a missing chunk as fill values. We write every chunk, so it is damage."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        value = await super().get(key, prototype, byte_range)
+        if value is None:
+            raise FileNotFoundError(f"{key} is missing")
+        return value
+
+
+class Folder:
+    """Zarr format 3 at a local path or an fsspec URL: uncompressed chunks with checksums."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        text = os.fspath(location).removeprefix("file://")
+        self.is_local = "://" not in text
+        self.url = os.path.abspath(os.path.expanduser(text)) if self.is_local else text.rstrip("/")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Folder, (self.url,)  # each process finds its own connections and credentials
+
+    @cached_property
+    def files(self) -> fsspec.AbstractFileSystem:
+        try:
+            protocol = "file" if self.is_local else self.url.split("://")[0]
+            return fsspec.filesystem(protocol, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            hint = ' Install it with: pip install ".[s3]"' if self.url.startswith("s3") else ""
+            raise StoreError(f"Cannot open {self.url}: {error}.{hint}") from error
+
+    @cached_property
+    def _zarr(self) -> LocalStore | FsspecStore:
+        if self.is_local:
+            return LocalStore(self.url)
+        return FsspecStore.from_url(self.url, storage_options=self.files.storage_options)
+
+    @contextlib.contextmanager
+    def explained(self, action: str) -> Iterator[None]:
+        """Name the store and the cause when the disk or the server fails."""
+        try:
+            yield
+        except StoreError:
+            raise
+        except Exception as error:
+            # Object stores raise their own client libraries' errors.
+            if self.is_local and not isinstance(error, OSError):
+                raise
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(
+                f"Cannot {action} the store {self.url}: {cause}. Finished work is kept, so the"
+                " same command will resume once that is put right."
+            ) from error
+
+    def children(self, path: str = "") -> list[str]:
+        """The names in a folder; none if there is no such folder."""
+        with self.explained("list"):
+            try:
+                found = self.files.ls(f"{self.url}/{path}".rstrip("/"), detail=False)
+            except FileNotFoundError:
+                return []
+        return sorted(name.rstrip("/").rsplit("/", 1)[-1] for name in found)
+
+    def attributes(self, path: str) -> dict[str, Any] | None:
+        """What we noted on a group; None if it is absent, unreadable or somebody else's."""
+        with self.explained("read"):
+            try:
+                group = zarr.open_group(
+                    self._zarr, path=path, mode="r", zarr_format=3, use_consolidated=False
+                )
+            except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError):
+                return None
+        noted = group.attrs.get(MARK)
+        return noted if isinstance(noted, dict) else None
+
+    def set_attributes(self, path: str, attributes: dict[str, Any]) -> None:
+        """Replace a group's metadata in one write, which a reader sees whole or not at all."""
+        metadata = {"zarr_format": 3, "node_type": "group", "attributes": {MARK: attributes}}
+        self._put(f"{path}/zarr.json".lstrip("/"), json.dumps(metadata, indent=1).encode())
+
+    def _put(self, key: str, content: bytes) -> None:
+        target = f"{self.url}/{key}"
+        with self.explained("write to"):
+            if not self.is_local:
+                self.files.pipe_file(target, content)
+                return
+            partial = Path(f"{target}.{uuid.uuid4().hex}.partial")
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_bytes(content)
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def create(self, path: str, shape: Shape, chunks: Shape, dtype: str, names: list[str]) -> None:
+        """Write an array's metadata. Chunks that are already there stay."""
+        scratch: dict[str, Any] = {}
+        zarr.create_array(
+            scratch,
+            shape=shape,
+            chunks=tuple(max(1, size) for size in chunks),
+            dtype=dtype,
+            compressors=[Crc32cCodec()],
+            dimension_names=names if len(names) == len(shape) else None,
+            chunk_key_encoding={"name": "default", "separator": "."},
+        )
+        self._put(f"{path}/zarr.json", scratch["zarr.json"].to_bytes())
+
+    def write(self, path: str, where: Any, values: np.ndarray) -> None:
+        with self.explained("write to"):
+            array = zarr.open_array(self._zarr, path=path, mode="r+", zarr_format=3)
+            array.with_config({"write_empty_chunks": True})[where] = values
+
+    def read(self, path: str, where: Any = ...) -> np.ndarray:
+        with self.explained("read"):
+            try:
+                store = _NoMissingChunks(self._zarr.with_read_only(True))
+                array = zarr.open_array(store, path=path, mode="r", zarr_format=3)
+                codecs: Any = array.metadata.to_dict()["codecs"]
+                if not {"crc32c"} <= {codec["name"] for codec in codecs} <= _CODECS:
+                    raise ValueError("it has codecs that the format does not allow")
+                return np.asarray(array[where])
+            except (FileNotFoundError, ValueError, TypeError, KeyError) as error:
+                raise DamageError(
+                    f"The store {self.url} is damaged at {path}: {error}. Run the same fit again"
+                    " to repair it."
+                ) from error
+
+    def remove(self, path: str) -> None:
+        """Delete the array or group at `path`, but only files of the kinds that we write."""
+        root = f"{self.url}/{path}"
+        with self.explained("delete from"):
+            folders = []
+            for folder, _, names in self.files.walk(root):
+                if "zarr.json" in names:
+                    folders.append(folder)
+                    ours = [name for name in names if _OUR_FILE.fullmatch(name)]
+                    for name in sorted(ours, key="zarr.json".__eq__):
+                        self.files.rm_file(f"{folder}/{name}")
+            for folder in reversed(folders if self.is_local else []):
+                with contextlib.suppress(OSError):  # it holds somebody else's files
+                    os.rmdir(folder)
+
+
+class TemporaryFolder(Folder):
+    """A folder that this process made, and will delete."""
+
+
+Backend = Memory | Folder

@@ -1,0 +1,33 @@
+"""Fingerprints: short names for a stage's settings and the content of its inputs."""
+
+import dataclasses
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+
+def fingerprint(*values: Any) -> str:
+    text = json.dumps(describe(values), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def describe(value: Any) -> Any:
+    """`value` as JSON, with a digest in place of each array and each fingerprinted input."""
+    if isinstance(known := getattr(value, "fingerprint", None), str):
+        return known
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biuf":
+            return fingerprint(json.dumps(value.tolist()))
+        digest = hashlib.sha256(np.ascontiguousarray(value).ravel()).hexdigest()[:32]
+        return f"{value.dtype.name}{list(value.shape)}:{digest}"
+    if isinstance(value, np.generic):
+        return value.item()
+    if dataclasses.is_dataclass(value):
+        return {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, dict):
+        return {key: describe(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [describe(item) for item in value]
+    return value

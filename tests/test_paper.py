@@ -1,0 +1,112 @@
+"""method="paper" against the dense reference."""
+
+import numpy as np
+import pytest
+import reference
+import zarr
+from samples import blobs, picked
+from scipy.spatial.distance import cdist
+
+from relcon_dask import RelCon
+
+
+def check(x, triplets=(), must_link=(), cannot_link=(), block_size=None, store=None, **settings):
+    expected = reference.cluster(x, triplets, must_link, cannot_link, **settings)
+    model = RelCon("paper", block_size=block_size, store=store, **settings)
+    model.fit(x, triplets=triplets, must_link=must_link, cannot_link=cannot_link)
+    np.testing.assert_allclose(model.eigenvalues_, expected.values, atol=1e-10)
+    np.testing.assert_allclose(cdist(model.embedding_, model.embedding_), expected.phi, atol=1e-6)
+    np.testing.assert_allclose(model.features_, expected.v, atol=1e-6)
+    np.testing.assert_allclose(model.ndf_, expected.ndf)
+    np.testing.assert_array_equal(model.labels_, expected.labels)
+    return model, expected
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    x, y = blobs(3, rng.integers(20, 70), rng.integers(2, 6), gap=4, seed=seed)
+    if seed % 3 == 0:  # ties
+        x = np.round(x * 2) + 0.25
+    if seed % 2 == 0:  # repeated rows
+        x[rng.integers(len(x), size=25)] = x[rng.integers(5, size=25)]
+    return {
+        "x": x,
+        "triplets": picked(y, rng.choice([0, 1, 7, 70]), seed),
+        "block_size": int(rng.integers(15, 120)),
+        "layout": ["dense", "sparse"][seed // 4 % 2],
+        "kernel": ["gaussian", "laplacian", "cauchy", "local"][seed % 4],
+        "metric": "cosine" if seed % 6 == 1 else "euclidean",
+        "n_eigenpairs": int(rng.integers(4, 12)),
+        "t": rng.choice([0.5, 1, 3]),
+        "n_neighbors": int(rng.integers(2, 14)),
+    }
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_threads(seed):
+    check(**random_case(seed))
+
+
+@pytest.mark.parametrize("seed", [0, 3, 6, 13])
+def test_worker_processes(seed, client, tmp_path):
+    check(**random_case(seed), store=tmp_path / "run.zarr" if seed % 2 else None)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_must_link_and_cannot_link(seed):
+    case = random_case(seed)
+    pairs = np.random.default_rng(seed).permutation(len(case["x"]))[:16].reshape(8, 2)
+    chain = [[pairs[0, 1], pairs[1, 0]]]
+    check(**case, must_link=np.r_[pairs[:5], chain], cannot_link=pairs[5:])
+
+
+def test_defaults_and_alpha():
+    x, y = blobs(gap=5)
+    check(x, picked(y))
+    check(x, picked(y), alpha=0.05, bandwidth=2.0)
+
+
+def test_more_triplets_than_one_task_takes():
+    x, y = blobs(gap=5)
+    check(x, picked(y, 700), block_size=60)
+
+
+def test_ties_are_kept():
+    x = [(0, 0), (1, 1), (2, 2), (3, 3), (2, 3)]
+    model, _ = check(x, n_neighbors=2, block_size=2)
+    # Row 2's kNB is rows 1, 3 and 4, and every other row's holds row 2.
+    assert model.ndf_[2] == 4 / 3
+
+
+def test_decimal_grid_ties_survive_rounding():
+    grid = np.mgrid[:14, :11].reshape(2, -1).T
+    whole = RelCon("paper", n_neighbors=5).fit(grid)
+    tenths = RelCon("paper", n_neighbors=5, block_size=37).fit(grid * 0.1 + 7.3)
+    np.testing.assert_array_equal(tenths.ndf_, whole.ndf_)
+
+
+def test_repeated_eigenvalues_of_a_connected_graph_are_all_found():
+    angle = np.arange(300) * 2 * np.pi / 300
+    ring = np.c_[np.cos(angle), np.sin(angle)]
+    check(ring, bandwidth=0.3, n_eigenpairs=8, block_size=110)
+
+
+def test_blocks_that_do_not_fit_the_cache_are_read_from_the_store(tmp_path, monkeypatch):
+    from relcon_dask.store import Store
+
+    with_cache = Store.with_cache
+    monkeypatch.setattr(Store, "with_cache", lambda store, _: with_cache(store, 30_000))
+    x, y = blobs(gap=5)
+    check(x, picked(y), block_size=50, n_eigenpairs=4, store=tmp_path / "run.zarr")
+
+
+def test_distances_export(tmp_path, monkeypatch):
+    monkeypatch.setattr("relcon_dask.stages.export._SIDE", 64)
+    x, y = blobs(gap=5)
+    x[100:110] = x[:10]
+    model, expected = check(x, picked(y), must_link=[(0, 1)], block_size=40)
+    for _ in range(2):  # an earlier export may be replaced
+        model.write_distances(tmp_path / "d.zarr")
+    written = zarr.open_array(tmp_path / "d.zarr", mode="r")[:]
+    np.testing.assert_allclose(written, expected.distances, atol=1e-6)
+    np.testing.assert_array_equal(written, written.T)
