@@ -252,3 +252,19 @@ def test_decoding_gives_the_users_values_back():
     assert table.encoding.display_names[3] == "plan = gold"
     decoded = table.encoding.decode(read(table))
     pd.testing.assert_frame_equal(decoded, frame.reset_index(drop=True), check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (pd.array([1, None, 3], "Int64"), [1, 1, 3]),
+        (pd.Categorical([7, 7, 2]), [1, 1, 0]),
+        (pd.cut([1, 1, 5], 2), [1, 1, 0]),
+        (pd.period_range("1970-01", periods=3, freq="M"), [0, 31, 59]),
+        (pd.to_timedelta([12, 24, 48], "h"), [0.5, 1, 2]),
+        ([1, "2", 3.5], [1, 2, 3.5]),
+    ],
+)
+def test_the_types_of_pandas(column, values):
+    table = open_table(pd.DataFrame({0: 0, 1: column}), drop_columns=np.int64(0))
+    assert read(table).ravel().tolist() == values

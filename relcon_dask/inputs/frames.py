@@ -98,6 +98,10 @@ def to_arrow(column: pd.Series | pd.Index, name: str) -> pa.Array:
         raise InputError(f"Complex data not supported: column {quoted(name)}.")
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column))
+    elif isinstance(column.dtype, pd.PeriodDtype):
+        column = pd.Series(column).dt.to_timestamp()
+    elif isinstance(getattr(column.dtype, "categories", None), pd.IntervalIndex):  # from pandas.cut
+        column = pd.Series(column).cat.rename_categories(str)
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):

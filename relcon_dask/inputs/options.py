@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from pandas.api.types import is_list_like
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs.encoding import Encoding
@@ -40,10 +43,10 @@ def made_up_names(width: int) -> list[str]:
     return [f"x{i}" for i in range(width)]
 
 
-def find_columns(wanted: Names, names: Sequence[str], named: bool, table: str) -> list[str]:
+def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> list[str]:
     """The table's own spelling of each wanted column. Unnamed columns also go by position."""
     known, found = set(names), []
-    for name in map(str, [wanted] if isinstance(wanted, str | int) else wanted):
+    for name in map(str, wanted if is_list_like(wanted) else [wanted]):
         alike = [name] if name in known else [n for n in names if _loose(n) == _loose(name)]
         if not alike and not named and f"x{name}" in known:
             alike = [f"x{name}"]
