@@ -2,12 +2,14 @@
 
 import json
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from relcon_dask import pipeline
 from relcon_dask._version import __version__
+from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
@@ -17,7 +19,7 @@ from relcon_dask.results import Run
 from relcon_dask.runtime import active_runtime
 from relcon_dask.stages import data, export
 from relcon_dask.stages.work import Job
-from relcon_dask.store import Store
+from relcon_dask.store import Stage, Store
 
 Location = str | os.PathLike[str] | None
 _IN_MEMORY_BYTES = 2**28
@@ -29,14 +31,18 @@ def fit(
     origins: Origins,
     parameters: dict[str, Any],
     progress: Progress,
+    last: Run | None = None,
+    neighbor_graph: np.ndarray | None = None,
 ) -> Run:
-    """`parameters` are the estimator's."""
+    """`parameters` are the estimator's. `last` is the run to warm-start from, if not the store's."""
     settings = Settings.checked(parameters)
+    if neighbor_graph is not None and settings.method == "paper":
+        raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
     notes = [*table.notes, *origins.notes, *_unused(settings, answers)]
     with active_runtime() as runtime, compile_notice(progress.note):
         resources = runtime.resources()
         plan = make_plan(problem(table, answers), settings, resources)
-        store = _store(parameters["store"], plan, resources)
+        store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         real = "float64" if settings.method == "paper" else "float32"
         job = Job(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
         for note in notes:
@@ -46,7 +52,13 @@ def fit(
         data.describe_table(job, source, table.encoding.to_json(), table.ids)
         data.record_answers(job, answers, data.origins_text(origins))
         data.draw_sample(job, source, answers.rows())
-        pipeline.paper(job, source, answers, settings)
+        if settings.method == "paper":
+            pipeline.paper(job, source, answers, settings)
+        else:
+            frozen = _frozen_metric(store, last, table, settings) if settings.warm_start else None
+            if settings.answer_kind == "auto" and origins.odd and all(origins.odd):
+                settings = replace(settings, answer_kind="odd_one_out")
+            pipeline.guided(job, source, answers, settings, frozen, neighbor_graph)
 
         record = {
             "version": __version__,
@@ -58,8 +70,16 @@ def fit(
     return Run(store, record)
 
 
+def check_targets(store: Location, distances: Location) -> None:
+    """Refuse now, and change nothing, what would be refused after the workers have started."""
+    if store is not None:
+        Store.check_place(store)
+    if distances is not None:
+        export.check_target(distances)
+
+
 def write_distances(run: Run, path: str | os.PathLike[str]) -> None:
-    with active_runtime(run.store.url is None) as runtime:
+    with active_runtime(run.store.url is None) as runtime, runtime.span("distances"):
         alpha = run["neighbors"].number("alpha")
         export.write_distances(runtime, run.space, run["features"], alpha, path)
 
@@ -74,9 +94,29 @@ def problem(table: Table, answers: Answers) -> Problem:
     return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse)
 
 
-def _store(location: Location, plan: Plan, resources: Resources) -> Store:
+def _frozen_metric(store: Store, last: Run | None, table: Table, settings: Settings) -> Stage | None:
+    """The metric of the run to warm-start from, in `store`. None if this is the first run."""
+    record = store.run_record()
+    last = last or (Run(store, record) if record else None)
+    if last is None or "metric" not in last:
+        return None
+    same_columns = last.encoding.display_names == table.encoding.display_names
+    if not same_columns or last.settings.metric != settings.metric:
+        raise InputError(
+            "A warm start keeps the last run's metric, so it needs the same columns and the same"
+            " metric setting. Fit without warm_start."
+        )
+    metric = last["metric"]
+    if store.backend is not last.store.backend and store.find("metric", metric.fingerprint) is None:
+        metric.copy_to(store.backend)
+    return store.finished("metric", metric.fingerprint)
+
+
+def _store(location: Location, plan: Plan, resources: Resources, warm: Run | None) -> Store:
     if location is not None:
         return Store.create(location)
+    if warm is not None and warm.store.is_own and (warm.store.url or resources.in_process):
+        return warm.store
     if resources.in_process and plan.disk_bytes <= _IN_MEMORY_BYTES:
         return Store.in_memory()
     return Store.temporary()

@@ -1,14 +1,16 @@
 """Where tasks run: on the active `distributed.Client`, or else on threads in this process."""
 
 import contextlib
+import importlib.util
 import os
+import sys
 import threading
 import time
 import uuid
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
@@ -23,11 +25,16 @@ from relcon_dask.errors import ResourceError
 from relcon_dask.plan import Resources
 
 Task = Callable[..., Any]
-WORKER_WAIT = 600  # seconds
+WAIT_SETTING = "relcon.worker-wait"  # in Dask's configuration: seconds to go without any worker
+_DEFAULT_WAIT = 600
 
 
 class Runtime(ABC):
     """Tasks are named after their stage, which is how the dashboard groups them."""
+
+    @property
+    def dashboard(self) -> str | None:
+        return None
 
     @abstractmethod
     def resources(self) -> Resources: ...
@@ -59,7 +66,8 @@ def active_runtime(local: bool = False) -> Iterator[Runtime]:
     client = None if local else active_client()
     with _serial_blas():
         if client is not None:
-            yield Cluster(client)
+            with Cluster(client).watched() as cluster:
+                yield cluster
             return
         # A fit inside a task, as in a parameter sweep, has one of its worker's threads.
         threads = 1 if _in_task() else usable_cores()
@@ -67,13 +75,23 @@ def active_runtime(local: bool = False) -> Iterator[Runtime]:
         try:
             yield Threads(pool, threads)
         finally:
-            pool.shutdown(cancel_futures=True)
+            interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+            pool.shutdown(wait=not interrupted, cancel_futures=True)
 
 
 def active_client() -> distributed.Client | None:
     try:
         return None if _in_task() else distributed.get_client()
     except ValueError:
+        return None
+
+
+def dashboard_link(client: distributed.Client) -> str | None:
+    if client.cluster is not None and importlib.util.find_spec("bokeh") is None:
+        return None
+    try:
+        return client.dashboard_link or None
+    except KeyError:  # the scheduler serves none
         return None
 
 
@@ -125,8 +143,36 @@ class Threads(Runtime):
 class Cluster(Runtime):
     def __init__(self, client: distributed.Client) -> None:
         self.client = client
+        self._address = client.scheduler.address if client.scheduler else "its last address"
         self._slots: list[str] = []
         self._slots_at = -float("inf")
+        self._wait = float(dask.config.get(WAIT_SETTING, _DEFAULT_WAIT))
+        self._awaited: list[distributed.Future] = []
+        self._deserted = False
+
+    @property
+    def dashboard(self) -> str | None:
+        return dashboard_link(self.client)
+
+    @contextlib.contextmanager
+    def watched(self) -> Iterator["Cluster"]:
+        """Dask would wait for good once its last worker has gone. This gives up in time."""
+        stop = threading.Event()
+        threading.Thread(target=self._watch, args=[stop], name="relcon-watch", daemon=True).start()
+        try:
+            yield self
+        finally:
+            stop.set()
+
+    def _watch(self, stop: threading.Event) -> None:
+        seen = time.monotonic()
+        while not stop.wait(min(5, self._wait / 4)):
+            with contextlib.suppress(Exception):  # a lost scheduler fails the tasks by itself
+                if self.client.nthreads():
+                    seen = time.monotonic()
+                elif time.monotonic() - seen > self._wait:
+                    self._deserted = True
+                    self.client.cancel(self._awaited)
 
     def resources(self) -> Resources:
         workers = self._workers().values()
@@ -142,13 +188,8 @@ class Cluster(Runtime):
         """The workers, once there is one. A waiting task is what wakes an adaptive cluster."""
         while not (workers := self.client.scheduler_info(n_workers=-1)["workers"]):
             waiting = self.client.submit(int, key=f"waiting-{uuid.uuid4().hex}")
-            try:
-                waiting.result(WORKER_WAIT)
-            except TimeoutError:
-                raise ResourceError(
-                    f"No worker joined the scheduler at {self.client.scheduler.address} within"
-                    f" {WORKER_WAIT} s. Start workers, or close the client to run on threads."
-                ) from None
+            with self._watching("waiting", [waiting]):
+                waiting.result()
         return workers
 
     def map(
@@ -185,14 +226,27 @@ class Cluster(Runtime):
 
     @contextlib.contextmanager
     def _watching(self, name: str, futures: list[distributed.Future]) -> Iterator[None]:
+        self._awaited = futures
         try:
             yield
+        except CancelledError as error:
+            if not self._deserted:
+                raise ResourceError(
+                    f"The scheduler at {self._address} went away, or cancelled the stage {name}."
+                    " With a store, finished work is kept."
+                ) from error
+            raise ResourceError(
+                f"No worker joined the scheduler at {self._address} within {self._wait:g} s. See"
+                " whether they are still queued, or what their logs say; or wait longer (--wait, or"
+                f" {WAIT_SETTING} in Dask's configuration). With a store, finished work is kept."
+            ) from None
         except distributed.KilledWorker as error:
             raise ResourceError(
                 f"Workers kept dying in a task of the stage {name}, most likely for lack of memory."
                 " Give each more memory or fewer threads. With a store, finished work is kept."
             ) from error
         finally:
+            self._awaited = []
             for future in futures:
                 future.release()
 

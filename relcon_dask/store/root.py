@@ -41,19 +41,28 @@ class Store:
     @classmethod
     def create(cls, location: str | os.PathLike[str]) -> "Store":
         """The store at `location`, or a new one if nothing is there. Other files are refused."""
+        if cls.check_place(location):
+            return cls.open(location)
+        return cls(Folder(location))._start()
+
+    @staticmethod
+    def check_place(location: str | os.PathLike[str]) -> bool:
+        """Whether a store is there already. Raises if one could not be started there either."""
         folder = Folder(location)
         with folder.explained("open"):
             if folder.files.isfile(folder.url):
                 raise StoreError(f"The store {folder.url} is a file. Give a new or empty folder.")
         if folder.attributes("") is not None:
-            return cls.open(location)
+            return True
+        if folder.attributes("stages") is not None:  # ours, with its root's metadata damaged
+            return False
         others = [n for n in folder.children() if n not in _CLUTTER and not n.endswith(".partial")]
         if others:
             raise StoreError(
                 f"{folder.url} holds other files (such as {others[0]}) and is not a relcon-dask"
                 " store. Give a new or empty folder; nothing was changed."
             )
-        return cls(folder)._start()
+        return False
 
     @classmethod
     def open(cls, location: str | os.PathLike[str]) -> "Store":
@@ -76,6 +85,11 @@ class Store:
     @property
     def url(self) -> str | None:
         return self.backend.url
+
+    @property
+    def is_own(self) -> bool:
+        """Whether this process made it for a run with no store, and nobody else can open it."""
+        return isinstance(self.backend, Memory | TemporaryFolder)
 
     def portable(self, stages: dict[str, str], without: Collection[str]) -> "Store":
         """A store that survives pickling: itself, or a temporary one's `stages` in memory."""

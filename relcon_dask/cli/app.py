@@ -1,0 +1,86 @@
+"""Pick the subcommand, and turn errors and signals into messages and exit codes."""
+
+import argparse
+import contextlib
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+
+from relcon_dask._version import __version__
+from relcon_dask.errors import RelConError
+
+COMMANDS = [
+    "run",
+]
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class _Stopped(KeyboardInterrupt):
+    """Libraries let a KeyboardInterrupt through, where they might swallow anything else."""
+
+    def __init__(self, number: int) -> None:
+        self.signal = signal.Signals(number)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit with 0 when done, 1 on an error, 2 on bad usage, and 128 + N when signal N stops it."""
+    try:
+        with _stoppable():
+            arguments = build_parser().parse_args(argv)
+            return arguments.execute(arguments) or 0
+    except RelConError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("This process ran out of memory. `relcon plan` shows what the job needs.")
+    except BrokenPipeError:  # as in `relcon status STORE | head -1`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except _Stopped as stopped:
+        print(
+            f"relcon: stopped by {stopped.signal.name}. With a store, the same command resumes.",
+            file=sys.stderr,
+            flush=True,
+        )
+        os._exit(128 + stopped.signal)  # a normal exit would wait for the tasks under way
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="relcon",
+        description='Clustering steered by answers like "a and b are more alike than c".',
+    )
+    parser.add_argument("--version", action="version", version=f"relcon-dask {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f"{__package__}.{name}")
+        about = module.__doc__ or ""
+        command = commands.add_parser(
+            name, help=about.partition("\n")[0], description=about, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(execute=module.execute)
+    return parser
+
+
+def _fail(message: str) -> int:
+    print(f"relcon: error: {message}", file=sys.stderr)
+    return 1
+
+
+@contextlib.contextmanager
+def _stoppable() -> Iterator[None]:
+    """The first signal unwinds the stack, which closes the cluster. A second ends the process."""
+
+    def stop(number: int, _: object) -> None:
+        for each in _STOP_SIGNALS:
+            signal.signal(each, signal.SIG_DFL)
+        raise _Stopped(number)
+
+    previous = {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,101 @@
+"""A job: what a job file and the flags ask for, together."""
+
+import argparse
+import os
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from relcon_dask.cli import options
+from relcon_dask.cli.options import Option, picked
+from relcon_dask.clusters import ClusterSpec
+from relcon_dask.errors import InputError
+from relcon_dask.estimator import RelCon
+from relcon_dask.inputs import Origins, Table, open_table, read_answers
+from relcon_dask.inputs.locations import Location
+from relcon_dask.inputs.wording import did_you_mean, listed, quoted
+from relcon_dask.params import Answers, Settings
+
+_TOP = [options.DATA, *options.ANSWERS, *options.OUTPUTS, *options.PARAMETERS, *options.DIALECT]
+_CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
+_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
+
+
+@dataclass(frozen=True)
+class Job:
+    values: dict[str, Any]  # only those that were given
+    cluster: ClusterSpec
+    file: str | None
+
+    @classmethod
+    def from_arguments(cls, arguments: argparse.Namespace) -> "Job":
+        """`arguments.data` is the data or a job file. Flags overrule the file."""
+        flags, values, cluster, file = dict(vars(arguments)), {}, {}, None
+        if flags["data"].lower().endswith(".toml"):
+            file = flags.pop("data")
+            values, cluster = _read(file)
+        spec = ClusterSpec.checked(cluster, picked(flags, options.CLUSTER))
+        job = cls(values | picked(flags, _TOP), spec, file)
+        Settings.checked(job.parameters)  # before the input is read, which may take long
+        return job
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """All of the estimator's."""
+        return RelCon(**picked(self.values, options.PARAMETERS)).get_params()
+
+    @property
+    def inputs(self) -> list[str]:
+        answers = picked(self.values, options.ANSWERS).values()
+        paths = [self.values["data"], *(path for paths in answers for path in paths)]
+        return [*paths, self.file] if self.file else paths
+
+    def read(self) -> tuple[Table, Answers, Origins]:
+        how = picked(self.values, [*options.COLUMNS, *options.DIALECT])
+        table = open_table(self.values["data"], **how)
+        return table, *read_answers(table, **picked(self.values, options.ANSWERS))
+
+
+def _read(file: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The file's top-level values, and those of its [cluster] section."""
+    location = Location.of(file)
+    try:
+        document = tomllib.loads(location.read().decode("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{location.name} is not valid TOML: {error}.") from None
+    section = document.pop("cluster", {})
+    if not isinstance(section, dict):
+        raise InputError(f"{location.name}: cluster must be a section, headed [cluster].")
+    for name in document.keys() & {option.name for option in _CLUSTER}:
+        raise InputError(f"{location.name}: {name} belongs in the [cluster] section.")
+    for name in section.keys() & {option.name for option in _TOP}:
+        raise InputError(f"{location.name}: {name} belongs above the [cluster] section.")
+    folder = os.path.dirname(file)
+    values = _checked(document, _TOP, location.name, folder)
+    if "data" not in values:
+        raise InputError(f'{location.name} names no data. Add a line such as data = "table.csv".')
+    return values, _checked(section, _CLUSTER, f"{location.name}, [cluster]", folder)
+
+
+def _checked(given: dict[str, Any], known: list[Option], place: str, folder: str) -> dict[str, Any]:
+    by_name, values = {option.name: option for option in known}, {}
+    for name, value in given.items():
+        if name not in by_name:
+            hint = did_you_mean(name, [*by_name, "cluster"])
+            raise InputError(f"{place}: there is no setting {quoted(name)}.{hint}")
+        option = by_name[name]
+        items = value if option.many and isinstance(value, list) else [value]
+        items = [_item(option, item, place, folder) for item in items]
+        values[name] = items if option.many else items[0]
+    return values
+
+
+def _item(option: Option, value: Any, place: str, folder: str) -> Any:
+    if option.type is float and type(value) is int:
+        value = float(value)
+    if type(value) is not option.type or (option.choices and value not in option.choices):
+        wanted = f"one of {listed(option.choices)}" if option.choices else _WORDS[option.type]
+        raise InputError(f"{place}: {option.name} must be {wanted}, not {quoted(value)}.")
+    if option.path and "://" not in value:
+        return os.path.join(folder, os.path.expanduser(value))
+    return value

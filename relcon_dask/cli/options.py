@@ -1,0 +1,117 @@
+"""Every option of a job, once. Each is a key of the job file, and a flag with - for _."""
+
+import argparse
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from relcon_dask.params import CHOICES
+
+
+class Option(NamedTuple):
+    name: str
+    type: type  # of the value, or of each item if `many`
+    help: str
+    metavar: str | None = None
+    many: bool = False  # a list in the job file, and a flag that may be repeated
+    path: bool = False  # relative to the job file, when it is given there
+    choices: tuple[str, ...] | None = None
+
+
+def _path(name: str, help: str, metavar: str = "FILE", many: bool = False) -> Option:
+    return Option(name, str, help, metavar, many, path=True)
+
+
+def _choice(name: str, help: str) -> Option:
+    return Option(name, str, help, choices=CHOICES[name])
+
+
+DATA = _path("data", "a CSV, Parquet, NumPy or Zarr file, or its URL")
+ANSWERS = [
+    _path("triplets", "rows a,b,c: a is closer to b than to c", many=True),
+    _path("must_link", "rows a,b that belong together", many=True),
+    _path("cannot_link", "rows a,b that belong apart", many=True),
+]
+STORE = _path("store", "a Zarr store for every stage; a rerun skips what it holds", "PATH")
+OUTPUTS = [
+    _path("labels", "a CSV file with each row's cluster"),
+    _path("distances", "the modified distances, as an n by n Zarr array", "PATH"),
+    _path("performance_report", "Dask's performance report, as HTML"),
+]
+METHOD = [
+    _choice("method", "guided (the default) learns a metric; paper is the published method"),
+    Option("n_clusters", int, "guided: the number of clusters, if it is known", "K"),
+    Option("n_neighbors", int, "NBC's k", "K"),
+    Option("n_eigenpairs", int, "the width of the diffusion map", "M"),
+    Option("t", float, "the diffusion time"),
+    Option("alpha", float, "the weight of each feature in the modified distance"),
+    _choice("metric", "the distance between rows"),
+    _choice("kernel", "the kernel function"),
+    Option("bandwidth", float, "the kernel's width; by default the median distance", "WIDTH"),
+    _choice("layout", "paper: a kernel over every pair, or over neighbours"),
+    Option("kernel_neighbors", int, "the sparse kernel's links per point", "K"),
+    _choice("search", "guided: auto is approximate where an exact search would be slow"),
+    _choice("answer_kind", "guided: whether triplets were picked, or random ones were shown"),
+    Option("outliers", bool, "guided: label rows that are far from every cluster -1"),
+    Option("warm_start", bool, "guided: keep the metric of the run in the store"),
+    Option("block_size", int, "points per task; planned by default", "N"),
+]
+COLUMNS = [
+    Option("id_column", str, "the column of ids, by which answers then name rows", "NAME"),
+    Option("columns", str, "use this column, and only those so named", "NAME", many=True),
+    Option("drop_columns", str, "leave this column out", "NAME", many=True),
+    Option("missing", str, "what to do about empty cells", choices=("auto", "error", "impute")),
+]
+DIALECT = [
+    Option("separator", str, 'a text file\'s separator, or "tab"; detected by default', "CHAR"),
+    Option("decimal", str, "its decimal mark, a point or a comma", "CHAR"),
+    Option("text_encoding", str, "its encoding, such as cp1252", "NAME"),
+    Option("header", bool, "whether its first line names the columns"),
+]
+PARAMETERS = [*METHOD, *COLUMNS, STORE]  # those of `RelCon`
+
+# The job file's [cluster] section.
+CLUSTER = [
+    Option("workers", int, "start this many worker processes; by default, use threads", "N"),
+    Option("max_workers", int, "scale between --workers and this many, by the load", "N"),
+    Option("threads", int, "threads per worker", "N"),
+    Option("memory_limit", str, "memory per worker, such as 4GiB", "SIZE"),
+    _path("scratch", "a folder for the workers' temporary files", "PATH"),
+    Option("dashboard", str, "where the dashboard listens", "HOST:PORT"),
+    Option("scheduler", str, "use the workers of this running Dask scheduler", "ADDRESS"),
+    _path("tls_ca_file", "for a tls:// scheduler: the authority's certificate"),
+    _path("tls_cert", "this client's certificate"),
+    _path("tls_key", "this client's key"),
+    Option("wait", float, "give up after this long without a worker", "SECONDS"),
+]
+CLUSTER_FILE_ONLY = [
+    Option("kind", str, "", choices=("threads", "local", "scheduler", "slurm")),
+    Option("account", str, ""),
+    Option("partition", str, ""),
+    Option("walltime", str, ""),
+    Option("interface", str, ""),
+    Option("driver_memory", str, ""),
+    Option("setup", str, "", many=True),
+    Option("directives", str, "", many=True),
+    _path("logs", ""),
+]
+
+
+def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[Option]) -> None:
+    """A group of flags. Those that the user leaves out are None."""
+    group = parser.add_argument_group(title)
+    for option in options:
+        how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+        if option.type is not bool:
+            how = {
+                "action": "append" if option.many else "store",
+                "type": option.type,
+                "choices": option.choices,
+                "metavar": option.metavar,
+            }
+        repeat = " (may be repeated)" if option.many else ""
+        group.add_argument("--" + option.name.replace("_", "-"), help=option.help + repeat, **how)
+
+
+def picked(values: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
+    """Those of `values` that belong to `options` and were given."""
+    return {o.name: values[o.name] for o in options if values.get(o.name) is not None}

@@ -1,0 +1,81 @@
+"""Cluster a table, steered by answers."""
+
+import argparse
+import time
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from relcon_dask.cli import options
+from relcon_dask.cli.display import Console, duration
+from relcon_dask.errors import InputError
+
+if TYPE_CHECKING:
+    from relcon_dask.cli.job import Job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s (DATA | JOB.toml) [options]"
+    parser.add_argument(
+        "data", metavar="DATA", help=f"{options.DATA.help}; or a job file, which flags overrule"
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    options.add_options(parser, "answers", options.ANSWERS)
+    options.add_options(parser, "outputs", [options.STORE, *options.OUTPUTS])
+    options.add_options(parser, "method", options.METHOD)
+    options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
+    options.add_options(parser, "cluster", options.CLUSTER)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask import clusters, driver
+    from relcon_dask.cli.job import Job
+    from relcon_dask.inputs import write_sheet
+
+    started = time.monotonic()
+    job = Job.from_arguments(arguments)
+    check_outputs(job)
+    table, answers, origins = job.read()
+    report = job.values.get("performance_report")
+    with Console(arguments.quiet) as console, clusters.connected(job.cluster, console.say, report):
+        run = driver.fit(table, answers, origins, job.parameters, console)
+        if "labels" in job.values:
+            write_sheet(job.values["labels"], run.table())
+        if "distances" in job.values:
+            console.start("distances")
+            driver.write_distances(run, job.values["distances"])
+    print(f"{summary(run.labels)} Took {duration(time.monotonic() - started)}.")
+    for name, path in _outputs(job).items():
+        print(f"{name.replace('_', ' ').capitalize()}: {path}")
+
+
+def check_outputs(job: "Job") -> None:
+    from relcon_dask import driver
+    from relcon_dask.cli.outputs import check_apart, check_writable
+
+    given = options.picked(job.values, [options.STORE, *options.OUTPUTS])
+    if not given.keys() & {"store", "labels", "distances"}:
+        raise InputError("The result would be lost. Give --labels FILE, --store PATH, or both.")
+    check_apart(given.values(), job.inputs)
+    for name in given.keys() & {"labels", "performance_report"}:
+        check_writable(given[name])
+    driver.check_targets(given.get("store"), given.get("distances"))
+
+
+def summary(labels: np.ndarray) -> str:
+    from relcon_dask.inputs.wording import count
+
+    sizes = np.sort(np.bincount(labels[labels >= 0]))[::-1]
+    text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
+    if len(sizes):
+        text += f" (sizes {' / '.join(f'{size:,}' for size in sizes[:8])}"
+        text += " / ...)" if len(sizes) > 8 else ")"
+    noise = int((labels < 0).sum())
+    return text + (f", with {count(noise, 'row')} of noise." if noise else ".")
+
+
+def _outputs(job: "Job") -> dict[str, str]:
+    from relcon_dask.inputs.locations import without_secrets
+
+    given = options.picked(job.values, [*options.OUTPUTS, options.STORE])
+    return {name: without_secrets(path) for name, path in given.items()}

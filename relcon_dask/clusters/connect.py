@@ -1,0 +1,91 @@
+"""A client for each kind of cluster, active for the length of a job."""
+
+import contextlib
+import logging
+import ssl
+import warnings
+from collections.abc import Callable, Iterator
+
+import dask
+import distributed
+
+from relcon_dask.clusters import local
+from relcon_dask.clusters.spec import ClusterSpec, require
+from relcon_dask.errors import InputError, ResourceError
+from relcon_dask.runtime import WAIT_SETTING, dashboard_link
+
+_CONNECT_WAIT = 30  # seconds
+
+
+@contextlib.contextmanager
+def connected(
+    spec: ClusterSpec, say: Callable[[str], None], report: str | None = None
+) -> Iterator[None]:
+    """Fits within this context run on the cluster. `report` is a path for Dask's report on them."""
+    if report is not None:
+        if spec.kind == "threads":
+            raise InputError("A performance report needs workers: give --workers or --scheduler.")
+        require("bokeh", "A performance report")
+    if spec.kind == "threads":
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_quiet_dask())
+        if spec.wait:
+            stack.enter_context(dask.config.set({WAIT_SETTING: spec.wait}))
+        client = _remote(spec) if spec.kind == "scheduler" else _own(spec, stack)
+        stack.enter_context(client)
+        if link := dashboard_link(client):
+            say(f"Dashboard: {link}")
+        elif spec.kind != "scheduler":
+            say('For the dashboard, install bokeh with: pip install ".[cluster]"')
+        if report is not None:
+            stack.enter_context(distributed.performance_report(report, storage_options=_WRITING))
+        yield
+
+
+_WRITING = {"encoding": "utf-8"}
+
+
+def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
+    try:
+        cluster = stack.enter_context(local.cluster(spec))
+    except (OSError, RuntimeError) as error:
+        raise ResourceError(f"The cluster did not start: {error.__cause__ or error}") from error
+    if spec.max_workers:
+        cluster.adapt(minimum=spec.first_workers, maximum=spec.max_workers, wait_count=30)
+    return distributed.Client(cluster)
+
+
+def _remote(spec: ClusterSpec) -> distributed.Client:
+    files = {
+        "tls_ca_file": spec.tls_ca_file,
+        "tls_client_cert": spec.tls_cert,
+        "tls_client_key": spec.tls_key,
+    }
+    given = {name: path for name, path in files.items() if path}
+    try:
+        security = distributed.Security(require_encryption=True, **given) if given else None
+        timeout = min(spec.wait or _CONNECT_WAIT, _CONNECT_WAIT)
+        return distributed.Client(spec.scheduler, security=security, timeout=timeout)
+    except (OSError, ValueError, TypeError, RuntimeError, ssl.SSLError) as error:
+        raise ResourceError(
+            f"Cannot connect to the scheduler at {spec.scheduler}: {str(error).rstrip('.')}. Check"
+            " the address; a tls:// one also needs tls_ca_file, tls_cert and tls_key."
+        ) from error
+
+
+@contextlib.contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """Dask logs a traceback for each fault, even those that it survives or that we explain."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio", "bokeh")]
+    levels = [logger.level for logger in loggers]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Port \d+ is already in use")
+        try:
+            for logger in loggers:
+                logger.setLevel(logging.CRITICAL)
+            yield
+        finally:
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)

@@ -1,0 +1,59 @@
+"""Worker processes on this machine, which listen on loopback alone."""
+
+import contextlib
+import logging
+import signal
+from collections.abc import Iterator
+from multiprocessing import resource_tracker
+
+import distributed
+from dask.utils import parse_bytes
+from distributed.system import memory_limit
+
+from relcon_dask.clusters.spec import ClusterSpec
+from relcon_dask.plan import Resources
+from relcon_dask.runtime import usable_cores
+
+_LOOPBACK = "127.0.0.1"
+
+
+def resources(spec: ClusterSpec) -> Resources:
+    """By default the workers share this process's cores and memory evenly."""
+    threads = spec.threads or max(1, usable_cores() // spec.most_workers)
+    memory = parse_bytes(spec.memory_limit or memory_limit() // spec.most_workers)
+    return Resources(spec.most_workers, threads, memory, memory_limit(), in_process=False)
+
+
+@contextlib.contextmanager
+def cluster(spec: ClusterSpec) -> Iterator[distributed.LocalCluster]:
+    each = resources(spec)
+    with contextlib.ExitStack() as stack:
+        with _children_deaf_to_ctrl_c():
+            started = distributed.LocalCluster(
+                n_workers=spec.first_workers,
+                threads_per_worker=each.threads,
+                memory_limit=each.memory,
+                local_directory=spec.scratch,
+                host=_LOOPBACK,
+                dashboard_address=spec.dashboard_address(_LOOPBACK),
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(started)
+        yield started
+
+
+@contextlib.contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+
+    Threads and processes inherit the blocked signal. This thread gets it once the block is lifted.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the block
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
