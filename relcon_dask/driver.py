@@ -94,7 +94,9 @@ def problem(table: Table, answers: Answers) -> Problem:
     return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse)
 
 
-def _frozen_metric(store: Store, last: Run | None, table: Table, settings: Settings) -> Stage | None:
+def _frozen_metric(
+    store: Store, last: Run | None, table: Table, settings: Settings
+) -> Stage | None:
     """The metric of the run to warm-start from, in `store`. None if this is the first run."""
     record = store.run_record()
     last = last or (Run(store, record) if record else None)

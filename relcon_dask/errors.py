@@ -9,6 +9,10 @@ class InputError(RelConError, ValueError):
     """Data, answers or settings that cannot be used."""
 
 
+class MethodError(RelConError, AttributeError):
+    """Something that only the other method gives."""
+
+
 class StoreError(RelConError):
     """A store that cannot be opened, read or written."""
 

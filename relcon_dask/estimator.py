@@ -4,14 +4,16 @@ import os
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
-from relcon_dask.errors import InputError
+from relcon_dask.errors import InputError, MethodError
 from relcon_dask.inputs import open_table, read_answers
-from relcon_dask.params import Settings
+from relcon_dask.inputs.graph import read_graph
+from relcon_dask.params import Settings, checked
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 
@@ -31,7 +33,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     n_neighbors : int
         NBC's k.
     n_eigenpairs : int, optional
-        The width m of the diffusion map; 20 by default.
+        The width m of the diffusion map; by default 20 under "paper" and 16 under "guided".
     t : float, optional
         The diffusion time. By default 1 under "paper", and all times at once under "guided".
     alpha : float, optional
@@ -81,6 +83,16 @@ class RelCon(ClusterMixin, BaseEstimator):
         The v-vectors V: a column for each triplet, then for each cannot-link pair.
     ndf_ : (n,) float
         NBC's density factor.
+    strengths_ : (n,) float
+        Guided: how firmly each row belongs to its cluster, from 0 to 1.
+    column_weights_ : Series
+        Guided: each column's share in the learned metric. They sum to 1.
+    scaling_ : {"given", "standardised", "ranks"}
+        Guided: how the metric scales the columns.
+    answer_kind_ : {"picked", "odd_one_out"}
+        Guided: how the triplets were read.
+    recall_ : float
+        The share of true neighbours found on a sample, under D or D̃, whichever is lower.
     ids_ : (n,) str or None
     notes_ : list of str
         How the input was treated, and whatever else the run had to say.
@@ -142,12 +154,16 @@ class RelCon(ClusterMixin, BaseEstimator):
         weights: Any = None,
         must_link: Any = None,
         cannot_link: Any = None,
+        neighbor_graph: Any = None,
     ) -> Self:
         """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
 
         `triplets` has rows (a, b, c), with one of `weights` each; `must_link` and `cannot_link`
         have rows (a, b). Each is an array, a frame or a file, and holds row numbers from 0, or
         ids if `id_column` is set. `y` is ignored.
+
+        Guided: `neighbor_graph` replaces the search for neighbours. It is an (n, k) array of row
+        numbers, or a sparse n × n matrix with an entry for each neighbour.
         """
         if y is not None and np.asarray(y).shape[1:] == (3,):
             raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
@@ -162,7 +178,11 @@ class RelCon(ClusterMixin, BaseEstimator):
         answers, origins = read_answers(
             table, triplets=triplets, weights=weights, must_link=must_link, cannot_link=cannot_link
         )
-        return self._adopt(driver.fit(table, answers, origins, self.get_params(), Progress()))
+        graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
+        last = getattr(self, "_run", None)
+        return self._adopt(
+            driver.fit(table, answers, origins, self.get_params(), Progress(), last, graph)
+        )
 
     def fit_predict(self, X: Any, y: Any = None, **answers: Any) -> np.ndarray:
         """`fit`, then return `labels_`."""
@@ -175,6 +195,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         model = cls(**run.record["parameters"] | {"store": store})
         return model._adopt(run)
 
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """Guided: the labels at another level of the merge tree. The model stays as it is."""
+        return self._guided("cut").cut(checked("n_clusters", n_clusters))
+
     def write_distances(self, path: str | os.PathLike[str]) -> None:
         """Write D̃ as an n × n Zarr array in row order, tile by tile."""
         driver.write_distances(self._fitted, path)
@@ -186,7 +210,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
         self.n_features_in_ = len(run.encoding.source_columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if run.encoding.named:
             self.feature_names_in_ = np.array(run.encoding.source_columns, object)
         return self
@@ -195,6 +219,36 @@ class RelCon(ClusterMixin, BaseEstimator):
     def _fitted(self) -> Run:
         check_is_fitted(self)
         return self._run
+
+    def _guided(self, name: str) -> Run:
+        if self._fitted.settings.method != "guided":
+            raise MethodError(f'{name} needs a model fitted with method="guided".')
+        return self._fitted
+
+    @property
+    def strengths_(self) -> np.ndarray:
+        return np.array(self._guided("strengths_").strengths)
+
+    @property
+    def column_weights_(self) -> pd.Series:
+        run = self._guided("column_weights_")
+        names = list(run.encoding.columns) if run.encoding.named else None
+        return pd.Series(run.column_weights(), index=names, name="weight")
+
+    @property
+    def scaling_(self) -> str:
+        return self._guided("scaling_")["metric"]["scaling"].read().item()
+
+    @property
+    def answer_kind_(self) -> str:
+        return self._guided("answer_kind_")["tree"]["kind"].read().item()
+
+    @property
+    def recall_(self) -> float:
+        run = self._fitted
+        if run.settings.method == "paper":
+            return 1.0  # it looks at every pair
+        return min(run[stage].number("recall") for stage in ("nearest", "neighbors"))
 
     @property
     def embedding_(self) -> np.ndarray:

@@ -23,7 +23,7 @@ _FLAGS = ("outliers", "warm_start")
 # What a setting left at None means. Those not listed are worked out from the data.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "paper": {"kernel": "gaussian", "layout": "dense", "n_eigenpairs": 20, "t": 1.0},
-    "guided": {"kernel": "local", "layout": "sparse", "n_eigenpairs": 20},
+    "guided": {"kernel": "local", "layout": "sparse", "n_eigenpairs": 16},
 }
 
 
@@ -51,19 +51,20 @@ class Settings:
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Settings":
         """Settings from a user's values, with the method's defaults in place of None."""
-        defaults = _DEFAULTS[_checked("method", given["method"])]
-        values = {}
+        defaults = _DEFAULTS[checked("method", given["method"])]
+        values: dict[str, Any] = {}
         for setting in fields(cls):
             name = setting.name
             value = defaults.get(name) if given[name] is None else given[name]
             optional = isinstance(None, setting.type)  # type: ignore[arg-type]
-            values[name] = None if optional and value is None else _checked(name, value)
+            values[name] = None if optional and value is None else checked(name, value)
         if values["method"] == "guided" and values["layout"] == "dense":
             raise InputError('layout="dense" needs method="paper": the guided kernel is sparse.')
         return cls(**values)
 
 
-def _checked(name: str, value: Any) -> Any:
+def checked(name: str, value: Any) -> Any:
+    """One setting's value as a plain Python one, or an error that says what it must be."""
     is_flag = isinstance(value, bool | np.bool_)
     if name in CHOICES:
         if isinstance(value, str) and value in CHOICES[name]:

@@ -2,13 +2,31 @@
 
 import numpy as np
 
+from relcon_dask.errors import InputError
 from relcon_dask.numerics.features import feature_triplets
+from relcon_dask.numerics.guided import graph
 from relcon_dask.numerics.spectrum import time_weights
 from relcon_dask.params import Answers, Settings
-from relcon_dask.stages import eigenpairs, exact, features, kernel, nbc, points, space
+from relcon_dask.stages import (
+    coarse,
+    eigenpairs,
+    exact,
+    features,
+    fragments,
+    kernel,
+    metric,
+    nbc,
+    points,
+    search,
+    space,
+    tree,
+)
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.work import Job
 from relcon_dask.store import Stage
+
+_COARSE_FROM = 8192  # points
+_GUIDED_TOLERANCE = 1e-4
 
 
 def paper(job: Job, source: Source, answers: Answers, s: Settings) -> None:
@@ -34,7 +52,47 @@ def paper(job: Job, source: Source, answers: Answers, s: Settings) -> None:
     spectrum = eigenpairs.exact(job, x, k, s.n_eigenpairs, None)
     v = _features(job, spectrum, triplets, s.t)
     neighbors = exact.neighbors(job, d, v, alpha or 0.0, s.n_neighbors)
-    nbc.labels(job, x, neighbors, nbc.density(job, x, neighbors))
+    nbc.labels(job, x, neighbors, nbc.density(job, x, neighbors, None))
+
+
+def guided(
+    job: Job,
+    source: Source,
+    answers: Answers,
+    s: Settings,
+    frozen_metric: Stage | None = None,
+    neighbor_graph: np.ndarray | None = None,
+) -> None:
+    """The same stages under a learned metric; then NBC's density peaks are merged and cut."""
+    sample, columns, cosine = job.stages["sample"], source.table.n_columns, s.metric == "cosine"
+    learned = job.stages["metric"] = frozen_metric or metric.choose(
+        job, sample, columns, answers, cosine, s.n_clusters, s.answer_kind
+    )
+    x = points.in_cell_order(job, source, learned, job.plan.block_rows)
+    n, answers = x["x"].shape[0], answers.renumbered(x["point_of_row"].read())
+    if (s.n_clusters or 0) > n:
+        raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
+    triplets = feature_triplets(answers.triplets, answers.cannot_link)[: graph.MAX_FEATURES]
+
+    width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
+    if neighbor_graph is None:
+        candidates = max(s.kernel_neighbors, width + graph.CANDIDATES - graph.KERNEL_NEIGHBORS)
+        nearest = search.under_d(job, x, candidates, s.kernel_neighbors, s.search == "exact")
+    else:
+        nearest = search.supplied(job, x, neighbor_graph, s.kernel_neighbors)
+    k = kernel.sparse(job, x, nearest, s.kernel, s.bandwidth, s.kernel_neighbors)
+
+    solver = coarse.coarse_grained if n > _COARSE_FROM else eigenpairs.exact
+    v = _features(job, solver(job, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE), triplets, s.t)
+    alpha = graph.feature_weight(float(np.median(nearest["scales"].read())), len(triplets))
+    alpha = alpha if s.alpha is None else s.alpha
+    neighbors = search.under_modified(job, x, nearest, v, alpha, width, s.search == "exact")
+
+    density = nbc.density(job, x, neighbors, s.n_neighbors)
+    peaks = fragments.split(job, x, neighbors, density, s.n_neighbors, s.n_clusters)
+    pieces = tree.Pieces(learned, x, neighbors, peaks)
+    kind = learned["kind"].read().item() if s.answer_kind == "auto" else s.answer_kind
+    tree.labels(job, pieces, tree.grow(job, pieces, answers, kind, s.n_clusters), s.outliers)
 
 
 def _features(job: Job, spectrum: Stage, triplets: np.ndarray, t: float | None) -> Stage:

@@ -42,6 +42,7 @@ class Plan:
     worker_bytes: int
     driver_bytes: int
     disk_bytes: int
+    seconds: float = 0.0
 
 
 def read_rows(columns: int, sparse: bool) -> int:

@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from relcon_dask.errors import StoreError
+from relcon_dask.errors import InputError, StoreError
 from relcon_dask.inputs import Encoding, Origins
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers, Settings
+from relcon_dask.runtime import active_runtime
+from relcon_dask.stages import tree
 from relcon_dask.stages.data import sample_values
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
@@ -77,9 +80,42 @@ class Run:
     def point_of_row(self) -> np.ndarray:
         return self["points"]["point_of_row"].read()
 
+    @cached_property
+    def strengths(self) -> np.ndarray | None:
+        return self["labels"]["strength"].read() if "tree" in self else None
+
     @property
     def space(self) -> Space:
-        return Space(self["points"], self["links"] if "links" in self else None)
+        has_links = "links" in self
+        return Space(self["points"], self["links"] if has_links else None)
+
+    @property
+    def pieces(self) -> tree.Pieces:
+        return tree.Pieces(*(self[name] for name in ("metric", "points", "neighbors", "fragments")))
+
+    def table(self, labels: np.ndarray | None = None) -> pd.DataFrame:
+        """One line per row: its id or number, its cluster and, with no other `labels`, strength."""
+        labels, strengths = (self.labels, self.strengths) if labels is None else (labels, None)
+        return label_table(self.encoding.id_column, self.ids, labels, strengths)
+
+    def column_weights(self) -> np.ndarray:
+        """Each used column's share in the learned metric. A category's levels are summed."""
+        return np.bincount(self.encoding.origins, self["metric"]["weights"].read())
+
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """The labels at another level of the stored merge tree."""
+        pieces, merged = self.pieces, self["tree"]
+        if n_clusters > (most := len(merged["merges"].read()) + 1):
+            raise InputError(
+                f"The stored tree has {most} leaves, so it cannot give {n_clusters} clusters."
+                f" Fit again with n_clusters={n_clusters}."
+            )
+        with active_runtime(local=self.store.url is None) as runtime:
+            answers = self.answers.renumbered(self.point_of_row)
+            cut = tree.another_cut(pieces, merged, answers, n_clusters)
+            points = tree.label_points(runtime, pieces, merged, cut)
+        numbers = tree.numbers_by_size(points.labels, pieces.points["counts"].read(), n_clusters)
+        return tree.final_labels(points, numbers, self.settings.outliers)[self.point_of_row]
 
     def sample(self) -> tuple[np.ndarray, Rows]:
         """The sampled rows' numbers, and their encoded cells."""
@@ -94,3 +130,14 @@ class Run:
         vectors = self.by_row("eigenpairs", "vectors")
         vectors *= self["features"]["time_weights"].read().astype(vectors.dtype)
         return vectors
+
+
+def label_table(
+    id_column: str | None, ids: np.ndarray | None, labels: np.ndarray, strengths: np.ndarray | None
+) -> pd.DataFrame:
+    name = "row" if ids is None else id_column or "id"
+    name = f"{name}_id" if name in ("cluster", "strength") else name
+    columns = {name: np.arange(len(labels)) if ids is None else ids, "cluster": labels}
+    if strengths is not None:
+        columns["strength"] = strengths.astype(np.float64).round(4)
+    return pd.DataFrame(columns)

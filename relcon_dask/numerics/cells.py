@@ -100,6 +100,7 @@ def _visits(groups: np.ndarray, n_groups: int) -> sparse.csc_array:
 def _probes(cells: Cells, queries: Batch, count: int) -> np.ndarray:
     """(queries, count) cells, nearest first, chosen among those near the query's own."""
     own, starts = np.unique(cells.of(queries.numbers), return_index=True)
+    count = min(count, len(cells.centres))
     centres, out = batch(cells.centres), np.empty((len(queries.x), count), np.int32)
     around = min(len(cells.centres), 8 * count)
     nearby = nearest_among(batch(cells.centres[own], -1), centres, around).indices
@@ -110,12 +111,16 @@ def _probes(cells: Cells, queries: Batch, count: int) -> np.ndarray:
     return out
 
 
-def probes_needed(cells: Cells, queries: Batch, true: np.ndarray) -> int:
-    """The fewest cells per query that hold 97% of these queries' `true` neighbours."""
-    most = min(MAX_PROBES, len(cells.centres))
-    holds = _probes(cells, queries, most)[:, None, :] == cells.of(true)[:, :, None]
-    found = np.cumsum(holds.sum(axis=(0, 1))) / true.size
-    return min(int(np.searchsorted(found, _TARGET_RECALL)) + 1, most)
+def coverage(cells: Cells, queries: Batch, true: np.ndarray) -> np.ndarray:
+    """How many `true` neighbours lie in each query's nearest cell, its next, ...; last, beyond."""
+    holds = _probes(cells, queries, MAX_PROBES)[:, None, :] == cells.of(true)[:, :, None]
+    return np.append(holds.sum(axis=(0, 1)), true.size - holds.sum())
+
+
+def probes_needed(covered: np.ndarray) -> int:
+    """The fewest cells per query that hold 97% of the true neighbours, given their `coverage`."""
+    enough = np.searchsorted(np.cumsum(covered), _TARGET_RECALL * covered.sum())
+    return min(int(enough) + 1, len(covered) - 1)
 
 
 def _blocks(index: Index, wanted: np.ndarray) -> Iterator[tuple[Batch, np.ndarray, slice]]:
@@ -134,6 +139,8 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
     The queries are points of the index, in ascending order.
     """
     best = Nearest.empty(len(queries.x), k)
+    if not k:
+        return best
     cells = _probes(index.cells, queries, probes)
     for part in cells[:, :1], cells[:, 1:]:  # a good first bound saves most insertions
         visits = _visits(part, len(index.cells.centres))

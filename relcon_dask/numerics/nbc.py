@@ -10,17 +10,25 @@ from relcon_dask.numerics.graph import Edges
 from relcon_dask.numerics.jit import kernel
 
 
-def tally(edges: Edges, start: int, counts: np.ndarray, totals: np.ndarray) -> None:
-    """Add a block's share to `totals`: (2, points) rows that list each point, and that it lists."""
-    _tally(edges.indptr, edges.indices, start, counts, totals)
+def tally(edges: Edges, start: int, counts: np.ndarray, totals: np.ndarray, k: int | None) -> None:
+    """Add a block's share to `totals`: (2, points) rows that list each point, and that it lists.
+
+    With k, only each point's first k edges count.
+    """
+    _tally(edges.indptr, edges.indices, start, counts, totals, k or len(counts))
 
 
 @kernel
 def _tally(
-    indptr: np.ndarray, indices: np.ndarray, start: int, counts: np.ndarray, totals: np.ndarray
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    start: int,
+    counts: np.ndarray,
+    totals: np.ndarray,
+    k: int,
 ) -> None:
     for i in range(len(indptr) - 1):
-        for j in indices[indptr[i] : indptr[i + 1]]:
+        for j in indices[indptr[i] : min(indptr[i + 1], indptr[i] + k)]:
             totals[0, j] += counts[start + i]
             totals[1, start + i] += counts[j]
 

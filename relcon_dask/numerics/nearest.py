@@ -94,15 +94,21 @@ def rerank(indices: np.ndarray, distances: np.ndarray, k: int) -> Nearest:
 
 
 def add_feature_distances(
-    distances: np.ndarray, indices: np.ndarray, v: np.ndarray, targets: Batch, alpha: float
+    distances: np.ndarray,
+    indices: np.ndarray,
+    v: np.ndarray,
+    their_v: np.ndarray,
+    first: int,
+    alpha: float,
 ) -> None:
-    """Turn D into D̃ for the (n, k) candidates that lie among `targets`, which are consecutive."""
-    _add_features(distances, indices, v, targets.v, targets.numbers[0], np.float32(alpha))
+    """Turn D into D̃ for those (n, k) candidates whose features are `their_v`, from `first` on."""
+    v, their_v = np.ascontiguousarray(v), np.ascontiguousarray(their_v)
+    _add_features(distances, indices, v, their_v, first, np.float32(alpha))
 
 
-def recall(found: np.ndarray, true: np.ndarray) -> float:
-    """The share of the (n, k) `true` neighbours that are in `found`."""
-    return float((true[:, :, None] == found[:, None, :]).any(axis=2).mean()) if true.size else 1.0
+def shared(found: np.ndarray, true: np.ndarray) -> int:
+    """How many of the (n, k) `true` neighbours are in `found`."""
+    return int((true[:, :, None] == found[:, None, :]).any(axis=2).sum())
 
 
 @vector_kernel

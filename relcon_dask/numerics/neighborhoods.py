@@ -92,7 +92,7 @@ def _scan(
             distance = np.sqrt(tile[i, j])
             if alpha > 0:
                 room = (limit - distance) * per_unit + slack[i] + their_slack[j]
-                theirs, bound = their_rounded[j], 0
+                theirs, bound = their_rounded[j], np.int64(0)
                 for g in range(len(mine)):
                     part = np.int32(0)  # in this form LLVM emits one instruction for many bytes
                     for r in range(_LANES):

@@ -1,13 +1,13 @@
 """Telling rows apart by their content, whatever their dtype, format or place in the table."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from relcon_dask.numerics.jit import kernel
 
-Rows = np.ndarray | sparse.csr_array
+Rows: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class Distinct(NamedTuple):

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Block, Origins, Table
+from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 from relcon_dask.params import Answers
-from relcon_dask.plan import SAMPLE_ROWS
 from relcon_dask.stages.work import Job, Work, stage
 from relcon_dask.store import Stage, fingerprint
 

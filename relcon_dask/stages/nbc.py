@@ -9,16 +9,21 @@ from relcon_dask.store import Stage
 
 
 @stage("density")
-def density(work: Work, points: Stage, neighbors: Stage) -> None:
-    totals = sum(work.sweep(_tally, neighbors["indptr"].pieces, points, neighbors, step="nbc"))
-    work.put_long("ndf", nbc.density_factor(totals, points["counts"].read()))
+def density(work: Work, points: Stage, neighbors: Stage, k: int | None) -> None:
+    """With no k the lists are kNB, over rows. With k, over distinct points and their first k."""
+    shares = work.sweep(_tally, neighbors["indptr"].pieces, points, neighbors, k, step="nbc")
+    work.put_long("ndf", nbc.density_factor(np.sum(shares, axis=0), _counts(points, k)))
 
 
-def _tally(blocks: range, points: Stage, neighbors: Stage) -> np.ndarray:
-    counts, bounds = points["counts"].whole(), edge_bounds(neighbors)
+def _counts(points: Stage, k: int | None) -> np.ndarray:
+    return np.ones(points["x"].shape[0], np.int64) if k else points["counts"].read()
+
+
+def _tally(blocks: range, points: Stage, neighbors: Stage, k: int | None) -> np.ndarray:
+    counts, bounds = _counts(points, k), edge_bounds(neighbors)
     totals = np.zeros((2, len(counts)), np.int64)
     for block in blocks:
-        nbc.tally(read_edges(neighbors, block, keep=False), int(bounds[block]), counts, totals)
+        nbc.tally(read_edges(neighbors, block, keep=False), int(bounds[block]), counts, totals, k)
     return totals
 
 

@@ -1,6 +1,5 @@
 """Rows become points: mapped into the space where D is Euclidean, with copies collapsed."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 
 from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
+from relcon_dask.numerics.guided.cut import SAMPLE_POINTS
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
 from relcon_dask.stages.data import Source, unchanged
+from relcon_dask.stages.metric import Transform, transform
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Chunked, Parts, Stage
-
-Transform = Callable[[Rows], np.ndarray]
 
 
 @stage("points")
@@ -32,11 +31,10 @@ def plain_points(rows: Rows, metric: str) -> np.ndarray:
     return x
 
 
-def in_cell_order(
-    work: Work, source: Source, transform: Transform, width: int, block_rows: int
-) -> None:
+@stage("points")
+def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) -> None:
     """Points sorted into compact cells, in an order that depends on their values alone."""
-    mapped, points = _map_rows(work, source, transform)
+    mapped, points = _map_rows(work, source, transform(metric))
     n_cells = cells.cell_count(len(points.first))
     training = points.first[: cells.TRAINING_POINTS * n_cells]
     [tree] = work.map(_grow_tree, [training], mapped, n_cells)
@@ -52,7 +50,9 @@ def in_cell_order(
         radii=radii[sizes > 0],
         cell_bounds=np.r_[0, np.cumsum(sizes[sizes > 0])],
     )
-    _collect(work, mapped, points.reordered(np.argsort(cell, kind="stable")), width, block_rows)
+    order = np.argsort(cell, kind="stable")
+    work.keep(sample=np.flatnonzero(order < SAMPLE_POINTS))
+    _collect(work, mapped, points.reordered(order), tree.centres.shape[1], block_rows)
 
 
 def read_cells(points: Stage) -> cells.Cells:

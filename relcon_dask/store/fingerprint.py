@@ -20,7 +20,7 @@ def describe(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
             return fingerprint(json.dumps(value.tolist()))
-        digest = hashlib.sha256(np.ascontiguousarray(value).ravel()).hexdigest()[:32]
+        digest = hashlib.sha256(np.ascontiguousarray(value).ravel().data).hexdigest()[:32]
         return f"{value.dtype.name}{list(value.shape)}:{digest}"
     if isinstance(value, np.generic):
         return value.item()
