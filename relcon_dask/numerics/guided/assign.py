@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from relcon_dask.numerics.guided.mixture import Gaussians, log_densities, softmax
+
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
 VOTE_FLOOR = 0.02
-
+SHARP=3.0
 
 @dataclass(frozen=True)
 class Model:
     """log p(cluster | point) = by_position × its Gaussian's log density + by_vote × log(votes)."""
 
-    means: np.ndarray  # (K, d)
-    whiteners: np.ndarray  # (K, d, d), or (1, d, d) if all clusters share one covariance
-    offsets: np.ndarray  # (K,) log share + log det whitener
+    means: np.ndarray  # this and the next two are the fields of `Gaussians`
+    whiteners: np.ndarray
+    offsets: np.ndarray
     by_position: float
     by_vote: float
     reach: np.ndarray  # (K,) a point whose `isolation` is above this is an outlier
@@ -40,81 +42,43 @@ def assign(
     nearest first: their provisional labels and distances. A fitted point comes first in its own
     list, at distance 0. `pinned` holds labels that answers have settled, and -1 elsewhere.
     """
-    count, rows = len(model.means), np.arange(len(points))
     labels, strength = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
-    step = max(2**18 // count, 1)
-    for part in np.split(rows, rows[step::step]):
-        vote = vote_shares(near_labels[part], apart[part], count)
-        score = model.by_vote * np.log(vote + VOTE_FLOOR)
-        if model.by_position:
-            score += model.by_position * log_densities(model, points[part])
-        best = score.argmax(axis=1)
+    step = max(2**17 // len(model.means), 1)
+    for start in range(0, len(points), step):
+        part = slice(start, start + step)
+        chance = memberships(model, points[part], near_labels[part], apart[part])
+        best = chance.argmax(axis=0)
         if pinned is not None:
             best = np.where(pinned[part] >= 0, pinned[part], best)
-        chance = softmax(score) if model.by_position else vote
-        labels[part], strength[part] = best, chance[np.arange(len(part)), best]
+        labels[part], strength[part] = best, chance[best, np.arange(len(best))]
     beyond = np.maximum(isolation(apart) / model.reach[labels], 1)
     return Assignment(labels, (strength / beyond**2).astype(np.float32), beyond > 1)
 
 
+def memberships(
+    model: Model, points: np.ndarray, near_labels: np.ndarray, apart: np.ndarray
+) -> np.ndarray:
+    """(K, points) the chance of each cluster, from the arguments of `assign`."""
+    vote = vote_shares(near_labels, apart, len(model.means))
+    if not model.by_position:
+        return vote
+    density = log_densities(Gaussians(model.means, model.whiteners, model.offsets), points)
+    return softmax(model.by_position * density + model.by_vote * np.log(vote + VOTE_FLOOR))
+
+
 def vote_shares(near_labels: np.ndarray, apart: np.ndarray, count: int) -> np.ndarray:
-    """(points, count) each cluster's share among the neighbours, the nearer counting more."""
-    near_labels, apart = near_labels[:, :VOTERS], apart[:, :VOTERS].astype(np.float64)
-    squares = (apart / (apart[:, -1:] + 1e-30)) ** 2
-    weight = np.exp(-SHARP * squares) if apart.shape[1] == VOTERS else squares == squares[:, :1]
-    cells = np.arange(len(apart))[:, None] * count + near_labels
-    weight = weight / weight.sum(axis=1, keepdims=True)
-    return np.bincount(cells.ravel(), weight.ravel(), len(apart) * count).reshape(-1, count)
+    """(count, points) each cluster's share among the neighbours, the nearer counting more.
 
-
-SHARP = 3.0
+    In a table too small to fill the lists, only the nearest point votes.
+    """
+    voters = VOTERS if apart.shape[1] >= VOTERS else 1
+    near_labels, apart = near_labels[:, :voters].astype(np.int64), apart[:, :voters]
+    weight = np.exp(-SHARP * (apart / (apart[:, -1:].astype(np.float64) + 1e-30)) ** 2)
+    weight /= weight.sum(axis=1, keepdims=True)
+    cells = near_labels * len(apart) + np.arange(len(apart))[:, None]
+    return np.bincount(cells.ravel(), weight.ravel(), count * len(apart)).reshape(count, -1)
 
 
 def isolation(apart: np.ndarray) -> np.ndarray:
-    """The distance to the fourth point of each list, so that a few strays can't vouch for another."""
+    """The distance to the fourth point of each list, so that two strays can't vouch for a third."""
     return apart[:, min(3, apart.shape[1] - 1)].astype(np.float64)
-
-
-def log_densities(model: Model, points: np.ndarray) -> np.ndarray:
-    """(points, K) the log of each cluster's share times its Gaussian density, up to a constant."""
-    points = np.asarray(points, np.float64)
-    if len(model.whiteners) == 1:
-        means = model.means @ model.whiteners[0]
-        return points @ (model.whiteners[0] @ means.T) + model.offsets - (means**2).sum(axis=1) / 2
-    squares = np.empty((len(model.means), len(points)))
-    for k, (mean, whitener) in enumerate(zip(model.means, model.whiteners, strict=True)):
-        white = (points - mean) @ whitener
-        squares[k] = np.einsum("ij,ij->i", white, white)
-    return model.offsets - squares.T / 2
-
-
-def softmax(score: np.ndarray) -> np.ndarray:
-    chance = np.exp(np.maximum(score - score.max(axis=1, keepdims=True), -60))
-    return chance / chance.sum(axis=1, keepdims=True)
-
-
-def fit_gaussians(points: np.ndarray, weight: np.ndarray) -> Model:
-    """One Gaussian per column of `weight` (points, K), with covariances drawn towards their mean."""
-    (count, dims), mass = points.shape, weight.sum(axis=0) + 1e-100
-    means = weight.T @ points / mass[:, None]
-    pooled = (points.T * weight.sum(axis=1)) @ points - (means.T * mass) @ means
-    pooled = pooled / mass.sum()
-    doubt = max(dims / (dims + count), 0.01)
-    pooled = (1 - doubt) * pooled + (doubt * np.trace(pooled) / dims + 1e-9) * np.eye(dims)
-    covariances = pooled[None]
-    if count >= TIED * dims * len(mass):
-        covariances = np.empty((len(mass), dims, dims))
-        prior = PRIOR * (dims + 2) * mass.sum() / count
-        for k, column in enumerate(weight.T):
-            inside = column > 1e-3 * column.max()
-            spread = points[inside] - means[k]
-            covariances[k] = ((spread.T * column[inside]) @ spread + prior * pooled) / (
-                mass[k] + prior
-            )
-    whiteners = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
-    offsets = np.log(mass / mass.sum()) + np.log(np.einsum("kii->ki", whiteners)).sum(axis=1)
-    return Model(means, whiteners, offsets, 1.0, 0.0, np.full(len(mass), np.inf))
-
-
-TIED = 4
-PRIOR = 1.0

@@ -6,17 +6,19 @@ import numpy as np
 
 from relcon_dask.numerics.guided import graph, learning
 from relcon_dask.numerics.guided.fragments import coarsen, summarise, total
-from relcon_dask.numerics.guided.levels import Level, kind_of_answers, survey
-from relcon_dask.numerics.guided.likelihood import side_lengths
+from relcon_dask.numerics.guided.levels import Level, picked_lead, survey
+from relcon_dask.numerics.guided.likelihood import KINDS, side_lengths
 from relcon_dask.numerics.guided.metric import Metric, Table, apply_metric
+from relcon_dask.numerics.guided.polish import BOTH, MIXTURE, Polished, Polisher
 from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.params import Answers
 
 SAMPLE_ROWS = 2000  # random distinct rows to choose on, beside those that the answers name
 MAX_GROUPS = 300
 # In nats. A learned metric is judged on the answers that trained it, which flatters it.
-LEARNED, RESCALED = 6.0, 5.0
+LEARNED, RESCALED = 2.5, 5.0
 RELEARNINGS = 2
+POLISH=BOTH
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,18 @@ class _Trial:
     handicap: float
     group: np.ndarray
     levels: list[Level]
+    lists: tuple[np.ndarray, ...]  # points, mass, near and apart
 
     def best(self, kind: str) -> Level:
         return max(self.levels, key=lambda level: level.score(kind))
 
     def score(self, kind: str) -> float:
         return self.best(kind).score(kind) - self.handicap
+
+    def polished(self, answers: Answers, kind: str) -> Polished:
+        level = self.best(kind)
+        polisher = Polisher(*self.lists, answers, replace(self.metric, kind=kind))
+        return polisher.best(level.labels[self.group], level.n_clusters, [POLISH])
 
 
 def choose_metric(
@@ -58,24 +66,37 @@ def choose_metric(
         groups, group, _ = coarsen(fragments, max(MAX_GROUPS, 2 * (n_clusters or 0)))
         group, sides = group[fragment], side_lengths(points @ metric.unstretch, answers.triplets)
         levels = survey(groups, answers.renumbered(group), sides, metric.unstretch, n_clusters)
-        return _Trial(table, metric, handicap + RESCALED * (table is not tables[0]), group, levels)
-
-    def leader() -> tuple[_Trial, str]:
-        levels = [level for trial in trials for level in trial.levels]
-        read_as = kind_of_answers(levels, len(answers.triplets)) if kind == "auto" else kind
-        return max(trials, key=lambda trial: trial.score(read_as)), read_as
+        handicap *= np.log(1 + points.shape[1])
+        return _Trial(table, metric, handicap + RESCALED * (table is not tables[0]), group, levels, (points, mass, near, apart))
 
     trials = [attempt(table, learning.plain_metric(table), 0) for table in tables]
     if len(answers.rows()):
         trials += [attempt(t, learning.metric_from_answers(t, answers), LEARNED) for t in tables]
-        for _ in range(RELEARNINGS):
-            best, read_as = leader()
-            labels = best.best(read_as).labels[best.group]
-            metric = learning.metric_from_clusters(best.table, labels)
-            trials.append(attempt(best.table, metric, LEARNED))
-            if leader()[0] is best:
-                break
-    best, read_as = leader()
-    global LAST
-    LAST = trials, best
-    return replace(best.metric, kind=read_as)
+    kind = _detect_kind(trials, answers) if kind == "auto" else kind
+    best = _leader(trials, kind)
+    for _ in range(RELEARNINGS if len(answers.rows()) else 0):
+        labels = best.polished(answers, kind).labels
+        if best.best(kind).n_clusters < MINK and len(best.metric.columns) < len(best.table.columns):
+            labels = min(best.levels, key=lambda l: (l.linkage != "ward", abs(l.n_clusters - MINK))).labels[best.group]
+        trial = attempt(best.table, learning.metric_from_clusters(best.table, labels), LEARNED)
+        if trial.score(kind) <= best.score(kind):
+            break
+        best = trial
+    return replace(best.metric, kind=kind)
+
+MINK=0
+def _leader(trials: list[_Trial], kind: str) -> _Trial:
+    return max(trials, key=lambda trial: trial.score(kind))
+
+
+def _detect_kind(trials: list[_Trial], answers: Answers) -> str:
+    """The kind under which the triplets are likeliest. A close call is decided point by point."""
+    lead = picked_lead([level for trial in trials for level in trial.levels])
+    if abs(lead) < CLOSE_CALL * len(answers.triplets):
+        picked, odd = (_leader(trials, k).polished(answers, k).log_odds for k in KINDS)
+        if DBG: print('      lead', round(lead), round(picked - odd), len(answers.triplets))
+        lead += picked - odd + PICKED_START
+    return "picked" if lead >= 0 else "odd_one_out"
+CLOSE_CALL=0.12
+PICKED_START=10
+DBG=0

@@ -8,17 +8,17 @@ import numpy as np
 from relcon_dask.numerics.guided import graph
 from relcon_dask.numerics.guided.assign import Model
 from relcon_dask.numerics.guided.fragments import Summary, coarsen
-from relcon_dask.numerics.guided.levels import Level, links_log_odds, survey
+from relcon_dask.numerics.guided.levels import Level, survey
 from relcon_dask.numerics.guided.likelihood import side_lengths
 from relcon_dask.numerics.guided.metric import Metric
-from relcon_dask.numerics.guided.polish import Polished, Polisher
+from relcon_dask.numerics.guided.polish import BLENDS, Blend, Polished, Polisher
 from relcon_dask.numerics.guided.tree import leaves_cut
 from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.params import Answers
 
 SAMPLE_POINTS = 3000  # random points for `Sample`, beside those that the answers name
-MAX_GROUPS = 600
-FINALISTS = 4
+MAX_GROUPS = 1000
+FINALISTS = 3
 
 
 class Sample(NamedTuple):
@@ -50,31 +50,36 @@ def grow_and_cut(
     sides = side_lengths(sample.points @ metric.unstretch, answers.triplets)
     of_sample = group[sample.fragment]
     levels = survey(groups, answers.renumbered(of_sample), sides, metric.unstretch, n_clusters)
-    polish = _polisher(sample, answers, metric)
+    polisher = _polisher(sample, answers, metric)
 
-    def worth(level: Level, polished: Polished) -> float:
-        mass = np.bincount(level.labels, groups.mass)
-        return polished.score + level.prior - links_log_odds(level.labels[of_sample], mass, answers)
+    def attempt(level: Level, blends: list[Blend]) -> tuple[float, Level, Polished]:
+        labels = level.labels[of_sample]
+        polished = polisher.best(labels, level.n_clusters, blends)
+        return level.shape + polished.score, level, polished
 
-    results = [
-        (level, polished)
-        for level in _finalists(levels, metric.kind)
-        for polished in polish(level.labels[of_sample], level.n_clusters)
-    ]
-    global LAST
-    LAST = results
-    level, polished = max(results, key=lambda result: worth(*result))
+    results = [attempt(level, BLENDS) for level in _finalists(levels, metric.kind)]
+    score, level, polished = max(results, key=lambda result: result[0])
+    # A tree's rough borders cost its finer levels most, so those may win once polished.
+    finer = [other for other in levels if other.linkage == level.linkage]
+    for other in sorted(finer, key=lambda other: other.n_clusters):
+        if CLIMB and other.n_clusters >= 1.05 * level.n_clusters and polished.blend.by_position:
+            result = attempt(other, [polished.blend])
+            if result[0] <= score:
+                break
+            score, level, polished = result
     first = np.unique(group, return_index=True)[1]
-    return np.vstack([early, first[level.merges]]), _cut(level.labels[group], polished, answers)
+    merges = np.vstack([early, first[level.merges]])
+    return merges, _cut(level.labels[group], polisher, polished)
 
-
+CLIMB=1
 def cut_again(
     merges: np.ndarray, sample: Sample, answers: Answers, metric: Metric, n_clusters: int
 ) -> Cut:
     """A stored tree's cut into `n_clusters`, or into its fragments if those are fewer."""
     labels = leaves_cut(merges, n_clusters)
-    results = _polisher(sample, answers, metric)(labels[sample.fragment], labels.max() + 1)
-    return _cut(labels, max(results, key=lambda polished: polished.score), answers)
+    polisher = _polisher(sample, answers, metric)
+    polished = polisher.best(labels[sample.fragment], labels.max() + 1, BLENDS)
+    return _cut(labels, polisher, polished)
 
 
 def _finalists(levels: list[Level], kind: str) -> list[Level]:
@@ -94,7 +99,7 @@ def _polisher(sample: Sample, answers: Answers, metric: Metric) -> Polisher:
     return Polisher(sample.points, sample.mass, near, apart, answers, metric)
 
 
-def _cut(of_fragment: np.ndarray, polished: Polished, answers: Answers) -> Cut:
+def _cut(of_fragment: np.ndarray, polisher: Polisher, polished: Polished) -> Cut:
     pinned = np.full(len(polished.labels), -1)
-    pinned[answers.rows()] = polished.labels[answers.rows()]
-    return Cut(of_fragment, pinned, polished.model)
+    pinned[polisher.named] = polished.labels[polisher.named]
+    return Cut(of_fragment, pinned, polisher.model(polished))

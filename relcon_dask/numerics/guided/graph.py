@@ -37,7 +37,7 @@ def feature_weight(radius: float, n_features: int) -> float:
     return ALPHA * radius / MAX_FEATURES if n_features else 0.0
 
 
-ALPHA = 4.0
+ALPHA = 2.0
 
 
 def capped_counts(counts: np.ndarray) -> np.ndarray:

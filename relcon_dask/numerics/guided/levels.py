@@ -19,7 +19,7 @@ from relcon_dask.params import Answers
 
 # In nats, like the answers' log-odds: good shape is worth about twenty answers.
 SILHOUETTE, MODULARITY, CONDUCTANCE = 25.0, 43.0, 44.0
-TRUST = {"picked": 1.0, "odd_one_out": 0.6}
+TRUST = {"picked": 1.0, "odd_one_out": 0.8}
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,12 @@ class Level:
     merges: np.ndarray
     n_clusters: int
     labels: np.ndarray  # of the groups
-    prior: float  # from the clusters' shape, and from must-links and cannot-links
+    shape: float
+    links: float  # the log-odds of the must-links and cannot-links
     log_odds: dict[str, float]  # of the triplets, under each kind of answer
 
     def score(self, kind: str) -> float:
-        return self.prior + TRUST[kind] * self.log_odds[kind]
+        return self.shape + self.links + TRUST[kind] * self.log_odds[kind]
 
 
 class Shape:
@@ -89,7 +90,8 @@ def survey(
                 trees[name],
                 len(moments),
                 labels,
-                shape(labels, moments) + links_log_odds(labels, moments[:, 0], answers),
+                shape(labels, moments),
+ links_log_odds(labels, moments[:, 0], answers),
                 dict(zip(likelihood.KINDS, row, strict=True)),
             )
             for labels, moments, row in zip(cuts, sums, odds.tolist(), strict=True)
@@ -101,23 +103,16 @@ def survey(
     most = min(max(count // 2, 12), count)
     tried = {min(round(1.11**power), most) for power in range(6, 70)}
     levels = [level for name in trees for level in score(name, tried)]
-    kind = kind_of_answers(levels, len(answers.triplets))
+    kind = "picked" if picked_lead(levels) >= 0 else "odd_one_out"
     best = max(levels, key=lambda level: level.score(kind))
     around = set(range(int(best.n_clusters / 1.11) + 1, min(int(best.n_clusters * 1.11), most) + 1))
     return levels + (score(best.linkage, around - tried) if around - tried else [])
 
 
-def kind_of_answers(levels: Sequence[Level], n_triplets: int) -> str:
-    """The kind under which some level makes the triplets likeliest.
-
-    Picked triplets get a start, because distances alone explain them fairly well where no level
-    matches the analyst's classes, while the reverse never happens.
-    """
+def picked_lead(levels: Sequence[Level]) -> float:
+    """How much likelier the triplets are at best as picked than as odd-one-out answers, in nats."""
     picked, odd = (max(level.log_odds[kind] for level in levels) for kind in likelihood.KINDS)
-    return "picked" if picked + START * n_triplets >= odd else "odd_one_out"
-
-
-START = 0.06
+    return picked - odd
 
 
 def links_log_odds(labels: np.ndarray, mass: np.ndarray, answers: Answers) -> float:

@@ -26,7 +26,7 @@ def picked_odds(a: np.ndarray, b: np.ndarray, c: np.ndarray, share: np.ndarray) 
 
     `share` is each cluster's share of all rows. The three arrays broadcast.
     """
-    return ((a == b) & (a != c)) / max(np.sum(share**2 * (1 - share)), 1e-9)
+    return ((a == b) & (a != c)) * np.float32(1 / max(share**2 @ (1 - share), 1e-9))
 
 
 def odd_one_out_odds(
@@ -46,10 +46,10 @@ def with_errors(odds: np.ndarray, rate: float | np.ndarray) -> np.ndarray:
     return (1 - rate) * odds + rate
 
 
-def link_odds(same: np.ndarray, share: np.ndarray, must: bool) -> np.ndarray:
+def link_odds(same: np.ndarray, share: np.ndarray, must: bool | np.ndarray) -> np.ndarray:
     """The odds of a must-link or cannot-link, for rows that share a cluster with chance `same`."""
     chance = np.sum(share**2)
-    holds = same / chance if must else (1 - same) / max(1 - chance, 1e-9)
+    holds = np.where(must, same / chance, (1 - same) / max(1 - chance, 1e-9))
     return with_errors(holds, PAIR_ERROR)
 
 

@@ -1,6 +1,6 @@
 """From a level of the tree to the model of the last pass, fitted and judged on a sample."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,23 +9,31 @@ from relcon_dask.numerics.guided.beliefs import Beliefs, propagate
 from relcon_dask.numerics.guided.fragments import summarise, total
 from relcon_dask.numerics.guided.levels import TRUST, Shape, links_log_odds
 from relcon_dask.numerics.guided.metric import Metric
+from relcon_dask.numerics.guided.mixture import Gaussians, fit_gaussians, log_densities, softmax
 from relcon_dask.params import Answers
 
-# (by_position, by_vote, head start in nats): neighbours alone, both, and a Gaussian mixture alone.
-BLENDS = [(0.0, 1.0, 0.0), (0.5, 1.0, 1.0), (1.0, 0.0, 2.0)]
+
+class Blend(NamedTuple):
+    by_position: float
+    by_vote: float
+    head_start: float  # in nats: a tree is grown to suit the graph that then judges its shape
+
+
+VOTES, BOTH, MIXTURE = Blend(0.0, 1.0, 0.0), Blend(0.5, 1.0, 1.0), Blend(1.0, 0.0, 2.0)
+BLENDS = [VOTES, BOTH, MIXTURE]
 EM_STEPS = 6
 
 
-@dataclass(frozen=True)
-class Polished:
+class Polished(NamedTuple):
     score: float  # the answers' log-odds, plus what the shape gains over the level's
-    model: assign.Model
+    blend: Blend
+    gaussians: Gaussians
     labels: np.ndarray  # of the sample, after the answers have had their say
-    tag: tuple = ()
+    log_odds: float = -np.inf  # of the triplets
 
 
 class Polisher:
-    """Tries each of `BLENDS` on levels of a tree. `answers` names the sample's points."""
+    """Refines labellings of a sample, given its neighbour lists. `answers` names its points."""
 
     def __init__(
         self,
@@ -45,65 +53,53 @@ class Polisher:
         self.among_named = answers.renumbered(np.searchsorted(self.named, rows))
         self.sides = likelihood.side_lengths(self.points @ metric.unstretch, answers.triplets)
 
-    def __call__(self, labels: np.ndarray, count: int) -> list[Polished]:
-        """The blends that keep all `count` clusters, given the level's labels of the sample."""
-        chance = np.eye(count)[labels]
-        start = assign.fit_gaussians(self.points, chance * self.mass[:, None])
-        start = replace(start, reach=self._reach(labels, start.means))
-        unchanged = Polished(-np.inf, replace(start, by_position=0.0, by_vote=1.0), labels)
-        if count == 1 or not chance.any(axis=0).all():
-            return [unchanged]
-        before = self.shape(labels, self.shape.sums(labels))
-        vote = assign.vote_shares(labels[self.near], self.apart, count)
-        vote = np.log(vote + assign.VOTE_FLOOR)
-        found = [unchanged]
-        for by_position, by_vote, head_start in BLENDS:
-            model, score = start, by_vote * vote
-            steps = EM_STEPS if by_position else 0
-            for step in range(steps):
-                score = by_vote * vote + by_position * assign.log_densities(model, self.points)
-                if step < steps - 1:
-                    chance = self._believe(score, model, 2).chance
-                    model = assign.fit_gaussians(self.points, chance * self.mass[:, None])
-            chance, log_odds = self._believe(score, model, 8)
-            own, final = score.argmax(axis=1), chance.argmax(axis=1)
-            if len(np.unique(own)) == len(np.unique(final)) == count:
-                sums = self.shape.sums(own)
-                gain = self.shape(own, sums) - before + head_start
-                gain += links_log_odds(final, sums[:, 0], self.answers)
-                model = replace(model, by_position=by_position, by_vote=by_vote, reach=start.reach)
-                found.append(
-                    Polished(
-                        gain + TRUST[self.metric.kind] * log_odds,
-                        model,
-                        final,
-                        (by_position, gain - head_start, log_odds),
-                    )
-                )
-        return found
+    def best(self, labels: np.ndarray, count: int, blends: list[Blend]) -> Polished:
+        """The best of the blends that keep all `count` clusters, or else the labels as they are."""
+        start = fit_gaussians(self.points, (labels == np.arange(count)[:, None]) * self.mass)
+        found = [Polished(-np.inf, VOTES, start, labels)]
+        if len(np.unique(labels)) == count > 1:
+            before = self.shape(labels, self.shape.sums(labels))
+            vote = assign.vote_shares(labels[self.near], self.apart, count)
+            for blend in blends:
+                polished = self._refine(start, np.log(vote + assign.VOTE_FLOOR), blend)
+                found.append(polished._replace(score=polished.score - before))
+        return max(found, key=lambda polished: polished.score)
 
-    def _believe(self, score: np.ndarray, model: assign.Model, rounds: int) -> Beliefs:
-        chance = assign.softmax(score)
+    def model(self, polished: Polished) -> assign.Model:
+        """Outliers are thrice as isolated as nine in ten of their cluster's sampled points."""
+        isolation, (by_position, by_vote, _) = assign.isolation(self.apart), polished.blend
+        own = (isolation[polished.labels == k] for k in range(len(polished.gaussians.means)))
+        usual = [np.quantile(part if len(part) >= 10 else isolation, 0.9, method="lower") for part in own]
+        return assign.Model(*polished.gaussians, by_position, by_vote, 3 * np.array(usual) + 1e-30)
+
+    def _refine(self, gaussians: Gaussians, log_vote: np.ndarray, blend: Blend) -> Polished:
+        """Expectation-maximisation, in which the answers have a say at every other step."""
+        score = vote = blend.by_vote * log_vote
+        for step in range(EM_STEPS if blend.by_position else 0):
+            if step:
+                chance = self._believe(score, gaussians, 3).chance if step % 2 else softmax(score)
+                gaussians = fit_gaussians(self.points, chance * self.mass)
+            score = vote + blend.by_position * log_densities(gaussians, self.points)
+        chance, log_odds = self._believe(score, gaussians, 8)
+        own, labels = score.argmax(axis=0), chance.argmax(axis=0)
+        if not len(np.unique(own)) == len(np.unique(labels)) == len(score):
+            return Polished(-np.inf, blend, gaussians, labels)
+        sums = self.shape.sums(own)
+        prior = self.shape(own, sums) + links_log_odds(labels, sums[:, 0], self.answers)
+        worth = prior + blend.head_start + TRUST[self.metric.kind] * log_odds
+        return Polished(worth, blend, gaussians, labels, log_odds)
+
+    def _believe(self, score: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
+        chance = softmax(score)
         if not len(self.named):
             return Beliefs(chance, 0.0)
-        share = self.mass @ chance / self.mass.sum()
-        chance[self.named], log_odds = propagate(
-            score[self.named],
+        chance[:, self.named], log_odds = propagate(
+            score[:, self.named],
             self.among_named,
             self.metric.kind,
-            share,
-            model.means @ self.metric.unstretch,
+            chance @ self.mass / self.mass.sum(),
+            gaussians.means @ self.metric.unstretch,
             self.sides,
             rounds,
         )
         return Beliefs(chance, log_odds)
-
-    def _reach(self, labels: np.ndarray, means: np.ndarray) -> np.ndarray:
-        """Three times the isolation that nine in ten of a cluster's sampled points stay within."""
-        isolation = assign.isolation(self.apart)
-        order = np.lexsort((isolation, labels))
-        sizes = np.bincount(labels, minlength=len(means))
-        own = isolation[order][
-            np.cumsum(sizes) - sizes + (0.9 * (sizes - 1)).astype(int) - (sizes == 0)
-        ]
-        return 3 * np.where(sizes >= 10, own, np.quantile(isolation, 0.9, method="lower")) + 1e-30

@@ -16,7 +16,7 @@ from relcon_dask.params import Answers
 class Linkage(NamedTuple):
     """What makes two clusters merge early: the weight of each term."""
 
-    votes: float  # the signed root of the answers' net votes
+    votes: float  # the signed root of the answers' net votes, damped so that one decides little
     links: float  # the log of their graph links, over those expected by chance
     distance: float  # minus the log of the mean squared distance between their points
     ward: float  # minus the log of the rise in the sum of squares
@@ -24,9 +24,9 @@ class Linkage(NamedTuple):
 
 
 LINKAGES = {
-    "blend": Linkage(1.0, 0.5, 1.0, 0.0, 0.05),
-    "graph": Linkage(0.5, 1.0, 0.25, 0.0, 0.2),
-    "ward": Linkage(0.3, 0.1, 0.0, 1.0, 0.0),
+    "blend": Linkage(2.0, 0.5, 1.0, 0.0, 0.05),
+    "graph": Linkage(1.0, 1.0, 0.25, 0.0, 0.2),
+    "ward": Linkage(0.0, 0.1, 0.0, 1.0, 0.0),
 }
 
 
@@ -123,7 +123,7 @@ def _agglomerate(
             if k != i and mass[k] > 0:
                 ward = between[i, k] * mass[i] * mass[k] / (mass[i] + mass[k])
                 gain[i, k] = gain[k, i] = (
-                    linkage[0] * np.copysign(np.sqrt(abs(votes[i, k])), votes[i, k])
+                    linkage[0] * np.copysign(np.sqrt(abs(votes[i, k]) + 2.25) - 1.5, votes[i, k])
                     + linkage[1] * np.log(links[i, k] / (volume[i] * volume[k]) + 1e-3)
                     - linkage[2] * np.log(between[i, k] + variance[i] + variance[k] + 1e-300)
                     - linkage[3] * np.log(ward + 1e-300)
