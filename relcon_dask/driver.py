@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from relcon_dask import pipeline
 from relcon_dask._version import __version__
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
+from relcon_dask.numerics.contradictions import conflicts
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import Plan, Problem, Resources, make_plan
@@ -39,6 +41,7 @@ def fit(
     if neighbor_graph is not None and settings.method == "paper":
         raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
     notes = [*table.notes, *origins.notes, *_unused(settings, answers)]
+    notes += _contradiction_note(answers, origins, settings)
     with active_runtime() as runtime, compile_notice(progress.note):
         resources = runtime.resources()
         plan = make_plan(problem(table, answers), settings, resources)
@@ -122,6 +125,25 @@ def _store(location: Location, plan: Plan, resources: Resources, warm: Run | Non
     if resources.in_process and plan.disk_bytes <= _IN_MEMORY_BYTES:
         return Store.in_memory()
     return Store.temporary()
+
+
+def contradictions(
+    answers: Answers, origins: Origins, settings: Settings
+) -> Iterator[tuple[int, list[int]]]:
+    """Answers, as positions in `origins.places`, each with others that it cannot hold beside."""
+    odd = np.array(origins.odd, bool) | (settings.answer_kind == "odd_one_out")
+    return conflicts(answers, odd)
+
+
+def _contradiction_note(answers: Answers, origins: Origins, settings: Settings) -> list[str]:
+    if (first := next(contradictions(answers, origins, settings), None)) is None:
+        return []
+    involved = [origins.places[answer] for answer in sorted([first[0], *first[1]])]
+    shown = "; ".join(involved[:6]) + ("; ..." if len(involved) > 6 else "")
+    return [
+        f"Some answers contradict each other, such as these {len(involved)}: {shown}."
+        " All were used. The audit lists every contradiction."
+    ]
 
 
 def _unused(settings: Settings, answers: Answers) -> list[str]:

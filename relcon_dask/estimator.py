@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
+from relcon_dask.analysis.audit import audit
 from relcon_dask.errors import InputError, MethodError
 from relcon_dask.inputs import open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
@@ -198,6 +199,13 @@ class RelCon(ClusterMixin, BaseEstimator):
     def cut(self, n_clusters: int) -> np.ndarray:
         """Guided: the labels at another level of the merge tree. The model stays as it is."""
         return self._guided("cut").cut(checked("n_clusters", n_clusters))
+
+    def audit(self) -> pd.DataFrame:
+        """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.
+
+        The verdict is "borne out" or "overruled" by the clusters, or else "undecided".
+        """
+        return audit(self._fitted)
 
     def write_distances(self, path: str | os.PathLike[str]) -> None:
         """Write D̃ as an n × n Zarr array in row order, tile by tile."""

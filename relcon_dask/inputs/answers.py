@@ -37,6 +37,11 @@ class Origins:
         """Whether any triplet came in the odd-one-out form."""
         return any(self.odd)
 
+    @property
+    def places(self) -> list[str]:
+        """Of all answers: the triplets, then the must-links, then the cannot-links."""
+        return [*self.triplets, *self.must_link, *self.cannot_link]
+
 
 def read_answers(
     table: Table,

@@ -1,0 +1,64 @@
+"""Which answers the clusters bear out, which they overrule, and which contradict each other."""
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask import driver
+from relcon_dask.params import Answers
+from relcon_dask.results import Run
+
+VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
+_LISTED = 12  # origins in one cell
+
+
+def audit(run: Run) -> pd.DataFrame:
+    """One line per answer: kind, origin, a, b, c, verdict and contradicts.
+
+    `kind` is "triplet", "odd one out" (c is the odd one), "must link" or "cannot link". a, b and c
+    are ids, or row numbers if the table has no ids. `contradicts` has the origins of answers that
+    cannot all be true together with this one, separated by "; ", or is "".
+    """
+    answers, origins = run.answers, run.origins
+    kinds = ["odd one out" if odd else "triplet" for odd in origins.odd]
+    kinds += ["must link"] * len(answers.must_link) + ["cannot link"] * len(answers.cannot_link)
+    pairs = np.vstack([answers.must_link, answers.cannot_link])
+    rows = np.vstack([answers.triplets, np.c_[pairs, np.full(len(pairs), -1)]])
+    against: list[set[int]] = [set() for _ in kinds]
+    for answer, others in driver.contradictions(answers, origins, run.settings):
+        against[answer].update(others)
+        for other in others:
+            if kinds[other] == "must link" and not against[other]:
+                against[other].update({answer, *others} - {other})
+    places = origins.places
+    return pd.DataFrame(
+        {
+            "kind": pd.Series(kinds, dtype=object),
+            "origin": pd.Series(places, dtype=object),
+            **{name: _named(run, column) for name, column in zip("abc", rows.T, strict=True)},
+            "verdict": _verdicts(answers, run.labels),
+            "contradicts": pd.Series([_listed(places, each) for each in against], dtype=object),
+        }
+    )
+
+
+def _verdicts(answers: Answers, labels: np.ndarray) -> np.ndarray:
+    """A triplet is undecided if its rows are all in one cluster, or all in different ones."""
+
+    def together(pairs: np.ndarray) -> np.ndarray:
+        first, second = labels[pairs.T]
+        return (first == second) & (first >= 0)
+
+    ab, ac, bc = (together(answers.triplets[:, pair]) for pair in ([0, 1], [0, 2], [1, 2]))
+    triplets = np.select([ab & ~ac, ~ab & (ac | bc)], [BORNE_OUT, OVERRULED], UNDECIDED)
+    holds = np.r_[together(answers.must_link), ~together(answers.cannot_link)]
+    return np.r_[triplets, np.where(holds, BORNE_OUT, OVERRULED)].astype(object)
+
+
+def _named(run: Run, rows: np.ndarray) -> pd.Series:
+    names = pd.Series(rows, dtype="Int64") if run.ids is None else pd.Series(run.ids[rows])
+    return names.mask(rows < 0)
+
+
+def _listed(places: list[str], answers: set[int]) -> str:
+    text = "; ".join(places[answer] for answer in sorted(answers)[:_LISTED])
+    return text if len(answers) <= _LISTED else f"{text}; and {len(answers) - _LISTED:,} more"
