@@ -1,5 +1,6 @@
 """One fit from start to end: plan, open the store, check the workers, run a method, record it."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import numpy as np
 
 from relcon_dask import pipeline
 from relcon_dask._version import __version__
+from relcon_dask.clusters import preflight
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.numerics.contradictions import conflicts
@@ -18,10 +20,11 @@ from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import Plan, Problem, Resources, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
-from relcon_dask.runtime import active_runtime
+from relcon_dask.runtime import Cluster, Runtime, active_runtime
 from relcon_dask.stages import data, export
+from relcon_dask.stages.verify import Finding, verify_stage
 from relcon_dask.stages.work import Job
-from relcon_dask.store import Stage, Store
+from relcon_dask.store import Stage, Store, status
 
 Location = str | os.PathLike[str] | None
 _IN_MEMORY_BYTES = 2**28
@@ -42,10 +45,14 @@ def fit(
         raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
     notes = [*table.notes, *origins.notes, *_unused(settings, answers)]
     notes += _contradiction_note(answers, origins, settings)
-    with active_runtime() as runtime, compile_notice(progress.note):
+    with contextlib.ExitStack() as stack:
+        runtime = stack.enter_context(active_runtime())
+        stack.enter_context(compile_notice(progress.note))
         resources = runtime.resources()
         plan = make_plan(problem(table, answers), settings, resources)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
+        if store.url is not None:
+            progress = stack.enter_context(_writing(store, runtime, table.paths, progress))
         real = "float64" if settings.method == "paper" else "float32"
         job = Job(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
         for note in notes:
@@ -71,6 +78,32 @@ def fit(
         }
         store.record_run(record)
     return Run(store, record)
+
+
+@contextlib.contextmanager
+def _writing(
+    store: Store, runtime: Runtime, inputs: list[str], progress: Progress
+) -> Iterator[Progress]:
+    """As the store's one writer, with workers that can all take part."""
+    try:
+        with status.recorded(store.folder, progress, runtime.dashboard) as recorder:
+            checked: Any = contextlib.nullcontext()
+            if isinstance(runtime, Cluster):
+                checked = preflight.checked(runtime, store.folder, recorder.claim.path, inputs)
+            with checked:
+                yield recorder
+    except BaseException:
+        store.discard_if_temporary()
+        raise
+
+
+def verify(run: Run) -> Iterator[Finding]:
+    """Read every chunk of each stage, and say what is missing or damaged."""
+    with active_runtime() as runtime:
+        if isinstance(runtime, Cluster):
+            preflight.check_readers(runtime, run.store.folder)
+        for name, fingerprint in run.record["stages"].items():
+            yield verify_stage(runtime, run.store, name, fingerprint)
 
 
 def check_targets(store: Location, distances: Location) -> None:

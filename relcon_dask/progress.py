@@ -11,6 +11,9 @@ class Progress:
     def start(self, stage: str) -> None:
         logger.info("%s: started", stage)
 
+    def uses(self, path: str) -> None:
+        """The place in the store of the stage that has started."""
+
     def advance(self, stage: str, done: int, total: int | None) -> None:
         """`done` of the current step's `total` tasks; with no total, rounds of an iteration."""
 

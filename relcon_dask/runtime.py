@@ -1,5 +1,6 @@
 """Where tasks run: on the active `distributed.Client`, or else on threads in this process."""
 
+import asyncio
 import contextlib
 import importlib.util
 import os
@@ -149,6 +150,7 @@ class Cluster(Runtime):
         self._wait = float(dask.config.get(WAIT_SETTING, _DEFAULT_WAIT))
         self._awaited: list[distributed.Future] = []
         self._deserted = False
+        self._vet: Callable[[], None] = lambda: None
 
     @property
     def dashboard(self) -> str | None:
@@ -174,6 +176,19 @@ class Cluster(Runtime):
                     self._deserted = True
                     self.client.cancel(self._awaited)
 
+    def vet_with(self, check: Callable[[], None]) -> None:
+        """Run `check` now, and again before more work is handed out if a worker has joined."""
+        self._vet, self._slots, self._slots_at = check, [], -float("inf")
+        self._roll_call()
+
+    def _roll_call(self) -> None:
+        if time.monotonic() - self._slots_at > 2:  # workers come and go
+            workers = self._workers()
+            if workers.keys() - set(self._slots):
+                self._vet()
+            self._slots = [a for a in sorted(workers) for _ in range(workers[a]["nthreads"])]
+            self._slots_at = time.monotonic()
+
     def resources(self) -> Resources:
         workers = self._workers().values()
         return Resources(
@@ -195,6 +210,7 @@ class Cluster(Runtime):
     def map(
         self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
     ) -> list[Any]:
+        self._roll_call()
         with warnings.catch_warnings():
             # An array in the driver's memory has no other way to the workers.
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -207,10 +223,7 @@ class Cluster(Runtime):
             return self.client.gather(futures)
 
     def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
-        if time.monotonic() - self._slots_at > 2:  # workers come and go
-            workers = sorted(self._workers().items())
-            self._slots = [address for address, info in workers for _ in range(info["nthreads"])]
-            self._slots_at = time.monotonic()
+        self._roll_call()
         token, shares = uuid.uuid4().hex, _shares(pieces, len(self._slots))
         futures = [
             self.client.submit(
@@ -251,7 +264,8 @@ class Cluster(Runtime):
                 future.release()
 
     def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
-        results = self.client.run(task, *arguments, on_error="return")
+        # On a thread, so that a slow import or server doesn't silence the worker's heartbeat.
+        results = self.client.run(asyncio.to_thread, task, *arguments, on_error="return")
         # A worker that has just died is no fault: its tasks go elsewhere.
         return {name: r for name, r in results.items() if not isinstance(r, OSError)}
 

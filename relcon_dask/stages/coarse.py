@@ -4,6 +4,8 @@ After Lafon and Lee (2006). Lanczos on the full graph needs thousands of steps i
 and ARPACK takes each of them on the driver.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 
@@ -41,7 +43,7 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     work.put(own.add_whole("scratch_0"), spectrum.vectors)
 
     names = [f"scratch_{step}" for step in range(SMOOTHING_STEPS)] + ["vectors"]
-    for before, name in zip(names, names[1:], strict=False):
+    for before, name in pairwise(names):
         after = own.add_chunked(name, (n, len(spectrum.values)), x.chunks[:1])
         work.drop_caches()
         work.each(_smooth, points, kernel, own, before, writes=[after])

@@ -15,6 +15,7 @@ from relcon_dask.progress import Progress
 from relcon_dask.runtime import Runtime, Task
 from relcon_dask.store import Array, Stage, Store, cache, fingerprint
 from relcon_dask.store.fingerprint import describe
+from relcon_dask.store.stage import stage_path
 
 P = ParamSpec("P")
 
@@ -66,6 +67,7 @@ def stage(
 def _complete(job: Job, name: str, inputs: Any, fill: Callable[["Work"], None]) -> Stage:
     key, started = fingerprint(name, inputs), time.perf_counter()
     job.progress.start(name)
+    job.progress.uses(stage_path(name, key))
     found = job.store.find(name, key)
     work = Work(job, found or job.store.begin(name, key, inputs, job.real), found is not None)
     outcome = "computed" if found is None else "repaired" if found.sealed else "resumed"

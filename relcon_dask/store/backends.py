@@ -22,6 +22,7 @@ from relcon_dask.store.schema import MARK
 
 Shape = tuple[int, ...]
 _CODECS = {"bytes", "vlen-utf8", "crc32c"}
+_SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s'\"]*=[^\s'\"]*")  # as in a server's address
 _OUR_FILE = re.compile(r"(zarr\.json|c(\.\d+)*)(\.[0-9a-f]{32}\.partial)?")
 
 
@@ -69,6 +70,11 @@ class Folder:
     def __init__(self, location: str | os.PathLike[str]) -> None:
         text = os.fspath(location).removeprefix("file://")
         self.is_local = "://" not in text
+        if not self.is_local and re.search(r"://[^/]*@|://[^/]*:[^/]*[^/\d]|\?", text):
+            raise StoreError(
+                "A store's URL may hold no user, password or query, since it is logged. Give"
+                " credentials in the usual way, such as AWS_ACCESS_KEY_ID or ~/.aws/credentials."
+            )
         self.url = os.path.abspath(os.path.expanduser(text)) if self.is_local else text.rstrip("/")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -100,11 +106,12 @@ class Folder:
             # Object stores raise their own client libraries' errors.
             if self.is_local and not isinstance(error, OSError):
                 raise
-            cause = getattr(error, "strerror", None) or error
+            cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+            cause = _SECRETS.sub("", cause).rstrip(".")
             raise StoreError(
                 f"Cannot {action} the store {self.url}: {cause}. Finished work is kept, so the"
                 " same command will resume once that is put right."
-            ) from error
+            ) from (error if self.is_local else None)
 
     def children(self, path: str = "") -> list[str]:
         """The names in a folder; none if there is no such folder."""
@@ -114,6 +121,12 @@ class Folder:
             except FileNotFoundError:
                 return []
         return sorted(name.rstrip("/").rsplit("/", 1)[-1] for name in found)
+
+    def size(self, path: str) -> int:
+        """The bytes of our own files under `path`."""
+        with self.explained("list"):
+            found = self.files.find(f"{self.url}/{path}", detail=True)
+        return sum(f["size"] for n, f in found.items() if _OUR_FILE.fullmatch(n.split("/")[-1]))
 
     def attributes(self, path: str) -> dict[str, Any] | None:
         """What we noted on a group; None if it is absent, unreadable or somebody else's."""
@@ -143,8 +156,11 @@ class Folder:
             try:
                 partial.write_bytes(content)
                 partial.replace(target)
-            finally:
+            except BaseException:
                 partial.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # unless it holds something
+                    partial.parent.rmdir()
+                raise
 
     def create(self, path: str, shape: Shape, chunks: Shape, dtype: str, names: list[str]) -> None:
         """Write an array's metadata. Chunks that are already there stay."""

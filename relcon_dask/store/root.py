@@ -68,6 +68,11 @@ class Store:
     def open(cls, location: str | os.PathLike[str]) -> "Store":
         folder = Folder(location)
         root = folder.attributes("")
+        if root is None and folder.attributes("stages") is not None:
+            raise DamageError(
+                f"The store {folder.url} is damaged at zarr.json. Run the same fit again to repair"
+                " it."
+            )
         if root is None:
             raise StoreError(f"There is no relcon-dask store at {folder.url}.")
         if root.get("format") != FORMAT_VERSION:
@@ -85,6 +90,17 @@ class Store:
     @property
     def url(self) -> str | None:
         return self.backend.url
+
+    @property
+    def folder(self) -> Folder:
+        """The backend of a store that has a `url`."""
+        assert isinstance(self.backend, Folder)
+        return self.backend
+
+    def discard_if_temporary(self) -> None:
+        """After a failure. A traceback may refer to the folder, and so keep it, for a long time."""
+        if isinstance(self.backend, TemporaryFolder) and self.run_record() is None:
+            _remove_own(self.backend.url, os.getpid())
 
     @property
     def is_own(self) -> bool:
@@ -107,10 +123,9 @@ class Store:
     def find(self, name: str, fingerprint: str) -> Stage | None:
         """The stage, sealed or not, if a run has begun it."""
         record = self.backend.attributes(stage_path(name, fingerprint))
-        if record is None or (record.get("stage"), record.get("fingerprint")) != (
-            name,
-            fingerprint,
-        ):
+        if record is None or not {"arrays", "sealed", "real"} <= record.keys():
+            return None
+        if (record.get("stage"), record.get("fingerprint")) != (name, fingerprint):
             return None
         return Stage(self.backend, self.share, record)
 
