@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
 from relcon_dask.analysis.audit import audit
+from relcon_dask.analysis.predict import predict, prediction_table
 from relcon_dask.errors import InputError, MethodError
-from relcon_dask.inputs import open_table, read_answers
+from relcon_dask.inputs import Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
 from relcon_dask.params import Settings, checked
 from relcon_dask.progress import Progress
@@ -189,6 +190,26 @@ class RelCon(ClusterMixin, BaseEstimator):
         """`fit`, then return `labels_`."""
         return self.fit(X, y, **answers).labels_
 
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster of each new row. X is anything that `fit` takes, and is treated alike.
+
+        Columns are matched by name. A row that was fitted gets its label in `labels_`.
+        """
+        return predict(self._fitted, self._new_rows(X)).labels
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
+
+        `unusual` flags rows that are unlike any cluster. "paper" gives no strength.
+        """
+        return prediction_table(self._fitted, self._new_rows(X))
+
+    def _new_rows(self, X: Any) -> Table:
+        table = open_table(X, encoding=self._fitted.encoding, missing=self.missing)
+        for note in table.notes:
+            Progress().note(note)
+        return table
+
     @classmethod
     def load(cls, store: str | os.PathLike[str]) -> Self:
         """The last run that finished in `store`."""
@@ -214,7 +235,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     def _adopt(self, run: Run) -> Self:
         self._run = run
         self.labels_ = run.labels.copy()
-        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.n_clusters_ = int(np.count_nonzero(np.bincount(self.labels_ + 1)[1:]))
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
         self.n_features_in_ = len(run.encoding.source_columns)

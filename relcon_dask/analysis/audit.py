@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask import driver
+from relcon_dask.inputs.wording import count
 from relcon_dask.params import Answers
 from relcon_dask.results import Run
 
@@ -39,6 +40,14 @@ def audit(run: Run) -> pd.DataFrame:
             "contradicts": pd.Series([_listed(places, each) for each in against], dtype=object),
         }
     )
+
+
+def audit_summary(lines: pd.DataFrame) -> str:
+    """An audit in a sentence or two."""
+    tally = ", ".join(f"{(lines['verdict'] == each).sum():,} {each}" for each in VERDICTS)
+    text = f"{count(len(lines), 'answer')}: {tally}."
+    conflicting = (lines["contradicts"] != "").sum()
+    return f"{text} {conflicting:,} contradict each other." if conflicting else text
 
 
 def _verdicts(answers: Answers, labels: np.ndarray) -> np.ndarray:

@@ -13,6 +13,14 @@ from relcon_dask.errors import RelConError
 
 COMMANDS = [
     "run",
+    "plan",
+    "submit",
+    "status",
+    "verify",
+    "prune",
+    "cut",
+    "audit",
+    "predict",
 ]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters, driver
+    from relcon_dask.analysis.audit import audit, audit_summary
     from relcon_dask.cli.job import Job
     from relcon_dask.inputs import write_sheet
 
@@ -45,6 +46,8 @@ def execute(arguments: argparse.Namespace) -> None:
             console.start("distances")
             driver.write_distances(run, job.values["distances"])
     print(f"{summary(run.labels)} Took {duration(time.monotonic() - started)}.")
+    if len(run.origins.places):
+        print(audit_summary(audit(run)))
     for name, path in _outputs(job).items():
         print(f"{name.replace('_', ' ').capitalize()}: {path}")
 
@@ -65,7 +68,7 @@ def check_outputs(job: "Job") -> None:
 def summary(labels: np.ndarray) -> str:
     from relcon_dask.inputs.wording import count
 
-    sizes = np.sort(np.bincount(labels[labels >= 0]))[::-1]
+    sizes = np.sort(np.unique(labels[labels >= 0], return_counts=True)[1])[::-1]
     text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
     if len(sizes):
         text += f" (sizes {' / '.join(f'{size:,}' for size in sizes[:8])}"

@@ -30,7 +30,8 @@ class Cells(NamedTuple):
     bounds: np.ndarray  # (C + 1,) the points of each cell
 
     def of(self, points: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.bounds, points, side="right") - 1
+        """The cell of each point. ~p stands for a point from outside that belongs beside p."""
+        return np.searchsorted(self.bounds, np.maximum(points, ~points), side="right") - 1
 
 
 class Index(NamedTuple):
@@ -149,6 +150,28 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
     unsure = np.full(len(queries.x), exact) | (best.indices[:, -1] == NOBODY)
     make_exact(best, index, queries, unsure)
     return best
+
+
+def search_outside(index: Index, x: np.ndarray, k: int, probes: int, exact: bool) -> Nearest:
+    """`search` for points that need not be in the index, in any order."""
+    centres, radii, bounds = index.cells
+    home, distance = _homes(centres, x)
+    order, radii = np.argsort(home, kind="stable"), radii.copy()
+    np.maximum.at(radii, home, distance)
+    widened = index._replace(cells=Cells(centres, radii, bounds))
+    found = search(widened, batch(x[order], ~bounds[home[order]]), k, probes, exact)
+    back = np.argsort(order)
+    return Nearest(found.indices[back], found.distances[back])
+
+
+def _homes(centres: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`assign`, through branches that are grown afresh over the centres."""
+    branches = _kmeans(np.random.default_rng(0).permutation(centres), int(np.sqrt(len(centres))))
+    branch = _closest(centres, branches)
+    order, sizes = np.argsort(branch, kind="stable"), np.bincount(branch, minlength=len(branches))
+    tree = Tree(branches[sizes > 0], np.r_[0, np.cumsum(sizes[sizes > 0])], centres[order])
+    cell, distance = assign(tree, x)
+    return order[cell], distance
 
 
 def make_exact(

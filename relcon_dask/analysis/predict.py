@@ -1,0 +1,118 @@
+"""Clusters for new rows, from a stored run alone."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.analysis.lookup import Lookup, fresh_cells, stored_cells
+from relcon_dask.inputs import Table
+from relcon_dask.numerics.guided.assign import VOTERS, Assignment, assign, isolation
+from relcon_dask.numerics.guided.metric import Metric, dense_columns
+from relcon_dask.numerics.rows import Rows, distinct, row_hashes
+from relcon_dask.plan import read_rows
+from relcon_dask.results import Run, label_table
+from relcon_dask.runtime import Runtime, active_runtime
+from relcon_dask.stages import metric, points, tree
+from relcon_dask.stages.records import read_record
+from relcon_dask.store import Stage, cache
+
+_PROBES = 24
+_USUAL_POINTS = 1000
+
+
+class Prediction(NamedTuple):
+    labels: np.ndarray
+    strengths: np.ndarray | None  # guided only
+    unusual: np.ndarray  # whether each row is unlike any cluster
+
+
+def predict(run: Run, table: Table) -> Prediction:
+    """Label a table that was opened with the run's encoding. A fitted row keeps its label."""
+    with active_runtime(local=run.store.url is None) as runtime, runtime.span("predict"):
+        run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
+        try:
+            label = _guided(run) if "tree" in run else _paper(run, runtime)
+            blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
+            parts = runtime.map("predict", label, [(b.data,) for b in blocks], lambda: None)
+            fitted = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
+        finally:
+            runtime.everywhere(cache.release, run.store.share.run)
+    hashes, found, strengths, unusual = map(np.concatenate, zip(*parts, strict=True))
+    first_row = run["points"]["first_row"].read()
+    if "tree" in run:
+        assigned, numbers = Assignment(found, strengths, unusual), run["labels"]["numbers"].read()
+        labels = tree.final_labels(assigned, numbers, run.settings.outliers)
+    else:
+        labels = run.labels[first_row[found]]
+
+    # The fit also knew a row's answers and its neighbours under D̃, so its verdict stands.
+    both = distinct(np.concatenate([*fitted, hashes]))
+    twin = both.first[both.point_of_row[len(first_row) :]]
+    known = twin < len(first_row)
+    labels[known] = run.labels[first_row[twin[known]]]
+    if run.strengths is None:
+        return Prediction(labels, None, unusual)
+    strengths[known] = run.strengths[first_row[twin[known]]]
+    return Prediction(labels, strengths, labels < 0 if run.settings.outliers else unusual)
+
+
+def prediction_table(run: Run, table: Table) -> pd.DataFrame:
+    """One line per row: its id or number, cluster, strength (if guided) and `unusual`."""
+    labels, strengths, unusual = predict(run, table)
+    frame = label_table(run.encoding.id_column, table.ids, labels, strengths)
+    return frame.rename(columns={"unusual": "unusual_id"}).assign(unusual=unusual)
+
+
+def _hashes(blocks: range, stage: Stage) -> np.ndarray:
+    return np.concatenate([row_hashes(stage["x"].block(block)) for block in blocks])
+
+
+def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
+    lookup = stored_cells(run["points"], 0 if run.settings.search == "exact" else _PROBES)
+    return partial(_by_last_pass, run.pieces, run["tree"], lookup)
+
+
+def _by_last_pass(
+    pieces: tree.Pieces, merged: Stage, lookup: Lookup, rows: Rows
+) -> tuple[np.ndarray, ...]:
+    """The pass that labelled the fitted points, with the nearest of them as voters."""
+    x, cut = metric.transform(pieces.metric)(rows), tree.stored_cut(merged)
+    fragment, sampled = pieces.fragments["fragment"].whole(), merged["sampled"].whole()
+    voters = tree.provisional_labels(fragment, sampled, cut)[0]
+    near, apart = lookup.nearest(x, VOTERS)
+    with np.errstate(over="ignore"):
+        found = assign(cut.model, np.nan_to_num(x).clip(-1e15, 1e15), voters[near], apart)
+    off = _off_the_scale(read_record(pieces.metric, Metric), rows)
+    off &= not pieces.metric.number("cosine")  # the knots are then those of unit rows
+    return row_hashes(x), found.labels, found.strength * ~off, found.outlier | off
+
+
+def _off_the_scale(learned: Metric, rows: Rows) -> np.ndarray:
+    """Ranks stop at the sample's ends, which hides a row that is far beyond in many columns."""
+    if not learned.knots.size:
+        return np.zeros(rows.shape[0], bool)
+    low, high = learned.knots[:, [0, -1]].T
+    weights, step = learned.weights[learned.columns], max(2**21 // len(low), 1)
+    parts = (
+        dense_columns(rows[start : start + step], learned.columns)
+        for start in range(0, rows.shape[0], step)
+    )
+    beyond = [(np.abs(part - (low + high) / 2) > 3 * (high - low)) @ weights for part in parts]
+    return np.concatenate(beyond) > 0.25
+
+
+def _paper(run: Run, runtime: Runtime) -> Callable[[Rows], tuple[np.ndarray, ...]]:
+    """A row is unusual if it is thrice as isolated as nine in ten of the fitted points."""
+    x, lookup = run["points"]["x"], fresh_cells(runtime, run["points"])
+    chosen = np.random.default_rng(0).permutation(x.shape[0])[:_USUAL_POINTS]
+    usual = isolation(lookup.nearest(x.take(chosen, keep=False), VOTERS).distances)
+    return partial(_by_nearest, lookup, run.settings.metric, 3 * np.quantile(usual, 0.9))
+
+
+def _by_nearest(lookup: Lookup, distance: str, reach: float, rows: Rows) -> tuple[np.ndarray, ...]:
+    x = points.plain_points(rows, distance)
+    near, apart = lookup.nearest(x, VOTERS)
+    return row_hashes(x), near[:, 0], np.empty(0), isolation(apart) > reach

@@ -1,0 +1,41 @@
+"""Give new rows the clusters of a finished run. The store does not change."""
+
+import argparse
+
+from relcon_dask.cli import options
+from relcon_dask.cli.display import Console
+from relcon_dask.cli.run import summary
+
+_READING = [*(o for o in options.COLUMNS if o.name in ("id_column", "missing")), *options.DIALECT]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE")
+    parser.add_argument("data", metavar="DATA", help=options.DATA.help)
+    parser.add_argument("--labels", required=True, metavar="FILE", help="the CSV file to write")
+    options.add_options(parser, "reading the table", _READING)
+    options.add_options(parser, "cluster", options.CLUSTER)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask import clusters
+    from relcon_dask.analysis.predict import prediction_table
+    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.inputs import open_table, write_sheet
+    from relcon_dask.inputs.wording import count
+    from relcon_dask.results import Run
+
+    flags = vars(arguments)
+    cluster = clusters.ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
+    check_apart([arguments.labels], [arguments.store, arguments.data])
+    check_writable(arguments.labels)
+    run = Run.open(arguments.store)
+    how = {"missing": run.record["parameters"]["missing"]} | options.picked(flags, _READING)
+    table = open_table(arguments.data, encoding=run.encoding, **how)
+    with Console() as console, clusters.connected(cluster, console.say, None):
+        for note in table.notes:
+            console.note(note)
+        lines = prediction_table(run, table)
+    write_sheet(arguments.labels, lines)
+    print(summary(lines["cluster"].to_numpy()))
+    print(f"Unlike any cluster: {count(lines['unusual'].sum(), 'row')}.")
