@@ -150,7 +150,9 @@ def _frozen_metric(
     return store.finished("metric", metric.fingerprint)
 
 
-def _store(location: Location, plan: Plan, resources: Resources, warm: Run | None) -> Store:
+def _store(location: Location | Store, plan: Plan, resources: Resources, warm: Run | None) -> Store:
+    if isinstance(location, Store):  # the fits of a sweep share their stages
+        return location
     if location is not None:
         return Store.create(location)
     if warm is not None and warm.store.is_own and (warm.store.url or resources.in_process):

@@ -3,7 +3,7 @@
 import argparse
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from relcon_dask.cli import options
@@ -30,11 +30,11 @@ class Job:
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> "Job":
         """`arguments.data` is the data or a job file. Flags overrule the file."""
-        flags, values, cluster, file = dict(vars(arguments)), {}, {}, None
-        if flags["data"].lower().endswith(".toml"):
-            file = flags.pop("data")
-            values, cluster = _read(file)
+        flags = dict(vars(arguments))
+        file = flags.pop("data") if flags["data"].lower().endswith(".toml") else None
+        values, cluster = _read(file) if file else ({}, {})
         spec = ClusterSpec.checked(cluster, picked(flags, options.CLUSTER))
+        spec = replace(spec, folder=os.path.dirname(file or ""))
         job = cls(values | picked(flags, _TOP), spec, file)
         Settings.checked(job.parameters)  # before the input is read, which may take long
         return job
@@ -49,6 +49,13 @@ class Job:
         answers = picked(self.values, options.ANSWERS).values()
         paths = [self.values["data"], *(path for paths in answers for path in paths)]
         return [*paths, self.file] if self.file else paths
+
+    def check_inputs(self) -> None:
+        """See that they exist, without reading them."""
+        for location in map(Location.of, self.inputs):
+            with location.explained():
+                files, path = location.resolve()
+                files.info(path)
 
     def read(self) -> tuple[Table, Answers, Origins]:
         how = picked(self.values, [*options.COLUMNS, *options.DIALECT])
@@ -96,6 +103,6 @@ def _item(option: Option, value: Any, place: str, folder: str) -> Any:
     if type(value) is not option.type or (option.choices and value not in option.choices):
         wanted = f"one of {listed(option.choices)}" if option.choices else _WORDS[option.type]
         raise InputError(f"{place}: {option.name} must be {wanted}, not {quoted(value)}.")
-    if option.path and "://" not in value:
+    if option.path and isinstance(value, str) and "://" not in value:
         return os.path.join(folder, os.path.expanduser(value))
     return value

@@ -5,16 +5,21 @@ import logging
 import ssl
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import dask
 import distributed
+from dask.utils import parse_bytes
 
-from relcon_dask.clusters import local
+from relcon_dask.clusters import batch_scripts, local, sbatch
 from relcon_dask.clusters.spec import ClusterSpec, require
 from relcon_dask.errors import InputError, ResourceError
-from relcon_dask.runtime import WAIT_SETTING, dashboard_link
+from relcon_dask.inputs.locations import Location
+from relcon_dask.plan import Resources
+from relcon_dask.runtime import WAIT_SETTING, Cluster, active_runtime, dashboard_link
 
 _CONNECT_WAIT = 30  # seconds
+_IDLE = 30  # seconds before an adaptive cluster lets a worker go, and with it the worker's cache
 
 
 @contextlib.contextmanager
@@ -40,20 +45,53 @@ def connected(
         elif spec.kind != "scheduler":
             say('For the dashboard, install bokeh with: pip install ".[cluster]"')
         if report is not None:
-            stack.enter_context(distributed.performance_report(report, storage_options=_WRITING))
+            stack.enter_context(_reported(report))
         yield
 
 
-_WRITING = {"encoding": "utf-8"}
+def resources(spec: ClusterSpec) -> Resources:
+    """What the cluster has or would have. No worker is started."""
+    if spec.kind == "local":
+        return local.resources(spec)
+    if spec.kind == "slurm":
+        memory = parse_bytes(spec.memory_limit or batch_scripts.WORKER_MEMORY)
+        driver = parse_bytes(spec.driver_memory)
+        return Resources(spec.most_workers, spec.threads or 1, memory, driver, in_process=False)
+    if spec.kind == "threads":
+        with active_runtime(local=True) as threads:
+            return threads.resources()
+    with _quiet_dask(), _remote(spec) as client:
+        if not client.nthreads():
+            raise ResourceError(
+                f"The scheduler at {spec.scheduler} has no workers yet. Describe them in its place,"
+                " with --workers, --threads and --memory-limit."
+            )
+        return Cluster(client).resources()
+
+
+@contextlib.contextmanager
+def _reported(path: str) -> Iterator[None]:
+    """A failed run is not reported: its scheduler may be gone, or its user in a hurry."""
+    report = distributed.performance_report(path, storage_options={"encoding": "utf-8"})
+    report.__enter__()
+    yield
+    with Location.of(path).explained("write"):
+        report.__exit__(None, None, None)
 
 
 def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
+    start: Callable[[ClusterSpec], Any] = local.cluster
+    if spec.kind == "slurm":
+        sbatch.prepare(spec)
+        from relcon_dask.clusters import slurm  # it needs an extra
+
+        start = slurm.cluster
     try:
-        cluster = stack.enter_context(local.cluster(spec))
+        cluster = stack.enter_context(start(spec))
     except (OSError, RuntimeError) as error:
         raise ResourceError(f"The cluster did not start: {error.__cause__ or error}") from error
     if spec.max_workers:
-        cluster.adapt(minimum=spec.first_workers, maximum=spec.max_workers, wait_count=30)
+        cluster.adapt(minimum=spec.first_workers, maximum=spec.max_workers, wait_count=_IDLE)
     return distributed.Client(cluster)
 
 

@@ -44,6 +44,7 @@ class ClusterSpec:
     setup: Sequence[str] = ()
     directives: Sequence[str] = ()
     logs: str | None = None
+    folder: str = ""  # the job file's
 
     @classmethod
     def checked(cls, section: dict[str, Any], flags: dict[str, Any]) -> "ClusterSpec":
@@ -51,7 +52,7 @@ class ClusterSpec:
         asked, kind = _kind(flags), _kind(section)
         if asked != "threads" and not flags.keys() <= _KEYS[kind]:
             section, kind = {key: section[key] for key in section.keys() & _KEYS[asked]}, asked
-        values = section | flags | {"kind": kind}
+        values: dict[str, Any] = {**section, **flags, "kind": kind}
         for key in sorted(values.keys() - _KEYS[kind] - {"kind"}):
             others = " or ".join(f'"{other}"' for other in _KEYS if key in _KEYS[other])
             raise InputError(f'{key} is for a cluster of kind {others}, and this one is "{kind}".')

@@ -1,0 +1,39 @@
+"""Show what a run would need, without starting it.
+
+It takes the arguments of `relcon run`.
+"""
+
+import argparse
+
+from relcon_dask.cli import run
+from relcon_dask.cli.display import duration, size
+
+add_arguments = run.add_arguments
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask import clusters, driver
+    from relcon_dask.cli.job import Job
+    from relcon_dask.inputs.wording import count
+    from relcon_dask.params import Settings
+    from relcon_dask.plan import make_plan
+
+    job = Job.from_arguments(arguments)
+    settings, has = Settings.checked(job.parameters), clusters.resources(job.cluster)
+    table, answers, _ = job.read()
+    plan = make_plan(driver.problem(table, answers), settings, has)
+    threads = count(has.threads, "thread")
+    workers = f"{count(has.workers, 'worker')} with {threads} each"
+    lines = {
+        "Input": f"{count(table.n_rows, 'row')}, {count(table.n_columns, 'encoded column')},"
+        f" {count(len(answers.triplets), 'triplet')}",
+        "Method": f"{settings.method}, with a {settings.layout} kernel",
+        "Runs on": f"{threads} in this process" if has.in_process else workers,
+        "Block size": count(plan.block_rows, "point"),
+        "Memory per worker": f"{size(plan.worker_bytes)} of {size(has.memory)}",
+        "Memory on the driver": f"{size(plan.driver_bytes)} of {size(has.driver_memory)}",
+        "Disk": size(plan.disk_bytes),
+        "Time": f"roughly {duration(plan.seconds)}",
+    }
+    for title, text in lines.items():
+        print(f"{title:<22}{text}")

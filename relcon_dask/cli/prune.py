@@ -1,0 +1,25 @@
+"""Delete a store's superseded stages.
+
+The last finished run stays, and so does whatever a later, unfinished one would resume from.
+"""
+
+import argparse
+
+from relcon_dask.cli.display import Console, size
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE")
+    parser.add_argument("--dry-run", action="store_true", help="list them, and delete nothing")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask.inputs.wording import count
+    from relcon_dask.store import Store
+    from relcon_dask.store.prune import prune
+
+    freed = prune(Store.open(arguments.store), Console().note, arguments.dry_run)
+    for path, held in freed.items():
+        print(f"{size(held):>10}  {path}")
+    verb = "Would delete" if arguments.dry_run else "Deleted"
+    print(f"{verb} {count(len(freed), 'superseded stage')}, {size(sum(freed.values()))}.")

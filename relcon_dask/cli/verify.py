@@ -1,0 +1,40 @@
+"""Find missing or damaged chunks in a store. The same run again repairs just those."""
+
+import argparse
+
+from relcon_dask.cli import options
+from relcon_dask.cli.display import Console, printable
+from relcon_dask.errors import DamageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE")
+    options.add_options(parser, "cluster", options.CLUSTER)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask import clusters, driver
+    from relcon_dask.inputs.wording import count
+    from relcon_dask.results import Run
+
+    run, faults = Run.open(arguments.store), 0
+    spec = clusters.ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
+    with clusters.connected(spec, Console().say):
+        for stage, pieces, damaged in driver.verify(run):
+            verdict = "DAMAGED" if damaged else f"{count(pieces, 'chunk')} intact"
+            print(printable(f"{stage:<11} {verdict}"), flush=True)
+            for path, numbers in damaged.items():
+                print(printable(f"  {path}: {_which(numbers)}"))
+                faults += len(numbers) or 1
+    if faults:
+        raise DamageError(
+            f"Found {count(faults, 'missing or damaged part')}. The same run again repairs them."
+        )
+    print("The store is intact.")
+
+
+def _which(numbers: list[int]) -> str:
+    if not numbers:
+        return "its record is missing or damaged"
+    more = f" and {len(numbers) - 8:,} more" if len(numbers) > 8 else ""
+    return f"chunk{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:8]))}{more}"

@@ -1,0 +1,88 @@
+"""A run's progress, kept in its store so that any machine can read it."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+
+from relcon_dask.errors import RelConError
+from relcon_dask.progress import Progress
+from relcon_dask.store import lock
+from relcon_dask.store.backends import Folder
+from relcon_dask.store.lock import Record
+
+
+class Recorder(Progress):
+    """Passes everything on to `shown`, and keeps a record that goes out with each heartbeat."""
+
+    def __init__(self, folder: Folder, shown: Progress, dashboard: str | None) -> None:
+        self._shown = shown
+        self._steps: dict[str, Record] = {}
+        self.needs: list[str] = []  # the paths of the stages that a resumed run would want
+        self.summary: Record = {
+            "state": "running",
+            "started": time.time(),
+            "job": os.environ.get("SLURM_JOB_ID"),
+            "dashboard": dashboard,
+        }
+        self.claim = lock.Claim(folder, shown.note, self._report)
+
+    def _report(self) -> Record:
+        # This runs on the heartbeat's thread, so entries are replaced and never changed.
+        return self.summary | {"stages": self._steps.copy(), "needs": sorted(set(self.needs))}
+
+    def start(self, stage: str) -> None:
+        self.claim.check()
+        self._steps.setdefault(stage, {"started": time.time()})
+        self._shown.start(stage)
+
+    def uses(self, path: str) -> None:
+        self.needs.append(path)
+
+    def advance(self, stage: str, done: int, total: int | None) -> None:
+        self._steps[stage] = self._steps.get(stage, {}) | {"done": done, "total": total}
+        self._shown.advance(stage, done, total)
+
+    def finish(self, stage: str, seconds: float, outcome: str) -> None:
+        self.claim.check()
+        self._steps[stage] = {"outcome": outcome, "seconds": round(seconds, 3)}
+        self._shown.finish(stage, seconds, outcome)
+
+    def note(self, text: str) -> None:
+        self._shown.note(text)
+
+
+@contextlib.contextmanager
+def recorded(folder: Folder, shown: Progress, dashboard: str | None) -> Iterator[Recorder]:
+    """Hold the store as its one writer, and record how the run goes and how it ends."""
+    recorder = Recorder(folder, shown, dashboard)
+    with recorder.claim:
+        try:
+            recorder.needs += (folder.attributes(lock.STATUS) or {}).get("needs", [])
+            yield recorder
+        except KeyboardInterrupt:
+            recorder.summary |= {"state": "stopped"}
+            raise
+        except BaseException as error:
+            # Only our own messages are known to be free of credentials.
+            cause = str(error) if isinstance(error, RelConError) else type(error).__name__
+            recorder.summary |= {"state": "failed", "error": cause}
+            raise
+        recorder.needs.clear()
+        recorder.summary |= {"state": "finished"}
+
+
+def last_attempt(folder: Folder) -> Record | None:
+    """The record of the run under way, or else of the last one.
+
+    Its state is "running", "finished", "failed", "stopped" or "killed"; or "silent", if it was
+    running elsewhere and has given no sign of life for a while.
+    """
+    for record in lock.claims(folder).values():
+        if record.get("state") == "running" and lock.process_gone(record):
+            return lock.settled(record)
+        if record.get("state") == "running" and lock.silence(record) > lock.LEASE:
+            return record | {"state": "silent"}
+        if "state" in record:
+            return record
+    return folder.attributes(lock.STATUS)
