@@ -9,7 +9,8 @@ from relcon_dask.numerics.guided.mixture import Gaussians, log_densities, softma
 
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
 VOTE_FLOOR = 0.02
-SHARP=3.0
+SHARP = 3.0
+
 
 @dataclass(frozen=True)
 class Model:

@@ -10,15 +10,16 @@ from relcon_dask.numerics.guided.levels import Level, picked_lead, survey
 from relcon_dask.numerics.guided.likelihood import KINDS, side_lengths
 from relcon_dask.numerics.guided.metric import Metric, Table, apply_metric
 from relcon_dask.numerics.guided.polish import BOTH, MIXTURE, Polished, Polisher
+from relcon_dask.numerics.guided.tree import leaves_cut
 from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.params import Answers
 
 SAMPLE_ROWS = 2000  # random distinct rows to choose on, beside those that the answers name
 MAX_GROUPS = 300
 # In nats. A learned metric is judged on the answers that trained it, which flatters it.
-LEARNED, RESCALED = 2.5, 5.0
+LEARNED, RESCALED = 4.0, 5.0
 RELEARNINGS = 2
-POLISH=BOTH
+POLISH = BOTH
 
 
 @dataclass(frozen=True)
@@ -65,26 +66,43 @@ def choose_metric(
         fragments = total([summarise(points, near, apart, 0, scale, mass, fragment)])
         groups, group, _ = coarsen(fragments, max(MAX_GROUPS, 2 * (n_clusters or 0)))
         group, sides = group[fragment], side_lengths(points @ metric.unstretch, answers.triplets)
-        levels = survey(groups, answers.renumbered(group), sides, metric.unstretch, n_clusters)
+        levels = survey(
+            groups, answers.renumbered(group), sides, metric.unstretch, n_clusters, rough=True
+        )
         handicap *= np.log(1 + points.shape[1])
-        return _Trial(table, metric, handicap + RESCALED * (table is not tables[0]), group, levels, (points, mass, near, apart))
+        return _Trial(
+            table,
+            metric,
+            handicap + RESCALED * (table is not tables[0]),
+            group,
+            levels,
+            (points, mass, near, apart),
+        )
 
     trials = [attempt(table, learning.plain_metric(table), 0) for table in tables]
     if len(answers.rows()):
-        trials += [attempt(t, learning.metric_from_answers(t, answers), LEARNED) for t in tables]
+        # A learned map can undo a linear scaling, so only the better of those is a start.
+        linear = [trial for trial in trials if trial.table.scaling != "ranks"]
+        start = max(linear, key=lambda trial: max(map(trial.score, KINDS))).table
+        for table in [start, *tables[len(linear) :]]:
+            trials.append(attempt(table, learning.metric_from_answers(table, answers), LEARNED))
     kind = _detect_kind(trials, answers) if kind == "auto" else kind
     best = _leader(trials, kind)
     for _ in range(RELEARNINGS if len(answers.rows()) else 0):
         labels = best.polished(answers, kind).labels
         if best.best(kind).n_clusters < MINK and len(best.metric.columns) < len(best.table.columns):
-            labels = min(best.levels, key=lambda l: (l.linkage != "ward", abs(l.n_clusters - MINK))).labels[best.group]
+            ward = next(level for level in best.levels if level.linkage == "ward")
+            labels = leaves_cut(ward.merges, MINK)[best.group]
         trial = attempt(best.table, learning.metric_from_clusters(best.table, labels), LEARNED)
         if trial.score(kind) <= best.score(kind):
             break
         best = trial
     return replace(best.metric, kind=kind)
 
-MINK=0
+
+MINK = 6
+
+
 def _leader(trials: list[_Trial], kind: str) -> _Trial:
     return max(trials, key=lambda trial: trial.score(kind))
 
@@ -94,9 +112,12 @@ def _detect_kind(trials: list[_Trial], answers: Answers) -> str:
     lead = picked_lead([level for trial in trials for level in trial.levels])
     if abs(lead) < CLOSE_CALL * len(answers.triplets):
         picked, odd = (_leader(trials, k).polished(answers, k).log_odds for k in KINDS)
-        if DBG: print('      lead', round(lead), round(picked - odd), len(answers.triplets))
+        if DBG:
+            print("      lead", round(lead), round(picked - odd), len(answers.triplets))
         lead += picked - odd + PICKED_START
     return "picked" if lead >= 0 else "odd_one_out"
-CLOSE_CALL=0.12
-PICKED_START=10
-DBG=0
+
+
+CLOSE_CALL = 0.12
+PICKED_START = 10
+DBG = 0

@@ -7,12 +7,12 @@ import numpy as np
 
 from relcon_dask.numerics.guided import graph
 from relcon_dask.numerics.guided.assign import Model
-from relcon_dask.numerics.guided.fragments import Summary, coarsen
+from relcon_dask.numerics.guided.fragments import Summary, coarsen, pooled
 from relcon_dask.numerics.guided.levels import Level, survey
 from relcon_dask.numerics.guided.likelihood import side_lengths
 from relcon_dask.numerics.guided.metric import Metric
-from relcon_dask.numerics.guided.polish import BLENDS, Blend, Polished, Polisher
-from relcon_dask.numerics.guided.tree import leaves_cut
+from relcon_dask.numerics.guided.polish import BLENDS, BOTH, MIXTURE, Blend, Polished, Polisher
+from relcon_dask.numerics.guided.tree import LINKAGES, grow, leaves_cut
 from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.params import Answers
 
@@ -55,23 +55,25 @@ def grow_and_cut(
     def attempt(level: Level, blends: list[Blend]) -> tuple[float, Level, Polished]:
         labels = level.labels[of_sample]
         polished = polisher.best(labels, level.n_clusters, blends)
-        return level.shape + polished.score, level, polished
+        return level.shape + level.gap + polished.score, level, polished
 
-    results = [attempt(level, BLENDS) for level in _finalists(levels, metric.kind)]
+    leader, *others = _finalists(levels, metric.kind)
+    results = [attempt(leader, BLENDS)]
+    results += [attempt(other, [MIXTURE if other.linkage == "ward" else BOTH]) for other in others]
     score, level, polished = max(results, key=lambda result: result[0])
     # A tree's rough borders cost its finer levels most, so those may win once polished.
     finer = [other for other in levels if other.linkage == level.linkage]
     for other in sorted(finer, key=lambda other: other.n_clusters):
-        if CLIMB and other.n_clusters >= 1.05 * level.n_clusters and polished.blend.by_position:
+        if other.n_clusters >= 1.05 * level.n_clusters and polished.blend.by_position:
             result = attempt(other, [polished.blend])
             if result[0] <= score:
                 break
             score, level, polished = result
     first = np.unique(group, return_index=True)[1]
-    merges = np.vstack([early, first[level.merges]])
+    merges = np.vstack([early, first[_topped_by_position(level, groups)]])
     return merges, _cut(level.labels[group], polisher, polished)
 
-CLIMB=1
+
 def cut_again(
     merges: np.ndarray, sample: Sample, answers: Answers, metric: Metric, n_clusters: int
 ) -> Cut:
@@ -80,6 +82,14 @@ def cut_again(
     polisher = _polisher(sample, answers, metric)
     polished = polisher.best(labels[sample.fragment], labels.max() + 1, BLENDS)
     return _cut(labels, polisher, polished)
+
+
+def _topped_by_position(level: Level, groups: Summary) -> np.ndarray:
+    """The level's tree, regrown above it: answers only ever vote against those merges."""
+    count = level.n_clusters
+    top, _ = grow(pooled(groups, level.labels), np.zeros((count, count)), LINKAGES["ward"])
+    first = np.unique(level.labels, return_index=True)[1]
+    return np.vstack([level.merges[: len(level.labels) - count], first[top]])
 
 
 def _finalists(levels: list[Level], kind: str) -> list[Level]:

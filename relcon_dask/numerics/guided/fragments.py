@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
+from scipy.spatial import KDTree
 
 from relcon_dask.numerics.guided.graph import affinity
 from relcon_dask.numerics.jit import kernel
@@ -89,8 +89,7 @@ def coarsen(summary: Summary, limit: int) -> tuple[Summary, np.ndarray, np.ndarr
     while (count := len(summary.ids)) > limit:
         pairs = _pairs(summary, summary.links)
         if len(pairs) < count // 50 + 1:  # the graph has fallen apart: go by position alone
-            search = NearestNeighbors(n_neighbors=min(3, count - 1)).fit(centres(summary.moments))
-            pairs = _pairs(summary, sparse.csr_array(search.kneighbors_graph()))
+            pairs = _pairs(summary, _links_by_position(centres(summary.moments)))
         pairs = pairs[: count - limit]
         merges.append(first[pairs])
         target = np.arange(count)
@@ -98,6 +97,14 @@ def coarsen(summary: Summary, limit: int) -> tuple[Summary, np.ndarray, np.ndarr
         left, step = np.unique(target, return_inverse=True)
         summary, group, first = pooled(summary, step), step[group], first[left]
     return summary, group, np.vstack(merges)
+
+
+def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
+    """Links to the nearest centres along the six widest axes, few enough for a k-d tree."""
+    centre = centre[:, np.argsort(-centre.var(axis=0), kind="stable")[:6]]
+    near = KDTree(centre).query(centre, min(8, len(centre)))[1]
+    starts = np.arange(len(near) + 1) * near.shape[1]
+    return sparse.csr_array((np.ones(near.size), near.ravel(), starts))
 
 
 def _pairs(summary: Summary, links: sparse.csr_array) -> np.ndarray:

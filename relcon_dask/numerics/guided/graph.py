@@ -24,9 +24,9 @@ def local_scale(apart: np.ndarray) -> np.ndarray:
 
 
 def affinity(near: np.ndarray, apart: np.ndarray, own: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """exp(−d² / σᵢσⱼ) to the nearest `KERNEL_NEIGHBORS`; `own` is the block's part of `scale`."""
+    """exp(−2d² / σᵢσⱼ) to the nearest `KERNEL_NEIGHBORS`; `own` is the block's part of `scale`."""
     near, apart = near[:, :KERNEL_NEIGHBORS], apart[:, :KERNEL_NEIGHBORS]
-    return np.exp(-(apart / own[:, None]) * (apart / scale[near]))
+    return np.exp(-2 * (apart / own[:, None]) * (apart / scale[near]))
 
 
 def feature_weight(radius: float, n_features: int) -> float:

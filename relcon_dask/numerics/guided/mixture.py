@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 POINTS_PER_DIMENSION = 4  # with fewer in the average cluster, all clusters share one covariance
-PRIOR=1.0
+PRIOR = 1.0
+
 
 class Gaussians(NamedTuple):
     means: np.ndarray  # (K, d)

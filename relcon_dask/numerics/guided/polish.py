@@ -7,7 +7,7 @@ import numpy as np
 from relcon_dask.numerics.guided import assign, graph, likelihood
 from relcon_dask.numerics.guided.beliefs import Beliefs, propagate
 from relcon_dask.numerics.guided.fragments import summarise, total
-from relcon_dask.numerics.guided.levels import TRUST, Shape, links_log_odds
+from relcon_dask.numerics.guided.levels import TRUST, Shape, gap_between, gap_weight, links_log_odds
 from relcon_dask.numerics.guided.metric import Metric
 from relcon_dask.numerics.guided.mixture import Gaussians, fit_gaussians, log_densities, softmax
 from relcon_dask.params import Answers
@@ -21,7 +21,9 @@ class Blend(NamedTuple):
 
 VOTES, BOTH, MIXTURE = Blend(0.0, 1.0, 0.0), Blend(0.5, 1.0, 1.0), Blend(1.0, 0.0, 2.0)
 BLENDS = [VOTES, BOTH, MIXTURE]
+SETTLED = 0.003  # the share of points that may still move in the last step
 EM_STEPS = 6
+LEEWAY = 1.3
 
 
 class Polished(NamedTuple):
@@ -58,34 +60,43 @@ class Polisher:
         start = fit_gaussians(self.points, (labels == np.arange(count)[:, None]) * self.mass)
         found = [Polished(-np.inf, VOTES, start, labels)]
         if len(np.unique(labels)) == count > 1:
-            before = self.shape(labels, self.shape.sums(labels))
+            shape, leak = self.shape(labels, self.shape.sums(labels))
             vote = assign.vote_shares(labels[self.near], self.apart, count)
             for blend in blends:
-                polished = self._refine(start, np.log(vote + assign.VOTE_FLOOR), blend)
-                found.append(polished._replace(score=polished.score - before))
+                polished = self._refine(start, np.log(vote + assign.VOTE_FLOOR), blend, leak)
+                found.append(polished._replace(score=polished.score - shape))
         return max(found, key=lambda polished: polished.score)
 
     def model(self, polished: Polished) -> assign.Model:
         """Outliers are thrice as isolated as nine in ten of their cluster's sampled points."""
         isolation, (by_position, by_vote, _) = assign.isolation(self.apart), polished.blend
         own = (isolation[polished.labels == k] for k in range(len(polished.gaussians.means)))
-        usual = [np.quantile(part if len(part) >= 10 else isolation, 0.9, method="lower") for part in own]
+        usual = [
+            np.quantile(part if len(part) >= 10 else isolation, 0.9, method="lower") for part in own
+        ]
         return assign.Model(*polished.gaussians, by_position, by_vote, 3 * np.array(usual) + 1e-30)
 
-    def _refine(self, gaussians: Gaussians, log_vote: np.ndarray, blend: Blend) -> Polished:
+    def _refine(
+        self, gaussians: Gaussians, log_vote: np.ndarray, blend: Blend, leak: float
+    ) -> Polished:
         """Expectation-maximisation, in which the answers have a say at every other step."""
         score = vote = blend.by_vote * log_vote
         for step in range(EM_STEPS if blend.by_position else 0):
             if step:
                 chance = self._believe(score, gaussians, 3).chance if step % 2 else softmax(score)
                 gaussians = fit_gaussians(self.points, chance * self.mass)
-            score = vote + blend.by_position * log_densities(gaussians, self.points)
+            before, score = score, vote + blend.by_position * log_densities(gaussians, self.points)
+            if step and np.mean(before.argmax(axis=0) != score.argmax(axis=0)) < SETTLED:
+                break
         chance, log_odds = self._believe(score, gaussians, 8)
         own, labels = score.argmax(axis=0), chance.argmax(axis=0)
         if not len(np.unique(own)) == len(np.unique(labels)) == len(score):
             return Polished(-np.inf, blend, gaussians, labels)
         sums = self.shape.sums(own)
-        prior = self.shape(own, sums) + links_log_odds(labels, sums[:, 0], self.answers)
+        prior, conductance = self.shape(own, sums)
+        prior += links_log_odds(labels, sums[:, 0], self.answers)
+        # Borders that cut far more links than the level's did have lost its gap.
+        prior -= gap_weight(self.answers) * max(gap_between(LEEWAY * leak, conductance), 0)
         worth = prior + blend.head_start + TRUST[self.metric.kind] * log_odds
         return Polished(worth, blend, gaussians, labels, log_odds)
 

@@ -25,7 +25,7 @@ class Linkage(NamedTuple):
 
 LINKAGES = {
     "blend": Linkage(2.0, 0.5, 1.0, 0.0, 0.05),
-    "graph": Linkage(1.0, 1.0, 0.25, 0.0, 0.2),
+    "graph": Linkage(1.0, 1.0, 0.1, 0.0, 0.3),
     "ward": Linkage(0.0, 0.1, 0.0, 1.0, 0.0),
 }
 
@@ -45,19 +45,24 @@ def votes(answers: Answers, count: int) -> np.ndarray:
     return table + table.T
 
 
-def grow(groups: Summary, votes: np.ndarray, linkage: Linkage) -> np.ndarray:
-    """Join the best pair until one cluster is left. In a merge (i, j), i names the union after."""
+def grow(groups: Summary, votes: np.ndarray, linkage: Linkage) -> tuple[np.ndarray, np.ndarray]:
+    """Join the best pair until one cluster is left. In a merge (i, j), i names the union after.
+
+    Returns the merges, and the normalised cut between the two sides of each.
+    """
     centre, variance = centres(groups.moments), variances(groups.moments)
     links = groups.links.toarray()
-    return _agglomerate(
+    root = np.sqrt(links.sum())
+    merges, ties = _agglomerate(
         groups.mass.copy(),
         variance,
         centre_distances(centre),
         links,
-        links.sum(axis=1) / np.sqrt(links.sum()),
+        links.sum(axis=1) / root,
         votes.copy(),
         np.array(linkage),
     )
+    return merges, ties / root
 
 
 def leaves_cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -86,10 +91,11 @@ def _agglomerate(
     volume: np.ndarray,
     votes: np.ndarray,
     linkage: np.ndarray,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """`between` holds squared distances of centres. Overwrites its arguments."""
     count, whole = len(mass), 0.0
     gain, merges = np.full((count, count), -np.inf), np.full((count - 1, 2), 0)
+    ties = np.full(count - 1, 0.0)
     best = np.full(count, 0)  # each cluster's favourite partner
     for i in range(count):
         whole += mass[i]
@@ -107,6 +113,7 @@ def _agglomerate(
                 i = smallest
             i, j = min(i, best[i]), max(i, best[i])
             merges[step, 0], merges[step, 1] = i, j
+            ties[step] = links[i, j] / volume[i] + links[i, j] / volume[j]
             p, q = mass[i] / (mass[i] + mass[j]), mass[j] / (mass[i] + mass[j])
             shift = p * q * between[i, j]
             variance[i] = p * variance[i] + q * variance[j] + shift
@@ -135,4 +142,4 @@ def _agglomerate(
                         best[k] = other
             elif gain[k, i] > gain[k, best[k]]:
                 best[k] = i
-    return merges
+    return merges, ties
