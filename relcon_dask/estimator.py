@@ -1,7 +1,8 @@
 """`RelCon`: the scikit-learn estimator."""
 
 import os
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,16 @@ from sklearn.utils.validation import check_is_fitted
 from relcon_dask import driver
 from relcon_dask.analysis.audit import audit
 from relcon_dask.analysis.predict import predict, prediction_table
+from relcon_dask.analysis.report import notebook_card, plot, write_report
 from relcon_dask.errors import InputError, MethodError
 from relcon_dask.inputs import Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
 from relcon_dask.params import Settings, checked
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class RelCon(ClusterMixin, BaseEstimator):
@@ -228,6 +233,18 @@ class RelCon(ClusterMixin, BaseEstimator):
         """
         return audit(self._fitted)
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page about the clusters. Needs the `plot` extra."""
+        write_report(self._fitted, path)
+
+    def plot(self, kind: str = "map") -> "Figure":
+        """One of the report's plots, as a matplotlib figure. Needs the `plot` extra.
+
+        `kind` is "map", "sizes", "profiles", "spectrum", "density" or "audit", or under "guided"
+        also "weights" or "tree".
+        """
+        return plot(self._fitted, kind)
+
     def write_distances(self, path: str | os.PathLike[str]) -> None:
         """Write D̃ as an n × n Zarr array in row order, tile by tile."""
         driver.write_distances(self._fitted, path)
@@ -294,6 +311,16 @@ class RelCon(ClusterMixin, BaseEstimator):
     @property
     def ids_(self) -> np.ndarray | None:
         return self._fitted.ids
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """In a notebook, a fitted model shows its clusters above scikit-learn's diagram."""
+        diagram = super()._repr_html_
+        return (lambda: notebook_card(self._run) + diagram()) if hasattr(self, "_run") else diagram
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self)} | html
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

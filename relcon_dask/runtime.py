@@ -28,6 +28,7 @@ from relcon_dask.plan import Resources
 Task = Callable[..., Any]
 WAIT_SETTING = "relcon.worker-wait"  # in Dask's configuration: seconds to go without any worker
 _DEFAULT_WAIT = 600
+_ROLL_CALL = 2  # seconds between looks at the workers, which come and go
 
 
 class Runtime(ABC):
@@ -182,7 +183,7 @@ class Cluster(Runtime):
         self._roll_call()
 
     def _roll_call(self) -> None:
-        if time.monotonic() - self._slots_at > 2:  # workers come and go
+        if time.monotonic() - self._slots_at > _ROLL_CALL:
             workers = self._workers()
             if workers.keys() - set(self._slots):
                 self._vet()

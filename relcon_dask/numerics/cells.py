@@ -143,7 +143,11 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
     if not k:
         return best
     cells = _probes(index.cells, queries, probes)
-    for part in cells[:, :1], cells[:, 1:]:  # a good first bound saves most insertions
+    for part in (
+        cells[:, :1],
+        cells[:, 1:4],
+        cells[:, 4:],
+    ):  # a good first bound saves most insertions
         visits = _visits(part, len(index.cells.centres))
         for targets, bounds, held in _blocks(index, np.diff(visits.indptr)):
             offer(best, queries, targets, bounds, visits[:, held])

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from relcon_dask.numerics.graph import NOBODY
 from relcon_dask.numerics.jit import inline_kernel, kernel, vector_kernel
+from relcon_dask.numerics.simd import LANES, STRIDE, insert_sorted, lanes_within, lowest_bit
 
 _TILE = 256
 
@@ -31,6 +32,9 @@ class Nearest(NamedTuple):
 
     indices: np.ndarray  # (n, k) int32
     distances: np.ndarray  # (n, k) float32
+
+    def first(self, k: int) -> "Nearest":
+        return Nearest(*(np.ascontiguousarray(array[:, :k]) for array in self))
 
     @classmethod
     def empty(cls, n: int, k: int, within: np.ndarray | float = np.inf) -> "Nearest":
@@ -54,12 +58,17 @@ def exact_neighbors(x: np.ndarray, k: int) -> Nearest:
 
 
 def nearest_among(queries: Batch, targets: Batch, k: int, alpha: float = 0.0) -> Nearest:
-    best = Nearest.empty(len(queries.x), k)
+    best = Nearest.empty(len(queries.x), _padded(k))
     everyone = np.arange(len(queries.x), dtype=np.int32)
     lists, bounds = np.array([0, len(everyone)]), np.array([0, len(targets.x)])
     if k:
         _scan(queries, targets, bounds, lists, everyone, np.float32(alpha), False, best)
-    return best
+    return best.first(k)
+
+
+def _padded(k: int) -> int:
+    """Insertion is several times quicker into whole vectors."""
+    return k if k <= 3 else -(-k // STRIDE) * STRIDE
 
 
 def offer(
@@ -79,18 +88,13 @@ def offer(
     _scan(queries, targets, bounds.astype(np.int64), lists, who, np.float32(alpha), prune, best)
 
 
-def merged(parts: list[Nearest], k: int) -> Nearest:
-    """The best k from searches of the same queries among different targets."""
-    indices, distances = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
-    best = Nearest.empty(len(indices), k)
-    if k:
-        _select(indices, distances, best)
-    return best
-
-
 def rerank(indices: np.ndarray, distances: np.ndarray, k: int) -> Nearest:
     """The k nearest of each point's candidates, given their new distances."""
-    return merged([Nearest(indices, distances.astype(np.float32))], min(k, indices.shape[1]))
+    k = min(k, indices.shape[1])
+    best = Nearest.empty(len(indices), _padded(k))
+    if k:
+        _select(indices, distances.astype(np.float32, copy=False), best)
+    return best.first(k)
 
 
 def add_feature_distances(
@@ -138,7 +142,9 @@ def _add_features(
 @inline_kernel
 def _insert(indices: np.ndarray, distances: np.ndarray, q: int, j: int, d: float) -> None:
     at = indices.shape[1] - 1
-    if d < distances[q, at] or (d == distances[q, at] and j < indices[q, at]):
+    if indices.shape[1] % STRIDE == 0:
+        insert_sorted(indices, distances, q, j, d)
+    elif d < distances[q, at] or (d == distances[q, at] and j < indices[q, at]):
         while at and (
             d < distances[q, at - 1] or (d == distances[q, at - 1] and j < indices[q, at - 1])
         ):
@@ -169,23 +175,21 @@ def _scan(
     (mine, x, v), (theirs, y, their_v), (indices, distances) = queries, targets, best
     dims, last, margin = x.shape[1], indices.shape[1] - 1, np.float32(1.0001)
     # Targets are transposed into a tile that stays in cache, so that the sums vectorise over them.
-    padded = (dims + 3) // 4 * 4
-    tile, squares = np.zeros((padded, _TILE), np.float32), np.empty(_TILE, np.float32)
-    query, box = np.zeros(padded, np.float32), np.empty((2, dims), np.float32)
-    close = np.empty(_TILE, np.int64)
+    tile = np.empty((_TILE // LANES, dims, LANES), np.float32)
+    squares, box = np.empty(LANES, np.float32), np.empty((2, dims), np.float32)
     for group in range(len(bounds) - 1):
         if lists[group] == lists[group + 1]:
             continue
         for first in range(bounds[group], bounds[group + 1], _TILE):
             size = min(_TILE, bounds[group + 1] - first)
-            lanes = (size + 31) // 32 * 32
-            for c in range(dims):
-                low = high = y[first, c]
-                for j in range(size):
-                    tile[c, j] = value = y[first + j, c]
-                    low, high = min(low, value), max(high, value)
-                box[0, c], box[1, c] = low, high
-            for q in who[lists[group] : lists[group + 1]]:
+            strips = (size + LANES - 1) // LANES
+            for j in range(strips * LANES):
+                for c in range(dims):
+                    tile[j // LANES, c, j % LANES] = y[first + j, c] if j < size else np.nan
+            if prune:
+                _bounding_box(y, first, size, box)
+            for visit in range(lists[group], lists[group + 1]):
+                q = np.uint32(who[visit])
                 limit = distances[q, last] * distances[q, last] * margin
                 if prune:
                     outside = np.float32(0)
@@ -194,24 +198,23 @@ def _scan(
                         outside += gap * gap
                     if outside > limit:
                         continue
-                for c in range(dims):
-                    query[c] = x[q, c]
-                for j in range(lanes):
-                    squares[j] = 0
-                for c in range(0, padded, 4):
-                    p0, p1, p2, p3 = query[c], query[c + 1], query[c + 2], query[c + 3]
-                    for j in range(lanes):
-                        d0, d1 = p0 - tile[c, j], p1 - tile[c + 1, j]
-                        d2, d3 = p2 - tile[c + 2, j], p3 - tile[c + 3, j]
-                        squares[j] += (d0 * d0 + d1 * d1) + (d2 * d2 + d3 * d3)
-                count = 0
-                for j in range(size):
-                    close[count] = j
-                    count += squares[j] <= limit
-                for at in range(count):
-                    j = first + close[at]
-                    distance = np.sqrt(squares[close[at]])
-                    if distance <= distances[q, last] and theirs[j] != mine[q]:
-                        if alpha > 0:
-                            distance += alpha * _l1(v, q, their_v, j)
-                        _insert(indices, distances, q, theirs[j], distance)
+                for strip in range(strips):
+                    close = lanes_within(tile, strip, x, q, limit, squares)
+                    while close:
+                        lane = lowest_bit(close)
+                        close &= close - 1
+                        j, distance = first + strip * LANES + lane, np.sqrt(squares[lane])
+                        if theirs[j] != mine[q]:
+                            if alpha > 0:
+                                distance += alpha * _l1(v, q, their_v, j)
+                            _insert(indices, distances, q, theirs[j], distance)
+                            limit = distances[q, last] * distances[q, last] * margin
+
+
+@kernel
+def _bounding_box(y: np.ndarray, first: int, size: int, box: np.ndarray) -> None:
+    for c in range(y.shape[1]):
+        box[0, c] = box[1, c] = y[first, c]
+    for j in range(first, first + size):
+        for c in range(y.shape[1]):
+            box[0, c], box[1, c] = min(box[0, c], y[j, c]), max(box[1, c], y[j, c])

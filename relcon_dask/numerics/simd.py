@@ -1,0 +1,107 @@
+"""The neighbour search's innermost loops, as LLVM vector code that runs on any processor.
+
+Numba's own vectoriser keeps these sums in memory, and has no way to turn comparisons into a mask.
+Numba's cache does not notice edits here: touch nearest.py after one.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 32
+STRIDE = 8
+
+
+@intrinsic
+def lanes_within(
+    _: Any, tile: Any, strip: Any, queries: Any, q: Any, limit: Any, squares: Any
+) -> Any:
+    """Squared distances from queries[q] to the points of tile[strip], which is (d, LANES).
+
+    They go to `squares`. Bit j of the result is set if the jth is at most `limit`.
+    All three arrays are C-ordered float32.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        tile, queries, squares = (
+            context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 2, 5)
+        )
+        vector = ir.VectorType(ir.FloatType(), LANES)
+        multiply_add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{LANES}f32"
+        )
+
+        def lanes_at(array: Any, row: Any) -> Any:
+            return _lanes_at(builder, array, builder.mul(row, row.type(LANES)), LANES)
+
+        dims = builder.extract_value(queries.shape, 1)
+        first_row, first_cell = builder.mul(values[1], dims), builder.mul(values[3], dims)
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, dims) as loop:
+            own = builder.load(builder.gep(queries.data, [builder.add(first_cell, loop.index)]))
+            theirs = builder.load(lanes_at(tile, builder.add(first_row, loop.index)), align=4)
+            gap = builder.fsub(_in_every_lane(builder, own, LANES), theirs)
+            builder.store(builder.call(multiply_add, [gap, gap, builder.load(total)]), total)
+        sums = builder.load(total)
+        builder.store(sums, lanes_at(squares, dims.type(0)), align=4)
+        within = builder.fcmp_ordered("<=", sums, _in_every_lane(builder, values[4], LANES))
+        return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(tile, types.intp, queries, types.intp, types.float32, squares), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The position of the lowest set bit of a mask that has one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def insert_sorted(_: Any, indices: Any, distances: Any, q: Any, j: Any, d: Any) -> Any:
+    """Put (d, j) in its place in row q, dropping the last entry, with no branch to mispredict.
+
+    The arrays are C-ordered int32 and float32, and their width is a multiple of `STRIDE`.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arrays = [
+            context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 1)
+        ]
+        new = [_in_every_lane(builder, value, STRIDE) for value in values[3:]]
+        # Each entry stays, or becomes the later of the new one and the one before it.
+        before = [cgutils.alloca_once_value(builder, value) for value in new]
+        one_back = ir.VectorType(ir.IntType(32), STRIDE)(list(range(STRIDE - 1, 2 * STRIDE - 1)))
+        width = builder.extract_value(arrays[0].shape, 1)
+        first, stride = builder.mul(values[2], width), width.type(STRIDE)
+        with cgutils.for_range_slice(builder, first, builder.add(first, width), stride) as (at, _):
+            places = [_lanes_at(builder, array, at, STRIDE) for array in arrays]
+            old = [builder.load(place, align=4) for place in places]
+            tied = builder.and_(
+                builder.fcmp_ordered("==", old[1], new[1]), builder.icmp_signed("<", old[0], new[0])
+            )
+            stays = builder.or_(builder.fcmp_ordered("<", old[1], new[1]), tied)
+            for place, was, value, carried in zip(places, old, new, before, strict=True):
+                later = builder.select(stays, value, was)
+                moved = builder.shuffle_vector(builder.load(carried), later, one_back)
+                builder.store(builder.select(stays, was, moved), place, align=4)
+                builder.store(later, carried)
+        return context.get_dummy_value()
+
+    return types.none(indices, distances, types.intp, types.int32, types.float32), generate
+
+
+def _in_every_lane(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def _lanes_at(builder: Any, array: Any, offset: Any, lanes: int) -> Any:
+    element = ir.VectorType(array.data.type.pointee, lanes)
+    return builder.bitcast(builder.gep(array.data, [offset]), element.as_pointer())
