@@ -21,7 +21,7 @@ from relcon_dask.plan import Plan, Problem, Resources, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Cluster, Runtime, active_runtime
-from relcon_dask.stages import data, export
+from relcon_dask.stages import data, export, numbering
 from relcon_dask.stages.verify import Finding, verify_stage
 from relcon_dask.stages.work import Job
 from relcon_dask.store import Stage, Store, status
@@ -38,8 +38,12 @@ def fit(
     progress: Progress,
     last: Run | None = None,
     neighbor_graph: np.ndarray | None = None,
+    earlier: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Run:
-    """`parameters` are the estimator's. `last` is the run to warm-start from, if not the store's."""
+    """`parameters` are the estimator's. A warm start is from `last`, or else the store's run.
+
+    `earlier` has the arguments of `numbering.keep_numbers`, for a run that follows another.
+    """
     settings = Settings.checked(parameters)
     if neighbor_graph is not None and settings.method == "paper":
         raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
@@ -69,6 +73,8 @@ def fit(
             if settings.answer_kind == "auto" and origins.odd and all(origins.odd):
                 settings = replace(settings, answer_kind="odd_one_out")
             pipeline.guided(job, source, answers, settings, frozen, neighbor_graph)
+        if earlier is not None:
+            numbering.keep_numbers(job, job.stages["labels"], *earlier)
 
         record = {
             "version": __version__,

@@ -225,17 +225,22 @@ class Cluster(Runtime):
 
     def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
         self._roll_call()
-        token, shares = uuid.uuid4().hex, _shares(pieces, len(self._slots))
-        futures = [
-            self.client.submit(
-                partial(_on_worker, task, share, *arguments),
-                key=f"{name}-{token}-{share.start}",
-                workers=[self._slots[i * len(self._slots) // len(shares)]],
-                allow_other_workers=True,
-            )
-            for i, share in enumerate(shares)
-        ]
+        shares = _shares(pieces, len(self._slots))
+
+        def submit(i: int, **where: Any) -> distributed.Future:
+            call = partial(_on_worker, task, shares[i], *arguments)
+            return self.client.submit(call, key=f"{name}-{uuid.uuid4().hex}-{i}", **where)
+
+        homes = {i: self._slots[i * len(self._slots) // len(shares)] for i in range(len(shares))}
+        futures = [submit(i, workers=[home], allow_other_workers=True) for i, home in homes.items()]
         with self._watching(name, futures):
+            # If a task's worker goes while no other is there, Dask offers it to no newcomer.
+            while not _all_done(futures, 2):
+                running = {key for keys in self.client.processing().values() for key in keys}
+                for i in [i for i in homes if not futures[i].done()]:
+                    if futures[i].key not in running:
+                        futures[i] = submit(i)
+                        del homes[i]
             return self.client.gather(futures)
 
     @contextlib.contextmanager
@@ -272,6 +277,14 @@ class Cluster(Runtime):
 
     def span(self, name: str) -> contextlib.AbstractContextManager[Any]:
         return distributed.span(name)
+
+
+def _all_done(futures: list[distributed.Future], seconds: float) -> bool:
+    try:
+        distributed.wait(futures, seconds)
+    except TimeoutError:
+        return False
+    return True
 
 
 def _graph(name: str, task: Task, arguments: Sequence[tuple]) -> list[Delayed]:

@@ -21,6 +21,7 @@ COMMANDS = [
     "cut",
     "audit",
     "predict",
+    "report",
 ]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -14,11 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_apart, check_writable
     from relcon_dask.estimator import RelCon
-    from relcon_dask.inputs import write_sheet
+    from relcon_dask.inputs import write_labels
     from relcon_dask.results import Run
 
     check_apart([arguments.labels], [arguments.store])
     check_writable(arguments.labels)
     labels = RelCon.load(arguments.store).cut(arguments.n_clusters)
-    write_sheet(arguments.labels, Run.open(arguments.store).table(labels))
+    write_labels(arguments.labels, Run.open(arguments.store).table(labels))
     print(summary(labels))

@@ -4,19 +4,34 @@ import argparse
 import os
 import tomllib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.analysis.previous import open_previous, table_options
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
 from relcon_dask.clusters import ClusterSpec
 from relcon_dask.errors import InputError
 from relcon_dask.estimator import RelCon
 from relcon_dask.inputs import Origins, Table, open_table, read_answers
+from relcon_dask.inputs.graph import read_graph
 from relcon_dask.inputs.locations import Location
 from relcon_dask.inputs.wording import did_you_mean, listed, quoted
 from relcon_dask.params import Answers, Settings
+from relcon_dask.results import Run
 
-_TOP = [options.DATA, *options.ANSWERS, *options.OUTPUTS, *options.PARAMETERS, *options.DIALECT]
+_TOP = [
+    options.DATA,
+    options.GRAPH,
+    options.PREVIOUS,
+    *options.ANSWERS,
+    *options.OUTPUTS,
+    *options.PARAMETERS,
+    *options.DIALECT,
+]
 _CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
@@ -39,16 +54,26 @@ class Job:
         Settings.checked(job.parameters)  # before the input is read, which may take long
         return job
 
+    @cached_property
+    def previous(self) -> Run | None:
+        if "previous" not in self.values:
+            return None
+        return open_previous(self.values["previous"], self.values.get("store"))
+
     @property
     def parameters(self) -> dict[str, Any]:
-        """All of the estimator's."""
-        return RelCon(**picked(self.values, options.PARAMETERS)).get_params()
+        """All of the estimator's. Those not given are the previous run's, if there is one."""
+        model = RelCon()
+        if self.previous is not None:
+            model.set_params(**self.previous.record["parameters"] | {"warm_start": False})
+        return model.set_params(**picked(self.values, options.PARAMETERS)).get_params()
 
     @property
     def inputs(self) -> list[str]:
         answers = picked(self.values, options.ANSWERS).values()
         paths = [self.values["data"], *(path for paths in answers for path in paths)]
-        return [*paths, self.file] if self.file else paths
+        others = self.values.get("neighbor_graph"), self.values.get("previous"), self.file
+        return paths + [path for path in others if path]
 
     def check_inputs(self) -> None:
         """See that they exist, without reading them."""
@@ -58,9 +83,20 @@ class Job:
                 files.info(path)
 
     def read(self) -> tuple[Table, Answers, Origins]:
-        how = picked(self.values, [*options.COLUMNS, *options.DIALECT])
+        how = picked(self.parameters, options.COLUMNS) | picked(self.values, options.DIALECT)
+        if self.previous is not None:
+            how = table_options(self.previous, self.parameters) | how
         table = open_table(self.values["data"], **how)
         return table, *read_answers(table, **picked(self.values, options.ANSWERS))
+
+    def read_graph(self, n_rows: int) -> np.ndarray | None:
+        if "neighbor_graph" not in self.values:
+            return None
+        with Location.of(self.values["neighbor_graph"]).open() as file:
+            is_zip = file.read(2) == b"PK"
+            file.seek(0)
+            graph = sparse.load_npz(file) if is_zip else np.lib.format.read_array(file)
+        return read_graph(graph, n_rows)
 
 
 def _read(file: str) -> tuple[dict[str, Any], dict[str, Any]]:

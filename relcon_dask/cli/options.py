@@ -31,6 +31,10 @@ ANSWERS = [
     _path("must_link", "rows a,b that belong together", many=True),
     _path("cannot_link", "rows a,b that belong apart", many=True),
 ]
+GRAPH = _path("neighbor_graph", "guided: each row's neighbours, as .npy or a sparse .npz")
+PREVIOUS = _path(
+    "previous", "the store of a run on an earlier table: keep its answers and numbers", "STORE"
+)
 STORE = _path("store", "a Zarr store for every stage; a rerun skips what it holds", "PATH")
 OUTPUTS = [
     _path("labels", "a CSV file with each row's cluster"),

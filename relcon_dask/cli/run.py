@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", metavar="DATA", help=f"{options.DATA.help}; or a job file, which flags overrule"
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
-    options.add_options(parser, "answers", options.ANSWERS)
+    options.add_options(parser, "answers", [*options.ANSWERS, options.PREVIOUS])
     options.add_options(parser, "outputs", [options.STORE, *options.OUTPUTS])
-    options.add_options(parser, "method", options.METHOD)
+    options.add_options(parser, "method", [*options.METHOD, options.GRAPH])
     options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
     options.add_options(parser, "cluster", options.CLUSTER)
 
@@ -30,23 +31,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters, driver
     from relcon_dask.analysis.audit import audit, audit_summary
+    from relcon_dask.analysis.changes import changes, describe_changes
+    from relcon_dask.analysis.previous import fit_after
     from relcon_dask.cli.job import Job
-    from relcon_dask.inputs import write_sheet
+    from relcon_dask.inputs import write_labels
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)
     check_outputs(job)
     table, answers, origins = job.read()
+    graph = job.read_graph(table.n_rows)
     report = job.values.get("performance_report")
     with Console(arguments.quiet) as console, clusters.connected(job.cluster, console.say, report):
-        run = driver.fit(table, answers, origins, job.parameters, console)
+        fit = driver.fit if job.previous is None else partial(fit_after, job.previous)
+        run = fit(table, answers, origins, job.parameters, console, neighbor_graph=graph)
         if "labels" in job.values:
-            write_sheet(job.values["labels"], run.table())
+            write_labels(job.values["labels"], run.table())
         if "distances" in job.values:
             console.start("distances")
             driver.write_distances(run, job.values["distances"])
     print(f"{summary(run.labels)} Took {duration(time.monotonic() - started)}.")
-    if len(run.origins.places):
+    if job.previous is not None:
+        print(*describe_changes(changes(run)), sep="\n")
+    if run.origins.places or run.origins.dropped:
         print(audit_summary(audit(run)))
     for name, path in _outputs(job).items():
         print(f"{name.replace('_', ' ').capitalize()}: {path}")

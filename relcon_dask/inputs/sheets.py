@@ -7,7 +7,7 @@ apostrophe, which survives being saved again and which the reader of answers tak
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import uuid4
 
@@ -31,6 +31,8 @@ _AT_RISK = "|".join(
         rf"^(\d+[ ./-]?{_MONTH}[\d ,./-]*|{_MONTH}[ ./-]?\d[\d ,./-]*)$",  # MARCH1, 1-Dec
     ]
 )
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+_FORMULA = "^\\s*[=+\\-@＝＋－＠]"
 
 
 def unguarded(cell: str) -> str:
@@ -41,50 +43,61 @@ def unguarded(cell: str) -> str:
 
 def write_sheet(path: Any, frame: pd.DataFrame) -> None:
     """Write a frame, without its index, to a path or URL. It appears whole or not at all."""
+    write_whole(path, _chunks(frame, exact=False))
+
+
+def write_labels(path: Any, frame: pd.DataFrame) -> None:
+    """The same, for programs that join on ids: only text that would run as a formula is changed."""
+    write_whole(path, _chunks(frame, exact=True))
+
+
+def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
     location = Location.of(path)
     with location.explained("write"):
         filesystem, target = location.resolve()
         if "://" in location.url or (os.path.exists(target) and not os.path.isfile(target)):
             with filesystem.open(target, "wb") as file:
-                file.write(b"".join(_chunks(frame)))
+                file.write(b"".join(chunks))
             return
         target = os.path.realpath(target)
         os.makedirs(os.path.dirname(target), exist_ok=True)
         draft = f"{target}.{uuid4().hex[:8]}.part"
         try:
             with open(draft, "xb") as file:
-                file.writelines(_chunks(frame))
+                file.writelines(chunks)
             os.replace(draft, target)
         finally:
             if os.path.exists(draft):
                 os.remove(draft)
 
 
-def _chunks(frame: pd.DataFrame) -> Iterator[bytes]:
-    header = _cells(pa.array([str(name) for name in frame.columns], pa.string()))
+def _chunks(frame: pd.DataFrame, exact: bool) -> Iterator[bytes]:
+    header = _cells(pa.array([str(name) for name in frame.columns], pa.string()), exact)
     columns = [to_arrow(column, str(name)) for name, column in frame.items()]
     columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in columns]
     texts = [header, *(c for c in columns if c.type in (pa.string(), pa.large_string()))]
     # Excel reads UTF-8 only after a byte-order mark, but other programs trip on one.
-    if any(pc.string_is_ascii(text).false_count for text in texts):
+    if not exact and any(pc.string_is_ascii(text).false_count for text in texts):
         yield codecs.BOM_UTF8
     yield (",".join(header.to_pylist()) + "\n").encode()
     step = max(1, CHUNK_CELLS // max(1, len(columns)))
     for start in range(0, len(frame), step):
         lines = pc.binary_join_element_wise(
-            *(_cells(c[start : start + step]) for c in columns), ","
+            *(_cells(c[start : start + step], exact) for c in columns), ","
         )
         yield ("\n".join(lines.to_pylist()) + "\n").encode()
 
 
-def _cells(column: pa.Array) -> pa.Array:
+def _cells(column: pa.Array, exact: bool) -> pa.Array:
     if pa.types.is_timestamp(column.type) and column.type.tz is None:
         seconds = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
         return pc.replace_substring(seconds, " 00:00:00", "").fill_null("")
     text = column.cast(pa.string()).fill_null("")
     if column.type not in (pa.string(), pa.large_string()):
         return text
-    risky = pc.match_substring_regex(text, _AT_RISK, ignore_case=True)
+    risky = pc.match_substring_regex(text, _FORMULA if exact else _AT_RISK, ignore_case=True)
+    if exact:
+        risky = pc.and_not(risky, pc.match_substring_regex(text, _NUMBER, ignore_case=True))
     text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
     # Some spreadsheets also split at semicolons and tabs, which would lay bare what follows.
     special = pc.match_substring_regex(text, '[",;\t\r\n]')

@@ -9,7 +9,7 @@ import numpy as np
 
 from relcon_dask.errors import DamageError
 from relcon_dask.store import cache
-from relcon_dask.store.backends import Backend
+from relcon_dask.store.backends import Backend, damage
 
 
 def block_bounds(n: int, size: int) -> np.ndarray:
@@ -63,6 +63,13 @@ class Array(ABC):
             return load()
         return cache.fetch(self.share, (self.path, key), load)
 
+    def _read(self, path: str, where: Any = ...) -> np.ndarray:
+        """Checksums cover the chunks alone, so their metadata is held against the stage's."""
+        values = self.backend.read(path, where)
+        if self.dtype != "str" and values.dtype != self.dtype:
+            raise damage(self.backend.url, path, f"it holds {values.dtype}, not {self.dtype}")
+        return values
+
     def _write_alone(self, path: str, values: Any) -> None:
         values = np.asarray(values, object if self.dtype == "str" else self.dtype)
         self.backend.create(path, values.shape, values.shape, self.dtype, self.dimensions)
@@ -82,7 +89,7 @@ class Whole(Array):
         """Its metadata is written with it, when its shape is known."""
 
     def read_piece(self, piece: int) -> np.ndarray:
-        return self.backend.read(self.path)
+        return self._read(self.path)
 
     def write_piece(self, piece: int, values: Any) -> None:
         self._write_alone(self.path, values)
@@ -145,17 +152,23 @@ class Chunked(_InBlocks):
     def create(self) -> None:
         self.backend.create(self.path, self.shape, self.chunks, self.dtype, self.dimensions)
 
+    def _read(self, path: str, where: Any = ...) -> np.ndarray:
+        values = super()._read(path, where)
+        if values.shape != np.broadcast_to(0, self.shape)[where].shape:
+            raise damage(self.backend.url, path, f"its shape is no longer {self.shape}")
+        return values
+
     def read_piece(self, piece: int) -> np.ndarray:
-        return self.backend.read(self.path, self.region(piece))
+        return self._read(self.path, self.region(piece))
 
     def write_piece(self, piece: int, values: Any) -> None:
         self.backend.write(self.path, self.region(piece), values)
 
     def read_block(self, block: int) -> np.ndarray:
-        return self.backend.read(self.path, slice(*map(int, self.bounds[block : block + 2])))
+        return self._read(self.path, slice(*map(int, self.bounds[block : block + 2])))
 
     def read(self) -> np.ndarray:
-        return self.backend.read(self.path)
+        return self._read(self.path)
 
     def split(self, values: Any, piece: int) -> Any:
         return values[self.region(piece)]
@@ -176,7 +189,7 @@ class Parts(_InBlocks):
         self.backend.set_attributes(self.path, {})
 
     def read_piece(self, piece: int) -> np.ndarray:
-        return self.backend.read(self._path(piece))
+        return self._read(self._path(piece))
 
     def write_piece(self, piece: int, values: Any) -> None:
         self._write_alone(self._path(piece), values)

@@ -15,7 +15,7 @@ import fsspec
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
-from zarr.storage import FsspecStore, LocalStore, WrapperStore
+from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
 
 from relcon_dask.errors import DamageError, StoreError
 from relcon_dask.store.schema import MARK
@@ -24,6 +24,12 @@ Shape = tuple[int, ...]
 _CODECS = {"bytes", "vlen-utf8", "crc32c"}
 _SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s'\"]*=[^\s'\"]*")  # as in a server's address
 _OUR_FILE = re.compile(r"(zarr\.json|c(\.\d+)*)(\.[0-9a-f]{32}\.partial)?")
+
+
+def damage(url: str | None, path: str, cause: object) -> DamageError:
+    return DamageError(
+        f"The store {url} is damaged at {path}: {cause}. Run the same fit again to repair it."
+    )
 
 
 class Memory:
@@ -184,17 +190,14 @@ class Folder:
     def read(self, path: str, where: Any = ...) -> np.ndarray:
         with self.explained("read"):
             try:
-                store = _NoMissingChunks(self._zarr.with_read_only(True))
-                array = zarr.open_array(store, path=path, mode="r", zarr_format=3)
-                codecs: Any = array.metadata.to_dict()["codecs"]
-                if not {"crc32c"} <= {codec["name"] for codec in codecs} <= _CODECS:
+                # Zarr loads whatever codec the metadata names, so it sees the metadata second.
+                metadata = json.loads(self.files.cat_file(f"{self.url}/{path}/zarr.json"))
+                if not {"crc32c"} <= {codec["name"] for codec in metadata["codecs"]} <= _CODECS:
                     raise ValueError("it has codecs that the format does not allow")
-                return np.asarray(array[where])
-            except (FileNotFoundError, ValueError, TypeError, KeyError) as error:
-                raise DamageError(
-                    f"The store {self.url} is damaged at {path}: {error}. Run the same fit again"
-                    " to repair it."
-                ) from error
+                place = StorePath(_NoMissingChunks(self._zarr), path)
+                return np.asarray(zarr.Array.from_dict(place, metadata)[where])
+            except (FileNotFoundError, ValueError, TypeError, KeyError, IndexError) as error:
+                raise damage(self.url, path, error) from error
 
     def remove(self, path: str) -> None:
         """Delete the array or group at `path`, but only files of the kinds that we write."""
