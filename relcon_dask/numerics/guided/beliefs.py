@@ -38,7 +38,7 @@ def propagate(
     How far to trust the scores, and how often the analyst slips, are fitted to the triplets.
     """
     trios, chance = answers.triplets.T, np.zeros(score.shape)
-    weights = likelihood.answer_weights(answers)[: trios.shape[1]]
+    weights = likelihood.triplet_weights(answers)
     option = np.argsort(-score, axis=0, kind="stable")[:OPTIONS]
     score = np.take_along_axis(score, option, axis=0)
     score = np.maximum(score - score[0], -30)

@@ -17,7 +17,7 @@ from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.params import Answers
 
 SAMPLE_POINTS = 3000  # random points for `Sample`, beside those that the answers name
-MAX_GROUPS = 1000
+GROUPS, GROUPS_PER_CLUSTER = (400, 1500), 3
 FINALISTS = 3
 
 
@@ -46,18 +46,21 @@ def grow_and_cut(
     n_clusters: int | None = None,
 ) -> tuple[np.ndarray, Cut]:
     """The merges, as (fragments − 1, 2) pairs of fragments in order, and the best cut."""
-    groups, group, early = coarsen(fragments, max(MAX_GROUPS, 2 * (n_clusters or 0)))
     sides = side_lengths(sample.points @ metric.unstretch, answers.triplets)
-    of_sample = group[sample.fragment]
-    levels = survey(groups, answers.renumbered(of_sample), sides, metric.unstretch, n_clusters)
+    for limit in GROUPS:  # more groups only if the clusters turn out to need them
+        groups, group, early = coarsen(fragments, max(limit, 2 * (n_clusters or 0)))
+        of_sample = group[sample.fragment]
+        levels = survey(groups, answers.renumbered(of_sample), sides, metric.unstretch, n_clusters)
+        leader, *others = _finalists(levels, metric.kind)
+        if not len(early) or leader.n_clusters * GROUPS_PER_CLUSTER <= limit:
+            break
     polisher = _polisher(sample, answers, metric)
 
     def attempt(level: Level, blends: list[Blend]) -> tuple[float, Level, Polished]:
         labels = level.labels[of_sample]
         polished = polisher.best(labels, level.n_clusters, blends)
-        return level.shape + level.gap + polished.score, level, polished
+        return level.prior(metric.kind) + polished.score, level, polished
 
-    leader, *others = _finalists(levels, metric.kind)
     results = [attempt(leader, BLENDS)]
     results += [attempt(other, [MIXTURE if other.linkage == "ward" else BOTH]) for other in others]
     score, level, polished = max(results, key=lambda result: result[0])

@@ -15,10 +15,18 @@ SHARPNESS = np.array([1, 3, 8, 1000], np.float32)
 DETAIL = np.array([1e-4, 0.1], np.float32)
 
 
+def triplet_weights(answers: Answers) -> np.ndarray:
+    """The triplets' weights, scaled to a mean of 1."""
+    return answers.weights / answers.weights.mean() if len(answers.triplets) else np.empty(0)
+
+
 def answer_weights(answers: Answers) -> np.ndarray:
-    """Weights of the triplets, with mean 1, then 1 for each must-link and each cannot-link."""
-    triplets = answers.weights / answers.weights.mean() if len(answers.triplets) else []
-    return np.r_[triplets, np.ones(len(answers.must_link) + len(answers.cannot_link))]
+    """`triplet_weights`, then 1 for each must-link and each cannot-link."""
+    return np.pad(
+        triplet_weights(answers),
+        (0, len(answers.must_link) + len(answers.cannot_link)),
+        constant_values=1,
+    )
 
 
 def picked_odds(a: np.ndarray, b: np.ndarray, c: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -51,6 +59,15 @@ def link_odds(same: np.ndarray, share: np.ndarray, must: bool | np.ndarray) -> n
     chance = np.sum(share**2)
     holds = np.where(must, same / chance, (1 - same) / max(1 - chance, 1e-9))
     return with_errors(holds, PAIR_ERROR)
+
+
+def links_log_odds(labels: np.ndarray, mass: np.ndarray, answers: Answers) -> float:
+    """The log-odds of all must-links and cannot-links, given the `mass` of each cluster."""
+    total = 0.0
+    for pairs, must in (answers.must_link, True), (answers.cannot_link, False):
+        if len(pairs):
+            total += np.log(link_odds(np.equal(*labels[pairs.T]), mass / mass.sum(), must)).sum()
+    return total
 
 
 def side_lengths(points: np.ndarray, triplets: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 POINTS_PER_DIMENSION = 4  # with fewer in the average cluster, all clusters share one covariance
-PRIOR = 1.0
+PRIOR = 2
 
 
 class Gaussians(NamedTuple):
@@ -23,7 +23,7 @@ def fit_gaussians(points: np.ndarray, weight: np.ndarray) -> Gaussians:
     pooled = (1 - doubt) * pooled + (doubt * np.trace(pooled) / dims + 1e-9) * np.eye(dims)
     covariances = pooled[None]
     if count >= POINTS_PER_DIMENSION * dims * len(mass):
-        prior = PRIOR * (dims + 2) * mass.sum() / count
+        prior = (dims + PRIOR) * mass.sum() / count
         covariances = np.tile(prior * pooled, (len(mass), 1, 1))
         for k, inside in enumerate(weight > 1e-3 * weight.max(axis=1, keepdims=True)):
             spread = points[inside] - means[k]

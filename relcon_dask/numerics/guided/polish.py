@@ -7,9 +7,10 @@ import numpy as np
 from relcon_dask.numerics.guided import assign, graph, likelihood
 from relcon_dask.numerics.guided.beliefs import Beliefs, propagate
 from relcon_dask.numerics.guided.fragments import summarise, total
-from relcon_dask.numerics.guided.levels import TRUST, Shape, gap_between, gap_weight, links_log_odds
+from relcon_dask.numerics.guided.levels import TRUST
 from relcon_dask.numerics.guided.metric import Metric
 from relcon_dask.numerics.guided.mixture import Gaussians, fit_gaussians, log_densities, softmax
+from relcon_dask.numerics.guided.shape import Shape, gap_between, gap_weight
 from relcon_dask.params import Answers
 
 
@@ -94,7 +95,7 @@ class Polisher:
             return Polished(-np.inf, blend, gaussians, labels)
         sums = self.shape.sums(own)
         prior, conductance = self.shape(own, sums)
-        prior += links_log_odds(labels, sums[:, 0], self.answers)
+        prior += likelihood.links_log_odds(labels, sums[:, 0], self.answers)
         # Borders that cut far more links than the level's did have lost its gap.
         prior -= gap_weight(self.answers) * max(gap_between(LEEWAY * leak, conductance), 0)
         worth = prior + blend.head_start + TRUST[self.metric.kind] * log_odds
@@ -108,7 +109,7 @@ class Polisher:
             score[:, self.named],
             self.among_named,
             self.metric.kind,
-            chance @ self.mass / self.mass.sum(),
+            np.bincount(score.argmax(axis=0), self.mass, len(score)) / self.mass.sum(),
             gaussians.means @ self.metric.unstretch,
             self.sides,
             rounds,

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
 
 from relcon_dask.numerics.guided.fragments import Summary, centres, variances
-from relcon_dask.numerics.guided.likelihood import answer_weights
+from relcon_dask.numerics.guided.likelihood import triplet_weights
 from relcon_dask.numerics.jit import kernel
 from relcon_dask.params import Answers
 
@@ -32,7 +31,7 @@ LINKAGES = {
 
 def votes(answers: Answers, count: int) -> np.ndarray:
     """Votes for (+) and against (−) joining each two of `count` groups, which `answers` names."""
-    table, weight = np.zeros((count, count)), answer_weights(answers)[: len(answers.triplets)]
+    table, weight = np.zeros((count, count)), triplet_weights(answers)
     a, b, c = answers.triplets.T
     for pair, vote in [
         ((a, b), weight),
@@ -79,7 +78,9 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def centre_distances(centre: np.ndarray) -> np.ndarray:
     """Squared distances between centres, exactly 0 on the diagonal."""
-    return cdist(centre, centre, "sqeuclidean")
+    squares = squared_distances(centre, centre)
+    np.fill_diagonal(squares, 0)
+    return squares
 
 
 @kernel
