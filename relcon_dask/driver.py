@@ -56,7 +56,12 @@ def fit(
         plan = make_plan(problem(table, answers), settings, resources)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         if store.url is not None:
-            progress = stack.enter_context(_writing(store, runtime, table.paths, progress))
+            progress = recorder = stack.enter_context(
+                _writing(store, runtime, table.paths, progress)
+            )
+            if settings.block_size is None:
+                block = recorder.keep_block(f"{settings.method} {table.n_rows}", plan.block_rows)
+                plan = replace(plan, block_rows=block)
         real = "float64" if settings.method == "paper" else "float32"
         job = Job(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
         for note in notes:
@@ -89,7 +94,7 @@ def fit(
 @contextlib.contextmanager
 def _writing(
     store: Store, runtime: Runtime, inputs: list[str], progress: Progress
-) -> Iterator[Progress]:
+) -> Iterator[status.Recorder]:
     """As the store's one writer, with workers that can all take part."""
     try:
         with status.recorded(store.folder, progress, runtime.dashboard) as recorder:

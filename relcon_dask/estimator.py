@@ -12,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
 from relcon_dask.analysis.audit import audit
+from relcon_dask.analysis.changes import changes
 from relcon_dask.analysis.predict import predict, prediction_table
+from relcon_dask.analysis.previous import fit_after, open_previous, table_options
 from relcon_dask.analysis.report import notebook_card, plot, write_report
 from relcon_dask.errors import InputError, MethodError
 from relcon_dask.inputs import Table, open_table, read_answers
@@ -23,6 +25,8 @@ from relcon_dask.results import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_TABLE_PARAMETERS = "id_column", "columns", "drop_columns", "missing"
 
 
 class RelCon(ClusterMixin, BaseEstimator):
@@ -162,6 +166,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         must_link: Any = None,
         cannot_link: Any = None,
         neighbor_graph: Any = None,
+        previous: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
 
@@ -171,25 +176,26 @@ class RelCon(ClusterMixin, BaseEstimator):
 
         Guided: `neighbor_graph` replaces the search for neighbours. It is an (n, k) array of row
         numbers, or a sparse n × n matrix with an entry for each neighbour.
+
+        `previous` is the store of a run on an earlier table with the same ids. Its answers are
+        carried over and matching clusters keep their numbers; see `changes`. It is only read.
         """
         if y is not None and np.asarray(y).shape[1:] == (3,):
             raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
         Settings.checked(self.get_params())  # before the input is read, which may take long
-        table = open_table(
-            X,
-            id_column=self.id_column,
-            columns=self.columns,
-            drop_columns=self.drop_columns,
-            missing=self.missing,
-        )
+        earlier = None if previous is None else open_previous(previous, self.store)
+        how = {name: getattr(self, name) for name in _TABLE_PARAMETERS}
+        if earlier is not None:
+            how |= table_options(earlier, self.get_params())
+        table = open_table(X, **how)
         answers, origins = read_answers(
             table, triplets=triplets, weights=weights, must_link=must_link, cannot_link=cannot_link
         )
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
-        last = getattr(self, "_run", None)
-        return self._adopt(
-            driver.fit(table, answers, origins, self.get_params(), Progress(), last, graph)
-        )
+        given = table, answers, origins, self.get_params(), Progress()
+        if earlier is not None:
+            return self._adopt(fit_after(earlier, *given, graph))
+        return self._adopt(driver.fit(*given, getattr(self, "_run", None), graph))
 
     def fit_predict(self, X: Any, y: Any = None, **answers: Any) -> np.ndarray:
         """`fit`, then return `labels_`."""
@@ -244,6 +250,14 @@ class RelCon(ClusterMixin, BaseEstimator):
         also "weights" or "tree".
         """
         return plot(self._fitted, kind)
+
+    def changes(self) -> pd.DataFrame:
+        """After a fit with `previous`: how many rows went from each cluster to each.
+
+        The columns are before, after, rows and change: "stayed", "moved", "split", "merged",
+        "joined" or "left".
+        """
+        return changes(self._fitted)
 
     def write_distances(self, path: str | os.PathLike[str]) -> None:
         """Write D̃ as an n × n Zarr array in row order, tile by tile."""

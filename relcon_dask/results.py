@@ -15,6 +15,7 @@ from relcon_dask.params import Answers, Settings
 from relcon_dask.runtime import active_runtime
 from relcon_dask.stages import tree
 from relcon_dask.stages.data import sample_values
+from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
 
@@ -95,8 +96,17 @@ class Run:
 
     def table(self, labels: np.ndarray | None = None) -> pd.DataFrame:
         """One line per row: its id or number, its cluster and, with no other `labels`, strength."""
-        labels, strengths = (self.labels, self.strengths) if labels is None else (labels, None)
-        return label_table(self.encoding.id_column, self.ids, labels, strengths)
+        if labels is not None:
+            return label_table(self.encoding.id_column, self.ids, labels, None)
+        lines = label_table(self.encoding.id_column, self.ids, self.labels, self.strengths)
+        if "before" in self["labels"]:
+            before = pd.Series(self["labels"]["before"].read(), dtype="Int64")
+            lines["previous_cluster"] = before.mask(before == NEW_ROW)
+        return lines
+
+    def names(self, rows: Any) -> Any:
+        """What answers call these rows: their ids, or else their numbers."""
+        return rows if self.ids is None else self.ids[rows]
 
     def column_weights(self) -> np.ndarray:
         """Each used column's share in the learned metric. A category's levels are summed."""
@@ -136,7 +146,7 @@ def label_table(
     id_column: str | None, ids: np.ndarray | None, labels: np.ndarray, strengths: np.ndarray | None
 ) -> pd.DataFrame:
     name = "row" if ids is None else id_column or "id"
-    name = f"{name}_id" if name in ("cluster", "strength") else name
+    name = f"{name}_id" if name in ("cluster", "strength", "unusual", "previous_cluster") else name
     columns = {name: np.arange(len(labels)) if ids is None else ids, "cluster": labels}
     if strengths is not None:
         columns["strength"] = strengths.astype(np.float64).round(4)

@@ -9,6 +9,7 @@ from relcon_dask.params import Answers
 from relcon_dask.results import Run
 
 VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
+DROPPED = "dropped"  # an answer of the previous run, one of whose rows is gone
 _LISTED = 12  # origins in one cell
 
 
@@ -20,8 +21,7 @@ def audit(run: Run) -> pd.DataFrame:
     cannot all be true together with this one, separated by "; ", or is "".
     """
     answers, origins = run.answers, run.origins
-    kinds = ["odd one out" if odd else "triplet" for odd in origins.odd]
-    kinds += ["must link"] * len(answers.must_link) + ["cannot link"] * len(answers.cannot_link)
+    kinds, places = origins.kinds, origins.places
     pairs = np.vstack([answers.must_link, answers.cannot_link])
     rows = np.vstack([answers.triplets, np.c_[pairs, np.full(len(pairs), -1)]])
     against: list[set[int]] = [set() for _ in kinds]
@@ -30,8 +30,7 @@ def audit(run: Run) -> pd.DataFrame:
         for other in others:
             if kinds[other] == "must link" and not against[other]:
                 against[other].update({answer, *others} - {other})
-    places = origins.places
-    return pd.DataFrame(
+    lines = pd.DataFrame(
         {
             "kind": pd.Series(kinds, dtype=object),
             "origin": pd.Series(places, dtype=object),
@@ -40,12 +39,17 @@ def audit(run: Run) -> pd.DataFrame:
             "contradicts": pd.Series([_listed(places, each) for each in against], dtype=object),
         }
     )
+    dropped = [[*[*each, None][:5], DROPPED, ""] for each in origins.dropped]
+    if not dropped:
+        return lines
+    return pd.concat([lines, pd.DataFrame(dropped, columns=lines.columns)], ignore_index=True)
 
 
 def audit_summary(lines: pd.DataFrame) -> str:
     """An audit in a sentence or two."""
-    tally = ", ".join(f"{(lines['verdict'] == each).sum():,} {each}" for each in VERDICTS)
-    text = f"{count(len(lines), 'answer')}: {tally}."
+    found = lines["verdict"].value_counts()
+    tally = ", ".join(f"{found[each]:,} {each}" for each in (*VERDICTS, DROPPED) if each in found)
+    text = f"{count(len(lines), 'answer')}: {tally}." if tally else "No answers."
     conflicting = (lines["contradicts"] != "").sum()
     return f"{text} {conflicting:,} contradict each other." if conflicting else text
 

@@ -63,7 +63,7 @@ def prediction_table(run: Run, table: Table) -> pd.DataFrame:
     """One line per row: its id or number, cluster, strength (if guided) and `unusual`."""
     labels, strengths, unusual = predict(run, table)
     frame = label_table(run.encoding.id_column, table.ids, labels, strengths)
-    return frame.rename(columns={"unusual": "unusual_id"}).assign(unusual=unusual)
+    return frame.assign(unusual=unusual)
 
 
 def _hashes(blocks: range, stage: Stage) -> np.ndarray:

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.audit import OVERRULED, audit, audit_summary
+    from relcon_dask.analysis.audit import DROPPED, OVERRULED, audit, audit_summary
     from relcon_dask.cli.outputs import check_apart, check_writable
     from relcon_dask.inputs import write_sheet
     from relcon_dask.inputs.wording import listed
@@ -24,7 +24,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.out:
         write_sheet(arguments.out, lines)
     print(audit_summary(lines))
-    doubtful = lines[(lines["verdict"] == OVERRULED) | (lines["contradicts"] != "")]
+    doubtful = lines[lines["verdict"].isin([OVERRULED, DROPPED]) | (lines["contradicts"] != "")]
     doubtful = doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
     for line in doubtful.head(_SHOWN).itertuples():
         rows = [line.a, line.b] if line.kind.endswith("link") else [line.a, line.b, line.c]

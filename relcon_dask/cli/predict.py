@@ -21,7 +21,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters
     from relcon_dask.analysis.predict import prediction_table
     from relcon_dask.cli.outputs import check_apart, check_writable
-    from relcon_dask.inputs import open_table, write_sheet
+    from relcon_dask.inputs import open_table, write_labels
     from relcon_dask.inputs.wording import count
     from relcon_dask.results import Run
 
@@ -36,6 +36,6 @@ def execute(arguments: argparse.Namespace) -> None:
         for note in table.notes:
             console.note(note)
         lines = prediction_table(run, table)
-    write_sheet(arguments.labels, lines)
+    write_labels(arguments.labels, lines)
     print(summary(lines["cluster"].to_numpy()))
     print(f"Unlike any cluster: {count(lines['unusual'].sum(), 'row')}.")

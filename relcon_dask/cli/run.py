@@ -49,7 +49,9 @@ def execute(arguments: argparse.Namespace) -> None:
             write_labels(job.values["labels"], run.table())
         if "distances" in job.values:
             console.start("distances")
+            begun = time.monotonic()
             driver.write_distances(run, job.values["distances"])
+            console.finish("distances", time.monotonic() - begun, "written")
     print(f"{summary(run.labels)} Took {duration(time.monotonic() - started)}.")
     if job.previous is not None:
         print(*describe_changes(changes(run)), sep="\n")

@@ -31,6 +31,10 @@ class Origins:
     notes: list[str] = field(default_factory=list)
     # For each triplet, whether it came in the odd-one-out form.
     odd: list[bool] = field(default_factory=list)
+    # The rows of each question that was answered "don't know".
+    unsure: list[list[int]] = field(default_factory=list)
+    # The kind, place and ids of each answer of a previous run whose rows are gone.
+    dropped: list[list[str]] = field(default_factory=list)
 
     @property
     def odd_one_out(self) -> bool:
@@ -41,6 +45,13 @@ class Origins:
     def places(self) -> list[str]:
         """Of all answers: the triplets, then the must-links, then the cannot-links."""
         return [*self.triplets, *self.must_link, *self.cannot_link]
+
+    @property
+    def kinds(self) -> list[str]:
+        """What each of `places` holds."""
+        triplets = ["odd one out" if odd else "triplet" for odd in self.odd]
+        pairs = ["must link"] * len(self.must_link) + ["cannot link"] * len(self.cannot_link)
+        return triplets + pairs
 
 
 def read_answers(
@@ -64,6 +75,9 @@ def read_answers(
         odd = _odd_position(row["odd"], named, finder, place) if "odd" in row else 2
         if odd is None:
             unanswered.append(place)
+            known = [number for number in map(finder.lookup, named) if number is not None]
+            if row["odd"] and len(known) == 3:  # a blank may just not have been reached
+                origins.unsure.append(known)
         elif weight == 0:
             weightless.append(place)
         else:

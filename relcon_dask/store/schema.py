@@ -126,5 +126,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "cluster": Spec("int64", "row", "the cluster of each row, from 0; -1 is noise"),
         "strength": Spec("float32", "row", "guided: how firmly the row belongs, from 0 to 1"),
         "numbers": Spec("int64", "cluster", "guided: the label of each cluster of the cut"),
+        "before": Spec("int64", "row", "after a previous run: the row's cluster then; -2 if new"),
+        "sizes_before": Spec("int64", "number", "after a previous run: its clusters' sizes"),
     },
 }

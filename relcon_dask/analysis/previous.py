@@ -1,0 +1,135 @@
+"""Next month's table: what a new run takes over from the previous one, by the rows' ids."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask import driver
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import Origins, Table
+from relcon_dask.inputs.locations import Location
+from relcon_dask.inputs.wording import count, quoted
+from relcon_dask.params import Answers
+from relcon_dask.progress import Progress
+from relcon_dask.results import Run
+from relcon_dask.stages.numbering import NEW_ROW
+
+_CARRIED = " (carried over)"
+
+
+def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str] | None) -> Run:
+    """The run in `previous`, which a new run in `store` must be unable to touch."""
+    if store is not None:
+        old, new = (_folder(location) for location in (previous, store))
+        if new.startswith(old) or old.startswith(new):
+            raise InputError(
+                f"The previous store, {Location.of(previous).name}, is left as it is, so the new"
+                " run needs a store of its own, apart from that one."
+            )
+    run = Run.open(previous)
+    if run.ids is None:
+        raise InputError(
+            f"The run in {Location.of(previous).name} has no ids, so its rows cannot be found in"
+            " another table. Fit it again with an id column."
+        )
+    return run
+
+
+def _folder(location: str | os.PathLike[str]) -> str:
+    url = Location.of(location).url.removeprefix("file://")
+    return (url if "://" in url else os.path.realpath(url)).rstrip("/") + "/"
+
+
+def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
+    """What to open the new table with. A kept metric needs the very same encoded columns."""
+    found = {"id_column": previous.encoding.id_column} if parameters["id_column"] is None else {}
+    keeps_metric = parameters["warm_start"] and "metric" in previous
+    return found | ({"encoding": previous.encoding} if keeps_metric else {})
+
+
+def fit_after(
+    previous: Run,
+    table: Table,
+    answers: Answers,
+    origins: Origins,
+    parameters: dict[str, Any],
+    progress: Progress,
+    neighbor_graph: np.ndarray | None = None,
+) -> Run:
+    """`driver.fit`, with the previous run's answers before these, and its clusters' numbers."""
+    if table.ids is None:
+        raise InputError(f"{table.name} has no ids to match the previous run's. Set id_column.")
+    now_at = pd.Index(table.ids, dtype=object).get_indexer(pd.Index(previous.ids, dtype=object))
+    stayed = now_at >= 0
+    if not stayed.any():
+        raise InputError(
+            f"{table.name} has none of the previous run's ids: it has such as"
+            f" {quoted(table.ids[0])}, and the run had such as {quoted(previous.names(0))}."
+        )
+    before = np.full(table.n_rows, NEW_ROW)
+    before[now_at[stayed]] = previous.labels[stayed]
+    retired = previous["labels"]["sizes_before"].read() if "before" in previous["labels"] else []
+    sizes = np.bincount(previous.labels[previous.labels >= 0], minlength=len(retired))
+    answers, origins = _joined(*_carried(previous, now_at), answers, origins)
+    return driver.fit(
+        table, answers, origins, parameters, progress, previous, neighbor_graph, (before, sizes)
+    )
+
+
+def _carried(previous: Run, now_at: np.ndarray) -> tuple[Answers, Origins]:
+    old, places = previous.answers.renumbered(now_at), previous.origins
+    kept = [(rows >= 0).all(axis=1) for rows in (old.triplets, old.must_link, old.cannot_link)]
+    rows = [*previous.answers.triplets, *previous.answers.must_link, *previous.answers.cannot_link]
+    each = zip(np.concatenate(kept), places.kinds, places.places, rows, strict=True)
+    dropped = [[kind, at, *previous.names(named)] for ok, kind, at, named in each if not ok]
+    unsure = [now_at[question].tolist() for question in places.unsure]
+    answers, origins = _selected(old, places, kept)
+    note = f"Carried over {count(len(origins.places), 'answer')}."
+    if dropped:
+        note += (
+            f" Dropped {len(dropped):,} whose rows are gone, such as {dropped[0][1]}."
+            " The audit lists them."
+        )
+    return answers, replace(
+        origins, notes=[note], dropped=dropped, unsure=[q for q in unsure if min(q) >= 0]
+    )
+
+
+def _selected(answers: Answers, origins: Origins, kept: list[Any]) -> tuple[Answers, Origins]:
+    triplets, must, cannot = (np.flatnonzero(mask) for mask in kept)
+
+    def marked(places: list[str], chosen: np.ndarray) -> list[str]:
+        return [places[i].removesuffix(_CARRIED) + _CARRIED for i in chosen]
+
+    return Answers(
+        answers.triplets[triplets],
+        answers.weights[triplets],
+        answers.must_link[must],
+        answers.cannot_link[cannot],
+    ), replace(
+        origins,
+        triplets=marked(origins.triplets, triplets),
+        must_link=marked(origins.must_link, must),
+        cannot_link=marked(origins.cannot_link, cannot),
+        odd=[origins.odd[i] for i in triplets],
+    )
+
+
+def _joined(old: Answers, was: Origins, new: Answers, now: Origins) -> tuple[Answers, Origins]:
+    """A question that is answered again, alike or not, counts once: as it is answered now."""
+    again = {frozenset(rows) for part in _parts(new) for rows in part.tolist()}
+    fresh = [[frozenset(rows) not in again for rows in part.tolist()] for part in _parts(old)]
+    old, was = _selected(old, was, fresh)
+    if repeats := sum(mask.count(False) for mask in fresh):
+        was.notes.append(f"New answers replace {repeats:,} of those, about the same rows.")
+    return (
+        Answers(*map(np.concatenate, zip(vars(old).values(), vars(new).values(), strict=True))),
+        Origins(**{name: items + getattr(now, name) for name, items in vars(was).items()}),
+    )
+
+
+def _parts(answers: Answers) -> tuple[np.ndarray, ...]:
+    return answers.triplets, answers.must_link, answers.cannot_link
