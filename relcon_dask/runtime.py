@@ -19,10 +19,11 @@ import dask
 import distributed
 from dask.delayed import Delayed
 from dask.system import cpu_count
+from distributed.comm import CommClosedError
 from distributed.system import memory_limit
 from threadpoolctl import ThreadpoolController
 
-from relcon_dask.errors import ResourceError
+from relcon_dask.errors import RelConError, ResourceError
 from relcon_dask.plan import Resources
 
 Task = Callable[..., Any]
@@ -164,6 +165,13 @@ class Cluster(Runtime):
         threading.Thread(target=self._watch, args=[stop], name="relcon-watch", daemon=True).start()
         try:
             yield self
+        except Exception as error:
+            lost = isinstance(error, CommClosedError) or self.client.status != "running"
+            if isinstance(error, RelConError) or not lost:
+                raise
+            raise ResourceError(
+                f"The scheduler at {self._address} went away. With a store, finished work is kept."
+            ) from error
         finally:
             stop.set()
 

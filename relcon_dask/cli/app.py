@@ -19,6 +19,7 @@ COMMANDS = [
     "verify",
     "prune",
     "cut",
+    "suggest",
     "audit",
     "predict",
     "report",

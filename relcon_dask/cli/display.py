@@ -1,5 +1,6 @@
 """Progress on standard error: a live line on a terminal, and plain dated lines in a log."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -72,7 +73,7 @@ class Console(Progress):
             self._write(f"\r\x1b[K{self._line}")
 
     def _write(self, text: str) -> None:
-        with self._lock:
+        with self._lock, contextlib.suppress(OSError):  # a lost log is no reason to lose the run
             sys.stderr.write(text)
             sys.stderr.flush()
 

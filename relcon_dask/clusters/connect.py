@@ -5,6 +5,7 @@ import logging
 import ssl
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import dask
@@ -19,6 +20,7 @@ from relcon_dask.plan import Resources
 from relcon_dask.runtime import WAIT_SETTING, Cluster, active_runtime, dashboard_link
 
 _CONNECT_WAIT = 30  # seconds
+_LOGGERS = "distributed", "distributed.client", "tornado", "tornado.application", "asyncio", "bokeh"
 _IDLE = 30  # seconds before an adaptive cluster lets a worker go, and with it the worker's cache
 
 
@@ -44,9 +46,18 @@ def connected(
             say(f"Dashboard: {link}")
         elif spec.kind != "scheduler":
             say('For the dashboard, install bokeh with: pip install ".[cluster]"')
+        client.subscribe_topic("all", partial(_tell_of_workers, say))
+        if spec.kind == "slurm":
+            say("Waiting for the first worker job to start.")
         if report is not None:
             stack.enter_context(_reported(report))
         yield
+
+
+def _tell_of_workers(say: Callable[[str], None], event: tuple[float, Any]) -> None:
+    verbs, message = {"add-worker": "joined", "remove-worker": "left"}, event[1]
+    if isinstance(message, dict) and message.get("action") in verbs:
+        say(f"The worker {message.get('worker')} {verbs[message['action']]}.")
 
 
 def resources(spec: ClusterSpec) -> Resources:
@@ -116,7 +127,7 @@ def _remote(spec: ClusterSpec) -> distributed.Client:
 @contextlib.contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Dask logs a traceback for each fault, even those that it survives or that we explain."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio", "bokeh")]
+    loggers = [logging.getLogger(name) for name in _LOGGERS]
     levels = [logger.level for logger in loggers]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Port \d+ is already in use")

@@ -12,8 +12,7 @@ from relcon_dask.errors import ResourceError
 def submit(spec: ClusterSpec, job_file: str) -> str:
     """Queue the driver, which will queue its workers. Returns the job's id."""
     prepare(spec)
-    output = _call(["sbatch", "--parsable"], batch_scripts.driver_script(spec, job_file))
-    return output.strip().rpartition("\n")[2].partition(";")[0]  # "id" or "id;cluster"
+    return _queue(batch_scripts.driver_script(spec, job_file))
 
 
 def prepare(spec: ClusterSpec) -> None:
@@ -25,11 +24,18 @@ def prepare(spec: ClusterSpec) -> None:
         os.makedirs(logs, exist_ok=True)  # without it SLURM fails the job, and logs nothing
     except OSError as error:
         raise ResourceError(f"Cannot make the folder for logs {logs}: {error.strerror}.") from None
-    _call(["sbatch", "--test-only"], batch_scripts.worker_script(spec, "relcon", logs, "", "0"))
+    # Not --test-only, which also refuses a job that would only have to wait for nodes to come up.
+    trial = _queue(batch_scripts.worker_script(spec, "relcon-trial", logs, "", "0"), "--hold")
+    _call(["scancel", "--quiet", trial])
 
 
 def cancel_named(name: str) -> None:
     _call(["scancel", "--quiet", f"--user={getpass.getuser()}", f"--name={name}"])
+
+
+def _queue(script: str, *flags: str) -> str:
+    output = _call(["sbatch", "--parsable", *flags], script)
+    return output.strip().rpartition("\n")[2].partition(";")[0]  # "id" or "id;cluster"
 
 
 def _call(command: list[str], script: str = "") -> str:

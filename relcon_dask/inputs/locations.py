@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import fsspec
@@ -38,7 +38,7 @@ def without_secrets(text: str) -> str:
 class Location:
     """An absolute path or URL."""
 
-    url: str
+    url: str = field(repr=False)  # Dask logs the arguments of a task that fails
     name: str  # as the user wrote it, for messages
 
     @classmethod
@@ -64,7 +64,7 @@ class Location:
         except FileNotFoundError:
             raise InputError(f"{self.name}: no such file or folder.{self._hint()}") from None
         except ImportError as error:
-            remedy = ' Install "relcon-dask[s3]".' if self.url.startswith("s3") else ""
+            remedy = ' Install it with: pip install ".[s3]"' * self.url.startswith("s3")
             raise InputError(f"Cannot {action} {self.name}: {error}.{remedy}") from None
         except Exception as error:
             # Each fsspec backend has its own exceptions, with no common base.

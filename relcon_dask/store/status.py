@@ -31,6 +31,15 @@ class Recorder(Progress):
         # This runs on the heartbeat's thread, so entries are replaced and never changed.
         return self.summary | {"stages": self._steps.copy(), "needs": sorted(set(self.needs))}
 
+    def keep_block(self, problem: str, planned: int) -> int:
+        """The block size that this store has used for `problem`, unless that no longer fits.
+
+        Stages are stored by the block, so a rerun with more memory would otherwise start afresh.
+        """
+        block = min(planned, self.summary["blocks"].get(problem, planned))
+        self.summary |= {"blocks": self.summary["blocks"] | {problem: block}}
+        return block
+
     def start(self, stage: str) -> None:
         self.claim.check()
         self._steps.setdefault(stage, {"started": time.time()})
@@ -58,7 +67,9 @@ def recorded(folder: Folder, shown: Progress, dashboard: str | None) -> Iterator
     recorder = Recorder(folder, shown, dashboard)
     with recorder.claim:
         try:
-            recorder.needs += (folder.attributes(lock.STATUS) or {}).get("needs", [])
+            earlier = folder.attributes(lock.STATUS) or {}
+            recorder.needs += earlier.get("needs", [])
+            recorder.summary |= {"blocks": earlier.get("blocks", {})}
             yield recorder
         except KeyboardInterrupt:
             recorder.summary |= {"state": "stopped"}

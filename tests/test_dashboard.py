@@ -1,0 +1,69 @@
+"""Dask's dashboard during a run, in a real browser."""
+
+import json
+import os
+
+import distributed
+import jobs
+import processes
+import pytest
+from selenium import webdriver
+from services import program, until
+
+from relcon_dask.progress import Progress
+from relcon_dask.store import Store
+from relcon_dask.store.status import last_attempt
+
+# Bokeh draws on a canvas, so the names are read from the data behind the page's plots.
+NAMES = """
+const models = (window.Bokeh?.documents ?? []).flatMap(page => [...page.all_models])
+return JSON.stringify(models.flatMap(model => [...(model.data?.name ?? [])]))
+"""
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--window-size=1400,900",
+]
+
+
+def chromium():
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    return webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver")))
+
+
+@pytest.mark.parametrize("method", ["guided", pytest.param("paper", marks=pytest.mark.slow)])
+def test_stages_are_named_on_the_page_and_are_spans(tmp_path, monkeypatch, method):
+    store, names, shown = tmp_path / "run.zarr", jobs.stages(method), []
+
+    def look(_, stage):
+        if stage == "labels":
+            browser.get(cluster.dashboard_link)
+            wanted = {"points", "kernel", "eigenpairs-eigsh", "features", "neighbors"}
+            until(lambda: wanted <= set(json.loads(browser.execute_script(NAMES))))
+            browser.get("about:blank")
+            shown.append(last_attempt(Store.open(store).folder)["dashboard"])
+
+    with (
+        chromium() as browser,
+        processes.scheduler() as cluster,
+        processes.worker(cluster.scheduler_address),
+        distributed.Client(cluster) as client,
+    ):
+        browser.set_script_timeout(120)
+        client.get_task_stream()  # from now on, the scheduler keeps the history that the page shows
+        monkeypatch.setattr(Progress, "start", look)
+        jobs.fit(method, store)
+        spans = cluster.scheduler.extensions["spans"].spans_search_by_name
+        assert shown == [cluster.dashboard_link]
+    assert {(name,) for name in names} - {("answers",)} <= set(spans)

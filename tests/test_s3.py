@@ -1,0 +1,219 @@
+"""`dask scheduler` and `dask worker` processes that share nothing but a real S3 server."""
+
+import contextlib
+import functools
+import io
+import os
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import dask
+import distributed
+import jobs
+import pandas as pd
+import processes
+import pytest
+import s3fs
+import zarr
+from services import free_ports, over_tmpfs, program, until
+
+from relcon_dask.cli.display import Console
+
+KEY, SECRET = "dummy-key-id", "dummy-secret-7f3a"
+PORTS = [
+    f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+]
+
+
+class Server:
+    """SeaweedFS, on loopback."""
+
+    def __init__(self, folder):
+        self.folder, self.ports = folder, dict(zip(PORTS, free_ports(len(PORTS)), strict=True))
+        self.url = f"http://127.0.0.1:{self.ports['s3.port']}"
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "FSSPEC_"))}
+        self.env |= {
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "AWS_MAX_ATTEMPTS": "1",
+            "no_proxy": "127.0.0.1",
+        }
+        self.files = s3fs.S3FileSystem(
+            key=KEY,
+            secret=SECRET,
+            endpoint_url=self.url,
+            client_kwargs={"region_name": "us-east-1"},
+            config_kwargs={"proxies": {}},
+            use_listings_cache=False,
+        )
+
+    def start(self):
+        flags = {"dir": self.folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", **self.ports}
+        flags |= {"master.telemetry": "false", "s3": "true", "s3.port.iceberg": 0}
+        flags |= {"volume.max": 32, "master.volumeSizeLimitMB": 64, "volume.preStopSeconds": 0}
+        flags |= {"master.electionTimeout": "200ms", "master.heartbeatInterval": "50ms"}
+        with open(self.folder / "log", "a") as log:
+            self.process = subprocess.Popen(
+                [program("weed"), "server", *(f"-{k}={v}" for k, v in flags.items())],
+                env=self.env,
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+            )
+        until(self._answers)
+        self.files.makedirs("bucket", exist_ok=True)
+        self.files.pipe("bucket/ready", b"ready")
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with contextlib.suppress(OSError), opener.open(f"{self.url}/healthz", timeout=5):
+            return True
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def labels(self, name):
+        return pd.read_csv(io.BytesIO(self.files.cat(f"bucket/{name}.csv")))["cluster"].tolist()
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    program("weed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        server, local = Server(tmp_path_factory.mktemp("s3")), tmp_path_factory.mktemp("input")
+        try:
+            server.start()
+            zarr.create_array(local / "x.zarr", data=jobs.X, chunks=(60, 2))
+            jobs.write_inputs(local)
+            for path in filter(os.path.isfile, local.rglob("*")):
+                server.files.pipe(f"bucket/{path.relative_to(local)}", path.read_bytes())
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="module")
+def private(tmp_path_factory):
+    """The driver's folder. Where it is, the scheduler and each worker have an empty disk."""
+    return tmp_path_factory.mktemp("private")
+
+
+@pytest.fixture(scope="module")
+def scheduler(s3, private):
+    (port,) = free_ports(1)
+    address, env = f"tcp://127.0.0.1:{port}", s3.env | {"TMPDIR": str(private)}
+    start = [*over_tmpfs(private), sys.executable, "-m", "dask"]
+    quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    worker = ["worker", address, "--nthreads=1", "--no-nanny"]
+    commands = [["scheduler", f"--port={port}"], worker, worker]
+    started = [subprocess.Popen([*start, *command, *quiet], env=env) for command in commands]
+    try:
+        with distributed.Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def command(folder, method, name, *more):
+    arguments = jobs.command(folder, method, f"s3://bucket/{name}.zarr", "s3://bucket/x.zarr")
+    arguments = [a for a in arguments if not a.startswith(("--triplets", "--labels"))]
+    files = ["--triplets=s3://bucket/triplets.csv", f"--labels=s3://bucket/{name}.csv"]
+    return [*arguments, *files, *more]
+
+
+def _kill_at(stage, pid):
+    start = Console.start
+    Console.start = lambda self, s: (s == stage and os.kill(pid, signal.SIGKILL), start(self, s))
+
+
+@pytest.mark.parametrize("method", ["guided", pytest.param("paper", marks=pytest.mark.slow)])
+def test_the_server_stops_and_starts_again(s3, scheduler, private, method):
+    arguments = command(private, method, method, f"--scheduler={scheduler}")
+    outage = functools.partial(_kill_at, "eigenpairs", s3.process.pid)
+    code, failed = processes.finished(arguments, jobs.as_if_large, outage, env=s3.env)
+    s3.stop()
+    s3.start()
+    assert code == 1, failed
+    assert f"the store s3://bucket/{method}.zarr" in failed
+    assert "Traceback" not in failed
+
+    code, log = processes.finished(arguments, jobs.as_if_large, env=s3.env)
+    assert code == 0, log
+    assert jobs.logged_outcomes(log)["kernel"] == "reused"
+    assert s3.labels(method) == jobs.expected(method)
+    stored = b"".join(s3.files.cat(s3.files.find(f"bucket/{method}.zarr")).values())
+    for secret in KEY, SECRET:
+        assert secret not in failed + log
+        assert secret.encode() not in stored
+
+
+@pytest.mark.slow
+def test_status_verify_repair_and_prune(s3, tmp_path):
+    def relcon(*arguments):
+        return processes.finished(arguments, env=s3.env)
+
+    arguments, store = command(tmp_path, "paper", "kept"), "s3://bucket/kept.zarr"
+    assert relcon(*arguments, "--n-neighbors=9")[0] == 0
+    deleted, cut_short = [n for n in s3.files.find("bucket/kept.zarr") if "/tiles/c" in n][:2]
+    s3.files.rm(deleted)
+    s3.files.pipe(cut_short, s3.files.cat(cut_short)[:-9])
+    code, log = relcon("verify", store)
+    assert code == 1
+    assert "tiles: chunks 0, 1" in log
+    assert jobs.logged_outcomes(relcon(*arguments)[1])["kernel"] == "repaired"
+    assert s3.labels("kept") == jobs.expected("paper")
+    assert "Deleted 3 superseded stages" in relcon("prune", store)[1]
+    assert len(s3.files.glob("bucket/kept.zarr/stages/labels-*/zarr.json")) == 1
+    assert relcon("status", store)[1].startswith("Finished")
+
+
+def test_what_workers_cannot_see_is_refused_before_any_work(s3, scheduler, private):
+    zarr.create_array(private / "x.zarr", data=jobs.X)
+    local = jobs.command(private, "guided")
+    cases = {
+        f"The store {private}/run.zarr is not there": local,
+        "Pass store= (or --store)": local[:-1],
+        "x.zarr: no such file": jobs.command(
+            private, "guided", "s3://bucket/b", private / "x.zarr"
+        ),
+    }
+    hook = functools.partial(dask.config.set, {"temporary-directory": str(private)})
+    for message, arguments in cases.items():
+        arguments = [*arguments, f"--scheduler={scheduler}"]
+        code, log = processes.finished(arguments, jobs.as_if_large, hook, env=s3.env)
+        assert code == 1
+        assert message in log
+        assert "started" not in log
+    assert not list(private.glob("relcon-*"))
+
+
+def test_wrong_credentials_and_passwords_in_urls_are_not_shown(s3, tmp_path):
+    (closed,) = free_ports(1)
+    host = s3.url.removeprefix("http://")
+    cases = [
+        ({"AWS_SECRET_ACCESS_KEY": "hunter2"}, {}),
+        ({"AWS_ENDPOINT_URL": f"http://me:hunter2@127.0.0.1:{closed}"}, {}),
+        ({}, {"store": "s3://me:hunter2@bucket/run.zarr"}),
+        ({}, {"store": "s3://me:hunter2/x@bucket/run.zarr"}),
+        ({}, {"store": "s3://bucket/run.zarr?token=hunter2"}),
+        ({}, {"data": f"http://me:hunter2@{host}/bucket/absent.csv"}),
+    ]
+    for env, places in cases:
+        arguments = jobs.command(tmp_path, "paper", **{"store": "s3://bucket/no.zarr"} | places)
+        code, log = processes.finished(arguments, env=s3.env | env)
+        assert code == 1
+        assert log.startswith("relcon: error: ")
+        assert "hunter2" not in log
