@@ -16,6 +16,7 @@ from relcon_dask.analysis.changes import changes
 from relcon_dask.analysis.predict import predict, prediction_table
 from relcon_dask.analysis.previous import fit_after, open_previous, table_options
 from relcon_dask.analysis.report import notebook_card, plot, write_report
+from relcon_dask.analysis.suggest import suggest
 from relcon_dask.errors import InputError, MethodError
 from relcon_dask.inputs import Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
@@ -231,6 +232,15 @@ class RelCon(ClusterMixin, BaseEstimator):
     def cut(self, n_clusters: int) -> np.ndarray:
         """Guided: the labels at another level of the merge tree. The model stays as it is."""
         return self._guided("cut").cut(checked("n_clusters", n_clusters))
+
+    def suggest(self, n: int = 10, show: list[str] | None = None) -> pd.DataFrame:
+        """The n questions whose answers would help most, a line each; none that was asked before.
+
+        Columns a, b and c hold ids or row numbers. Under `odd`, put the odd one out's letter or
+        id, or "?", and pass all the sheets so far to `fit` as `triplets=pd.concat(sheets)`. The
+        other columns show the three rows' values under `show`, or under ten telling columns.
+        """
+        return suggest(self._fitted, n, show)
 
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.

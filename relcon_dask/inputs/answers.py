@@ -106,7 +106,9 @@ def _each(
 ) -> Iterator[tuple[dict[str, str], str]]:
     for found in answer_rows(source, argument, items):
         notes += found.notes
-        if ignored := [key for key in next(iter(found.rows), {}) if key and key not in _KEYS]:
+        others = [key for key in next(iter(found.rows), {}) if key and key not in _KEYS]
+        # A question sheet shows its rows under headings such as "age (a)".
+        if ignored := [key for key in others if not key.endswith((" (a)", " (b)", " (c)"))]:
             notes.append(
                 f"Ignored {count(len(ignored), 'column')} of {argument}: {listed(ignored, 3)}."
             )

@@ -1,0 +1,27 @@
+"""With 5% of rows gone and 5% new: the share of the others that keep their cluster's number."""
+
+import tempfile
+
+import numpy as np
+import pandas as pd
+
+from pipelines.analyst.sets import tabulate
+from pipelines.quality import analyst
+from relcon_dask import RelCon
+
+
+def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
+    ids, turnover = np.array([f"C-{row}" for row in range(len(y))]), len(y) // 21
+    table = pd.DataFrame(x, index=ids)
+    triplets = ids[analyst.triplets(name, x[:-turnover], y[:-turnover], "clean300", draw)]
+    with tempfile.TemporaryDirectory() as store:
+        before = RelCon(store=store).fit_predict(table[:-turnover], triplets=triplets)
+        after = [
+            RelCon(warm_start=warm).fit_predict(table[turnover:], previous=store)
+            for warm in (False, True)
+        ]
+    return [np.mean(labels[:-turnover] == before[turnover:]) for labels in after]
+
+
+if __name__ == "__main__":
+    tabulate(__doc__, measure, ["fresh", "warm_start"])

@@ -1,0 +1,41 @@
+"""Write the questions whose answers would help most, as a sheet to fill in."""
+
+import argparse
+
+from relcon_dask.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE")
+    parser.add_argument("-n", type=int, default=10, help="how many questions (%(default)s)")
+    parser.add_argument("--out", required=True, metavar="FILE", help="the new CSV file to write")
+    parser.add_argument(
+        "--show",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="the columns to show; by default the ten that say most about the clusters",
+    )
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask.analysis.suggest import suggest
+    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.inputs import write_sheet
+    from relcon_dask.inputs.locations import Location
+    from relcon_dask.inputs.wording import count
+    from relcon_dask.results import Run
+
+    check_apart([arguments.out], [arguments.store])
+    check_writable(arguments.out)
+    out = Location.of(arguments.out)
+    with out.explained("write"):
+        files, path = out.resolve()
+        if files.isfile(path) and files.size(path):
+            raise InputError(f"{out.name} exists, and may hold answers. Name a new file.")
+    sheet = suggest(Run.open(arguments.store), arguments.n, arguments.show)
+    write_sheet(arguments.out, sheet)
+    print(
+        f"{count(len(sheet), 'question')} in {out.name}. Under odd, put the letter of the odd one"
+        f" out (a, b or c), or ? if you don't know.\nThen run again, adding --triplets {out.name}"
+    )
