@@ -338,9 +338,9 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
-        """In a notebook, a fitted model shows its clusters above scikit-learn's diagram."""
+        """In a notebook, a fitted model shows its clusters. The usual diagram would read all V."""
         diagram = super()._repr_html_
-        return (lambda: notebook_card(self._run) + diagram()) if hasattr(self, "_run") else diagram
+        return (lambda: notebook_card(self._run, repr(self))) if hasattr(self, "_run") else diagram
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}

@@ -23,7 +23,7 @@ from pipelines.studies.datasets import Dataset
 from pipelines.studies.questions import agreement
 from pipelines.studies.study import Study, Trial
 from relcon_dask import __version__, driver
-from relcon_dask.errors import RelConError
+from relcon_dask.errors import ConvergenceError, RelConError
 from relcon_dask.inputs import open_table, read_answers
 from relcon_dask.params import Answers, Settings
 from relcon_dask.progress import Progress
@@ -120,15 +120,21 @@ def _run_in(
     split = functools.cache(lambda analyst: dataset.split(analyst, repeat, study))
     read = functools.cache(lambda analyst: read_answers(table, **_keywords(split(analyst)[0])))
     costs: dict[str, float] = {}
+    unsolved: dict[str, ConvergenceError] = {}
     results = {}
     for key, trial in trials.items():
         parameters = trial.parameters(median(trial.parameters(1.0)["metric"])) | {"store": store}
         if dataset.odd and parameters["answer_kind"] == "auto":
             parameters["answer_kind"] = "odd_one_out"
         clock, started = _Clock(), time.process_time()
+        walk = _walk(parameters, split(trial.analyst)[0])
         try:
+            if walk in unsolved:  # failing takes far longer than any fit
+                raise unsolved[walk]
             run = driver.fit(table, *read(trial.analyst), parameters, clock)
         except RelConError as error:  # scored as all noise, so that failing never lifts a mean
+            if isinstance(error, ConvergenceError):
+                unsolved[walk] = error
             scores = _scores(dataset, np.full(table.n_rows, -1), split(trial.analyst)[1])
             results[key] = scores | {"error": str(error)}
             continue
@@ -140,6 +146,14 @@ def _run_in(
             "reused": " ".join(name for name in stages if name not in clock.computed),
         }
     return results
+
+
+def _walk(parameters: dict[str, Any], answers: Answers) -> str:
+    """Equal for fits that solve for the same eigenpairs."""
+    paper = parameters["method"] == "paper"
+    later = {"store", "t", "alpha", "outliers", *(["n_neighbors"] if paper else [])}
+    earlier = {name: value for name, value in parameters.items() if name not in later}
+    return fingerprint(earlier, answers.must_link if paper else answers)
 
 
 def _keywords(answers: Answers) -> dict[str, np.ndarray]:

@@ -1,0 +1,100 @@
+"""What is shown of a run. Each part is worked out when first needed, and is small."""
+
+import colorsys
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.analysis.audit import audit
+from relcon_dask.analysis.profiles import cluster_profiles
+from relcon_dask.results import Run
+
+NOISE_COLOUR = "#b4b9c2"
+_PALETTE = "#3572e0 #f08a24 #17a68a #d9466f #8a5cd6 #d4b106 #29b0d8 #9c6644 #6cab2f #e077c6".split()  # noqa: SIM905
+
+
+class Trait(NamedTuple):
+    """A column that sets a cluster apart, with its typical values as text."""
+
+    column: str
+    inside: str
+    outside: str
+    separation: float
+
+
+class Cluster(NamedTuple):
+    number: int
+    rows: int
+    share: float
+    strength: float | None  # the mean, under "guided"
+    traits: list[Trait]
+
+
+class Facts:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.n_rows = len(run.labels)
+        self.n_noise = int(np.count_nonzero(run.labels < 0))
+        self.guided = run.settings.method == "guided"
+
+    @cached_property
+    def sizes(self) -> pd.Series:
+        """Rows by cluster, the largest first. The numbers may have gaps."""
+        sizes = pd.Series(np.bincount(self.run.labels + 1)[1:])
+        return sizes[sizes > 0].sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def clusters(self) -> list[Cluster]:
+        traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
+        for line in cluster_profiles(self.run).itertuples():
+            values = (_value(value, line.kind) for value in (line.inside, line.outside))
+            traits[line.cluster].append(Trait(shown(line.column), *values, line.separation))
+        strengths = self.run.strengths
+        sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
+        return [
+            Cluster(
+                i, rows, rows / self.n_rows, None if sums is None else sums[i] / rows, traits[i]
+            )
+            for i, rows in self.sizes.items()
+        ]
+
+    @cached_property
+    def weights(self) -> pd.Series:
+        """Guided: the columns' shares in the metric, the largest first."""
+        weights = pd.Series(self.run.column_weights(), list(self.run.encoding.columns))
+        return weights.sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def audit(self) -> pd.DataFrame:
+        return audit(self.run)
+
+
+def colour(cluster: int) -> str:
+    """The same for a cluster's number in every plot and every run."""
+    if cluster < len(_PALETTE):
+        return _PALETTE[cluster] if cluster >= 0 else NOISE_COLOUR
+    shade = colorsys.hls_to_rgb(cluster * 0.381966 % 1, (0.38, 0.52, 0.64)[cluster % 3], 0.6)
+    return "#" + bytes(round(255 * part) for part in shade).hex()
+
+
+def shown(text: object, limit: int = 200) -> str:
+    """A user's text on one line, cut in the middle, since long names often differ at the end."""
+    line = "".join(c if c.isprintable() else " " for c in str(text))
+    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[1 - limit // 2 :]}"
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _value(value: float, kind: str) -> str:
+    if kind in ("boolean", "category"):
+        return percent(value)
+    if kind == "date":
+        return str(np.datetime64(int(np.floor(value)), "D"))
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"

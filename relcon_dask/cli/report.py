@@ -1,0 +1,22 @@
+"""Write one self-contained HTML page about a finished run."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE")
+    parser.add_argument(
+        "--out", default="report.html", metavar="FILE", help="the page to write (%(default)s)"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask.analysis.report import write_report
+    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.inputs.locations import without_secrets
+    from relcon_dask.results import Run
+
+    check_apart([arguments.out], [arguments.store])
+    check_writable(arguments.out)
+    write_report(Run.open(arguments.store), arguments.out)
+    print(f"Report: {without_secrets(arguments.out)}")
