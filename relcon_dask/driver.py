@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from relcon_dask.inputs import Origins, Table
 from relcon_dask.numerics.contradictions import conflicts
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
-from relcon_dask.plan import Plan, Problem, Resources, make_plan
+from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Cluster, Runtime, active_runtime
@@ -27,7 +28,6 @@ from relcon_dask.stages.work import Job
 from relcon_dask.store import Stage, Store, status
 
 Location = str | os.PathLike[str] | None
-_IN_MEMORY_BYTES = 2**28
 
 
 def fit(
@@ -68,6 +68,7 @@ def fit(
             progress.note(note)
 
         source = data.scan(job, table)
+        _check_disk(job, source, answers, settings)
         data.describe_table(job, source, table.encoding.to_json(), table.ids)
         data.record_answers(job, answers, data.origins_text(origins))
         data.draw_sample(job, source, answers.rows())
@@ -138,7 +139,19 @@ def _as_json(values: dict[str, Any]) -> dict[str, Any]:
 def problem(table: Table, answers: Answers) -> Problem:
     features = len(answers.triplets) + len(answers.cannot_link)
     ends = len(set(answers.must_link.flat))
-    return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse)
+    sizes = table.held_bytes, table.chunk_bytes
+    return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes)
+
+
+def _check_disk(job: Job, source: data.Source, answers: Answers, settings: Settings) -> None:
+    if job.store.url is None or not job.store.folder.is_local:
+        return
+    folder = job.store.folder
+    if job.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
+        # Repeated rows take no room, and a run that resumes has written part of it already.
+        points = replace(problem(source.table, answers), rows=len(np.unique(source.hashes[:, 0])))
+        plan = make_plan(points, settings, job.runtime.resources())
+        check_disk(plan, settings, free + folder.files.du(folder.url), folder.url)
 
 
 def _frozen_metric(
@@ -168,7 +181,7 @@ def _store(location: Location | Store, plan: Plan, resources: Resources, warm: R
         return Store.create(location)
     if warm is not None and warm.store.is_own and (warm.store.url or resources.in_process):
         return warm.store
-    if resources.in_process and plan.disk_bytes <= _IN_MEMORY_BYTES:
+    if plan.in_memory:
         return Store.in_memory()
     return Store.temporary()
 

@@ -1,18 +1,27 @@
-"""Block sizes and memory figures, from sizes alone. Nothing here touches data."""
+"""Block sizes, memory, disk and time, from sizes alone. Nothing here touches data.
+
+The figures are upper estimates, which `python -m pipelines.benchmarks` holds against real peaks.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from relcon_dask.errors import ResourceError
 from relcon_dask.params import Settings
+from relcon_dask.progress import size
 
 MIB = 2**20
 MAX_ROWS = 2**31 - 2  # points are numbered in 32 bits
 FEATURE_GROUP = 512  # triplets per task
-GUIDED_FEATURES = 128
-SAMPLE_ROWS = 3000
-_IMPORTS = 280 * MIB  # a process with Dask, Zarr, numba and the compiled kernels loaded
-_USABLE = 0.7  # a Dask worker starts to spill at this share of its limit
+_PROCESS = 340 * MIB  # with Dask, Zarr, pandas and the compiled kernels loaded
+_SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
+_USABLE = 0.78  # a Dask worker pauses at 80% of its limit
+_IN_MEMORY = 256 * MIB  # a run on threads that stores less than this needs no folder
+_WHOLE = 32 * MIB
+_SMALLEST_BLOCK = 64
+# What the guided method reduces any input to.
+_AXES, _FEATURES, _SAMPLE, _DENSE_COLUMNS = 48, 128, 2000, 2000
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Problem:
     features: int  # triplets and cannot-link pairs
     link_ends: int = 0  # rows that must-link pairs name
     sparse: bool = False
+    held_bytes: int = 0  # of input that the driver has in memory
+    chunk_bytes: int = 0  # of input that a read decodes at once
 
 
 @dataclass(frozen=True)
@@ -39,46 +50,149 @@ class Plan:
     block_rows: int  # points per task, and the side of a tile
     cache_bytes: int  # what each worker may keep between tasks
     whole_bytes: int  # an operator up to this size is solved in one task
+    in_memory: bool  # whether a run with no store can do without a temporary folder
     worker_bytes: int
     driver_bytes: int
     disk_bytes: int
-    seconds: float = 0.0
+    seconds: float
+
+
+class _Needs(NamedTuple):
+    """In bytes, and in seconds of one core."""
+
+    task: float  # the largest of the tasks that run side by side
+    alone: float  # the largest task that runs by itself
+    cache: float  # the most that a worker could make use of
+    driver: float
+    disk: float
+    parallel: float
+    serial: float
 
 
 def read_rows(columns: int, sparse: bool) -> int:
-    """Rows of the input per task: about 32 MiB as float64, if dense."""
+    """Rows of the input per task: 32 MiB as float64, if dense."""
     return 2**15 if sparse else max(1, min(2**16, 4 * MIB // columns))
 
 
 def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Plan:
-    n, m = problem.rows, settings.n_eigenpairs
+    """The largest blocks that fit. A job that cannot fit is refused."""
+    n, threads = problem.rows, resources.threads
+    if n > MAX_ROWS:
+        raise ResourceError(f"The input has {n:,} rows, and at most {MAX_ROWS:,} are possible.")
     paper = settings.method == "paper"
-    room = int(_USABLE * resources.memory) - _IMPORTS
-    block = settings.block_size or (1024 if paper else _guided_block(n))
+    needs_of = _paper_needs if paper else _guided_needs
+    room = _USABLE * resources.memory - _PROCESS
 
-    def task_bytes(block: int) -> int:
-        if paper:
-            width = problem.columns + problem.features + 2 * problem.link_ends
-            return 8 * block * (5 * block + 6 * width)
-        return block * 3000
-
-    while not settings.block_size and block > 64 and resources.threads * task_bytes(block) > room:
-        block //= 2
-    busy = resources.threads * task_bytes(min(block, n))
-    if busy > room:
-        raise ResourceError("too small")
+    # The size depends on the cluster only if memory is short, so stages usually carry over.
+    block = min(n, settings.block_size or (1024 if paper else min(2**15, max(2**12, -(-n // 8)))))
+    needs = needs_of(problem, settings, resources, block)
+    while not settings.block_size and block > _SMALLEST_BLOCK and threads * needs.task > room:
+        block = -(-block // 2)
+        needs = needs_of(problem, settings, resources, block)
     if not settings.block_size:
         block = math.ceil(n / math.ceil(n / block))
-    if paper:
-        kernel = 4 * n * (n + block) if settings.layout == "dense" else 500 * n
-        disk = kernel + 8 * n * (2 * problem.columns + problem.features + m + 50)
+
+    busy = min(threads, math.ceil(n / block)) * needs.task
+    in_memory = resources.in_process and needs.disk <= _IN_MEMORY
+    held = needs.driver + problem.held_bytes
+    room -= held if resources.in_process else 0
+    cache = max(0.0, min(room - busy, needs.cache))
+    worker = _PROCESS + max(busy + cache, needs.alone)
+    if resources.in_process:
+        worker = driver = worker + held + (needs.disk if in_memory else 0)
     else:
-        disk = n * 1600
-    cache = room - busy
-    whole = 0 if settings.block_size else 32 * MIB
-    driver = _IMPORTS + 8 * n * (5 * m + 10)
-    return Plan(read_rows(problem.columns, problem.sparse), block, cache, whole, busy, driver, disk)
+        driver = _PROCESS + _SCHEDULER + held
+    _check_fit(problem, settings, resources, _PROCESS + max(busy, needs.alone), driver)
+
+    cores = max(1, min(resources.workers * threads, math.ceil(n / block)))
+    return Plan(
+        read_rows=read_rows(problem.columns, problem.sparse),
+        block_rows=block,
+        cache_bytes=int(cache),
+        whole_bytes=0 if settings.block_size else _WHOLE,
+        in_memory=in_memory,
+        worker_bytes=int(worker),
+        driver_bytes=int(driver),
+        disk_bytes=int(needs.disk),
+        seconds=needs.serial + needs.parallel / cores,
+    )
 
 
-def _guided_block(n: int) -> int:
-    return min(2**15, max(2**12, math.ceil(n / 8)))
+def _reading(problem: Problem) -> float:
+    """A task that reads a block of the input: its chunks, the block, and a float64 copy."""
+    rows = min(problem.rows, read_rows(problem.columns, problem.sparse))
+    cells = rows * (min(problem.columns, 100) if problem.sparse else problem.columns)
+    return 24 * cells + 2 * problem.chunk_bytes
+
+
+def _sample_cells(problem: Problem) -> float:
+    rows = min(problem.rows, _SAMPLE + 3 * problem.features + problem.link_ends)
+    return rows * (min(problem.columns, _DENSE_COLUMNS) if problem.sparse else problem.columns)
+
+
+def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: int) -> _Needs:
+    n, m, cells = problem.rows, s.n_eigenpairs, problem.rows * problem.columns
+    axes, features = min(problem.columns, _AXES), min(problem.features, _FEATURES)
+    k = max(s.kernel_neighbors, s.n_neighbors + 9, 24)
+    sample = _sample_cells(problem)
+    learning = 40 * sample * min(1, _DENSE_COLUMNS / problem.columns) + 16 * sample
+    return _Needs(
+        task=max(_reading(problem), block * (90 * k + 16 * axes + 8 * m)) + 40 * n,
+        alone=max(learning, 30 * MIB),
+        cache=n * (max(4 * (axes + features), 8 * k + 8, 4 * m) + 40),
+        driver=n * (230 + 4 * axes) + 24 * sample,
+        disk=n * (8 * axes + 23 * k + 12 * m + 4 * features + 100) + 8 * sample,
+        parallel=n * (12 + 0.5 * axes * (n / 1e6) ** 0.25) * 1e-6
+        + (0 if problem.sparse else cells * 3e-8),
+        serial=min(n * 3e-4, 1.5) + n * 5e-6,
+    )
+
+
+def _paper_needs(problem: Problem, s: Settings, resources: Resources, block: int) -> _Needs:
+    n, m, features = problem.rows, s.n_eigenpairs, problem.features
+    width = problem.columns + 2 * problem.link_ends
+    dense = s.layout == "dense"
+    kernel = 4 * n * (n + block) if dense else 24 * n * s.kernel_neighbors
+    reading = _reading(replace(problem, sparse=False))
+    from_store = kernel / resources.workers > _USABLE * resources.memory
+    pair = 20 + problem.columns / 5 + features / 30 + 2 * problem.link_ends  # nanoseconds
+    return _Needs(
+        task=max(reading, 8 * block * (5 * block + 6 * (width + features))) + 40 * n,
+        alone=max(40 * problem.link_ends**2, 2 * min(kernel, _WHOLE)),
+        cache=max(kernel / resources.workers, n * (8 * width + 9 * features + 100)),
+        driver=8 * n * (6 * m + 40) + 24 * _sample_cells(problem),
+        disk=kernel + 8 * n * (2 * problem.columns + features + m + 3 * s.n_neighbors + 10),
+        parallel=(n * n * pair + (5 * m + 10) * kernel / (1 if from_store else 15)) * 1e-9,
+        serial=0.1 + n * m * m * 1e-7,
+    )
+
+
+def _check_fit(
+    problem: Problem, settings: Settings, resources: Resources, worker: float, driver: float
+) -> None:
+    less = "use fewer columns or answers" + (
+        ", or leave block_size unset" * bool(settings.block_size)
+    )
+    if driver > resources.driver_memory:
+        remedy = "start workers, " * resources.in_process + "read X from a file, " * bool(
+            problem.held_bytes
+        )
+        raise ResourceError(
+            f"This job needs {size(driver)} of memory on the driver, which has"
+            f" {size(resources.driver_memory)}. Give it more, {remedy}or {less}."
+        )
+    if not resources.in_process and worker > _USABLE * resources.memory:
+        raise ResourceError(
+            f"This job needs a memory limit of {size(worker / _USABLE)} on each worker, and they"
+            f" have {size(resources.memory)}. Give them more memory or fewer threads, or {less}."
+        )
+
+
+def check_disk(plan: Plan, settings: Settings, free: int, place: str) -> None:
+    if plan.disk_bytes > max(free, _IN_MEMORY):  # a small job finds out soon enough by itself
+        dense = settings.layout == "dense"
+        raise ResourceError(
+            f"This job needs {size(plan.disk_bytes)} of disk for its store, and {place} has room for"
+            f" {size(free)}. Put the store elsewhere, or make space"
+            + (', or use layout="sparse" or method="guided".' if dense else ".")
+        )

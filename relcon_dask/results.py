@@ -121,8 +121,7 @@ class Run:
                 f" Fit again with n_clusters={n_clusters}."
             )
         with active_runtime(local=self.store.url is None) as runtime:
-            answers = self.answers.renumbered(self.point_of_row)
-            cut = tree.another_cut(pieces, merged, answers, n_clusters)
+            cut = tree.another_cut(pieces, merged, n_clusters)
             points = tree.label_points(runtime, pieces, merged, cut)
         numbers = tree.numbers_by_size(points.labels, pieces.points["counts"].read(), n_clusters)
         return tree.final_labels(points, numbers, self.settings.outliers)[self.point_of_row]

@@ -88,14 +88,6 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def size(count: float) -> str:
-    for unit in "B", "KiB", "MiB", "GiB":
-        if count < 1024:
-            return f"{count:.{1 if unit == 'GiB' else 0}f} {unit}"
-        count /= 1024
-    return f"{count:,.1f} TiB"
-
-
 def printable(text: str) -> str:
     """Text from a store, less the characters that a terminal would obey."""
     return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)

@@ -6,7 +6,8 @@ It takes the arguments of `relcon run`.
 import argparse
 
 from relcon_dask.cli import run
-from relcon_dask.cli.display import duration, size
+from relcon_dask.cli.display import duration
+from relcon_dask.progress import size
 
 add_arguments = run.add_arguments
 

@@ -5,7 +5,8 @@ The last finished run stays, and so does whatever a later, unfinished one would 
 
 import argparse
 
-from relcon_dask.cli.display import Console, size
+from relcon_dask.cli.display import Console
+from relcon_dask.progress import size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

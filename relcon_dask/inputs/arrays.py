@@ -91,7 +91,9 @@ def from_memory(source: Any, options: Options, name: str = "X") -> Table:
     table, clean = _table(source, options, name, cut, source.__getitem__, scan)
     if clean.fills is None:
         scan(clean)
-    return table
+    if sparse.issparse(source):
+        return replace(table, held_bytes=source.data.nbytes + source.indices.nbytes)
+    return replace(table, held_bytes=0 if isinstance(source, np.memmap) else source.nbytes)
 
 
 def from_stored(array: Any, options: Options, name: str, paths: list[str]) -> Table:
@@ -111,7 +113,9 @@ def from_stored(array: Any, options: Options, name: str, paths: list[str]) -> Ta
         pieces = [array[int(run[0]) : int(run[-1]) + 1] for run in runs]
         return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.vstack(pieces)
 
-    return replace(_table(array, options, name, cut, take)[0], paths=paths)
+    # A Zarr read decodes all the chunks that its rows lie in.
+    decoded = min(chunk, n_rows) * array.shape[1] * array.dtype.itemsize * hasattr(array, "chunks")
+    return replace(_table(array, options, name, cut, take)[0], paths=paths, chunk_bytes=decoded)
 
 
 def _read(array: Any, start: int, stop: int, clean: Cleaner) -> np.ndarray:

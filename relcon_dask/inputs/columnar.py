@@ -105,14 +105,11 @@ def from_columns(source: Source, options: Options) -> Table:
             raise InputError(f"{place(row)}, {fault}{hint}")
     notes += _cell_notes(checked, picked, stored is not None)
 
+    table = partial(Table, ids=ids, notes=source.notes + notes, paths=source.paths, name=name)
     if large:
-        cut = partial(_lazy_blocks, source, picked, sizes, encode)
-    else:
-        whole = checked[0].rows if len(checked) == 1 else np.vstack([c.rows for c in checked])
-        cut = partial(_held_blocks, whole)
-    return Table(
-        int(edges[-1]), encoding, cut, False, ids, source.notes + notes, source.paths, name
-    )
+        return table(int(edges[-1]), encoding, partial(_lazy_blocks, source, picked, sizes, encode))
+    whole = checked[0].rows if len(checked) == 1 else np.vstack([c.rows for c in checked])
+    return table(len(whole), encoding, partial(_held_blocks, whole), held_bytes=whole.nbytes)
 
 
 def _each(parts: Sequence[Any], function: Callable[[Part], Any]) -> list[Any]:

@@ -37,6 +37,8 @@ class Table:
     paths: list[str] = field(default_factory=list)  # what the workers must be able to see
     name: str = "X"  # what messages call the data
     ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
+    held_bytes: int = 0  # of the input, in the driver's memory
+    chunk_bytes: int = 0  # of the source's own chunks, which a read decodes whole
 
     @property
     def n_columns(self) -> int:

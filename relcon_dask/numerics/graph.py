@@ -56,9 +56,13 @@ def undirected_rows(
             columns.append(ends[not inward])
             lengths.append(edges.distances[at])
     distances = np.concatenate([np.zeros(len(own), lengths[0].dtype), *lengths])
-    row, column = np.concatenate(rows) - np.int32(start), np.concatenate(columns)
-    indptr, kept = _unique_by_row(row, column, len(own))
-    return Edges(indptr, column[kept], distances[kept])
+    keys = np.concatenate(rows).astype(np.int64) << 32 | np.concatenate(columns)
+    order = np.argsort(keys)
+    keys = keys[order]
+    new = np.r_[True, keys[1:] != keys[:-1]]
+    keys = keys[new]
+    indptr = np.searchsorted(keys, np.arange(start, stop + 1) << 32)
+    return Edges(indptr, keys.astype(np.int32), distances[order[new]])
 
 
 @kernel
@@ -72,34 +76,6 @@ def _select(
             at[count], source[count] = e, i
             count += (low <= indices[e]) & (indices[e] < high)
     return at[:count], source[:count]
-
-
-@kernel
-def _unique_by_row(row: np.ndarray, column: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Row pointers, and the positions of the distinct (row, column) pairs in sorted order."""
-    starts = np.zeros(n + 1, np.int64)
-    for r in row:
-        starts[r + 1] += 1
-    for r in range(n):
-        starts[r + 1] += starts[r]
-    filled, order = np.zeros(n, np.int64), np.empty(len(row), np.int64)
-    for e in range(len(row)):
-        first = starts[row[e]]
-        at = first + filled[row[e]]
-        filled[row[e]] += 1
-        while at > first and column[order[at - 1]] > column[e]:
-            order[at] = order[at - 1]
-            at -= 1
-        order[at] = e
-    indptr, count = np.zeros(n + 1, np.int64), 0
-    for r in range(n):
-        last = -1
-        for at in range(starts[r], starts[r + 1]):
-            if column[order[at]] != last:
-                last, order[count] = column[order[at]], order[at]
-                count += 1
-        indptr[r + 1] = count
-    return indptr, order[:count]
 
 
 def spanning_links(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -9,8 +9,7 @@ from scipy.spatial.distance import cdist
 from relcon_dask.numerics.distances import TIE_TOLERANCE, Points, squared_distances
 from relcon_dask.numerics.graph import Edges
 from relcon_dask.numerics.jit import vector_kernel
-
-_LANES = 64
+from relcon_dask.numerics.simd import BYTES, byte_distance
 
 
 class Block(NamedTuple):
@@ -20,16 +19,16 @@ class Block(NamedTuple):
     points: Points
     counts: np.ndarray  # (n,) rows per point
     v: np.ndarray  # (n, T) float64
-    rounded: np.ndarray  # (n, ⌈T / 64⌉, 64) uint8: (v + 1) × 127.5
+    rounded: np.ndarray  # (⌈T / 64⌉, n, 64) uint8: (v + 1) × 127.5
     slack: np.ndarray  # (n,) what rounding moved each row by, in L1, in the same units
 
 
 def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> Block:
     scaled = (v + 1) * 127.5
-    rounded = np.zeros((len(v), -(-v.shape[1] // _LANES) * _LANES), np.uint8)
+    rounded = np.zeros((len(v), -(-v.shape[1] // BYTES) * BYTES), np.uint8)
     rounded[:, : v.shape[1]] = np.rint(scaled)
-    slack = np.abs(scaled - rounded[:, : v.shape[1]]).sum(axis=1) + 1e-6
-    grouped = rounded.reshape(len(v), rounded.shape[1] // _LANES, _LANES)
+    slack = np.abs(scaled - rounded[:, : v.shape[1]]).sum(axis=1) + 1e-9 * v.shape[1]
+    grouped = rounded.reshape(len(v), rounded.shape[1] // BYTES, BYTES).swapaxes(0, 1).copy()
     return Block(start, points, counts, np.ascontiguousarray(v), grouped, slack)
 
 
@@ -81,32 +80,32 @@ def _scan(
     Pairs that may belong to kNB get their D̃ in `tile` and their flat position in `where`.
     """
     (v, rounded, slack), (their_v, their_rounded, their_slack) = own, other
-    k, found = best.shape[1], 0
-    per_unit = 127.5 / alpha if alpha > 0 else 0.0
+    k, found, n = best.shape[1], 0, tile.shape[1]
+    per_unit = 127.5 / alpha if alpha > 0 else 1.0
+    alive, bound = np.empty(n, np.uint32), np.empty(n)
     for i in range(len(tile)):
-        top, mine = best[i], rounded[i]
+        top, row = best[i], tile[i]
         limit = top[k - 1] * (1 + TIE_TOLERANCE)
-        for j in range(tile.shape[1]):
-            if not tile[i, j] <= limit * limit * (1 + 1e-15):
+        # Shortlist without branches: by D, then by 64 more rounded features at a time.
+        room, count = limit * per_unit * (1 + 1e-12), np.uint32(0)
+        for j in range(n):
+            bound[j] = np.sqrt(row[j]) * per_unit - slack[i] - their_slack[j]
+        for j in range(n):
+            alive[count] = j
+            count += np.uint32(bound[j] <= room)
+        for g in range(len(rounded)):
+            mine, theirs, listed, count = rounded[g], their_rounded[g], count, np.uint32(0)
+            for at in range(listed):
+                alive[count] = j = alive[at]
+                bound[j] += byte_distance(mine, i, theirs, j)
+                count += np.uint32(bound[j] <= room)
+        for j in alive[:count]:
+            if bound[j] > limit * per_unit * (1 + 1e-12):
                 continue
-            distance = np.sqrt(tile[i, j])
-            if alpha > 0:
-                room = (limit - distance) * per_unit + slack[i] + their_slack[j]
-                theirs, bound = their_rounded[j], np.int64(0)
-                for g in range(len(mine)):
-                    part = np.int32(0)  # in this form LLVM emits one instruction for many bytes
-                    for r in range(_LANES):
-                        gap = np.int32(np.int32(mine[g, r]) - np.int32(theirs[g, r]))
-                        part = np.int32(part + np.int32(abs(gap)))
-                    bound += part
-                    if bound > room:
-                        break
-                if bound > room:
-                    continue
-                total = 0.0
-                for r in range(v.shape[1]):
-                    total += abs(v[i, r] - their_v[j, r])
-                distance += alpha * total
+            total = 0.0
+            for r in range(v.shape[1]):
+                total += abs(v[i, r] - their_v[j, r])
+            distance = np.sqrt(row[j]) + alpha * total
             if distance > limit:
                 continue
             tile[i, j], where[found] = distance, i * tile.shape[1] + j

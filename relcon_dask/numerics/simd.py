@@ -1,7 +1,7 @@
-"""The neighbour search's innermost loops, as LLVM vector code that runs on any processor.
+"""The neighbour searches' innermost loops, as LLVM vector code that runs on any processor.
 
 Numba's own vectoriser keeps these sums in memory, and has no way to turn comparisons into a mask.
-Numba's cache does not notice edits here: touch nearest.py after one.
+Numba's cache does not notice edits here: touch the modules that use it after one.
 """
 
 from typing import Any
@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 LANES = 32
 STRIDE = 8
+BYTES = 64
 
 
 @intrinsic
@@ -95,6 +96,34 @@ def insert_sorted(_: Any, indices: Any, distances: Any, q: Any, j: Any, d: Any) 
         return context.get_dummy_value()
 
     return types.none(indices, distances, types.intp, types.int32, types.float32), generate
+
+
+@intrinsic
+def byte_distance(_: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
+    """Σ |a[i] − b[j]| for C-ordered uint8 arrays that are `BYTES` wide."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), BYTES)
+
+        def row(at: int) -> Any:
+            array = context.make_array(signature.args[at])(context, builder, values[at])
+            offset = builder.mul(values[at + 1], values[at + 1].type(BYTES))
+            return builder.zext(
+                builder.load(_lanes_at(builder, array, offset, BYTES), align=1), wide
+            )
+
+        gap = builder.sub(row(0), row(2))
+        gap = builder.select(
+            builder.icmp_signed("<", gap, wide(None)), builder.sub(wide(None), gap), gap
+        )
+        total = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.IntType(32), [wide]),
+            f"llvm.vector.reduce.add.v{BYTES}i32",
+        )
+        return builder.call(total, [gap])
+
+    return types.int32(a, types.intp, b, types.intp), generate
 
 
 def _in_every_lane(builder: Any, value: Any, lanes: int) -> Any:

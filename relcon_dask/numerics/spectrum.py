@@ -27,7 +27,7 @@ def walk_spectrum(
     counts: np.ndarray,
     component: np.ndarray,
     m: int,
-    tolerance: float = 1e-13,
+    tolerance: float = 1e-12,
     find_repeats: bool = True,
 ) -> Spectrum:
     """The top m eigenpairs after the constant one, or as many as there are.
@@ -96,7 +96,7 @@ def _leading(
             return product(x) - u @ (values * (x.ravel() @ u))
 
         # A Ritz value never exceeds the true one, so a rough solve raises no false alarm.
-        rough = max(tolerance, 1e-3 * min(abs(values[-1] - 1), 1))
+        rough = max(tolerance, 1e-2 * min(abs(values[-1] - 1), 2 - values[-1]))
         top, start = _lanczos(rest, rng.normal(size=n), 1, rough)
         if top[0] <= values[-1] + 100 * tolerance:
             break
@@ -161,7 +161,19 @@ def add_tile_product(tile: np.ndarray, x: np.ndarray, y: np.ndarray, row: int, c
     """y += K x for one tile and, off the diagonal, its mirror image: in one pass over memory."""
     height, width = min(tile.shape[0], len(x) - row), min(tile.shape[1], len(x) - column)
     across, mirrored = x[column : column + width], np.zeros(width)
-    for i in range(height):
+    for i in range(0, height - 3, 4):  # four rows share each load and store of the vectors
+        a, b, c, d = tile[i], tile[i + 1], tile[i + 2], tile[i + 3]
+        xa, xb, xc, xd = x[row + i], x[row + i + 1], x[row + i + 2], x[row + i + 3]
+        ya = yb = yc = yd = 0.0
+        for j in range(width):
+            ya += a[j] * across[j]
+            yb += b[j] * across[j]
+            yc += c[j] * across[j]
+            yd += d[j] * across[j]
+            mirrored[j] += a[j] * xa + b[j] * xb + c[j] * xc + d[j] * xd
+        for k, total in enumerate((ya, yb, yc, yd)):
+            y[row + i + k] += total
+    for i in range(height - height % 4, height):
         values, mine, total = tile[i], x[row + i], 0.0
         for j in range(width):
             total += values[j] * across[j]

@@ -45,7 +45,6 @@ def _nearest(block: int, space: Space, k: int) -> tuple[np.ndarray, ...]:
 def neighbors(work: Work, space: Space, features: Stage, alpha: float, k: int) -> None:
     """kNB under D̃. Each task streams one strip of tiles into its points' neighbourhoods."""
     work.keep(alpha=alpha)
-    alpha = alpha if features["v"].shape[1] else 0.0
     work.each(_neighbors, space, features, alpha, k, writes=add_edges(work.stage, space.bounds))
 
 
@@ -53,7 +52,8 @@ def _neighbors(block: int, space: Space, features: Stage, alpha: float, k: int) 
     def prepare(i: int) -> neighborhoods.Block:
         start, stop = map(int, space.bounds[i : i + 2])
         counts = space.points["counts"].whole()[start:stop]
-        return neighborhoods.prepare(start, space.block(i), counts, features["v"].read_block(i))
+        v = features["v"].read_block(i) if alpha else np.empty((stop - start, 0))
+        return neighborhoods.prepare(start, space.block(i), counts, v)
 
     def load(i: int) -> neighborhoods.Block:
         return cache.fetch(features.share, (features.path, "prepared", i), lambda: prepare(i))

@@ -60,9 +60,13 @@ def stored_cut(tree: Stage) -> cutting.Cut:
     return cutting.Cut(tree["of_fragment"].read(), tree["pinned"].read(), read_record(tree, Model))
 
 
-def another_cut(pieces: Pieces, tree: Stage, answers: Answers, n_clusters: int) -> cutting.Cut:
-    evidence = _evidence(pieces, tree["sampled"].read(), answers, tree["kind"].read().item())
-    return cutting.cut_again(tree["merges"].read(), *evidence, n_clusters)
+def another_cut(pieces: Pieces, tree: Stage, n_clusters: int) -> cutting.Cut:
+    if n_clusters == len(tree["means"].read()):
+        return stored_cut(tree)
+    sample, _, metric = _evidence(
+        pieces, tree["sampled"].read(), Answers(), tree["kind"].read().item()
+    )
+    return cutting.cut_again(tree["merges"].read(), sample, metric, n_clusters)
 
 
 @stage("labels")

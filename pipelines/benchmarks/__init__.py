@@ -1,0 +1,1 @@
+"""Speed and memory, beside peers. Run `python -m pipelines.benchmarks --help`."""
