@@ -31,7 +31,7 @@ def forced(x: np.ndarray, y: np.ndarray, rng: np.random.Generator, count: int) -
     """
     centres = {label: x[y == label].mean(axis=0) for label in np.unique(y)}
 
-    def apart(i: int, j: int) -> tuple[float, float]:
+    def apart(i: int, j: int) -> tuple[np.floating, np.floating]:
         return np.linalg.norm(centres[y[i]] - centres[y[j]]), np.linalg.norm(x[i] - x[j])
 
     rows = []

@@ -9,7 +9,6 @@ from relcon_dask.numerics.guided.mixture import Gaussians, log_densities, softma
 
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
 VOTE_FLOOR = 0.02
-SHARP = 3.0
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def vote_shares(near_labels: np.ndarray, apart: np.ndarray, count: int) -> np.nd
     """
     voters = VOTERS if apart.shape[1] >= VOTERS else 1
     near_labels, apart = near_labels[:, :voters].astype(np.int64), apart[:, :voters]
-    weight = np.exp(-SHARP * (apart / (apart[:, -1:].astype(np.float64) + 1e-30)) ** 2)
+    weight = np.exp(-3 * (apart / (apart[:, -1:].astype(np.float64) + 1e-30)) ** 2)
     weight /= weight.sum(axis=1, keepdims=True)
     cells = near_labels * len(apart) + np.arange(len(apart))[:, None]
     return np.bincount(cells.ravel(), weight.ravel(), count * len(apart)).reshape(count, -1)

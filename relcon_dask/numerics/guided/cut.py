@@ -17,7 +17,8 @@ from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.params import Answers
 
 SAMPLE_POINTS = 3000  # random points for `Sample`, beside those that the answers name
-GROUPS, GROUPS_PER_CLUSTER = (400, 1500), 3
+GROUPS = (400, 1500)  # what fragments are reduced to before any dense work
+GROUPS_PER_CLUSTER = 3
 FINALISTS = 3
 
 
@@ -77,12 +78,13 @@ def grow_and_cut(
     return merges, _cut(level.labels[group], polisher, polished)
 
 
-def cut_again(
-    merges: np.ndarray, sample: Sample, answers: Answers, metric: Metric, n_clusters: int
-) -> Cut:
-    """A stored tree's cut into `n_clusters`, or into its fragments if those are fewer."""
+def cut_again(merges: np.ndarray, sample: Sample, metric: Metric, n_clusters: int) -> Cut:
+    """A stored tree's cut into `n_clusters`, or into its fragments if those are fewer.
+
+    The answers have no say over single points here, as they speak of another level.
+    """
     labels = leaves_cut(merges, n_clusters)
-    polisher = _polisher(sample, answers, metric)
+    polisher = _polisher(sample, Answers(), metric)
     polished = polisher.best(labels[sample.fragment], labels.max() + 1, BLENDS)
     return _cut(labels, polisher, polished)
 

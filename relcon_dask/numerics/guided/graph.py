@@ -10,8 +10,9 @@ KERNEL_NEIGHBORS = 15
 CANDIDATES = 24  # neighbours under D that are ranked again under D̃
 SCALE_NEIGHBOR = 7
 DENSITY_NEIGHBORS = 10
-EIGENPAIRS = 16
 MAX_FEATURES = 128
+ALPHA = 2.0
+REACH = 5  # a point looks for a denser one among so many neighbours
 STRAY = 4.0  # a point this many times sparser than its neighbours hardly counts in any sum
 
 
@@ -32,12 +33,9 @@ def affinity(near: np.ndarray, apart: np.ndarray, own: np.ndarray, scale: np.nda
 def feature_weight(radius: float, n_features: int) -> float:
     """α in D̃ = D + α‖vᵢ − vⱼ‖₁, where `radius` is the median of σ under D.
 
-    The mean of the features counts, and counts for less while there are few.
+    Each feature weighs the same however many there are, so that a few count for little.
     """
     return ALPHA * radius / MAX_FEATURES if n_features else 0.0
-
-
-ALPHA = 2.0
 
 
 def capped_counts(counts: np.ndarray) -> np.ndarray:
@@ -54,7 +52,7 @@ def masses(near: np.ndarray, own: np.ndarray, scale: np.ndarray, copies: np.ndar
 
 
 def reverse_counts(near: np.ndarray, n_points: int) -> np.ndarray:
-    """How often the block names each point as a neighbour. Summed, it gives NBC's density factor."""
+    """How often the block names each point as a neighbour. The sum gives NBC's density factor."""
     return np.bincount(near[:, :DENSITY_NEIGHBORS].ravel(), minlength=n_points)
 
 
@@ -77,9 +75,6 @@ def parents(
     theirs, own = density[options], density[rows]
     denser = (theirs > own) | ((theirs == own) & (options <= rows))
     return options[np.arange(len(near)), denser.argmax(axis=1)]
-
-
-REACH = 5
 
 
 def fragments_of(parent: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.linalg import eigh
 
 from relcon_dask.numerics.guided.likelihood import answer_weights
-from relcon_dask.numerics.guided.metric import Metric, Table, dense_columns, ranked
+from relcon_dask.numerics.guided.metric import Metric, dense_columns, ranked
+from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
@@ -30,7 +31,7 @@ class Scaled:
     values: np.ndarray  # (rows, columns) float32, with far outliers drawn in
 
 
-def scalings(rows: Table, answers: Answers) -> list[Scaled]:
+def scalings(rows: Rows, answers: Answers) -> list[Scaled]:
     """The sample as given, and standardised or ranked where that makes a difference."""
     columns = _screen(rows, answers)
     values = dense_columns(rows, columns)
@@ -88,11 +89,8 @@ def metric_from_clusters(table: Scaled, labels: np.ndarray) -> Metric:
     if len(importance) > PLAIN_COLUMNS:
         explained = 1 - (scatter**2).sum(axis=0) / ((table.values**2).sum(axis=0) + 1e-30)
         by_luck = (len(means) + 3 * np.log(len(importance))) / len(labels)
-        importance = np.maximum(explained - max(by_luck, 0.05 * explained.max()), 0) ** POWER
+        importance = np.sqrt(np.maximum(explained - max(by_luck, 0.05 * explained.max()), 0))
     return _metric(table, importance, scatter)
-
-
-POWER = 0.5
 
 
 def _metric(table: Scaled, importance: np.ndarray, scatter: np.ndarray | None) -> Metric:
@@ -135,13 +133,10 @@ def _principal_axes(values: np.ndarray) -> np.ndarray:
 def _discriminant(points: np.ndarray, scatter: np.ndarray) -> np.ndarray:
     """Whiten the scatter, then shrink the directions in which it is as large as all the spread."""
     dims, total = points.shape[1], points.T @ points / len(points)
-    within, doubt = scatter.T @ scatter / len(scatter), max(dims / (dims + len(scatter)), DOUBT)
+    within, doubt = scatter.T @ scatter / len(scatter), max(dims / (dims + len(scatter)), 0.01)
     level = max(np.trace(within), 1e-4 * np.trace(total), 1e-30) / dims
     ratio, axes = eigh(total, (1 - doubt) * within + doubt * level * np.eye(dims))
     return axes * np.sqrt(np.maximum(1 - 0.9 / np.maximum(ratio, 1e-9), 0.02))
-
-
-DOUBT = 0.01
 
 
 def _column_evidence(values: np.ndarray, answers: Answers) -> np.ndarray:
@@ -160,7 +155,7 @@ def _column_evidence(values: np.ndarray, answers: Answers) -> np.ndarray:
     return margin.mean(axis=0) / noise * np.sqrt(len(margin))
 
 
-def _screen(rows: Table, answers: Answers) -> np.ndarray:
+def _screen(rows: Rows, answers: Answers) -> np.ndarray:
     """The columns that vary; of too many, those the answers speak for and those that vary most."""
     low, high = rows.min(axis=0), rows.max(axis=0)
     if sparse.issparse(rows):
@@ -168,7 +163,9 @@ def _screen(rows: Table, answers: Answers) -> np.ndarray:
     columns = np.flatnonzero(high > low)
     if len(columns) <= MAX_COLUMNS:
         return columns if len(columns) else np.zeros(1, np.int64)
-    if sparse.issparse(rows):  # only a column that several rows use can describe a cluster
+    if not isinstance(
+        rows, np.ndarray
+    ):  # only a column that several rows use can describe a cluster
         used = np.bincount(rows.indices[rows.data != 0], minlength=rows.shape[1])[columns]
         columns = columns[used >= min(3, np.sort(used)[-MAX_COLUMNS])]
         rows = rows.tocsc()

@@ -13,7 +13,7 @@ from relcon_dask.numerics.guided.tree import LINKAGES, centre_distances, grow, v
 from relcon_dask.params import Answers
 
 # Odd-one-out answers count for less, as they also speak of distances within and between clusters.
-TRUST = {"picked": 1.0, "odd_one_out": 0.8}
+TRUST = {"picked": 1.0, "odd_one_out": 0.5}
 MIN_TO_CROSS_FIT = 50  # fewer triplets can't outweigh the shape by flattery alone
 CROSS_FIT = 0.5  # held-out odds understate a tree about as much as its own answers overstate it
 
@@ -83,7 +83,7 @@ def survey(
 
     def counts(wanted: np.ndarray) -> set[int]:
         return set(
-            np.clip(np.rint(wanted), 2, min(max(count // 2, 12), count)).astype(int).tolist()
+            np.clip(np.rint(wanted), 2, min(max(3 * count // 4, 12), count)).astype(int).tolist()
         )
 
     # Try counts a fixed ratio apart, then more closely around the best.

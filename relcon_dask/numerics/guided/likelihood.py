@@ -11,6 +11,7 @@ from relcon_dask.params import Answers
 KINDS = ("picked", "odd_one_out")
 PAIR_ERROR = 0.002  # how often a must-link or cannot-link is wrong
 ERROR_RATES = np.array([0.01, 0.06, 0.2, 0.4, 0.65, 0.85, 1.0], np.float32)
+# The values that are tried for the two settings of `odd_one_out_odds`.
 SHARPNESS = np.array([1, 3, 8, 1000], np.float32)
 DETAIL = np.array([1e-4, 0.1], np.float32)
 

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from relcon_dask.numerics.jit import kernel
-
-Table = np.ndarray | sparse.csr_array
+from relcon_dask.numerics.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Metric:
     kind: str = "picked"  # how the triplets are read: "picked" or "odd_one_out"
 
 
-def apply_metric(metric: Metric, rows: Table) -> np.ndarray:
+def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:
     """The float32 point of each row: bit for bit the same in whichever block the row comes."""
     points = np.empty((rows.shape[0], metric.projection.shape[1]), np.float32)
     projection = np.ascontiguousarray(metric.projection)
@@ -38,7 +36,7 @@ def apply_metric(metric: Metric, rows: Table) -> np.ndarray:
     return points
 
 
-def dense_columns(rows: Table, columns: np.ndarray) -> np.ndarray:
+def dense_columns(rows: Rows, columns: np.ndarray) -> np.ndarray:
     """Some columns of a dense or sparse table, in float64."""
     kept = (
         rows.take(columns, axis=1) if isinstance(rows, np.ndarray) else rows[:, columns].toarray()

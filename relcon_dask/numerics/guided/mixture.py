@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 POINTS_PER_DIMENSION = 4  # with fewer in the average cluster, all clusters share one covariance
-PRIOR = 2
+PRIOR_POINTS = 20  # the mean covariance weighs this many points, and one more per dimension
 
 
 class Gaussians(NamedTuple):
@@ -23,7 +23,7 @@ def fit_gaussians(points: np.ndarray, weight: np.ndarray) -> Gaussians:
     pooled = (1 - doubt) * pooled + (doubt * np.trace(pooled) / dims + 1e-9) * np.eye(dims)
     covariances = pooled[None]
     if count >= POINTS_PER_DIMENSION * dims * len(mass):
-        prior = (dims + PRIOR) * mass.sum() / count
+        prior = (dims + PRIOR_POINTS) * mass.sum() / count
         covariances = np.tile(prior * pooled, (len(mass), 1, 1))
         for k, inside in enumerate(weight > 1e-3 * weight.max(axis=1, keepdims=True)):
             spread = points[inside] - means[k]

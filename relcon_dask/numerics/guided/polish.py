@@ -24,7 +24,7 @@ VOTES, BOTH, MIXTURE = Blend(0.0, 1.0, 0.0), Blend(0.5, 1.0, 1.0), Blend(1.0, 0.
 BLENDS = [VOTES, BOTH, MIXTURE]
 SETTLED = 0.003  # the share of points that may still move in the last step
 EM_STEPS = 6
-LEEWAY = 1.3
+LEEWAY = 1.3  # by what factor new borders may cut more links than a level's, free of charge
 
 
 class Polished(NamedTuple):
@@ -69,13 +69,17 @@ class Polisher:
         return max(found, key=lambda polished: polished.score)
 
     def model(self, polished: Polished) -> assign.Model:
-        """Outliers are thrice as isolated as nine in ten of their cluster's sampled points."""
-        isolation, (by_position, by_vote, _) = assign.isolation(self.apart), polished.blend
-        own = (isolation[polished.labels == k] for k in range(len(polished.gaussians.means)))
-        usual = [
-            np.quantile(part if len(part) >= 10 else isolation, 0.9, method="lower") for part in own
-        ]
-        return assign.Model(*polished.gaussians, by_position, by_vote, 3 * np.array(usual) + 1e-30)
+        """The last pass's model. An outlier is thrice as isolated as nine in ten of its cluster's
+        sampled points, and more isolated than most of them are far from their centre.
+        """
+        isolation, reach = assign.isolation(self.apart), []
+        for k, mean in enumerate(polished.gaussians.means):
+            inside = polished.labels == k
+            known = isolation[inside] if inside.sum() >= 10 else isolation
+            radii = np.linalg.norm(self.points[inside] - mean, axis=1) if inside.any() else 0
+            reach.append(max(3 * np.quantile(known, 0.9, method="lower"), 1.5 * np.median(radii)))
+        by_position, by_vote, _ = polished.blend
+        return assign.Model(*polished.gaussians, by_position, by_vote, np.array(reach) + 1e-30)
 
     def _refine(
         self, gaussians: Gaussians, log_vote: np.ndarray, blend: Blend, leak: float

@@ -45,7 +45,7 @@ class Shape:
         lost, volume = np.bincount(source, leaving, len(sums)), np.bincount(labels, self.volume)
         modularity, conductance = 1 - lost.sum() - volume @ volume, np.mean(lost / volume)
         score = SILHOUETTE * silhouette + MODULARITY * modularity - CONDUCTANCE * conductance**0.5
-        return score, conductance
+        return float(score), float(conductance)
 
 
 def level_gap(ties: np.ndarray, n_clusters: int) -> float:

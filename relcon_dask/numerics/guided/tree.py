@@ -24,7 +24,7 @@ class Linkage(NamedTuple):
 
 LINKAGES = {
     "blend": Linkage(2.0, 0.5, 1.0, 0.0, 0.05),
-    "graph": Linkage(1.0, 1.0, 0.1, 0.0, 0.3),
+    "graph": Linkage(2.0, 1.0, 0.1, 0.0, 0.3),
     "ward": Linkage(0.0, 0.1, 0.0, 1.0, 0.0),
 }
 
