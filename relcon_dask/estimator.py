@@ -346,6 +346,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         return {"text/plain": repr(self)} | html
 
+    def __dir__(self) -> list[str]:
+        # scikit-learn's own would evaluate every property, and so read V and Ψ whole.
+        return list(object.__dir__(self))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True

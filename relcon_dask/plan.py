@@ -192,7 +192,7 @@ def check_disk(plan: Plan, settings: Settings, free: int, place: str) -> None:
     if plan.disk_bytes > max(free, _IN_MEMORY):  # a small job finds out soon enough by itself
         dense = settings.layout == "dense"
         raise ResourceError(
-            f"This job needs {size(plan.disk_bytes)} of disk for its store, and {place} has room for"
-            f" {size(free)}. Put the store elsewhere, or make space"
+            f"This job needs {size(plan.disk_bytes)} of disk for its store, and {place} has room"
+            f" for {size(free)}. Put the store elsewhere, or make space"
             + (', or use layout="sparse" or method="guided".' if dense else ".")
         )

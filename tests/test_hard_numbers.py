@@ -136,7 +136,7 @@ def test_next_to_no_points(x, method):
 
 @pytest.mark.parametrize("method", ["guided", "paper"])
 def test_an_eigensolver_that_does_not_converge(method, tmp_path, monkeypatch, outcomes):
-    x = np.random.default_rng(0).random((800, 1))
+    x = np.random.default_rng(0).random((2100, 2))
     model = RelCon(method, layout="sparse", store=tmp_path / "run.zarr")
     with monkeypatch.context() as patch:
         patch.setattr(spectrum, "MAX_RESTARTS", 1)

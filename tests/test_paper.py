@@ -91,6 +91,13 @@ def test_repeated_eigenvalues_of_a_connected_graph_are_all_found():
     check(ring, bandwidth=0.3, n_eigenpairs=8, block_size=110)
 
 
+def test_eigenvalues_too_close_for_lanczos():
+    x = np.random.default_rng(0).normal(size=(200, 8))
+    expected = reference.cluster(x, bandwidth=0.45)
+    model = RelCon("paper", bandwidth=0.45).fit(x)
+    np.testing.assert_allclose(model.eigenvalues_, expected.values, atol=1e-10)
+
+
 def test_blocks_that_do_not_fit_the_cache_are_read_from_the_store(tmp_path, monkeypatch):
     from relcon_dask.store import Store
 

@@ -1,4 +1,4 @@
-"""Each case's rows, classes and simulated triplets, written once so that making them isn't timed."""
+"""Each case's rows, classes and simulated triplets, written once and outside the timing."""
 
 from pathlib import Path
 

@@ -14,6 +14,7 @@ from relcon_dask.numerics.jit import vector_kernel
 
 Product = Callable[[np.ndarray], np.ndarray]
 MAX_RESTARTS = 1000
+_DIRECT_UP_TO = 2000  # points; LAPACK takes over if their eigenvalues bunch too tightly for Lanczos
 
 
 class Spectrum(NamedTuple):
@@ -85,9 +86,19 @@ def _leading(
     """The `count` largest eigenpairs, falling, of a symmetric operator with none below 0."""
     if count <= 0:
         return np.empty(0), np.empty((n, 0))
-    if n <= max(4 * count, 100):  # Lanczos would span the whole space anyway
-        values, vectors = eigh(np.array([product(column) for column in np.eye(n)]))
-        return values[::-1][:count], vectors[:, ::-1][:, :count]
+    if n > max(4 * count, 100):  # or else Lanczos would span the whole space anyway
+        try:
+            return _by_lanczos(product, n, count, tolerance, find_repeats)
+        except ConvergenceError:
+            if n > _DIRECT_UP_TO:
+                raise
+    values, vectors = eigh(np.array([product(column) for column in np.eye(n)]), driver="evd")
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def _by_lanczos(
+    product: Product, n: int, count: int, tolerance: float, find_repeats: bool
+) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     values, vectors = _lanczos(product, rng.normal(size=n), count, tolerance)
     while find_repeats:
@@ -112,9 +123,10 @@ def _lanczos(
     n = len(start)
     operator = LinearOperator((n, n), matvec=product, dtype=np.float64)
     width = min(n, max(2 * count + 10, 20))
+    restarts = MAX_RESTARTS if n > _DIRECT_UP_TO else 40
     try:
         values, vectors = eigsh(
-            operator, count, which="LA", v0=start, ncv=width, tol=tolerance, maxiter=MAX_RESTARTS
+            operator, count, which="LA", v0=start, ncv=width, tol=tolerance, maxiter=restarts
         )
     except ArpackError as error:
         raise _unconverged(str(error)) from error
