@@ -6,8 +6,8 @@ import numpy as np
 
 from relcon_dask.numerics.guided import graph, learning
 from relcon_dask.numerics.guided.fragments import coarsen, summarise, total
-from relcon_dask.numerics.guided.levels import Level, picked_lead, survey
-from relcon_dask.numerics.guided.likelihood import KINDS, side_lengths
+from relcon_dask.numerics.guided.levels import Level, picked_lead, survey, trust
+from relcon_dask.numerics.guided.likelihood import KINDS, answer_weights, side_lengths
 from relcon_dask.numerics.guided.metric import Metric, apply_metric
 from relcon_dask.numerics.guided.polish import BOTH, Polished, Polisher
 from relcon_dask.numerics.guided.tree import leaves_cut
@@ -20,6 +20,7 @@ MAX_GROUPS = 300
 # Handicaps in nats. A learned metric is judged on the answers that trained it, which flatters it
 # the more, the more dimensions it has.
 LEARNED, RESCALED = 4.0, 5.0
+ENOUGH = 30  # with fewer answers, the handicap of a learned metric grows in proportion
 RELEARNINGS = 2
 FEWEST_TO_RELEARN = 6  # too coarse a clustering would lose, for good, columns that it doesn't use
 CLOSE_CALL = 0.12  # in nats per triplet
@@ -40,7 +41,8 @@ class _Trial:
         return max(self.levels, key=lambda level: level.score(kind))
 
     def score(self, kind: str) -> float:
-        return self.best(kind).score(kind) - self.handicap
+        level = self.best(kind)
+        return level.score(kind) - self.handicap * max(trust(kind, level.n_triplets), 1)
 
     def polished(self, answers: Answers, kind: str) -> Polished:
         level = self.best(kind)
@@ -63,6 +65,7 @@ def choose_metric(
     if not len(answers.rows()) and len(tables) == 1:
         return learning.plain_metric(tables[0])
     copies = graph.capped_counts(counts)
+    scarcity = max(ENOUGH / max(len(answer_weights(answers)), 1), 1)
 
     def attempt(table: learning.Scaled, metric: Metric, learned: bool = True) -> _Trial:
         points = apply_metric(metric, rows)
@@ -74,7 +77,7 @@ def choose_metric(
         levels = survey(
             groups, answers.renumbered(group), sides, metric.unstretch, n_clusters, rough=True
         )
-        handicap = LEARNED * learned * np.log(1 + points.shape[1])
+        handicap = LEARNED * learned * np.log(1 + points.shape[1]) * scarcity
         handicap += RESCALED * (table is not tables[0])
         return _Trial(table, metric, handicap, group, levels, (points, mass, near, apart))
 

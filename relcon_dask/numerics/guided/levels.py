@@ -12,10 +12,17 @@ from relcon_dask.numerics.guided.shape import Shape, gap_weight, level_gap
 from relcon_dask.numerics.guided.tree import LINKAGES, centre_distances, grow, votes
 from relcon_dask.params import Answers
 
-# Odd-one-out answers count for less, as they also speak of distances within and between clusters.
-TRUST = {"picked": 1.0, "odd_one_out": 0.5}
 MIN_TO_CROSS_FIT = 50  # fewer triplets can't outweigh the shape by flattery alone
 CROSS_FIT = 0.5  # held-out odds understate a tree about as much as its own answers overstate it
+
+
+def trust(kind: str, n_triplets: int) -> float:
+    """What the triplets' log-odds are multiplied by before they are added to the shape.
+
+    An odd-one-out answer says little, so a few must be amplified to be heard. Many would drown
+    the shape in what they say of distances, which holds at any level.
+    """
+    return 1.0 if kind == "picked" else min(max(150 / max(n_triplets, 1), 0.8), 2.0)
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Level:
     labels: np.ndarray  # of the groups
     shape: float  # with the level's gap
     links: float  # the log-odds of the must-links and cannot-links
+    n_triplets: int
     log_odds: dict[str, float]  # of the triplets, under each kind of answer
     flattery: float  # what the odds as picked owe to the tree's having been grown to suit them
 
@@ -35,7 +43,7 @@ class Level:
         return self.shape - (self.flattery if kind == "picked" else 0)
 
     def score(self, kind: str) -> float:
-        return self.prior(kind) + self.links + TRUST[kind] * self.log_odds[kind]
+        return self.prior(kind) + self.links + trust(kind, self.n_triplets) * self.log_odds[kind]
 
 
 def survey(
@@ -72,6 +80,7 @@ def survey(
                 labels,
                 shape(labels, moments)[0] + say_of_gap * level_gap(ties, len(moments)),
                 likelihood.links_log_odds(labels, moments[:, 0], answers),
+                len(answers.triplets),
                 {"picked": picked, "odd_one_out": odd},
                 CROSS_FIT * max(picked - held_out, 0),
             )

@@ -7,7 +7,7 @@ import numpy as np
 from relcon_dask.numerics.guided import assign, graph, likelihood
 from relcon_dask.numerics.guided.beliefs import Beliefs, propagate
 from relcon_dask.numerics.guided.fragments import summarise, total
-from relcon_dask.numerics.guided.levels import TRUST
+from relcon_dask.numerics.guided.levels import trust
 from relcon_dask.numerics.guided.metric import Metric
 from relcon_dask.numerics.guided.mixture import Gaussians, fit_gaussians, log_densities, softmax
 from relcon_dask.numerics.guided.shape import Shape, gap_between, gap_weight
@@ -102,7 +102,11 @@ class Polisher:
         prior += likelihood.links_log_odds(labels, sums[:, 0], self.answers)
         # Borders that cut far more links than the level's did have lost its gap.
         prior -= gap_weight(self.answers) * max(gap_between(LEEWAY * leak, conductance), 0)
-        worth = prior + blend.head_start + TRUST[self.metric.kind] * log_odds
+        worth = (
+            prior
+            + blend.head_start
+            + trust(self.metric.kind, len(self.answers.triplets)) * log_odds
+        )
         return Polished(worth, blend, gaussians, labels, log_odds)
 
     def _believe(self, score: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
