@@ -1,6 +1,7 @@
 """Rival clusterings of a sample that the data and the answers so far leave standing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,9 @@ from relcon_dask.params import Answers
 
 MEMBERS = 24
 PER_SIZE = 3  # members with about the same number of clusters
-DOUBT = 8.0  # nats: the scores rest mostly on shape, which is often wrong about the level
+DOUBT = 10.0  # nats: the scores rest mostly on shape, which is often wrong about the level
 HANDICAP = 5.0  # nats, for a metric that the fit passed over
-FIT_WEIGHT = 0.15
+FIT_WEIGHT = 0.3
 _GROUPS = 300
 
 
@@ -70,12 +71,24 @@ def _metrics(rows: Rows, answers: Answers, fitted: Metric | None) -> list[Metric
     tables = learning.scalings(rows, answers)
     metrics = [] if fitted is None else [fitted]
     others = [learning.plain_metric(table) for table in tables]
+    others += _beneath(others[-1], rows)
     if len(answers.rows()):
         others.append(learning.metric_from_answers(tables[-1], answers))
     for metric in others:
         if not any(np.array_equal(metric.projection, seen.projection) for seen in metrics):
             metrics.append(metric)
     return metrics
+
+
+def _beneath(metric: Metric, rows: Rows) -> list[Metric]:
+    """The metric without its leading axes, if those stand out: they may hide another grouping."""
+    spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(apply_metric(metric, rows).T)))
+    steps = np.flatnonzero(spreads[3:] > 1.5 * spreads[2:-1])
+    steps = steps[spreads[steps + 2] > 1e-3 * spreads[-1]]
+    if not len(steps):
+        return []
+    kept = axes[:, : steps[-1] + 3]
+    return [replace(metric, projection=metric.projection @ kept, unstretch=np.eye(kept.shape[1]))]
 
 
 def _varied(rivals: list[tuple[float, int, np.ndarray]]) -> Iterator[tuple[float, int, np.ndarray]]:

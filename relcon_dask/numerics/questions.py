@@ -15,11 +15,12 @@ from relcon_dask.numerics.committee import Committee, agreement
 from relcon_dask.numerics.guided.likelihood import side_lengths
 from relcon_dask.numerics.guided.tree import centre_distances
 
-CANDIDATES = 4000
+CANDIDATES = 3500
 DRAWS = 4  # labellings per member: its own, and those in which rows take a neighbour's label
 WORLDS = 12  # imagined analysts, whose answers to the questions so far guide the next choice
 SLIPS = 0.15  # how often an answer is expected to be random
-LEARNING = 1.0
+LEARNING = 0.5  # what an answer counts for: it takes several to outweigh a good shape
+_FEW = 5
 _AXES = 8
 
 
@@ -30,25 +31,24 @@ class _Forecast(NamedTuple):
 
 
 def choose(committee: Committee, asked: np.ndarray, count: int, n_rows: int) -> np.ndarray:
-    """Up to `count` questions that are not among `asked`, the most useful first."""
+    """Up to `count` questions that are not among `asked`, the most useful first.
+
+    Every third is only the best of a few random ones. Pointed questions alone would teach the
+    metric nothing about distant rows, and would never find a grouping that no member holds.
+    """
     rng, size = np.random.default_rng(len(asked)), committee.labels.shape[1]
     weights, places = committee.weights.astype(np.float32), _places(committee)
-    questions = _fresh(_candidates(committee.views[0].plain, CANDIDATES + 4 * count, rng), asked)
-    if not len(questions):
-        return questions
-    first = _foretell(committee, questions, rng)
-    best = questions[np.argsort(-_gains(first.chances, weights[None], places))[:200]]
-    second = _foretell(committee, _fresh(_mutants(best, size, rng), np.r_[asked, questions]), rng)
-    questions = np.r_[questions, second.questions]
-    chances = np.concatenate([first.chances, second.chances], axis=2)
-    placing = np.r_[first.placing, second.placing] * 4 / n_rows  # one row's part in the agreement
+    (questions, chances, placing), n_random = _shortlist(committee, places, asked, count, rng)
+    placing = placing * 4 / n_rows  # one row's part in the agreement
 
     uses, chosen = np.bincount(asked.ravel(), minlength=size), list[int]()
     truths = np.searchsorted(np.cumsum(weights), (np.arange(WORLDS) + 0.5) / WORLDS)
     beliefs = np.tile(weights, (WORLDS, 1))
-    for _ in range(min(count, len(questions))):
+    for turn in range(min(count, len(questions))):
         # One wrongly placed row would spoil every answer that names it.
         worth = (_gains(chances, beliefs, places) + placing) / (2 + uses[questions].sum(axis=1))
+        if turn % 3 == 1 and n_random:
+            worth[rng.integers(n_random, size=_FEW)] += 1 + worth.max()
         worth[chosen] = -np.inf
         chosen.append(pick := int(worth.argmax()))
         uses[questions[pick]] += 1
@@ -56,6 +56,28 @@ def choose(committee: Committee, asked: np.ndarray, count: int, n_rows: int) -> 
         beliefs = beliefs * chances[:, said, pick].T ** LEARNING + 1e-20
         beliefs /= beliefs.sum(axis=1, keepdims=True)
     return questions[chosen]
+
+
+def _shortlist(
+    committee: Committee,
+    places: np.ndarray,
+    asked: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> tuple[_Forecast, int]:
+    """Random questions, pointed ones, and variants of the best; and how many are random."""
+    size, weights = committee.labels.shape[1], committee.weights.astype(np.float32)
+    random = _fresh(rng.integers(size, size=(CANDIDATES // 5 + 2 * count, 3)), asked)
+    pointed = _fresh(_pointed(committee.views[0].plain, rng), np.r_[asked, random])
+    first = _foretell(committee, np.r_[random, pointed], rng)
+    best = first.questions[np.argsort(-_gains(first.chances, weights[None], places))[:200]]
+    variants = _fresh(_variants(best, size, rng), np.r_[asked, first.questions])
+    second = _foretell(committee, variants, rng)
+    return _Forecast(
+        np.r_[first.questions, variants],
+        np.concatenate([first.chances, second.chances], axis=2),
+        np.r_[first.placing, second.placing],
+    ), len(random)
 
 
 def _places(committee: Committee) -> np.ndarray:
@@ -78,9 +100,9 @@ def _gains(chances: np.ndarray, beliefs: np.ndarray, places: np.ndarray) -> np.n
     return squares.mean(axis=0).reshape(3, -1).sum(axis=0)
 
 
-def _candidates(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """A row, another at any range from it, and a third farther off; or any three."""
-    size = len(points)
+def _pointed(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A row, another at any range from it, and a third farther off. Of few rows, every three."""
+    size, count = len(points), CANDIDATES
     if size**3 <= 6 * count:
         return np.array(list(combinations(range(size), 3)))
     anchors = rng.permutation(size)[:500]
@@ -89,12 +111,10 @@ def _candidates(points: np.ndarray, count: int, rng: np.random.Generator) -> np.
     far = near * np.exp(rng.uniform(0, 2, count))
     far = np.where((far >= size) | (rng.random(count) < 0.5), rng.uniform(near, size), far)
     which = rng.integers(len(anchors), size=count)
-    found = np.c_[anchors[which], order[which, near.astype(int)], order[which, far.astype(int)]]
-    found[: count // 5] = rng.integers(size, size=(count // 5, 3))
-    return found
+    return np.c_[anchors[which], order[which, near.astype(int)], order[which, far.astype(int)]]
 
 
-def _mutants(questions: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+def _variants(questions: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Ten copies of each question, with one row exchanged for any other."""
     copies = np.repeat(questions, 10, axis=0)
     at = np.arange(len(copies)), rng.integers(3, size=len(copies))
