@@ -25,7 +25,7 @@ from relcon_dask.runtime import Cluster, Runtime, active_runtime
 from relcon_dask.stages import data, export, numbering
 from relcon_dask.stages.verify import Finding, verify_stage
 from relcon_dask.stages.work import Job
-from relcon_dask.store import Stage, Store, status
+from relcon_dask.store import Stage, Store, cache, status
 
 Location = str | os.PathLike[str] | None
 
@@ -64,6 +64,7 @@ def fit(
                 plan = replace(plan, block_rows=block)
         real = "float64" if settings.method == "paper" else "float32"
         job = Job(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
+        stack.callback(cache.release, job.store.share.run)  # even if a stage fails
         for note in notes:
             progress.note(note)
 

@@ -12,7 +12,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import dask
@@ -21,10 +21,10 @@ from dask.delayed import Delayed
 from dask.system import cpu_count
 from distributed.comm import CommClosedError
 from distributed.system import memory_limit
-from threadpoolctl import ThreadpoolController
 
 from relcon_dask.errors import RelConError, ResourceError
 from relcon_dask.plan import Resources
+from relcon_dask.thread_limits import limit_this_thread, serial_blas
 
 Task = Callable[..., Any]
 WAIT_SETTING = "relcon.worker-wait"  # in Dask's configuration: seconds to go without any worker
@@ -67,14 +67,14 @@ class Runtime(ABC):
 def active_runtime(local: bool = False) -> Iterator[Runtime]:
     """With `local`, threads even if there is a client: for data that workers cannot reach."""
     client = None if local else active_client()
-    with _serial_blas():
+    with serial_blas():
         if client is not None:
             with Cluster(client).watched() as cluster:
                 yield cluster
             return
         # A fit inside a task, as in a parameter sweep, has one of its worker's threads.
         threads = 1 if _in_task() else usable_cores()
-        pool = ThreadPoolExecutor(threads, thread_name_prefix="relcon")
+        pool = ThreadPoolExecutor(threads, "relcon", limit_this_thread)
         try:
             yield Threads(pool, threads)
         finally:
@@ -307,24 +307,5 @@ def _shares(pieces: int, slots: int) -> list[range]:
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:
-    with _serial_blas():
+    with serial_blas():
         return task(*arguments)
-
-
-_blas_lock = threading.Lock()
-_blas_users: list[Any] = []
-_thread_pools = cache(ThreadpoolController)
-
-
-@contextlib.contextmanager
-def _serial_blas() -> Iterator[None]:
-    """Dask is the one level of parallelism. The limit is per process, so the last task lifts it."""
-    with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else _thread_pools().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            limit = _blas_users.pop()
-            if not _blas_users:
-                limit.restore_original_limits()

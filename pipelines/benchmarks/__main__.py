@@ -54,6 +54,8 @@ def show(name: str, result: dict) -> None:
         print(f"    recall {result['recall']:.3f}; peak MiB (planned): {peaks};", end=" ")
         print(f"planned {plan['seconds']:.1f} s; driver CPU {result['driver_cpu']:.1f} s")
         print("    " + ", ".join(f"{k} {v}" for k, v in result["stages"].items()), flush=True)
+    if spread := result.get("spread"):
+        print(f"    on every worker: {', '.join(spread)}")
 
 
 def main() -> int:

@@ -6,6 +6,7 @@ import logging
 import resource
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,7 @@ class _Stages(logging.Handler):
 
 
 def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndarray, dict]:
+    import dask.utils
     import distributed
     import zarr
 
@@ -79,6 +81,7 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
         stages, logger = _Stages(), logging.getLogger("relcon_dask")
         logger.addHandler(stages)
         logger.setLevel(logging.INFO)
+        stream = stack.enter_context(distributed.get_task_stream()) if case.workers else None
         started, cpu = time.perf_counter(), time.process_time()
         model.fit(x, triplets=triplets)
         result = {"seconds": time.perf_counter() - started, "driver_cpu": time.process_time() - cpu}
@@ -90,6 +93,11 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
         problem = driver.problem(table, read_answers(table, triplets=triplets)[0])
         with active_runtime() as runtime:
             plan = make_plan(problem, Settings.checked(model.get_params()), runtime.resources())
+    if stream is not None:
+        places = defaultdict(set)
+        for task in stream.data:
+            places[dask.utils.key_split(task["key"])].add(task["worker"])
+        result["spread"] = [name for name, seen in places.items() if len(seen) == case.workers]
     planned = {"driver": plan.driver_bytes, "worker": plan.worker_bytes, "seconds": plan.seconds}
     return model.labels_, result | {"plan": planned}
 

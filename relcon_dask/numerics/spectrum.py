@@ -1,5 +1,6 @@
 """The leading eigenpairs of the walk P = diag(d)⁻¹ K, and the diffusion map that they give."""
 
+import inspect
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from relcon_dask.numerics.jit import vector_kernel
 
 Product = Callable[[np.ndarray], np.ndarray]
 MAX_RESTARTS = 1000
+# ARPACK draws a new vector if the start spans too little. SciPy 1.17 and later leave that unseeded.
+_SEEDED = {"rng": 0} if "rng" in inspect.signature(eigsh).parameters else {}
 _DIRECT_UP_TO = 2000  # points; LAPACK takes over if their eigenvalues bunch too tightly for Lanczos
 
 
@@ -126,7 +129,14 @@ def _lanczos(
     restarts = MAX_RESTARTS if n > _DIRECT_UP_TO else 40
     try:
         values, vectors = eigsh(
-            operator, count, which="LA", v0=start, ncv=width, tol=tolerance, maxiter=restarts
+            operator,
+            count,
+            which="LA",
+            v0=start,
+            ncv=width,
+            tol=tolerance,
+            maxiter=restarts,
+            **_SEEDED,
         )
     except ArpackError as error:
         raise _unconverged(str(error)) from error

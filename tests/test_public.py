@@ -1,0 +1,110 @@
+"""What is public stays for good. Add to these lists; never change or remove an entry."""
+
+import inspect
+import re
+
+import pytest
+
+import relcon_dask
+from relcon_dask import RelCon
+from relcon_dask.cli import main, options
+
+PARAMETERS = {
+    "method": "guided",
+    "n_clusters": None,
+    "n_neighbors": 10,
+    "n_eigenpairs": None,
+    "t": None,
+    "alpha": None,
+    "metric": "euclidean",
+    "kernel": None,
+    "bandwidth": None,
+    "layout": None,
+    "kernel_neighbors": 15,
+    "search": "auto",
+    "answer_kind": "auto",
+    "outliers": False,
+    "warm_start": False,
+    "id_column": None,
+    "columns": None,
+    "drop_columns": None,
+    "missing": "auto",
+    "store": None,
+    "block_size": None,
+}
+METHODS = {
+    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous",
+    "fit_predict": "X y answers",
+    "predict": "X",
+    "predict_table": "X",
+    "load": "store",
+    "cut": "n_clusters",
+    "suggest": "n show",
+    "audit": "",
+    "report": "path",
+    "plot": "kind",
+    "changes": "",
+    "write_distances": "path",
+}
+ATTRIBUTES = (
+    "labels_ n_clusters_ eigenvalues_ embedding_ features_ ndf_ strengths_ column_weights_ scaling_"
+    " answer_kind_ recall_ ids_ notes_ n_features_in_"
+)
+CLUSTER = (
+    "workers max-workers threads memory-limit scratch dashboard scheduler tls-ca-file tls-cert"
+    " tls-key wait dask-logs"
+)
+DIALECT = "separator decimal text-encoding header"
+JOB = (
+    "triplets must-link cannot-link previous neighbor-graph labels distances performance-report "
+    + " ".join(PARAMETERS).replace("_", "-")
+    + f" {DIALECT}"
+)
+FLAGS = {
+    "run": f"quiet {JOB} {CLUSTER}",
+    "plan": f"quiet {JOB} {CLUSTER}",
+    "submit": "dry-run",
+    "status": "json",
+    "verify": CLUSTER,
+    "prune": "dry-run",
+    "cut": "n-clusters labels",
+    "suggest": "n out show",
+    "audit": "out",
+    "predict": f"labels id-column missing {DIALECT} {CLUSTER}",
+    "report": "out",
+}
+CLUSTER_KEYS = "kind account partition walltime interface driver_memory setup directives logs"
+
+
+def test_names():
+    assert sorted(relcon_dask.__all__) == ["RelCon", "RelConError", "__version__"]
+    own = {name for name in vars(RelCon) if not name.startswith("_") and not name.endswith("_")}
+    assert {name for name in own if not name.endswith("_request")} == set(METHODS)
+
+
+def test_parameters_and_their_defaults():
+    assert RelCon().get_params() == PARAMETERS
+    assert RelCon("paper").method == "paper"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_arguments(method):
+    assert list(inspect.signature(getattr(RelCon(), method)).parameters) == METHODS[method].split()
+
+
+def test_attributes():
+    model = RelCon().fit([[0, 0], [0, 1], [5, 5], [5, 6]])
+    assert [name for name in ATTRIBUTES.split() if not hasattr(model, name)] == []
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    usage = capsys.readouterr().out.split("\n\n")[0]
+    listed = {{"q": "quiet"}.get(flag, flag) for flag in re.findall(r"[\[ ]--?([a-z-]+)", usage)}
+    assert {flag for flag in listed if not flag.startswith("no-")} == {"h", *FLAGS[command].split()}
+
+
+def test_job_file_keys_that_are_not_flags():
+    assert [option.name for option in options.CLUSTER_FILE_ONLY] == CLUSTER_KEYS.split()
