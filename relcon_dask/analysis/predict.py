@@ -95,12 +95,12 @@ def _off_the_scale(learned: Metric, rows: Rows) -> np.ndarray:
     if not learned.knots.size:
         return np.zeros(rows.shape[0], bool)
     low, high = learned.knots[:, [0, -1]].T
-    weights, step = learned.weights[learned.columns], max(2**21 // len(low), 1)
+    step = max(2**21 // len(low), 1)
     parts = (
         dense_columns(rows[start : start + step], learned.columns)
         for start in range(0, rows.shape[0], step)
     )
-    beyond = [(np.abs(part - (low + high) / 2) > 3 * (high - low)) @ weights for part in parts]
+    beyond = [(np.abs(part - (low + high) / 2) > 3 * (high - low)).mean(axis=1) for part in parts]
     return np.concatenate(beyond) > 0.25
 
 

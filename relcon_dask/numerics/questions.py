@@ -129,7 +129,7 @@ def _fresh(questions: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _foretell(committee: Committee, questions: np.ndarray, rng: np.random.Generator) -> _Forecast:
-    """The analyst pairs the rows whose clusters are closest, and within a cluster the closest rows."""
+    """The analyst pairs the rows whose clusters are closest, or of one cluster the closest rows."""
     chances = np.empty((len(committee.labels), 3, len(questions)), np.float32)
     placing = np.zeros(len(questions))
     for view, (plain, near) in enumerate(committee.views):

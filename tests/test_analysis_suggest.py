@@ -1,0 +1,81 @@
+"""The next questions."""
+
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import blobs, same_partition
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+from pipelines.analyst.questions import suggested
+from relcon_dask import RelCon
+from relcon_dask.cli import main
+from relcon_dask.errors import InputError
+
+X, Y = blobs()
+
+
+def asked(sheet):
+    return {frozenset(rows) for rows in sheet[list("abc")].to_numpy().tolist()}
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "paper"}, {"metric": "cosine"}])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_sheet_shows_its_rows_side_by_side(settings, form):
+    model = RelCon(**settings).fit(form(X))
+    sheet = model.suggest(7)
+    assert [len(rows) for rows in asked(sheet)] == [3] * 7
+    assert sheet.columns[:4].tolist() == ["a", "b", "c", "odd"]
+    for item in "abc":
+        np.testing.assert_array_equal(sheet[[f"x0 ({item})", f"x1 ({item})"]], X[sheet[item]])
+    pd.testing.assert_frame_equal(model.suggest(7), sheet)
+
+
+def test_only_questions_left_blank_are_asked_again():
+    model = RelCon().fit(X[:5])
+    sheet = model.suggest(50)
+    assert len(sheet) == len(asked(sheet)) == 10
+    sheet["odd"] = ["a", "b", sheet["c"][2], "?", "don't know", *[""] * 5]
+    assert asked(model.fit(X[:5], triplets=sheet).suggest(50)) == asked(sheet[5:])
+    assert model.fit(X[:5], triplets=sheet.assign(odd="?")).suggest(1).empty
+
+
+def test_answers_to_suggestions_join_what_shape_alone_would_part():
+    x, y = blobs(groups=4, size=60, gap=8)
+    wanted = np.array([1, 2, 2, 3])[y]
+    assert same_partition(RelCon().fit_predict(x), y)
+    model = suggested(x, wanted, np.random.default_rng(0))
+    assert adjusted_rand_score(wanted, model.labels_) > 0.95
+
+
+def test_risky_text_stays_text_and_comes_back(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    ids = ["=1+1", "007", "<b>x</b>", "@home"]
+    table = pd.DataFrame({"id": ids, "=2+2": [1, 2, 8, 9], "a": [4, 3, 2, 1], "v": [0, 1, 0, 1]})
+    table.to_csv("x.csv", index=False)
+    run = ["run", "x.csv", "--id-column", "id", "--store", "s"]
+    ask = ["suggest", "s", "-n", "4", "--out", "sheet.csv", "--show", "=2+2", "a"]
+    assert main(run) == main(ask) == 0
+    with open("sheet.csv", newline="") as file:
+        header, *lines = csv.reader(file)
+    assert header[4:] == [f"{name} ({item})" for name in ("'=2+2", "a") for item in "abc"]
+    assert {cell for line in lines for cell in line[:3]} == {"'=1+1", "'007", "<b>x</b>", "'@home"}
+
+    with open("sheet.csv", "w", newline="") as file:
+        csv.writer(file).writerows([header, *([*line[:3], line[2], *line[4:]] for line in lines)])
+    assert main([*run, "--triplets", "sheet.csv"]) == 0
+    assert set(RelCon.load("s").audit()[list("abc")].to_numpy().flat) == set(ids)
+    assert main(ask) == 1
+    assert "may hold answers" in capsys.readouterr().err
+
+
+def test_what_cannot_be_asked_is_refused():
+    model = RelCon().fit(pd.DataFrame(X, columns=["spend", "age"]))
+    with pytest.raises(InputError, match='Did you mean "spend"'):
+        model.suggest(show=["spent"])
+    with pytest.raises(InputError, match="whole number from 1"):
+        model.suggest(0)
+    with pytest.raises(InputError, match="3 different rows"):
+        model.fit(X[[0, 1, 1]]).suggest()
