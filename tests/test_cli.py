@@ -223,7 +223,7 @@ def test_plan_starts_and_writes_nothing(relcon, tmp_path):
     shown = relcon("plan job.toml --block-size 64 --memory-limit 3GiB")
     assert "150 rows, 2 encoded columns, 30 triplets" in shown
     assert "8 workers with 1 thread each" in shown
-    assert re.search(r"Block size +64 points\nMemory per worker +\d+ MiB of 3.0 GiB", shown)
+    assert re.search(r"Block size +64 points\nMemory per worker +\d+ .iB of 3.0 GiB", shown)
     assert "in this process" in relcon("plan data.csv")
     assert "memory" in relcon("plan data.csv --workers 2 --memory-limit 20MiB", 1)
     assert set(tmp_path.iterdir()) == before

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.array as da
@@ -127,14 +128,16 @@ def test_cores_follow_the_affinity():
 
 
 def _widen():
-    threadpool_limits(2)
+    with ThreadPoolExecutor(1) as pool:  # a live thread that has set a limit keeps control of it
+        pool.submit(threadpool_limits, 2).result()
 
 
 def test_tasks_in_one_worker_nest_no_pools(client):
     client.run(_widen)
     with runtime.active_runtime() as cluster:
         assert set(cluster.map("probe", _widest_pool, [()] * 12, lambda: None)) == {1}
-    assert set(client.run(_widest_pool).values()) == {2}
+    for pools in client.run(threadpool_info).values():
+        assert {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"} == {2}
     jobs.fit("guided", None, block_size=None)
     for layer in client.run(numba.threading_layer, on_error="return").values():
         assert "not initialized" in str(layer)

@@ -183,7 +183,8 @@ def test_a_requeued_job_resumes_and_clears_its_old_workers(slurm, method):
     assert jobs.labels(slurm.folder) == jobs.expected(method)
 
 
-def test_the_scheduler_wants_the_jobs_key_and_cancelling_leaves_no_workers(slurm):
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGINT"])
+def test_the_scheduler_wants_the_jobs_key_and_cancelling_leaves_no_workers(slurm, stop):
     slurm.configure(worker="hold")
     number = slurm.submit(workers=3)
     slurm.wait_until(lambda: len(slurm.jobs("worker")) == 3)
@@ -196,9 +197,12 @@ def test_the_scheduler_wants_the_jobs_key_and_cancelling_leaves_no_workers(slurm
     assert _greeted(port, keys, with_key=True)
     assert not _greeted(port, keys, with_key=False)
 
-    subprocess.run(["scancel", str(number)], check=True)
+    if stop == "SIGTERM":
+        subprocess.run(["scancel", str(number)], check=True)
+    else:
+        os.kill(slurm.driver, signal.SIGINT)
     slurm.assert_nothing_is_left()
-    assert "stopped by SIGTERM" in slurm.log(number)
+    assert f"stopped by {stop}" in slurm.log(number)
 
 
 def _greeted(port, keys, with_key):

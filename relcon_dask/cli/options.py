@@ -86,6 +86,7 @@ CLUSTER = [
     _path("tls_cert", "this client's certificate"),
     _path("tls_key", "this client's key"),
     Option("wait", float, "give up after this long without a worker", "SECONDS"),
+    Option("dask_logs", bool, "show Dask's own log, and that of local workers"),
 ]
 CLUSTER_FILE_ONLY = [
     Option("kind", str, "", choices=("threads", "local", "scheduler", "slurm")),

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import signal
 import ssl
 import warnings
 from collections.abc import Callable, Iterator
@@ -37,7 +38,8 @@ def connected(
         yield
         return
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_quiet_dask())
+        if not spec.dask_logs:
+            stack.enter_context(_quiet_dask())
         if spec.wait:
             stack.enter_context(dask.config.set({WAIT_SETTING: spec.wait}))
         client = _remote(spec) if spec.kind == "scheduler" else _own(spec, stack)
@@ -94,9 +96,7 @@ def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
     start: Callable[[ClusterSpec], Any] = local.cluster
     if spec.kind == "slurm":
         sbatch.prepare(spec)
-        from relcon_dask.clusters import slurm  # it needs an extra
-
-        start = slurm.cluster
+        start = _slurm_starter()
     try:
         cluster = stack.enter_context(start(spec))
     except (OSError, RuntimeError) as error:
@@ -104,6 +104,15 @@ def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
     if spec.max_workers:
         cluster.adapt(minimum=spec.first_workers, maximum=spec.max_workers, wait_count=_IDLE)
     return distributed.Client(cluster)
+
+
+def _slurm_starter() -> Callable[[ClusterSpec], Any]:
+    """Imported late, as it needs an extra. Importing dask-jobqueue also takes over Ctrl-C."""
+    handler = signal.getsignal(signal.SIGINT)
+    from relcon_dask.clusters import slurm
+
+    signal.signal(signal.SIGINT, handler)
+    return slurm.cluster
 
 
 def _remote(spec: ClusterSpec) -> distributed.Client:
@@ -133,7 +142,7 @@ def _quiet_dask() -> Iterator[None]:
         warnings.filterwarnings("ignore", r"Port \d+ is already in use")
         try:
             for logger in loggers:
-                logger.setLevel(logging.CRITICAL)
+                logger.setLevel(logging.CRITICAL + 1)
             yield
         finally:
             for logger, level in zip(loggers, levels, strict=True):

@@ -1,7 +1,6 @@
 """Worker processes on this machine, which listen on loopback alone."""
 
 import contextlib
-import logging
 import signal
 from collections.abc import Iterator
 from multiprocessing import resource_tracker
@@ -36,7 +35,7 @@ def cluster(spec: ClusterSpec) -> Iterator[distributed.LocalCluster]:
                 local_directory=spec.scratch,
                 host=_LOOPBACK,
                 dashboard_address=spec.dashboard_address(_LOOPBACK),
-                silence_logs=logging.CRITICAL,
+                silence_logs=spec.log_level,
             )
             stack.enter_context(started)
         yield started

@@ -1,7 +1,6 @@
 """A scheduler in this process and workers in SLURM jobs, over TLS that is made for this job."""
 
 import contextlib
-import logging
 import os
 import shutil
 import socket
@@ -50,7 +49,7 @@ def cluster(spec: ClusterSpec) -> Iterator[SLURMCluster]:
             processes=1,
             security=_credentials(keys),
             scheduler_options={"host": host, "dashboard_address": spec.dashboard_address(host)},
-            silence_logs=logging.CRITICAL,
+            silence_logs=spec.log_level,
         )
         stack.callback(_cancel, name)  # also those whose ids sbatch had not yet given
         stack.enter_context(started)

@@ -1,6 +1,7 @@
 """The [cluster] section of a job, checked."""
 
 import importlib.util
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from dask.utils import parse_bytes
 
 from relcon_dask.errors import InputError, ResourceError
 
-_OWN_WORKERS = {"workers", "max_workers", "threads", "memory_limit", "scratch", "dashboard", "wait"}
+_OWN_WORKERS = {"workers", "max_workers", "threads", "memory_limit", "scratch", "dashboard"}
+_ANY_WORKERS = {"wait", "dask_logs"}
 _BATCH = {"account", "partition", "walltime", "interface", "driver_memory"}
 _KEYS = {
     "threads": set(),
-    "local": _OWN_WORKERS,
-    "scheduler": {"scheduler", "tls_ca_file", "tls_cert", "tls_key", "wait"},
-    "slurm": _OWN_WORKERS | _BATCH | {"setup", "directives", "logs"},
+    "local": _OWN_WORKERS | _ANY_WORKERS,
+    "scheduler": {"scheduler", "tls_ca_file", "tls_cert", "tls_key"} | _ANY_WORKERS,
+    "slurm": _OWN_WORKERS | _ANY_WORKERS | _BATCH | {"setup", "directives", "logs"},
 }
 
 
@@ -32,6 +34,7 @@ class ClusterSpec:
     scratch: str | None = None
     dashboard: str | None = None
     wait: float | None = None
+    dask_logs: bool = False
     scheduler: str | None = None
     tls_ca_file: str | None = None
     tls_cert: str | None = None
@@ -91,6 +94,11 @@ class ClusterSpec:
     @property
     def most_workers(self) -> int:
         return self.max_workers or self.first_workers
+
+    @property
+    def log_level(self) -> int:
+        """Of Dask's own log."""
+        return logging.INFO if self.dask_logs else logging.CRITICAL
 
     def dashboard_address(self, host: str) -> str:
         """Where the dashboard listens. Left to itself, Dask would take every interface."""
