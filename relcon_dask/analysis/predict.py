@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.analysis.lookup import Lookup, fresh_cells, stored_cells
+from relcon_dask.clusters import preflight
 from relcon_dask.inputs import Table
 from relcon_dask.numerics.guided.assign import VOTERS, Assignment, assign, isolation
 from relcon_dask.numerics.guided.metric import Metric, dense_columns
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
-from relcon_dask.runtime import Runtime, active_runtime
+from relcon_dask.runtime import Cluster, Runtime, active_runtime
 from relcon_dask.stages import metric, points, tree
 from relcon_dask.stages.records import read_record
 from relcon_dask.store import Stage, cache
@@ -32,14 +33,14 @@ class Prediction(NamedTuple):
 def predict(run: Run, table: Table) -> Prediction:
     """Label a table that was opened with the run's encoding. A fitted row keeps its label."""
     with active_runtime(local=run.store.url is None) as runtime, runtime.span("predict"):
+        if isinstance(runtime, Cluster):
+            preflight.check_readers(runtime, run.store.folder)
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
-        try:
-            label = _guided(run) if "tree" in run else _paper(run, runtime)
-            blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
-            parts = runtime.map("predict", label, [(b.data,) for b in blocks], lambda: None)
-            fitted = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
-        finally:
-            runtime.everywhere(cache.release, run.store.share.run)
+        label = _guided(run) if "tree" in run else _paper(run, runtime)
+        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
+        parts = runtime.map("predict", label, [(b.data,) for b in blocks], lambda: None)
+        fitted = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
+        runtime.everywhere(cache.release, run.store.share.run)
     hashes, found, strengths, unusual = map(np.concatenate, zip(*parts, strict=True))
     first_row = run["points"]["first_row"].read()
     if "tree" in run:

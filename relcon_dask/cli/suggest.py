@@ -33,7 +33,10 @@ def execute(arguments: argparse.Namespace) -> None:
         files, path = out.resolve()
         if files.isfile(path) and files.size(path):
             raise InputError(f"{out.name} exists, and may hold answers. Name a new file.")
-    sheet = suggest(Run.open(arguments.store), arguments.n, arguments.show)
+    run, show = Run.open(arguments.store), arguments.show
+    if show and len(show) == 1 and show[0] not in run.encoding.columns:
+        show = show[0].split(",")
+    sheet = suggest(run, arguments.n, show)
     write_sheet(arguments.out, sheet)
     print(
         f"{count(len(sheet), 'question')} in {out.name}. Under odd, put the letter of the odd one"
