@@ -31,7 +31,7 @@ class _WorkerJob(SLURMJob):
 
 
 class _Cluster(SLURMCluster):
-    job_cls = _WorkerJob
+    job_cls: Any = _WorkerJob
 
 
 @contextlib.contextmanager
