@@ -65,6 +65,7 @@ def _script(
         "account": spec.account,
         "partition": spec.partition,
         "time": spec.walltime,
+        "nodes": 1,
         "ntasks": 1,
         "cpus-per-task": cores,
         "mem": f"{-(-parse_bytes(memory) // 2**20)}M",
