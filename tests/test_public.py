@@ -101,9 +101,8 @@ def test_attributes():
 def test_flags(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
-    usage = capsys.readouterr().out.split("\n\n")[0]
-    listed = {{"q": "quiet"}.get(flag, flag) for flag in re.findall(r"[\[ ]--?([a-z-]+)", usage)}
-    assert {flag for flag in listed if not flag.startswith("no-")} == {"h", *FLAGS[command].split()}
+    listed = re.findall(r"^  (?:-\w, )?--?([a-z-]+)", capsys.readouterr().out, re.MULTILINE)
+    assert set(listed) == {"help", *FLAGS[command].split()}
 
 
 def test_job_file_keys_that_are_not_flags():
