@@ -20,6 +20,7 @@ DRAWS = 4  # labellings per member: its own, and those in which rows take a neig
 WORLDS = 12  # imagined analysts, whose answers to the questions so far guide the next choice
 SLIPS = 0.15  # how often an answer is expected to be random
 LEARNING = 0.5  # what an answer counts for: it takes several to outweigh a good shape
+PLACING = 12  # over the number of rows: the agreement gained by placing one, and its neighbours
 _FEW = 5
 _AXES = 8
 
@@ -33,13 +34,13 @@ class _Forecast(NamedTuple):
 def choose(committee: Committee, asked: np.ndarray, count: int, n_rows: int) -> np.ndarray:
     """Up to `count` questions that are not among `asked`, the most useful first.
 
-    Every third is only the best of a few random ones. Pointed questions alone would teach the
+    Every second is only the best of a few random ones. Pointed questions alone would teach the
     metric nothing about distant rows, and would never find a grouping that no member holds.
     """
     rng, size = np.random.default_rng(len(asked)), committee.labels.shape[1]
     weights, places = committee.weights.astype(np.float32), _places(committee)
     (questions, chances, placing), n_random = _shortlist(committee, places, asked, count, rng)
-    placing = placing * 4 / n_rows  # one row's part in the agreement
+    placing = placing * PLACING / n_rows
 
     uses, chosen = np.bincount(asked.ravel(), minlength=size), list[int]()
     truths = np.searchsorted(np.cumsum(weights), (np.arange(WORLDS) + 0.5) / WORLDS)
@@ -47,7 +48,7 @@ def choose(committee: Committee, asked: np.ndarray, count: int, n_rows: int) -> 
     for turn in range(min(count, len(questions))):
         # One wrongly placed row would spoil every answer that names it.
         worth = (_gains(chances, beliefs, places) + placing) / (2 + uses[questions].sum(axis=1))
-        if turn % 3 == 1 and n_random:
+        if turn % 2 and n_random:
             worth[rng.integers(n_random, size=_FEW)] += 1 + worth.max()
         worth[chosen] = -np.inf
         chosen.append(pick := int(worth.argmax()))
