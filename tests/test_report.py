@@ -194,16 +194,30 @@ def test_one_cluster_of_equal_sparse_rows(tmp_path):
 def test_a_million_rows_with_hundreds_of_clusters_and_thousands_of_answers_stay_small(tmp_path):
     # Each point is repeated, which keeps the fit quick.
     rng = np.random.default_rng(0)
-    points = np.repeat(100 * rng.normal(size=(320, 2)), 4, axis=0) + rng.normal(size=(1280, 2)) / 99
-    pairs = 4 * rng.integers(160, size=(2000, 1)) + [0, 1]
-    fitted = RelCon("paper", n_neighbors=2400, alpha=0, n_eigenpairs=2).fit(
-        np.tile(points, (800, 1)), triplets=np.c_[pairs[:, 0], pairs[:, 0] + 640, pairs[:, 1]]
+    points = np.repeat(100 * rng.normal(size=(320, 2)), 2, axis=0) + rng.normal(size=(640, 2)) / 99
+    pairs = 2 * rng.integers(80, size=(2000, 1)) + [0, 1]
+    wrong = np.c_[pairs[:, 0], pairs[:, 0] + 320, pairs[:, 1]][:400]
+    fitted = RelCon("paper", n_neighbors=1600, alpha=0, n_eigenpairs=2).fit(
+        np.tile(points, (1600, 1)), triplets=wrong, must_link=pairs
     )
     page = page_of(fitted, tmp_path)
     assert "1,024,000 rows in 320 clusters" in page.text
     assert "Not shown: 20 clusters" in page.text
-    assert "Not shown: 1,700 more" in page.text
+    assert "Not shown: 100 more" in page.text
     assert (tmp_path / "page.html").stat().st_size < 700_000
+
+
+def test_a_run_that_follows_another_shows_what_changed(tmp_path):
+    x, y = blobs()
+    table = pd.DataFrame(x, columns=["u", "v"]).assign(id=[f"r{row}" for row in range(150)])
+    triplets = table["id"].to_numpy()[picked(y)]
+    RelCon(id_column="id", store=tmp_path / "old").fit(table, triplets=triplets)
+    gone = triplets[0, 0]
+    later = RelCon(id_column="id").fit(table[table["id"] != gone], previous=tmp_path / "old")
+    page, dropped = page_of(later, tmp_path), (triplets == gone).any(axis=1).sum()
+    assert "0 rows joined and 1 left" in page.text
+    assert f"Answers {30 - dropped} Borne out 100%" in page.text
+    assert re.search(rf"{gone} is more like \S+ than \S+ dropped", page.text)
 
 
 def test_wrong_requests_are_named(model):

@@ -12,7 +12,7 @@ from pipelines.studies.datasets import load_datasets
 from pipelines.studies.study import read_study
 from pipelines.studies.sweep import run_trials, sweep
 from relcon_dask import RelCon
-from relcon_dask.errors import InputError
+from relcon_dask.errors import ConvergenceError, InputError
 
 STUDIES = sorted((Path(__file__).parents[1] / "pipelines/studies").glob("*.toml"))
 SMALL = """
@@ -50,6 +50,21 @@ def test_a_new_t_reuses_the_kernel_and_eigenpairs_and_scores_as_a_fresh_fit(meth
     labels = RelCon(method, t=8).fit_predict(iris.rows, triplets=answers.triplets)
     assert second["ari"] == ari(iris.classes, labels)
     assert second["agreement"] == questions.agreement(labels, held_out)
+
+
+def test_eigenpairs_that_fail_are_not_tried_again(tmp_path, monkeypatch):
+    tries = []
+
+    def unconverged(*arguments):
+        tries.append(arguments)
+        raise ConvergenceError("It did not converge.")
+
+    monkeypatch.setattr("relcon_dask.stages.eigenpairs.solve", unconverged)
+    grid = 'method = "paper"\nt = [1, 2, 3]\nbandwidth = [1, 2]'
+    study = study_of(f'datasets = ["iris"]\n[[grid]]\n{grid}', tmp_path)
+    results = run_trials(study, 0, dict(enumerate(study.trials)), *load_datasets(study, None))
+    assert [(r["ari"], r["error"]) for r in results.values()] == [(0, "It did not converge.")] * 6
+    assert len(tries) == 2
 
 
 def test_the_command_writes_a_tidy_table_and_a_plot(tmp_path, capsys):
