@@ -15,7 +15,7 @@ from relcon_dask._version import __version__
 from relcon_dask.clusters import preflight
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
-from relcon_dask.numerics.contradictions import conflicts
+from relcon_dask.notes import opening_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
@@ -47,8 +47,7 @@ def fit(
     settings = Settings.checked(parameters)
     if neighbor_graph is not None and settings.method == "paper":
         raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
-    notes = [*table.notes, *origins.notes, *_unused(settings, answers)]
-    notes += _contradiction_note(answers, origins, settings)
+    notes = opening_notes(table, answers, origins, settings)
     with contextlib.ExitStack() as stack:
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
@@ -185,38 +184,3 @@ def _store(location: Location | Store, plan: Plan, resources: Resources, warm: R
     if plan.in_memory:
         return Store.in_memory()
     return Store.temporary()
-
-
-def contradictions(
-    answers: Answers, origins: Origins, settings: Settings
-) -> Iterator[tuple[int, list[int]]]:
-    """Answers, as positions in `origins.places`, each with others that it cannot hold beside."""
-    odd = np.array(origins.odd, bool) | (settings.answer_kind == "odd_one_out")
-    return conflicts(answers, odd)
-
-
-def _contradiction_note(answers: Answers, origins: Origins, settings: Settings) -> list[str]:
-    if (first := next(contradictions(answers, origins, settings), None)) is None:
-        return []
-    involved = [origins.places[answer] for answer in sorted([first[0], *first[1]])]
-    shown = "; ".join(involved[:6]) + ("; ..." if len(involved) > 6 else "")
-    return [
-        f"Some answers contradict each other, such as these {len(involved)}: {shown}."
-        " All were used. The audit lists every contradiction."
-    ]
-
-
-def _unused(settings: Settings, answers: Answers) -> list[str]:
-    """Say what the method will ignore. Raising would break sweeps over both methods."""
-    ignored = []
-    if settings.method == "paper":
-        given = {
-            "n_clusters": settings.n_clusters is not None,
-            "outliers": settings.outliers,
-            "warm_start": settings.warm_start,
-            "the triplets' weights": (answers.weights != 1).any(),
-        }
-        ignored = [f'method="paper" does not use {name}.' for name, used in given.items() if used]
-    if settings.kernel == "local" and settings.bandwidth is not None:
-        ignored.append('kernel="local" does not use bandwidth: each point has its own scale.')
-    return ignored

@@ -159,3 +159,18 @@ def test_a_warm_start_keeps_the_metric_and_all_that_rests_on_it(stored, tmp_path
     ]
     with pytest.raises(ValueError, match="same columns"):
         model.fit(x[:, :4], triplets=triplets)
+
+
+def test_an_analyst_whose_likenesses_are_not_the_geometry_s_keeps_every_class():
+    """Four blobs at a square's corners. The analyst always pairs off the opposite ones."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=600)
+    x = 12 * np.array([[0, 0], [1, 1], [0, 1], [1, 0]])[y] + rng.normal(size=(600, 2))
+    seen = np.array([0, 1, 10, 12])[y] + 1e-3 * x[:, 0]
+    triplets = []
+    for _ in range(300):
+        p, q, r = rng.choice(600, 3, replace=False)
+        orders = (p, q, r), (q, r, p), (r, p, q)
+        triplets.append(min(orders, key=lambda t: abs(seen[t[0]] - seen[t[1]])))
+    labels = RelCon(answer_kind="odd_one_out").fit_predict(x, triplets=triplets)
+    assert adjusted_rand_score(y, labels) > 0.95

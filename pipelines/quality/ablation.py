@@ -33,6 +33,7 @@ def variants() -> dict[str, AbstractContextManager]:
         "no kind detection": patch.object(choice, "_detect_kind", lambda *a: "picked"),
         "no votes": patch.dict(tree.LINKAGES, silent),
         "no cross-fitting": patch.object(levels, "CROSS_FIT", 0.0),
+        "no habits": patch.object(levels, "MOST_FOR_HABITS", 0),
         "no gap": patch.multiple(shape, GAP=0.0, PER_DOUBLING=0.0),
         "no Gaussians": patch.multiple(
             cut, BLENDS=[polish.VOTES], BOTH=polish.VOTES, MIXTURE=polish.VOTES

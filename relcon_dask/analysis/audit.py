@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from relcon_dask import driver
 from relcon_dask.inputs.wording import count
+from relcon_dask.notes import contradictions
 from relcon_dask.params import Answers
 from relcon_dask.results import Run
 
@@ -25,7 +25,7 @@ def audit(run: Run) -> pd.DataFrame:
     pairs = np.vstack([answers.must_link, answers.cannot_link])
     rows = np.vstack([answers.triplets, np.c_[pairs, np.full(len(pairs), -1)]])
     against: list[set[int]] = [set() for _ in kinds]
-    for answer, others in driver.contradictions(answers, origins, run.settings):
+    for answer, others in contradictions(answers, origins, run.settings):
         against[answer].update(others)
         for other in others:
             if kinds[other] == "must link" and not against[other]:

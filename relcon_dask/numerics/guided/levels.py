@@ -14,6 +14,8 @@ from relcon_dask.params import Answers
 
 MIN_TO_CROSS_FIT = 50  # fewer triplets can't outweigh the shape by flattery alone
 CROSS_FIT = 0.5  # held-out odds understate a tree about as much as its own answers overstate it
+HABITS_PRICE = 8.0  # in nats: habits would also excuse splitting any class in two
+MOST_FOR_HABITS = 16  # clusters; among more, the same three seldom come up twice
 
 
 def trust(kind: str, n_triplets: int) -> float:
@@ -38,9 +40,12 @@ class Level:
     n_triplets: int
     log_odds: dict[str, float]  # of the triplets, under each kind of answer
     flattery: float  # what the odds as picked owe to the tree's having been grown to suit them
+    habits: float  # what the odd-one-out odds gain if the analyst's own likenesses are allowed for
 
     def prior(self, kind: str) -> float:
-        return self.shape - (self.flattery if kind == "picked" else 0)
+        if kind == "picked":
+            return self.shape - self.flattery
+        return self.shape + trust(kind, self.n_triplets) * self.habits
 
     def score(self, kind: str) -> float:
         return self.prior(kind) + self.links + trust(kind, self.n_triplets) * self.log_odds[kind]
@@ -83,8 +88,11 @@ def survey(
                 len(answers.triplets),
                 {"picked": picked, "odd_one_out": odd},
                 CROSS_FIT * max(picked - held_out, 0),
+                habits,
             )
-            for labels, moments, (picked, odd), held_out in zip(cuts, sums, odds, fair, strict=True)
+            for labels, moments, (picked, odd, habits), held_out in zip(
+                cuts, sums, odds, fair, strict=True
+            )
         ]
 
     if n_clusters or count == 1:
@@ -127,9 +135,9 @@ def _log_odds(
     point_sides: np.ndarray,
     unstretch: np.ndarray,
 ) -> np.ndarray:
-    """(cuts, 2) the triplets' log-odds as picked, and as odd-one-out answers."""
+    """(cuts, 3) the triplets' log-odds as picked and as odd-one-out answers, and `habits`."""
     if not len(answers.triplets):
-        return np.zeros((len(cuts), 2))
+        return np.zeros((len(cuts), 3))
     weights, picked, sides = likelihood.triplet_weights(answers), [], []
     for labels, moments in zip(cuts, sums, strict=True):
         a, b, c = labels[answers.triplets.T]
@@ -137,8 +145,21 @@ def _log_odds(
         between = centre_distances(centres(moments) @ unstretch)
         sides.append([between[a, b], between[a, c], between[b, c]])
     odd = likelihood.fit_odd_one_out(np.stack(sides, axis=1), point_sides[:, None], weights)
-    both = np.c_[likelihood.fit_errors(np.array(picked), weights), odd.max(axis=(0, 1))]
-    return both.astype(np.float64)
+    found = np.zeros((len(cuts), 3))
+    found[:, 0], found[:, 1] = (
+        likelihood.fit_errors(np.array(picked), weights),
+        odd.max(axis=(0, 1)),
+    )
+    if found[:, 0].max() > 2 * found[:, 1].max():  # plainly picked
+        return found
+    for i, labels in enumerate(cuts):
+        if 3 <= len(sums[i]) <= MOST_FOR_HABITS:
+            s, d = np.unravel_index(odd[..., i].argmax(), odd.shape[:2])
+            settings = likelihood.SHARPNESS[s], likelihood.DETAIL[d]
+            odds = likelihood.odd_one_out_odds(np.array(sides[i]), point_sides, *settings)
+            odds = likelihood.with_habits(odds, *labels[answers.triplets.T])
+            found[i, 2] = max(likelihood.fit_errors(odds, weights) - found[i, 1] - HABITS_PRICE, 0)
+    return found
 
 
 def _half_trees(groups: Summary, answers: Answers) -> dict[str, list[np.ndarray]]:

@@ -50,6 +50,20 @@ def odd_one_out_odds(
     return _choice(_log_ratios(centre_sides, point_sides, detail), sharpness)
 
 
+def with_habits(odds: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """Odd-one-out `odds`, revised by the other answers about the same three clusters.
+
+    An analyst may find two classes alike whose centres are not close, and will do so every time.
+    """
+    count = max(a.max(), b.max(), c.max()) + 1
+    low, middle, high = np.sort([a, b, c], axis=0)
+    trio = (low * count + middle) * count + high
+    answer = 3 * trio + (c > low) + (c > middle)
+    others, agreeing = np.bincount(trio)[trio] - 1, np.bincount(answer)[answer] - 1
+    revised = (odds + 3 * agreeing) / (1 + others)  # the centres count as one more answer
+    return np.where((low < middle) & (middle < high), revised, odds)
+
+
 def with_errors(odds: np.ndarray, rate: float | np.ndarray) -> np.ndarray:
     """The odds when a share `rate` of answers is given at random."""
     return (1 - rate) * odds + rate
