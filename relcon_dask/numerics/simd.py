@@ -7,9 +7,10 @@ Numba's cache does not notice edits here: touch the modules that use it after on
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Any = extending.intrinsic  # numba supplies the first argument, which its types omit
 
 LANES = 32
 STRIDE = 8
