@@ -72,9 +72,10 @@ def test_the_search_from_outside_is_exact_when_asked_and_close_otherwise():
 
 
 def test_held_out_rows_score_as_fitted_ones_do():
-    fitted, predicted = new_rows.measure("curved", *curved(6000), draw=0)
-    assert fitted > 0.9
-    assert predicted >= fitted - 0.03
+    scores = np.array(new_rows.measure("curved", *curved(6000), draw=0))
+    fitted, predicted = scores[::2], scores[1::2]
+    assert fitted[-1] > 0.9
+    assert (predicted >= fitted - 0.03).all()
 
 
 @both_methods

@@ -1,4 +1,4 @@
-"""ARI of the fitted 80% of each set, given 300 picked triplets, and of `predict` on the rest."""
+"""ARI of the fitted 80% of each set, given 30 or 300 triplets, and of `predict` on the rest."""
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from relcon_dask import RelCon
 
 
 def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
-    cut = len(y) * 4 // 5
-    triplets = analyst.triplets(name, x[:cut], y[:cut], "clean300", draw)
-    model = RelCon().fit(x[:cut], triplets=triplets)
-    return [ari(y[:cut], model.labels_), ari(y[cut:], model.predict(x[cut:]))]
+    cut, scores = len(y) * 4 // 5, []
+    for scenario in "clean30", "clean300":
+        triplets = analyst.triplets(name, x[:cut], y[:cut], scenario, draw)
+        model = RelCon().fit(x[:cut], triplets=triplets)
+        scores += [ari(y[:cut], model.labels_), ari(y[cut:], model.predict(x[cut:]))]
+    return scores
 
 
 if __name__ == "__main__":
-    tabulate(__doc__, measure, ["fitted", "predicted"])
+    tabulate(__doc__, measure, ["fitted30", "predicted30", "fitted300", "predicted300"])
