@@ -37,7 +37,8 @@ def plot_curves(study: Study, curves: pd.DataFrame, path: Path) -> None:
                 markersize=4,
                 elinewidth=1,
             )
-        ax.set_xticks(list(places.values()), list(places), parse_math=False)
+        ticks = [x.replace("_", "\n", 1) for x in places]
+        ax.set_xticks(list(places.values()), ticks, parse_math=False)
         ax.set_title(title, loc="left", fontsize=10)
         ax.set(xlabel=study.x, ylim=(0, None if key == "seconds" else 1))
         ax.spines[["top", "right"]].set_visible(False)
