@@ -1,5 +1,6 @@
 """A study's curves as one picture."""
 
+import textwrap
 from pathlib import Path
 
 import pandas as pd
@@ -37,7 +38,7 @@ def plot_curves(study: Study, curves: pd.DataFrame, path: Path) -> None:
                 markersize=4,
                 elinewidth=1,
             )
-        ticks = [x.replace("_", "\n", 1) for x in places]
+        ticks = [textwrap.fill(x.replace("_", " "), 9, break_long_words=False) for x in places]
         ax.set_xticks(list(places.values()), ticks, parse_math=False)
         ax.set_title(title, loc="left", fontsize=10)
         ax.set(xlabel=study.x, ylim=(0, None if key == "seconds" else 1))

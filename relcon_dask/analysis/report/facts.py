@@ -49,8 +49,8 @@ class Facts:
     def clusters(self) -> list[Cluster]:
         traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
         for line in cluster_profiles(self.run).itertuples():
-            values = (_value(value, line.kind) for value in (line.inside, line.outside))
-            traits[line.cluster].append(Trait(shown(line.column), *values, line.separation))
+            here, others = (_value(value, line.kind) for value in (line.inside, line.outside))
+            traits[line.cluster].append(Trait(shown(line.column), here, others, line.separation))
         strengths = self.run.strengths
         sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
         return [

@@ -77,7 +77,7 @@ def scatter(placed: Map) -> Figure:
     xy, labels = placed.xy, placed.labels
     size = np.clip(16_000 / len(xy), 6, 34)
     colours = [colour(label) for label in labels]
-    ax.scatter(*xy.T, s=size, c=colours, alpha=0.8, linewidths=0, rasterized=True)
+    ax.scatter(xy[:, 0], xy[:, 1], s=size, c=colours, alpha=0.8, linewidths=0, rasterized=True)
     numbers, counts = np.unique(labels[labels >= 0], return_counts=True)
     unit, taken = np.ptp(xy, axis=0) + 1e-300, np.empty((0, 2))
     for number in numbers[np.argsort(-counts, kind="stable")[:30]]:
@@ -88,7 +88,8 @@ def scatter(placed: Map) -> Figure:
         if (np.abs(taken - middle) / unit).max(axis=1).min(initial=1) > 0.05:
             taken = np.vstack([taken, middle])
             box = {"boxstyle": "round,pad=0.28,rounding_size=0.7", "fc": "w", "ec": colour(number)}
-            ax.text(*middle, str(number), ha="center", va="center", weight="bold", bbox=box)
+            x, y = middle
+            ax.text(x, y, str(number), ha="center", va="center", weight="bold", bbox=box)
     if not placed.axes:
         ax.set_aspect("equal", "datalim")
         ax.set_axis_off()
