@@ -67,7 +67,7 @@ def fit(
         for note in notes:
             progress.note(note)
 
-        source = data.scan(job, table)
+        source = data.scan(job, table, answers.rows())
         _check_disk(job, source, answers, settings)
         data.describe_table(job, source, table.encoding.to_json(), table.ids)
         data.record_answers(job, answers, data.origins_text(origins))
@@ -139,7 +139,7 @@ def _as_json(values: dict[str, Any]) -> dict[str, Any]:
 def problem(table: Table, answers: Answers) -> Problem:
     features = len(answers.triplets) + len(answers.cannot_link)
     ends = len(set(answers.must_link.flat))
-    sizes = table.held_bytes, table.chunk_bytes
+    sizes = table.held_bytes, table.chunk_rows
     return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes)
 
 

@@ -14,9 +14,10 @@ from relcon_dask.progress import size
 MIB = 2**20
 MAX_ROWS = 2**31 - 2  # points are numbered in 32 bits
 FEATURE_GROUP = 512  # triplets per task
-_PROCESS = 340 * MIB  # with Dask, Zarr, pandas and the compiled kernels loaded
+_PROCESS = 380 * MIB  # with Dask, Zarr and pandas loaded, while it compiles the kernels
 _SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
 _USABLE = 0.78  # a Dask worker pauses at 80% of its limit
+_FRAGMENTATION = 1.3  # blocks that stay pin some of the freed memory between them
 _IN_MEMORY = 256 * MIB  # a run on threads that stores less than this needs no folder
 _WHOLE = 32 * MIB
 _SMALLEST_BLOCK = 64
@@ -41,7 +42,7 @@ class Problem:
     link_ends: int = 0  # rows that must-link pairs name
     sparse: bool = False
     held_bytes: int = 0  # of input that the driver has in memory
-    chunk_bytes: int = 0  # of input that a read decodes at once
+    chunk_rows: int = 0  # of input that a read decodes at once
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,8 @@ def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Pla
     in_memory = resources.in_process and needs.disk <= _IN_MEMORY
     held = needs.driver + problem.held_bytes
     room -= held if resources.in_process else 0
-    cache = max(0.0, min(room - busy, needs.cache))
-    worker = _PROCESS + max(busy + cache, needs.alone)
+    cache = max(0.0, min((room - busy) / _FRAGMENTATION, needs.cache))
+    worker = _PROCESS + max(busy + _FRAGMENTATION * cache, needs.alone)
     if resources.in_process:
         worker = driver = worker + held + (needs.disk if in_memory else 0)
     else:
@@ -106,7 +107,7 @@ def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Pla
 
     cores = max(1, min(resources.workers * threads, math.ceil(n / block)))
     return Plan(
-        read_rows=read_rows(problem.columns, problem.sparse),
+        read_rows=_read_rows(problem),
         block_rows=block,
         cache_bytes=int(cache),
         whole_bytes=0 if settings.block_size else _WHOLE,
@@ -118,11 +119,16 @@ def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Pla
     )
 
 
+def _read_rows(problem: Problem) -> int:
+    """Whole chunks of the input, unless they are huge: each part of one would decode it again."""
+    rows = read_rows(problem.columns, problem.sparse)
+    return problem.chunk_rows if rows < problem.chunk_rows <= 4 * rows else rows
+
+
 def _reading(problem: Problem) -> float:
-    """A task that reads a block of the input: its chunks, the block, and a float64 copy."""
-    rows = min(problem.rows, read_rows(problem.columns, problem.sparse))
-    cells = rows * (min(problem.columns, 100) if problem.sparse else problem.columns)
-    return 24 * cells + 2 * problem.chunk_bytes
+    """A task that reads a block of the input: its chunks, packed and not, the block and a copy."""
+    width = min(problem.columns, 100) if problem.sparse else problem.columns
+    return width * (16 * min(problem.rows, _read_rows(problem)) + 8 * problem.chunk_rows)
 
 
 def _sample_cells(problem: Problem) -> float:

@@ -22,6 +22,7 @@ from dask.system import cpu_count
 from distributed.comm import CommClosedError
 from distributed.system import memory_limit
 
+from relcon_dask.allocator import reuse_memory
 from relcon_dask.errors import RelConError, ResourceError
 from relcon_dask.plan import Resources
 from relcon_dask.thread_limits import limit_this_thread, serial_blas
@@ -165,6 +166,7 @@ class Cluster(Runtime):
         threading.Thread(target=self._watch, args=[stop], name="relcon-watch", daemon=True).start()
         try:
             yield self
+            self.everywhere(reuse_memory, False)
         except Exception as error:
             lost = isinstance(error, CommClosedError) or self.client.status != "running"
             if isinstance(error, RelConError) or not lost:
@@ -195,6 +197,7 @@ class Cluster(Runtime):
             workers = self._workers()
             if workers.keys() - set(self._slots):
                 self._vet()
+                self.everywhere(reuse_memory, True)
             self._slots = [a for a in sorted(workers) for _ in range(workers[a]["nthreads"])]
             self._slots_at = time.monotonic()
 

@@ -58,7 +58,6 @@ def test_verdicts_and_chains_of_pairs():
     model = RelCon(n_clusters=3).fit(
         X,
         triplets=[*picked(Y).tolist(), *extra],
-        weights=[1] * 30 + [0.01] * 3,
         must_link=[[B[1], B[2]], [B[3], B[2]], [B[3], B[4]]],
         cannot_link=[[B[1], B[3]], [A[6], C[6]]],
     )
@@ -74,7 +73,6 @@ def test_verdicts_and_chains_of_pairs():
     }
 
 
-@pytest.mark.xfail(reason="One answer can outweigh a row's position and all its neighbours.")
 def test_guided_overrules_lone_answers_against_a_wide_gap():
     wrong = [[A[0], B[0], A[1]], [A[2], A[3], A[4]], [A[5], B[5], C[5]]]
     model = RelCon(n_clusters=3).fit(X, triplets=[*picked(Y).tolist(), *wrong])

@@ -47,10 +47,8 @@ def test_answers_to_suggestions_join_what_shape_alone_would_part():
     wanted = np.array([1, 2, 2, 3])[y]
     assert same_partition(RelCon().fit_predict(x), y)
     model = suggested(x, wanted, np.random.default_rng(0))
-    # A row that a wrong answer names may follow that answer.
-    unnamed = np.setdiff1d(np.arange(len(x)), model.audit()[list("abc")].to_numpy(int))
     assert model.n_clusters_ == 3
-    assert adjusted_rand_score(wanted[unnamed], model.labels_[unnamed]) > 0.95
+    assert adjusted_rand_score(wanted, model.labels_) > 0.95
 
 
 def test_risky_text_stays_text_and_comes_back(tmp_path, monkeypatch, capsys):

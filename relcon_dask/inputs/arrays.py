@@ -113,9 +113,8 @@ def from_stored(array: Any, options: Options, name: str, paths: list[str]) -> Ta
         pieces = [array[int(run[0]) : int(run[-1]) + 1] for run in runs]
         return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.vstack(pieces)
 
-    # A Zarr read decodes all the chunks that its rows lie in.
-    decoded = min(chunk, n_rows) * array.shape[1] * array.dtype.itemsize * hasattr(array, "chunks")
-    return replace(_table(array, options, name, cut, take)[0], paths=paths, chunk_bytes=decoded)
+    decoded = min(chunk, n_rows) if hasattr(array, "chunks") else 0
+    return replace(_table(array, options, name, cut, take)[0], paths=paths, chunk_rows=decoded)
 
 
 def _read(array: Any, start: int, stop: int, clean: Cleaner) -> np.ndarray:

@@ -38,7 +38,7 @@ class Table:
     name: str = "X"  # what messages call the data
     ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
     held_bytes: int = 0  # of the input, in the driver's memory
-    chunk_bytes: int = 0  # of the source's own chunks, which a read decodes whole
+    chunk_rows: int = 0  # of the source's own chunks, which a read decodes whole
 
     @property
     def n_columns(self) -> int:

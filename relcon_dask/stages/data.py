@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,19 +26,42 @@ class Source:
     blocks: list[Block]
     hashes: np.ndarray
     fingerprint: str
+    kept_rows: np.ndarray
+    kept: Rows
 
     def rereads(self) -> list[tuple[Any, ...]]:
         """For each block, the argument of `unchanged`."""
         return [(b.data, b.start, self.hashes[b.start : b.stop, 0]) for b in self.blocks]
 
 
-def scan(job: Job, table: Table) -> Source:
-    """Read and hash every row. A file's name or date would not notice it being overwritten."""
-    blocks = table.blocks(job.plan.read_rows)
+def scan(job: Job, table: Table, named: np.ndarray) -> Source:
+    """Read and hash every row. A file's name or date would not notice it being overwritten.
+
+    To save a pass, it keeps the `named` rows and those that are likely to be sampled.
+    """
+    blocks, share = table.blocks(job.plan.read_rows), 1.2 * SAMPLE_ROWS / table.n_rows
+    own = np.split(named, np.searchsorted(named, [block.stop for block in blocks[:-1]]))
     with job.runtime.span("data"):
         job.progress.start("data")
-        hashes = np.concatenate(job.map("data", row_hashes, [(block.data,) for block in blocks]))
-    return Source(table, blocks, hashes, fingerprint(hashes, table.n_columns, table.is_sparse))
+        arguments = [(b.data, b.start, rows, share) for b, rows in zip(blocks, own, strict=True)]
+        hashes, rows, values = zip(*job.map("data", _scan_block, arguments), strict=True)
+    every = np.concatenate(hashes)
+    name = fingerprint(every, table.n_columns, table.is_sparse)
+    return Source(table, blocks, every, name, np.concatenate(rows), _stack(values))
+
+
+def _scan_block(
+    block: Rows, start: int, named: np.ndarray, share: float
+) -> tuple[np.ndarray, np.ndarray, Rows]:
+    hashes = row_hashes(block)
+    low = np.flatnonzero(hashes[:, 0] / 2.0**64 <= share)
+    kept = np.union1d(low[np.unique(hashes[low, 0], return_index=True)[1]], named - start)
+    return hashes, kept + start, block[kept]
+
+
+def _stack(parts: Sequence[Rows]) -> Rows:
+    dense = isinstance(parts[0], np.ndarray)
+    return np.concatenate(parts) if dense else sparse.vstack(parts, format="csr")
 
 
 def unchanged(reread: tuple[Any, ...], rows: Any = slice(None)) -> Rows:
@@ -74,6 +98,19 @@ def draw_sample(work: Work, source: Source, named: np.ndarray) -> None:
     n_random = min(SAMPLE_ROWS, len(first))
     points = np.union1d(np.arange(n_random), point_of_row[named])
     rows = first[points]
+    place = np.full(len(first), -1)
+    place[point_of_row[source.kept_rows]] = np.arange(len(source.kept_rows))
+    # With many repeated rows, the scan has kept too few.
+    values = source.kept[place[points]] if place[points].min() >= 0 else _reread(work, source, rows)
+    if isinstance(values, np.ndarray):
+        work.keep(values=values)
+    else:
+        work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
+    answered = np.searchsorted(points, point_of_row[named])
+    work.keep(rows=rows, n_random=n_random, counts=counts[points], answered=answered)
+
+
+def _reread(work: Work, source: Source, rows: np.ndarray) -> Rows:
     order = np.argsort(rows)
     wanted = np.split(rows[order], np.searchsorted(rows[order], [b.stop for b in source.blocks]))
     items = [
@@ -81,14 +118,7 @@ def draw_sample(work: Work, source: Source, named: np.ndarray) -> None:
         for block, reread, own in zip(source.blocks, source.rereads(), wanted, strict=False)
         if len(own)
     ]
-    parts, back = work.map(_pick, items), np.argsort(order)
-    if source.table.is_sparse:
-        values = sparse.vstack(parts, format="csr")[back]
-        work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
-    else:
-        work.keep(values=np.concatenate(parts)[back])
-    answered = np.searchsorted(points, point_of_row[named])
-    work.keep(rows=rows, n_random=n_random, counts=counts[points], answered=answered)
+    return _stack(work.map(_pick, items))[np.argsort(order)]
 
 
 def _pick(item: tuple[Any, np.ndarray]) -> Rows:

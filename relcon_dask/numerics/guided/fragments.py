@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from relcon_dask.numerics.guided.graph import affinity
-from relcon_dask.numerics.jit import kernel
+from relcon_dask.numerics.jit import kernel, vector_kernel
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _pairs(summary: Summary, links: sparse.csr_array) -> np.ndarray:
     return np.c_[order, partner[order]]
 
 
-@kernel
+@vector_kernel
 def _favourites(
     starts: np.ndarray, ends: np.ndarray, links: np.ndarray, mass: np.ndarray, centre: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

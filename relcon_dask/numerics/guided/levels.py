@@ -14,7 +14,7 @@ from relcon_dask.params import Answers
 
 MIN_TO_CROSS_FIT = 50  # fewer triplets can't outweigh the shape by flattery alone
 CROSS_FIT = 0.5  # held-out odds understate a tree about as much as its own answers overstate it
-HABITS_PRICE = 8.0  # in nats: habits would also excuse splitting any class in two
+HABITS_PRICE = 18.0  # in nats: habits would also excuse splitting any class in two
 MOST_FOR_HABITS = 16  # clusters; among more, the same three seldom come up twice
 
 

@@ -24,6 +24,7 @@ VOTES, BOTH, MIXTURE = Blend(0.0, 1.0, 0.0), Blend(0.5, 1.0, 1.0), Blend(1.0, 0.
 BLENDS = [VOTES, BOTH, MIXTURE]
 SETTLED = 0.003  # the share of points that may still move in the last step
 EM_STEPS = 6
+CHASM = 7.0  # in nats: one triplet must not move a point to a cluster that its own never touches
 LEEWAY = 1.3  # by what factor new borders may cut more links than a level's, free of charge
 
 
@@ -63,8 +64,11 @@ class Polisher:
         if len(np.unique(labels)) == count > 1:
             shape, leak = self.shape(labels, self.shape.sums(labels))
             vote = assign.vote_shares(labels[self.near], self.apart, count)
+            log_vote, linked = np.log(vote + assign.VOTE_FLOOR), np.zeros((count, count), bool)
+            linked[labels[self.near], labels[:, None]] = True
+            barrier = CHASM * ~(linked | linked.T)[:, labels[self.named]]
             for blend in blends:
-                polished = self._refine(start, np.log(vote + assign.VOTE_FLOOR), blend, leak)
+                polished = self._refine(start, log_vote, barrier, blend, leak)
                 found.append(polished._replace(score=polished.score - shape))
         return max(found, key=lambda polished: polished.score)
 
@@ -82,18 +86,18 @@ class Polisher:
         return assign.Model(*polished.gaussians, by_position, by_vote, np.array(reach) + 1e-30)
 
     def _refine(
-        self, gaussians: Gaussians, log_vote: np.ndarray, blend: Blend, leak: float
+        self, gaussians: Gaussians, log_vote: np.ndarray, barrier: np.ndarray, blend: Blend, leak: float
     ) -> Polished:
         """Expectation-maximisation, in which the answers have a say at every other step."""
         score = vote = blend.by_vote * log_vote
         for step in range(EM_STEPS if blend.by_position else 0):
             if step:
-                chance = self._believe(score, gaussians, 3).chance if step % 2 else softmax(score)
+                chance = self._believe(score, barrier, gaussians, 3).chance if step % 2 else softmax(score)
                 gaussians = fit_gaussians(self.points, chance * self.mass)
             before, score = score, vote + blend.by_position * log_densities(gaussians, self.points)
             if step and np.mean(before.argmax(axis=0) != score.argmax(axis=0)) < SETTLED:
                 break
-        chance, log_odds = self._believe(score, gaussians, 8)
+        chance, log_odds = self._believe(score, barrier, gaussians, 8)
         own, labels = score.argmax(axis=0), chance.argmax(axis=0)
         if not len(np.unique(own)) == len(np.unique(labels)) == len(score):
             return Polished(-np.inf, blend, gaussians, labels)
@@ -109,12 +113,13 @@ class Polisher:
         )
         return Polished(worth, blend, gaussians, labels, log_odds)
 
-    def _believe(self, score: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
+    def _believe(self, score: np.ndarray, barrier: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
         chance = softmax(score)
         if not len(self.named):
             return Beliefs(chance, 0.0)
         chance[:, self.named], log_odds = propagate(
             score[:, self.named],
+            barrier,
             self.among_named,
             self.metric.kind,
             np.bincount(score.argmax(axis=0), self.mass, len(score)) / self.mass.sum(),
