@@ -89,6 +89,8 @@ def fit(
             "notes": notes,
         }
         store.record_run(record)
+        if parameters["store"] is None and not settings.warm_start:
+            store.backend.remove(job.stages["kernel"].path)  # nothing reads it again
     return Run(store, record)
 
 

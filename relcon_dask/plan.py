@@ -18,7 +18,9 @@ _PROCESS = 380 * MIB  # with Dask, Zarr and pandas loaded, while it compiles the
 _SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
 _USABLE = 0.78  # a Dask worker pauses at 80% of its limit
 _FRAGMENTATION = 1.3  # blocks that stay pin some of the freed memory between them
-_IN_MEMORY = 256 * MIB  # a run on threads that stores less than this needs no folder
+# The most that a run on threads with no store keeps in memory, and not in a temporary folder.
+_IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
+_LITTLE_DISK = 256 * MIB  # a job that stores less finds a full disk soon enough by itself
 _WHOLE = 32 * MIB
 _SMALLEST_BLOCK = 64
 # What the guided method reduces any input to.
@@ -94,13 +96,15 @@ def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Pla
         block = math.ceil(n / math.ceil(n / block))
 
     busy = min(threads, math.ceil(n / block)) * needs.task
-    in_memory = resources.in_process and needs.disk <= _IN_MEMORY
+    in_memory = resources.in_process and needs.disk <= min(_IN_MEMORY[settings.method], room / 3)
     held = needs.driver + problem.held_bytes
     room -= held if resources.in_process else 0
     cache = max(0.0, min((room - busy) / _FRAGMENTATION, needs.cache))
     worker = _PROCESS + max(busy + _FRAGMENTATION * cache, needs.alone)
     if resources.in_process:
-        worker = driver = worker + held + (needs.disk if in_memory else 0)
+        # Which of the two it will be depends on whether the user gives a store.
+        in_arrays = _PROCESS + max(busy, needs.alone) + needs.disk if in_memory else 0
+        worker = driver = max(worker, in_arrays) + held
     else:
         driver = _PROCESS + _SCHEDULER + held
     _check_fit(problem, settings, resources, _PROCESS + max(busy, needs.alone), driver)
@@ -195,7 +199,7 @@ def _check_fit(
 
 
 def check_disk(plan: Plan, settings: Settings, free: int, place: str) -> None:
-    if plan.disk_bytes > max(free, _IN_MEMORY):  # a small job finds out soon enough by itself
+    if plan.disk_bytes > max(free, _LITTLE_DISK):
         dense = settings.layout == "dense"
         raise ResourceError(
             f"This job needs {size(plan.disk_bytes)} of disk for its store, and {place} has room"

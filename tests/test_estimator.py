@@ -55,7 +55,7 @@ def test_a_clone_in_the_same_store_leaves_the_first_model_as_it_was(tmp_path):
 
 
 def test_a_temporary_store_goes_with_its_model_but_a_pickle_lives_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("relcon_dask.plan._IN_MEMORY", 0)
+    monkeypatch.setattr("relcon_dask.plan._IN_MEMORY", {"guided": 0})
     with dask.config.set(temporary_directory=str(tmp_path)):
         model = RelCon().fit(X, triplets=T)
     embedding, cut, pickled = model.embedding_, model.cut(2), pickle.dumps(model)

@@ -15,6 +15,7 @@ class Case:
     settings: dict[str, Any] = field(default_factory=dict)
     workers: int = 0  # processes of one thread each, which read the input from Zarr
     memory: str = "4GiB"  # per worker
+    stored: bool = False  # whether it is given a store
     mode: str = "warm"  # or "cold": with nothing compiled; or "again": a warm start
 
 
@@ -28,11 +29,13 @@ CASES = {
     "100k-again": Case("curved", 100_000, settings={"warm_start": True}, mode="again"),
     "birch1": Case("birch1", 100_000),
     "1m": Case("curved", 1_000_000),
+    "1m-stored": Case("curved", 1_000_000, stored=True),
     "1m-plane": Case("plane", 1_000_000),
     "1m-1-worker": Case("curved", 1_000_000, workers=1),
     "1m-2-workers": Case("curved", 1_000_000, workers=2),
     "1m-customers": Case("customers", 1_000_000, workers=2, memory="1.5GiB"),
     "paper-10k": Case("curved", 10_000, settings=PAPER),
+    "paper-10k-stored": Case("curved", 10_000, settings=PAPER, stored=True),
     "paper-10k-dense": Case("curved", 10_000, settings=PAPER, peer="dense"),
     "paper-40k": Case("curved", 40_000, settings=PAPER, workers=2, memory="1GiB"),
 }

@@ -5,6 +5,7 @@ import json
 import logging
 import resource
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -60,6 +61,8 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
     x = folder / "x.zarr" if case.workers else np.load(folder / "x.npy")
     model, more, triplets = RelCon(**case.settings), triplets, triplets[: case.triplets]
     with contextlib.ExitStack() as stack:
+        if case.stored:
+            model.set_params(store=stack.enter_context(tempfile.TemporaryDirectory(dir=folder)))
         if case.workers:
             client = stack.enter_context(
                 distributed.Client(

@@ -39,7 +39,7 @@ def walk_spectrum(
     `product(x)` is K x between distinct points, which stand for `counts` rows each. ARPACK gets
     the walk's symmetric twin S = diag(d)^-½ K diag(d)^-½. Lanczos can miss the repeats of an
     eigenvalue, so those of 1 are built from the graph's components, and with `find_repeats`
-    further solves look for any others.
+    further solves look for any others, where there can be some.
     """
     n = len(counts)
     degree = product(counts.astype(np.float64))
@@ -55,7 +55,11 @@ def walk_spectrum(
         known = unit * np.bincount(component, unit * x)[component]
         return scale * product(scale * x) + x - 2 * known
 
-    values, vectors = _leading(twin, n, wanted, tolerance, find_repeats)
+    # Eigenvalues repeat only if the graph nearly falls apart, or has a symmetry, which makes
+    # the degrees of some points equal.
+    symmetric = (np.diff(np.sort(degree)) < 1e-12 * degree.max()).any()
+    doubt_above = np.inf if not find_repeats else -np.inf if symmetric or len(share) > 1 else 1.99
+    values, vectors = _leading(twin, n, wanted, tolerance, doubt_above)
     errors = [np.linalg.norm(twin(u) - value * u) for value, u in _ends(values, vectors)]
     residual = float(max(errors, default=0.0))
     if not residual <= max(1e-8, 100 * tolerance):
@@ -84,14 +88,17 @@ def _component_steps(share: np.ndarray, m: int) -> np.ndarray:
 
 
 def _leading(
-    product: Product, n: int, count: int, tolerance: float, find_repeats: bool
+    product: Product, n: int, count: int, tolerance: float, doubt_above: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` largest eigenpairs, falling, of a symmetric operator with none below 0."""
+    """The `count` largest eigenpairs, falling, of a symmetric operator with none below 0.
+
+    If the largest is above `doubt_above`, it looks for repeats that Lanczos missed.
+    """
     if count <= 0:
         return np.empty(0), np.empty((n, 0))
     if n > max(4 * count, 100):  # or else Lanczos would span the whole space anyway
         try:
-            return _by_lanczos(product, n, count, tolerance, find_repeats)
+            return _by_lanczos(product, n, count, tolerance, doubt_above)
         except ConvergenceError:
             if n > _DIRECT_UP_TO:
                 raise
@@ -100,11 +107,11 @@ def _leading(
 
 
 def _by_lanczos(
-    product: Product, n: int, count: int, tolerance: float, find_repeats: bool
+    product: Product, n: int, count: int, tolerance: float, doubt_above: float
 ) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     values, vectors = _lanczos(product, rng.normal(size=n), count, tolerance)
-    while find_repeats:
+    while values[0] > doubt_above:
 
         def rest(x: np.ndarray, values: np.ndarray = values, u: np.ndarray = vectors) -> np.ndarray:
             return product(x) - u @ (values * (x.ravel() @ u))
