@@ -17,7 +17,7 @@ FEATURE_GROUP = 512  # triplets per task
 _PROCESS = 380 * MIB  # with Dask, Zarr and pandas loaded, while it compiles the kernels
 _SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
 _USABLE = 0.78  # a Dask worker pauses at 80% of its limit
-_FRAGMENTATION = 1.3  # blocks that stay pin some of the freed memory between them
+_FRAGMENTATION = 1.4  # blocks that stay pin some of the freed memory between them
 # The most that a run on threads with no store keeps in memory, and not in a temporary folder.
 _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
 _LITTLE_DISK = 256 * MIB  # a job that stores less finds a full disk soon enough by itself
@@ -150,7 +150,7 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
         task=max(_reading(problem), block * (90 * k + 16 * axes + 8 * m)) + 40 * n,
         alone=max(learning, 30 * MIB),
         cache=n * (max(4 * (axes + features), 8 * k + 8, 4 * m) + 40),
-        driver=n * (230 + 4 * axes) + 24 * sample,
+        driver=n * (300 + 5 * axes) + 24 * sample,
         disk=n * (8 * axes + 23 * k + 12 * m + 4 * features + 100) + 8 * sample,
         parallel=n * (12 + 0.5 * axes * (n / 1e6) ** 0.25) * 1e-6
         + (0 if problem.sparse else cells * 3e-8),

@@ -56,7 +56,7 @@ RATIOS = [
     Ratio("birch1", ("100k",), 2),
     Ratio("1m", ("100k",), 13),
     Ratio("1m-plane", ("1m",), 2),
-    Ratio("1m-customers", ("1m",), 3),
+    Ratio("1m-customers", ("1m-2-workers",), 3),
     Ratio("1m-2-workers", ("1m-1-worker",), 1 / 1.5),
     Ratio("paper-10k", ("paper-10k-dense",), 1 / 5),
 ]

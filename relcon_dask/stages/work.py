@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 
+from relcon_dask.allocator import return_freed_memory
 from relcon_dask.plan import Plan
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import Runtime, Task
@@ -141,7 +142,7 @@ class Work:
         return self.job.counter(self.stage.name, None)
 
     def drop_caches(self) -> None:
-        self.job.runtime.everywhere(cache.release, self.job.store.share.run)
+        self.job.runtime.everywhere(_release, self.job.store.share.run)
 
     def _map(self, task: Task, arguments: list[tuple]) -> list[Any]:
         return self.job.map(self.stage.name, task, arguments)
@@ -161,6 +162,11 @@ def damaged_pieces(runtime: Runtime, name: str, arrays: Sequence[Array]) -> list
 
 def _damaged(pieces: range, arrays: Sequence[Array]) -> list[set[int]]:
     return [{i for i in pieces if i < array.pieces and not array.intact(i)} for array in arrays]
+
+
+def _release(run: str) -> None:
+    cache.release(run)
+    return_freed_memory()
 
 
 def _call(task: Task, arguments: tuple, item: Any) -> Any:
