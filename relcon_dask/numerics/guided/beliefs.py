@@ -45,7 +45,9 @@ def propagate(
     score, barrier = (np.take_along_axis(each, option, axis=0) for each in (score, barrier))
     score = np.maximum(score - score[0], -30)
     right, wrong = _odds(option.take(trios, axis=1), kind, share, centres, point_sides, weights)
-    temper, slip = _calibrate(score.take(trios, axis=1), barrier.take(trios, axis=1), right, wrong, weights)
+    temper, slip = _calibrate(
+        score.take(trios, axis=1), barrier.take(trios, axis=1), right, wrong, weights
+    )
     prior = temper * score - barrier
     table = _slipping(right, wrong, slip).astype(np.float32)
 
@@ -103,7 +105,11 @@ def _odds(
 
 
 def _calibrate(
-    score: np.ndarray, barrier: np.ndarray, right: np.ndarray, wrong: np.ndarray, weights: np.ndarray
+    score: np.ndarray,
+    barrier: np.ndarray,
+    right: np.ndarray,
+    wrong: np.ndarray,
+    weights: np.ndarray,
 ) -> tuple[float, float]:
     """The temper and the rate of slips under which scores (options, 3, T) best foretell answers."""
     fits = []

@@ -86,13 +86,21 @@ class Polisher:
         return assign.Model(*polished.gaussians, by_position, by_vote, np.array(reach) + 1e-30)
 
     def _refine(
-        self, gaussians: Gaussians, log_vote: np.ndarray, barrier: np.ndarray, blend: Blend, leak: float
+        self,
+        gaussians: Gaussians,
+        log_vote: np.ndarray,
+        barrier: np.ndarray,
+        blend: Blend,
+        leak: float,
     ) -> Polished:
         """Expectation-maximisation, in which the answers have a say at every other step."""
         score = vote = blend.by_vote * log_vote
         for step in range(EM_STEPS if blend.by_position else 0):
             if step:
-                chance = self._believe(score, barrier, gaussians, 3).chance if step % 2 else softmax(score)
+                if step % 2:
+                    chance = self._believe(score, barrier, gaussians, 3).chance
+                else:
+                    chance = softmax(score)
                 gaussians = fit_gaussians(self.points, chance * self.mass)
             before, score = score, vote + blend.by_position * log_densities(gaussians, self.points)
             if step and np.mean(before.argmax(axis=0) != score.argmax(axis=0)) < SETTLED:
@@ -113,7 +121,9 @@ class Polisher:
         )
         return Polished(worth, blend, gaussians, labels, log_odds)
 
-    def _believe(self, score: np.ndarray, barrier: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
+    def _believe(
+        self, score: np.ndarray, barrier: np.ndarray, gaussians: Gaussians, rounds: int
+    ) -> Beliefs:
         chance = softmax(score)
         if not len(self.named):
             return Beliefs(chance, 0.0)
