@@ -14,7 +14,8 @@ from relcon_dask.params import Answers
 
 MIN_TO_CROSS_FIT = 50  # fewer triplets can't outweigh the shape by flattery alone
 CROSS_FIT = 0.5  # held-out odds understate a tree about as much as its own answers overstate it
-HABITS_PRICE = 18.0  # in nats: habits would also excuse splitting any class in two
+# In nats. Smaller gains come from rough borders, and would excuse splitting any class in two.
+CLEAR_HABITS, CLEAR_HABITS_PER_TRIPLET = 20.0, 0.17
 MOST_FOR_HABITS = 16  # clusters; among more, the same three seldom come up twice
 
 
@@ -158,7 +159,8 @@ def _log_odds(
             settings = likelihood.SHARPNESS[s], likelihood.DETAIL[d]
             odds = likelihood.odd_one_out_odds(np.array(sides[i]), point_sides, *settings)
             odds = likelihood.with_habits(odds, *labels[answers.triplets.T])
-            found[i, 2] = max(likelihood.fit_errors(odds, weights) - found[i, 1] - HABITS_PRICE, 0)
+            gain = likelihood.fit_errors(odds, weights) - found[i, 1]
+            found[i, 2] = gain * (gain > CLEAR_HABITS + CLEAR_HABITS_PER_TRIPLET * len(weights))
     return found
 
 
