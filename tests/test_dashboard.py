@@ -66,4 +66,4 @@ def test_stages_are_named_on_the_page_and_are_spans(tmp_path, monkeypatch, metho
         jobs.fit(method, store)
         spans = cluster.scheduler.extensions["spans"].spans_search_by_name
         assert shown == [cluster.dashboard_link]
-    assert {(name,) for name in names} - {("answers",)} <= set(spans)
+    assert {(name,) for name in names} - {("answers",), ("sample",)} <= set(spans)

@@ -83,7 +83,7 @@ def test_a_worker_killed_in_each_stage(crew, tmp_path, monkeypatch, method):
     expected, names = jobs.expected(method), jobs.stages(method)
 
     def start(self, stage):
-        if stage == "answers":  # it has no tasks
+        if stage in ("answers", "sample"):  # they have no tasks
             next(worker for worker in crew.workers if worker.alive).kill()
             (marks / stage).touch()
 

@@ -174,3 +174,10 @@ def test_an_analyst_whose_likenesses_are_not_the_geometry_s_keeps_every_class():
         triplets.append(min(orders, key=lambda t: abs(seen[t[0]] - seen[t[1]])))
     labels = RelCon(answer_kind="odd_one_out").fit_predict(x, triplets=triplets)
     assert adjusted_rand_score(y, labels) > 0.95
+
+
+def test_the_sample_is_whole_when_repeats_leave_the_first_pass_too_few_rows():
+    x = blobs(size=100)[0]
+    rows, values = RelCon().fit(np.tile(x, (40, 1)))._run.sample()
+    assert sorted(rows) == list(range(len(x)))
+    np.testing.assert_array_equal(values, x[rows])
