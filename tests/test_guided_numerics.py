@@ -127,9 +127,7 @@ def test_answers_settle_a_point_that_its_position_leaves_open():
     nothing = np.zeros((2, 1)), np.zeros((3, 2))
 
     def label(answers):
-        found = beliefs.propagate(
-            score, 0 * score, answers, "picked", np.array([0.5, 0.5]), *nothing, 8
-        )
+        found = beliefs.propagate(score, answers, "picked", np.array([0.5, 0.5]), *nothing, 8)
         return found.chance[:, 4].argmax()
 
     others = Answers(np.array([[0, 2, 1], [1, 3, 0]]), np.ones(2))

@@ -26,7 +26,6 @@ class Beliefs(NamedTuple):
 
 def propagate(
     score: np.ndarray,
-    barrier: np.ndarray,
     answers: Answers,
     kind: str,
     share: np.ndarray,
@@ -37,18 +36,14 @@ def propagate(
     """Combine `score` (K, points), each point's log p(cluster) before any answer, with the answers.
 
     How far to trust the scores, and how often the analyst slips, are fitted to the triplets.
-    `barrier`, of the same shape, is subtracted in full however little the scores are trusted.
     """
     trios, chance = answers.triplets.T, np.zeros(score.shape)
     weights = likelihood.triplet_weights(answers)
-    option = np.argsort(barrier - score, axis=0, kind="stable")[:OPTIONS]
-    score, barrier = (np.take_along_axis(each, option, axis=0) for each in (score, barrier))
+    option = np.argsort(-score, axis=0, kind="stable")[:OPTIONS]
+    score = np.take_along_axis(score, option, axis=0)
     score = np.maximum(score - score[0], -30)
     right, wrong = _odds(option.take(trios, axis=1), kind, share, centres, point_sides, weights)
-    temper, slip = _calibrate(
-        score.take(trios, axis=1), barrier.take(trios, axis=1), right, wrong, weights
-    )
-    prior = temper * score - barrier
+    temper, slip = _calibrate(score.take(trios, axis=1), right, wrong, weights)
     table = _slipping(right, wrong, slip).astype(np.float32)
 
     pairs = np.vstack([answers.must_link, answers.cannot_link]).T
@@ -59,7 +54,7 @@ def propagate(
     ends = np.r_[trios.ravel(), pairs.ravel()]
     power = np.r_[weights, weights, weights, np.ones(pairs.size)]
     add = sparse.csc_array((power, ends, np.arange(len(ends) + 1)), (score.shape[1], len(ends)))
-    messages, belief = np.zeros((len(option), len(ends))), prior
+    messages, belief = np.zeros((len(option), len(ends))), temper * score
     for done in range(rounds):
         cavity = softmax(belief.take(ends, axis=1) - power * messages)
         a, b, c = np.split(cavity[:, : trios.size], 3, axis=1)
@@ -73,7 +68,7 @@ def propagate(
             np.einsum("ijt,it->jt", pair_table, p),
         ]
         messages += (0.7 if done else 1.0) * (np.log(np.hstack(fresh)) - messages)
-        belief = prior + (add @ messages.T).T
+        belief = temper * score + (add @ messages.T).T
     np.put_along_axis(chance, option, softmax(belief), axis=0)
     return Beliefs(chance, float(weights @ np.log((to_a * a).sum(axis=0))))
 
@@ -105,16 +100,12 @@ def _odds(
 
 
 def _calibrate(
-    score: np.ndarray,
-    barrier: np.ndarray,
-    right: np.ndarray,
-    wrong: np.ndarray,
-    weights: np.ndarray,
+    score: np.ndarray, right: np.ndarray, wrong: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
     """The temper and the rate of slips under which scores (options, 3, T) best foretell answers."""
     fits = []
     for temper in TEMPERS:
-        a, b, c = softmax(temper * score - barrier).transpose(1, 0, 2)
+        a, b, c = softmax(temper * score).transpose(1, 0, 2)
         joint = (a[:, None] * b)[:, :, None] * c
         expected = (np.einsum("ijkt,ijkt->t", table, joint) for table in (right, wrong))
         fits.append(np.log(_slipping(next(expected), next(expected), SLIPS[:, None])) @ weights)

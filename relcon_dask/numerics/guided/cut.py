@@ -116,5 +116,6 @@ def _polisher(sample: Sample, answers: Answers, metric: Metric) -> Polisher:
 
 def _cut(of_fragment: np.ndarray, polisher: Polisher, polished: Polished) -> Cut:
     pinned = np.full(len(polished.labels), -1)
-    pinned[polisher.named] = polished.labels[polisher.named]
+    labels = polished.labels if polished.pins is None else polished.pins
+    pinned[polisher.named] = labels[polisher.named]
     return Cut(of_fragment, pinned, polisher.model(polished))

@@ -34,6 +34,7 @@ class Polished(NamedTuple):
     gaussians: Gaussians
     labels: np.ndarray  # of the sample, after the answers have had their say
     log_odds: float = -np.inf  # of the triplets
+    pins: np.ndarray | None = None  # `labels`, less the moves that one answer made across a gap
 
 
 class Polisher:
@@ -64,13 +65,17 @@ class Polisher:
         if len(np.unique(labels)) == count > 1:
             shape, leak = self.shape(labels, self.shape.sums(labels))
             vote = assign.vote_shares(labels[self.near], self.apart, count)
-            log_vote, linked = np.log(vote + assign.VOTE_FLOOR), np.zeros((count, count), bool)
-            linked[labels[self.near], labels[:, None]] = True
-            barrier = CHASM * ~(linked | linked.T)[:, labels[self.named]]
             for blend in blends:
-                polished = self._refine(start, log_vote, barrier, blend, leak)
+                polished = self._refine(start, np.log(vote + assign.VOTE_FLOOR), blend, leak)
                 found.append(polished._replace(score=polished.score - shape))
         return max(found, key=lambda polished: polished.score)
+
+    def _held_back(self, chance: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """The likeliest labels, with `CHASM` in the way. It is no part of any level's score, as
+        it would then favour levels whose clusters touch."""
+        linked = np.zeros((len(chance),) * 2, bool)
+        linked[own[self.near], own[:, None]] = True
+        return np.where((linked | linked.T)[:, own], chance, chance * np.exp(-CHASM)).argmax(axis=0)
 
     def model(self, polished: Polished) -> assign.Model:
         """The last pass's model. An outlier is thrice as isolated as nine in ten of its cluster's
@@ -86,26 +91,18 @@ class Polisher:
         return assign.Model(*polished.gaussians, by_position, by_vote, np.array(reach) + 1e-30)
 
     def _refine(
-        self,
-        gaussians: Gaussians,
-        log_vote: np.ndarray,
-        barrier: np.ndarray,
-        blend: Blend,
-        leak: float,
+        self, gaussians: Gaussians, log_vote: np.ndarray, blend: Blend, leak: float
     ) -> Polished:
         """Expectation-maximisation, in which the answers have a say at every other step."""
         score = vote = blend.by_vote * log_vote
         for step in range(EM_STEPS if blend.by_position else 0):
             if step:
-                if step % 2:
-                    chance = self._believe(score, barrier, gaussians, 3).chance
-                else:
-                    chance = softmax(score)
+                chance = self._believe(score, gaussians, 3).chance if step % 2 else softmax(score)
                 gaussians = fit_gaussians(self.points, chance * self.mass)
             before, score = score, vote + blend.by_position * log_densities(gaussians, self.points)
             if step and np.mean(before.argmax(axis=0) != score.argmax(axis=0)) < SETTLED:
                 break
-        chance, log_odds = self._believe(score, barrier, gaussians, 8)
+        chance, log_odds = self._believe(score, gaussians, 8)
         own, labels = score.argmax(axis=0), chance.argmax(axis=0)
         if not len(np.unique(own)) == len(np.unique(labels)) == len(score):
             return Polished(-np.inf, blend, gaussians, labels)
@@ -119,17 +116,14 @@ class Polisher:
             + blend.head_start
             + trust(self.metric.kind, len(self.answers.triplets)) * log_odds
         )
-        return Polished(worth, blend, gaussians, labels, log_odds)
+        return Polished(worth, blend, gaussians, labels, log_odds, self._held_back(chance, own))
 
-    def _believe(
-        self, score: np.ndarray, barrier: np.ndarray, gaussians: Gaussians, rounds: int
-    ) -> Beliefs:
+    def _believe(self, score: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
         chance = softmax(score)
         if not len(self.named):
             return Beliefs(chance, 0.0)
         chance[:, self.named], log_odds = propagate(
             score[:, self.named],
-            barrier,
             self.among_named,
             self.metric.kind,
             np.bincount(score.argmax(axis=0), self.mass, len(score)) / self.mass.sum(),
