@@ -108,7 +108,7 @@ def test_triplets_pick_the_columns_that_matter():
 def test_wide_sparse_input_is_never_made_dense():
     """Dense, these rows would take 4.8 GB."""
     x, y = blobs(size=200)
-    noise = sparse.random_array((len(y), 1_000_000), density=1e-5, rng=0)
+    noise = sparse.random_array((len(y), 1_000_000), density=1e-5, random_state=0)
     wide = sparse.hstack([noise, sparse.csr_array(x)], format="csr")
     assert same_partition(RelCon().fit_predict(wide, triplets=picked(y, 60)), y)
 
