@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from relcon_dask.errors import ResourceError
+from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
+from relcon_dask.numerics.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES
+from relcon_dask.numerics.guided.learning import MAX_COLUMNS, MAX_DIMENSIONS
 from relcon_dask.params import Settings
 from relcon_dask.progress import size
 
@@ -23,8 +26,6 @@ _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
 _LITTLE_DISK = 256 * MIB  # a job that stores less finds a full disk soon enough by itself
 _WHOLE = 32 * MIB
 _SMALLEST_BLOCK = 64
-# What the guided method reduces any input to.
-_AXES, _FEATURES, _SAMPLE, _DENSE_COLUMNS = 48, 128, 2000, 2000
 
 
 @dataclass(frozen=True)
@@ -136,16 +137,16 @@ def _reading(problem: Problem) -> float:
 
 
 def _sample_cells(problem: Problem) -> float:
-    rows = min(problem.rows, _SAMPLE + 3 * problem.features + problem.link_ends)
-    return rows * (min(problem.columns, _DENSE_COLUMNS) if problem.sparse else problem.columns)
+    rows = min(problem.rows, SAMPLE_ROWS + 3 * problem.features + problem.link_ends)
+    return rows * (min(problem.columns, MAX_COLUMNS) if problem.sparse else problem.columns)
 
 
 def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: int) -> _Needs:
     n, m, cells = problem.rows, s.n_eigenpairs, problem.rows * problem.columns
-    axes, features = min(problem.columns, _AXES), min(problem.features, _FEATURES)
-    k = max(s.kernel_neighbors, s.n_neighbors + 9, 24)
+    axes, features = min(problem.columns, MAX_DIMENSIONS), min(problem.features, MAX_FEATURES)
+    k = max(s.kernel_neighbors, s.n_neighbors + CANDIDATES - KERNEL_NEIGHBORS, CANDIDATES)
     sample = _sample_cells(problem)
-    learning = 40 * sample * min(1, _DENSE_COLUMNS / problem.columns) + 16 * sample
+    learning = 40 * sample * min(1, MAX_COLUMNS / problem.columns) + 16 * sample
     return _Needs(
         task=max(_reading(problem), block * (90 * k + 16 * axes + 8 * m)) + 40 * n,
         alone=max(learning, 30 * MIB),

@@ -19,7 +19,8 @@ from relcon_dask import _version
 from relcon_dask.cli.display import Console
 from relcon_dask.errors import ResourceError
 from relcon_dask.progress import Progress
-from relcon_dask.runtime import WAIT_SETTING, active_runtime
+from relcon_dask.runtime import active_runtime
+from relcon_dask.runtime.cluster import WAIT_SETTING
 from relcon_dask.store.backends import Folder
 
 
@@ -155,7 +156,7 @@ def test_a_worker_of_another_release_is_refused_first_or_when_it_joins(crew, tmp
 
     crew.workers[0].kill()
     crew.add()
-    monkeypatch.setattr("relcon_dask.runtime._ROLL_CALL", 0)
+    monkeypatch.setattr("relcon_dask.runtime.cluster._ROLL_CALL", 0)
     monkeypatch.setattr(Progress, "start", lambda _, s: s == "kernel" and crew.add(outdate))
     with pytest.raises(ResourceError, match=r"has relcon-dask 0\.0\.1"):
         jobs.fit("paper", tmp_path / "run.zarr")

@@ -95,7 +95,7 @@ def _widest_pool(*_):
 
 
 def test_a_job_given_2_of_64_cores_uses_2_in_blas_too(monkeypatch):
-    monkeypatch.setattr(runtime, "cpu_count", lambda: 64)
+    monkeypatch.setattr(runtime.threads, "cpu_count", lambda: 64)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
     assert resources(ClusterSpec("local", workers=2)).threads == 1
     seen, run = set(), runtime.Threads.map

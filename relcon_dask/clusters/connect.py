@@ -18,7 +18,8 @@ from relcon_dask.clusters.spec import ClusterSpec, require
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.inputs.locations import Location
 from relcon_dask.plan import Resources
-from relcon_dask.runtime import WAIT_SETTING, Cluster, active_runtime, dashboard_link
+from relcon_dask.runtime import Cluster, active_runtime
+from relcon_dask.runtime.cluster import WAIT_SETTING
 
 _CONNECT_WAIT = 30  # seconds
 _LOGGERS = "distributed", "distributed.client", "tornado", "tornado.application", "asyncio", "bokeh"
@@ -44,7 +45,7 @@ def connected(
             stack.enter_context(dask.config.set({WAIT_SETTING: spec.wait}))
         client = _remote(spec) if spec.kind == "scheduler" else _own(spec, stack)
         stack.enter_context(client)
-        if link := dashboard_link(client):
+        if link := Cluster(client).dashboard:
             say(f"Dashboard: {link}")
         elif spec.kind != "scheduler":
             say('For the dashboard, install bokeh with: pip install ".[cluster]"')

@@ -10,10 +10,10 @@ from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 
-from relcon_dask.allocator import return_freed_memory
 from relcon_dask.plan import Plan
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import Runtime, Task
+from relcon_dask.runtime.allocator import return_freed_memory
 from relcon_dask.store import Array, Stage, Store, cache, fingerprint
 from relcon_dask.store.fingerprint import describe
 from relcon_dask.store.stage import stage_path

@@ -1,147 +1,31 @@
-"""Where tasks run: on the active `distributed.Client`, or else on threads in this process."""
+"""Tasks on the workers of a `distributed.Client`, which may come, go and die."""
 
 import asyncio
 import contextlib
 import importlib.util
-import os
-import sys
 import threading
 import time
 import uuid
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
 import dask
 import distributed
-from dask.delayed import Delayed
-from dask.system import cpu_count
 from distributed.comm import CommClosedError
 from distributed.system import memory_limit
 
-from relcon_dask.allocator import reuse_memory
 from relcon_dask.errors import RelConError, ResourceError
 from relcon_dask.plan import Resources
-from relcon_dask.thread_limits import limit_this_thread, serial_blas
+from relcon_dask.runtime.allocator import reuse_memory
+from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
+from relcon_dask.runtime.thread_limits import serial_blas
 
-Task = Callable[..., Any]
 WAIT_SETTING = "relcon.worker-wait"  # in Dask's configuration: seconds to go without any worker
 _DEFAULT_WAIT = 600
 _ROLL_CALL = 2  # seconds between looks at the workers, which come and go
-
-
-class Runtime(ABC):
-    """Tasks are named after their stage, which is how the dashboard groups them."""
-
-    @property
-    def dashboard(self) -> str | None:
-        return None
-
-    @abstractmethod
-    def resources(self) -> Resources: ...
-
-    @abstractmethod
-    def map(
-        self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
-    ) -> list[Any]:
-        """task(*each of `arguments`), which may hold Delayed values. Calls `done` after each."""
-
-    @abstractmethod
-    def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
-        """task(a range of pieces, *arguments), once per worker thread, in the pieces' order.
-
-        A worker gets the same range each time, so that its cache keeps serving it.
-        """
-
-    @abstractmethod
-    def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
-        """Run a quick task in each worker process. The results are keyed by its address."""
-
-    def span(self, name: str) -> contextlib.AbstractContextManager[Any]:
-        return contextlib.nullcontext()
-
-
-@contextlib.contextmanager
-def active_runtime(local: bool = False) -> Iterator[Runtime]:
-    """With `local`, threads even if there is a client: for data that workers cannot reach."""
-    client = None if local else active_client()
-    with serial_blas():
-        if client is not None:
-            with Cluster(client).watched() as cluster:
-                yield cluster
-            return
-        # A fit inside a task, as in a parameter sweep, has one of its worker's threads.
-        threads = 1 if _in_task() else usable_cores()
-        pool = ThreadPoolExecutor(threads, "relcon", limit_this_thread)
-        try:
-            yield Threads(pool, threads)
-        finally:
-            interrupted = isinstance(sys.exception(), KeyboardInterrupt)
-            pool.shutdown(wait=not interrupted, cancel_futures=True)
-
-
-def active_client() -> distributed.Client | None:
-    try:
-        return None if _in_task() else distributed.get_client()
-    except ValueError:
-        return None
-
-
-def dashboard_link(client: distributed.Client) -> str | None:
-    if client.cluster is not None and importlib.util.find_spec("bokeh") is None:
-        return None
-    try:
-        return client.dashboard_link or None
-    except KeyError:  # the scheduler serves none
-        return None
-
-
-def _in_task() -> bool:
-    try:
-        return bool(distributed.get_worker())
-    except ValueError:
-        return False
-
-
-def usable_cores() -> int:
-    """The cores that this process was given: by affinity, by its cgroup, or by SLURM."""
-    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(1, min(cpu_count(), int(granted))) if granted.isdigit() else cpu_count()
-
-
-class Threads(Runtime):
-    def __init__(self, pool: ThreadPoolExecutor, threads: int) -> None:
-        self._pool, self._threads = pool, threads
-
-    def resources(self) -> Resources:
-        memory = memory_limit()
-        return Resources(1, self._threads, memory, memory, in_process=True)
-
-    def map(
-        self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
-    ) -> list[Any]:
-        lock = threading.Lock()
-
-        def counted(*own: Any) -> Any:
-            result = task(*own)
-            with lock:
-                done()
-            return result
-
-        graph = _graph(name, counted, arguments)
-        return list(dask.compute(*graph, scheduler="threads", pool=self._pool))
-
-    def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
-        shares = _shares(pieces, self._threads)
-        if len(shares) == 1:
-            return [task(shares[0], *arguments)]
-        return list(self._pool.map(lambda share: task(share, *arguments), shares))
-
-    def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
-        return {"this process": task(*arguments)}
 
 
 class Cluster(Runtime):
@@ -157,7 +41,12 @@ class Cluster(Runtime):
 
     @property
     def dashboard(self) -> str | None:
-        return dashboard_link(self.client)
+        if self.client.cluster is not None and importlib.util.find_spec("bokeh") is None:
+            return None
+        try:
+            return self.client.dashboard_link or None
+        except KeyError:  # the scheduler serves none
+            return None
 
     @contextlib.contextmanager
     def watched(self) -> Iterator["Cluster"]:
@@ -226,7 +115,7 @@ class Cluster(Runtime):
         with warnings.catch_warnings():
             # An array in the driver's memory has no other way to the workers.
             warnings.filterwarnings("ignore", "Sending large graph")
-            futures = self.client.compute(_graph(name, partial(_on_worker, task), arguments))
+            futures = self.client.compute(task_graph(name, partial(_on_worker, task), arguments))
         with self._watching(name, futures):
             for future in distributed.as_completed(futures):
                 if future.status != "finished":
@@ -236,7 +125,7 @@ class Cluster(Runtime):
 
     def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
         self._roll_call()
-        shares = _shares(pieces, len(self._slots))
+        shares = even_shares(pieces, len(self._slots))
 
         def submit(i: int, **where: Any) -> distributed.Future:
             call = partial(_on_worker, task, shares[i], *arguments)
@@ -296,17 +185,6 @@ def _all_done(futures: list[distributed.Future], seconds: float) -> bool:
     except TimeoutError:
         return False
     return True
-
-
-def _graph(name: str, task: Task, arguments: Sequence[tuple]) -> list[Delayed]:
-    token = uuid.uuid4().hex
-    call = dask.delayed(task, name=f"{name}-{token}", traverse=False)
-    return [call(*own, dask_key_name=(f"{name}-{token}", i)) for i, own in enumerate(arguments)]
-
-
-def _shares(pieces: int, slots: int) -> list[range]:
-    count = max(1, min(pieces, slots))
-    return [range(i * pieces // count, (i + 1) * pieces // count) for i in range(count)]
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:

@@ -1,0 +1,56 @@
+"""What stages ask of a runtime, whether it is threads or a cluster."""
+
+import contextlib
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dask
+from dask.delayed import Delayed
+
+from relcon_dask.plan import Resources
+
+Task = Callable[..., Any]
+
+
+class Runtime(ABC):
+    """Tasks are named after their stage, which is how the dashboard groups them."""
+
+    @property
+    def dashboard(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def resources(self) -> Resources: ...
+
+    @abstractmethod
+    def map(
+        self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
+    ) -> list[Any]:
+        """task(*each of `arguments`), which may hold Delayed values. Calls `done` after each."""
+
+    @abstractmethod
+    def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
+        """task(a range of pieces, *arguments), once per worker thread, in the pieces' order.
+
+        A worker gets the same range each time, so that its cache keeps serving it.
+        """
+
+    @abstractmethod
+    def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
+        """Run a quick task in each worker process. The results are keyed by its address."""
+
+    def span(self, name: str) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+
+def task_graph(name: str, task: Task, arguments: Sequence[tuple]) -> list[Delayed]:
+    token = uuid.uuid4().hex
+    call = dask.delayed(task, name=f"{name}-{token}", traverse=False)
+    return [call(*own, dask_key_name=(f"{name}-{token}", i)) for i, own in enumerate(arguments)]
+
+
+def even_shares(pieces: int, slots: int) -> list[range]:
+    count = max(1, min(pieces, slots))
+    return [range(i * pieces // count, (i + 1) * pieces // count) for i in range(count)]
