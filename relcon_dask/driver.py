@@ -22,12 +22,9 @@ from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Cluster, Runtime, active_runtime
-from relcon_dask.stages import data, export, numbering
-from relcon_dask.stages.verify import Finding, verify_stage
+from relcon_dask.stages import data, numbering
 from relcon_dask.stages.work import Job
 from relcon_dask.store import Stage, Store, cache, status
-
-Location = str | os.PathLike[str] | None
 
 
 def fit(
@@ -111,29 +108,6 @@ def _writing(
         raise
 
 
-def verify(run: Run) -> Iterator[Finding]:
-    """Read every chunk of each stage, and say what is missing or damaged."""
-    with active_runtime() as runtime:
-        if isinstance(runtime, Cluster):
-            preflight.check_readers(runtime, run.store.folder)
-        for name, fingerprint in run.record["stages"].items():
-            yield verify_stage(runtime, run.store, name, fingerprint)
-
-
-def check_targets(store: Location, distances: Location) -> None:
-    """Refuse now, and change nothing, what would be refused after the workers have started."""
-    if store is not None:
-        Store.check_place(store)
-    if distances is not None:
-        export.check_target(distances)
-
-
-def write_distances(run: Run, path: str | os.PathLike[str]) -> None:
-    with active_runtime(run.store.url is None) as runtime, runtime.span("distances"):
-        alpha = run["neighbors"].number("alpha")
-        export.write_distances(runtime, run.space, run["features"], alpha, path)
-
-
 def _as_json(values: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(values, default=lambda value: np.asarray(value).tolist()))
 
@@ -176,7 +150,12 @@ def _frozen_metric(
     return store.finished("metric", metric.fingerprint)
 
 
-def _store(location: Location | Store, plan: Plan, resources: Resources, warm: Run | None) -> Store:
+def _store(
+    location: str | os.PathLike[str] | Store | None,
+    plan: Plan,
+    resources: Resources,
+    warm: Run | None,
+) -> Store:
     if isinstance(location, Store):  # the fits of a sweep share their stages
         return location
     if location is not None:

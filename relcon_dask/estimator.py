@@ -13,14 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 from relcon_dask import driver
 from relcon_dask.analysis.audit import audit
 from relcon_dask.analysis.changes import changes
+from relcon_dask.analysis.export import write_distances
 from relcon_dask.analysis.predict import predict, prediction_table
 from relcon_dask.analysis.previous import fit_after, open_previous, table_options
 from relcon_dask.analysis.report import notebook_card, plot, write_report
 from relcon_dask.analysis.suggest import suggest
-from relcon_dask.errors import InputError, MethodError
+from relcon_dask.errors import InputError
 from relcon_dask.inputs import Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
-from relcon_dask.params import Settings, checked
+from relcon_dask.params import Settings
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 
@@ -231,7 +232,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     def cut(self, n_clusters: int) -> np.ndarray:
         """Guided: the labels at another level of the merge tree. The model stays as it is."""
-        return self._guided("cut").cut(checked("n_clusters", n_clusters))
+        return self._fitted.cut(n_clusters)
 
     def suggest(self, n: int = 10, show: list[str] | None = None) -> pd.DataFrame:
         """The n questions whose answers would help most, a line each; none that was asked before.
@@ -271,7 +272,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     def write_distances(self, path: str | os.PathLike[str]) -> None:
         """Write D̃ as an n × n Zarr array in row order, tile by tile."""
-        driver.write_distances(self._fitted, path)
+        write_distances(self._fitted, path)
 
     def _adopt(self, run: Run) -> Self:
         self._run = run
@@ -290,28 +291,23 @@ class RelCon(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         return self._run
 
-    def _guided(self, name: str) -> Run:
-        if self._fitted.settings.method != "guided":
-            raise MethodError(f'{name} needs a model fitted with method="guided".')
-        return self._fitted
-
     @property
     def strengths_(self) -> np.ndarray:
-        return np.array(self._guided("strengths_").strengths)
+        return np.array(self._fitted.require_guided("strengths_").strengths)
 
     @property
     def column_weights_(self) -> pd.Series:
-        run = self._guided("column_weights_")
+        run = self._fitted.require_guided("column_weights_")
         names = list(run.encoding.columns) if run.encoding.named else None
         return pd.Series(run.column_weights(), index=names, name="weight")
 
     @property
     def scaling_(self) -> str:
-        return self._guided("scaling_")["metric"]["scaling"].read().item()
+        return self._fitted.require_guided("scaling_").scaling
 
     @property
     def answer_kind_(self) -> str:
-        return self._guided("answer_kind_")["tree"]["kind"].read().item()
+        return self._fitted.require_guided("answer_kind_").answer_kind
 
     @property
     def recall_(self) -> float:

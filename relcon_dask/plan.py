@@ -12,7 +12,7 @@ from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
 from relcon_dask.numerics.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES
 from relcon_dask.numerics.guided.learning import MAX_COLUMNS, MAX_DIMENSIONS
 from relcon_dask.params import Settings
-from relcon_dask.progress import size
+from relcon_dask.wording import size
 
 MIB = 2**20
 MAX_ROWS = 2**31 - 2  # points are numbered in 32 bits

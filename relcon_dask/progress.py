@@ -24,12 +24,3 @@ class Progress:
     def note(self, text: str) -> None:
         """Something that the user should know about their input or the result."""
         logger.warning("%s", text)
-
-
-def size(count: float) -> str:
-    """Bytes, as people read them."""
-    for unit in "B", "KiB", "MiB", "GiB":
-        if count < 1024:
-            return f"{count:.{1 if unit == 'GiB' else 0}f} {unit}"
-        count /= 1024
-    return f"{count:,.1f} TiB"

@@ -1,18 +1,21 @@
 """A finished run, read from its store as it is needed."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from relcon_dask.errors import InputError, StoreError
+from relcon_dask.clusters import preflight
+from relcon_dask.errors import InputError, MethodError, StoreError
 from relcon_dask.inputs import Encoding, Origins
 from relcon_dask.numerics.rows import Rows
-from relcon_dask.params import Answers, Settings
-from relcon_dask.runtime import active_runtime
+from relcon_dask.params import Answers, Settings, checked
+from relcon_dask.runtime import Cluster, Runtime, active_runtime
 from relcon_dask.stages import tree
 from relcon_dask.stages.data import sample_values
 from relcon_dask.stages.numbering import NEW_ROW
@@ -45,6 +48,19 @@ class Run:
 
     def __getitem__(self, stage: str) -> Stage:
         return self.store.finished(stage, self.record["stages"][stage])
+
+    @contextlib.contextmanager
+    def runtime(self) -> Iterator[Runtime]:
+        """Where to work on this run: the active cluster, once it is seen to reach the store."""
+        with active_runtime(local=self.store.url is None) as runtime:
+            if isinstance(runtime, Cluster):
+                preflight.check_readers(runtime, self.store.folder)
+            yield runtime
+
+    def require_guided(self, purpose: str) -> "Run":
+        if self.settings.method != "guided":
+            raise MethodError(f'{purpose} needs a model fitted with method="guided".')
+        return self
 
     @cached_property
     def settings(self) -> Settings:
@@ -86,6 +102,14 @@ class Run:
         return self["labels"]["strength"].read() if "tree" in self else None
 
     @property
+    def scaling(self) -> str:
+        return self["metric"]["scaling"].read().item()
+
+    @property
+    def answer_kind(self) -> str:
+        return self["tree"]["kind"].read().item()
+
+    @property
     def space(self) -> Space:
         has_links = "links" in self
         return Space(self["points"], self["links"] if has_links else None)
@@ -114,13 +138,14 @@ class Run:
 
     def cut(self, n_clusters: int) -> np.ndarray:
         """The labels at another level of the stored merge tree."""
-        pieces, merged = self.pieces, self["tree"]
+        self.require_guided("cut")
+        n_clusters, pieces, merged = checked("n_clusters", n_clusters), self.pieces, self["tree"]
         if n_clusters > (most := len(merged["merges"].read()) + 1):
             raise InputError(
                 f"The stored tree has {most} leaves, so it cannot give {n_clusters} clusters."
                 f" Fit again with n_clusters={n_clusters}."
             )
-        with active_runtime(local=self.store.url is None) as runtime:
+        with self.runtime() as runtime:
             cut = tree.another_cut(pieces, merged, n_clusters)
             points = tree.label_points(runtime, pieces, merged, cut)
         numbers = tree.numbers_by_size(points.labels, pieces.points["counts"].read(), n_clusters)

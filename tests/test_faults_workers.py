@@ -163,6 +163,21 @@ def test_a_worker_of_another_release_is_refused_first_or_when_it_joins(crew, tmp
     assert not jobs.chunks(tmp_path / "run.zarr", "kernel")
 
 
+def _see_no_store():
+    Folder.attributes = lambda *_: None
+
+
+def test_work_on_a_finished_run_checks_the_workers_too(crew, tmp_path):
+    crew.add()
+    model = jobs.fit("guided", tmp_path / "run.zarr")
+    assert len(set(model.cut(2))) == 2
+    blind = crew.add(_see_no_store)
+    for ask in lambda: model.cut(2), lambda: model.write_distances(tmp_path / "d.zarr"):
+        with pytest.raises(ResourceError, match=f"{blind}: The store .* is not there"):
+            ask()
+    assert not (tmp_path / "d.zarr").exists()
+
+
 def _serve(port):
     with processes.scheduler(scheduler_port=port):
         print("serving", flush=True)

@@ -11,6 +11,7 @@ import pytest
 import zarr
 
 from relcon_dask import RelCon, driver
+from relcon_dask.analysis.verify import verify
 from relcon_dask.cli import main
 from relcon_dask.errors import DamageError, InputError, StoreError
 from relcon_dask.plan import make_plan
@@ -46,9 +47,7 @@ def one(store, pattern):
 
 
 def damage(store):
-    return {
-        path: n for found in driver.verify(Run.open(store)) for path, n in found.damaged.items()
-    }
+    return {path: n for found in verify(Run.open(store)) for path, n in found.damaged.items()}
 
 
 def redone(outcomes):

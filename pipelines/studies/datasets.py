@@ -16,12 +16,12 @@ from pipelines.studies import questions
 from pipelines.studies.study import Study
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Table, open_table, read_answers
-from relcon_dask.inputs.wording import did_you_mean, quoted
 from relcon_dask.numerics import distances
 from relcon_dask.numerics.rows import row_hashes
 from relcon_dask.params import Answers
 from relcon_dask.stages.points import plain_points
 from relcon_dask.store import fingerprint
+from relcon_dask.wording import did_you_mean, quoted
 
 SHIPPED = {
     "iris": shipped.load_iris,

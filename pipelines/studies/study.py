@@ -10,8 +10,8 @@ from typing import Any
 from pipelines.studies.questions import ASKS, Analyst
 from relcon_dask import RelCon
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.wording import did_you_mean, quoted
 from relcon_dask.params import Settings, checked
+from relcon_dask.wording import did_you_mean, quoted
 
 _ANALYST = [field.name for field in fields(Analyst)]
 _SETTINGS = {field.name for field in fields(Settings)} - {"warm_start"} | {"relative_bandwidth"}

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from relcon_dask.inputs.wording import count
 from relcon_dask.notes import contradictions
 from relcon_dask.params import Answers
 from relcon_dask.results import Run
+from relcon_dask.wording import count
 
 VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
 DROPPED = "dropped"  # an answer of the previous run, one of whose rows is gone
@@ -52,6 +52,12 @@ def audit_summary(lines: pd.DataFrame) -> str:
     text = f"{count(len(lines), 'answer')}: {tally}." if tally else "No answers."
     conflicting = (lines["contradicts"] != "").sum()
     return f"{text} {conflicting:,} contradict each other." if conflicting else text
+
+
+def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
+    """The lines of an audit that deserve a second look, contradictions first."""
+    doubtful = lines[lines["verdict"].isin([OVERRULED, DROPPED]) | (lines["contradicts"] != "")]
+    return doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
 
 
 def _verdicts(answers: Answers, labels: np.ndarray) -> np.ndarray:

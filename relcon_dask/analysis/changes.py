@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.wording import count
 from relcon_dask.results import Run
 from relcon_dask.stages.numbering import NEW_ROW
+from relcon_dask.wording import count, few
 
 _SPLIT = 0.2  # of a cluster's remaining rows; a smaller flow is a move
 _SHOWN = 8
@@ -58,14 +58,9 @@ def describe_changes(flows: pd.DataFrame) -> list[str]:
             parts = [
                 f"{count(f.rows, 'row')} from {f.before} to {f.after}" for f in found.itertuples()
             ]
-            lines.append(f"{change.capitalize()}: {_some(parts)}.")
+            lines.append(f"{change.capitalize()}: {few(parts, _SHOWN)}.")
     before, after = (set(flows[side].dropna()) - {-1} for side in ("before", "after"))
     for title, numbers in ("New clusters", after - before), ("Clusters gone", before - after):
         if numbers:
-            lines.append(f"{title}: {_some([str(number) for number in sorted(numbers)])}.")
+            lines.append(f"{title}: {few(sorted(numbers), _SHOWN)}.")
     return lines
-
-
-def _some(parts: list[str]) -> str:
-    more = f", and {len(parts) - _SHOWN:,} more" if len(parts) > _SHOWN else ""
-    return ", ".join(parts[:_SHOWN]) + more

@@ -11,11 +11,11 @@ from relcon_dask import driver
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.inputs.locations import Location
-from relcon_dask.inputs.wording import count, quoted
 from relcon_dask.params import Answers
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.stages.numbering import NEW_ROW
+from relcon_dask.wording import count, quoted
 
 _CARRIED = " (carried over)"
 
@@ -23,8 +23,8 @@ _CARRIED = " (carried over)"
 def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str] | None) -> Run:
     """The run in `previous`, which a new run in `store` must be unable to touch."""
     if store is not None:
-        old, new = (_folder(location) for location in (previous, store))
-        if new.startswith(old) or old.startswith(new):
+        old, new = (Location.of(location).canonical for location in (previous, store))
+        if new.is_relative_to(old) or old.is_relative_to(new):
             raise InputError(
                 f"The previous store, {Location.of(previous).name}, is left as it is, so the new"
                 " run needs a store of its own, apart from that one."
@@ -36,11 +36,6 @@ def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str
             " another table. Fit it again with an id column."
         )
     return run
-
-
-def _folder(location: str | os.PathLike[str]) -> str:
-    url = Location.of(location).url.removeprefix("file://")
-    return (url if "://" in url else os.path.realpath(url)).rstrip("/") + "/"
 
 
 def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:

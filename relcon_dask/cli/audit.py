@@ -2,6 +2,8 @@
 
 import argparse
 
+from relcon_dask.wording import listed
+
 _SHOWN = 20
 
 
@@ -11,21 +13,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.audit import DROPPED, OVERRULED, audit, audit_summary
-    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.analysis.audit import audit, audit_summary, doubtful_answers
+    from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import write_sheet
-    from relcon_dask.inputs.wording import listed
     from relcon_dask.results import Run
 
     if arguments.out:
-        check_apart([arguments.out], [arguments.store])
-        check_writable(arguments.out)
+        check_output(arguments.out, [arguments.store])
     lines = audit(Run.open(arguments.store))
     if arguments.out:
         write_sheet(arguments.out, lines)
     print(audit_summary(lines))
-    doubtful = lines[lines["verdict"].isin([OVERRULED, DROPPED]) | (lines["contradicts"] != "")]
-    doubtful = doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
+    doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():
         rows = [line.a, line.b] if line.kind.endswith("link") else [line.a, line.b, line.c]
         conflict = f"; contradicts {line.contradicts}" if line.contradicts else ""

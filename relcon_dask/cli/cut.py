@@ -2,7 +2,7 @@
 
 import argparse
 
-from relcon_dask.cli.run import summary
+from relcon_dask.cli.display import summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,13 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.cli.outputs import check_apart, check_writable
-    from relcon_dask.estimator import RelCon
+    from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import write_labels
     from relcon_dask.results import Run
 
-    check_apart([arguments.labels], [arguments.store])
-    check_writable(arguments.labels)
-    labels = RelCon.load(arguments.store).cut(arguments.n_clusters)
-    write_labels(arguments.labels, Run.open(arguments.store).table(labels))
+    check_output(arguments.labels, [arguments.store])
+    run = Run.open(arguments.store)
+    labels = run.cut(arguments.n_clusters)
+    write_labels(arguments.labels, run.table(labels))
     print(summary(labels))

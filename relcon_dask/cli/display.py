@@ -1,4 +1,4 @@
-"""Progress on standard error: a live line on a terminal, and plain dated lines in a log."""
+"""What commands print. Progress is a live line on a terminal, and plain dated lines in a log."""
 
 import contextlib
 import os
@@ -8,7 +8,10 @@ import threading
 import time
 from typing import Self
 
+import numpy as np
+
 from relcon_dask.progress import Progress
+from relcon_dask.wording import count, duration
 
 _REDRAW = 0.1  # seconds between drawings of the live line
 _LOG_EVERY = 15  # seconds between a log's lines on the same stage
@@ -82,10 +85,14 @@ def steps(done: int, total: int | None) -> str:
     return f"round {done:,}" if total is None else f"{done:,} of {total:,} tasks"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+def summary(labels: np.ndarray) -> str:
+    sizes = np.sort(np.unique(labels[labels >= 0], return_counts=True)[1])[::-1]
+    text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
+    if len(sizes):
+        text += f" (sizes {' / '.join(f'{size:,}' for size in sizes[:8])}"
+        text += " / ...)" if len(sizes) > 8 else ")"
+    noise = int((labels < 0).sum())
+    return text + (f", with {count(noise, 'row')} of noise." if noise else ".")
 
 
 def printable(text: str) -> str:

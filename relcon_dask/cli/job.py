@@ -19,9 +19,9 @@ from relcon_dask.estimator import RelCon
 from relcon_dask.inputs import Origins, Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
 from relcon_dask.inputs.locations import Location
-from relcon_dask.inputs.wording import did_you_mean, listed, quoted
 from relcon_dask.params import Answers, Settings
 from relcon_dask.results import Run
+from relcon_dask.wording import did_you_mean, listed, quoted
 
 _TOP = [
     options.DATA,

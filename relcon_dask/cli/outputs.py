@@ -4,10 +4,14 @@ import os
 import tempfile
 import uuid
 from collections.abc import Iterable
-from pathlib import PurePath
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs.locations import Location
+
+
+def check_output(path: str, inputs: Iterable[str]) -> None:
+    check_apart([path], inputs)
+    check_writable(path)
 
 
 def check_apart(outputs: Iterable[str], inputs: Iterable[str]) -> None:
@@ -15,8 +19,8 @@ def check_apart(outputs: Iterable[str], inputs: Iterable[str]) -> None:
     taken = [(Location.of(path), "an input") for path in inputs]
     for output in map(Location.of, outputs):
         for other, role in taken:
-            if _resolved(output).is_relative_to(_resolved(other)):
-                relation = "is" if _resolved(output) == _resolved(other) else f"is in {other.name},"
+            if output.canonical.is_relative_to(other.canonical):
+                relation = "is" if output.canonical == other.canonical else f"is in {other.name},"
                 raise InputError(f"Cannot write {output.name}: it {relation} {role} of this job.")
         taken.append((output, "another output"))
 
@@ -35,15 +39,10 @@ def check_writable(path: str) -> None:
         elif os.path.exists(target) and not os.access(target, os.W_OK):
             raise InputError(f"Cannot write {location.name}: it is read-only.")
         elif os.path.isfile(target) or not os.path.exists(target):  # and not, say, /dev/stdout
-            folder = next(f for f in _resolved(location).parents if os.path.exists(f))
+            folder = next(f for f in location.canonical.parents if os.path.exists(f))
             try:
                 tempfile.TemporaryFile(dir=folder).close()
             except OSError as error:
                 raise InputError(
                     f"Cannot write {location.name} in {folder}: {error.strerror}."
                 ) from None
-
-
-def _resolved(location: Location) -> PurePath:
-    url = location.url.removeprefix("file://")
-    return PurePath(url if "://" in url else os.path.realpath(url))

@@ -6,8 +6,7 @@ It takes the arguments of `relcon run`.
 import argparse
 
 from relcon_dask.cli import run
-from relcon_dask.cli.display import duration
-from relcon_dask.progress import size
+from relcon_dask.wording import count, duration, size
 
 add_arguments = run.add_arguments
 
@@ -15,7 +14,6 @@ add_arguments = run.add_arguments
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters, driver
     from relcon_dask.cli.job import Job
-    from relcon_dask.inputs.wording import count
     from relcon_dask.params import Settings
     from relcon_dask.plan import make_plan
 

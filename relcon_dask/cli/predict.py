@@ -3,8 +3,8 @@
 import argparse
 
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console
-from relcon_dask.cli.run import summary
+from relcon_dask.cli.display import Console, summary
+from relcon_dask.wording import count
 
 _READING = [*(o for o in options.COLUMNS if o.name in ("id_column", "missing")), *options.DIALECT]
 
@@ -20,15 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters
     from relcon_dask.analysis.predict import prediction_table
-    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import open_table, write_labels
-    from relcon_dask.inputs.wording import count
     from relcon_dask.results import Run
 
     flags = vars(arguments)
     cluster = clusters.ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
-    check_apart([arguments.labels], [arguments.store, arguments.data])
-    check_writable(arguments.labels)
+    check_output(arguments.labels, [arguments.store, arguments.data])
     run = Run.open(arguments.store)
     how = {"missing": run.record["parameters"]["missing"]} | options.picked(flags, _READING)
     table = open_table(arguments.data, encoding=run.encoding, **how)

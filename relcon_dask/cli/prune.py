@@ -6,7 +6,7 @@ The last finished run stays, and so does whatever a later, unfinished one would 
 import argparse
 
 from relcon_dask.cli.display import Console
-from relcon_dask.progress import size
+from relcon_dask.wording import count, size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.inputs.wording import count
     from relcon_dask.store import Store
     from relcon_dask.store.prune import prune
 

@@ -5,11 +5,10 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console, duration
+from relcon_dask.cli.display import Console, summary
 from relcon_dask.errors import InputError
+from relcon_dask.wording import duration
 
 if TYPE_CHECKING:
     from relcon_dask.cli.job import Job
@@ -32,6 +31,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters, driver
     from relcon_dask.analysis.audit import audit, audit_summary
     from relcon_dask.analysis.changes import changes, describe_changes
+    from relcon_dask.analysis.export import write_distances
     from relcon_dask.analysis.previous import fit_after
     from relcon_dask.cli.job import Job
     from relcon_dask.inputs import write_labels
@@ -50,7 +50,7 @@ def execute(arguments: argparse.Namespace) -> None:
         if "distances" in job.values:
             console.start("distances")
             begun = time.monotonic()
-            driver.write_distances(run, job.values["distances"])
+            write_distances(run, job.values["distances"])
             console.finish("distances", time.monotonic() - begun, "written")
     print(f"{summary(run.labels)} Took {duration(time.monotonic() - started)}.")
     if job.previous is not None:
@@ -62,8 +62,10 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def check_outputs(job: "Job") -> None:
-    from relcon_dask import driver
+    """Refuse now, and change nothing, what would be refused after the workers have started."""
+    from relcon_dask.analysis.export import check_target
     from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.store import Store
 
     given = options.picked(job.values, [options.STORE, *options.OUTPUTS])
     if not given.keys() & {"store", "labels", "distances"}:
@@ -71,19 +73,10 @@ def check_outputs(job: "Job") -> None:
     check_apart(given.values(), job.inputs)
     for name in given.keys() & {"labels", "performance_report"}:
         check_writable(given[name])
-    driver.check_targets(given.get("store"), given.get("distances"))
-
-
-def summary(labels: np.ndarray) -> str:
-    from relcon_dask.inputs.wording import count
-
-    sizes = np.sort(np.unique(labels[labels >= 0], return_counts=True)[1])[::-1]
-    text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
-    if len(sizes):
-        text += f" (sizes {' / '.join(f'{size:,}' for size in sizes[:8])}"
-        text += " / ...)" if len(sizes) > 8 else ")"
-    noise = int((labels < 0).sum())
-    return text + (f", with {count(noise, 'row')} of noise." if noise else ".")
+    if "store" in given:
+        Store.check_place(given["store"])
+    if "distances" in given:
+        check_target(given["distances"])
 
 
 def _outputs(job: "Job") -> dict[str, str]:

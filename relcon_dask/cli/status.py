@@ -5,7 +5,8 @@ import json
 import time
 from typing import Any
 
-from relcon_dask.cli.display import duration, printable, steps
+from relcon_dask.cli.display import printable, steps
+from relcon_dask.wording import duration
 
 _RESUME = " The same command resumes it."
 _STATES = {

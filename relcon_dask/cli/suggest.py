@@ -3,6 +3,7 @@
 import argparse
 
 from relcon_dask.errors import InputError
+from relcon_dask.wording import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.suggest import suggest
-    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import write_sheet
     from relcon_dask.inputs.locations import Location
-    from relcon_dask.inputs.wording import count
     from relcon_dask.results import Run
 
-    check_apart([arguments.out], [arguments.store])
-    check_writable(arguments.out)
+    check_output(arguments.out, [arguments.store])
     out = Location.of(arguments.out)
     with out.explained("write"):
         files, path = out.resolve()

@@ -5,6 +5,7 @@ import argparse
 from relcon_dask.cli import options
 from relcon_dask.cli.display import Console, printable
 from relcon_dask.errors import DamageError
+from relcon_dask.wording import count, few
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,14 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask import clusters, driver
-    from relcon_dask.inputs.wording import count
+    from relcon_dask import clusters
+    from relcon_dask.analysis.verify import verify
     from relcon_dask.results import Run
 
     run, faults = Run.open(arguments.store), 0
     spec = clusters.ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
     with clusters.connected(spec, Console().say):
-        for stage, pieces, damaged in driver.verify(run):
+        for stage, pieces, damaged in verify(run):
             verdict = "DAMAGED" if damaged else f"{count(pieces, 'chunk')} intact"
             print(printable(f"{stage:<11} {verdict}"), flush=True)
             for path, numbers in damaged.items():
@@ -36,5 +37,4 @@ def execute(arguments: argparse.Namespace) -> None:
 def _which(numbers: list[int]) -> str:
     if not numbers:
         return "its record is missing or damaged"
-    more = f" and {len(numbers) - 8:,} more" if len(numbers) > 8 else ""
-    return f"chunk{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:8]))}{more}"
+    return f"chunk{'s' * (len(numbers) > 1)} {few(numbers, 8)}"

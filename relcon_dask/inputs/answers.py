@@ -14,8 +14,8 @@ from relcon_dask.inputs.answer_rows import answer_rows, cell_text
 from relcon_dask.inputs.locations import Location, is_path
 from relcon_dask.inputs.sheets import unguarded
 from relcon_dask.inputs.table import Table
-from relcon_dask.inputs.wording import count, did_you_mean, listed, quoted
 from relcon_dask.params import Answers
+from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 _KEYS = {"a", "b", "c", "odd", "weight"}
 _DONT_KNOW = re.compile(r"\?*|-|(i )?do( ?n['’o]?t) know|unknown|unsure|not sure|skip|n/?a", re.I)

@@ -15,7 +15,7 @@ from relcon_dask.inputs.arrays import from_memory, from_stored
 from relcon_dask.inputs.locations import Location
 from relcon_dask.inputs.options import Options
 from relcon_dask.inputs.table import Table
-from relcon_dask.inputs.wording import listed
+from relcon_dask.wording import listed
 
 
 def from_zarr(

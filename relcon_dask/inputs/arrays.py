@@ -15,7 +15,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.options import Options, made_up_names, pick_columns
 from relcon_dask.inputs.table import Block, Table, median, sample_rows, spans, task
-from relcon_dask.inputs.wording import count, listed
+from relcon_dask.wording import count, listed
 
 SCAN_CELLS = 2**22  # how much of an array one check holds
 

@@ -22,7 +22,7 @@ from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.inference import infer_encoding, infer_spelling
 from relcon_dask.inputs.options import Options, find_columns, pick_columns
 from relcon_dask.inputs.table import Block, Table, regroup, sample_rows, spans, task
-from relcon_dask.inputs.wording import count, listed, quoted
+from relcon_dask.wording import count, listed, quoted
 
 
 class Part(NamedTuple):

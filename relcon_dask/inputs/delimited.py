@@ -19,7 +19,7 @@ from relcon_dask.inputs.frames import distinct_names
 from relcon_dask.inputs.locations import Location
 from relcon_dask.inputs.options import Options, made_up_names
 from relcon_dask.inputs.table import task
-from relcon_dask.inputs.wording import count, quoted
+from relcon_dask.wording import count, quoted
 
 PART_BYTES = 16 * 2**20
 HEAD_BYTES = 2**20

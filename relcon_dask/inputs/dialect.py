@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells
-from relcon_dask.inputs.wording import count, quoted
+from relcon_dask.wording import count, quoted
 
 SEPARATORS = "\t;|, "  # by preference: a comma may also be a decimal mark, and a space anything
 HEAD_ROWS = 100

@@ -12,7 +12,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.inputs.columnar import Part, Source, from_columns
 from relcon_dask.inputs.options import Options, made_up_names
 from relcon_dask.inputs.table import Table, task
-from relcon_dask.inputs.wording import listed, quoted
+from relcon_dask.wording import listed, quoted
 
 
 def from_pandas(frame: pd.DataFrame, options: Options) -> Table:

@@ -15,7 +15,7 @@ from relcon_dask.inputs import cells
 from relcon_dask.inputs.cells import Spelling
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.table import median
-from relcon_dask.inputs.wording import count, listed, quoted
+from relcon_dask.wording import count, listed, quoted
 
 MAX_LEVELS = 32
 MIN_LEVEL_SHARE = 0.01

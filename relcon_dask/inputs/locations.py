@@ -11,12 +11,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import IO, Any
 
 import fsspec
 
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.inputs.wording import did_you_mean
+from relcon_dask.wording import did_you_mean
 
 SMALL_BYTES = 64 * 2**20  # a file up to this size is read on the driver
 
@@ -47,6 +48,12 @@ class Location:
         text = os.fspath(path)
         url = text if "://" in text else os.path.abspath(os.path.expanduser(text))
         return cls(url, without_secrets(text))
+
+    @property
+    def canonical(self) -> PurePath:
+        """With links followed, to tell whether one location is, or lies within, another."""
+        url = self.url.removeprefix("file://")
+        return PurePath(url if "://" in url else os.path.realpath(url))
 
     def resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
         """The file system, with credentials from its usual places, and the path within it."""

@@ -8,7 +8,7 @@ from pandas.api.types import is_list_like
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.wording import count, did_you_mean, listed, quoted
+from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 Names = str | int | Sequence[str | int]
 

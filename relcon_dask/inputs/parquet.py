@@ -16,7 +16,7 @@ from relcon_dask.inputs.columnar import Part, Source
 from relcon_dask.inputs.frames import distinct_names
 from relcon_dask.inputs.locations import Location
 from relcon_dask.inputs.table import spans, task
-from relcon_dask.inputs.wording import count, listed
+from relcon_dask.wording import count, listed
 
 PART_CELLS = 2**23
 COLUMNS_AT_ONCE = 64  # each open column holds a page and a dictionary, of about 1 MB each

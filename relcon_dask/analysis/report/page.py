@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import pandas as pd
 
-from relcon_dask.analysis.audit import BORNE_OUT, DROPPED, OVERRULED, audit_summary
+from relcon_dask.analysis.audit import BORNE_OUT, DROPPED, audit_summary, doubtful_answers
 from relcon_dask.analysis.changes import changes, describe_changes
 from relcon_dask.analysis.report.facts import Facts, colour, percent, shown
-from relcon_dask.errors import InputError, MethodError, ResourceError, StoreError
+from relcon_dask.errors import InputError, ResourceError, StoreError
 from relcon_dask.inputs.locations import without_secrets
 from relcon_dask.inputs.sheets import write_whole
-from relcon_dask.inputs.wording import count, listed
 from relcon_dask.results import Run
+from relcon_dask.wording import count, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,8 +28,8 @@ def plot(run: Run, kind: str) -> "Figure":
     plots = _plots()
     if not isinstance(kind, str) or kind not in plots.PAINTERS:
         raise InputError(f"kind must be one of {listed(list(plots.PAINTERS), 99)}, not {kind!r}.")
-    if kind in _GUIDED_ONLY and run.settings.method != "guided":
-        raise MethodError(f'The plot "{kind}" needs a model fitted with method="guided".')
+    if kind in _GUIDED_ONLY:
+        run.require_guided(f'The plot "{kind}"')
     return plots.draw(plots.PAINTERS[kind], Facts(run))
 
 
@@ -40,8 +40,6 @@ def write_report(run: Run, path: str | os.PathLike[str]) -> None:
     kinds = ["sizes", "spectrum", "density", *(_GUIDED_ONLY if facts.guided else ())]
     figures = {kind: plots.draw(plots.PAINTERS[kind], facts) for kind in [*kinds, "audit"]}
     figures["map"] = plots.draw(plots.scatter, placed)
-    doubtful = lines[lines["verdict"].isin([OVERRULED, DROPPED]) | (lines["contradicts"] != "")]
-    doubtful = doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
     page = _template("page.html").render(
         facts=facts,
         run=run,
@@ -51,7 +49,7 @@ def write_report(run: Run, path: str | os.PathLike[str]) -> None:
         n_answers=int((lines["verdict"] != DROPPED).sum()),
         borne_out=int((lines["verdict"] == BORNE_OUT).sum()),
         audit_summary=audit_summary(lines),
-        doubtful=list(doubtful.itertuples()),
+        doubtful=list(doubtful_answers(lines).itertuples()),
         changes=describe_changes(changes(run)) if "before" in run["labels"] else [],
         settings=_settings(run),
     )
@@ -71,8 +69,7 @@ def _settings(run: Run) -> dict[str, Any]:
     used = vars(run.settings) | {"alpha": f"{run['neighbors'].number('alpha'):.3g}"}
     names = ["method", "metric", "kernel", "n_neighbors", "n_eigenpairs", "t", "alpha"]
     if run.settings.method == "guided":
-        used["scaling"] = run["metric"]["scaling"].read().item()
-        used["answer_kind"] = run["tree"]["kind"].read().item()
+        used |= {"scaling": run.scaling, "answer_kind": run.answer_kind}
         used["n_clusters"] = used["n_clusters"] or "chosen by the run"
         names += ["n_clusters", "scaling", *(["answer_kind"] * bool(len(run.answers.triplets)))]
     used["t"] = "all times at once" if used["t"] is None else f"{used['t']:g}"

@@ -1,6 +1,6 @@
-"""The phrases that notes and errors share."""
+"""The phrases that notes, errors and summaries share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
@@ -8,6 +8,21 @@ from itertools import islice
 def count(number: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(amount: float) -> str:
+    """Bytes, as people read them."""
+    for unit in "B", "KiB", "MiB", "GiB":
+        if amount < 1024:
+            return f"{amount:.{1 if unit == 'GiB' else 0}f} {unit}"
+        amount /= 1024
+    return f"{amount:,.1f} TiB"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def quoted(value: object) -> str:
@@ -18,9 +33,14 @@ def quoted(value: object) -> str:
 
 
 def listed(names: Sequence[str], limit: int = 6) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(quoted, names[:limit])) + more
+    """`few` of a user's names, each `quoted`."""
+    return few(names, limit, quoted)
+
+
+def few(items: Sequence[object], limit: int, show: Callable[[object], str] = str) -> str:
+    """The first items, and how many more there are."""
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(show, items[:limit])) + more
 
 
 def did_you_mean(value: str, known: Iterable[str]) -> str:

@@ -1,7 +1,9 @@
-"""Find what is missing or damaged in a finished stage, by reading all of it."""
+"""Find what is missing or damaged in a finished run, by reading all of it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime
 from relcon_dask.stages.work import damaged_pieces
 from relcon_dask.store import Store
@@ -14,7 +16,13 @@ class Finding(NamedTuple):
     damaged: dict[str, list[int]]  # by path; no pieces are listed if a stage's own record is lost
 
 
-def verify_stage(runtime: Runtime, store: Store, name: str, fingerprint: str) -> Finding:
+def verify(run: Run) -> Iterator[Finding]:
+    with run.runtime() as runtime:
+        for name, fingerprint in run.record["stages"].items():
+            yield _verify_stage(runtime, run.store, name, fingerprint)
+
+
+def _verify_stage(runtime: Runtime, store: Store, name: str, fingerprint: str) -> Finding:
     stage = store.find(name, fingerprint)
     if stage is None or not stage.sealed:
         return Finding(name, 0, {stage_path(name, fingerprint): []})

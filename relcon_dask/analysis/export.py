@@ -9,7 +9,7 @@ import zarr
 from relcon_dask.errors import StoreError
 from relcon_dask.numerics.distances import Points
 from relcon_dask.numerics.neighborhoods import modified_distances
-from relcon_dask.runtime import Runtime
+from relcon_dask.results import Run
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage
 from relcon_dask.store.backends import Folder
@@ -34,25 +34,29 @@ def check_target(path: str | os.PathLike[str]) -> Folder:
     )
 
 
-def write_distances(
-    runtime: Runtime, space: Space, features: Stage, alpha: float, path: str | os.PathLike[str]
-) -> None:
-    target, n = check_target(path), space.points["point_of_row"].shape[0]
+def write_distances(run: Run, path: str | os.PathLike[str]) -> None:
+    target, n = check_target(path), len(run.labels)
+    space, features, alpha = run.space, run["features"], run["neighbors"].number("alpha")
+    with run.runtime() as runtime, runtime.span("distances"):
+        _create(target, n, features["v"].dtype)
+        strips = [(start, space, features, alpha, target) for start in range(0, n, _SIDE)]
+        runtime.map("distances", _strip, strips, lambda: None)
+
+
+def _create(target: Folder, n: int, dtype: str) -> None:
     target.remove("")
     with target.explained("write to"):
         zarr.create_array(
             target.url,
             shape=(n, n),
             chunks=(min(n, _SIDE),) * 2,
-            dtype=features["v"].dtype,
+            dtype=dtype,
             fill_value=np.nan,  # so that a tile that was never written cannot pass for distances
             compressors=None,
             dimension_names=["row", "other_row"],
             chunk_key_encoding={"name": "default", "separator": "."},
             attributes={_MARK: True},
         )
-    strips = [(start, space, features, alpha, target) for start in range(0, n, _SIDE)]
-    runtime.map("distances", _strip, strips, lambda: None)
 
 
 def _strip(start: int, space: Space, features: Stage, alpha: float, target: Folder) -> None:
