@@ -103,6 +103,13 @@ class Answers:
         """The distinct rows that any answer names, in ascending order."""
         return np.unique(np.r_[self.triplets.flat, self.must_link.flat, self.cannot_link.flat])
 
+    def among(self, places: np.ndarray) -> "Answers":
+        """The same answers within a sample, in which the ith of `rows()` stands at places[i]."""
+        named = self.rows()
+        number = np.zeros(named.max(initial=0) + 1, np.int64)
+        number[named] = places
+        return self.renumbered(number)
+
     def renumbered(self, number: np.ndarray) -> "Answers":
         """The same answers with each row r called number[r]."""
         return Answers(

@@ -52,7 +52,7 @@ def test_no_answers(nothing):
     answers, origins = read_answers(PLAIN, triplets=nothing)
     assert answers.triplets.shape == (0, 3)
     assert answers.must_link.shape == (0, 2)
-    assert not origins.odd_one_out
+    assert origins.places == origins.odd == []
 
 
 def test_sheets_ids_weights_and_pairs(saved):

@@ -1,5 +1,6 @@
 """Files and frames: the same table gives the same numbers, and each treatment is stated."""
 
+import bz2
 import gzip
 
 import dask.dataframe as dd
@@ -68,6 +69,7 @@ SAVED = {
     "utf-16": lambda f: csv(f, sep="\t").encode("utf-16"),
     "windows": lambda f: csv(f).encode("cp1252"),
     "gzip": lambda f: gzip.compress(csv(f).encode()),
+    "quick bzip2": lambda f: bz2.compress(csv(f).encode(), 1),
     "title": lambda f: "Customers, by month\n\n" + csv(f),
     "padded title": lambda f: "Customers;;;;;\nMade on;1 May;;;;\n;;;;;\n" + csv(f, sep=";"),
     "excel's hint": lambda f: "sep=|\n" + csv(f, sep="|"),

@@ -62,12 +62,9 @@ def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:
     tree = cells.grow_tree(_in_range(sample, centre, unit), n_cells)
     shares = runtime.sweep("predict-cells", _assign, x.pieces, points, tree, centre, unit)
     cell, distance = map(np.concatenate, zip(*(p for share in shares for p in share), strict=True))
-    sizes, radii = np.bincount(cell), np.zeros(cell.max() + 1, np.float32)
-    np.maximum.at(radii, cell, distance)
-    used = np.flatnonzero(sizes)
-    found = cells.Cells(tree.centres[used], radii[used], np.r_[0, np.cumsum(sizes[used])])
+    found, order = cells.sort_into_cells(tree, cell, distance)
     bounds = np.r_[np.arange(0, n, max(1, _SORTED_BLOCK_CELLS // width)), n]
-    return Lookup(points, found, bounds, 0, np.argsort(cell, kind="stable"), centre, unit)
+    return Lookup(points, found, bounds, 0, order, centre, unit)
 
 
 def _assign(

@@ -37,11 +37,6 @@ class Origins:
     dropped: list[list[str]] = field(default_factory=list)
 
     @property
-    def odd_one_out(self) -> bool:
-        """Whether any triplet came in the odd-one-out form."""
-        return any(self.odd)
-
-    @property
     def places(self) -> list[str]:
         """Of all answers: the triplets, then the must-links, then the cannot-links."""
         return [*self.triplets, *self.must_link, *self.cannot_link]

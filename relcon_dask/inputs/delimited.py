@@ -14,10 +14,9 @@ from pyarrow import csv
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells, dialect, locations
-from relcon_dask.inputs.columnar import Part, Source
-from relcon_dask.inputs.frames import distinct_names
 from relcon_dask.inputs.locations import Location
-from relcon_dask.inputs.options import Options, made_up_names
+from relcon_dask.inputs.options import Options, distinct_names, made_up_names
+from relcon_dask.inputs.parts import Part, Source
 from relcon_dask.inputs.table import task
 from relcon_dask.wording import count, quoted
 

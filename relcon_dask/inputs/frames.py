@@ -1,6 +1,5 @@
 """Tables from pandas and Dask data frames."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.columnar import Part, Source, from_columns
-from relcon_dask.inputs.options import Options, made_up_names
+from relcon_dask.inputs.columnar import from_columns
+from relcon_dask.inputs.options import Options, distinct_names, made_up_names
+from relcon_dask.inputs.parts import Part, Source
 from relcon_dask.inputs.table import Table, task
-from relcon_dask.wording import listed, quoted
+from relcon_dask.wording import quoted
 
 
 def from_pandas(frame: pd.DataFrame, options: Options) -> Table:
@@ -74,13 +74,6 @@ def _names(frame: Any) -> tuple[list[str], bool]:
     if list(frame.columns) == list(range(len(frame.columns))):
         return made_up_names(len(frame.columns)), False
     return distinct_names([str(name) for name in frame.columns], "X"), True
-
-
-def distinct_names(names: list[str], table: str) -> list[str]:
-    """The names, if no two are the same."""
-    if repeated := [name for name, n in Counter(names).items() if n > 1]:
-        raise InputError(f"{table} has more than one column named {listed(repeated)}. Rename them.")
-    return names
 
 
 def _part(frame: pd.DataFrame, names: list[str], wanted: list[str]) -> Part:

@@ -21,7 +21,8 @@ from relcon_dask.wording import did_you_mean
 
 SMALL_BYTES = 64 * 2**20  # a file up to this size is read on the driver
 
-_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+_PACKED |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 
 
 def is_path(value: object) -> bool:

@@ -1,5 +1,6 @@
 """What the user asked of a reader, and which of a table's columns that picks."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +42,13 @@ class Options:
 def made_up_names(width: int) -> list[str]:
     """Names for columns that have none, as scikit-learn gives them."""
     return [f"x{i}" for i in range(width)]
+
+
+def distinct_names(names: list[str], table: str) -> list[str]:
+    """The names, if no two are the same."""
+    if repeated := [name for name, n in Counter(names).items() if n > 1]:
+        raise InputError(f"{table} has more than one column named {listed(repeated)}. Rename them.")
+    return names
 
 
 def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> list[str]:

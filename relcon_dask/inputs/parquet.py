@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import locations
-from relcon_dask.inputs.columnar import Part, Source
-from relcon_dask.inputs.frames import distinct_names
 from relcon_dask.inputs.locations import Location
+from relcon_dask.inputs.options import distinct_names
+from relcon_dask.inputs.parts import Part, Source
 from relcon_dask.inputs.table import spans, task
 from relcon_dask.wording import count, listed
 

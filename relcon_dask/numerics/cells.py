@@ -69,6 +69,16 @@ def assign(tree: Tree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return best.indices[:, 0], best.distances[:, 0]
 
 
+def sort_into_cells(tree: Tree, cell: np.ndarray, distance: np.ndarray) -> tuple[Cells, np.ndarray]:
+    """The cells that `assign` left some point in, and the order that puts points cell by cell."""
+    radii = np.zeros(len(tree.centres), np.float32)
+    np.maximum.at(radii, cell, distance)
+    sizes = np.bincount(cell, minlength=len(radii))
+    used = sizes > 0
+    cells = Cells(tree.centres[used], radii[used], np.r_[0, np.cumsum(sizes[used])])
+    return cells, np.argsort(cell, kind="stable")
+
+
 def _closest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return nearest_among(batch(x, -1), batch(centres), 1).indices[:, 0]
 

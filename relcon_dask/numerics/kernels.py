@@ -26,7 +26,7 @@ def apply_kernel(function: str, ratios: np.ndarray) -> np.ndarray:
     return np.exp(np.negative(ratios, out=ratios), out=ratios)
 
 
-def local_scales(nearest: Edges, k: int = SCALE_RANK) -> np.ndarray:
+def local_scales(nearest: Edges, k: int) -> np.ndarray:
     """σ: each point's distance to its 7th nearest, or to its kth or last if that comes first."""
     lengths = np.diff(nearest.indptr)
     if not lengths.all():  # the only point there is

@@ -57,12 +57,12 @@ def exact_neighbors(x: np.ndarray, k: int) -> Nearest:
     return nearest_among(points, points, min(k, len(x) - 1))
 
 
-def nearest_among(queries: Batch, targets: Batch, k: int, alpha: float = 0.0) -> Nearest:
+def nearest_among(queries: Batch, targets: Batch, k: int) -> Nearest:
     best = Nearest.empty(len(queries.x), _padded(k))
     everyone = np.arange(len(queries.x), dtype=np.int32)
     lists, bounds = np.array([0, len(everyone)]), np.array([0, len(targets.x)])
     if k:
-        _scan(queries, targets, bounds, lists, everyone, np.float32(alpha), False, best)
+        _scan(queries, targets, bounds, lists, everyone, np.float32(0), False, best)
     return best.first(k)
 
 

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import eigh, qr
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from relcon_dask.errors import ConvergenceError
-from relcon_dask.numerics.graph import NEGLIGIBLE
 from relcon_dask.numerics.jit import vector_kernel
 
 Product = Callable[[np.ndarray], np.ndarray]
@@ -156,15 +154,6 @@ def _unconverged(cause: str) -> ConvergenceError:
         ' bandwidth or kernel_neighbors, use kernel="local", or change n_eigenpairs. With a'
         " store, finished stages are kept."
     )
-
-
-def matrix_spectrum(
-    matrix: sparse.csr_array, counts: np.ndarray, m: int, tolerance: float
-) -> Spectrum:
-    """`walk_spectrum` of a sparse kernel that is at hand whole."""
-    matrix = matrix.astype(np.float64)
-    component = sparse.csgraph.connected_components(matrix > NEGLIGIBLE, directed=False)[1]
-    return walk_spectrum(matrix.__matmul__, counts, component, m, tolerance, find_repeats=False)
 
 
 def with_copies(spectrum: Spectrum, n_rows: int, m: int) -> Spectrum:

@@ -27,10 +27,7 @@ def choose(
     n_clusters: int | None,
     kind: str,
 ) -> None:
-    named = answers.rows()
-    place = np.zeros(named.max(initial=0) + 1, np.int64)
-    place[named] = sample["answered"].read()
-    among = answers.renumbered(place)
+    among = answers.among(sample["answered"].read())
     [metric] = work.map(_choose, [sample], n_columns, among, cosine, n_clusters, kind)
     keep_record(work, metric)
     work.keep(cosine=cosine)

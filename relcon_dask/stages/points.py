@@ -42,15 +42,8 @@ def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) ->
     cell, distance = (
         np.concatenate(arrays)[points.first] for arrays in zip(*assigned, strict=True)
     )
-    radii = np.zeros(len(tree.centres), np.float32)
-    np.maximum.at(radii, cell, distance)
-    sizes = np.bincount(cell, minlength=len(radii))
-    work.keep(
-        centres=tree.centres[sizes > 0],
-        radii=radii[sizes > 0],
-        cell_bounds=np.r_[0, np.cumsum(sizes[sizes > 0])],
-    )
-    order = np.argsort(cell, kind="stable")
+    found, order = cells.sort_into_cells(tree, cell, distance)
+    work.keep(centres=found.centres, radii=found.radii, cell_bounds=found.bounds)
     work.keep(sample=np.flatnonzero(order < SAMPLE_POINTS))
     _collect(work, mapped, points.reordered(order), tree.centres.shape[1], block_rows)
 

@@ -31,7 +31,8 @@ def grow(work: Work, pieces: Pieces, answers: Answers, kind: str, n_clusters: in
     """Workers sum up the fragments, and the driver merges those sums. `answers` name points."""
     summary = total(work.map(_summarise, range(pieces.points["x"].pieces), pieces))
     chosen = np.union1d(pieces.points["sample"].read(), answers.rows())
-    sample, among, metric = _evidence(pieces, chosen, answers, kind)
+    sample, metric = _evidence(pieces, chosen, kind)
+    among = answers.among(np.searchsorted(chosen, answers.rows()))
     merges, cut = cutting.grow_and_cut(summary, sample, among, metric, n_clusters)
     work.keep(merges=merges, kind=[kind], sampled=chosen)
     work.keep(of_fragment=cut.of_fragment, pinned=cut.pinned)
@@ -44,16 +45,12 @@ def _summarise(block: int, pieces: Pieces) -> Summary:
     return summarise(x.read_block(block), near, apart, int(x.bounds[block]), *vectors)
 
 
-def _evidence(
-    pieces: Pieces, chosen: np.ndarray, answers: Answers, kind: str
-) -> tuple[cutting.Sample, Answers, Metric]:
+def _evidence(pieces: Pieces, chosen: np.ndarray, kind: str) -> tuple[cutting.Sample, Metric]:
     sample = cutting.Sample(
         pieces.points["x"].take(chosen, keep=False),
         *(pieces.fragments[name].take(chosen, keep=False) for name in ("mass", "fragment")),
     )
-    place = np.zeros(chosen[-1] + 1, np.int64)
-    place[chosen] = np.arange(len(chosen))
-    return sample, answers.renumbered(place), replace(read_record(pieces.metric, Metric), kind=kind)
+    return sample, replace(read_record(pieces.metric, Metric), kind=kind)
 
 
 def stored_cut(tree: Stage) -> cutting.Cut:
@@ -63,9 +60,7 @@ def stored_cut(tree: Stage) -> cutting.Cut:
 def another_cut(pieces: Pieces, tree: Stage, n_clusters: int) -> cutting.Cut:
     if n_clusters == len(tree["means"].read()):
         return stored_cut(tree)
-    sample, _, metric = _evidence(
-        pieces, tree["sampled"].read(), Answers(), tree["kind"].read().item()
-    )
+    sample, metric = _evidence(pieces, tree["sampled"].read(), tree["kind"].read().item())
     return cutting.cut_again(tree["merges"].read(), sample, metric, n_clusters)
 
 
