@@ -73,6 +73,7 @@ def test_the_page_states_the_run(report):
     assert set(KINDS) <= set(page.ids)
     assert "120 rows in 3 clusters" in page.text
     assert page.text.count("40 rows · 33%") == 3
+    assert "Borne out 97% Overruled 3.0%" in page.text
     assert "33 answers: 32 borne out, 1 overruled" in page.text
     assert re.search(
         r"triplets\[30\] \S+ is more like \S+ than \S+ overruled triplets\[0\]", page.text

@@ -41,6 +41,17 @@ def test_exact_search_through_cells_and_blocks(dims, k):
     np.testing.assert_array_equal(np.vstack([f.indices for f in found]), brute_force(x, k)[0])
 
 
+def test_sharing_the_cells_around_each_changes_no_result():
+    x, new = np.random.default_rng(0).normal(size=(2, 3000, 8)).astype(np.float32)
+    tree = cells.grow_tree(x, 100)
+    layout, order = cells.sort_into_cells(tree, *cells.assign(tree, x))
+    index = cells.Index(layout, np.array([0, len(x)]), lambda _: nearest.batch(x[order]))
+    shared = index._replace(around=cells.cells_around(layout, 3))
+    together = cells.search_outside(shared, new, 5, 3, exact=False)
+    alone = cells.search_outside(index, new[:40], 5, 3, exact=False)
+    np.testing.assert_array_equal(together.indices[:40], alone.indices)
+
+
 def test_equal_rows_hash_alike_in_any_form():
     from scipy import sparse
 

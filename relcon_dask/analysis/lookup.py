@@ -29,10 +29,14 @@ class Lookup:
 
     def nearest(self, x: np.ndarray, k: int) -> Nearest:
         """Each query's k nearest, whichever other queries come with it."""
-        index = cells.Index(self.cells, self.bounds, self._block)
+        probes, around = self.probes or 4, None
+        if len(x) >= len(self.cells.centres):  # block after block would look around most cells
+            look = partial(cells.cells_around, self.cells, probes)
+            around = cache.fetch(self.points.share, (self.points.path, "around", probes), look)
+        index = cells.Index(self.cells, self.bounds, self._block, around)
         queries = _in_range(x, self.centre, self.unit)
         k = min(k, int(self.bounds[-1]))
-        return cells.search_outside(index, queries, k, self.probes or 4, exact=not self.probes)
+        return cells.search_outside(index, queries, k, probes, exact=not self.probes)
 
     def _block(self, block: int) -> Batch:
         if self.order is None:

@@ -40,6 +40,7 @@ class Index(NamedTuple):
     cells: Cells
     bounds: np.ndarray  # (blocks + 1,)
     load: Callable[[int], Batch]
+    around: np.ndarray | None = None  # `cells_around` each cell, if many searches share it
 
 
 def cell_count(n_points: int) -> int:
@@ -108,13 +109,20 @@ def _visits(groups: np.ndarray, n_groups: int) -> sparse.csc_array:
     return sparse.csr_array((ones, groups.ravel(), starts), (len(groups), n_groups)).tocsc()
 
 
-def _probes(cells: Cells, queries: Batch, count: int) -> np.ndarray:
+def cells_around(cells: Cells, probes: int, own: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """For each of the `own` cells, those among which a query in it chooses its `probes`."""
+    count = min(len(cells.centres), 8 * probes)
+    return nearest_among(batch(cells.centres[own], -1), batch(cells.centres), count).indices
+
+
+def _probes(
+    cells: Cells, queries: Batch, count: int, around: np.ndarray | None = None
+) -> np.ndarray:
     """(queries, count) cells, nearest first, chosen among those near the query's own."""
     own, starts = np.unique(cells.of(queries.numbers), return_index=True)
     count = min(count, len(cells.centres))
     centres, out = batch(cells.centres), np.empty((len(queries.x), count), np.int32)
-    around = min(len(cells.centres), 8 * count)
-    nearby = nearest_among(batch(cells.centres[own], -1), centres, around).indices
+    nearby = cells_around(cells, count, own) if around is None else around[own]
     outside = batch(queries.x, -1)
     for candidates, start, stop in zip(nearby, starts, [*starts[1:], len(out)], strict=True):
         rows = slice(start, stop)
@@ -152,12 +160,8 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
     best = Nearest.empty(len(queries.x), k)
     if not k:
         return best
-    cells = _probes(index.cells, queries, probes)
-    for part in (
-        cells[:, :1],
-        cells[:, 1:4],
-        cells[:, 4:],
-    ):  # a good first bound saves most insertions
+    cells = _probes(index.cells, queries, probes, index.around)
+    for part in np.split(cells, [1, 4], axis=1):  # a good first bound saves most insertions
         visits = _visits(part, len(index.cells.centres))
         for targets, bounds, held in _blocks(index, np.diff(visits.indptr)):
             offer(best, queries, targets, bounds, visits[:, held])

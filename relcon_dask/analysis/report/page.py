@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import pandas as pd
 
-from relcon_dask.analysis.audit import BORNE_OUT, DROPPED, audit_summary, doubtful_answers
+from relcon_dask.analysis.audit import (
+    BORNE_OUT,
+    DROPPED,
+    OVERRULED,
+    audit_summary,
+    doubtful_answers,
+)
 from relcon_dask.analysis.changes import changes, describe_changes
 from relcon_dask.analysis.report.facts import Facts, colour, percent, shown
 from relcon_dask.errors import InputError, ResourceError, StoreError
@@ -48,6 +54,7 @@ def write_report(run: Run, path: str | os.PathLike[str]) -> None:
         map_caption=placed.caption,
         n_answers=int((lines["verdict"] != DROPPED).sum()),
         borne_out=int((lines["verdict"] == BORNE_OUT).sum()),
+        overruled=int((lines["verdict"] == OVERRULED).sum()),
         audit_summary=audit_summary(lines),
         doubtful=list(doubtful_answers(lines).itertuples()),
         changes=describe_changes(changes(run)) if "before" in run["labels"] else [],
