@@ -15,7 +15,8 @@ from relcon_dask._version import __version__
 from relcon_dask.clusters import preflight
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
-from relcon_dask.notes import opening_notes
+from relcon_dask.inputs.locations import Location
+from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
@@ -79,16 +80,37 @@ def fit(
         if earlier is not None:
             numbering.keep_numbers(job, job.stages["labels"], *earlier)
 
-        record = {
-            "version": __version__,
-            "parameters": _as_json({**parameters, "store": None}),
-            "stages": {name: stage.fingerprint for name, stage in job.stages.items()},
-            "notes": notes,
-        }
-        store.record_run(record)
+        run = _record(job, store, table, origins, parameters, notes)
         if parameters["store"] is None and not settings.warm_start:
             store.backend.remove(job.stages["kernel"].path)  # nothing reads it again
-    return Run(store, record)
+    return run
+
+
+def _record(
+    job: Job,
+    store: Store,
+    table: Table,
+    origins: Origins,
+    parameters: dict[str, Any],
+    notes: list[str],
+) -> Run:
+    """Make the job's stages the store's finished run, and say what is left to say."""
+    record = {
+        "version": __version__,
+        "parameters": _as_json({**parameters, "store": None}),
+        "stages": {name: stage.fingerprint for name, stage in job.stages.items()},
+        "files": _files(table, origins),
+        "decimal": table.decimal,
+    }
+    run = Run(store, record)
+    closing = result_notes(run)
+    record["notes"] = notes + closing
+    if isinstance(parameters["store"], str | os.PathLike):
+        closing += replacement_notes(run)  # not kept, since they are no fact about this run
+    store.record_run(record)
+    for note in closing:
+        job.progress.note(note)
+    return run
 
 
 @contextlib.contextmanager
@@ -106,6 +128,12 @@ def _writing(
     except BaseException:
         store.discard_if_temporary()
         raise
+
+
+def _files(table: Table, origins: Origins) -> list[str]:
+    """Where the table and the answers were read from, unless they were arguments."""
+    names = {table.name, *origins.sources} - {"X", "triplets", "must_link", "cannot_link"}
+    return sorted(Location.of(name).url for name in names)
 
 
 def _as_json(values: dict[str, Any]) -> dict[str, Any]:

@@ -213,7 +213,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
 
-        `unusual` flags rows that are unlike any cluster. "paper" gives no strength.
+        `unusual` flags rows that are unlike any cluster. "paper" gives no strength. The lines are
+        in X's order and indexed from 0: for a frame's own index, use `.set_axis(X.index)`.
         """
         return prediction_table(self._fitted, self._new_rows(X))
 

@@ -1,19 +1,76 @@
-"""What a run tells the user about their input, answers and settings before it starts."""
+"""What a run tells the user about their input, answers and settings, and about its result."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
+from relcon_dask.errors import StoreError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.numerics.contradictions import conflicts
+from relcon_dask.numerics.guided.learning import PLAIN_COLUMNS
 from relcon_dask.params import Answers, Settings
+from relcon_dask.results import Run
+from relcon_dask.wording import count, few, quoted
+
+_DOMINANT = 0.9  # of the distance
 
 
 def opening_notes(
     table: Table, answers: Answers, origins: Origins, settings: Settings
 ) -> list[str]:
     own = _unused(settings, answers) + _contradiction_note(answers, origins, settings)
-    return [*table.notes, *origins.notes, *own]
+    return [*table.notes, *origins.notes, *own, *_given_twice(answers, origins)]
+
+
+def result_notes(run: Run) -> list[str]:
+    """A column in large units can silence the rest. Up to three are taken for coordinates."""
+    if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= PLAIN_COLUMNS:
+        return []
+    weights = run.column_weights()
+    if weights.max() < _DOMINANT:
+        return []
+    return [
+        f"The column {quoted(run.encoding.columns[weights.argmax()])} makes up"
+        f" {weights.max():.0%} of the distance between rows. If that is only down to its units,"
+        " standardise the columns or give more answers."
+    ]
+
+
+def replacement_notes(run: Run) -> list[str]:
+    """What the store's last run had that `run`, which is about to replace it, lacks."""
+    if (record := run.store.run_record()) is None:
+        return []
+    last = Run(run.store, record)
+    try:
+        if not _same_rows(last, run):
+            return [
+                "The store's last run was on other rows, and this one replaces it. To keep answers"
+                " and cluster numbers from one table to the next, use previous and a new store."
+            ]
+        kept = set(run.answers.questions())
+        each = zip(last.answers.questions(), last.origins.sources, strict=True)
+        lost = [source for question, source in each if question not in kept]
+    except StoreError:  # its stages were damaged or pruned
+        return []
+    return [
+        f"This run lacks {count(len(lost), 'answer')} that the store's last run had, from"
+        f" {few(list(dict.fromkeys(lost)), 6)}. If they still hold, run again with them too."
+    ] * bool(lost)
+
+
+def _same_rows(last: Run, run: Run) -> bool:
+    if last.record["stages"]["data"] == run.record["stages"]["data"]:
+        return True
+    if last.ids is not None and run.ids is not None:
+        return np.array_equal(last.ids, run.ids)
+    return last["labels"]["cluster"].shape == run["labels"]["cluster"].shape
+
+
+def _given_twice(answers: Answers, origins: Origins) -> list[str]:
+    seen = Counter(zip(origins.sources, origins.places, answers.questions(), strict=True))
+    files = list(dict.fromkeys(source for (source, *_), times in seen.items() if times > 1))
+    return [f"Given more than once, and counted each time: {few(files, 6)}."] * bool(files)
 
 
 def contradictions(

@@ -103,6 +103,14 @@ class Answers:
         """The distinct rows that any answer names, in ascending order."""
         return np.unique(np.r_[self.triplets.flat, self.must_link.flat, self.cannot_link.flat])
 
+    def parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In the order in which answers are numbered."""
+        return self.triplets, self.must_link, self.cannot_link
+
+    def questions(self) -> list[frozenset[int]]:
+        """The rows that each answer is about, whatever it says of them."""
+        return [frozenset(rows) for part in self.parts() for rows in part.tolist()]
+
     def among(self, places: np.ndarray) -> "Answers":
         """The same answers within a sample, in which the ith of `rows()` stands at places[i]."""
         named = self.rows()

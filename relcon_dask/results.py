@@ -70,6 +70,15 @@ class Run:
     def notes(self) -> list[str]:
         return self.record["notes"]
 
+    @property
+    def files(self) -> list[str]:
+        """Those that the table and the answers came from. Early stores lack this and the next."""
+        return self.record.get("files", [])
+
+    @property
+    def decimal(self) -> str:
+        return self.record.get("decimal", ".")
+
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding.from_json(str(self["data"]["encoding"].read()[0]))

@@ -43,6 +43,10 @@ def few(items: Sequence[object], limit: int, show: Callable[[object], str] = str
     return ", ".join(map(show, items[:limit])) + more
 
 
+def install_hint(extra: str) -> str:
+    return f'Install it with: pip install ".[{extra}]", in a clone of relcon-dask.'
+
+
 def did_you_mean(value: str, known: Iterable[str]) -> str:
     """A line that offers the nearest known name, or nothing when none is near."""
 

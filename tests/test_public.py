@@ -68,7 +68,7 @@ FLAGS = {
     "verify": CLUSTER,
     "prune": "dry-run",
     "cut": "n-clusters labels",
-    "suggest": "n out show",
+    "suggest": "n out show decimal",
     "audit": "out",
     "predict": f"labels id-column missing {DIALECT} {CLUSTER}",
     "report": "out",

@@ -10,6 +10,13 @@ from relcon_dask.wording import count
 
 VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
 DROPPED = "dropped"  # an answer of the previous run, one of whose rows is gone
+# What each kind of answer says of its rows a, b and c.
+PHRASES = {
+    "triplet": "{0} is more like {1} than {2}",
+    "odd one out": "{2} is the odd one out beside {0} and {1}",
+    "must link": "{0} belongs with {1}",
+    "cannot link": "{0} is apart from {1}",
+}
 _LISTED = 12  # origins in one cell
 
 
@@ -48,8 +55,10 @@ def audit(run: Run) -> pd.DataFrame:
 def audit_summary(lines: pd.DataFrame) -> str:
     """An audit in a sentence or two."""
     found = lines["verdict"].value_counts()
-    tally = ", ".join(f"{found[each]:,} {each}" for each in (*VERDICTS, DROPPED) if each in found)
-    text = f"{count(len(lines), 'answer')}: {tally}." if tally else "No answers."
+    tally = ", ".join(f"{found[each]:,} {each}" for each in VERDICTS if each in found)
+    dropped = found.get(DROPPED, 0)
+    text = f"{count(len(lines) - dropped, 'answer')}: {tally}." if tally else "No answers."
+    text += f" {dropped:,} dropped, as their rows are gone." if dropped else ""
     conflicting = (lines["contradicts"] != "").sum()
     return f"{text} {conflicting:,} contradict each other." if conflicting else text
 

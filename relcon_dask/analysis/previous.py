@@ -10,7 +10,7 @@ import pandas as pd
 from relcon_dask import driver
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
-from relcon_dask.inputs.locations import Location
+from relcon_dask.inputs.locations import Location, is_path
 from relcon_dask.params import Answers
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
@@ -22,6 +22,11 @@ _CARRIED = " (carried over)"
 
 def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str] | None) -> Run:
     """The run in `previous`, which a new run in `store` must be unable to touch."""
+    if not is_path(previous):
+        raise InputError(
+            f"previous must be the path of a store, not a {type(previous).__name__}. Fit the"
+            " earlier table with store=PATH, and pass that path."
+        )
     if store is not None:
         old, new = (Location.of(location).canonical for location in (previous, store))
         if new.is_relative_to(old) or old.is_relative_to(new):
@@ -76,8 +81,8 @@ def fit_after(
 
 def _carried(previous: Run, now_at: np.ndarray) -> tuple[Answers, Origins]:
     old, places = previous.answers.renumbered(now_at), previous.origins
-    kept = [(rows >= 0).all(axis=1) for rows in (old.triplets, old.must_link, old.cannot_link)]
-    rows = [*previous.answers.triplets, *previous.answers.must_link, *previous.answers.cannot_link]
+    kept = [(rows >= 0).all(axis=1) for rows in old.parts()]
+    rows = [named for part in previous.answers.parts() for named in part]
     each = zip(np.concatenate(kept), places.kinds, places.places, rows, strict=True)
     dropped = [[kind, at, *previous.names(named)] for ok, kind, at, named in each if not ok]
     unsure = [now_at[question].tolist() for question in places.unsure]
@@ -115,8 +120,8 @@ def _selected(answers: Answers, origins: Origins, kept: list[Any]) -> tuple[Answ
 
 def _joined(old: Answers, was: Origins, new: Answers, now: Origins) -> tuple[Answers, Origins]:
     """A question that is answered again, alike or not, counts once: as it is answered now."""
-    again = {frozenset(rows) for part in _parts(new) for rows in part.tolist()}
-    fresh = [[frozenset(rows) not in again for rows in part.tolist()] for part in _parts(old)]
+    again = set(new.questions())
+    fresh = [[frozenset(rows) not in again for rows in part.tolist()] for part in old.parts()]
     old, was = _selected(old, was, fresh)
     if repeats := sum(mask.count(False) for mask in fresh):
         was.notes.append(f"New answers replace {repeats:,} of those, about the same rows.")
@@ -124,7 +129,3 @@ def _joined(old: Answers, was: Origins, new: Answers, now: Origins) -> tuple[Ans
         Answers(*map(np.concatenate, zip(vars(old).values(), vars(new).values(), strict=True))),
         Origins(**{name: items + getattr(now, name) for name, items in vars(was).items()}),
     )
-
-
-def _parts(answers: Answers) -> tuple[np.ndarray, ...]:
-    return answers.triplets, answers.must_link, answers.cannot_link

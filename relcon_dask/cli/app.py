@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0 when done, 1 on an error, 2 on bad usage, and 128 + N when signal N stops it."""
     try:
         with _stoppable():
-            arguments = build_parser().parse_args(argv)
+            arguments = _parse(argv)
             return arguments.execute(arguments) or 0
     except RelConError as error:
         return _fail(str(error))
@@ -72,6 +72,16 @@ def build_parser() -> argparse.ArgumentParser:
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
     return parser
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = build_parser()
+    arguments, extra = parser.parse_known_args(argv)
+    if extra:
+        hint = ". For several values, repeat the flag, as in --triplets A --triplets B"
+        hint = "" if any(word.startswith("-") for word in extra) else hint
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
+    return arguments
 
 
 def _fail(message: str) -> int:

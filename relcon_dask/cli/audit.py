@@ -2,7 +2,7 @@
 
 import argparse
 
-from relcon_dask.wording import listed
+from relcon_dask.wording import quoted
 
 _SHOWN = 20
 
@@ -13,21 +13,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.audit import audit, audit_summary, doubtful_answers
-    from relcon_dask.cli.outputs import check_output
+    from relcon_dask.analysis.audit import PHRASES, audit, audit_summary, doubtful_answers
+    from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.inputs import write_sheet
     from relcon_dask.results import Run
 
+    run = Run.open(arguments.store)
     if arguments.out:
-        check_output(arguments.out, [arguments.store])
-    lines = audit(Run.open(arguments.store))
+        check_output(arguments.out, [arguments.store, *run.files])
+    lines = audit(run)
     if arguments.out:
         write_sheet(arguments.out, lines)
     print(audit_summary(lines))
     doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():
-        rows = [line.a, line.b] if line.kind.endswith("link") else [line.a, line.b, line.c]
+        said = PHRASES[line.kind].format(*map(quoted, (line.a, line.b, line.c)))
         conflict = f"; contradicts {line.contradicts}" if line.contradicts else ""
-        print(f"{line.origin}: {line.kind} {listed(rows)}: {line.verdict}{conflict}")
+        print(f"{line.origin}: {said}: {line.verdict}{conflict}")
     if len(doubtful) > _SHOWN:
         print(f"... and {len(doubtful) - _SHOWN:,} more. --out FILE has them all.")
+    if arguments.out:
+        print_written("Audit", arguments.out)

@@ -12,12 +12,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.cli.outputs import check_output
+    from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.inputs import write_labels
     from relcon_dask.results import Run
 
-    check_output(arguments.labels, [arguments.store])
     run = Run.open(arguments.store)
+    check_output(arguments.labels, [arguments.store, *run.files])
     labels = run.cut(arguments.n_clusters)
     write_labels(arguments.labels, run.table(labels))
     print(summary(labels))
+    print_written("Labels", arguments.labels)

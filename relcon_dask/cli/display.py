@@ -16,6 +16,7 @@ from relcon_dask.wording import count, duration
 _REDRAW = 0.1  # seconds between drawings of the live line
 _LOG_EVERY = 15  # seconds between a log's lines on the same stage
 _BAR = 24
+_SIZES = 12
 
 
 class Console(Progress):
@@ -89,8 +90,9 @@ def summary(labels: np.ndarray) -> str:
     sizes = np.sort(np.unique(labels[labels >= 0], return_counts=True)[1])[::-1]
     text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
     if len(sizes):
-        text += f" (sizes {' / '.join(f'{size:,}' for size in sizes[:8])}"
-        text += " / ...)" if len(sizes) > 8 else ")"
+        shown = [f"{size:,}" for size in sizes]
+        shown = shown if len(shown) <= _SIZES else [*shown[: _SIZES - 2], "...", shown[-1]]
+        text += f" (sizes {' / '.join(shown)})"
     noise = int((labels < 0).sum())
     return text + (f", with {count(noise, 'row')} of noise." if noise else ".")
 

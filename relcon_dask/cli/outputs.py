@@ -1,4 +1,4 @@
-"""Find out before any work whether a command's files can be written."""
+"""A command's files: find out before any work whether they can be written, and name them after."""
 
 import os
 import tempfile
@@ -46,3 +46,7 @@ def check_writable(path: str) -> None:
                 raise InputError(
                     f"Cannot write {location.name} in {folder}: {error.strerror}."
                 ) from None
+
+
+def print_written(title: str, path: str) -> None:
+    print(f"{title}: {Location.of(path).name}")

@@ -20,14 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters
     from relcon_dask.analysis.predict import prediction_table
-    from relcon_dask.cli.outputs import check_output
+    from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.inputs import open_table, write_labels
     from relcon_dask.results import Run
 
     flags = vars(arguments)
     cluster = clusters.ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
-    check_output(arguments.labels, [arguments.store, arguments.data])
     run = Run.open(arguments.store)
+    check_output(arguments.labels, [arguments.store, arguments.data, *run.files])
     how = {"missing": run.record["parameters"]["missing"]} | options.picked(flags, _READING)
     table = open_table(arguments.data, encoding=run.encoding, **how)
     with Console() as console, clusters.connected(cluster, console.say, None):
@@ -37,3 +37,4 @@ def execute(arguments: argparse.Namespace) -> None:
     write_labels(arguments.labels, lines)
     print(summary(lines["cluster"].to_numpy()))
     print(f"Unlike any cluster: {count(lines['unusual'].sum(), 'row')}.")
+    print_written("Labels", arguments.labels)

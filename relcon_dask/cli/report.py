@@ -12,10 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.report import write_report
-    from relcon_dask.cli.outputs import check_output
-    from relcon_dask.inputs.locations import without_secrets
+    from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.results import Run
 
-    check_output(arguments.out, [arguments.store])
-    write_report(Run.open(arguments.store), arguments.out)
-    print(f"Report: {without_secrets(arguments.out)}")
+    run = Run.open(arguments.store)
+    check_output(arguments.out, [arguments.store, *run.files])
+    write_report(run, arguments.out)
+    print_written("Report", arguments.out)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from relcon_dask.cli import options
 from relcon_dask.cli.display import Console, summary
 from relcon_dask.errors import InputError
-from relcon_dask.wording import duration
+from relcon_dask.wording import count, duration
 
 if TYPE_CHECKING:
     from relcon_dask.cli.job import Job
@@ -34,6 +34,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.export import write_distances
     from relcon_dask.analysis.previous import fit_after
     from relcon_dask.cli.job import Job
+    from relcon_dask.cli.outputs import print_written
     from relcon_dask.inputs import write_labels
 
     started = time.monotonic()
@@ -57,8 +58,10 @@ def execute(arguments: argparse.Namespace) -> None:
         print(*describe_changes(changes(run)), sep="\n")
     if run.origins.places or run.origins.dropped:
         print(audit_summary(audit(run)))
-    for name, path in _outputs(job).items():
-        print(f"{name.replace('_', ' ').capitalize()}: {path}")
+    if run.origins.unsure:
+        print(f"Marked as not known: {count(len(run.origins.unsure), 'question')}.")
+    for name, path in options.picked(job.values, [*options.OUTPUTS, options.STORE]).items():
+        print_written(name.replace("_", " ").capitalize(), path)
 
 
 def check_outputs(job: "Job") -> None:
@@ -77,10 +80,3 @@ def check_outputs(job: "Job") -> None:
         Store.check_place(given["store"])
     if "distances" in given:
         check_target(given["distances"])
-
-
-def _outputs(job: "Job") -> dict[str, str]:
-    from relcon_dask.inputs.locations import without_secrets
-
-    given = options.picked(job.values, [*options.OUTPUTS, options.STORE])
-    return {name: without_secrets(path) for name, path in given.items()}

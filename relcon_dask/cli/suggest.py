@@ -17,6 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="the columns to show; by default the ten that say most about the clusters",
     )
+    parser.add_argument(
+        "--decimal",
+        choices=[".", ","],
+        metavar="CHAR",
+        help="the sheet's decimal mark, by default the table's; with a comma, ; separates cells",
+    )
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -26,18 +32,19 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.inputs.locations import Location
     from relcon_dask.results import Run
 
+    run, show = Run.open(arguments.store), arguments.show
     check_output(arguments.out, [arguments.store])
     out = Location.of(arguments.out)
     with out.explained("write"):
         files, path = out.resolve()
         if files.isfile(path) and files.size(path):
             raise InputError(f"{out.name} exists, and may hold answers. Name a new file.")
-    run, show = Run.open(arguments.store), arguments.show
     if show and len(show) == 1 and show[0] not in run.encoding.columns:
         show = show[0].split(",")
     sheet = suggest(run, arguments.n, show)
-    write_sheet(arguments.out, sheet)
+    write_sheet(arguments.out, sheet, arguments.decimal or run.decimal)
     print(
         f"{count(len(sheet), 'question')} in {out.name}. Under odd, put the letter of the odd one"
-        f" out (a, b or c), or ? if you don't know.\nThen run again, adding --triplets {out.name}"
+        " out (a, b or c), or ? if you don't know."
     )
+    print(f"Then repeat the last run's command, keep its answers, and add --triplets {out.name}")

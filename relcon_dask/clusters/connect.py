@@ -20,6 +20,7 @@ from relcon_dask.inputs.locations import Location
 from relcon_dask.plan import Resources
 from relcon_dask.runtime import Cluster, active_runtime
 from relcon_dask.runtime.cluster import WAIT_SETTING
+from relcon_dask.wording import install_hint
 
 _CONNECT_WAIT = 30  # seconds
 _LOGGERS = "distributed", "distributed.client", "tornado", "tornado.application", "asyncio", "bokeh"
@@ -48,7 +49,7 @@ def connected(
         if link := Cluster(client).dashboard:
             say(f"Dashboard: {link}")
         elif spec.kind != "scheduler":
-            say('For the dashboard, install bokeh with: pip install ".[cluster]"')
+            say(f"The dashboard needs bokeh. {install_hint('cluster')}")
         client.subscribe_topic("all", partial(_tell_of_workers, say))
         if spec.kind == "slurm":
             say("Waiting for the first worker job to start.")

@@ -10,6 +10,7 @@ from typing import Any
 from dask.utils import parse_bytes
 
 from relcon_dask.errors import InputError, ResourceError
+from relcon_dask.wording import install_hint
 
 _OWN_WORKERS = {"workers", "max_workers", "threads", "memory_limit", "scratch", "dashboard"}
 _ANY_WORKERS = {"wait", "dask_logs"}
@@ -108,7 +109,7 @@ class ClusterSpec:
 
 def require(module: str, purpose: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise ResourceError(f'{purpose} needs {module}. Install it with: pip install ".[cluster]"')
+        raise ResourceError(f"{purpose} needs {module}. {install_hint('cluster')}")
 
 
 def _kind(values: dict[str, Any]) -> str:

@@ -42,6 +42,11 @@ class Origins:
         return [*self.triplets, *self.must_link, *self.cannot_link]
 
     @property
+    def sources(self) -> list[str]:
+        """The file or argument of each of `places`."""
+        return [re.sub(r"(?s)(.*)(, line \d+|\[\d+\]).*", r"\1", place) for place in self.places]
+
+    @property
     def kinds(self) -> list[str]:
         """What each of `places` holds."""
         triplets = ["odd one out" if odd else "triplet" for odd in self.odd]
@@ -103,7 +108,14 @@ def _each(
         notes += found.notes
         others = [key for key in next(iter(found.rows), {}) if key and key not in _KEYS]
         # A question sheet shows its rows under headings such as "age (a)".
-        if ignored := [key for key in others if not key.endswith((" (a)", " (b)", " (c)"))]:
+        ignored = [key for key in others if not key.endswith((" (a)", " (b)", " (c)"))]
+        if items == "abc" and ignored != others and "odd" not in found.rows[0]:
+            raise InputError(
+                f'{found.places[0]}: this is a question sheet, but no column is headed "odd". Give'
+                " the column of answers that heading. Or, if each line says that a is closer to b"
+                " than to c, keep just the columns a, b and c."
+            )
+        if ignored:
             notes.append(
                 f"Ignored {count(len(ignored), 'column')} of {argument}: {listed(ignored, 3)}."
             )
@@ -157,10 +169,14 @@ class RowFinder:
         if not cell:
             return "a cell is empty. Fill it in, or remove the answer."
         if table.ids is None:
-            hint = "" if dialect.is_number(cell) else " To answer with ids, name the id column."
+            used, hint = set(table.encoding.columns), ""
+            if table.encoding.named or not dialect.is_number(cell):
+                unused = [name for name in table.encoding.source_columns if name not in used]
+                hint = " To answer with ids, name the id column (id_column, or --id-column)"
+                hint += f": perhaps {listed(unused, 3)}." if unused else "."
             return (
-                f"{quoted(cell)} is not a row number of {table.name}. Expected a whole number from "
-                f"0 to {table.n_rows - 1}.{hint}"
+                f"{quoted(unguarded(cell))} is not a row number of {table.name}. Expected a whole "
+                f"number from 0 to {table.n_rows - 1}.{hint}"
             )
         column = table.encoding.id_column
         where = f"column {quoted(column)} of {table.name}" if column else table.name

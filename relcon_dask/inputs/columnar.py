@@ -71,7 +71,10 @@ def from_columns(source: Source, options: Options) -> Table:
             raise InputError(f"{place(row)}, {fault}{hint}")
     notes += cell_notes(checked, picked, stored is not None)
 
-    table = partial(Table, ids=ids, notes=source.notes + notes, paths=source.paths, name=name)
+    notes = source.notes + notes
+    table = partial(
+        Table, ids=ids, notes=notes, paths=source.paths, name=name, decimal=spelling.decimal
+    )
     if large:
         return table(int(edges[-1]), encoding, partial(_lazy_blocks, source, picked, sizes, encode))
     whole = checked[0].rows if len(checked) == 1 else np.vstack([c.rows for c in checked])

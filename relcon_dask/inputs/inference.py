@@ -38,8 +38,9 @@ _NOTES = {
     "counter": "Used as numbers, though they count up like row numbers (drop them if they are)",
     "empty": "Left out as empty",
     "rare": "Left out as text in which no value is common enough to mark a group",
-    "id": "Left out because they look like ids (name one as the id column to use it in answers)",
+    "id": "Left out because they look like ids",
 }
+_ID_HINT = " (name one as the id column to use it in answers)"
 
 
 class Verdict(NamedTuple):
@@ -153,7 +154,8 @@ def infer_encoding(
     notes = []
     for key, note in _NOTES.items():
         if names := [name for name, verdict in verdicts.items() if verdict.note == key]:
-            notes.append(f"{note}: {count(len(names), 'column')}, {listed(names)}.")
+            hint = _ID_HINT if key == "id" and blank.id_column is None else ""
+            notes.append(f"{note}{hint}: {count(len(names), 'column')}, {listed(names)}.")
     used = {name: verdict for name, verdict in verdicts.items() if verdict.kind}
     if not used:
         raise InputError(" ".join([f"{table} has no column to cluster on.", *notes]))

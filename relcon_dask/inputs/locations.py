@@ -17,7 +17,7 @@ from typing import IO, Any
 import fsspec
 
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.wording import did_you_mean
+from relcon_dask.wording import did_you_mean, install_hint
 
 SMALL_BYTES = 64 * 2**20  # a file up to this size is read on the driver
 
@@ -72,7 +72,7 @@ class Location:
         except FileNotFoundError:
             raise InputError(f"{self.name}: no such file or folder.{self._hint()}") from None
         except ImportError as error:
-            remedy = ' Install it with: pip install ".[s3]"' * self.url.startswith("s3")
+            remedy = f" {install_hint('s3')}" if self.url.startswith("s3") else ""
             raise InputError(f"Cannot {action} {self.name}: {error}.{remedy}") from None
         except Exception as error:
             # Each fsspec backend has its own exceptions, with no common base.

@@ -41,9 +41,12 @@ def unguarded(cell: str) -> str:
     return cell[1:] if guarded else cell
 
 
-def write_sheet(path: Any, frame: pd.DataFrame) -> None:
-    """Write a frame, without its index, to a path or URL. It appears whole or not at all."""
-    write_whole(path, _chunks(frame, exact=False))
+def write_sheet(path: Any, frame: pd.DataFrame, decimal: str = ".") -> None:
+    """Write a frame, without its index, to a path or URL. It appears whole or not at all.
+
+    Where the decimal mark is a comma, a spreadsheet wants semicolons, and reads 0.215 as 215.
+    """
+    write_whole(path, _chunks(frame, exact=False, decimal=decimal))
 
 
 def write_labels(path: Any, frame: pd.DataFrame) -> None:
@@ -71,28 +74,33 @@ def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
                 os.remove(draft)
 
 
-def _chunks(frame: pd.DataFrame, exact: bool) -> Iterator[bytes]:
-    header = _cells(pa.array([str(name) for name in frame.columns], pa.string()), exact)
+def _chunks(frame: pd.DataFrame, exact: bool, decimal: str = ".") -> Iterator[bytes]:
+    separator = ";" if decimal == "," else ","
+    header = _cells(pa.array([str(name) for name in frame.columns], pa.string()), exact, decimal)
     columns = [to_arrow(column, str(name)) for name, column in frame.items()]
     columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in columns]
     texts = [header, *(c for c in columns if c.type in (pa.string(), pa.large_string()))]
     # Excel reads UTF-8 only after a byte-order mark, but other programs trip on one.
     if not exact and any(pc.string_is_ascii(text).false_count for text in texts):
         yield codecs.BOM_UTF8
-    yield (",".join(header.to_pylist()) + "\n").encode()
+    yield (separator.join(header.to_pylist()) + "\n").encode()
     step = max(1, CHUNK_CELLS // max(1, len(columns)))
     for start in range(0, len(frame), step):
         lines = pc.binary_join_element_wise(
-            *(_cells(c[start : start + step], exact) for c in columns), ","
+            *(_cells(c[start : start + step], exact, decimal) for c in columns), separator
         )
         yield ("\n".join(lines.to_pylist()) + "\n").encode()
 
 
-def _cells(column: pa.Array, exact: bool) -> pa.Array:
+def _cells(column: pa.Array, exact: bool, decimal: str) -> pa.Array:
     if pa.types.is_timestamp(column.type) and column.type.tz is None:
         seconds = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
         return pc.replace_substring(seconds, " 00:00:00", "").fill_null("")
+    if column.type == pa.float64() and not exact:  # 22.4% is 0.224, not 0.22399999999999998
+        column = pa.array([x and float(f"{x:.15g}") for x in column.to_pylist()], pa.float64())
     text = column.cast(pa.string()).fill_null("")
+    if pa.types.is_floating(column.type):
+        return pc.replace_substring(text, ".", decimal)
     if column.type not in (pa.string(), pa.large_string()):
         return text
     risky = pc.match_substring_regex(text, _FORMULA if exact else _AT_RISK, ignore_case=True)

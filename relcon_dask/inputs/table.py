@@ -36,6 +36,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
     paths: list[str] = field(default_factory=list)  # what the workers must be able to see
     name: str = "X"  # what messages call the data
+    decimal: str = "."  # the mark that its text used
     ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
     held_bytes: int = 0  # of the input, in the driver's memory
     chunk_rows: int = 0  # of the source's own chunks, which a read decodes whole

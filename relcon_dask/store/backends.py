@@ -19,6 +19,7 @@ from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
 
 from relcon_dask.errors import DamageError, StoreError
 from relcon_dask.store.schema import MARK
+from relcon_dask.wording import install_hint
 
 Shape = tuple[int, ...]
 _CODECS = {"bytes", "vlen-utf8", "crc32c"}
@@ -92,7 +93,7 @@ class Folder:
             protocol = "file" if self.is_local else self.url.split("://")[0]
             return fsspec.filesystem(protocol, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            hint = ' Install it with: pip install ".[s3]"' if self.url.startswith("s3") else ""
+            hint = f" {install_hint('s3')}" if self.url.startswith("s3") else ""
             raise StoreError(f"Cannot open {self.url}: {error}.{hint}") from error
 
     @cached_property

@@ -7,12 +7,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-import pandas as pd
 
 from relcon_dask.analysis.audit import (
     BORNE_OUT,
     DROPPED,
     OVERRULED,
+    PHRASES,
     audit_summary,
     doubtful_answers,
 )
@@ -22,7 +22,7 @@ from relcon_dask.errors import InputError, ResourceError, StoreError
 from relcon_dask.inputs.locations import without_secrets
 from relcon_dask.inputs.sheets import write_whole
 from relcon_dask.results import Run
-from relcon_dask.wording import count, listed
+from relcon_dask.wording import count, install_hint, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,6 +56,7 @@ def write_report(run: Run, path: str | os.PathLike[str]) -> None:
         borne_out=int((lines["verdict"] == BORNE_OUT).sum()),
         overruled=int((lines["verdict"] == OVERRULED).sum()),
         audit_summary=audit_summary(lines),
+        phrases=PHRASES,
         doubtful=list(doubtful_answers(lines).itertuples()),
         changes=describe_changes(changes(run)) if "before" in run["labels"] else [],
         settings=_settings(run),
@@ -87,9 +88,7 @@ def _plots() -> ModuleType:
     try:
         import matplotlib  # noqa: F401
     except ImportError:
-        raise ResourceError(
-            'Plots and reports need matplotlib. Install it with: pip install ".[plot]"'
-        ) from None
+        raise ResourceError(f"Plots and reports need matplotlib. {install_hint('plot')}") from None
     from relcon_dask.analysis.report import plots
 
     return plots
@@ -106,5 +105,4 @@ def _template(name: str) -> jinja2.Template:
     )
     environment.filters |= {"colour": colour, "percent": percent, "shown": shown, "of": count}
     environment.filters["grouped"] = "{:,}".format
-    environment.tests["missing"] = pd.isna
     return environment.get_template(name)

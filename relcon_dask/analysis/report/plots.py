@@ -101,6 +101,14 @@ def scatter(placed: Map) -> Figure:
     return figure
 
 
+def captioned_map(facts: Facts) -> Figure:
+    """On its own, with no page to say what it shows."""
+    placed = cluster_map(facts.run)
+    figure = scatter(placed)
+    figure.supxlabel(placed.caption, fontsize=8, color=_MUTED, wrap=True)
+    return figure
+
+
 def _bars(
     ax: Axes, names: list[str], values: list[float], texts: list[str], colours: list[str] | str
 ) -> None:
@@ -143,7 +151,10 @@ def profiles(facts: Facts) -> Figure:
         ax.set_yticks(range(len(traits)), names, color=_INK, fontsize=7.5)
         ax.set_xticks([-1, 0, 1], ["lower", "", "higher"])
         ax.set(xlim=(-1, 1), ylim=(4.6, -0.6))
-        ax.axvline(0, color=_RULE, linewidth=1)
+        if traits:
+            ax.axvline(0, color=_RULE, linewidth=1)
+        else:
+            ax.text(0, 2, "No column is clearly higher or lower.", ha="center", color=_MUTED)
         ax.set_title(f"Cluster {cluster.number}", weight="bold", fontsize=10)
     return figure
 
@@ -168,7 +179,7 @@ def tree(facts: Facts) -> Figure:
         ax.plot([x, x, parent_x], [level, parent_level, parent_level], color=colour(cluster))
     if placed.cut <= count:
         ax.axhline(placed.cut, color=_INK, linestyle=(0, (4, 3)), linewidth=0.8)
-        ax.text(1, placed.cut, " cut", va="center", transform=ax.get_yaxis_transform())
+        ax.text(1.015, placed.cut, "cut", va="center", transform=ax.get_yaxis_transform())
     else:
         below.set_xlabel(f"The cut, at {placed.cut:,} clusters, is further down.")
     ax.set(ylim=(count + 0.5, 0.5), ylabel="clusters")
@@ -231,6 +242,6 @@ def audit(facts: Facts) -> Figure:
 
 
 PAINTERS: dict[str, Callable[[Facts], Figure]] = {
-    "map": lambda facts: scatter(cluster_map(facts.run)),
+    "map": captioned_map,
     **{each.__name__: each for each in (sizes, profiles, weights, tree, spectrum, density, audit)},
 }

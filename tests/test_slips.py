@@ -1,0 +1,124 @@
+"""An analyst's slips cost no file, and change no result without a word."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import blobs, picked
+
+from relcon_dask import RelCon
+from relcon_dask.cli import main
+from relcon_dask.cli.display import summary
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import open_table, read_answers
+
+X, Y = blobs(size=20)
+IDS = np.array([f"{row:05}" for row in range(900, 900 + len(X))])
+TABLE = pd.DataFrame({"customer": IDS, "u": X[:, 0].round(3), "returns": "22,4%"})
+TRIPLETS = IDS[picked(Y, 12)]
+RUN = "run table.csv --id-column customer --store s --quiet"
+
+
+@pytest.fixture
+def relcon(tmp_path, monkeypatch, capsys):
+    """Beside a table as a German spreadsheet saves it, and two files of answers."""
+    monkeypatch.chdir(tmp_path)
+    TABLE.to_csv("table.csv", sep=";", decimal=",", index=False)
+    for name, rows in ("one.csv", TRIPLETS[:8]), ("two.csv", TRIPLETS[8:]):
+        pd.DataFrame(rows, columns=list("abc")).to_csv(name, index=False)
+
+    def run(line, code=0):
+        result = main(line.split())
+        out, err = capsys.readouterr()
+        assert result == code, err
+        return out + err
+
+    return run
+
+
+def test_no_command_writes_over_the_runs_own_files(relcon, monkeypatch, tmp_path):
+    relcon(f"{RUN} --triplets one.csv")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.csv")}
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    for command in (
+        "cut ../s --n-clusters 2 --labels",
+        "audit ../s --out",
+        "report ../s --out",
+        "predict ../s ../two.csv --labels",
+    ):
+        for name in "table.csv", "one.csv":
+            assert "it is an input" in relcon(f"{command} ../{name}", 1)
+    assert {path: path.read_bytes() for path in before} == before
+    assert relcon("cut ../s --n-clusters 2 --labels one.csv").endswith("Labels: one.csv\n")
+
+
+def test_a_run_says_what_of_the_last_one_it_drops(relcon):
+    assert "last run" not in relcon(f"{RUN} --triplets one.csv")
+    assert "last run" not in relcon(f"{RUN} --triplets one.csv --triplets two.csv")
+    said = relcon(f"{RUN} --triplets two.csv --drop-columns returns")
+    assert "lacks 8 answers that the store's last run had, from one.csv." in said
+    assert not any("last run" in note for note in RelCon.load("s").notes_)
+    TABLE[1:].to_csv("table.csv", sep=";", decimal=",", index=False)
+    assert "last run was on other rows" in relcon(RUN)
+
+
+def test_a_sheet_follows_the_tables_decimal_mark_and_comes_back(relcon):
+    relcon(RUN)
+    relcon("suggest s -n 3 --out points.csv --show returns --decimal .")
+    assert ",0.224,0.224,0.224\n" in Path("points.csv").read_text()
+    relcon("suggest s -n 3 --out sheet.csv --show returns u")
+    text = Path("sheet.csv").read_text()
+    assert ";0,224;0,224;0,224;" in text
+    assert "." not in text
+    Path("sheet.csv").write_text(text.replace(";;", ";b;", 2).replace(";;", ";?;"))
+    said = relcon(f"{RUN} --triplets sheet.csv")
+    assert "\n2 answers: " in said
+    assert "Marked as not known: 1 question." in said
+
+
+def test_a_sheet_that_lost_its_odd_heading_is_refused():
+    sheet = pd.DataFrame({"a": [0], "b": [1], "c": [2], "answer": ["a"], "u (a)": [1.5]})
+    with pytest.raises(InputError, match='question sheet, but no column is headed "odd"'):
+        read_answers(open_table(X), triplets=sheet)
+
+
+def test_a_forgotten_id_column_is_named(relcon):
+    said = relcon("run table.csv --store s --triplets one.csv", 1)
+    assert '--id-column): perhaps "customer".' in said
+
+
+def test_the_same_file_twice_is_noted(relcon):
+    said = relcon(f"{RUN} --triplets one.csv --triplets two.csv --triplets one.csv")
+    assert "Given more than once, and counted each time: one.csv." in said
+
+
+def test_two_files_after_one_flag(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "table.csv", "--triplets", "one.csv", "two.csv"])
+    assert "two.csv. For several values, repeat the flag" in capsys.readouterr().err
+
+
+def test_a_column_that_drowns_the_rest_is_noted():
+    x = np.random.default_rng(0).normal(size=(len(X), 5))
+    assert RelCon().fit(x).notes_ == []
+    x[:, 3] = 1000 * Y + 30 * x[:, 3]
+    [note] = RelCon().fit(x).notes_
+    assert note.startswith('The column "x3" makes up 100% of the distance')
+
+
+def test_previous_is_a_store_and_not_a_model():
+    with pytest.raises(InputError, match="path of a store, not a RelCon"):
+        RelCon().fit(X, previous=RelCon())
+
+
+def test_the_audit_says_which_was_the_odd_one(relcon):
+    Path("odd.csv").write_text("a,b,c,odd\n00900,00901,00950,a\n00900,00901,00950,c\n")
+    relcon(f"{RUN} --triplets odd.csv")
+    assert '"00900" is the odd one out beside "00901" and "00950"' in relcon("audit s")
+
+
+def test_a_summary_shows_the_smallest_cluster():
+    labels = np.repeat(np.arange(20), np.arange(40, 0, -2))
+    assert summary(labels).endswith(" / 24 / 22 / ... / 2).")
