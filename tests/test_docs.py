@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pipelines import demo, schema_table
-from relcon_dask import cli
+from relcon_dask import RelCon, cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "storage" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,6 +26,8 @@ def test_python_examples(page, tmp_path, monkeypatch):
     exec("\n".join(blocks("storage/README.md", "python")), read_back)
     assert list(read_back["labels"]) == list(fitted["labels"])
     assert 2 <= fitted["model"].n_clusters_ <= 12
+    if page == "README.md":
+        assert (fitted["model"].n_clusters_, RelCon().fit(fitted["X"]).n_clusters_) == (3, 2)
 
 
 def test_the_demo_and_the_readme_commands(tmp_path, monkeypatch, capsys):
@@ -36,7 +38,7 @@ def test_the_demo_and_the_readme_commands(tmp_path, monkeypatch, capsys):
     lines = "".join(blocks("README.md", "sh")).replace("\\\n", "").splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("relcon ")]
     assert [cli.main(command[1:]) for command in commands] == [0, 0]
-    assert len(pd.read_csv("labels.csv")) == 1797
+    assert len(pd.read_csv("out/labels.csv")) == 1797
 
 
 def test_the_specification_lists_every_array():

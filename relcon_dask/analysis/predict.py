@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.analysis.lookup import Lookup, fresh_cells, stored_cells
-from relcon_dask.clusters import preflight
 from relcon_dask.inputs import Table
 from relcon_dask.numerics.guided.assign import VOTERS, Assignment, assign, isolation
 from relcon_dask.numerics.guided.metric import Metric, dense_columns
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
-from relcon_dask.runtime import Cluster, Runtime, active_runtime
+from relcon_dask.runtime import Runtime
 from relcon_dask.stages import metric, points, tree
 from relcon_dask.stages.records import read_record
 from relcon_dask.store import Stage, cache
@@ -32,9 +31,7 @@ class Prediction(NamedTuple):
 
 def predict(run: Run, table: Table) -> Prediction:
     """Label a table that was opened with the run's encoding. A fitted row keeps its label."""
-    with active_runtime(local=run.store.url is None) as runtime, runtime.span("predict"):
-        if isinstance(runtime, Cluster):
-            preflight.check_readers(runtime, run.store.folder)
+    with run.runtime() as runtime, runtime.span("predict"):
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
         label = _guided(run) if "tree" in run else _paper(run, runtime)
         blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))

@@ -65,4 +65,4 @@ def _fitted_metric(run: Run) -> Metric | None:
     if "metric" not in run:
         return None
     # A metric that a warm start kept may date from before the kind of answers was known.
-    return replace(read_record(run["metric"], Metric), kind=run["tree"]["kind"].read().item())
+    return replace(read_record(run["metric"], Metric), kind=run.answer_kind)
