@@ -1,18 +1,14 @@
 """Rival clusterings of a sample that the data and the answers so far leave standing."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from relcon_dask.numerics.guided import graph, learning
-from relcon_dask.numerics.guided.fragments import coarsen, summarise, total
-from relcon_dask.numerics.guided.levels import survey
-from relcon_dask.numerics.guided.likelihood import side_lengths
-from relcon_dask.numerics.guided.metric import Metric, apply_metric
-from relcon_dask.numerics.nearest import exact_neighbors
+from relcon_dask.numerics.guided import learning
+from relcon_dask.numerics.guided.metric import Metric
+from relcon_dask.numerics.guided.trial import try_metric
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers
 
@@ -21,7 +17,6 @@ PER_SIZE = 3  # members with about the same number of clusters
 DOUBT = 10.0  # nats: the scores rest mostly on shape, which is often wrong about the level
 HANDICAP = 5.0  # nats, for a metric that the fit passed over
 FIT_WEIGHT = 0.3
-_GROUPS = 300
 
 
 class View(NamedTuple):
@@ -49,17 +44,11 @@ def convene(
     """The fit's `labels`, and a varied choice among the levels of trees under several metrics."""
     views, rivals = [], []
     for view, metric in enumerate(_metrics(rows, answers, fitted)):
-        points = apply_metric(metric, rows)
-        near, apart = exact_neighbors(points, graph.KERNEL_NEIGHBORS)
-        scale, mass, fragment = graph.split(near, apart, graph.capped_counts(counts), n_clusters)
-        fragments = total([summarise(points, near, apart, 0, scale, mass, fragment)])
-        groups, group, _ = coarsen(fragments, max(_GROUPS, 2 * (n_clusters or 0)))
-        group, plain = group[fragment], points @ metric.unstretch
-        sides = side_lengths(plain, answers.triplets)
-        levels = survey(groups, answers.renumbered(group), sides, metric.unstretch, n_clusters)
-        kind = metric.kind if fitted is None else fitted.kind
-        rivals += [(v.score(kind) - HANDICAP * bool(view), view, v.labels[group]) for v in levels]
-        views.append(View(plain, near))
+        kind = "odd_one_out" if fitted is None or not len(answers.triplets) else fitted.kind
+        trial = try_metric(metric, rows, counts, answers, n_clusters, kind, rough=False)
+        handicap = HANDICAP * bool(view)
+        rivals += [(v.score(kind) - handicap, view, v.labels[trial.group]) for v in trial.levels]
+        views.append(View(trial.points @ metric.unstretch, trial.near))
     scores, view_of, found = zip(*_varied(rivals), strict=True)
     sizes = np.max(found, axis=1) + 1  # there are more ways to be fine than to be coarse
     weights = (1 - FIT_WEIGHT) * softmax(np.array(scores) / DOUBT - np.log(sizes))
@@ -71,24 +60,13 @@ def _metrics(rows: Rows, answers: Answers, fitted: Metric | None) -> list[Metric
     tables = learning.scalings(rows, answers)
     metrics = [] if fitted is None else [fitted]
     others = [learning.plain_metric(table) for table in tables]
-    others += _beneath(others[-1], rows)
+    others += learning.metrics_beneath(tables[-1])
     if len(answers.rows()):
         others.append(learning.metric_from_answers(tables[-1], answers))
     for metric in others:
         if not any(np.array_equal(metric.projection, seen.projection) for seen in metrics):
             metrics.append(metric)
     return metrics
-
-
-def _beneath(metric: Metric, rows: Rows) -> list[Metric]:
-    """The metric without its leading axes, if those stand out: they may hide another grouping."""
-    spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(apply_metric(metric, rows).T)))
-    steps = np.flatnonzero(spreads[3:] > 1.5 * spreads[2:-1])
-    steps = steps[spreads[steps + 2] > 1e-3 * spreads[-1]]
-    if not len(steps):
-        return []
-    kept = axes[:, : steps[-1] + 3]
-    return [replace(metric, projection=metric.projection @ kept, unstretch=np.eye(kept.shape[1]))]
 
 
 def _varied(rivals: list[tuple[float, int, np.ndarray]]) -> Iterator[tuple[float, int, np.ndarray]]:

@@ -17,7 +17,7 @@ from relcon_dask.store import Stage
 Transform = Callable[[Rows], np.ndarray]
 
 
-@stage("metric")
+@stage("metric", revision=2)
 def choose(
     work: Work,
     sample: Stage,

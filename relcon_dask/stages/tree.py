@@ -26,7 +26,7 @@ class Pieces:
     fragments: Stage
 
 
-@stage("tree")
+@stage("tree", revision=2)
 def grow(work: Work, pieces: Pieces, answers: Answers, kind: str, n_clusters: int | None) -> None:
     """Workers sum up the fragments, and the driver merges those sums. `answers` name points."""
     summary = total(work.map(_summarise, range(pieces.points["x"].pieces), pieces))

@@ -1,25 +1,26 @@
 """The choice of a metric, by clustering a sample under each candidate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from relcon_dask.numerics.guided import graph, learning
-from relcon_dask.numerics.guided.fragments import coarsen, summarise, total
-from relcon_dask.numerics.guided.levels import Level, picked_lead, survey, trust
-from relcon_dask.numerics.guided.likelihood import KINDS, answer_weights, side_lengths
-from relcon_dask.numerics.guided.metric import Metric, apply_metric
-from relcon_dask.numerics.guided.polish import BOTH, Polished, Polisher
+from relcon_dask.numerics.guided import learning
+from relcon_dask.numerics.guided.levels import picked_lead, trust
+from relcon_dask.numerics.guided.likelihood import KINDS, answer_weights
+from relcon_dask.numerics.guided.metric import Metric
 from relcon_dask.numerics.guided.tree import leaves_cut
-from relcon_dask.numerics.nearest import exact_neighbors
+from relcon_dask.numerics.guided.trial import Trial, try_metric
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers
 
 SAMPLE_ROWS = 2000  # random distinct rows to choose on, beside those that the answers name
-MAX_GROUPS = 300
 # Handicaps in nats. A learned metric is judged on the answers that trained it, which flatters it
 # the more, the more dimensions it has.
-LEARNED, RESCALED = 4.0, 5.0
+LEARNED, BENEATH = 4.0, 2.0
+RELEARNED = {"picked": 4.0, "odd_one_out": 2.0}
+RESCALED = 5.0
+DROWNED = 25.0  # what any table gains in shape by being seen along one or two columns
 ENOUGH = 30  # with fewer answers, the handicap of a learned metric grows in proportion
 RELEARNINGS = 2
 FEWEST_TO_RELEARN = 6  # too coarse a clustering would lose, for good, columns that it doesn't use
@@ -28,26 +29,14 @@ CLOSE_CALL = 0.12  # in nats per triplet
 PICKED_START = 10.0
 
 
-@dataclass(frozen=True)
-class _Trial:
+class Candidate(NamedTuple):
     table: learning.Scaled
-    metric: Metric
+    trial: Trial
     handicap: float
-    group: np.ndarray
-    levels: list[Level]
-    lists: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # points, mass, near and apart
-
-    def best(self, kind: str) -> Level:
-        return max(self.levels, key=lambda level: level.score(kind))
 
     def score(self, kind: str) -> float:
-        level = self.best(kind)
+        level = self.trial.best(kind)
         return level.score(kind) - self.handicap * max(trust(kind, level.n_triplets), 1)
-
-    def polished(self, answers: Answers, kind: str) -> Polished:
-        level = self.best(kind)
-        polisher = Polisher(*self.lists, answers, replace(self.metric, kind=kind))
-        return polisher.best(level.labels[self.group], level.n_clusters, [BOTH])
 
 
 def choose_metric(
@@ -64,59 +53,62 @@ def choose_metric(
     tables = learning.scalings(rows, answers)
     if not len(answers.rows()) and len(tables) == 1:
         return learning.plain_metric(tables[0])
-    copies = graph.capped_counts(counts)
     scarcity = max(ENOUGH / max(len(answer_weights(answers)), 1), 1)
+    drowned = len(tables) > 1 and learning.is_drowned(tables[0])
 
-    def attempt(table: learning.Scaled, metric: Metric, learned: bool = True) -> _Trial:
-        points = apply_metric(metric, rows)
-        near, apart = exact_neighbors(points, min(graph.KERNEL_NEIGHBORS, len(points) - 1))
-        scale, mass, fragment = graph.split(near, apart, copies, n_clusters)
-        fragments = total([summarise(points, near, apart, 0, scale, mass, fragment)])
-        groups, group, _ = coarsen(fragments, max(MAX_GROUPS, 2 * (n_clusters or 0)))
-        group, sides = group[fragment], side_lengths(points @ metric.unstretch, answers.triplets)
-        levels = survey(
-            groups, answers.renumbered(group), sides, metric.unstretch, n_clusters, rough=True
-        )
-        handicap = LEARNED * learned * np.log(1 + points.shape[1]) * scarcity
-        handicap += RESCALED * (table is not tables[0])
-        return _Trial(table, metric, handicap, group, levels, (points, mass, near, apart))
+    def attempt(table: learning.Scaled, metric: Metric, flattery: float) -> Candidate:
+        trial = try_metric(metric, rows, counts, answers, n_clusters, kind, rough=True)
+        handicap = flattery * np.log(1 + trial.points.shape[1]) * scarcity
+        handicap += DROWNED * drowned if table is tables[0] else RESCALED
+        return Candidate(table, trial, handicap)
 
-    trials = [attempt(table, learning.plain_metric(table), learned=False) for table in tables]
+    found = [attempt(table, learning.plain_metric(table), 0.0) for table in tables]
     if len(answers.rows()):
         # A learned map can undo a linear scaling, so only the better of those is a start.
-        linear = [trial for trial in trials if trial.table.scaling != "ranks"]
-        start = max(linear, key=lambda trial: max(map(trial.score, KINDS))).table
+        linear = [each for each in found if each.table.scaling != "ranks"]
+        kinds = KINDS if kind == "auto" else (kind,)
+        start = max(linear, key=lambda each: max(map(each.score, kinds))).table
         for table in [start, *tables[len(linear) :]]:
-            trials.append(attempt(table, learning.metric_from_answers(table, answers)))
-    kind = _detect_kind(trials, answers) if kind == "auto" else kind
-    best = _leader(trials, kind)
-    for _ in range(RELEARNINGS if len(answers.rows()) else 0):
-        trial = attempt(
-            best.table, learning.metric_from_clusters(best.table, _lesson(best, answers, kind))
-        )
-        if trial.score(kind) <= best.score(kind):
-            break
-        best = trial
-    return replace(best.metric, kind=kind)
+            found.append(attempt(table, learning.metric_from_answers(table, answers), LEARNED))
+        if len(answer_weights(answers)) < learning.FEW_ANSWERS:
+            found += [attempt(start, metric, BENEATH) for metric in learning.metrics_beneath(start)]
+    kind = _detect_kind(found, answers) if kind == "auto" else kind
+
+    def relearned(best: Candidate) -> Candidate:
+        for _ in range(RELEARNINGS if len(answers.rows()) else 0):
+            metric = learning.metric_from_clusters(best.table, _lesson(best, answers, kind))
+            rival = attempt(best.table, metric, RELEARNED[kind])
+            if rival.score(kind) <= best.score(kind):
+                break
+            best = rival
+        return best
+
+    # A metric that fits the answers best may lack only the shape that relearning would give it.
+    starts = [_leader(found, kind)]
+    if kind == "odd_one_out":
+        heeded = max(found, key=lambda each: each.trial.best(kind).log_odds[kind])
+        starts += [] if heeded is starts[0] else [heeded]
+    return replace(_leader([relearned(each) for each in starts], kind).trial.metric, kind=kind)
 
 
-def _leader(trials: list[_Trial], kind: str) -> _Trial:
-    return max(trials, key=lambda trial: trial.score(kind))
+def _leader(found: list[Candidate], kind: str) -> Candidate:
+    return max(found, key=lambda candidate: candidate.score(kind))
 
 
-def _lesson(trial: _Trial, answers: Answers, kind: str) -> np.ndarray:
+def _lesson(candidate: Candidate, answers: Answers, kind: str) -> np.ndarray:
     """The labels that the next metric is learned from."""
-    dropped_columns = len(trial.metric.columns) < len(trial.table.columns)
+    table, trial, _ = candidate
+    dropped_columns = len(trial.metric.columns) < len(table.columns)
     if dropped_columns and trial.best(kind).n_clusters < FEWEST_TO_RELEARN:
         ward = next(level for level in trial.levels if level.linkage == "ward")
         return leaves_cut(ward.merges, FEWEST_TO_RELEARN)[trial.group]
     return trial.polished(answers, kind).labels
 
 
-def _detect_kind(trials: list[_Trial], answers: Answers) -> str:
+def _detect_kind(found: list[Candidate], answers: Answers) -> str:
     """The kind under which the triplets are likeliest. A close call is decided point by point."""
-    lead = picked_lead([level for trial in trials for level in trial.levels])
+    lead = picked_lead([level for each in found for level in each.trial.levels])
     if abs(lead) < CLOSE_CALL * len(answers.triplets):
-        picked, odd = (_leader(trials, k).polished(answers, k).log_odds for k in KINDS)
+        picked, odd = (_leader(found, k).trial.polished(answers, k).log_odds for k in KINDS)
         lead += picked - odd + PICKED_START
     return "picked" if lead >= 0 else "odd_one_out"

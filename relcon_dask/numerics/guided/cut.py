@@ -7,9 +7,9 @@ import numpy as np
 
 from relcon_dask.numerics.guided import graph
 from relcon_dask.numerics.guided.assign import Model
+from relcon_dask.numerics.guided.evidence import gather
 from relcon_dask.numerics.guided.fragments import Summary, coarsen, pooled
-from relcon_dask.numerics.guided.levels import Level, survey
-from relcon_dask.numerics.guided.likelihood import side_lengths
+from relcon_dask.numerics.guided.levels import Level, survey, trust
 from relcon_dask.numerics.guided.metric import Metric
 from relcon_dask.numerics.guided.polish import BLENDS, BOTH, MIXTURE, Blend, Polished, Polisher
 from relcon_dask.numerics.guided.tree import LINKAGES, grow, leaves_cut
@@ -47,23 +47,29 @@ def grow_and_cut(
     n_clusters: int | None = None,
 ) -> tuple[np.ndarray, Cut]:
     """The merges, as (fragments − 1, 2) pairs of fragments in order, and the best cut."""
-    sides = side_lengths(sample.points @ metric.unstretch, answers.triplets)
+    polisher = _polisher(sample, answers, metric)
     for limit in GROUPS:  # more groups only if the clusters turn out to need them
         groups, group, early = coarsen(fragments, max(limit, 2 * (n_clusters or 0)))
         of_sample = group[sample.fragment]
-        levels = survey(groups, answers.renumbered(of_sample), sides, metric.unstretch, n_clusters)
+        evidence = gather(sample.points, polisher.near[:, 1:], of_sample, answers, metric.unstretch)
+        levels = survey(groups, evidence, n_clusters, metric.kind)
         leader, *others = _finalists(levels, metric.kind)
         if not len(early) or leader.n_clusters * GROUPS_PER_CLUSTER <= limit:
             break
-    polisher = _polisher(sample, answers, metric)
 
     def attempt(level: Level, blends: list[Blend]) -> tuple[float, Level, Polished]:
         labels = level.labels[of_sample]
         polished = polisher.best(labels, level.n_clusters, blends)
-        return level.prior(metric.kind) + polished.score, level, polished
+        score = level.prior(metric.kind) + polished.score
+        if level.habits and np.isfinite(score):  # another account of the answers, not a further one
+            gain = level.log_odds[metric.kind] + level.habits - polished.log_odds
+            score += trust(metric.kind, level.n_triplets) * max(gain, 0)
+        return score, level, polished
 
     results = [attempt(leader, BLENDS)]
     results += [attempt(other, [MIXTURE if other.linkage == "ward" else BOTH]) for other in others]
+    if metric.kind == "odd_one_out":
+        results += [attempt(other, [BOTH, MIXTURE]) for other in _other_counts(levels, leader)]
     score, level, polished = max(results, key=lambda result: result[0])
     # A tree's rough borders cost its finer levels most, so those may win once polished.
     finer = [other for other in levels if other.linkage == level.linkage]
@@ -108,6 +114,19 @@ def _finalists(levels: list[Level], kind: str) -> list[Level]:
     return list(chosen.values())
 
 
+def _other_counts(levels: list[Level], leader: Level) -> list[Level]:
+    """The best levels of a few other counts, for odd-one-out answers.
+
+    Classes that overlap, or lie one inside another, fit those only once they are polished.
+    """
+    count = leader.n_clusters
+    ranked = sorted(levels, key=lambda level: level.score("odd_one_out"))
+    best = {level.n_clusters: level for level in ranked}
+    return [
+        best[k] for k in sorted({2, (count + 1) // 2, count - 1, count + 1} & best.keys() - {count})
+    ]
+
+
 def _polisher(sample: Sample, answers: Answers, metric: Metric) -> Polisher:
     width = min(graph.KERNEL_NEIGHBORS, len(sample.points) - 1)
     near, apart = exact_neighbors(sample.points, width)
@@ -116,6 +135,5 @@ def _polisher(sample: Sample, answers: Answers, metric: Metric) -> Polisher:
 
 def _cut(of_fragment: np.ndarray, polisher: Polisher, polished: Polished) -> Cut:
     pinned = np.full(len(polished.labels), -1)
-    labels = polished.labels if polished.pins is None else polished.pins
-    pinned[polisher.named] = labels[polisher.named]
+    pinned[polisher.named] = polished.pins[polisher.named]
     return Cut(of_fragment, pinned, polisher.model(polished))

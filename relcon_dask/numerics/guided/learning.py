@@ -14,6 +14,7 @@ from relcon_dask.params import Answers
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
 MAX_DIMENSIONS = 48
 KNOTS = 33
+FEW_ANSWERS = 200  # with fewer, columns are judged in blocks
 PLAIN_COLUMNS = 3  # so few columns are coordinates: none is dropped or ranked
 
 
@@ -67,13 +68,35 @@ def plain_metric(table: Scaled) -> Metric:
     return _metric(table, np.ones(len(table.columns)), None)
 
 
+def metrics_beneath(table: Scaled) -> list[Metric]:
+    """The plain metric less its leading axes, if they stand out: they may hide another grouping."""
+    axes = _principal_axes(table.values)
+    points = table.values @ axes
+    spreads, turn = np.linalg.eigh(points.T @ points)
+    steps = np.flatnonzero(spreads[3:] > 1.5 * spreads[2:-1])
+    steps = steps[spreads[steps + 2] > 1e-3 * spreads[-1]]
+    if not len(steps):
+        return []
+    return [_finished(table, np.arange(len(axes)), axes @ turn[:, : steps[-1] + 3])]
+
+
+def is_drowned(table: Scaled) -> bool:
+    """Whether a few columns in large units leave most of the others no say in any distance."""
+    variance = table.values.var(axis=0, dtype=np.float64)
+    heard = variance.sum() ** 2 / (variance @ variance)
+    return bool(heard < min(4, len(variance) / 2) and variance.max() > 100 * np.median(variance))
+
+
 def metric_from_answers(table: Scaled, answers: Answers) -> Metric:
     """Favour the columns and directions in which rows said to be alike are close."""
     weights, importance = answer_weights(answers), np.ones(len(table.columns))
     if len(importance) > PLAIN_COLUMNS:
         z = _column_evidence(table.values, answers)
+        ample = len(z) <= len(weights) / 4  # enough answers for the linear map to do the rest
+        if not ample and len(weights) < FEW_ANSWERS:
+            z = _pooled(z, table.values)
         importance = np.maximum(z - min(np.sqrt(np.log(len(z))), z.max() / 2), 0)
-        if len(z) <= len(weights) / 4:  # enough answers for the linear map to do the rest
+        if ample:
             importance = np.sqrt(importance + 1e-3 * importance.max())
     a, b = np.vstack([answers.triplets[:, :2], answers.must_link]).T
     scatter = (table.values[a] - table.values[b]) * np.sqrt(weights[: len(a), None] / 2)
@@ -102,8 +125,13 @@ def _metric(table: Scaled, importance: np.ndarray, scatter: np.ndarray | None) -
     projection = stretch[:, None] * _principal_axes(values * stretch)
     if scatter is not None and len(scatter):
         projection = projection @ _discriminant(values @ projection, scatter[:, kept] @ projection)
-    projection = projection / (np.sqrt(np.mean((values @ projection) ** 2)) or 1.0)
+    return _finished(table, kept, projection)
 
+
+def _finished(table: Scaled, kept: np.ndarray, projection: np.ndarray) -> Metric:
+    """The metric that applies `projection` to the `kept` columns, scaled to a spread of 1."""
+    values = table.values[:, kept]
+    projection = projection / (np.sqrt(np.mean((values @ projection) ** 2)) or 1.0)
     share = np.zeros(table.width)
     share[table.columns[kept]] = (projection**2).sum(axis=1) * (values**2).mean(axis=0) + 1e-300
     spread, axes = np.linalg.eigh(projection.T @ projection)
@@ -153,6 +181,20 @@ def _column_evidence(values: np.ndarray, answers: Answers) -> np.ndarray:
     margin = np.vstack(margins) * answer_weights(answers)[:, None]
     noise = margin.std(axis=0) + 0.1 * np.abs(margin).mean(axis=0) + 1e-30
     return margin.mean(axis=0) / noise * np.sqrt(len(margin))
+
+
+def _pooled(z: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each column's z-score, pooled with those of the columns that it is correlated with.
+
+    The columns that carry one grouping go together, so a few answers can single them out as a
+    block where no one of them stands out. Two scores are about as correlated as r² of the columns.
+    """
+    unit = values / (np.linalg.norm(values, axis=0) + 1e-30)
+    shared = (unit.T @ unit) ** 2
+    say = np.sqrt(np.maximum(shared - 2.5 * np.log(len(z)) / len(values), 0, dtype=np.float32))
+    np.fill_diagonal(say, 0)
+    np.fill_diagonal(say, say.max(axis=1) + 1e-3)
+    return say @ z / np.sqrt(((say @ shared) * say).sum(axis=1) + 1e-30)
 
 
 def _screen(rows: Rows, answers: Answers) -> np.ndarray:

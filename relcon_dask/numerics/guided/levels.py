@@ -1,22 +1,22 @@
 """Scores for the levels of every candidate tree: the clusters' shape, and the answers' odds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from relcon_dask.numerics.guided import likelihood
-from relcon_dask.numerics.guided.fragments import Summary, centres
+from relcon_dask.numerics.guided.evidence import Evidence
+from relcon_dask.numerics.guided.fragments import Summary
 from relcon_dask.numerics.guided.graph import fragments_of
+from relcon_dask.numerics.guided.likelihood import KINDS, links_log_odds
 from relcon_dask.numerics.guided.shape import Shape, gap_weight, level_gap
-from relcon_dask.numerics.guided.tree import LINKAGES, centre_distances, grow, votes
-from relcon_dask.params import Answers
+from relcon_dask.numerics.guided.tree import LINKAGES, UNVOTED, grow, votes
 
-MIN_TO_CROSS_FIT = 50  # fewer triplets can't outweigh the shape by flattery alone
-CROSS_FIT = 0.5  # held-out odds understate a tree about as much as its own answers overstate it
-# In nats. Smaller gains come from rough borders, and would excuse splitting any class in two.
-CLEAR_HABITS, CLEAR_HABITS_PER_TRIPLET = 20.0, 0.17
-MOST_FOR_HABITS = 16  # clusters; among more, the same three seldom come up twice
+# Fewer triplets can't outweigh the shape by flattery alone.
+MIN_TO_CROSS_FIT = {"picked": 50, "odd_one_out": 20}
+# Held-out odds understate a tree about as much as its own answers overstate it.
+CROSS_FIT = {"picked": 0.5, "odd_one_out": 0.4}
+OCCAM = 4.0  # nats for each factor of e in the count: odd-one-out odds hardly resist a finer level
 
 
 def trust(kind: str, n_triplets: int) -> float:
@@ -25,7 +25,7 @@ def trust(kind: str, n_triplets: int) -> float:
     An odd-one-out answer says little, so a few must be amplified to be heard. Many would drown
     the shape in what they say of distances, which holds at any level.
     """
-    return 1.0 if kind == "picked" else min(max(150 / max(n_triplets, 1), 0.8), 2.0)
+    return 1.0 if kind == "picked" else min(max(150 / max(n_triplets, 1), 0.8), 2.5)
 
 
 @dataclass(frozen=True)
@@ -39,84 +39,119 @@ class Level:
     shape: float  # with the level's gap
     links: float  # the log-odds of the must-links and cannot-links
     n_triplets: int
-    log_odds: dict[str, float]  # of the triplets, under each kind of answer
-    flattery: float  # what the odds as picked owe to the tree's having been grown to suit them
+    log_odds: dict[str, float]  # of the triplets, under each kind of answer that they may be
     habits: float  # what the odd-one-out odds gain if the analyst's own likenesses are allowed for
+    flattery: dict[str, float] = field(default_factory=dict)  # what the odds owe to their votes
 
     def prior(self, kind: str) -> float:
-        if kind == "picked":
-            return self.shape - self.flattery
-        return self.shape + trust(kind, self.n_triplets) * self.habits
+        doubt = trust(kind, self.n_triplets) * self.flattery.get(kind, 0.0)
+        return self.shape - doubt - (kind == "odd_one_out") * OCCAM * np.log(self.n_clusters)
 
     def score(self, kind: str) -> float:
-        return self.prior(kind) + self.links + trust(kind, self.n_triplets) * self.log_odds[kind]
+        odds = self.log_odds[kind] + (kind == "odd_one_out") * self.habits
+        return self.prior(kind) + self.links + trust(kind, self.n_triplets) * odds
 
 
 def survey(
-    groups: Summary,
-    answers: Answers,
-    point_sides: np.ndarray,
-    unstretch: np.ndarray,
-    n_clusters: int | None,
-    rough: bool = False,
+    groups: Summary, evidence: Evidence, n_clusters: int | None, kind: str, rough: bool = False
 ) -> list[Level]:
-    """Grow a tree by each linkage and score its levels. `answers` names groups.
+    """Grow a tree by each linkage and score its levels. `kind` may be "auto".
 
-    A `rough` survey is for comparing metrics: it has fewer levels, no gaps and no cross-fitting.
+    A `rough` survey is for comparing metrics: it has fewer levels and no gaps, and takes picked
+    triplets at their word.
     """
-    count, shape = len(groups.ids), Shape(groups)
-    say_of_gap, ratio = (0.0, 1.3) if rough else (gap_weight(answers), 1.11)
-    ballot = votes(answers, count)
-    trees = {name: grow(groups, ballot, linkage) for name, linkage in LINKAGES.items()}
-    halves = {} if rough else _half_trees(groups, answers)
-
-    def score(name: str, wanted: set[int]) -> list[Level]:
-        merges, ties = trees[name]
-        cuts = _cuts(merges, wanted)
-        sums = [shape.sums(labels) for labels in cuts]
-        odds = _log_odds(cuts, sums, answers, point_sides, unstretch)
-        fair = (
-            _held_out(halves[name], wanted, shape.mass, answers) if name in halves else odds[:, 0]
-        )
-        return [
-            Level(
-                name,
-                merges,
-                len(moments),
-                labels,
-                shape(labels, moments)[0] + say_of_gap * level_gap(ties, len(moments)),
-                likelihood.links_log_odds(labels, moments[:, 0], answers),
-                len(answers.triplets),
-                {"picked": picked, "odd_one_out": odd},
-                CROSS_FIT * max(picked - held_out, 0),
-                habits,
-            )
-            for labels, moments, (picked, odd, habits), held_out in zip(
-                cuts, sums, odds, fair, strict=True
-            )
-        ]
-
-    if n_clusters or count == 1:
-        return [level for name in trees for level in score(name, {min(n_clusters or 1, count)})]
+    count, ratio = len(groups.ids), 1.3 if rough else 1.11
+    forest = _Forest(groups, evidence, kind, 0.0 if rough else gap_weight(evidence.answers))
 
     def counts(wanted: np.ndarray) -> set[int]:
-        return set(
-            np.clip(np.rint(wanted), 2, min(max(3 * count // 4, 12), count)).astype(int).tolist()
-        )
+        if n_clusters or count == 1:
+            return {min(n_clusters or 1, count)}
+        most = min(max(3 * count // 4, 12), count)
+        return set(np.clip(np.rint(wanted), 2, most).astype(int).tolist())
 
     # Try counts a fixed ratio apart, then more closely around the best.
     tried = counts(ratio ** np.arange(70))
-    levels = [level for name in trees for level in score(name, tried)]
-    kind = "picked" if picked_lead(levels) >= 0 else "odd_one_out"
+    trees = [forest.levels(name, tried) for name in LINKAGES]
+    if kind == "auto":
+        lead = picked_lead([level for tree in trees for level in tree])
+        kind = "picked" if lead >= 0 else "odd_one_out"
+    if kind == "odd_one_out" and len(evidence.answers.triplets):
+        trees += [forest.levels(name, tried) for name in UNVOTED]
+
+    def judged(tree: list[Level]) -> list[Level]:
+        return tree if rough and kind == "picked" else forest.cross_fitted(tree, kind)
+
+    levels = [level for tree in trees for level in judged(tree)]
     best = max(levels, key=lambda level: level.score(kind))
     around = counts(best.n_clusters * ratio ** np.linspace(-0.8, 0.8, 9)) - tried
-    return levels + (score(best.linkage, around) if around else [])
+    return levels + (judged(forest.levels(best.linkage, around)) if around else [])
 
 
 def picked_lead(levels: Sequence[Level]) -> float:
     """How much likelier the triplets are at best as picked than as odd-one-out answers, in nats."""
-    picked, odd = (max(level.log_odds[kind] for level in levels) for kind in likelihood.KINDS)
+    picked, odd = (max(level.log_odds[kind] for level in levels) for kind in KINDS)
     return picked - odd
+
+
+class _Forest:
+    """The trees over some groups, each grown when it is first needed."""
+
+    def __init__(self, groups: Summary, evidence: Evidence, kind: str, say_of_gap: float) -> None:
+        self.groups, self.evidence, self.shape = groups, evidence, Shape(groups)
+        self.kinds, self.say_of_gap = KINDS if kind == "auto" else (kind,), say_of_gap
+        self._trees: dict[tuple[str, int | None], tuple[np.ndarray, np.ndarray]] = {}
+
+    def levels(self, name: str, wanted: set[int]) -> list[Level]:
+        """A tree's cuts into these numbers of clusters, the finest first."""
+        (merges, ties), answers = self._tree(name), self.evidence.answers
+        cuts = _cuts(merges, wanted)
+        sums = [self.shape.sums(labels) for labels in cuts]
+        odds = {kind: self._odds(kind, cuts, sums) for kind in self.kinds}
+        fits = {kind: self.evidence.log_odds(each) for kind, each in odds.items()}
+        odd = fits.get("odd_one_out")
+        plainly_picked = odd is None or np.max(fits.get("picked", 0)) > 2 * odd.max()
+        found = []
+        for i, (labels, moments) in enumerate(zip(cuts, sums, strict=True)):
+            log_odds, habits = {kind: float(each[i]) for kind, each in fits.items()}, 0.0
+            if len(answers.triplets) and not plainly_picked:
+                habits = self.evidence.habits(
+                    labels, odds["odd_one_out"][i], log_odds["odd_one_out"]
+                )
+            size, n_triplets = len(moments), len(answers.triplets)
+            shape = self.shape(labels, moments)[0] + self.say_of_gap * level_gap(ties, size)
+            links = links_log_odds(labels, moments[:, 0], answers)
+            found.append(
+                Level(name, merges, size, labels, shape, links, n_triplets, log_odds, habits)
+            )
+        return found
+
+    def cross_fitted(self, levels: list[Level], kind: str) -> list[Level]:
+        """One tree's `levels`, judged also on each triplet by a tree grown without it."""
+        name, wanted = levels[0].linkage, {level.n_clusters for level in levels}
+        if not (LINKAGES | UNVOTED)[name].votes or levels[0].n_triplets < MIN_TO_CROSS_FIT[kind]:
+            return levels
+        halves = [_cuts(self._tree(name, without=k)[0], wanted) for k in (0, 1)]
+        odds, other = (self._odds(kind, cuts, list(map(self.shape.sums, cuts))) for cuts in halves)
+        odds[..., 1::2] = other[..., 1::2]
+        return [
+            replace(level, flattery={kind: CROSS_FIT[kind] * max(level.log_odds[kind] - fair, 0)})
+            for level, fair in zip(levels, self.evidence.log_odds(odds), strict=True)
+        ]
+
+    def _odds(self, kind: str, cuts: list[np.ndarray], sums: list[np.ndarray]) -> np.ndarray:
+        return np.array([self.evidence.odds(kind, *cut) for cut in zip(cuts, sums, strict=True)])
+
+    def _tree(self, name: str, without: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """`tree.grow` with all triplets' votes, or `without` the even (0) or odd (1) ones."""
+        if (name, without) not in self._trees:
+            answers = self.evidence.answers
+            kept = slice(None) if without is None else slice(1 - without, None, 2)
+            answers = replace(
+                answers, triplets=answers.triplets[kept], weights=answers.weights[kept]
+            )
+            ballot = votes(answers, len(self.groups.ids))
+            self._trees[name, without] = grow(self.groups, ballot, (LINKAGES | UNVOTED)[name])
+        return self._trees[name, without]
 
 
 def _cuts(merges: np.ndarray, wanted: set[int]) -> list[np.ndarray]:
@@ -127,66 +162,3 @@ def _cuts(merges: np.ndarray, wanted: set[int]) -> list[np.ndarray]:
         parent[step[:, 1]], made = step[:, 0], len(parent) - count
         cuts.append(fragments_of(parent))
     return cuts
-
-
-def _log_odds(
-    cuts: list[np.ndarray],
-    sums: list[np.ndarray],
-    answers: Answers,
-    point_sides: np.ndarray,
-    unstretch: np.ndarray,
-) -> np.ndarray:
-    """(cuts, 3) the triplets' log-odds as picked and as odd-one-out answers, and `habits`."""
-    if not len(answers.triplets):
-        return np.zeros((len(cuts), 3))
-    weights, picked, sides = likelihood.triplet_weights(answers), [], []
-    for labels, moments in zip(cuts, sums, strict=True):
-        a, b, c = labels[answers.triplets.T]
-        picked.append(likelihood.picked_odds(a, b, c, moments[:, 0] / moments[:, 0].sum()))
-        between = centre_distances(centres(moments) @ unstretch)
-        sides.append([between[a, b], between[a, c], between[b, c]])
-    odd = likelihood.fit_odd_one_out(np.stack(sides, axis=1), point_sides[:, None], weights)
-    found = np.zeros((len(cuts), 3))
-    found[:, 0], found[:, 1] = (
-        likelihood.fit_errors(np.array(picked), weights),
-        odd.max(axis=(0, 1)),
-    )
-    if found[:, 0].max() > 2 * found[:, 1].max():  # plainly picked
-        return found
-    for i, labels in enumerate(cuts):
-        if 3 <= len(sums[i]) <= MOST_FOR_HABITS:
-            s, d = np.unravel_index(odd[..., i].argmax(), odd.shape[:2])
-            settings = likelihood.SHARPNESS[s], likelihood.DETAIL[d]
-            odds = likelihood.odd_one_out_odds(np.array(sides[i]), point_sides, *settings)
-            odds = likelihood.with_habits(odds, *labels[answers.triplets.T])
-            gain = likelihood.fit_errors(odds, weights) - found[i, 1]
-            found[i, 2] = gain * (gain > CLEAR_HABITS + CLEAR_HABITS_PER_TRIPLET * len(weights))
-    return found
-
-
-def _half_trees(groups: Summary, answers: Answers) -> dict[str, list[np.ndarray]]:
-    """For each linkage that counts votes, its trees without the even and the odd triplets."""
-    if len(answers.triplets) < MIN_TO_CROSS_FIT:
-        return {}
-    halves = [
-        replace(answers, triplets=answers.triplets[k::2], weights=answers.weights[k::2])
-        for k in (1, 0)
-    ]
-    ballots = [votes(half, len(groups.ids)) for half in halves]
-    return {
-        name: [grow(groups, ballot, linkage)[0] for ballot in ballots]
-        for name, linkage in LINKAGES.items()
-        if linkage.votes
-    }
-
-
-def _held_out(
-    halves: list[np.ndarray], wanted: set[int], share: np.ndarray, answers: Answers
-) -> np.ndarray:
-    """The log-odds of picked triplets at these levels of the trees grown without them."""
-    odds = np.empty((len(wanted), len(answers.triplets)))
-    for k, merges in enumerate(halves):
-        for row, labels in zip(odds, _cuts(merges, wanted), strict=True):
-            a, b, c = labels[answers.triplets[k::2].T]
-            row[k::2] = likelihood.picked_odds(a, b, c, np.bincount(labels, share))
-    return likelihood.fit_errors(odds, likelihood.triplet_weights(answers))

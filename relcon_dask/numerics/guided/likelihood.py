@@ -10,6 +10,7 @@ from relcon_dask.params import Answers
 
 KINDS = ("picked", "odd_one_out")
 PAIR_ERROR = 0.002  # how often a must-link or cannot-link is wrong
+FIRST_GUESS = 0.5  # in answers: what the centres count for beside an analyst's habits
 ERROR_RATES = np.array([0.01, 0.06, 0.2, 0.4, 0.65, 0.85, 1.0], np.float32)
 # The values that are tried for the two settings of `odd_one_out_odds`.
 SHARPNESS = np.array([1, 3, 8, 1000], np.float32)
@@ -50,18 +51,32 @@ def odd_one_out_odds(
     return _choice(_log_ratios(centre_sides, point_sides, detail), sharpness)
 
 
+def sure_odds(centre_sides: np.ndarray, point_sides: np.ndarray) -> np.ndarray:
+    """`odd_one_out_odds` for each `DETAIL` (axis 0), if the analyst never wavers."""
+    seen = (centre_sides + detail * point_sides for detail in DETAIL)
+    return 3 * np.array([ab <= np.minimum(ac, bc) for ab, ac, bc in seen], np.float32)
+
+
 def with_habits(odds: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
-    """Odd-one-out `odds`, revised by the other answers about the same three clusters.
+    """Odd-one-out `odds`, revised by the earlier answers about the same three clusters.
 
     An analyst may find two classes alike whose centres are not close, and will do so every time.
+    Each habit is thus paid for once, by the answer that first shows it.
     """
     count = max(a.max(), b.max(), c.max()) + 1
     low, middle, high = np.sort([a, b, c], axis=0)
     trio = (low * count + middle) * count + high
     answer = 3 * trio + (c > low) + (c > middle)
-    others, agreeing = np.bincount(trio)[trio] - 1, np.bincount(answer)[answer] - 1
-    revised = (odds + 3 * agreeing) / (1 + others)  # the centres count as one more answer
+    start = FIRST_GUESS * (odds + 1) / 2  # half by the centres, and half by chance
+    revised = (start + 3 * _seen_before(answer)) / (FIRST_GUESS + _seen_before(trio))
     return np.where((low < middle) & (middle < high), revised, odds)
+
+
+def _seen_before(keys: np.ndarray) -> np.ndarray:
+    """How often each key has come up before."""
+    order, count = np.argsort(keys, kind="stable"), np.empty(len(keys))
+    count[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return count
 
 
 def with_errors(odds: np.ndarray, rate: float | np.ndarray) -> np.ndarray:

@@ -33,8 +33,8 @@ class Polished(NamedTuple):
     blend: Blend
     gaussians: Gaussians
     labels: np.ndarray  # of the sample, after the answers have had their say
+    pins: np.ndarray  # `labels`, less the moves that one answer made across a gap
     log_odds: float = -np.inf  # of the triplets
-    pins: np.ndarray | None = None  # `labels`, less the moves that one answer made across a gap
 
 
 class Polisher:
@@ -61,7 +61,7 @@ class Polisher:
     def best(self, labels: np.ndarray, count: int, blends: list[Blend]) -> Polished:
         """The best of the blends that keep all `count` clusters, or else the labels as they are."""
         start = fit_gaussians(self.points, (labels == np.arange(count)[:, None]) * self.mass)
-        found = [Polished(-np.inf, VOTES, start, labels)]
+        found = [Polished(-np.inf, VOTES, start, labels, labels)]
         if len(np.unique(labels)) == count > 1:
             shape, leak = self.shape(labels, self.shape.sums(labels))
             vote = assign.vote_shares(labels[self.near], self.apart, count)
@@ -105,7 +105,7 @@ class Polisher:
         chance, log_odds = self._believe(score, gaussians, 8)
         own, labels = score.argmax(axis=0), chance.argmax(axis=0)
         if not len(np.unique(own)) == len(np.unique(labels)) == len(score):
-            return Polished(-np.inf, blend, gaussians, labels)
+            return Polished(-np.inf, blend, gaussians, labels, labels)
         sums = self.shape.sums(own)
         prior, conductance = self.shape(own, sums)
         prior += likelihood.links_log_odds(labels, sums[:, 0], self.answers)
@@ -116,7 +116,7 @@ class Polisher:
             + blend.head_start
             + trust(self.metric.kind, len(self.answers.triplets)) * log_odds
         )
-        return Polished(worth, blend, gaussians, labels, log_odds, self._held_back(chance, own))
+        return Polished(worth, blend, gaussians, labels, self._held_back(chance, own), log_odds)
 
     def _believe(self, score: np.ndarray, gaussians: Gaussians, rounds: int) -> Beliefs:
         chance = softmax(score)

@@ -27,6 +27,8 @@ LINKAGES = {
     "graph": Linkage(2.0, 1.0, 0.1, 0.0, 0.3),
     "ward": Linkage(0.0, 0.1, 0.0, 1.0, 0.0),
 }
+# The pair of an odd-one-out answer need not belong together, so its vote may mislead a tree.
+UNVOTED = {f"unvoted {name}": LINKAGES[name]._replace(votes=0.0) for name in ("blend", "graph")}
 
 
 def votes(answers: Answers, count: int) -> np.ndarray:
