@@ -1,6 +1,10 @@
-"""ARI of the fitted 80% of each set, given 30 or 300 triplets, and of `predict` on the rest."""
+"""ARI of the fitted 80% of each set, given 30 or 300 triplets, and of `predict` on the rest.
+
+The last column is a yardstick: a forest that was given the true class of every fitted row.
+"""
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
 
 from pipelines.analyst.sets import tabulate
 from pipelines.quality import analyst
@@ -14,8 +18,9 @@ def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
         triplets = analyst.triplets(name, x[:cut], y[:cut], scenario, draw)
         model = RelCon().fit(x[:cut], triplets=triplets)
         scores += [ari(y[:cut], model.labels_), ari(y[cut:], model.predict(x[cut:]))]
-    return scores
+    forest = ExtraTreesClassifier(random_state=draw).fit(x[:cut], y[:cut])
+    return [*scores, ari(y[cut:], forest.predict(x[cut:]))]
 
 
 if __name__ == "__main__":
-    tabulate(__doc__, measure, ["fitted30", "predicted30", "fitted300", "predicted300"])
+    tabulate(__doc__, measure, ["fitted30", "predicted30", "fitted300", "predicted300", "forest"])

@@ -6,7 +6,17 @@ from unittest.mock import patch
 import numpy as np
 
 from pipelines.quality import score
-from relcon_dask.numerics.guided import choice, cut, graph, learning, levels, polish, shape, tree
+from relcon_dask.numerics.guided import (
+    choice,
+    cut,
+    evidence,
+    graph,
+    learning,
+    levels,
+    polish,
+    shape,
+    tree,
+)
 
 
 def _without_linkage(name: str) -> AbstractContextManager:
@@ -15,10 +25,15 @@ def _without_linkage(name: str) -> AbstractContextManager:
 
 
 def _plain_metrics() -> AbstractContextManager:
-    def plain(table: learning.Scaled, evidence: object) -> object:
+    def plain(table: learning.Scaled, lesson: object) -> object:
         return learning.plain_metric(table)
 
-    return patch.multiple(learning, metric_from_answers=plain, metric_from_clusters=plain)
+    return patch.multiple(
+        learning,
+        metric_from_answers=plain,
+        metric_from_clusters=plain,
+        metrics_beneath=lambda _: [],
+    )
 
 
 def variants() -> dict[str, AbstractContextManager]:
@@ -32,8 +47,11 @@ def variants() -> dict[str, AbstractContextManager]:
         "no rescaling": patch.object(learning, "scalings", lambda *a: scalings(*a)[:1]),
         "no kind detection": patch.object(choice, "_detect_kind", lambda *a: "picked"),
         "no votes": patch.dict(tree.LINKAGES, silent),
-        "no cross-fitting": patch.object(levels, "CROSS_FIT", 0.0),
-        "no habits": patch.object(levels, "MOST_FOR_HABITS", 0),
+        "no cross-fitting": patch.dict(levels.CROSS_FIT, dict.fromkeys(levels.CROSS_FIT, 0.0)),
+        "no habits": patch.object(evidence, "MOST_FOR_HABITS", 0),
+        "no stand-ins": patch.object(evidence, "STAND_INS", 1),
+        "no blocks of columns": patch.object(learning, "FEW_ANSWERS", 0),
+        "no unvoted trees": patch.dict(tree.UNVOTED, clear=True),
         "no gap": patch.multiple(shape, GAP=0.0, PER_DOUBLING=0.0),
         "no Gaussians": patch.multiple(
             cut, BLENDS=[polish.VOTES], BOTH=polish.VOTES, MIXTURE=polish.VOTES

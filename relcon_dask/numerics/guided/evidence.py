@@ -10,6 +10,7 @@ from relcon_dask.numerics.guided.tree import centre_distances
 from relcon_dask.params import Answers
 
 STAND_INS = 8  # the row itself, and its nearest neighbours
+HABIT_COST = 6.0  # nats. Smaller gains come from rough borders, and would excuse splitting a class.
 MOST_FOR_HABITS = 16  # clusters; among more, the same three seldom come up twice
 
 
@@ -44,7 +45,7 @@ class Evidence(NamedTuple):
         if not 3 <= labels.max() + 1 <= MOST_FOR_HABITS:
             return 0.0
         revised = likelihood.with_habits(odds, *labels[self.answers.triplets.T])
-        return max(float(self.log_odds(revised)) - log_odds, 0.0)
+        return max(float(self.log_odds(revised)) - log_odds - HABIT_COST, 0.0)
 
 
 def gather(
