@@ -5,6 +5,7 @@ import pytest
 from samples import blobs, picked, same_partition
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
@@ -174,6 +175,14 @@ def test_an_analyst_whose_likenesses_are_not_the_geometry_s_keeps_every_class():
         triplets.append(min(orders, key=lambda t: abs(seen[t[0]] - seen[t[1]])))
     labels = RelCon(answer_kind="odd_one_out").fit_predict(x, triplets=triplets)
     assert adjusted_rand_score(y, labels) > 0.95
+
+
+@pytest.mark.parametrize("count", [0, 30])
+def test_a_column_in_large_units_does_not_decide_alone(count):
+    x, y = load_wine(return_X_y=True)  # proline has 99.8% of the variance
+    model = RelCon().fit(x, triplets=picked(y, count) if count else None)
+    assert model.column_weights_.max() < 0.5
+    assert adjusted_rand_score(y, model.labels_) > 0.75
 
 
 def test_the_sample_is_whole_when_repeats_leave_the_first_pass_too_few_rows():

@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.stats import multivariate_normal
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
 
 from pipelines.quality import analyst, generators
@@ -120,6 +121,35 @@ def test_both_likelihoods_average_one_over_all_possible_answers():
     orders = np.array(list(permutations(range(3))))
     sides = (likelihood.side_lengths(z, orders) for z in (centres, points))
     assert likelihood.odd_one_out_odds(*sides, 3, 0.1).mean() == pytest.approx(1, rel=1e-5)
+
+
+def test_odds_with_habits_average_one_over_the_next_answer():
+    earlier = np.array([[0, 1, 2], [1, 0, 2], [2, 0, 1], [0, 1, 3]])
+    revised = [
+        likelihood.with_habits(np.r_[np.ones(4), odds], *np.vstack([earlier, answer]).T)[-1]
+        for answer, odds in [([0, 1, 2], 0.0), ([0, 2, 1], 0.0), ([1, 2, 0], 3.0)]
+    ]
+    assert np.mean(revised) == pytest.approx(1)
+    assert revised[0] > revised[1] > revised[2]  # said twice, once and never, whatever the centres
+
+
+def test_a_few_answers_single_out_a_block_of_correlated_columns():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=800)
+    x = rng.normal(size=(800, 400))
+    x[:, :12] += 1.2 * rng.normal(size=(4, 12))[y]
+    x /= x.std(axis=0)
+    answers = answered(x, y + 1, analyst.clean, 12)
+    metric = learning.metric_from_answers(learning.scalings(x, answers)[0], answers)
+    assert metric.weights[:12].sum() > 0.85
+
+
+def test_a_grouping_beneath_the_leading_axes_is_a_candidate():
+    x, y = generators.two_views(1)
+    [metric] = learning.metrics_beneath(learning.scalings(x, Answers())[0])
+    assert ari(y, KMeans(4, n_init=3, random_state=0).fit_predict(apply_metric(metric, x))) > 0.95
+    round_cloud = np.random.default_rng(0).normal(size=(500, 8))
+    assert learning.metrics_beneath(learning.scalings(round_cloud, Answers())[0]) == []
 
 
 def test_answers_settle_a_point_that_its_position_leaves_open():

@@ -64,11 +64,11 @@ def test_a_run_says_what_of_the_last_one_it_drops(relcon):
     assert "last run was on other rows" in relcon(RUN)
 
 
-def test_a_sheet_follows_the_tables_decimal_mark_and_comes_back(relcon):
+def test_a_sheet_can_have_the_tables_decimal_mark_and_comes_back(relcon):
     relcon(RUN)
-    relcon("suggest s -n 3 --out points.csv --show returns --decimal .")
+    assert "--decimal ," in relcon("suggest s -n 3 --out points.csv --show returns")
     assert ",0.224,0.224,0.224\n" in Path("points.csv").read_text()
-    relcon("suggest s -n 3 --out sheet.csv --show returns u")
+    relcon("suggest s -n 3 --out sheet.csv --show returns u --decimal ,")
     text = Path("sheet.csv").read_text()
     assert ";0,224;0,224;0,224;" in text
     assert "." not in text
@@ -82,6 +82,8 @@ def test_a_sheet_that_lost_its_odd_heading_is_refused():
     sheet = pd.DataFrame({"a": [0], "b": [1], "c": [2], "answer": ["a"], "u (a)": [1.5]})
     with pytest.raises(InputError, match='question sheet, but no column is headed "odd"'):
         read_answers(open_table(X), triplets=sheet)
+    answers, _ = read_answers(open_table(X), triplets=sheet.drop(columns="answer"))
+    assert answers.triplets.tolist() == [[0, 1, 2]]
 
 
 def test_a_forgotten_id_column_is_named(relcon):

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--decimal",
         choices=[".", ","],
         metavar="CHAR",
-        help="the sheet's decimal mark, by default the table's; with a comma, ; separates cells",
+        help="the sheet's decimal mark, a point by default; with a comma, ; separates cells",
     )
 
 
@@ -42,9 +42,14 @@ def execute(arguments: argparse.Namespace) -> None:
     if show and len(show) == 1 and show[0] not in run.encoding.columns:
         show = show[0].split(",")
     sheet = suggest(run, arguments.n, show)
-    write_sheet(arguments.out, sheet, arguments.decimal or run.decimal)
+    write_sheet(arguments.out, sheet, arguments.decimal or ".")
     print(
         f"{count(len(sheet), 'question')} in {out.name}. Under odd, put the letter of the odd one"
         " out (a, b or c), or ? if you don't know."
     )
+    if run.decimal == "," and not arguments.decimal:
+        print(
+            "The table has decimal commas and this sheet has points, which a spreadsheet set up for"
+            " commas misreads. For one of those, write it with --decimal ,"
+        )
     print(f"Then repeat the last run's command, keep its answers, and add --triplets {out.name}")

@@ -109,7 +109,7 @@ def _each(
         others = [key for key in next(iter(found.rows), {}) if key and key not in _KEYS]
         # A question sheet shows its rows under headings such as "age (a)".
         ignored = [key for key in others if not key.endswith((" (a)", " (b)", " (c)"))]
-        if items == "abc" and ignored != others and "odd" not in found.rows[0]:
+        if items == "abc" and ignored and ignored != others and "odd" not in found.rows[0]:
             raise InputError(
                 f'{found.places[0]}: this is a question sheet, but no column is headed "odd". Give'
                 " the column of answers that heading. Or, if each line says that a is closer to b"
