@@ -58,7 +58,7 @@ def _choose(run: Run, rows: np.ndarray, values: Rows, n: int) -> np.ndarray:
         run.settings.n_clusters,
     )
     asked = np.r_[answers.triplets, unsure[(unsure >= 0).all(axis=1)]]
-    return questions.choose(committee, asked, n, len(run.labels))
+    return questions.choose(committee, asked, n)
 
 
 def _fitted_metric(run: Run) -> Metric | None:

@@ -1,15 +1,13 @@
 """The odd-one-out questions whose answers would do most to settle a committee's differences.
 
 Each member foretells each candidate's answer. A question is worth the agreement that two members,
-drawn by weight, can expect to gain once it is answered, plus a little for each row of doubtful
-cluster that it would place. Questions are (a, b, c) in ascending order.
+drawn by weight, can expect to gain once it is answered. Questions are (a, b, c) in
+ascending order.
 """
 
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from relcon_dask.numerics.committee import Committee, agreement
 from relcon_dask.numerics.guided.likelihood import side_lengths
@@ -20,18 +18,11 @@ DRAWS = 4  # labellings per member: its own, and those in which rows take a neig
 WORLDS = 12  # imagined analysts, whose answers to the questions so far guide the next choice
 SLIPS = 0.15  # how often an answer is expected to be random
 LEARNING = 0.5  # what an answer counts for: it takes several to outweigh a good shape
-PLACING = 12  # over the number of rows: the agreement gained by placing one, and its neighbours
 _FEW = 5
 _AXES = 8
 
 
-class _Forecast(NamedTuple):
-    questions: np.ndarray  # (Q, 3)
-    chances: np.ndarray  # (members, 3, Q) that a, b or c is named the odd one out
-    placing: np.ndarray  # (Q,) in nats, what the answer says about the three rows' own clusters
-
-
-def choose(committee: Committee, asked: np.ndarray, count: int, n_rows: int) -> np.ndarray:
+def choose(committee: Committee, asked: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` questions that are not among `asked`, the most useful first.
 
     Every second is only the best of a few random ones. Pointed questions alone would teach the
@@ -39,15 +30,14 @@ def choose(committee: Committee, asked: np.ndarray, count: int, n_rows: int) -> 
     """
     rng, size = np.random.default_rng(len(asked)), committee.labels.shape[1]
     weights, places = committee.weights.astype(np.float32), _places(committee)
-    (questions, chances, placing), n_random = _shortlist(committee, places, asked, count, rng)
-    placing = placing * PLACING / n_rows
+    questions, chances, n_random = _shortlist(committee, places, asked, count, rng)
 
     uses, chosen = np.bincount(asked.ravel(), minlength=size), list[int]()
     truths = np.searchsorted(np.cumsum(weights), (np.arange(WORLDS) + 0.5) / WORLDS)
     beliefs = np.tile(weights, (WORLDS, 1))
     for turn in range(min(count, len(questions))):
         # One wrongly placed row would spoil every answer that names it.
-        worth = (_gains(chances, beliefs, places) + placing) / (2 + uses[questions].sum(axis=1))
+        worth = _gains(chances, beliefs, places) / (2 + uses[questions].sum(axis=1))
         if turn % 2 and n_random:
             worth[rng.integers(n_random, size=_FEW)] += 1 + worth.max()
         worth[chosen] = -np.inf
@@ -65,20 +55,17 @@ def _shortlist(
     asked: np.ndarray,
     count: int,
     rng: np.random.Generator,
-) -> tuple[_Forecast, int]:
-    """Random questions, pointed ones, and variants of the best; and how many are random."""
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Random and pointed questions, and variants of the best; chances; how many are random."""
     size, weights = committee.labels.shape[1], committee.weights.astype(np.float32)
     random = _fresh(rng.integers(size, size=(CANDIDATES // 5 + 2 * count, 3)), asked)
     pointed = _fresh(_pointed(committee.views[0].plain, rng), np.r_[asked, random])
-    first = _foretell(committee, np.r_[random, pointed], rng)
-    best = first.questions[np.argsort(-_gains(first.chances, weights[None], places))[:200]]
-    variants = _fresh(_variants(best, size, rng), np.r_[asked, first.questions])
-    second = _foretell(committee, variants, rng)
-    return _Forecast(
-        np.r_[first.questions, variants],
-        np.concatenate([first.chances, second.chances], axis=2),
-        np.r_[first.placing, second.placing],
-    ), len(random)
+    first = np.r_[random, pointed]
+    chances = _foretell(committee, first, rng)
+    best = first[np.argsort(-_gains(chances, weights[None], places))[:200]]
+    variants = _fresh(_variants(best, size, rng), np.r_[asked, first])
+    chances = np.concatenate([chances, _foretell(committee, variants, rng)], axis=2)
+    return np.r_[first, variants], chances, len(random)
 
 
 def _places(committee: Committee) -> np.ndarray:
@@ -129,10 +116,12 @@ def _fresh(questions: np.ndarray, known: np.ndarray) -> np.ndarray:
     return unique[(first >= len(known)) & (np.diff(unique) > 0).all(axis=1)]
 
 
-def _foretell(committee: Committee, questions: np.ndarray, rng: np.random.Generator) -> _Forecast:
-    """The analyst pairs the rows whose clusters are closest, or of one cluster the closest rows."""
+def _foretell(committee: Committee, questions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(members, 3, Q) the chance that a, b or c is named the odd one out.
+
+    The analyst pairs the rows whose clusters are closest, or of one cluster the closest rows.
+    """
     chances = np.empty((len(committee.labels), 3, len(questions)), np.float32)
-    placing = np.zeros(len(questions))
     for view, (plain, near) in enumerate(committee.views):
         detail = 1e-3 * side_lengths(plain, questions)[::-1, None].astype(np.float32) + 1e-20
         draws = near[np.arange(len(near)), rng.integers(near.shape[1], size=(DRAWS, len(near)))]
@@ -147,6 +136,4 @@ def _foretell(committee: Committee, questions: np.ndarray, rng: np.random.Genera
             odds = (seen.min(axis=0) / seen) ** 3
             each = (1 - SLIPS) * odds / odds.sum(axis=0) + SLIPS / 3
             chances[member] = each.mean(axis=1)
-            learned = entr(chances[member]).sum(axis=0) - entr(each).sum(axis=0).mean(axis=0)
-            placing += committee.weights[member] * learned
-    return _Forecast(questions, chances, placing)
+    return chances
