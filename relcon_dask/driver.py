@@ -50,7 +50,8 @@ def fit(
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
         resources = runtime.resources()
-        plan = make_plan(problem(table, answers), settings, resources)
+        stored = parameters["store"] is not None
+        plan = make_plan(problem(table, answers), settings, resources, stored)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         if store.url is not None:
             progress = recorder = stack.enter_context(

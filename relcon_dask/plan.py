@@ -78,8 +78,10 @@ def read_rows(columns: int, sparse: bool) -> int:
     return 2**15 if sparse else max(1, min(2**16, 4 * MIB // columns))
 
 
-def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Plan:
-    """The largest blocks that fit. A job that cannot fit is refused."""
+def make_plan(
+    problem: Problem, settings: Settings, resources: Resources, stored: bool = False
+) -> Plan:
+    """The largest blocks that fit, if `stored` in the user's store. What cannot fit is refused."""
     n, threads = problem.rows, resources.threads
     if n > MAX_ROWS:
         raise ResourceError(f"The input has {n:,} rows, and at most {MAX_ROWS:,} are possible.")
@@ -97,13 +99,13 @@ def make_plan(problem: Problem, settings: Settings, resources: Resources) -> Pla
         block = math.ceil(n / math.ceil(n / block))
 
     busy = min(threads, math.ceil(n / block)) * needs.task
-    in_memory = resources.in_process and needs.disk <= min(_IN_MEMORY[settings.method], room / 3)
+    small = needs.disk <= min(_IN_MEMORY[settings.method], room / 3)
+    in_memory = resources.in_process and small and not stored
     held = needs.driver + problem.held_bytes
     room -= held if resources.in_process else 0
     cache = max(0.0, min((room - busy) / _FRAGMENTATION, needs.cache))
     worker = _PROCESS + max(busy + _FRAGMENTATION * cache, needs.alone)
     if resources.in_process:
-        # Which of the two it will be depends on whether the user gives a store.
         in_arrays = _PROCESS + max(busy, needs.alone) + needs.disk if in_memory else 0
         worker = driver = max(worker, in_arrays) + held
     else:

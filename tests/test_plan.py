@@ -93,3 +93,12 @@ def test_planned_memory_bounds_the_real_peak(method, rows, pytestconfig):
     command = [sys.executable, "-c", MEASURED, method, str(rows)]
     peak, planned = json.loads(subprocess.check_output(command, cwd=pytestconfig.rootpath))
     assert peak <= planned <= 2 * peak
+
+
+def test_a_stored_run_is_not_planned_as_if_it_were_in_memory():
+    here = Resources(workers=1, threads=2, memory=24 << 30, driver_memory=24 << 30, in_process=True)
+    job = Problem(10**6, 32, 300), Settings.checked(RelCon().get_params()), here
+    loose, stored = make_plan(*job), make_plan(*job, stored=True)
+    assert (loose.in_memory, stored.in_memory) == (True, False)
+    assert stored.driver_bytes < loose.driver_bytes
+    assert stored.block_rows == loose.block_rows

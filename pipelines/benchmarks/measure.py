@@ -95,7 +95,8 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
         table = open_table(x)
         problem = driver.problem(table, read_answers(table, triplets=triplets)[0])
         with active_runtime() as runtime:
-            plan = make_plan(problem, Settings.checked(model.get_params()), runtime.resources())
+            settings, stored = Settings.checked(model.get_params()), model.store is not None
+            plan = make_plan(problem, settings, runtime.resources(), stored)
     if stream is not None:
         places = defaultdict(set)
         for task in stream.data:

@@ -20,7 +20,8 @@ def execute(arguments: argparse.Namespace) -> None:
     job = Job.from_arguments(arguments)
     settings, has = Settings.checked(job.parameters), clusters.resources(job.cluster)
     table, answers, _ = job.read()
-    plan = make_plan(driver.problem(table, answers), settings, has)
+    stored = job.parameters["store"] is not None
+    plan = make_plan(driver.problem(table, answers), settings, has, stored)
     threads = count(has.threads, "thread")
     workers = f"{count(has.workers, 'worker')} with {threads} each"
     lines = {
