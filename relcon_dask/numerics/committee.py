@@ -42,9 +42,9 @@ def convene(
     n_clusters: int | None,
 ) -> Committee:
     """The fit's `labels`, and a varied choice among the levels of trees under several metrics."""
+    kind = "odd_one_out" if fitted is None or not len(answers.triplets) else fitted.kind
     views, rivals = [], []
     for view, metric in enumerate(_metrics(rows, answers, fitted)):
-        kind = "odd_one_out" if fitted is None or not len(answers.triplets) else fitted.kind
         trial = try_metric(metric, rows, counts, answers, n_clusters, kind, rough=False)
         handicap = HANDICAP * bool(view)
         rivals += [(v.score(kind) - handicap, view, v.labels[trial.group]) for v in trial.levels]

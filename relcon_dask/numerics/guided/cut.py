@@ -128,8 +128,7 @@ def _other_counts(levels: list[Level], leader: Level) -> list[Level]:
 
 
 def _polisher(sample: Sample, answers: Answers, metric: Metric) -> Polisher:
-    width = min(graph.KERNEL_NEIGHBORS, len(sample.points) - 1)
-    near, apart = exact_neighbors(sample.points, width)
+    near, apart = exact_neighbors(sample.points, graph.KERNEL_NEIGHBORS)
     return Polisher(sample.points, sample.mass, near, apart, answers, metric)
 
 

@@ -48,7 +48,7 @@ def try_metric(
 ) -> Trial:
     """`rows` are distinct, with `counts` copies each, and `answers` names them."""
     points = apply_metric(metric, rows)
-    near, apart = exact_neighbors(points, min(graph.KERNEL_NEIGHBORS, len(points) - 1))
+    near, apart = exact_neighbors(points, graph.KERNEL_NEIGHBORS)
     scale, mass, fragment = graph.split(near, apart, graph.capped_counts(counts), n_clusters)
     fragments = total([summarise(points, near, apart, 0, scale, mass, fragment)])
     groups, of_fragment, _ = coarsen(fragments, max(MAX_GROUPS, 2 * (n_clusters or 0)))
