@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 
 import jobs
 import psutil
@@ -99,15 +100,50 @@ def test_a_live_writer_is_shown_and_refused_and_does_not_outstay_a_signal(tmp_pa
     assert_resumes(arguments, tmp_path, "paper")
 
 
+def _hold_before(held):
+    """The run cannot finish, however late the test gets round to its signal."""
+    start = Console.start
+
+    def waiting(self, stage):
+        if stage == held:
+            time.sleep(200)
+        start(self, stage)
+
+    Console.start = waiting
+
+
+def _signal_in_a_finalizer(number):
+    finish = Console.finish
+
+    def dropping(self, *arguments):
+        Console.finish = finish
+        weakref.finalize(set(), signal.raise_signal, number)
+
+    Console.finish = dropping
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_lands_in_a_finalizer_still_stops_the_run(tmp_path, number):
+    """Python drops an exception raised there, as in a `__del__` or a collector's callback."""
+    hooks = [
+        functools.partial(_signal_in_a_finalizer, number),
+        functools.partial(_hold_before, "labels"),
+    ]
+    code, log = finished(jobs.command(tmp_path, "paper"), *hooks)
+    assert code == 128 + number, log
+    assert "Traceback" not in log
+    assert state(tmp_path / "run.zarr") == "stopped"
+
+
 def test_ctrl_c_ends_local_workers_which_listen_on_loopback_alone(tmp_path):
-    arguments = jobs.command(tmp_path, "paper")
-    with relcon([*arguments, "--workers=2", "--dashboard=:0"]) as run:
+    arguments, hold = jobs.command(tmp_path, "paper"), functools.partial(_hold_before, "labels")
+    with relcon([*arguments, "--workers=2", "--dashboard=:0"], hold) as run:
         until(lambda: "answers     started" in run.output or not run.alive)
         children = psutil.Process(run.pid).children(recursive=True)
         sockets = [c for p in [psutil.Process(run.pid), *children] for c in p.net_connections()]
         listening = [c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN]
         os.killpg(run.pid, signal.SIGINT)
-        assert run.wait() == 130
+        assert run.wait() == 130, run.output
     assert len(listening) >= 6
     assert set(listening) == {"127.0.0.1"}
     assert "Dashboard: http://127.0.0.1:" in run.output

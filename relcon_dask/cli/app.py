@@ -1,14 +1,13 @@
 """Pick the subcommand, and turn errors and signals into messages and exit codes."""
 
 import argparse
-import contextlib
 import importlib
 import os
-import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from relcon_dask._version import __version__
+from relcon_dask.cli.signals import Stopped, stoppable
 from relcon_dask.errors import RelConError
 
 COMMANDS = [
@@ -24,20 +23,12 @@ COMMANDS = [
     "predict",
     "report",
 ]
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class _Stopped(KeyboardInterrupt):
-    """Libraries let a KeyboardInterrupt through, where they might swallow anything else."""
-
-    def __init__(self, number: int) -> None:
-        self.signal = signal.Signals(number)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0 when done, 1 on an error, 2 on bad usage, and 128 + N when signal N stops it."""
     try:
-        with _stoppable():
+        with stoppable():
             arguments = _parse(argv)
             return arguments.execute(arguments) or 0
     except RelConError as error:
@@ -47,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `relcon status STORE | head -1`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except _Stopped as stopped:
+    except Stopped as stopped:
         print(
             f"relcon: stopped by {stopped.signal.name}. With a store, the same command resumes.",
             file=sys.stderr,
@@ -87,20 +78,3 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def _fail(message: str) -> int:
     print(f"relcon: error: {message}", file=sys.stderr)
     return 1
-
-
-@contextlib.contextmanager
-def _stoppable() -> Iterator[None]:
-    """The first signal unwinds the stack, which closes the cluster. A second ends the process."""
-
-    def stop(number: int, _: object) -> None:
-        for each in _STOP_SIGNALS:
-            signal.signal(each, signal.SIG_DFL)
-        raise _Stopped(number)
-
-    previous = {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
