@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 from collections import Counter
+from types import SimpleNamespace
 
 import dask
 import distributed
@@ -20,7 +21,7 @@ from relcon_dask.cli.display import Console
 from relcon_dask.errors import ResourceError
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import active_runtime
-from relcon_dask.runtime.cluster import WAIT_SETTING
+from relcon_dask.runtime.cluster import WAIT_SETTING, Cluster
 from relcon_dask.store.backends import Folder
 
 
@@ -71,7 +72,7 @@ class DieOnce(distributed.WorkerPlugin):
     def transition(self, key, start, finish, **_):
         name = key_split(key)
         self.seen[name] += start == "executing"
-        if self.seen[name] == (5 if name.endswith("eigsh") else 1):
+        if self.seen[name] == (2 if name.endswith("eigsh") else 1):
             with contextlib.suppress(FileExistsError):
                 (self.marks / name).touch(exist_ok=False)
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -95,6 +96,35 @@ def test_a_worker_killed_in_each_stage(crew, tmp_path, monkeypatch, method):
     assert "eigenpairs-eigsh" in killed
     assert {name.split("-")[0] for name in killed} >= set(names)
     assert sum(not worker.alive for worker in crew.workers) >= len(names)
+
+
+def _doubled(share, number, fatal):
+    if number == fatal.number and share.start == 0:
+        with contextlib.suppress(FileExistsError):
+            fatal.mark.touch(exist_ok=False)
+            os.kill(os.getpid(), signal.SIGKILL)
+    if number < 0:
+        raise ValueError("a negative number")
+    return [2 * number + piece for piece in share]
+
+
+def test_quick_sweeps_skip_the_queue_and_outlive_a_worker(crew, tmp_path, monkeypatch):
+    monkeypatch.setattr("relcon_dask.runtime.cluster._QUICK", 1000)
+    crew.add(), crew.add()
+    fatal = SimpleNamespace(number=25, mark=tmp_path / "died")
+    sweep = Cluster(crew.client).repeated("twice", _doubled, 4)
+
+    def check(numbers):
+        for n in numbers:
+            assert [v for share in sweep(n, fatal) for v in share] == [2 * n + i for i in range(4)]
+
+    with distributed.get_task_stream() as stream:
+        check(range(21))
+    assert sorted(Counter(task["worker"] for task in stream.data).values()) == [3, 3]
+    check(range(21, 40))
+    assert sum(not worker.alive for worker in crew.workers) == 1
+    with pytest.raises(ValueError, match="a negative number"):
+        sweep(-1, fatal)
 
 
 @pytest.mark.parametrize("method", jobs.METHODS)

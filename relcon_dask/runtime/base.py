@@ -1,6 +1,7 @@
 """What stages ask of a runtime, whether it is threads or a cluster."""
 
 import contextlib
+import functools
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -36,6 +37,10 @@ class Runtime(ABC):
 
         A worker gets the same range each time, so that its cache keeps serving it.
         """
+
+    def repeated(self, name: str, task: Task, pieces: int) -> Callable[..., list[Any]]:
+        """A `sweep` to call again and again, with arguments that each take about as long."""
+        return functools.partial(self.sweep, name, task, pieces)
 
     @abstractmethod
     def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:

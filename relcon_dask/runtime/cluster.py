@@ -26,6 +26,8 @@ from relcon_dask.runtime.thread_limits import serial_blas
 WAIT_SETTING = "relcon.worker-wait"  # in Dask's configuration: seconds to go without any worker
 _DEFAULT_WAIT = 600
 _ROLL_CALL = 2  # seconds between looks at the workers, which come and go
+_QUICK = 0.02  # seconds: about what the scheduler takes over a task, there and back
+_DIRECT_IN_A_ROW = 9
 
 
 class Cluster(Runtime):
@@ -125,13 +127,12 @@ class Cluster(Runtime):
 
     def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
         self._roll_call()
-        shares = even_shares(pieces, len(self._slots))
+        shares, homes = self._shared_out(pieces)
 
         def submit(i: int, **where: Any) -> distributed.Future:
             call = partial(_on_worker, task, shares[i], *arguments)
             return self.client.submit(call, key=f"{name}-{uuid.uuid4().hex}-{i}", **where)
 
-        homes = {i: self._slots[i * len(self._slots) // len(shares)] for i in range(len(shares))}
         futures = [submit(i, workers=[home], allow_other_workers=True) for i, home in homes.items()]
         with self._watching(name, futures):
             # If a task's worker goes while no other is there, Dask offers it to no newcomer.
@@ -142,6 +143,37 @@ class Cluster(Runtime):
                         futures[i] = submit(i)
                         del homes[i]
             return self.client.gather(futures)
+
+    def _shared_out(self, pieces: int) -> tuple[list[range], dict[int, str]]:
+        """The shares of a sweep, and the worker that each belongs on."""
+        shares, slots = even_shares(pieces, len(self._slots)), self._slots
+        return shares, {i: slots[i * len(slots) // len(shares)] for i in range(len(shares))}
+
+    def repeated(self, name: str, task: Task, pieces: int) -> Callable[..., list[Any]]:
+        """Sweeps that take less time than scheduling them go straight to the same workers.
+
+        Every tenth is made of tasks all the same. Those show on the dashboard and keep an adaptive
+        cluster from retiring the workers. Tasks also take over after any failure.
+        """
+        direct = 0  # how many more may be
+
+        def sweep(*arguments: Any) -> list[Any]:
+            nonlocal direct
+            if direct and (results := self._directly(task, pieces, arguments)):
+                direct -= 1
+                return results
+            results = self.sweep(name, partial(_timed, task), pieces, *arguments)
+            direct = _DIRECT_IN_A_ROW * (max(seconds for _, seconds in results) < _QUICK)
+            return [result for result, _ in results]
+
+        return sweep
+
+    def _directly(self, task: Task, pieces: int, arguments: tuple) -> list[Any] | None:
+        """A sweep in one broadcast, or None if a worker failed or has gone."""
+        shares, homes = self._shared_out(pieces)
+        replies = self.client.run(_own_shares, task, shares, homes, arguments, on_error="return")
+        found = {i: r for own in replies.values() if isinstance(own, dict) for i, r in own.items()}
+        return [found[i] for i in homes] if len(found) == len(homes) else None
 
     @contextlib.contextmanager
     def _watching(self, name: str, futures: list[distributed.Future]) -> Iterator[None]:
@@ -185,6 +217,23 @@ def _all_done(futures: list[distributed.Future], seconds: float) -> bool:
     except TimeoutError:
         return False
     return True
+
+
+def _timed(task: Task, *arguments: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return task(*arguments), time.perf_counter() - started
+
+
+async def _own_shares(
+    task: Task,
+    shares: list[range],
+    homes: dict[int, str],
+    arguments: tuple,
+    dask_worker: distributed.Worker,
+) -> dict[int, Any]:
+    own = [i for i, home in homes.items() if home == dask_worker.address]
+    calls = (asyncio.to_thread(_on_worker, task, shares[i], *arguments) for i in own)
+    return dict(zip(own, await asyncio.gather(*calls), strict=True))
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:

@@ -1,13 +1,11 @@
 """The walk's leading eigenpairs: `eigsh` on the driver, and its products on the workers."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from relcon_dask.numerics import graph
-from relcon_dask.numerics.spectrum import Spectrum, walk_spectrum, with_copies
+from relcon_dask.numerics.spectrum import Product, Spectrum, walk_spectrum, with_copies
 from relcon_dask.stages.operators import Operator, kernel_operator
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
@@ -30,34 +28,24 @@ def solve(
 ) -> Spectrum:
     """With `whole`, in one task: a small product takes less time than a message to a worker."""
     if whole:
-        return work.map(_spectrum, [_sweep_here], operator, counts, m, tolerance)[0]
-    tick = work.rounds()
+        return work.map(_solve_here, [operator], counts, m, tolerance)[0]
+    links = work.sweep(operator.links, operator.pieces)
+    apply = work.repeated(operator.apply, operator.pieces, "eigsh")
+    return _spectrum(links, lambda x: operator.combine(apply(x)), counts, m, tolerance)
 
-    def sweep(task: Callable[..., Any], pieces: int, *arguments: Any) -> list[Any]:
-        results = work.sweep(task, pieces, *arguments, step="eigsh")
-        tick()
-        return results
 
-    return _spectrum(sweep, operator, counts, m, tolerance)
+def _solve_here(
+    operator: Operator, counts: np.ndarray, m: int, tolerance: float | None
+) -> Spectrum:
+    pieces = range(operator.pieces)
+    links = [operator.links(pieces)]
+    return _spectrum(links, partial(operator.apply, pieces), counts, m, tolerance)
 
 
 def _spectrum(
-    sweep: Callable[..., list[Any]],
-    operator: Operator,
-    counts: np.ndarray,
-    m: int,
-    tolerance: float | None,
+    links: list[np.ndarray], product: Product, counts: np.ndarray, m: int, tolerance: float | None
 ) -> Spectrum:
-    component = graph.components(np.vstack(sweep(operator.links, operator.pieces)), operator.n)
-    product = partial(_product, sweep, operator)
+    component = graph.components(np.vstack(links), len(counts))
     if tolerance is None:
         return walk_spectrum(product, counts, component, m)
     return walk_spectrum(product, counts, component, m, tolerance, find_repeats=False)
-
-
-def _product(sweep: Callable[..., list[Any]], operator: Operator, x: np.ndarray) -> np.ndarray:
-    return operator.combine(sweep(operator.apply, operator.pieces, x))
-
-
-def _sweep_here(task: Callable[..., Any], pieces: int, *arguments: Any) -> list[Any]:
-    return [task(range(pieces), *arguments)]

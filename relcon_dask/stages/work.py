@@ -137,6 +137,18 @@ class Work:
         name = f"{self.stage.name}-{step}".rstrip("-")
         return self.job.runtime.sweep(name, task, pieces, *arguments)
 
+    def repeated(self, task: Task, pieces: int, step: str) -> Callable[..., list[Any]]:
+        """See `Runtime.repeated`. Each call counts as a round."""
+        sweep = self.job.runtime.repeated(f"{self.stage.name}-{step}", task, pieces)
+        tick = self.rounds()
+
+        def counted(*arguments: Any) -> list[Any]:
+            results = sweep(*arguments)
+            tick()
+            return results
+
+        return counted
+
     def rounds(self) -> Callable[[], None]:
         """A function to call after each round of an iteration."""
         return self.job.counter(self.stage.name, None)

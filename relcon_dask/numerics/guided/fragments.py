@@ -75,8 +75,9 @@ def total(parts: Sequence[Summary]) -> Summary:
 
 def pooled(summary: Summary, group: np.ndarray) -> Summary:
     """The sums of groups of fragments."""
-    add = membership(group)
-    return Summary(np.arange(add.shape[0]), add @ summary.moments, add @ summary.links @ add.T)
+    add, links = membership(group), summary.links
+    to_groups = sparse.csr_array((links.data, group[links.indices], links.indptr), add.shape[::-1])
+    return Summary(np.arange(add.shape[0]), add @ summary.moments, add @ to_groups)
 
 
 def coarsen(summary: Summary, limit: int) -> tuple[Summary, np.ndarray, np.ndarray]:
