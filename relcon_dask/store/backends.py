@@ -18,6 +18,7 @@ from zarr.codecs import Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
 
 from relcon_dask.errors import DamageError, StoreError
+from relcon_dask.store.chunks import read_chunk
 from relcon_dask.store.schema import MARK
 from relcon_dask.wording import install_hint
 
@@ -195,6 +196,10 @@ class Folder:
                 metadata = json.loads(self.files.cat_file(f"{self.url}/{path}/zarr.json"))
                 if not {"crc32c"} <= {codec["name"] for codec in metadata["codecs"]} <= _CODECS:
                     raise ValueError("it has codecs that the format does not allow")
+                if self.is_local:
+                    values = read_chunk(f"{self.url}/{path}", metadata, where)
+                    if values is not None:
+                        return values
                 place = StorePath(_NoMissingChunks(self._zarr), path)
                 return np.asarray(zarr.Array.from_dict(place, metadata)[where])
             except (FileNotFoundError, ValueError, TypeError, KeyError, IndexError) as error:
