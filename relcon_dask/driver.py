@@ -50,8 +50,7 @@ def fit(
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
         resources = runtime.resources()
-        stored = parameters["store"] is not None
-        plan = make_plan(problem(table, answers), settings, resources, stored)
+        plan = plan_fit(table, answers, parameters, resources)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         if store.url is not None:
             progress = recorder = stack.enter_context(
@@ -85,6 +84,14 @@ def fit(
         if parameters["store"] is None and not settings.warm_start:
             store.backend.remove(job.stages["kernel"].path)  # nothing reads it again
     return run
+
+
+def plan_fit(
+    table: Table, answers: Answers, parameters: dict[str, Any], resources: Resources
+) -> Plan:
+    """What `fit` would need. A job that cannot fit is refused."""
+    stored = parameters["store"] is not None
+    return make_plan(_problem(table, answers), Settings.checked(parameters), resources, stored)
 
 
 def _record(
@@ -141,7 +148,7 @@ def _as_json(values: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(values, default=lambda value: np.asarray(value).tolist()))
 
 
-def problem(table: Table, answers: Answers) -> Problem:
+def _problem(table: Table, answers: Answers) -> Problem:
     features = len(answers.triplets) + len(answers.cannot_link)
     ends = len(set(answers.must_link.flat))
     sizes = table.held_bytes, table.chunk_rows
@@ -154,7 +161,7 @@ def _check_disk(job: Job, source: data.Source, answers: Answers, settings: Setti
     folder = job.store.folder
     if job.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
         # Repeated rows take no room, and a run that resumes has written part of it already.
-        points = replace(problem(source.table, answers), rows=len(np.unique(source.hashes[:, 0])))
+        points = replace(_problem(source.table, answers), rows=len(np.unique(source.hashes[:, 0])))
         plan = make_plan(points, settings, job.runtime.resources())
         check_disk(plan, settings, free + folder.files.du(folder.url), folder.url)
 

@@ -7,6 +7,7 @@ from relcon_dask.numerics.features import feature_triplets
 from relcon_dask.numerics.guided import graph
 from relcon_dask.numerics.spectrum import time_weights
 from relcon_dask.params import Answers, Settings
+from relcon_dask.plan import candidates
 from relcon_dask.stages import (
     coarse,
     eigenpairs,
@@ -74,10 +75,8 @@ def guided(
         raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
     triplets = feature_triplets(answers.triplets, answers.cannot_link)[: graph.MAX_FEATURES]
 
-    width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
     if neighbor_graph is None:
-        candidates = max(s.kernel_neighbors, width + graph.CANDIDATES - graph.KERNEL_NEIGHBORS)
-        nearest = search.under_d(job, x, candidates, s.kernel_neighbors, s.search == "exact")
+        nearest = search.under_d(job, x, candidates(s), s.kernel_neighbors, s.search == "exact")
     else:
         nearest = search.supplied(job, x, neighbor_graph, s.kernel_neighbors)
     k = kernel.sparse(job, x, nearest, s.kernel, s.bandwidth, s.kernel_neighbors)
@@ -86,6 +85,7 @@ def guided(
     v = _features(job, solver(job, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE), triplets, s.t)
     alpha = graph.feature_weight(float(np.median(nearest["scales"].read())), len(triplets))
     alpha = alpha if s.alpha is None else s.alpha
+    width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
     neighbors = search.under_modified(job, x, nearest, v, alpha, width, s.search == "exact")
 
     density = nbc.density(job, x, neighbors, s.n_neighbors)

@@ -78,6 +78,11 @@ def read_rows(columns: int, sparse: bool) -> int:
     return 2**15 if sparse else max(1, min(2**16, 4 * MIB // columns))
 
 
+def candidates(s: Settings) -> int:
+    """Guided: the neighbours to find under D, for the kernel and to be ranked again under D̃."""
+    return max(s.kernel_neighbors, CANDIDATES + max(0, s.n_neighbors - KERNEL_NEIGHBORS))
+
+
 def make_plan(
     problem: Problem, settings: Settings, resources: Resources, stored: bool = False
 ) -> Plan:
@@ -146,8 +151,7 @@ def _sample_cells(problem: Problem) -> float:
 def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: int) -> _Needs:
     n, m, cells = problem.rows, s.n_eigenpairs, problem.rows * problem.columns
     axes, features = min(problem.columns, MAX_DIMENSIONS), min(problem.features, MAX_FEATURES)
-    k = max(s.kernel_neighbors, s.n_neighbors + CANDIDATES - KERNEL_NEIGHBORS, CANDIDATES)
-    sample = _sample_cells(problem)
+    k, sample = candidates(s), _sample_cells(problem)
     learning = 40 * sample * min(1, MAX_COLUMNS / problem.columns) + 16 * sample
     return _Needs(
         task=max(_reading(problem), block * (90 * k + 16 * axes + 8 * m)) + 40 * n,

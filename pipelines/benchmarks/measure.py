@@ -54,8 +54,6 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
 
     from relcon_dask import RelCon, driver
     from relcon_dask.inputs import open_table, read_answers
-    from relcon_dask.params import Settings
-    from relcon_dask.plan import make_plan
     from relcon_dask.runtime import active_runtime
 
     x = folder / "x.zarr" if case.workers else np.load(folder / "x.npy")
@@ -93,10 +91,9 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
         if case.workers:
             result["workers"] = list(client.run(peak_bytes).values())
         table = open_table(x)
-        problem = driver.problem(table, read_answers(table, triplets=triplets)[0])
+        answers = read_answers(table, triplets=triplets)[0]
         with active_runtime() as runtime:
-            settings, stored = Settings.checked(model.get_params()), model.store is not None
-            plan = make_plan(problem, settings, runtime.resources(), stored)
+            plan = driver.plan_fit(table, answers, model.get_params(), runtime.resources())
     if stream is not None:
         places = defaultdict(set)
         for task in stream.data:

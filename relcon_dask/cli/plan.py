@@ -15,13 +15,11 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import clusters, driver
     from relcon_dask.cli.job import Job
     from relcon_dask.params import Settings
-    from relcon_dask.plan import make_plan
 
     job = Job.from_arguments(arguments)
     settings, has = Settings.checked(job.parameters), clusters.resources(job.cluster)
     table, answers, _ = job.read()
-    stored = job.parameters["store"] is not None
-    plan = make_plan(driver.problem(table, answers), settings, has, stored)
+    plan = driver.plan_fit(table, answers, job.parameters, has)
     threads = count(has.threads, "thread")
     workers = f"{count(has.workers, 'worker')} with {threads} each"
     lines = {
