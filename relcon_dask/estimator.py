@@ -216,7 +216,13 @@ class RelCon(ClusterMixin, BaseEstimator):
         `unusual` flags rows that are unlike any cluster. "paper" gives no strength. The lines are
         in X's order and indexed from 0: for a frame's own index, use `.set_axis(X.index)`.
         """
-        return prediction_table(self._fitted, self._new_rows(X))
+        table = self._new_rows(X)
+        if table.ambiguous_index:
+            Progress().note(
+                "The lines are indexed from 0, and X is not. To line them up with X, use"
+                " .set_axis(X.index)."
+            )
+        return prediction_table(self._fitted, table)
 
     def _new_rows(self, X: Any) -> Table:
         table = open_table(X, encoding=self._fitted.encoding, missing=self.missing)

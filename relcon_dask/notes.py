@@ -46,7 +46,8 @@ def replacement_notes(run: Run) -> list[str]:
         if not _same_rows(last, run):
             return [
                 "The store's last run was on other rows, and this one replaces it. To keep answers"
-                " and cluster numbers from one table to the next, use previous and a new store."
+                " and cluster numbers from one table to the next, give it as previous"
+                " (--previous), with a new store."
             ]
         kept = set(run.answers.questions())
         each = zip(last.answers.questions(), last.origins.sources, strict=True)

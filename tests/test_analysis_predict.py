@@ -100,5 +100,7 @@ def test_the_command_matches_columns_by_name_and_needs_only_the_store(tmp_path, 
     assert lines.columns.tolist() == ["id", "cluster", "strength", "unusual"]
     assert lines["id"].tolist() == table["id"].tolist()
     np.testing.assert_array_equal(lines["cluster"], labels)
+    shouted = RelCon.load("s").predict_table(new.rename(columns=str.upper))
+    assert shouted[["id", "cluster"]].values.tolist() == lines[["id", "cluster"]].values.tolist()
     with pytest.raises(InputError, match='no column "v"'):
         RelCon.load("s").predict(table.drop(columns="v"))

@@ -61,7 +61,21 @@ def test_a_run_says_what_of_the_last_one_it_drops(relcon):
     assert "lacks 8 answers that the store's last run had, from one.csv." in said
     assert not any("last run" in note for note in RelCon.load("s").notes_)
     TABLE[1:].to_csv("table.csv", sep=";", decimal=",", index=False)
-    assert "last run was on other rows" in relcon(RUN)
+    said = relcon(RUN)
+    assert "last run was on other rows" in said
+    assert "--previous" in said
+
+
+def test_a_run_says_nothing_of_what_does_not_matter(relcon):
+    Path("one.csv").write_bytes("a;b;c;odd;Größe (a)\n00900;00901;00950;c;1\n".encode("cp1252"))
+    assert "one.csv" not in relcon(f"{RUN} --triplets one.csv")
+    relcon(RUN)
+    assert "Carried over" not in relcon("run table.csv --previous s --store next --quiet")
+
+
+def test_a_guessed_encoding_names_its_flag(relcon):
+    TABLE[["customer", "u"]].assign(town="Köln").to_csv("table.csv", index=False, encoding="cp1252")
+    assert "Windows-1252, since it is not UTF-8. Set text_encoding (--text-encoding)" in relcon(RUN)
 
 
 def test_a_sheet_can_have_the_tables_decimal_mark_and_comes_back(relcon):
@@ -108,6 +122,25 @@ def test_a_column_that_drowns_the_rest_is_noted():
     x[:, 3] = 1000 * Y + 30 * x[:, 3]
     [note] = RelCon().fit(x).notes_
     assert note.startswith('The column "x3" makes up 100% of the distance')
+
+
+def test_predictions_that_would_not_line_up_with_a_frame_say_so(caplog):
+    frame = pd.DataFrame(X)
+    model = RelCon().fit(frame)
+    model.predict_table(frame[:3])
+    assert not caplog.text
+    lines = model.predict_table(frame.loc[[40, 5, 17]])
+    assert ".set_axis(X.index)" in caplog.text
+    assert lines.index.tolist() == lines["row"].tolist() == [0, 1, 2]
+    assert lines["cluster"].tolist() == model.labels_[[40, 5, 17]].tolist()
+
+
+def test_new_rows_that_lack_a_column_are_told_what_will_do():
+    frame = pd.DataFrame(X, columns=["u", "v"]).assign(age=30)
+    model = RelCon().fit(frame)
+    with pytest.raises(InputError, match=r'(?s)no column "age".*its cells may be empty'):
+        model.predict(frame.drop(columns="age"))
+    np.testing.assert_array_equal(model.predict(frame.assign(age=None)), model.labels_)
 
 
 def test_previous_is_a_store_and_not_a_model():

@@ -94,7 +94,10 @@ def _carried(previous: Run, now_at: np.ndarray) -> tuple[Answers, Origins]:
             " The audit lists them."
         )
     return answers, replace(
-        origins, notes=[note], dropped=dropped, unsure=[q for q in unsure if min(q) >= 0]
+        origins,
+        notes=[note] * bool(places.places),
+        dropped=dropped,
+        unsure=[q for q in unsure if min(q) >= 0],
     )
 
 

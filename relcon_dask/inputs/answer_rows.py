@@ -107,10 +107,10 @@ def _from_file(location: Location, items: str) -> AnswerRows:
             if data.startswith(b"PAR1"):
                 return _from_frame(pd.read_parquet(io.BytesIO(data)), name, items)
             return _from_array(np.load(io.BytesIO(data), allow_pickle=False), name, items)
-    codec, notes = dialect.detect_encoding(data, name, None)
-    text = dialect.decode(data, codec, name)
+    # A guessed encoding needs no note here: a wrong one leaves an id unmatched, which is an error.
+    text = dialect.decode(data, dialect.detect_encoding(data, name, None)[0], name)
     keys, records, titles = _find_header(text, name, items)
-    notes += dialect.title_note(titles, name)
+    notes = dialect.title_note(titles, name)
     notes += [] if records else [f"{name} holds no answers."]
     rows, places = [], []
     for record in records:

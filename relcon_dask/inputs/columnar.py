@@ -16,7 +16,7 @@ from relcon_dask.inputs import cells
 from relcon_dask.inputs.encoder import Encoded, cell_notes, encode_part
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.inference import infer_encoding, infer_spelling
-from relcon_dask.inputs.options import Options, find_columns, pick_columns
+from relcon_dask.inputs.options import Options, find_columns, pick_columns, spellings
 from relcon_dask.inputs.parts import Part, Source, each_part, take_rows
 from relcon_dask.inputs.table import Block, Table, regroup, sample_rows, spans, task
 from relcon_dask.wording import count, quoted
@@ -85,10 +85,13 @@ def _id_column(source: Source, options: Options) -> str | None:
     if options.id_column is not None:
         return find_columns(options.id_column, source.names, source.named, source.name)[0]
     stored = options.encoding
-    if stored is not None and stored.id_column in source.names:
+    if stored is None or stored.id_column is None:
+        return None
+    if stored.id_column in source.names:
         alike = source.named or len(source.names) == len(stored.source_columns)
         return stored.id_column if alike else None
-    return None
+    found = set(spellings(stored.id_column, source.names)) - set(stored.source_columns)
+    return found.pop() if len(found) == 1 else None
 
 
 def _survey(part: Part) -> Part:

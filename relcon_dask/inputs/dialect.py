@@ -61,7 +61,7 @@ def detect_encoding(data: bytes, name: str, given: str | None) -> tuple[str, lis
     except UnicodeDecodeError:
         return "cp1252", [
             f"Read {name} as Windows-1252, since it is not UTF-8. "
-            "Set text_encoding if accented letters look wrong."
+            "Set text_encoding (--text-encoding) if accented letters look wrong."
         ]
     return "utf-8", []
 

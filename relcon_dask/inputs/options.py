@@ -55,7 +55,7 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
     """The table's own spelling of each wanted column. Unnamed columns also go by position."""
     known, found = set(names), []
     for name in map(str, wanted if is_list_like(wanted) else [wanted]):
-        alike = [name] if name in known else [n for n in names if _loose(n) == _loose(name)]
+        alike = [name] if name in known else spellings(name, names)
         if not alike and not named and f"x{name}" in known:
             alike = [f"x{name}"]
         if len(alike) != 1:
@@ -63,6 +63,11 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
             raise InputError(f"{table} has no column {quoted(name)}.{hint}")
         found += alike
     return found
+
+
+def spellings(name: str, names: Sequence[str]) -> list[str]:
+    """Those of `names` that differ from `name` only in case, spacing and underscores."""
+    return [other for other in names if _loose(other) == _loose(name)]
 
 
 def _loose(name: str) -> str:
@@ -94,7 +99,12 @@ def _match_columns(
     stored: Encoding, names: Sequence[str], named: bool, table: str, id_column: str | None
 ) -> tuple[list[str], list[str]]:
     if named and stored.named:
-        picked = find_columns(stored.columns, names, named, table)
+        try:
+            picked = find_columns(stored.columns, names, named, table)
+        except InputError as error:
+            raise InputError(
+                f"{error}\nEvery fitted column must be there, though its cells may be empty."
+            ) from None
         seen = set(stored.source_columns)
         new = [name for name in _others(names, picked, id_column) if name not in seen]
         note = f"Ignored {count(len(new), 'column')} that the fitted table lacked: {listed(new)}."
