@@ -170,6 +170,37 @@ def test_dates_and_categories_read_as_such():
     assert traits["joined"] == ("2024-06-01", "2020-01-31")
 
 
+@pytest.fixture(scope="module")
+def sliced():
+    """Three clusters along one column, beside two faint ones."""
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [60, 50, 40])
+    faint = pd.DataFrame(rng.normal(size=(150, 2)) / 2, columns=["u", "v"])
+    return RelCon(n_clusters=3).fit(faint.assign(spend=20 * y + rng.integers(10, 13, 150)))
+
+
+def test_a_cluster_in_the_middle_of_a_column_gets_a_range(sliced, tmp_path):
+    low, middle, high = (cluster.traits for cluster in Facts(sliced._run).clusters)
+    assert middle == [("spend", "100%", "0%", 1, "30 to 32")]
+    assert [(trait.band, round(trait.separation)) for trait in low + high] == [("", -1), ("", 1)]
+    assert "spend: 30 to 32 100% 0%" in page_of(sliced, tmp_path).text
+    assert "spend: 30 to 32" in Page(sliced._repr_html_()).text
+
+
+def test_a_thin_map_is_widened_and_says_so():
+    x = np.random.default_rng(0).normal(size=(100, 3)) * [1, 0.02, 0.001]
+    placed = layout.cluster_map(RelCon("paper").fit(x)._run)
+    width, height = np.ptp(placed.xy, axis=0)
+    assert height / width == pytest.approx(0.5, abs=0.05)
+    assert re.search(r"stretched \d\d times", placed.caption)
+
+
+def test_columns_of_next_to_no_weight_share_a_bar():
+    x = np.random.default_rng(0).normal(size=(60, 5)) * [1, 1, 0, 0, 0]
+    [ax] = RelCon().fit(x).plot("weights").axes
+    assert [label.get_text() for label in ax.get_yticklabels()][2:] == ["3 other columns"]
+    assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(1)
+
+
 def test_shares_are_not_rounded_to_all_or_nothing():
     shares = [0, 1e-5, 0.034, 0.5, 0.996, 0.99999, 1]
     assert " ".join(map(percent, shares)) == "0% <0.1% 3.4% 50% 99.6% >99.9% 100%"

@@ -11,6 +11,17 @@ from relcon_dask.results import Run
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at
 _NOISE = 3.0  # standard errors by which a column must set a cluster apart
+_BAND_ROWS = 10  # fewer can lie close together by chance
+_BAND = 0.7  # the least separation of a band
+
+
+class _Band(NamedTuple):
+    """A range that holds nine in ten of a cluster's rows, and the shares of rows that lie in it."""
+
+    low: float
+    high: float
+    inside: float
+    outside: float
 
 
 class _Contrasts(NamedTuple):
@@ -35,28 +46,57 @@ def telling_columns(run: Run, n: int = 10) -> list[str]:
 def cluster_profiles(run: Run, n: int = 5) -> pd.DataFrame:
     """For each cluster, up to n columns that set it apart, the strongest first.
 
-    The frame has cluster, column (such as "age" or "plan = gold"), kind, inside, outside and
-    separation. `inside` and `outside` are the medians in the cluster and in all other rows (dates
-    in days since 1970), or for a "boolean" or "category" the share of rows. `separation` is the
-    chance that a row inside is higher than one outside, less the chance that it is lower.
+    The frame has cluster, column (such as "age" or "plan = gold"), kind, inside, outside,
+    separation, low and high. `inside` and `outside` are the medians in the cluster and in all other
+    rows (dates in days since 1970), or for a "boolean" or "category" the share of rows.
+    `separation` is the chance that a row inside is higher than one outside, less the chance that it
+    is lower. A cluster in the middle of a column is neither: its line is about lying from `low` to
+    `high`, which are NaN on other lines, and gives shares of rows as for a category.
     """
     found, encoding, lines = _contrasts(run), run.encoding, []
+    telling = np.argsort(-found.explained, kind="stable")[:n]
     for cluster, shifts in enumerate(found.shifts):
         inside = found.labels == cluster
         if inside.all() or not inside.any():
             continue
         error = np.sqrt((1 / inside.sum() + 1 / (~inside).sum()) / 3)
-        order = np.argsort(-np.abs(shifts), kind="stable")[:n]
-        for j in order[np.abs(shifts[order]) >= min(_NOISE * error, 0.9)]:
+        bands, separations = _bands(found, inside, shifts, telling), shifts.copy()
+        separations[list(bands)] = [band.inside - band.outside for band in bands.values()]
+        order = np.argsort(-np.abs(separations), kind="stable")[:n]
+        for j in order[np.abs(separations[order]) >= min(_NOISE * error, 0.9)]:
             column = found.columns[j]
             kind = encoding.kind(encoding.columns[encoding.origins[column]])
-            typical = [
-                _typical(found.values[rows, j], found.counts[rows], kind)
-                for rows in (inside, ~inside)
-            ]
-            lines.append((cluster, encoding.display_names[column], kind, *typical, shifts[j]))
-    names = ["cluster", "column", "kind", "inside", "outside", "separation"]
+            if j in bands:
+                low, high, here, others = bands[j]
+            else:
+                low = high = np.nan
+                here, others = (
+                    _typical(found.values[rows, j], found.counts[rows], kind)
+                    for rows in (inside, ~inside)
+                )
+            name = encoding.display_names[column]
+            lines.append((cluster, name, kind, here, others, separations[j], low, high))
+    names = ["cluster", "column", "kind", "inside", "outside", "separation", "low", "high"]
     return pd.DataFrame(lines, columns=names)
+
+
+def _bands(
+    found: _Contrasts, inside: np.ndarray, shifts: np.ndarray, columns: np.ndarray
+) -> dict[int, _Band]:
+    """For those of `columns` in which a range describes the cluster far better than its shift."""
+    bands = {}
+    for j in columns if inside.sum() >= _BAND_ROWS else ():
+        values, counts = found.values[:, j], found.counts
+        low, high = np.quantile(
+            values[inside], [0.05, 0.95], weights=counts[inside], method="inverted_cdf"
+        )
+        within = (low <= values) & (values <= high)
+        here, others = (
+            np.average(within[rows], weights=counts[rows]) for rows in (inside, ~inside)
+        )
+        if here - others >= max(_BAND, abs(shifts[j]) + 0.2):
+            bands[j] = _Band(low, high, here, others)
+    return bands
 
 
 def _typical(values: np.ndarray, counts: np.ndarray, kind: str) -> float:

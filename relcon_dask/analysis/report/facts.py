@@ -2,7 +2,7 @@
 
 import colorsys
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ class Trait(NamedTuple):
     inside: str
     outside: str
     separation: float
+    band: str = ""  # such as "20 to 35", if the values are shares of rows in that range
 
 
 class Cluster(NamedTuple):
@@ -49,8 +50,7 @@ class Facts:
     def clusters(self) -> list[Cluster]:
         traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
         for line in cluster_profiles(self.run).itertuples():
-            here, others = (_value(value, line.kind) for value in (line.inside, line.outside))
-            traits[line.cluster].append(Trait(shown(line.column), here, others, line.separation))
+            traits[line.cluster].append(_trait(line))
         strengths = self.run.strengths
         sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
         return [
@@ -90,6 +90,16 @@ def percent(share: float) -> str:
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _trait(line: Any) -> Trait:
+    """From a line of `cluster_profiles`."""
+    if np.isnan(line.low):
+        here, others = (_value(value, line.kind) for value in (line.inside, line.outside))
+        return Trait(shown(line.column), here, others, line.separation)
+    ends = dict.fromkeys(_value(value, line.kind) for value in (line.low, line.high))
+    here, others = percent(line.inside), percent(line.outside)
+    return Trait(shown(line.column), here, others, line.separation, " to ".join(ends))
 
 
 def _value(value: float, kind: str) -> str:

@@ -47,7 +47,11 @@ def cluster_map(run: Run) -> Map:
     x = np.pad(x, [(0, 0), (0, 2)])
     spread = x[near].var(axis=0)
     if spread[:2].sum() >= _FLAT * spread.sum() or len(x) < 30:
-        return _captioned(run, x[:, :2], labels, near, (), f"on the two main axes of {space}")
+        how, (long, short) = f"on the two main axes of {space}", np.ptp(x[near, :2], axis=0)
+        if 1e-4 * long < short < long / 8:  # any thinner is rounding, and best left as a line
+            x[:, 1] *= (stretch := round(long / short / 2))
+            how += f", with the upright one stretched {stretch:,} times"
+        return _captioned(run, x[:, :2], labels, near, (), how)
     tsne = TSNE(perplexity=min(30, len(x) / 5), max_iter=400, angle=0.7, random_state=0)
     how = f"by t-SNE of {space}: close dots are alike, but the width of a gap means little"
     return _captioned(run, tsne.fit_transform(x.clip(-1e6, 1e6)), labels, near | True, (), how)

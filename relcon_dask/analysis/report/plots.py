@@ -110,7 +110,7 @@ def captioned_map(facts: Facts) -> Figure:
 
 
 def _bars(
-    ax: Axes, names: list[str], values: list[float], texts: list[str], colours: list[str] | str
+    ax: Axes, names: list[str], values: list[float], texts: list[str], colours: list[str]
 ) -> None:
     bars = ax.barh(range(len(names)), values, 0.68, color=colours)
     ax.bar_label(bars, texts, padding=4, color=_MUTED)
@@ -147,7 +147,10 @@ def profiles(facts: Facts) -> Figure:
     for place, cluster in enumerate(clusters, 1):
         ax, traits = figure.add_subplot(down, across, place), cluster.traits
         ax.barh(range(len(traits)), [t.separation for t in traits], color=colour(cluster.number))
-        names = [f"{shown(t.column, 28)}\n{t.inside}, others {t.outside}" for t in traits]
+        names = [
+            f"{shown(t.column, 28)}{': ' * bool(t.band)}{t.band}\n{t.inside}, others {t.outside}"
+            for t in traits
+        ]
         ax.set_yticks(range(len(traits)), names, color=_INK, fontsize=7.5)
         ax.set_xticks([-1, 0, 1], ["lower", "", "higher"])
         ax.set(xlim=(-1, 1), ylim=(4.6, -0.6))
@@ -161,12 +164,14 @@ def profiles(facts: Facts) -> Figure:
 
 def weights(facts: Facts) -> Figure:
     figure, ax = _axes(5.3, 3.7)
-    count = min(_BARS, max(1, (facts.weights > 0).sum()))
+    count = min(_BARS, max(1, (facts.weights >= 0.001).sum()))
+    count += len(facts.weights) == count + 1  # the last one may as well be named
     top, rest = facts.weights.iloc[:count], facts.weights.iloc[count:]
-    names = [shown(name, 30) for name in top.index]
-    _bars(ax, names, list(top), [percent(round(share, 6)) for share in top], _ACCENT)
+    names, shares = [shown(name, 30) for name in top.index], list(top)
     if len(rest):
-        ax.set_xlabel(f"and {len(rest):,} more, with {percent(round(rest.sum(), 6))} in all")
+        names, shares = [*names, f"{len(rest):,} other columns"], [*shares, rest.sum()]
+    texts = [percent(round(share, 6)) for share in shares]
+    _bars(ax, names, shares, texts, [_ACCENT] * count + [NOISE_COLOUR])
     return figure
 
 
