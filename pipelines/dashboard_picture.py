@@ -1,0 +1,62 @@
+"""Photograph Dask's dashboard during a run on two workers, for docs/clusters.md.
+
+It needs the `dev` extra, Chromium and its driver.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import distributed
+import numpy as np
+from selenium import webdriver
+
+from pipelines.quality import analyst, generators
+from relcon_dask import RelCon
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--disable-background-networking",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--window-size=1400,900",
+]
+DRAWING = 5  # seconds for the page to load and draw
+
+
+def chromium() -> webdriver.Chrome:
+    browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (browser and driver):
+        sys.exit("This needs chromium and chromedriver on the PATH.")
+    options = webdriver.ChromeOptions()
+    options.binary_location = browser
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+def main(picture: Path = Path("docs/images/dashboard.png")) -> None:
+    x, y = generators.curved(40_000)
+    triplets = analyst.clean(x, y, np.random.default_rng(0), 300)
+    with (
+        chromium() as browser,
+        tempfile.TemporaryDirectory() as store,
+        distributed.Client(
+            n_workers=2, threads_per_worker=1, memory_limit="2GiB", dashboard_address="127.0.0.1:0"
+        ) as client,
+    ):
+        browser.get(client.dashboard_link)
+        time.sleep(DRAWING)
+        # A set block size spreads the eigensolver over the workers, as a larger table would.
+        RelCon(store=store, block_size=5000).fit(x, triplets=triplets)
+        time.sleep(1)
+        picture.write_bytes(browser.get_screenshot_as_png())
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
