@@ -9,6 +9,7 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
+from pipelines.quality import analyst, generators
 from relcon_dask import RelCon
 from relcon_dask.stages.edges import read_edges
 
@@ -183,6 +184,15 @@ def test_a_column_in_large_units_does_not_decide_alone(count):
     model = RelCon().fit(x, triplets=picked(y, count) if count else None)
     assert model.column_weights_.max() < 0.5
     assert adjusted_rand_score(y, model.labels_) > 0.75
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_analyst_who_judges_by_the_numbers_as_given_merges_no_classes(seed):
+    x, y = generators.units()  # one or two columns drown the rest, so it is clustered standardised
+    triplets = analyst.forced(x, y, np.random.default_rng(seed), 100)
+    model = RelCon().fit(x, triplets=triplets)
+    assert (model.scaling_, model.answer_kind_) == ("standardised", "odd_one_out")
+    assert adjusted_rand_score(y, model.labels_) > 0.95
 
 
 def test_the_sample_is_whole_when_repeats_leave_the_first_pass_too_few_rows():

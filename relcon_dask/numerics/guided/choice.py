@@ -74,15 +74,24 @@ def choose_metric(
             found += [attempt(start, metric, BENEATH) for metric in learning.metrics_beneath(start)]
     kind = _detect_kind(found, answers) if kind == "auto" else kind
 
+    def in_either_units(each: Candidate) -> Candidate:
+        """An analyst may judge by the numbers as given, even if they cluster better rescaled."""
+        if kind != "odd_one_out" or each.table is tables[0] or not len(answers.triplets):
+            return each
+        metric = learning.seen_in(tables[0], each.trial.metric, each.trial.points)
+        trial = try_metric(metric, rows, counts, answers, n_clusters, kind, rough=True)
+        return _leader([each, each._replace(trial=trial)], kind)
+
     def relearned(best: Candidate) -> Candidate:
         for _ in range(RELEARNINGS if len(answers.rows()) else 0):
             metric = learning.metric_from_clusters(best.table, _lesson(best, answers, kind))
-            rival = attempt(best.table, metric, RELEARNED[kind])
+            rival = in_either_units(attempt(best.table, metric, RELEARNED[kind]))
             if rival.score(kind) <= best.score(kind):
                 break
             best = rival
         return best
 
+    found = list(map(in_either_units, found))
     # A metric that fits the answers best may lack only the shape that relearning would give it.
     starts = [_leader(found, kind)]
     if kind == "odd_one_out":

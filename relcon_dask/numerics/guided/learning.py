@@ -1,6 +1,6 @@
 """Candidate metrics: scalings of the columns, and maps learned from answers or from clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -78,6 +78,14 @@ def metrics_beneath(table: Scaled) -> list[Metric]:
     if not len(steps):
         return []
     return [_finished(table, np.arange(len(axes)), axes @ turn[:, : steps[-1] + 3])]
+
+
+def seen_in(table: Scaled, metric: Metric, points: np.ndarray) -> Metric:
+    """The metric, with the `unstretch` that takes its `points` closest to `table`'s distances."""
+    back = np.linalg.lstsq(points - points.mean(axis=0), table.values, rcond=1e-5)[0]
+    spread, axes = np.linalg.eigh(back.astype(np.float64) @ back.T)
+    share = spread / (spread.max() or 1.0)
+    return replace(metric, unstretch=axes * np.sqrt(np.maximum(share, 1e-12)))
 
 
 def is_drowned(table: Scaled) -> bool:
