@@ -100,7 +100,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         Guided: how firmly each row belongs to its cluster, from 0 to 1.
     column_weights_ : Series
         Guided: each column's share in the learned metric. They sum to 1.
-    scaling_ : {"given", "standardised", "ranks"}
+    scaling_ : {"given", "standardised", "logs", "ranks"}
         Guided: how the metric scales the columns.
     answer_kind_ : {"picked", "odd_one_out"}
         Guided: how the triplets were read.

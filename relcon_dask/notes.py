@@ -8,7 +8,7 @@ import numpy as np
 from relcon_dask.errors import StoreError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.numerics.contradictions import conflicts
-from relcon_dask.numerics.guided.learning import PLAIN_COLUMNS
+from relcon_dask.numerics.guided.scaling import PLAIN_COLUMNS
 from relcon_dask.params import Answers, Settings
 from relcon_dask.results import Run
 from relcon_dask.wording import count, few, quoted

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from relcon_dask.errors import ResourceError
 from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
+from relcon_dask.numerics.guided.columns import MAX_COLUMNS
 from relcon_dask.numerics.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES
-from relcon_dask.numerics.guided.learning import MAX_COLUMNS, MAX_DIMENSIONS
+from relcon_dask.numerics.guided.learning import MAX_DIMENSIONS
 from relcon_dask.params import Settings
 from relcon_dask.wording import size
 

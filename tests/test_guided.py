@@ -195,6 +195,25 @@ def test_an_analyst_who_judges_by_the_numbers_as_given_merges_no_classes(seed):
     assert adjusted_rand_score(y, model.labels_) > 0.95
 
 
+def test_amounts_are_clustered_and_predicted_by_their_logs(tmp_path):
+    x, y = generators.amounts(3, 6)
+    model = RelCon(n_clusters=6, store=tmp_path / "run.zarr").fit(x[:1200])
+    by_hand = RelCon(n_clusters=6).fit_predict(np.log(x[:1200]))
+    least = adjusted_rand_score(y[:1200], by_hand) - 0.05
+    assert adjusted_rand_score(y[:1200], model.labels_) > least
+    assert model.scaling_ == "logs"
+    lines = model.predict_table(np.r_[x[1200:], x[:1] * 1e6])
+    assert adjusted_rand_score(y[1200:], lines["cluster"][:-1]) > least
+    assert lines["unusual"].iloc[-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_answers_do_not_reduce_a_survey_to_two_or_three_of_its_questions(seed):
+    x, y = generators.survey(10, 5, 4)
+    labels = RelCon().fit_predict(x, triplets=analyst.clean(x, y, np.random.default_rng(seed), 30))
+    assert adjusted_rand_score(y, labels) > 0.75  # 0.84 with no answers
+
+
 def test_the_sample_is_whole_when_repeats_leave_the_first_pass_too_few_rows():
     x = blobs(size=100)[0]
     rows, values = RelCon().fit(np.tile(x, (40, 1)))._run.sample()

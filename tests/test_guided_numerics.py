@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, skew
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
 from pipelines.quality import analyst, generators
@@ -20,6 +21,7 @@ from relcon_dask.numerics.guided import (
     learning,
     likelihood,
     mixture,
+    scaling,
     tree,
 )
 from relcon_dask.numerics.guided.choice import choose_metric
@@ -55,7 +57,7 @@ def cloud():
 def test_a_row_has_the_same_point_in_any_block_and_format():
     x, y = generators.billing(300, 200)
     answers = answered(x, y, analyst.clean, 100)
-    tables = learning.scalings(x, answers)
+    tables = scaling.scalings(x, answers)
     assert [table.scaling for table in tables] == ["given", "standardised", "ranks"]
     for table in tables:
         metric = learning.metric_from_answers(table, answers)
@@ -66,7 +68,7 @@ def test_a_row_has_the_same_point_in_any_block_and_format():
 def test_unstretching_gives_back_the_plain_distances():
     x, y = generators.overlapping(3, 3)
     answers = answered(x, y, analyst.clean, 100)
-    metric = learning.metric_from_answers(learning.scalings(x, answers)[0], answers)
+    metric = learning.metric_from_answers(scaling.scalings(x, answers)[0], answers)
     back = apply_metric(metric, x) @ metric.unstretch
     ratio = np.linalg.norm(np.diff(back, axis=0), axis=1) / np.linalg.norm(
         np.diff(x, axis=0), axis=1
@@ -94,6 +96,24 @@ def test_triplet_weights_decide_between_two_analysts():
 def test_skewed_columns_are_ranked():
     x, y = generators.billing(600, 300)
     assert chosen(x, answered(x, y, analyst.clean, 200)).scaling == "ranks"
+
+
+def test_the_logs_of_a_skewed_column_are_its_logs():
+    x, _ = generators.amounts(3, 6)
+    logs = scaling.scalings(x, Answers())[-1]
+    assert logs.scaling == "logs"
+    for found, true in zip(logs.values.T, np.log(x).T, strict=True):
+        assert np.corrcoef(found, true)[0, 1] > 0.97
+    points = apply_metric(learning.plain_metric(logs), x)
+    np.testing.assert_allclose(points / points.std(), logs.values, atol=0.2)
+
+
+def test_no_logs_are_taken_of_small_counts_or_for_clusters_that_lie_far_out():
+    centres = np.array([[0, 0], [6, 0], [0, 6], [40, 50], [55, 30]])
+    far = make_blobs([400, 300, 300, 90, 60], centers=centres, random_state=0)[0]
+    assert (skew(far) > scaling.SKEWED).all()
+    for x in far, generators.visits()[0]:
+        assert "logs" not in [table.scaling for table in scaling.scalings(x, Answers())]
 
 
 @pytest.mark.parametrize(
@@ -140,16 +160,16 @@ def test_a_few_answers_single_out_a_block_of_correlated_columns():
     x[:, :12] += 1.2 * rng.normal(size=(4, 12))[y]
     x /= x.std(axis=0)
     answers = answered(x, y + 1, analyst.clean, 12)
-    metric = learning.metric_from_answers(learning.scalings(x, answers)[0], answers)
+    metric = learning.metric_from_answers(scaling.scalings(x, answers)[0], answers)
     assert metric.weights[:12].sum() > 0.85
 
 
 def test_a_grouping_beneath_the_leading_axes_is_a_candidate():
     x, y = generators.two_views(1)
-    [metric] = learning.metrics_beneath(learning.scalings(x, Answers())[0])
+    [metric] = learning.metrics_beneath(scaling.scalings(x, Answers())[0])
     assert ari(y, KMeans(4, n_init=3, random_state=0).fit_predict(apply_metric(metric, x))) > 0.95
     round_cloud = np.random.default_rng(0).normal(size=(500, 8))
-    assert learning.metrics_beneath(learning.scalings(round_cloud, Answers())[0]) == []
+    assert learning.metrics_beneath(scaling.scalings(round_cloud, Answers())[0]) == []
 
 
 def test_answers_settle_a_point_that_its_position_leaves_open():

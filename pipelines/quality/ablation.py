@@ -14,6 +14,7 @@ from relcon_dask.numerics.guided import (
     learning,
     levels,
     polish,
+    scaling,
     shape,
     tree,
 )
@@ -25,7 +26,7 @@ def _without_linkage(name: str) -> AbstractContextManager:
 
 
 def _plain_metrics() -> AbstractContextManager:
-    def plain(table: learning.Scaled, lesson: object) -> object:
+    def plain(table: scaling.Scaled, lesson: object) -> object:
         return learning.plain_metric(table)
 
     return patch.multiple(
@@ -37,14 +38,14 @@ def _plain_metrics() -> AbstractContextManager:
 
 
 def variants() -> dict[str, AbstractContextManager]:
-    scalings, propagate = learning.scalings, polish.propagate
+    scalings, propagate = scaling.scalings, polish.propagate
     silent = {name: linkage._replace(votes=0.0) for name, linkage in tree.LINKAGES.items()}
     found: dict[str, AbstractContextManager] = {
         "everything": nullcontext(),
         "no v-features": patch.object(graph, "ALPHA", 0.0),
         "no learned metric": _plain_metrics(),
         "no relearning": patch.object(choice, "RELEARNINGS", 0),
-        "no rescaling": patch.object(learning, "scalings", lambda *a: scalings(*a)[:1]),
+        "no rescaling": patch.object(scaling, "scalings", lambda *a: scalings(*a)[:1]),
         "no kind detection": patch.object(choice, "_detect_kind", lambda *a: "picked"),
         "no votes": patch.dict(tree.LINKAGES, silent),
         "no cross-fitting": patch.dict(levels.CROSS_FIT, dict.fromkeys(levels.CROSS_FIT, 0.0)),

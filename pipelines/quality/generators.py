@@ -110,6 +110,24 @@ def units(seed: int = 0) -> Task:
     return np.hstack([x, rng.normal(size=(800, 4))]) * 10 ** rng.uniform(-2, 3, size=10), y
 
 
+def amounts(dims: int, groups: int, seed: int = 0) -> Task:
+    """Spend, visits and the like: classes differ by factors, and scatter in proportion."""
+    rng = np.random.default_rng([seed, dims, groups])
+    y = rng.choice(groups, size=1500, p=rng.dirichlet(np.full(groups, 6)))
+    logs = 1.3 * rng.normal(size=(groups, dims))[y]
+    logs += 0.22 * dims**0.5 * rng.normal(size=(1500, dims))
+    return np.round(np.exp(logs + rng.uniform(1, 6, dims)), 2), y + 1
+
+
+def survey(questions: int, options: int, groups: int, seed: int = 0) -> Task:
+    """Categories alone, as a yes/no column for each option. Each class has its own leanings."""
+    rng = np.random.default_rng([seed, questions, options])
+    y = rng.integers(groups, size=1000)
+    leanings = rng.dirichlet(np.full(options, 0.6), (groups, questions)).cumsum(axis=2)
+    chosen = (rng.random((len(y), questions, 1)) > leanings[y, :, :-1]).sum(axis=2)
+    return np.eye(options)[chosen].reshape(len(y), -1), y + 1
+
+
 def rings(seed: int = 0) -> Task:
     """Three noisy concentric rings."""
     rng = np.random.default_rng(seed)

@@ -26,6 +26,12 @@ GENERATED: dict[str, Suite] = {
         "customers": make.customers,
     },
     "billing": {f"billing{seed}": partial(make.billing, seed=seed) for seed in range(3)},
+    "raw": {
+        f"amounts{dims}x{groups}": partial(make.amounts, dims, groups)
+        for dims, groups in [(2, 3), (3, 4), (3, 6), (6, 5), (12, 6)]
+    }
+    | {f"units{seed}": partial(make.units, seed) for seed in range(4, 7)}
+    | {f"survey{q}x{o}": partial(make.survey, q, o, 4) for q, o in [(8, 3), (10, 5), (14, 3)]},
     "fresh": {
         "ratings": make.ratings,
         "visits": make.visits,

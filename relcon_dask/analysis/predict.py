@@ -89,7 +89,7 @@ def _by_last_pass(
 
 
 def _off_the_scale(learned: Metric, rows: Rows) -> np.ndarray:
-    """Ranks stop at the sample's ends, which hides a row that is far beyond in many columns."""
+    """Ranks and logs stop at the sample's ends, which hides a row far beyond in many columns."""
     if not learned.knots.size:
         return np.zeros(rows.shape[0], bool)
     low, high = learned.knots[:, [0, -1]].T

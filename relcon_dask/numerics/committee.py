@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from relcon_dask.numerics.guided import learning
+from relcon_dask.numerics.guided import learning, scaling
 from relcon_dask.numerics.guided.metric import Metric
 from relcon_dask.numerics.guided.trial import try_metric
 from relcon_dask.numerics.rows import Rows
@@ -57,7 +57,7 @@ def convene(
 
 
 def _metrics(rows: Rows, answers: Answers, fitted: Metric | None) -> list[Metric]:
-    tables = learning.scalings(rows, answers)
+    tables = scaling.scalings(rows, answers)
     metrics = [] if fitted is None else [fitted]
     others = [learning.plain_metric(table) for table in tables]
     others += learning.metrics_beneath(tables[-1])

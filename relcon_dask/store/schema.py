@@ -46,10 +46,10 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     },
     "metric": {
         "cosine": Spec("bool", "", "whether rows are first scaled to length 1"),
-        "scaling": Spec("str", "one", "given, standardised or ranks"),
+        "scaling": Spec("str", "one", "given, standardised, logs or ranks"),
         "columns": Spec("int64", "kept", "the encoded columns that the metric reads"),
-        "knots": Spec("float64", "kept knot", "ranks: quantiles of each kept column"),
-        "ranks": Spec("float64", "kept knot", "ranks: the share of rows below each knot"),
+        "knots": Spec("float64", "kept knot", "logs, ranks: values of each kept column"),
+        "ranks": Spec("float64", "kept knot", "logs, ranks: what each knot maps to"),
         "centre": Spec("float64", "kept", "subtracted from the scaled columns"),
         "projection": Spec("float64", "kept axis", "takes the result to a point"),
         "unstretch": Spec("float64", "axis axis2", "takes points to distances no answer shaped"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relcon_dask.numerics.guided import learning
+from relcon_dask.numerics.guided import learning, scaling
 from relcon_dask.numerics.guided.levels import picked_lead, trust
 from relcon_dask.numerics.guided.likelihood import KINDS, answer_weights
 from relcon_dask.numerics.guided.metric import Metric
@@ -21,6 +21,7 @@ LEARNED, BENEATH = 4.0, 2.0
 RELEARNED = {"picked": 4.0, "odd_one_out": 2.0}
 RESCALED = 5.0
 DROWNED = 25.0  # what any table gains in shape by being seen along one or two columns
+SKEWED = 12.0  # what a few long tails gain in shape, by being cut off from the bulk
 ENOUGH = 30  # with fewer answers, the handicap of a learned metric grows in proportion
 RELEARNINGS = 2
 FEWEST_TO_RELEARN = 6  # too coarse a clustering would lose, for good, columns that it doesn't use
@@ -30,7 +31,7 @@ PICKED_START = 10.0
 
 
 class Candidate(NamedTuple):
-    table: learning.Scaled
+    table: scaling.Scaled
     trial: Trial
     handicap: float
 
@@ -50,22 +51,31 @@ def choose_metric(
 
     `rows` is a sample of distinct rows with `counts` copies each, and `answers` names its rows.
     """
-    tables = learning.scalings(rows, answers)
+    tables = scaling.scalings(rows, answers)
     if not len(answers.rows()) and len(tables) == 1:
         return learning.plain_metric(tables[0])
     scarcity = max(ENOUGH / max(len(answer_weights(answers)), 1), 1)
-    drowned = len(tables) > 1 and learning.is_drowned(tables[0])
+    drowned = len(tables) > 1 and scaling.is_drowned(tables[0])
 
-    def attempt(table: learning.Scaled, metric: Metric, flattery: float) -> Candidate:
+    skewed = not tables[-1].linear and len(tables[0].columns) <= scaling.PLAIN_COLUMNS
+    discrete = scaling.discreteness(tables[0])
+    plain_shape: dict[str, float] = {}  # the best under each scaling's first metric, its plain one
+
+    def attempt(table: scaling.Scaled, metric: Metric, flattery: float) -> Candidate:
         trial = try_metric(metric, rows, counts, answers, n_clusters, kind, rough=True)
         handicap = flattery * np.log(1 + trial.points.shape[1]) * scarcity
         handicap += DROWNED * drowned if table is tables[0] else RESCALED
+        handicap += SKEWED * (skewed and table.linear)
+        # A few yes/no columns make a lattice of perfect clusters, whichever columns they are.
+        lattice = max(2 * float(metric.weights[table.columns] @ discrete) - 1, 0)
+        shape = max(level.shape for level in trial.levels)
+        handicap += lattice * max(shape - plain_shape.setdefault(table.scaling, shape), 0)
         return Candidate(table, trial, handicap)
 
     found = [attempt(table, learning.plain_metric(table), 0.0) for table in tables]
     if len(answers.rows()):
         # A learned map can undo a linear scaling, so only the better of those is a start.
-        linear = [each for each in found if each.table.scaling != "ranks"]
+        linear = [each for each in found if each.table.linear]
         kinds = KINDS if kind == "auto" else (kind,)
         start = max(linear, key=lambda each: max(map(each.score, kinds))).table
         for table in [start, *tables[len(linear) :]]:

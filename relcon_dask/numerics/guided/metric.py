@@ -12,10 +12,10 @@ from relcon_dask.numerics.rows import Rows
 class Metric:
     """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions."""
 
-    scaling: str  # "given", "standardised" or "ranks"
+    scaling: str  # "given", "standardised", "logs" or "ranks"
     columns: np.ndarray  # (c,) the kept columns, ascending
-    knots: np.ndarray  # (c, q) quantiles of each kept column; q is 0 unless scaling is "ranks"
-    ranks: np.ndarray  # (c, q) the share of rows below each knot, ties counting half
+    knots: np.ndarray  # (c, q) values of each kept column; q is 0 unless it takes logs or ranks
+    ranks: np.ndarray  # (c, q) what the knots map to: from 0 to 1, by rank or by log
     centre: np.ndarray  # (c,)
     projection: np.ndarray  # (c, d)
     unstretch: np.ndarray  # (d, d) takes points back to distances that no answer has shaped
@@ -45,7 +45,7 @@ def dense_columns(rows: Rows, columns: np.ndarray) -> np.ndarray:
 
 
 def ranked(values: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Each column's ranks, interpolated between its knots."""
+    """Each column's ranks or logs, interpolated between its knots."""
     return np.array([np.interp(*column) for column in zip(values.T, knots, ranks, strict=True)]).T
 
 
