@@ -1,5 +1,7 @@
 """method="guided" through the stages."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from samples import blobs, picked, same_partition
@@ -110,9 +112,17 @@ def test_triplets_pick_the_columns_that_matter():
 def test_wide_sparse_input_is_never_made_dense():
     """Dense, these rows would take 4.8 GB."""
     x, y = blobs(size=200)
-    noise = sparse.random_array((len(y), 1_000_000), density=1e-5, random_state=0)
+    rng = np.random.default_rng(0)  # given a plain seed, SciPy would shuffle every cell
+    noise = sparse.random_array((len(y), 1_000_000), density=1e-5, random_state=rng)
     wide = sparse.hstack([noise, sparse.csr_array(x)], format="csr")
-    assert same_partition(RelCon().fit_predict(wide, triplets=picked(y, 60)), y)
+    tracemalloc.start()
+    try:
+        labels = RelCon().fit_predict(wide, triplets=picked(y, 60))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert same_partition(labels, y)
+    assert peak < 1e9
 
 
 def test_cosine_ignores_the_length_of_rows():

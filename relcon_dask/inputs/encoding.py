@@ -1,7 +1,7 @@
 """The record of how a user's columns became numbers, kept so that new rows get the same."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -76,7 +76,8 @@ class Encoding:
 
     def to_json(self) -> str:
         """JSON text that `from_json` turns back into an equal encoding."""
-        return json.dumps(asdict(self))
+        # Not `asdict`, which copies each name: seconds, for a million sparse columns.
+        return json.dumps({each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
     def from_json(cls, text: str) -> "Encoding":
