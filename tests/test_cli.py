@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dask
+import distributed
 import jobs
 import numpy as np
 import pandas as pd
@@ -193,6 +195,9 @@ def test_mistakes_are_refused_before_any_work(relcon, tmp_path, flags, message):
     assert shown.startswith("relcon: error: ")
     assert message in shown
     assert {path: path.stat().st_size for path in tmp_path.rglob("*")} == before
+    assert dask.config.get("scheduler", None) is None  # no failed client is left as the default
+    with pytest.raises(ValueError, match="No clients found"):
+        distributed.default_client()
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,17 @@ _LOGGERS = "distributed", "distributed.client", "tornado", "tornado.application"
 _IDLE = 30  # seconds before an adaptive cluster lets a worker go, and with it the worker's cache
 
 
+class _Client(distributed.Client):
+    """Closes if it cannot connect. Dask's own stays the default client, and later work hangs."""
+
+    def start(self, **options: Any) -> None:
+        try:
+            super().start(**options)
+        except Exception:
+            self.close()
+            raise
+
+
 @contextlib.contextmanager
 def connected(
     spec: ClusterSpec, say: Callable[[str], None], report: str | None = None
@@ -105,7 +116,7 @@ def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
         raise ResourceError(f"The cluster did not start: {error.__cause__ or error}") from error
     if spec.max_workers:
         cluster.adapt(minimum=spec.first_workers, maximum=spec.max_workers, wait_count=_IDLE)
-    return distributed.Client(cluster)
+    return _Client(cluster)
 
 
 def _slurm_starter() -> Callable[[ClusterSpec], Any]:
@@ -127,7 +138,7 @@ def _remote(spec: ClusterSpec) -> distributed.Client:
     try:
         security = distributed.Security(require_encryption=True, **given) if given else None
         timeout = min(spec.wait or _CONNECT_WAIT, _CONNECT_WAIT)
-        return distributed.Client(spec.scheduler, security=security, timeout=timeout)
+        return _Client(spec.scheduler, security=security, timeout=timeout)
     except (OSError, ValueError, TypeError, RuntimeError, ssl.SSLError) as error:
         raise ResourceError(
             f"Cannot connect to the scheduler at {spec.scheduler}: {str(error).rstrip('.')}. Check"
