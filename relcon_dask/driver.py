@@ -12,19 +12,18 @@ import numpy as np
 
 from relcon_dask import pipeline
 from relcon_dask._version import __version__
-from relcon_dask.clusters import preflight
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
-from relcon_dask.inputs.locations import Location
+from relcon_dask.locations import Location
 from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
-from relcon_dask.runtime import Cluster, Runtime, active_runtime
-from relcon_dask.stages import data, numbering
-from relcon_dask.stages.work import Job
+from relcon_dask.runtime import Runtime, Workers, active_runtime
+from relcon_dask.stages import data, numbering, preflight
+from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
 
 
@@ -60,29 +59,29 @@ def fit(
                 block = recorder.keep_block(f"{settings.method} {table.n_rows}", plan.block_rows)
                 plan = replace(plan, block_rows=block)
         real = "float64" if settings.method == "paper" else "float32"
-        job = Job(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
-        stack.callback(cache.release, job.store.share.run)  # even if a stage fails
+        context = Context(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
+        stack.callback(cache.release, context.store.share.run)  # even if a stage fails
         for note in notes:
             progress.note(note)
 
-        source = data.scan(job, table, answers.rows())
-        _check_disk(job, source, answers, settings)
-        data.describe_table(job, source, table.encoding.to_json(), table.ids)
-        data.record_answers(job, answers, data.origins_text(origins))
-        data.draw_sample(job, source, answers.rows())
+        source = data.scan(context, table, answers.rows())
+        _check_disk(context, source, answers, settings)
+        data.describe_table(context, source, table.encoding.to_json(), table.ids)
+        data.record_answers(context, answers, data.origins_text(origins))
+        data.draw_sample(context, source, answers.rows())
         if settings.method == "paper":
-            pipeline.paper(job, source, answers, settings)
+            pipeline.paper(context, source, answers, settings)
         else:
             frozen = _frozen_metric(store, last, table, settings) if settings.warm_start else None
             if settings.answer_kind == "auto" and origins.odd and all(origins.odd):
                 settings = replace(settings, answer_kind="odd_one_out")
-            pipeline.guided(job, source, answers, settings, frozen, neighbor_graph)
+            pipeline.guided(context, source, answers, settings, frozen, neighbor_graph)
         if earlier is not None:
-            numbering.keep_numbers(job, job.stages["labels"], *earlier)
+            numbering.keep_numbers(context, context.stages["labels"], *earlier)
 
-        run = _record(job, store, table, origins, parameters, notes)
+        run = _record(context, store, table, origins, parameters, notes)
         if parameters["store"] is None and not settings.warm_start:
-            store.backend.remove(job.stages["kernel"].path)  # nothing reads it again
+            store.backend.remove(context.stages["kernel"].path)  # nothing reads it again
     return run
 
 
@@ -95,18 +94,18 @@ def plan_fit(
 
 
 def _record(
-    job: Job,
+    context: Context,
     store: Store,
     table: Table,
     origins: Origins,
     parameters: dict[str, Any],
     notes: list[str],
 ) -> Run:
-    """Make the job's stages the store's finished run, and say what is left to say."""
+    """Make the context's stages the store's finished run, and say what is left to say."""
     record = {
         "version": __version__,
         "parameters": _as_json({**parameters, "store": None}),
-        "stages": {name: stage.fingerprint for name, stage in job.stages.items()},
+        "stages": {name: stage.fingerprint for name, stage in context.stages.items()},
         "files": _files(table, origins),
         "decimal": table.decimal,
     }
@@ -117,7 +116,7 @@ def _record(
         closing += replacement_notes(run)  # not kept, since they are no fact about this run
     store.record_run(record)
     for note in closing:
-        job.progress.note(note)
+        context.progress.note(note)
     return run
 
 
@@ -129,7 +128,7 @@ def _writing(
     try:
         with status.recorded(store.folder, progress, runtime.dashboard) as recorder:
             checked: Any = contextlib.nullcontext()
-            if isinstance(runtime, Cluster):
+            if isinstance(runtime, Workers):
                 checked = preflight.checked(runtime, store.folder, recorder.claim.path, inputs)
             with checked:
                 yield recorder
@@ -155,14 +154,14 @@ def _problem(table: Table, answers: Answers) -> Problem:
     return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes)
 
 
-def _check_disk(job: Job, source: data.Source, answers: Answers, settings: Settings) -> None:
-    if job.store.url is None or not job.store.folder.is_local:
+def _check_disk(context: Context, source: data.Scan, answers: Answers, settings: Settings) -> None:
+    if context.store.url is None or not context.store.folder.is_local:
         return
-    folder = job.store.folder
-    if job.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
+    folder = context.store.folder
+    if context.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
         # Repeated rows take no room, and a run that resumes has written part of it already.
         points = replace(_problem(source.table, answers), rows=len(np.unique(source.hashes[:, 0])))
-        plan = make_plan(points, settings, job.runtime.resources())
+        plan = make_plan(points, settings, context.runtime.resources())
         check_disk(plan, settings, free + folder.files.du(folder.url), folder.url)
 
 

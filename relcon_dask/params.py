@@ -1,7 +1,7 @@
 """What the user tells a run: its settings, and the answers that steer it."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,6 +18,7 @@ CHOICES = {
     "answer_kind": ("auto", "picked", "odd_one_out"),
 }
 _COUNTS = ("n_clusters", "n_neighbors", "n_eigenpairs", "kernel_neighbors", "block_size")
+ANSWER_KINDS = ("triplets", "must_link", "cannot_link", "all_alike", "all_different", "examples")
 _FLAGS = ("outliers", "warm_start")
 
 # What a setting left at None means. Those not listed are worked out from the data.
@@ -98,14 +99,18 @@ class Answers:
     weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # one per triplet, above 0
     must_link: np.ndarray = field(default_factory=lambda: _no_rows(2))
     cannot_link: np.ndarray = field(default_factory=lambda: _no_rows(2))
+    all_alike: np.ndarray = field(default_factory=lambda: _no_rows(3))
+    all_different: np.ndarray = field(default_factory=lambda: _no_rows(3))
+    examples: np.ndarray = field(default_factory=lambda: _no_rows(1))
+    names: np.ndarray = field(default_factory=lambda: np.empty(0, object))  # one per example
+
+    def parts(self) -> tuple[np.ndarray, ...]:
+        """The rows of each kind, in the order in which answers are numbered."""
+        return tuple(getattr(self, kind) for kind in ANSWER_KINDS)
 
     def rows(self) -> np.ndarray:
         """The distinct rows that any answer names, in ascending order."""
-        return np.unique(np.r_[self.triplets.flat, self.must_link.flat, self.cannot_link.flat])
-
-    def parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """In the order in which answers are numbered."""
-        return self.triplets, self.must_link, self.cannot_link
+        return np.unique(np.concatenate([part.ravel() for part in self.parts()]))
 
     def questions(self) -> list[frozenset[int]]:
         """The rows that each answer is about, whatever it says of them."""
@@ -120,6 +125,4 @@ class Answers:
 
     def renumbered(self, number: np.ndarray) -> "Answers":
         """The same answers with each row r called number[r]."""
-        return Answers(
-            number[self.triplets], self.weights, number[self.must_link], number[self.cannot_link]
-        )
+        return replace(self, **{kind: number[getattr(self, kind)] for kind in ANSWER_KINDS})

@@ -22,78 +22,80 @@ from relcon_dask.stages import (
     space,
     tree,
 )
-from relcon_dask.stages.data import Source
-from relcon_dask.stages.work import Job
+from relcon_dask.stages.data import Scan
+from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage
 
 _COARSE_FROM = 8192  # points
 _GUIDED_TOLERANCE = 1e-4
 
 
-def paper(job: Job, source: Source, answers: Answers, s: Settings) -> None:
+def paper(context: Context, source: Scan, answers: Answers, s: Settings) -> None:
     """Lasek and Lasek's method, with Asafi and Cohen-Or's must-link and cannot-link pairs."""
-    x = points.in_row_order(job, source, s.metric, job.plan.block_rows)
+    x = points.in_row_order(context, source, s.metric, context.plan.block_rows)
     answers = answers.renumbered(x["point_of_row"].read())
     triplets = feature_triplets(answers.triplets, answers.cannot_link)
 
     d, alpha = space.Space(x), s.alpha
     if len(answers.must_link) or (alpha is None and len(triplets)):
-        extent = space.measure(job, x)
+        extent = space.measure(context, x)
         alpha = extent.number("largest") if alpha is None else alpha
         if len(answers.must_link):
-            d = space.Space(x, space.join(job, x, extent, answers.must_link))
+            d = space.Space(x, space.join(context, x, extent, answers.must_link))
 
     if s.layout == "sparse":
-        nearest = exact.nearest(job, d, s.kernel_neighbors)
-        k = kernel.sparse(job, x, nearest, s.kernel, s.bandwidth, None)
+        nearest = exact.nearest(context, d, s.kernel_neighbors)
+        k = kernel.sparse(context, x, nearest, s.kernel, s.bandwidth, None)
     else:
-        scales = exact.nearest(job, d, s.kernel_neighbors) if s.kernel == "local" else None
-        k = kernel.dense(job, d, s.kernel, s.bandwidth, scales)
+        scales = exact.nearest(context, d, s.kernel_neighbors) if s.kernel == "local" else None
+        k = kernel.dense(context, d, s.kernel, s.bandwidth, scales)
 
-    spectrum = eigenpairs.exact(job, x, k, s.n_eigenpairs, None)
-    v = _features(job, spectrum, triplets, s.t)
-    neighbors = exact.neighbors(job, d, v, alpha or 0.0, s.n_neighbors)
-    nbc.labels(job, x, neighbors, nbc.density(job, x, neighbors, None))
+    spectrum = eigenpairs.exact(context, x, k, s.n_eigenpairs, None)
+    v = _features(context, spectrum, triplets, s.t)
+    neighbors = exact.neighbors(context, d, v, alpha or 0.0, s.n_neighbors)
+    nbc.labels(context, x, neighbors, nbc.density(context, x, neighbors, None))
 
 
 def guided(
-    job: Job,
-    source: Source,
+    context: Context,
+    source: Scan,
     answers: Answers,
     s: Settings,
     frozen_metric: Stage | None = None,
     neighbor_graph: np.ndarray | None = None,
 ) -> None:
     """The same stages under a learned metric; then NBC's density peaks are merged and cut."""
-    sample, columns, cosine = job.stages["sample"], source.table.n_columns, s.metric == "cosine"
-    learned = job.stages["metric"] = frozen_metric or metric.choose(
-        job, sample, columns, answers, cosine, s.n_clusters, s.answer_kind
+    sample, columns, cosine = context.stages["sample"], source.table.n_columns, s.metric == "cosine"
+    learned = context.stages["metric"] = frozen_metric or metric.choose(
+        context, sample, columns, answers, cosine, s.n_clusters, s.answer_kind
     )
-    x = points.in_cell_order(job, source, learned, job.plan.block_rows)
+    x = points.in_cell_order(context, source, learned, context.plan.block_rows)
     n, answers = x["x"].shape[0], answers.renumbered(x["point_of_row"].read())
     if (s.n_clusters or 0) > n:
         raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
     triplets = feature_triplets(answers.triplets, answers.cannot_link)[: graph.MAX_FEATURES]
 
     if neighbor_graph is None:
-        nearest = search.under_d(job, x, candidates(s), s.kernel_neighbors, s.search == "exact")
+        nearest = search.under_d(context, x, candidates(s), s.kernel_neighbors, s.search == "exact")
     else:
-        nearest = search.supplied(job, x, neighbor_graph, s.kernel_neighbors)
-    k = kernel.sparse(job, x, nearest, s.kernel, s.bandwidth, s.kernel_neighbors)
+        nearest = search.supplied(context, x, neighbor_graph, s.kernel_neighbors)
+    k = kernel.sparse(context, x, nearest, s.kernel, s.bandwidth, s.kernel_neighbors)
 
     solver = coarse.coarse_grained if n > _COARSE_FROM else eigenpairs.exact
-    v = _features(job, solver(job, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE), triplets, s.t)
+    v = _features(context, solver(context, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE), triplets, s.t)
     alpha = graph.feature_weight(float(np.median(nearest["scales"].read())), len(triplets))
     alpha = alpha if s.alpha is None else s.alpha
     width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
-    neighbors = search.under_modified(job, x, nearest, v, alpha, width, s.search == "exact")
+    neighbors = search.under_modified(context, x, nearest, v, alpha, width, s.search == "exact")
 
-    density = nbc.density(job, x, neighbors, s.n_neighbors)
-    peaks = fragments.split(job, x, neighbors, density, s.n_neighbors, s.n_clusters)
+    density = nbc.density(context, x, neighbors, s.n_neighbors)
+    peaks = fragments.split(context, x, neighbors, density, s.n_neighbors, s.n_clusters)
     pieces = tree.Pieces(learned, x, neighbors, peaks)
     kind = learned["kind"].read().item() if s.answer_kind == "auto" else s.answer_kind
-    tree.labels(job, pieces, tree.grow(job, pieces, answers, kind, s.n_clusters), s.outliers)
+    tree.labels(
+        context, pieces, tree.grow(context, pieces, answers, kind, s.n_clusters), s.outliers
+    )
 
 
-def _features(job: Job, spectrum: Stage, triplets: np.ndarray, t: float | None) -> Stage:
-    return features.compute(job, spectrum, triplets, time_weights(spectrum["values"].read(), t))
+def _features(context: Context, spectrum: Stage, triplets: np.ndarray, t: float | None) -> Stage:
+    return features.compute(context, spectrum, triplets, time_weights(spectrum["values"].read(), t))

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from relcon_dask.clusters import preflight
 from relcon_dask.errors import InputError, MethodError, StoreError
 from relcon_dask.inputs import Encoding, Origins
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers, Settings, checked
-from relcon_dask.runtime import Cluster, Runtime, active_runtime
-from relcon_dask.stages import tree
+from relcon_dask.runtime import Runtime, Workers, active_runtime
+from relcon_dask.stages import preflight, tree
 from relcon_dask.stages.data import sample_values
 from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.stages.space import Space
@@ -53,7 +52,7 @@ class Run:
     def runtime(self) -> Iterator[Runtime]:
         """Where to work on this run: the active cluster, once it is seen to reach the store."""
         with active_runtime(local=self.store.url is None) as runtime:
-            if isinstance(runtime, Cluster):
+            if isinstance(runtime, Workers):
                 preflight.check_readers(runtime, self.store.folder)
             yield runtime
 

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from samples import blobs, picked
 
-from relcon_dask import RelCon
-from relcon_dask.inputs import locations
+from relcon_dask import RelCon, locations
 
 METHODS = ["guided", "paper"]
 BLOCK = 50  # three blocks, and an eigensolver whose products are tasks

@@ -14,10 +14,11 @@ from pipelines.studies import summary
 from pipelines.studies.datasets import load_datasets
 from pipelines.studies.study import Study, read_study
 from pipelines.studies.sweep import sweep
-from relcon_dask.clusters import ClusterSpec, connected
 from relcon_dask.errors import InputError, RelConError
 from relcon_dask.inputs import write_sheet
 from relcon_dask.runtime import usable_cores
+from relcon_dask.runtime.connect import connected
+from relcon_dask.runtime.spec import ClusterSpec
 
 
 def main(argv: Sequence[str] | None = None) -> None:

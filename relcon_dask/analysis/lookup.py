@@ -72,7 +72,7 @@ def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:
 
 
 def _assign(
-    blocks: range, points: Stage, tree: cells.Tree, centre: np.ndarray, unit: float
+    blocks: range, points: Stage, tree: cells.CellTree, centre: np.ndarray, unit: float
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     return [cells.assign(tree, _in_range(points["x"].read_block(i), centre, unit)) for i in blocks]
 

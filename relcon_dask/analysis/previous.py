@@ -10,7 +10,7 @@ import pandas as pd
 from relcon_dask import driver
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
-from relcon_dask.inputs.locations import Location, is_path
+from relcon_dask.locations import Location, is_path
 from relcon_dask.params import Answers
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
@@ -102,7 +102,7 @@ def _carried(previous: Run, now_at: np.ndarray) -> tuple[Answers, Origins]:
 
 
 def _selected(answers: Answers, origins: Origins, kept: list[Any]) -> tuple[Answers, Origins]:
-    triplets, must, cannot = (np.flatnonzero(mask) for mask in kept)
+    triplets, must, cannot = (np.flatnonzero(mask) for mask in kept[:3])
 
     def marked(places: list[str], chosen: np.ndarray) -> list[str]:
         return [places[i].removesuffix(_CARRIED) + _CARRIED for i in chosen]

@@ -13,14 +13,14 @@ from scipy import sparse
 from relcon_dask.analysis.previous import open_previous, table_options
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
-from relcon_dask.clusters import ClusterSpec
 from relcon_dask.errors import InputError
 from relcon_dask.estimator import RelCon
 from relcon_dask.inputs import Origins, Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
-from relcon_dask.inputs.locations import Location
+from relcon_dask.locations import Location
 from relcon_dask.params import Answers, Settings
 from relcon_dask.results import Run
+from relcon_dask.runtime.spec import ClusterSpec
 from relcon_dask.wording import did_you_mean, listed, quoted
 
 _TOP = [

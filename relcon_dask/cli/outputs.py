@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterable
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.locations import Location
+from relcon_dask.locations import Location
 
 
 def check_output(path: str, inputs: Iterable[str]) -> None:

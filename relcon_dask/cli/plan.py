@@ -12,12 +12,13 @@ add_arguments = run.add_arguments
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask import clusters, driver
+    from relcon_dask import driver
     from relcon_dask.cli.job import Job
     from relcon_dask.params import Settings
+    from relcon_dask.runtime import connect
 
     job = Job.from_arguments(arguments)
-    settings, has = Settings.checked(job.parameters), clusters.resources(job.cluster)
+    settings, has = Settings.checked(job.parameters), connect.resources(job.cluster)
     table, answers, _ = job.read()
     plan = driver.plan_fit(table, answers, job.parameters, has)
     threads = count(has.threads, "thread")

@@ -18,19 +18,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask import clusters
     from relcon_dask.analysis.predict import prediction_table
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.inputs import open_table, write_labels
     from relcon_dask.results import Run
+    from relcon_dask.runtime import connect
+    from relcon_dask.runtime.spec import ClusterSpec
 
     flags = vars(arguments)
-    cluster = clusters.ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
+    cluster = ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
     run = Run.open(arguments.store)
     check_output(arguments.labels, [arguments.store, arguments.data, *run.files])
     how = {"missing": run.record["parameters"]["missing"]} | options.picked(flags, _READING)
     table = open_table(arguments.data, encoding=run.encoding, **how)
-    with Console() as console, clusters.connected(cluster, console.say, None):
+    with Console() as console, connect.connected(cluster, console.say, None):
         for note in table.notes:
             console.note(note)
         lines = prediction_table(run, table)

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask import clusters, driver
+    from relcon_dask import driver
     from relcon_dask.analysis.audit import audit, audit_summary
     from relcon_dask.analysis.changes import changes, describe_changes
     from relcon_dask.analysis.export import write_distances
@@ -36,6 +36,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.job import Job
     from relcon_dask.cli.outputs import print_written
     from relcon_dask.inputs import write_labels
+    from relcon_dask.runtime import connect
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)
@@ -43,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> None:
     table, answers, origins = job.read()
     graph = job.read_graph(table.n_rows)
     report = job.values.get("performance_report")
-    with Console(arguments.quiet) as console, clusters.connected(job.cluster, console.say, report):
+    with Console(arguments.quiet) as console, connect.connected(job.cluster, console.say, report):
         fit = driver.fit if job.previous is None else partial(fit_after, job.previous)
         run = fit(table, answers, origins, job.parameters, console, neighbor_graph=graph)
         if "labels" in job.values:

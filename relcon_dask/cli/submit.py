@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.job import Job
-    from relcon_dask.clusters import batch_scripts, sbatch
+    from relcon_dask.runtime import batch_scripts, sbatch
 
     job = Job.from_arguments(arguments)
     if job.file is None or job.cluster.kind != "slurm":

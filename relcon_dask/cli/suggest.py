@@ -29,7 +29,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.suggest import suggest
     from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import write_sheet
-    from relcon_dask.inputs.locations import Location
+    from relcon_dask.locations import Location
     from relcon_dask.results import Run
 
     run, show = Run.open(arguments.store), arguments.show

@@ -14,13 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask import clusters
     from relcon_dask.analysis.verify import verify
     from relcon_dask.results import Run
+    from relcon_dask.runtime import connect
+    from relcon_dask.runtime.spec import ClusterSpec
 
     run, faults = Run.open(arguments.store), 0
-    spec = clusters.ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
-    with clusters.connected(spec, Console().say):
+    spec = ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
+    with connect.connected(spec, Console().say):
         for stage, pieces, damaged in verify(run):
             verdict = "DAMAGED" if damaged else f"{count(pieces, 'chunk')} intact"
             print(printable(f"{stage:<11} {verdict}"), flush=True)

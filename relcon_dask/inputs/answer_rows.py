@@ -10,7 +10,7 @@ import pandas as pd
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells, dialect
-from relcon_dask.inputs.locations import Location, is_path
+from relcon_dask.locations import Location, is_path
 from relcon_dask.wording import count, listed, quoted
 
 _ALIASES = {

@@ -11,9 +11,9 @@ import numpy as np
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells, dialect
 from relcon_dask.inputs.answer_rows import answer_rows, cell_text
-from relcon_dask.inputs.locations import Location, is_path
 from relcon_dask.inputs.sheets import unguarded
 from relcon_dask.inputs.table import Table
+from relcon_dask.locations import Location, is_path
 from relcon_dask.params import Answers
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 

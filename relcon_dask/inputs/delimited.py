@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells, dialect, locations
-from relcon_dask.inputs.locations import Location
+from relcon_dask.inputs import cells, dialect
 from relcon_dask.inputs.options import Options, distinct_names, made_up_names
 from relcon_dask.inputs.parts import Part, Source
 from relcon_dask.inputs.table import task
+from relcon_dask.locations import Location
 from relcon_dask.wording import count, quoted
 
 PART_BYTES = 16 * 2**20

@@ -10,12 +10,12 @@ import dask
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import locations
-from relcon_dask.inputs.locations import Location
 from relcon_dask.inputs.options import distinct_names
 from relcon_dask.inputs.parts import Part, Source
 from relcon_dask.inputs.table import spans, task
+from relcon_dask.locations import Location
 from relcon_dask.wording import count, listed
 
 PART_CELLS = 2**23

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from relcon_dask.inputs.cells import MONTHS
 from relcon_dask.inputs.frames import to_arrow
-from relcon_dask.inputs.locations import Location
+from relcon_dask.locations import Location
 
 CHUNK_CELLS = 2**20
 

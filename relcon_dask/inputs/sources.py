@@ -11,10 +11,10 @@ from relcon_dask.inputs import array_files, arrays, frames
 from relcon_dask.inputs.columnar import from_columns
 from relcon_dask.inputs.delimited import open_delimited
 from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.locations import Location, is_path
 from relcon_dask.inputs.options import Names, Options
 from relcon_dask.inputs.parquet import open_parquet
 from relcon_dask.inputs.table import Table
+from relcon_dask.locations import Location, is_path
 
 
 def open_table(

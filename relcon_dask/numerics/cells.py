@@ -18,7 +18,7 @@ MAX_PROBES = 128
 _TARGET_RECALL = 0.97
 
 
-class Tree(NamedTuple):
+class CellTree(NamedTuple):
     branches: np.ndarray  # (B, d) centres of the upper level
     bounds: np.ndarray  # (B + 1,) the cells of each branch
     centres: np.ndarray  # (C, d)
@@ -48,7 +48,7 @@ def cell_count(n_points: int) -> int:
     return 1 if n_points <= 4096 else max(256, n_points // 128)
 
 
-def grow_tree(sample: np.ndarray, n_cells: int) -> Tree:
+def grow_tree(sample: np.ndarray, n_cells: int) -> CellTree:
     """About `n_cells` centres, from a sample in random order. Neighbours in space stay close."""
     branches = _kmeans(sample[: 64 * int(np.sqrt(n_cells))], int(np.sqrt(n_cells)))
     branches = branches[_spatial_order(branches)]
@@ -57,10 +57,10 @@ def grow_tree(sample: np.ndarray, n_cells: int) -> Tree:
     groups = np.split(sample[np.argsort(branch, kind="stable")], np.cumsum(sizes)[:-1])
     leaves = [_kmeans(g, -(-len(g) * n_cells // len(sample))) for g in groups if len(g)]
     bounds = np.r_[0, np.cumsum([len(centres) for centres in leaves])]
-    return Tree(branches[sizes > 0], bounds, np.vstack(leaves))
+    return CellTree(branches[sizes > 0], bounds, np.vstack(leaves))
 
 
-def assign(tree: Tree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def assign(tree: CellTree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's cell, the nearest in its three nearest branches, and its distance from there."""
     queries = batch(x, -1)
     branches = nearest_among(queries, batch(tree.branches), min(3, len(tree.branches)))
@@ -70,7 +70,9 @@ def assign(tree: Tree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return best.indices[:, 0], best.distances[:, 0]
 
 
-def sort_into_cells(tree: Tree, cell: np.ndarray, distance: np.ndarray) -> tuple[Cells, np.ndarray]:
+def sort_into_cells(
+    tree: CellTree, cell: np.ndarray, distance: np.ndarray
+) -> tuple[Cells, np.ndarray]:
     """The cells that `assign` left some point in, and the order that puts points cell by cell."""
     radii = np.zeros(len(tree.centres), np.float32)
     np.maximum.at(radii, cell, distance)
@@ -187,7 +189,7 @@ def _homes(centres: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     branches = _kmeans(np.random.default_rng(0).permutation(centres), int(np.sqrt(len(centres))))
     branch = _closest(centres, branches)
     order, sizes = np.argsort(branch, kind="stable"), np.bincount(branch, minlength=len(branches))
-    tree = Tree(branches[sizes > 0], np.r_[0, np.cumsum(sizes[sizes > 0])], centres[order])
+    tree = CellTree(branches[sizes > 0], np.r_[0, np.cumsum(sizes[sizes > 0])], centres[order])
     cell, distance = assign(tree, x)
     return order[cell], distance
 

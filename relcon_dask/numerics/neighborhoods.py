@@ -12,7 +12,7 @@ from relcon_dask.numerics.jit import vector_kernel
 from relcon_dask.numerics.simd import BYTES, byte_distance
 
 
-class Block(NamedTuple):
+class PointBlock(NamedTuple):
     """Points ready for D̃. One byte per feature gives a lower bound that rules out most pairs."""
 
     start: int
@@ -23,13 +23,13 @@ class Block(NamedTuple):
     slack: np.ndarray  # (n,) what rounding moved each row by, in L1, in the same units
 
 
-def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> Block:
+def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> PointBlock:
     scaled = (v + 1) * 127.5
     rounded = np.zeros((len(v), -(-v.shape[1] // BYTES) * BYTES), np.uint8)
     rounded[:, : v.shape[1]] = np.rint(scaled)
     slack = np.abs(scaled - rounded[:, : v.shape[1]]).sum(axis=1) + 1e-9 * v.shape[1]
     grouped = rounded.reshape(len(v), rounded.shape[1] // BYTES, BYTES).swapaxes(0, 1).copy()
-    return Block(start, points, counts, np.ascontiguousarray(v), grouped, slack)
+    return PointBlock(start, points, counts, np.ascontiguousarray(v), grouped, slack)
 
 
 def modified_distances(
@@ -40,7 +40,7 @@ def modified_distances(
     return tile + alpha * cdist(a_v, b_v, "cityblock") if a_v.shape[1] else tile
 
 
-def neighborhoods(own: Block, blocks: Iterable[Block], k: int, alpha: float) -> Edges:
+def neighborhoods(own: PointBlock, blocks: Iterable[PointBlock], k: int, alpha: float) -> Edges:
     """kNB: for each of `own`, the other points that hold its k nearest other rows, with ties.
 
     `blocks` must cover all points once. A point's own copies are its nearest rows, and count

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import distributed
 
 from relcon_dask.runtime.base import Runtime, Task
-from relcon_dask.runtime.cluster import Cluster
 from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.runtime.threads import Threads, usable_cores
+from relcon_dask.runtime.workers import Workers
 
-__all__ = ["Cluster", "Runtime", "Task", "active_runtime", "usable_cores"]
+__all__ = ["Runtime", "Task", "Workers", "active_runtime", "usable_cores"]
 
 
 @contextlib.contextmanager
@@ -22,7 +22,7 @@ def active_runtime(local: bool = False) -> Iterator[Runtime]:
     elif local or (client := _active_client()) is None:
         started = Threads.started(usable_cores())
     else:
-        started = Cluster(client).watched()
+        started = Workers(client).watched()
     with serial_blas(), started as runtime:
         yield runtime
 

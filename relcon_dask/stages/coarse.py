@@ -37,7 +37,7 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     spans = np.c_[starts[:-1], starts[1:]].tolist()
     work.each(_coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=spans)
 
-    whole = RowBlocks(matrix_arrays(kernel)).bytes <= work.job.plan.whole_bytes
+    whole = RowBlocks(matrix_arrays(kernel)).bytes <= work.context.plan.whole_bytes
     spectrum = solve(work, RowBlocks(matrix), np.ones(bounds[-1]), m, tolerance, whole)
     work.keep(values=spectrum.values, residual=spectrum.residual)
     work.put(own.add_whole("scratch_0"), spectrum.vectors)

@@ -14,12 +14,12 @@ from relcon_dask.inputs import Block, Origins, Table
 from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 from relcon_dask.params import Answers
-from relcon_dask.stages.work import Job, Work, stage
+from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
 
 
 @dataclass(frozen=True)
-class Source:
+class Scan:
     """The input, after one pass over it. Its fingerprint is that of its values."""
 
     table: Table
@@ -34,20 +34,20 @@ class Source:
         return [(b.data, b.start, self.hashes[b.start : b.stop, 0]) for b in self.blocks]
 
 
-def scan(job: Job, table: Table, named: np.ndarray) -> Source:
+def scan(context: Context, table: Table, named: np.ndarray) -> Scan:
     """Read and hash every row. A file's name or date would not notice it being overwritten.
 
     To save a pass, it keeps the `named` rows and those that are likely to be sampled.
     """
-    blocks, share = table.blocks(job.plan.read_rows), 1.2 * SAMPLE_ROWS / table.n_rows
+    blocks, share = table.blocks(context.plan.read_rows), 1.2 * SAMPLE_ROWS / table.n_rows
     own = np.split(named, np.searchsorted(named, [block.stop for block in blocks[:-1]]))
-    with job.runtime.span("data"):
-        job.progress.start("data")
+    with context.runtime.span("data"):
+        context.progress.start("data")
         arguments = [(b.data, b.start, rows, share) for b, rows in zip(blocks, own, strict=True)]
-        hashes, rows, values = zip(*job.map("data", _scan_block, arguments), strict=True)
+        hashes, rows, values = zip(*context.map("data", _scan_block, arguments), strict=True)
     every = np.concatenate(hashes)
     name = fingerprint(every, table.n_columns, table.is_sparse)
-    return Source(table, blocks, every, name, np.concatenate(rows), _stack(values))
+    return Scan(table, blocks, every, name, np.concatenate(rows), _stack(values))
 
 
 def _scan_block(
@@ -76,7 +76,7 @@ def unchanged(reread: tuple[Any, ...], rows: Any = slice(None)) -> Rows:
 
 
 @stage("data")
-def describe_table(work: Work, source: Source, encoding: str, ids: np.ndarray | None) -> None:
+def describe_table(work: Work, source: Scan, encoding: str, ids: np.ndarray | None) -> None:
     work.keep(encoding=[encoding])
     if ids is not None:
         work.put_long("ids", ids)
@@ -84,7 +84,8 @@ def describe_table(work: Work, source: Source, encoding: str, ids: np.ndarray | 
 
 @stage("answers")
 def record_answers(work: Work, answers: Answers, origins: str) -> None:
-    work.keep(**dataclasses.asdict(answers), origins=[origins])
+    names = "triplets", "weights", "must_link", "cannot_link"
+    work.keep(**{name: getattr(answers, name) for name in names}, origins=[origins])
 
 
 def origins_text(origins: Origins) -> str:
@@ -92,7 +93,7 @@ def origins_text(origins: Origins) -> str:
 
 
 @stage("sample")
-def draw_sample(work: Work, source: Source, named: np.ndarray) -> None:
+def draw_sample(work: Work, source: Scan, named: np.ndarray) -> None:
     """The distinct rows with the lowest hashes, which no shuffle changes, and the `named` rows."""
     first, counts, point_of_row = distinct(source.hashes)
     n_random = min(SAMPLE_ROWS, len(first))
@@ -110,7 +111,7 @@ def draw_sample(work: Work, source: Source, named: np.ndarray) -> None:
     work.keep(rows=rows, n_random=n_random, counts=counts[points], answered=answered)
 
 
-def _reread(work: Work, source: Source, rows: np.ndarray) -> Rows:
+def _reread(work: Work, source: Scan, rows: np.ndarray) -> Rows:
     order = np.argsort(rows)
     wanted = np.split(rows[order], np.searchsorted(rows[order], [b.stop for b in source.blocks]))
     items = [

@@ -16,7 +16,7 @@ def exact(work: Work, points: Stage, kernel: Stage, m: int, tolerance: float | N
     """With no `tolerance`: to rounding, and with a search for repeated eigenvalues."""
     counts = points["counts"].read()
     operator = kernel_operator(kernel, len(counts))
-    whole = operator.bytes <= work.job.plan.whole_bytes
+    whole = operator.bytes <= work.context.plan.whole_bytes
     spectrum = with_copies(solve(work, operator, counts, m, tolerance, whole), counts.sum(), m)
     work.keep(values=spectrum.values, residual=spectrum.residual)
     vectors = work.stage.add_chunked("vectors", spectrum.vectors.shape, points["x"].chunks[:1])

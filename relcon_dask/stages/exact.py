@@ -30,7 +30,7 @@ def describe_nearest(edges: Edges, bounds: np.ndarray, k: int) -> tuple[np.ndarr
 
 
 def _nearest(block: int, space: Space, k: int) -> tuple[np.ndarray, ...]:
-    def load(i: int) -> neighborhoods.Block:
+    def load(i: int) -> neighborhoods.PointBlock:
         points = space.block(i)
         ones, none = np.ones(len(points.x), np.int64), np.empty((len(points.x), 0))
         return neighborhoods.prepare(int(space.bounds[i]), points, ones, none)
@@ -49,13 +49,13 @@ def neighbors(work: Work, space: Space, features: Stage, alpha: float, k: int) -
 
 
 def _neighbors(block: int, space: Space, features: Stage, alpha: float, k: int) -> Edges:
-    def prepare(i: int) -> neighborhoods.Block:
+    def prepare(i: int) -> neighborhoods.PointBlock:
         start, stop = map(int, space.bounds[i : i + 2])
         counts = space.points["counts"].whole()[start:stop]
         v = features["v"].read_block(i) if alpha else np.empty((stop - start, 0))
         return neighborhoods.prepare(start, space.block(i), counts, v)
 
-    def load(i: int) -> neighborhoods.Block:
+    def load(i: int) -> neighborhoods.PointBlock:
         return cache.fetch(features.share, (features.path, "prepared", i), lambda: prepare(i))
 
     return neighborhoods.neighborhoods(load(block), map(load, _own_first(block, space)), k, alpha)

@@ -9,14 +9,14 @@ from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
 from relcon_dask.numerics.guided.cut import SAMPLE_POINTS
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
-from relcon_dask.stages.data import Source, unchanged
+from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.metric import Transform, transform
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Chunked, Parts, Stage
 
 
 @stage("points")
-def in_row_order(work: Work, source: Source, metric: str, block_rows: int) -> None:
+def in_row_order(work: Work, source: Scan, metric: str, block_rows: int) -> None:
     """The published NBC numbers its clusters by row order, so the points keep it."""
     mapped, points = _map_rows(work, source, partial(plain_points, metric=metric))
     points = points.reordered(np.argsort(points.first))
@@ -32,7 +32,7 @@ def plain_points(rows: Rows, metric: str) -> np.ndarray:
 
 
 @stage("points")
-def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) -> None:
+def in_cell_order(work: Work, source: Scan, metric: Stage, block_rows: int) -> None:
     """Points sorted into compact cells, in an order that depends on their values alone."""
     mapped, points = _map_rows(work, source, transform(metric))
     n_cells = cells.cell_count(len(points.first))
@@ -52,7 +52,7 @@ def read_cells(points: Stage) -> cells.Cells:
     return cells.Cells(*(points[name].whole() for name in ("centres", "radii", "cell_bounds")))
 
 
-def _map_rows(work: Work, source: Source, transform: Transform) -> tuple[Parts, Distinct]:
+def _map_rows(work: Work, source: Scan, transform: Transform) -> tuple[Parts, Distinct]:
     bounds = np.array([0, *(block.stop for block in source.blocks)])
     mapped = work.stage.add_parts("scratch_rows", bounds)
     hashes = work.stage.add_parts("scratch_hashes", bounds, "uint64")
@@ -65,11 +65,11 @@ def _map_block(reread: tuple[Any, ...], transform: Transform) -> tuple[np.ndarra
     return x, row_hashes(x)
 
 
-def _grow_tree(rows: np.ndarray, mapped: Parts, n_cells: int) -> cells.Tree:
+def _grow_tree(rows: np.ndarray, mapped: Parts, n_cells: int) -> cells.CellTree:
     return cells.grow_tree(mapped.take(rows), n_cells)
 
 
-def _assign(block: int, mapped: Parts, tree: cells.Tree) -> tuple[np.ndarray, np.ndarray]:
+def _assign(block: int, mapped: Parts, tree: cells.CellTree) -> tuple[np.ndarray, np.ndarray]:
     return cells.assign(tree, mapped.block(block))
 
 

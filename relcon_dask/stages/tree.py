@@ -66,7 +66,7 @@ def another_cut(pieces: Pieces, tree: Stage, n_clusters: int) -> cutting.Cut:
 
 @stage("labels")
 def labels(work: Work, pieces: Pieces, tree: Stage, outliers: bool) -> None:
-    points = label_points(work.job.runtime, pieces, tree, stored_cut(tree))
+    points = label_points(work.context.runtime, pieces, tree, stored_cut(tree))
     numbers = numbers_by_size(
         points.labels, pieces.points["counts"].read(), len(tree["means"].read())
     )

@@ -22,7 +22,7 @@ P = ParamSpec("P")
 
 
 @dataclass
-class Job:
+class Context:
     """One run of the pipeline. `stages` collects what it has finished, by name."""
 
     store: Store
@@ -42,8 +42,8 @@ class Job:
 
 def stage(
     name: str, revision: int = 1
-) -> Callable[[Callable[Concatenate["Work", P], None]], Callable[Concatenate[Job, P], Stage]]:
-    """Turn `fill(work, ...)` into `run(job, ...)`, which gives the sealed stage.
+) -> Callable[[Callable[Concatenate["Work", P], None]], Callable[Concatenate[Context, P], Stage]]:
+    """Turn `fill(work, ...)` into `run(context, ...)`, which gives the sealed stage.
 
     The fingerprint is that of fill's arguments, so fill must depend on nothing else. Raise
     `revision` when a change alters what fill writes, and stores will compute the stage afresh.
@@ -51,36 +51,38 @@ def stage(
 
     def decorate(
         fill: Callable[Concatenate[Work, P], None],
-    ) -> Callable[Concatenate[Job, P], Stage]:
+    ) -> Callable[Concatenate[Context, P], Stage]:
         signature = inspect.signature(fill)
 
         @functools.wraps(fill)
-        def run(job: Job, /, *args: P.args, **kwargs: P.kwargs) -> Stage:
-            named = list(signature.bind(job, *args, **kwargs).arguments.items())[1:]
+        def run(context: Context, /, *args: P.args, **kwargs: P.kwargs) -> Stage:
+            named = list(signature.bind(context, *args, **kwargs).arguments.items())[1:]
             inputs = describe({"by": fill.__name__, "revision": revision, **dict(named)})
-            return _complete(job, name, inputs, lambda work: fill(work, *args, **kwargs))
+            return _complete(context, name, inputs, lambda work: fill(work, *args, **kwargs))
 
         return run
 
     return decorate
 
 
-def _complete(job: Job, name: str, inputs: Any, fill: Callable[["Work"], None]) -> Stage:
+def _complete(context: Context, name: str, inputs: Any, fill: Callable[["Work"], None]) -> Stage:
     key, started = fingerprint(name, inputs), time.perf_counter()
-    job.progress.start(name)
-    job.progress.uses(stage_path(name, key))
-    found = job.store.find(name, key)
-    work = Work(job, found or job.store.begin(name, key, inputs, job.real), found is not None)
+    context.progress.start(name)
+    context.progress.uses(stage_path(name, key))
+    found = context.store.find(name, key)
+    work = Work(
+        context, found or context.store.begin(name, key, inputs, context.real), found is not None
+    )
     outcome = "computed" if found is None else "repaired" if found.sealed else "resumed"
-    with job.runtime.span(name):
+    with context.runtime.span(name):
         if work.stage.sealed and not work.lacks(*work.stage.arrays()):
             outcome = "reused"
         else:
             fill(work)
             work.stage.seal(time.perf_counter() - started)
             work.drop_caches()
-    job.progress.finish(name, time.perf_counter() - started, outcome)
-    job.stages[name] = work.stage
+    context.progress.finish(name, time.perf_counter() - started, outcome)
+    context.stages[name] = work.stage
     return work.stage
 
 
@@ -88,7 +90,7 @@ def _complete(job: Job, name: str, inputs: Any, fill: Callable[["Work"], None]) 
 class Work:
     """Fills one stage. If it was begun before, only missing or damaged pieces are written."""
 
-    job: Job
+    context: Context
     stage: Stage
     begun: bool
 
@@ -135,11 +137,11 @@ class Work:
     def sweep(self, task: Task, pieces: int, *arguments: Any, step: str = "") -> list[Any]:
         """See `Runtime.sweep`. The dashboard shows `step` after the stage's name."""
         name = f"{self.stage.name}-{step}".rstrip("-")
-        return self.job.runtime.sweep(name, task, pieces, *arguments)
+        return self.context.runtime.sweep(name, task, pieces, *arguments)
 
     def repeated(self, task: Task, pieces: int, step: str) -> Callable[..., list[Any]]:
         """See `Runtime.repeated`. Each call counts as a round."""
-        sweep = self.job.runtime.repeated(f"{self.stage.name}-{step}", task, pieces)
+        sweep = self.context.runtime.repeated(f"{self.stage.name}-{step}", task, pieces)
         tick = self.rounds()
 
         def counted(*arguments: Any) -> list[Any]:
@@ -151,18 +153,18 @@ class Work:
 
     def rounds(self) -> Callable[[], None]:
         """A function to call after each round of an iteration."""
-        return self.job.counter(self.stage.name, None)
+        return self.context.counter(self.stage.name, None)
 
     def drop_caches(self) -> None:
-        self.job.runtime.everywhere(_release, self.job.store.share.run)
+        self.context.runtime.everywhere(_release, self.context.store.share.run)
 
     def _map(self, task: Task, arguments: list[tuple]) -> list[Any]:
-        return self.job.map(self.stage.name, task, arguments)
+        return self.context.map(self.stage.name, task, arguments)
 
     def _lacking(self, arrays: Sequence[Array]) -> list[set[int]]:
         if not self.begun:
             return [set(range(array.pieces)) for array in arrays]
-        return damaged_pieces(self.job.runtime, self.stage.name, arrays)
+        return damaged_pieces(self.context.runtime, self.stage.name, arrays)
 
 
 def damaged_pieces(runtime: Runtime, name: str, arrays: Sequence[Array]) -> list[set[int]]:

@@ -25,7 +25,7 @@ class Trait(NamedTuple):
     band: str = ""  # such as "20 to 35", if the values are shares of rows in that range
 
 
-class Cluster(NamedTuple):
+class ClusterFacts(NamedTuple):
     number: int
     rows: int
     share: float
@@ -47,14 +47,14 @@ class Facts:
         return sizes[sizes > 0].sort_values(ascending=False, kind="stable")
 
     @cached_property
-    def clusters(self) -> list[Cluster]:
+    def clusters(self) -> list[ClusterFacts]:
         traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
         for line in cluster_profiles(self.run).itertuples():
             traits[line.cluster].append(_trait(line))
         strengths = self.run.strengths
         sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
         return [
-            Cluster(
+            ClusterFacts(
                 i, rows, rows / self.n_rows, None if sums is None else sums[i] / rows, traits[i]
             )
             for i, rows in self.sizes.items()

@@ -92,14 +92,14 @@ class Branch(NamedTuple):
     cluster: int  # of most rows below it, or -1 above the cut
 
 
-class Tree(NamedTuple):
+class Dendrogram(NamedTuple):
     branches: list[Branch]
     rows: np.ndarray  # in each leaf, from left to right
     clusters: np.ndarray  # of most of them
     cut: int
 
 
-def merge_tree(run: Run) -> Tree:
+def merge_tree(run: Run) -> Dendrogram:
     """The top of the tree: the chosen cut and some finer levels, if there is room for them."""
     merges, cut = run["tree"]["merges"].read(), len(np.unique(run["tree"]["of_fragment"].read()))
     count = min(len(merges) + 1, max(12, 2 * cut), _MOST_LEAVES)
@@ -126,4 +126,4 @@ def merge_tree(run: Run) -> Tree:
         for child in children:
             most = int(tally[list(child)].sum(axis=0).argmax()) - 1
             branches.append(Branch(*places[child], *parent, most if places[child][1] > cut else -1))
-    return Tree(branches, tally[order].sum(axis=1), tally[order].argmax(axis=1) - 1, cut)
+    return Dendrogram(branches, tally[order].sum(axis=1), tally[order].argmax(axis=1) - 1, cut)

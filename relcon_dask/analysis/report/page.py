@@ -19,8 +19,8 @@ from relcon_dask.analysis.audit import (
 from relcon_dask.analysis.changes import changes, describe_changes
 from relcon_dask.analysis.report.facts import Facts, colour, percent, shown
 from relcon_dask.errors import InputError, ResourceError, StoreError
-from relcon_dask.inputs.locations import without_secrets
 from relcon_dask.inputs.sheets import write_whole
+from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
 from relcon_dask.wording import count, install_hint, listed
 

@@ -14,9 +14,9 @@ import distributed
 from dask_jobqueue.slurm import SLURMCluster, SLURMJob
 from distributed.utils import get_ip_interface
 
-from relcon_dask.clusters import batch_scripts, sbatch
-from relcon_dask.clusters.spec import ClusterSpec
 from relcon_dask.errors import ResourceError
+from relcon_dask.runtime import batch_scripts, sbatch
+from relcon_dask.runtime.spec import ClusterSpec
 
 
 class _WorkerJob(SLURMJob):

@@ -13,13 +13,12 @@ import dask
 import distributed
 from dask.utils import parse_bytes
 
-from relcon_dask.clusters import batch_scripts, local, sbatch
-from relcon_dask.clusters.spec import ClusterSpec, require
 from relcon_dask.errors import InputError, ResourceError
-from relcon_dask.inputs.locations import Location
+from relcon_dask.locations import Location
 from relcon_dask.plan import Resources
-from relcon_dask.runtime import Cluster, active_runtime
-from relcon_dask.runtime.cluster import WAIT_SETTING
+from relcon_dask.runtime import Workers, active_runtime, batch_scripts, local, sbatch
+from relcon_dask.runtime.spec import ClusterSpec, require
+from relcon_dask.runtime.workers import WAIT_SETTING
 from relcon_dask.wording import install_hint
 
 _CONNECT_WAIT = 30  # seconds
@@ -57,7 +56,7 @@ def connected(
             stack.enter_context(dask.config.set({WAIT_SETTING: spec.wait}))
         client = _remote(spec) if spec.kind == "scheduler" else _own(spec, stack)
         stack.enter_context(client)
-        if link := Cluster(client).dashboard:
+        if link := Workers(client).dashboard:
             say(f"Dashboard: {link}")
         elif spec.kind != "scheduler":
             say(f"The dashboard needs bokeh. {install_hint('cluster')}")
@@ -92,7 +91,7 @@ def resources(spec: ClusterSpec) -> Resources:
                 f"The scheduler at {spec.scheduler} has no workers yet. Describe them in its place,"
                 " with --workers, --threads and --memory-limit."
             )
-        return Cluster(client).resources()
+        return Workers(client).resources()
 
 
 @contextlib.contextmanager
@@ -122,7 +121,7 @@ def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
 def _slurm_starter() -> Callable[[ClusterSpec], Any]:
     """Imported late, as it needs an extra. Importing dask-jobqueue also takes over Ctrl-C."""
     handler = signal.getsignal(signal.SIGINT)
-    from relcon_dask.clusters import slurm
+    from relcon_dask.runtime import slurm
 
     signal.signal(signal.SIGINT, handler)
     return slurm.cluster

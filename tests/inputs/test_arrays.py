@@ -8,8 +8,9 @@ import pytest
 import zarr
 from scipy import sparse
 
+from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, locations, open_table
+from relcon_dask.inputs import Encoding, open_table
 from relcon_dask.inputs.table import spans
 
 X = np.random.default_rng(0).normal(size=(53, 4)).round(1)

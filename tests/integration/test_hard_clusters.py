@@ -25,7 +25,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import relcon_dask
 from relcon_dask import runtime
-from relcon_dask.clusters import ClusterSpec, resources
+from relcon_dask.runtime.connect import resources
+from relcon_dask.runtime.spec import ClusterSpec
 from relcon_dask.stages.work import Job
 from relcon_dask.store.backends import Folder
 
@@ -173,7 +174,7 @@ def test_a_script_with_no_main_guard_in_a_read_only_install_and_home(tmp_path, m
     seal = 'for f in "$0" "$HOME"; do mount --bind -o ro "$f" "$f" || exit; done; exec "$@"'
     start = [*unshare("--mount"), "sh", "-c", seal, Path(relcon_dask.__file__).parent]
     env = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "NUMBA_"))}
-    env |= {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parent)}
+    env |= {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parents[1])}
     done = subprocess.run([*start, sys.executable, script, method], env=env, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     assert np.array_equal(json.loads(done.stdout), jobs.expected(method))

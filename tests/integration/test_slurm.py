@@ -16,7 +16,8 @@ from processes import ended
 from services import program, unshare, until
 
 from relcon_dask.cli import main
-from relcon_dask.clusters import ClusterSpec, batch_scripts
+from relcon_dask.runtime import batch_scripts
+from relcon_dask.runtime.spec import ClusterSpec
 
 AWKWARD = """it's a "run" $(touch oops) `touch oops` #1; 100%j é"""
 
@@ -74,7 +75,7 @@ def slurm(tmp_path, monkeypatch, capsys):
     folder.mkdir()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STANDIN_SLURM", str(home))
-    monkeypatch.setenv("PATH", str(Path(__file__).parent / "standin_slurm"), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(Path(__file__).parents[1] / "standin_slurm"), prepend=os.pathsep)
     yield (slurm := Slurm(home, folder, capsys))
     for job in slurm.jobs("driver") + slurm.jobs("worker"):
         if job["pid"] and not ended(job["pid"]):

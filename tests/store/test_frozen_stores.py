@@ -10,7 +10,7 @@ import pytest
 from relcon_dask import RelCon, cli
 from relcon_dask.store.schema import FORMAT_VERSION
 
-STORAGE = Path(__file__).parents[1] / "storage"
+STORAGE = Path(__file__).parents[2] / "storage"
 
 
 @pytest.mark.parametrize("method", ["guided", "paper"])

@@ -12,7 +12,7 @@ from pipelines.analyst import customers
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 
-PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text()
 
 
 def blocks(language):

@@ -21,7 +21,7 @@ from relcon_dask.cli.display import Console
 from relcon_dask.errors import ResourceError
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import active_runtime
-from relcon_dask.runtime.cluster import WAIT_SETTING, Cluster
+from relcon_dask.runtime.workers import WAIT_SETTING, Workers
 from relcon_dask.store.backends import Folder
 
 
@@ -109,10 +109,10 @@ def _doubled(share, number, fatal):
 
 
 def test_quick_sweeps_skip_the_queue_and_outlive_a_worker(crew, tmp_path, monkeypatch):
-    monkeypatch.setattr("relcon_dask.runtime.cluster._QUICK", 1000)
+    monkeypatch.setattr("relcon_dask.runtime.workers._QUICK", 1000)
     crew.add(), crew.add()
     fatal = SimpleNamespace(number=25, mark=tmp_path / "died")
-    sweep = Cluster(crew.client).repeated("twice", _doubled, 4)
+    sweep = Workers(crew.client).repeated("twice", _doubled, 4)
 
     def check(numbers):
         for n in numbers:
@@ -186,7 +186,7 @@ def test_a_worker_of_another_release_is_refused_first_or_when_it_joins(crew, tmp
 
     crew.workers[0].kill()
     crew.add()
-    monkeypatch.setattr("relcon_dask.runtime.cluster._ROLL_CALL", 0)
+    monkeypatch.setattr("relcon_dask.runtime.workers._ROLL_CALL", 0)
     monkeypatch.setattr(Progress, "start", lambda _, s: s == "kernel" and crew.add(outdate))
     with pytest.raises(ResourceError, match=r"has relcon-dask 0\.0\.1"):
         jobs.fit("paper", tmp_path / "run.zarr")

@@ -14,7 +14,7 @@ from pipelines.studies.sweep import run_trials, sweep
 from relcon_dask import RelCon
 from relcon_dask.errors import ConvergenceError, InputError
 
-STUDIES = sorted((Path(__file__).parents[1] / "pipelines/studies").glob("*.toml"))
+STUDIES = sorted((Path(__file__).parents[2] / "pipelines/studies").glob("*.toml"))
 SMALL = """
 datasets = ["iris"]
 repeats = 2

@@ -25,7 +25,7 @@ from sklearn.neighbors import NearestNeighbors
 from relcon_dask import RelCon, __version__
 from relcon_dask.cli import main, options
 from relcon_dask.cli.display import Console
-from relcon_dask.clusters import ClusterSpec
+from relcon_dask.runtime.spec import ClusterSpec
 
 JOB = 'data = "data.csv"\ntriplets = "triplets.csv"\nlabels = "labels.csv"\n'
 
@@ -59,7 +59,7 @@ def test_every_parameter_is_an_option_and_every_option_is_documented(capsys):
     with pytest.raises(SystemExit):
         main(["run", "--help"])
     flags = set(re.findall(r"--(?!no-)([a-z-]+)", capsys.readouterr().out)) - {"help"}
-    docs = "".join((Path(__file__).parents[1] / "docs" / n).read_text() for n in DOCS)
+    docs = "".join((Path(__file__).parents[2] / "docs" / n).read_text() for n in DOCS)
     words = set(re.findall(r"\w+", docs.replace("--", " ").replace("-", "_")))
     assert {flag.replace("-", "_") for flag in flags} | cluster <= words
 
@@ -283,7 +283,7 @@ def test_without_the_extras_local_workers_run_and_the_rest_says_what_to_install(
 
 
 def test_a_scheduler_over_tls_with_a_plan_and_a_performance_report(relcon, tmp_path):
-    from relcon_dask.clusters.slurm import _credentials
+    from relcon_dask.runtime.slurm import _credentials
 
     security, keys = _credentials(tmp_path / "keys"), tmp_path / "keys"
     arguments = jobs.command(tmp_path, "guided")

@@ -8,8 +8,8 @@ from functools import partial
 
 from relcon_dask._version import __version__
 from relcon_dask.errors import DamageError, InputError, RelConError, ResourceError, StoreError
-from relcon_dask.inputs.locations import Location
-from relcon_dask.runtime import Cluster
+from relcon_dask.locations import Location
+from relcon_dask.runtime import Workers
 from relcon_dask.store.backends import Folder, TemporaryFolder
 
 # The standard library looks this up, so that it works where this package's functions would not.
@@ -17,7 +17,7 @@ _VERSION = "relcon_dask._version:__version__"
 
 
 @contextlib.contextmanager
-def checked(cluster: Cluster, folder: Folder, claim: str, inputs: Sequence[str]) -> Iterator[None]:
+def checked(cluster: Workers, folder: Folder, claim: str, inputs: Sequence[str]) -> Iterator[None]:
     """Only the driver's own store holds its `claim`; another folder of the same name does not."""
     check = partial(_check_workers, cluster, folder, partial(_can_work, folder, claim, inputs))
     _check_scheduler(cluster)
@@ -29,12 +29,12 @@ def checked(cluster: Cluster, folder: Folder, claim: str, inputs: Sequence[str])
         raise
 
 
-def check_readers(cluster: Cluster, folder: Folder) -> None:
+def check_readers(cluster: Workers, folder: Folder) -> None:
     _check_scheduler(cluster)
     cluster.vet_with(partial(_check_workers, cluster, folder, partial(_can_see, folder, "")))
 
 
-def _check_scheduler(cluster: Cluster) -> None:
+def _check_scheduler(cluster: Workers) -> None:
     """The scheduler unpickles the task graph, so it needs the package too."""
     try:
         found = cluster.client.run_on_scheduler(pkgutil.resolve_name, _VERSION)
@@ -43,7 +43,7 @@ def _check_scheduler(cluster: Cluster) -> None:
     _check_version("The scheduler", found)
 
 
-def _check_workers(cluster: Cluster, folder: Folder, probe: Callable[[], None]) -> None:
+def _check_workers(cluster: Workers, folder: Folder, probe: Callable[[], None]) -> None:
     for worker, found in cluster.everywhere(pkgutil.resolve_name, _VERSION).items():
         _check_version(f"The worker {worker}", found)
     for worker, fault in cluster.everywhere(probe).items():

@@ -30,7 +30,7 @@ _QUICK = 0.02  # seconds: about what the scheduler takes over a task, there and 
 _DIRECT_IN_A_ROW = 9
 
 
-class Cluster(Runtime):
+class Workers(Runtime):
     def __init__(self, client: distributed.Client) -> None:
         self.client = client
         self._address = client.scheduler.address if client.scheduler else "its last address"
@@ -51,7 +51,7 @@ class Cluster(Runtime):
             return None
 
     @contextlib.contextmanager
-    def watched(self) -> Iterator["Cluster"]:
+    def watched(self) -> Iterator["Workers"]:
         """Dask would wait for good once its last worker has gone. This gives up in time."""
         stop = threading.Event()
         threading.Thread(target=self._watch, args=[stop], name="relcon-watch", daemon=True).start()

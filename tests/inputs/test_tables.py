@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
-from test_inputs_arrays import read
+from inputs.test_arrays import read
 
+from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, delimited, locations, open_table, parquet
+from relcon_dask.inputs import Encoding, delimited, open_table, parquet
 
 
 def customers(n=60):

@@ -9,9 +9,9 @@ import distributed
 from dask.utils import parse_bytes
 from distributed.system import memory_limit
 
-from relcon_dask.clusters.spec import ClusterSpec
 from relcon_dask.plan import Resources
 from relcon_dask.runtime import usable_cores
+from relcon_dask.runtime.spec import ClusterSpec
 
 _LOOPBACK = "127.0.0.1"
 

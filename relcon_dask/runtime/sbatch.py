@@ -4,9 +4,9 @@ import getpass
 import os
 import subprocess
 
-from relcon_dask.clusters import batch_scripts
-from relcon_dask.clusters.spec import ClusterSpec, require
 from relcon_dask.errors import ResourceError
+from relcon_dask.runtime import batch_scripts
+from relcon_dask.runtime.spec import ClusterSpec, require
 
 
 def submit(spec: ClusterSpec, job_file: str) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from dask.utils import parse_bytes
 
-from relcon_dask.clusters.spec import ClusterSpec
 from relcon_dask.errors import InputError
+from relcon_dask.runtime.spec import ClusterSpec
 
 JOB_VARIABLE = "RELCON_JOB"  # the driver's job id, which a requeue keeps
 WORKER_MEMORY = "4GiB"

@@ -17,7 +17,7 @@ from relcon_dask.cli import main
 from relcon_dask.cli.app import build_parser
 from relcon_dask.cli.job import Job
 
-DEPLOY = Path(__file__).parents[1] / "deploy"
+DEPLOY = Path(__file__).parents[2] / "deploy"
 KUBERNETES = "1.31"
 
 
