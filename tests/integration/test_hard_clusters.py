@@ -27,7 +27,7 @@ import relcon_dask
 from relcon_dask import runtime
 from relcon_dask.runtime.connect import resources
 from relcon_dask.runtime.spec import ClusterSpec
-from relcon_dask.stages.work import Job
+from relcon_dask.stages.work import Context
 from relcon_dask.store.backends import Folder
 
 methods = pytest.mark.parametrize("method", jobs.METHODS)
@@ -147,8 +147,8 @@ def test_tasks_in_one_worker_nest_no_pools(client):
 @methods
 def test_a_tiny_input_in_tiny_chunks(tmp_path, monkeypatch, method):
     jobs.as_if_large(monkeypatch.setattr)
-    counts, run = [], Job.map
-    monkeypatch.setattr(Job, "map", lambda *a: counts.append(len(a[-1])) or run(*a))
+    counts, run = [], Context.map
+    monkeypatch.setattr(Context, "map", lambda *a: counts.append(len(a[-1])) or run(*a))
     stored = zarr.create_array(tmp_path / "x.zarr", data=jobs.X, chunks=(1, 2))
     for x in da.from_array(jobs.X, chunks=1), stored:
         counts.clear()
