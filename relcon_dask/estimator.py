@@ -19,16 +19,15 @@ from relcon_dask.analysis.previous import fit_after, open_previous, table_option
 from relcon_dask.analysis.report import notebook_card, plot, write_report
 from relcon_dask.analysis.suggest import suggest
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table, open_table, read_answers
+from relcon_dask.inputs import Origins, Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
-from relcon_dask.params import Settings
-from relcon_dask.progress import Progress
+from relcon_dask.inputs.options import TABLE_PARAMETERS
+from relcon_dask.params import Answers, Settings
+from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_TABLE_PARAMETERS = "id_column", "columns", "drop_columns", "missing"
 
 
 class RelCon(ClusterMixin, BaseEstimator):
@@ -77,6 +76,16 @@ class RelCon(ClusterMixin, BaseEstimator):
         The columns to use, or to leave out.
     missing : {"auto", "error", "impute"}
         "auto" fills the empty cells of a table with named columns, and refuses NaN in an array.
+    separator, decimal, text_encoding : str, optional
+        A text file's separator ("tab" for a tab), decimal mark and encoding; detected by default.
+    header : bool, optional
+        Whether the first row of a text file or a sheet names the columns.
+    sheet : str, optional
+        The sheet to read, in a workbook with several.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February. Needed only if no other date shows the order.
+    first_year : int, optional
+        The earliest year that two digits can mean: with 1930, 55 is 1955 and 29 is 2029.
     store : path or URL, optional
         A Zarr store for every stage. A later fit skips what it holds, and `load` reopens it.
     block_size : int, optional
@@ -133,6 +142,13 @@ class RelCon(ClusterMixin, BaseEstimator):
         columns: list[str] | None = None,
         drop_columns: list[str] | None = None,
         missing: str = "auto",
+        separator: str | None = None,
+        decimal: str | None = None,
+        text_encoding: str | None = None,
+        header: bool | None = None,
+        sheet: str | None = None,
+        day_first: bool | None = None,
+        first_year: int | None = None,
         store: str | os.PathLike[str] | None = None,
         block_size: int | None = None,
     ) -> None:
@@ -155,6 +171,13 @@ class RelCon(ClusterMixin, BaseEstimator):
         self.columns = columns
         self.drop_columns = drop_columns
         self.missing = missing
+        self.separator = separator
+        self.decimal = decimal
+        self.text_encoding = text_encoding
+        self.header = header
+        self.sheet = sheet
+        self.day_first = day_first
+        self.first_year = first_year
         self.store = store
         self.block_size = block_size
 
@@ -169,6 +192,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         cannot_link: Any = None,
         neighbor_graph: Any = None,
         previous: str | os.PathLike[str] | None = None,
+        examples: Any = None,
     ) -> Self:
         """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
 
@@ -176,8 +200,11 @@ class RelCon(ClusterMixin, BaseEstimator):
         have rows (a, b). Each is an array, a frame or a file, and holds row numbers from 0, or
         ids if `id_column` is set. `y` is ignored.
 
+        `examples` names the segment of some rows: a mapping or a Series from row to name, a frame
+        with those two columns, or files.
+
         Guided: `neighbor_graph` replaces the search for neighbours. It is an (n, k) array of row
-        numbers, or a sparse n × n matrix with an entry for each neighbour.
+        numbers, or a sparse n × n matrix with an entry for each neighbour, or a file of either.
 
         `previous` is the store of a run on an earlier table with the same ids. Its answers are
         carried over and matching clusters keep their numbers; see `changes`. It is only read.
@@ -186,15 +213,18 @@ class RelCon(ClusterMixin, BaseEstimator):
             raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
         Settings.checked(self.get_params())  # before the input is read, which may take long
         earlier = None if previous is None else open_previous(previous, self.store)
-        how = {name: getattr(self, name) for name in _TABLE_PARAMETERS}
-        if earlier is not None:
-            how |= table_options(earlier, self.get_params())
-        table = open_table(X, **how)
-        answers, origins = read_answers(
-            table, triplets=triplets, weights=weights, must_link=must_link, cannot_link=cannot_link
+        table, answers, origins = read_inputs(
+            self,
+            X,
+            earlier,
+            triplets=triplets,
+            weights=weights,
+            must_link=must_link,
+            cannot_link=cannot_link,
+            examples=examples,
         )
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
-        given = table, answers, origins, self.get_params(), Progress()
+        given = table, answers, origins, self.get_params(), current_progress()
         if earlier is not None:
             return self._adopt(fit_after(earlier, *given, graph))
         return self._adopt(driver.fit(*given, getattr(self, "_run", None), graph))
@@ -218,16 +248,19 @@ class RelCon(ClusterMixin, BaseEstimator):
         """
         table = self._new_rows(X)
         if table.ambiguous_index:
-            Progress().note(
+            current_progress().note(
                 "The lines are indexed from 0, and X is not. To line them up with X, use"
                 " .set_axis(X.index)."
             )
         return prediction_table(self._fitted, table)
 
     def _new_rows(self, X: Any) -> Table:
-        table = open_table(X, encoding=self._fitted.encoding, missing=self.missing)
+        run, how = self._fitted, {name: getattr(self, name) for name in TABLE_PARAMETERS}
+        if self.id_column == run.record["parameters"]["id_column"]:
+            how["id_column"] = None  # the encoding knows it, and new rows may do without
+        table = open_table(X, encoding=run.encoding, **how)
         for note in table.notes:
-            Progress().note(note)
+            current_progress().note(note)
         return table
 
     @classmethod
@@ -349,6 +382,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         return {"text/plain": repr(self)} | html
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from an earlier release lacks the parameters that were added since.
+        super().__setstate__(RelCon().get_params() | state)
+
     def __dir__(self) -> list[str]:
         # scikit-learn's own would evaluate every property, and so read V and Ψ whole.
         return list(object.__dir__(self))
@@ -358,3 +395,19 @@ class RelCon(ClusterMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+
+def read_inputs(
+    model: RelCon, X: Any, previous: Run | None, **answers: Any
+) -> tuple[Table, Answers, Origins]:
+    """What `model.fit` would work on."""
+    how = {name: getattr(model, name) for name in TABLE_PARAMETERS}
+    if previous is not None:
+        how |= table_options(previous, model.get_params())
+    table = open_table(X, **how)
+    return table, *read_answers(table, **answers)
+
+
+def run_of(model: RelCon) -> Run:
+    """A fitted model's run, for the parts of this package that show more than the model does."""
+    return model._fitted

@@ -1,6 +1,9 @@
 """What a run tells whoever is watching. Subclasses print it, or record it in the store."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 logger = logging.getLogger("relcon_dask")
 
@@ -24,3 +27,21 @@ class Progress:
     def note(self, text: str) -> None:
         """Something that the user should know about their input or the result."""
         logger.warning("%s", text)
+
+
+_display: ContextVar[Progress | None] = ContextVar("relcon_dask display", default=None)
+
+
+def current_progress() -> Progress:
+    """Where a fit or a prediction in this context reports."""
+    return _display.get() or Progress()
+
+
+@contextmanager
+def reported_to(display: Progress) -> Iterator[None]:
+    """Within this context, `RelCon` reports to `display` and not to the log."""
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)

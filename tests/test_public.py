@@ -29,11 +29,18 @@ PARAMETERS = {
     "columns": None,
     "drop_columns": None,
     "missing": "auto",
+    "separator": None,
+    "decimal": None,
+    "text_encoding": None,
+    "header": None,
+    "sheet": None,
+    "day_first": None,
+    "first_year": None,
     "store": None,
     "block_size": None,
 }
 METHODS = {
-    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous",
+    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous examples",
     "fit_predict": "X y answers",
     "predict": "X",
     "predict_table": "X",
@@ -54,11 +61,11 @@ CLUSTER = (
     "workers max-workers threads memory-limit scratch dashboard scheduler tls-ca-file tls-cert"
     " tls-key wait dask-logs"
 )
-DIALECT = "separator decimal text-encoding header"
+DIALECT = "separator decimal text-encoding header sheet day-first first-year"
 JOB = (
     "triplets must-link cannot-link previous neighbor-graph labels distances performance-report "
     + " ".join(PARAMETERS).replace("_", "-")
-    + f" {DIALECT}"
+    + " examples"
 )
 FLAGS = {
     "run": f"quiet {JOB} {CLUSTER}",

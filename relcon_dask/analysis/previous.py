@@ -11,7 +11,7 @@ from relcon_dask import driver
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.locations import Location, is_path
-from relcon_dask.params import Answers
+from relcon_dask.params import ANSWER_KINDS, Answers
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.stages.numbering import NEW_ROW
@@ -102,23 +102,16 @@ def _carried(previous: Run, now_at: np.ndarray) -> tuple[Answers, Origins]:
 
 
 def _selected(answers: Answers, origins: Origins, kept: list[Any]) -> tuple[Answers, Origins]:
-    triplets, must, cannot = (np.flatnonzero(mask) for mask in kept[:3])
-
-    def marked(places: list[str], chosen: np.ndarray) -> list[str]:
-        return [places[i].removesuffix(_CARRIED) + _CARRIED for i in chosen]
-
-    return Answers(
-        answers.triplets[triplets],
-        answers.weights[triplets],
-        answers.must_link[must],
-        answers.cannot_link[cannot],
-    ), replace(
-        origins,
-        triplets=marked(origins.triplets, triplets),
-        must_link=marked(origins.must_link, must),
-        cannot_link=marked(origins.cannot_link, cannot),
-        odd=[origins.odd[i] for i in triplets],
-    )
+    """`kept` has a mask for each kind of answer."""
+    chosen = {kind: np.flatnonzero(mask) for kind, mask in zip(ANSWER_KINDS, kept, strict=True)}
+    rows = {kind: getattr(answers, kind)[at] for kind, at in chosen.items()}
+    places: dict[str, Any] = {
+        kind: [getattr(origins, kind)[i].removesuffix(_CARRIED) + _CARRIED for i in at]
+        for kind, at in chosen.items()
+    }
+    weights, names = answers.weights[chosen["triplets"]], answers.names[chosen["examples"]]
+    odd = [origins.odd[i] for i in chosen["triplets"]]
+    return Answers(**rows, weights=weights, names=names), replace(origins, **places, odd=odd)
 
 
 def _joined(old: Answers, was: Origins, new: Answers, now: Origins) -> tuple[Answers, Origins]:

@@ -7,18 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from relcon_dask.analysis.previous import open_previous, table_options
+from relcon_dask.analysis.previous import open_previous
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
 from relcon_dask.errors import InputError
 from relcon_dask.estimator import RelCon
-from relcon_dask.inputs import Origins, Table, open_table, read_answers
-from relcon_dask.inputs.graph import read_graph
 from relcon_dask.locations import Location
-from relcon_dask.params import Answers, Settings
+from relcon_dask.params import Settings
 from relcon_dask.results import Run
 from relcon_dask.runtime.spec import ClusterSpec
 from relcon_dask.wording import did_you_mean, listed, quoted
@@ -30,7 +25,6 @@ _TOP = [
     *options.ANSWERS,
     *options.OUTPUTS,
     *options.PARAMETERS,
-    *options.DIALECT,
 ]
 _CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
@@ -51,7 +45,7 @@ class Job:
         spec = ClusterSpec.checked(cluster, picked(flags, options.CLUSTER))
         spec = replace(spec, folder=os.path.dirname(file or ""))
         job = cls(values | picked(flags, _TOP), spec, file)
-        Settings.checked(job.parameters)  # before the input is read, which may take long
+        Settings.checked(job.model().get_params())  # before any worker is started
         return job
 
     @cached_property
@@ -60,13 +54,13 @@ class Job:
             return None
         return open_previous(self.values["previous"], self.values.get("store"))
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """All of the estimator's. Those not given are the previous run's, if there is one."""
+    def model(self) -> RelCon:
+        """The parameters that were not given are the previous run's, if there is one."""
         model = RelCon()
         if self.previous is not None:
-            model.set_params(**self.previous.record["parameters"] | {"warm_start": False})
-        return model.set_params(**picked(self.values, options.PARAMETERS)).get_params()
+            afresh = {option.name: None for option in options.DIALECT} | {"warm_start": False}
+            model.set_params(**self.previous.record["parameters"] | afresh)
+        return model.set_params(**picked(self.values, options.PARAMETERS))
 
     @property
     def inputs(self) -> list[str]:
@@ -81,22 +75,6 @@ class Job:
             with location.explained():
                 files, path = location.resolve()
                 files.info(path)
-
-    def read(self) -> tuple[Table, Answers, Origins]:
-        how = picked(self.parameters, options.COLUMNS) | picked(self.values, options.DIALECT)
-        if self.previous is not None:
-            how = table_options(self.previous, self.parameters) | how
-        table = open_table(self.values["data"], **how)
-        return table, *read_answers(table, **picked(self.values, options.ANSWERS))
-
-    def read_graph(self, n_rows: int) -> np.ndarray | None:
-        if "neighbor_graph" not in self.values:
-            return None
-        with Location.of(self.values["neighbor_graph"]).open() as file:
-            is_zip = file.read(2) == b"PK"
-            file.seek(0)
-            graph = sparse.load_npz(file) if is_zip else np.lib.format.read_array(file)
-        return read_graph(graph, n_rows)
 
 
 def _read(file: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -30,6 +30,7 @@ ANSWERS = [
     _path("triplets", "rows a,b,c: a is closer to b than to c", many=True),
     _path("must_link", "rows a,b that belong together", many=True),
     _path("cannot_link", "rows a,b that belong apart", many=True),
+    _path("examples", "rows id,segment: the name of each row's segment", many=True),
 ]
 GRAPH = _path("neighbor_graph", "guided: each row's neighbours, as .npy or a sparse .npz")
 PREVIOUS = _path(
@@ -65,13 +66,17 @@ COLUMNS = [
     Option("drop_columns", str, "leave this column out", "NAME", many=True),
     Option("missing", str, "what to do about empty cells", choices=("auto", "error", "impute")),
 ]
+# How one file was saved. The next may differ, so a command never takes these from a stored run.
 DIALECT = [
     Option("separator", str, 'a text file\'s separator, or "tab"; detected by default', "CHAR"),
     Option("decimal", str, "its decimal mark, a point or a comma", "CHAR"),
     Option("text_encoding", str, "its encoding, such as cp1252", "NAME"),
     Option("header", bool, "whether its first line names the columns"),
+    Option("sheet", str, "the sheet to read, in a workbook with several", "NAME"),
+    Option("day_first", bool, "whether 01/02/2024 is in February"),
+    Option("first_year", int, "the earliest year that two digits can mean, such as 1930", "YEAR"),
 ]
-PARAMETERS = [*METHOD, *COLUMNS, STORE]  # those of `RelCon`
+PARAMETERS = [*METHOD, *COLUMNS, *DIALECT, STORE]  # those of `RelCon`
 
 # The job file's [cluster] section.
 CLUSTER = [

@@ -5,7 +5,7 @@ It takes the arguments of `relcon run`.
 
 import argparse
 
-from relcon_dask.cli import run
+from relcon_dask.cli import options, run
 from relcon_dask.wording import count, duration, size
 
 add_arguments = run.add_arguments
@@ -14,13 +14,15 @@ add_arguments = run.add_arguments
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask import driver
     from relcon_dask.cli.job import Job
+    from relcon_dask.estimator import read_inputs
     from relcon_dask.params import Settings
     from relcon_dask.runtime import connect
 
     job = Job.from_arguments(arguments)
-    settings, has = Settings.checked(job.parameters), connect.resources(job.cluster)
-    table, answers, _ = job.read()
-    plan = driver.plan_fit(table, answers, job.parameters, has)
+    model, given = job.model(), options.picked(job.values, options.ANSWERS)
+    settings, has = Settings.checked(model.get_params()), connect.resources(job.cluster)
+    table, answers, _ = read_inputs(model, job.values["data"], job.previous, **given)
+    plan = driver.plan_fit(table, answers, model.get_params(), has)
     threads = count(has.threads, "thread")
     workers = f"{count(has.workers, 'worker')} with {threads} each"
     lines = {

@@ -2,12 +2,12 @@
 
 import argparse
 import time
-from functools import partial
 from typing import TYPE_CHECKING
 
 from relcon_dask.cli import options
 from relcon_dask.cli.display import Console, summary
 from relcon_dask.errors import InputError
+from relcon_dask.progress import reported_to
 from relcon_dask.wording import count, duration
 
 if TYPE_CHECKING:
@@ -28,37 +28,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask import driver
-    from relcon_dask.analysis.audit import audit, audit_summary
-    from relcon_dask.analysis.changes import changes, describe_changes
-    from relcon_dask.analysis.export import write_distances
-    from relcon_dask.analysis.previous import fit_after
+    from relcon_dask.analysis.audit import audit_summary
+    from relcon_dask.analysis.changes import describe_changes
     from relcon_dask.cli.job import Job
     from relcon_dask.cli.outputs import print_written
+    from relcon_dask.estimator import run_of
     from relcon_dask.inputs import write_labels
     from relcon_dask.runtime import connect
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)
     check_outputs(job)
-    table, answers, origins = job.read()
-    graph = job.read_graph(table.n_rows)
+    job.check_inputs()
+    given = options.picked(job.values, [*options.ANSWERS, options.GRAPH, options.PREVIOUS])
     report = job.values.get("performance_report")
-    with Console(arguments.quiet) as console, connect.connected(job.cluster, console.say, report):
-        fit = driver.fit if job.previous is None else partial(fit_after, job.previous)
-        run = fit(table, answers, origins, job.parameters, console, neighbor_graph=graph)
+    with (
+        Console(arguments.quiet) as console,
+        connect.connected(job.cluster, console.say, report),
+        reported_to(console),
+    ):
+        model = job.model().fit(job.values["data"], **given)
+        run = run_of(model)
         if "labels" in job.values:
             write_labels(job.values["labels"], run.table())
         if "distances" in job.values:
             console.start("distances")
             begun = time.monotonic()
-            write_distances(run, job.values["distances"])
+            model.write_distances(job.values["distances"])
             console.finish("distances", time.monotonic() - begun, "written")
-    print(f"{summary(run.labels)} Took {duration(time.monotonic() - started)}.")
+    print(f"{summary(model.labels_)} Took {duration(time.monotonic() - started)}.")
     if job.previous is not None:
-        print(*describe_changes(changes(run)), sep="\n")
+        print(*describe_changes(model.changes()), sep="\n")
     if run.origins.places or run.origins.dropped:
-        print(audit_summary(audit(run)))
+        print(audit_summary(model.audit()))
     if run.origins.unsure:
         print(f"Marked as not known: {count(len(run.origins.unsure), 'question')}.")
     for name, path in options.picked(job.values, [*options.OUTPUTS, options.STORE]).items():

@@ -10,8 +10,9 @@ options, locations              what the user asked for, and where a file is
 sheets                          the CSV files that we write
 """
 
-from relcon_dask.inputs.answers import Origins, read_answers
+from relcon_dask.inputs.answers import read_answers
 from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.inputs.origins import Origins
 from relcon_dask.inputs.sheets import write_labels, write_sheet
 from relcon_dask.inputs.sources import open_table
 from relcon_dask.inputs.table import Block, Table

@@ -1,57 +1,46 @@
-"""Triplets and pairs, checked and turned into row numbers."""
+"""Triplets, pairs and named examples, checked and turned into row numbers."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells, dialect
-from relcon_dask.inputs.answer_rows import answer_rows, cell_text
+from relcon_dask.inputs.answer_tables import AnswerTable, Form, answer_cells, answer_tables
+from relcon_dask.inputs.origins import Origins
+from relcon_dask.inputs.row_finder import RowFinder
 from relcon_dask.inputs.sheets import unguarded
 from relcon_dask.inputs.table import Table
 from relcon_dask.locations import Location, is_path
 from relcon_dask.params import Answers
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
-_KEYS = {"a", "b", "c", "odd", "weight"}
-_DONT_KNOW = re.compile(r"\?*|-|(i )?do( ?n['’o]?t) know|unknown|unsure|not sure|skip|n/?a", re.I)
+_HEADINGS: dict[str, tuple[str, ...]] = {
+    "a": ("a", "anchor"),
+    "b": ("b", "positive"),
+    "c": ("c", "negative"),
+    "odd": ("odd", "odd one out"),
+    "weight": ("weight", "weights"),
+}
+_NAME_HEADINGS = "segment", "segment name", "label", "name", "class", "group", "cluster"
 
-
-@dataclass(frozen=True)
-class Origins:
-    """Where each kept answer stands, such as "answers.csv, line 14" or "triplets[3]"."""
-
-    triplets: list[str] = field(default_factory=list)
-    must_link: list[str] = field(default_factory=list)
-    cannot_link: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    # For each triplet, whether it came in the odd-one-out form.
-    odd: list[bool] = field(default_factory=list)
-    # The rows of each question that was answered "don't know".
-    unsure: list[list[int]] = field(default_factory=list)
-    # The kind, place and ids of each answer of a previous run whose rows are gone.
-    dropped: list[list[str]] = field(default_factory=list)
-
-    @property
-    def places(self) -> list[str]:
-        """Of all answers: the triplets, then the must-links, then the cannot-links."""
-        return [*self.triplets, *self.must_link, *self.cannot_link]
-
-    @property
-    def sources(self) -> list[str]:
-        """The file or argument of each of `places`."""
-        return [re.sub(r"(?s)(.*)(, line \d+|\[\d+\]).*", r"\1", place) for place in self.places]
-
-    @property
-    def kinds(self) -> list[str]:
-        """What each of `places` holds."""
-        triplets = ["odd one out" if odd else "triplet" for odd in self.odd]
-        pairs = ["must link"] * len(self.must_link) + ["cannot link"] * len(self.cannot_link)
-        return triplets + pairs
+# What a cell under "odd" can say, besides 0, 1 or 2 for the place of the odd one out.
+_ALIKE, _DIFFERENT, _UNSURE, _BLANK = 3, 4, 5, 6
+_REPLIES = {
+    "a": 0,
+    "b": 1,
+    "c": 2,
+    "(all )?(three )?(are )?(the )?(alike|same|similar|equal)|no odd one( out)?": _ALIKE,
+    "(all )?(three )?(are )?(different|differ|distinct)|(none|no two) (are )?alike": _DIFFERENT,
+    "": _BLANK,
+    r"\?+|(i )?do( ?n['’o]?t) know|unknown|unsure|not sure|skip|n/?a": _UNSURE,
+}
 
 
 def read_answers(
@@ -61,55 +50,34 @@ def read_answers(
     weights: Any = None,
     must_link: Any = None,
     cannot_link: Any = None,
+    examples: Any = None,
 ) -> tuple[Answers, Origins]:
     """Read answers that name rows of `table`: by id if it has ids, else by number from 0.
 
-    Each argument is an array-like, a data frame, a path or a list of paths.
+    Each argument is an array-like, a data frame, a path or a list of paths. `examples` may also
+    be a mapping or a Series, from a row to the name of its segment.
     """
     finder, origins = RowFinder(table), Origins()
-    questions = list(_each(triplets, "triplets", "abc", origins.notes))
-    given = _weights(weights, questions)
-    found, kept_weights, unanswered, weightless = [], [], [], []
-    for (row, place), weight in zip(questions, given, strict=True):
-        named = [row[item] for item in "abc"]
-        odd = _odd_position(row["odd"], named, finder, place) if "odd" in row else 2
-        if odd is None:
-            unanswered.append(place)
-            known = [number for number in map(finder.lookup, named) if number is not None]
-            if row["odd"] and len(known) == 3:  # a blank may just not have been reached
-                origins.unsure.append(known)
-        elif weight == 0:
-            weightless.append(place)
-        else:
-            numbers = finder.distinct(named, place)
-            numbers.append(numbers.pop(odd))
-            found.append(numbers)
-            kept_weights.append(weight)
-            origins.triplets.append(place)
-            origins.odd.append("odd" in row)
-    for places, what in ((unanswered, "with no answer"), (weightless, "of weight 0")):
-        if places:
-            origins.notes.append(
-                f"Skipped {count(len(places), 'question')} {what}, the first at {places[0]}."
-            )
     answers = Answers(
-        np.array(found, np.int64).reshape(-1, 3),
-        np.array(kept_weights, np.float64),
-        _pairs(must_link, "must_link", finder, origins.must_link, origins.notes),
-        _pairs(cannot_link, "cannot_link", finder, origins.cannot_link, origins.notes),
+        **_questions(triplets, weights, finder, origins),
+        must_link=_pairs(must_link, "must_link", finder, origins),
+        cannot_link=_pairs(cannot_link, "cannot_link", finder, origins),
+        **_examples(examples, finder, origins),
     )
     return answers, origins
 
 
-def _each(
-    source: Any, argument: str, items: str, notes: list[str]
-) -> Iterator[tuple[dict[str, str], str]]:
-    for found in answer_rows(source, argument, items):
+def _comparisons(source: Any, argument: str, items: str, notes: list[str]) -> Iterator[AnswerTable]:
+    def is_answer(first: list[str], last: list[str]) -> bool:
+        return not "".join(last).isdecimal() or bool(re.search(r"\d", "".join(first)))
+
+    for found in answer_tables(source, argument, Form(tuple(items), _HEADINGS, is_answer)):
         notes += found.notes
-        others = [key for key in next(iter(found.rows), {}) if key and key not in _KEYS]
+        if not found.places:
+            continue
         # A question sheet shows its rows under headings such as "age (a)".
-        ignored = [key for key in others if not key.endswith((" (a)", " (b)", " (c)"))]
-        if items == "abc" and ignored and ignored != others and "odd" not in found.rows[0]:
+        ignored = [key for key in found.others if not key.endswith((" (a)", " (b)", " (c)"))]
+        if items == "abc" and ignored and ignored != found.others and "odd" not in found.columns:
             raise InputError(
                 f'{found.places[0]}: this is a question sheet, but no column is headed "odd". Give'
                 " the column of answers that heading. Or, if each line says that a is closer to b"
@@ -119,98 +87,85 @@ def _each(
             notes.append(
                 f"Ignored {count(len(ignored), 'column')} of {argument}: {listed(ignored, 3)}."
             )
-        yield from zip(found.rows, found.places, strict=True)
+        yield found
 
 
-class RowFinder:
-    """Turns the cells of an answer into row numbers."""
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        """The row of each id."""
-        ids = [] if self.table.ids is None else self.table.ids.tolist()
-        return dict(zip(ids, range(len(ids)), strict=True))
-
-    def lookup(self, cell: str) -> int | None:
-        """The row that a cell names, if any."""
-        if self.table.ids is not None:
-            # pandas writes 7.0 for 7 in a column with gaps.
-            spellings = unguarded(cell), cell, re.sub(r"^(\d+)\.0$", r"\1", cell)
-            return next((self.numbers[s] for s in spellings if s in self.numbers), None)
-        match = re.fullmatch(r"\+?(\d{1,18})([.,]0{1,2})?|\d(\.\d+)?e\+\d\d", cell, re.ASCII | re.I)
-        value = None if not match else int(match[1]) if match[1] else float(cell)
-        if value is None or value % 1 or value >= self.table.n_rows:
-            return None
-        return int(value)
-
-    def distinct(self, named: list[str], place: str) -> list[int]:
-        """The rows of one answer, which must all exist and differ."""
-        if self.table.ambiguous_index:
-            raise InputError(
-                f"{place} could hold positions or labels of the data frame's index, which is not "
-                '0, 1, 2, ... For labels, set id_column to the index\'s name, or to "index" if it '
-                "has none. For positions, pass X.reset_index(drop=True)."
-            )
-        rows: list[int] = []
-        for cell in named:
-            row = self.lookup(cell)
-            if row is None:
-                raise InputError(f"{place}: {self._unknown(cell)}")
-            if row in rows:
-                raise InputError(f"{place}: {quoted(cell)} appears twice. The rows must differ.")
-            rows.append(row)
-        return rows
-
-    def _unknown(self, cell: str) -> str:
-        table = self.table
-        if not cell:
-            return "a cell is empty. Fill it in, or remove the answer."
-        if table.ids is None:
-            used, hint = set(table.encoding.columns), ""
-            if table.encoding.named or not dialect.is_number(cell):
-                unused = [name for name in table.encoding.source_columns if name not in used]
-                hint = " To answer with ids, name the id column (id_column, or --id-column)"
-                hint += f": perhaps {listed(unused, 3)}." if unused else "."
-            return (
-                f"{quoted(unguarded(cell))} is not a row number of {table.name}. Expected a whole "
-                f"number from 0 to {table.n_rows - 1}.{hint}"
-            )
-        column = table.encoding.id_column
-        where = f"column {quoted(column)} of {table.name}" if column else table.name
-        hint = did_you_mean(unguarded(cell), self.numbers)
-        if not hint and cell.isdecimal():
-            hint = " Answers hold ids, not row numbers, when the table has ids."
-        return f"no row has the id {quoted(unguarded(cell))} ({where}).{hint}"
+def _questions(source: Any, weights: Any, finder: RowFinder, origins: Origins) -> dict[str, Any]:
+    """The fields of `Answers` that come from lines of three rows."""
+    tables = list(_comparisons(source, "triplets", "abc", origins.notes))
+    weighed = _weights(weights, tables)
+    if not tables:
+        return {}
+    parts = []
+    for found, weight in zip(tables, weighed, strict=True):
+        columns = [found.columns[item] for item in "abc"]
+        rows, is_odd = finder.lookup_all(columns), "odd" in found.columns
+        reply = _replies(found, rows, finder) if is_odd else np.full(len(rows), 2)
+        finder.check(rows, columns, found.places, (reply < _UNSURE) & (weight > 0))
+        parts.append((rows, reply, weight, np.full(len(rows), is_odd)))
+    rows, reply, weight, odd = map(np.concatenate, zip(*parts, strict=True))
+    places = [place for found in tables for place in found.places]
+    for skipped, why in (
+        (reply >= _UNSURE, "with no answer"),
+        ((reply < _UNSURE) & (weight == 0), "of weight 0"),
+    ):
+        if skipped.any():
+            questions, first = count(int(skipped.sum()), "question"), places[skipped.argmax()]
+            origins.notes.append(f"Skipped {questions} {why}, the first at {first}.")
+    picked, alike, different = (
+        chosen & (weight > 0) for chosen in (reply < 3, reply == _ALIKE, reply == _DIFFERENT)
+    )
+    origins.triplets.extend(compress(places, picked.tolist()))
+    origins.all_alike.extend(places[i] for i in np.flatnonzero(alike))
+    origins.all_different.extend(places[i] for i in np.flatnonzero(different))
+    origins.odd.extend(odd[picked].tolist())
+    origins.unsure.extend(rows[(reply == _UNSURE) & (rows >= 0).all(axis=1)].tolist())
+    odd_last = np.array([[1, 2, 0], [0, 2, 1], [0, 1, 2]])[reply[picked]]
+    return {
+        "triplets": np.take_along_axis(rows[picked], odd_last, axis=1),
+        "weights": weight[picked],
+        "all_alike": rows[alike],
+        "all_different": rows[different],
+    }
 
 
-def _odd_position(cell: str, named: list[str], finder: RowFinder, place: str) -> int | None:
-    """Which of the three is the odd one out; None for "don't know"."""
-    row = finder.lookup(cell)
-    rows = [finder.lookup(item) for item in named]
-    by_name = rows.index(row) if row is not None and row in rows else None
-    by_letter = {"a": 0, "b": 1, "c": 2}.get(cell.lower())
-    if by_name is not None and by_letter not in (None, by_name):
+def _replies(found: AnswerTable, rows: np.ndarray, finder: RowFinder) -> np.ndarray:
+    """What each cell under "odd" says: by naming one of the three rows, or in words."""
+    column = found.columns["odd"]
+    is_named = (finder.lookup(column)[:, None] == rows) & (rows >= 0)
+    in_words = np.nan_to_num(cells.read_each(column.cast(pa.string()), _reply), nan=-1).astype(int)
+    reply = np.where(is_named.any(axis=1), is_named.argmax(axis=1), in_words)
+    for i in np.flatnonzero((in_words >= 0) & (in_words < 3) & (in_words != reply))[:1]:
         raise InputError(
-            f"{place}: {quoted(cell)} is both a column's letter and the id in another column. "
-            "Reorder the three so that the two agree."
+            f"{found.places[i]}: {quoted(column[int(i)])} is both a column's letter and the id in"
+            " another column. Reorder the three so that the two agree."
         )
-    position = by_letter if by_name is None else by_name
-    if position is None and not _DONT_KNOW.fullmatch(cell):
-        finder.distinct(named, place)
+    for i in np.flatnonzero(reply < 0)[:1]:
+        columns = [found.columns[item] for item in "abc"]
+        finder.check(rows, columns, found.places, np.arange(len(rows)) == i)
+        cell, *named = (str(each[int(i)]) for each in (column, *columns))
         raise InputError(
-            f"{place}: the odd one out is {quoted(cell)}, but must be a, b, c, one of "
-            f"{', '.join(map(quoted, named))}, or ? for don't know.{did_you_mean(cell, named)}"
+            f"{found.places[i]}: the odd one out is {quoted(cell)}, but must be a, b, c, one of"
+            f' {listed(named)}, "all alike", "all different", or ? for don\'t know.'
+            f"{did_you_mean(cell, [*named, 'all alike', 'all different'])}"
         )
-    return position
+    return reply
 
 
-def _weights(weights: Any, questions: list[tuple[dict[str, str], str]]) -> list[float]:
+def _reply(cell: str) -> float | None:
+    words = " ".join(re.sub(r"[_-]|(?<=\w)[.!]$", " ", cell.casefold()).split())
+    words = words or "?" * len(cell)  # a dash
+    return next((code for said, code in _REPLIES.items() if re.fullmatch(said, words)), None)
+
+
+def _weights(weights: Any, tables: list[AnswerTable]) -> list[np.ndarray]:
+    """For each table, from its own column or else from the argument."""
+    own = [found.columns.get("weight", pa.repeat("", len(found.places))) for found in tables]
+    own = [column.cast(pa.string()) for column in own]
     if weights is None:
-        return [_weight(row.get("weight") or "1", place) for row, place in questions]
-    if any(row.get("weight") for row, _ in questions):
+        filled = (pc.if_else(pc.equal(column, ""), "1", column) for column in own)
+        return [_weighed(text, found.places) for text, found in zip(filled, tables, strict=True)]
+    if any(pc.not_equal(column, "").true_count for column in own):
         raise InputError("The triplets have a weight column, so weights must not be given too.")
     if is_path(weights):
         location = Location.of(weights)
@@ -218,40 +173,102 @@ def _weights(weights: Any, questions: list[tuple[dict[str, str], str]]) -> list[
         text = dialect.decode(data, dialect.detect_encoding(data, name, None)[0], name)
         lines = list(dialect.records(text, "\t", name))
         lines = lines[1:] if lines and lines[0].cells[0].lower().startswith("weight") else lines
-        given = [(" ".join(line.cells), f"{name}, line {line.line}") for line in lines]
+        given = pa.array([" ".join(line.cells) for line in lines], pa.string())
+        places = [f"{name}, line {line.line}" for line in lines]
     else:
-        values = np.asarray(weights, dtype=object)
+        values = np.asarray(weights, None if hasattr(weights, "__array__") else object)
         if values.ndim == 0 or values.size != len(values):
             raise InputError(f"weights must be one number per triplet, not shape {values.shape}.")
-        given = [(cell_text(value), f"weights[{i}]") for i, value in enumerate(values.ravel())]
-    if len(given) != len(questions):
+        given, places = answer_cells(values.ravel()), [f"weights[{i}]" for i in range(len(values))]
+    sizes = [len(found.places) for found in tables]
+    if len(given) != sum(sizes):
+        raise InputError(f"Got {count(len(given), 'weight')} for {count(sum(sizes), 'triplet')}.")
+    return np.split(_weighed(given.cast(pa.string()), places), np.cumsum(sizes)[:-1])
+
+
+def _weighed(text: pa.Array, places: list[str]) -> np.ndarray:
+    point, comma = (cells.numbers(text, mark) for mark in ".,")
+    has_comma = pc.match_substring(text, ",").to_numpy(zero_copy_only=False)
+    for i in np.flatnonzero(has_comma & ~np.isnan(point + comma))[:1]:
         raise InputError(
-            f"Got {count(len(given), 'weight')} for {count(len(questions), 'triplet')}."
+            f"{places[i]}: the comma in the weight {quoted(text[int(i)])} is ambiguous."
+            " Use a point."
         )
-    return [_weight(*pair) for pair in given]
-
-
-def _weight(cell: str, place: str) -> float:
-    point, comma = cells.number(cell, "."), cells.number(cell, ",")
-    if "," in cell and None not in (point, comma):
+    weights = np.where(np.isnan(point), comma, point)
+    for i in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
         raise InputError(
-            f"{place}: the comma in the weight {quoted(cell)} is ambiguous. Use a point."
+            f"{places[i]}: a weight must be a number from 0 up, not {quoted(text[int(i)])}."
         )
-    weight = comma if point is None else point
-    if weight is None or not 0 <= weight < np.inf:
-        raise InputError(f"{place}: a weight must be a number from 0 up, not {quoted(cell)}.")
-    return weight
+    return weights
 
 
-def _pairs(
-    source: Any, argument: str, finder: RowFinder, places: list[str], notes: list[str]
-) -> np.ndarray:
-    pairs = []
-    for row, place in _each(source, argument, "ab", notes):
-        if "c" in row:
-            raise InputError(f"{place}: {argument} takes pairs (a, b), but there is a column c.")
-        pairs.append(finder.distinct([row["a"], row["b"]], place))
-        places.append(place)
-    if pairs and row.get("weight"):
-        notes.append(f"Ignored the weights of {argument}: only triplets have weights.")
-    return np.array(pairs, np.int64).reshape(-1, 2)
+def _pairs(source: Any, argument: str, finder: RowFinder, origins: Origins) -> np.ndarray:
+    pairs = [np.empty((0, 2), np.int64)]
+    for found in _comparisons(source, argument, "ab", origins.notes):
+        if "c" in found.columns:
+            raise InputError(
+                f"{found.places[0]}: {argument} takes pairs (a, b), but there is a column c."
+            )
+        if "weight" in found.columns:
+            origins.notes.append(f"Ignored the weights of {argument}: only triplets have weights.")
+        columns = [found.columns[item] for item in "ab"]
+        pairs.append(finder.lookup_all(columns))
+        finder.check(pairs[-1], columns, found.places)
+        getattr(origins, argument).extend(found.places)
+    return np.vstack(pairs)
+
+
+def _examples(source: Any, finder: RowFinder, origins: Origins) -> dict[str, Any]:
+    """The fields of `Answers` for rows with the name of their segment. A blank name is skipped."""
+    rows = [np.empty((0, 1), np.int64)]
+    names: list[str] = []
+    for found in _example_tables(source, finder):
+        origins.notes.extend(found.notes)
+        text = found.columns["name"].cast(pa.string())
+        named = pc.not_equal(text, "").to_numpy(zero_copy_only=False)
+        numbers = finder.lookup_all([found.columns["row"]])
+        finder.check(numbers, [found.columns["row"]], found.places, named)
+        rows.append(numbers[named])
+        names += map(unguarded, text.filter(named).to_pylist())
+        origins.examples.extend(compress(found.places, named.tolist()))
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        if (other := spellings.setdefault(cells.level_key(name), name)) != name:
+            origins.notes.append(f"The examples {listed([other, name])} name different segments.")
+    return {"examples": np.vstack(rows), "names": np.array(names, object)}
+
+
+def _example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:
+    table, id_column = finder.table, finder.table.encoding.id_column or "id"
+    if isinstance(source, Mapping | pd.Series):
+        keys = answer_cells(list(source.keys()))
+        names = answer_cells([name for _, name in source.items()])
+        if isinstance(source, pd.Series) and table.ids is not None and id_column != "index":
+            _refuse_positions(source.dropna().index, finder)
+        places = [f"examples[{i}]" for i in range(len(keys))]
+        return [AnswerTable({"row": keys, "name": names}, places, [], [])]
+
+    def is_answer(first: list[str], _: list[str]) -> bool:
+        if table.ids is not None and first[0].lower() == "row":
+            raise InputError(
+                f"The examples are given by row, but {table.name} has ids. Give them by id, under"
+                f" the heading {quoted(id_column)}."
+            )
+        return finder.lookup(pa.array(first[:1]))[0] >= 0 or bool(re.search(r"\d", first[0]))
+
+    by_number = "row", "row number", "id", "index"
+    row = by_number if table.ids is None else (id_column, f"{id_column} id", "id")
+    form = Form(("row", "name"), {"row": row, "name": _NAME_HEADINGS}, is_answer, True)
+    return answer_tables(source, "examples", form)
+
+
+def _refuse_positions(index: pd.Index, finder: RowFinder) -> None:
+    """A column of the data frame is indexed by position, which whole-number ids could hide."""
+    if index.name is not None or index.dtype.kind not in "iu" or not len(index):
+        return
+    could_be = index.min() >= 0 and index.max() < finder.table.n_rows
+    if could_be and (finder.lookup(answer_cells(index)) != index).any():
+        raise InputError(
+            "The index of examples could hold positions, but the table has ids. Index the Series"
+            " by id and name its index, as X.set_index(id_column)[name] does, or give a dict."
+        )

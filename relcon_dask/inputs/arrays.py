@@ -8,6 +8,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -26,7 +27,7 @@ class Cleaner:
 
     name: str
     keep: np.ndarray | None  # column positions; None for all
-    fills: np.ndarray | None = None  # None to refuse what is not finite
+    imputes: bool = False  # whether what is not finite becomes NaN, or is refused
     checks: bool = True
 
     def __call__(self, rows: Any, start: int) -> Any:
@@ -49,14 +50,14 @@ class Cleaner:
         else:
             values, bad = rows.reshape(-1), np.flatnonzero(~np.isfinite(rows))
             row, column = np.divmod(bad, rows.shape[1])
-        if self.fills is None:
+        if not self.imputes:
             what = "NaN" if np.isnan(values[bad[0]]) else "infinity"
             position = column[0] if self.keep is None else self.keep[column[0]]
             raise InputError(
                 f"{self.name} contains {what} in row {start + row[0]}, column {position} (counting "
                 'from 0). Correct it, or set missing="impute" to use the column\'s median.'
             )
-        values[bad] = self.fills[column]
+        values[bad] = np.nan
         return rows
 
 
@@ -89,7 +90,7 @@ def from_memory(source: Any, options: Options, name: str = "X") -> Table:
         return sum(_count_bad(clean(source[a:b], a)) for a, b in spans([source.shape[0]], step))
 
     table, clean = _table(source, options, name, cut, source.__getitem__, scan)
-    if clean.fills is None:
+    if not clean.imputes:
         scan(clean)
     if sparse.issparse(source):
         return replace(table, held_bytes=source.data.nbytes + source.indices.nbytes)
@@ -164,18 +165,25 @@ def _table(
             "of numbers. Give a data frame or a file with the same columns."
         )
     clean = Cleaner(name, None if picked == names else np.array([int(n[1:]) for n in picked]))
+    n_bad = 0
     if options.missing == "impute":
         raw = replace(clean, checks=False)
         if encoding.fills is None:
             encoding = replace(encoding, fills=_medians(raw(take(sample_rows(array.shape[0])), 0)))
-        clean = replace(clean, fills=np.array(encoding.fills))
+        clean = replace(clean, imputes=True)
         if scan is None:
             counts = [task(_count_bad, block.data) for block in cut(raw, _scan_rows(array))]
         if n_bad := scan(raw) if scan else sum(dask.compute(*counts)):
             notes.append(f"Filled {count(n_bad, 'NaN or infinite cell')} with the column's median.")
+
+    def original(rows: np.ndarray, wanted: list[str]) -> pd.DataFrame:
+        found = Cleaner(name, np.array([int(n[1:]) for n in wanted]), checks=False)(take(rows), 0)
+        return pd.DataFrame(found.toarray() if sparse.issparse(found) else found, columns=wanted)
+
     table = Table(
-        array.shape[0], encoding, partial(cut, clean), sparse.issparse(array), None, notes, [], name
-    )
+        array.shape[0], encoding, partial(cut, clean), original, sparse.issparse(array),
+        notes=notes, name=name, has_gaps=n_bad > 0,
+    )  # fmt: skip
     return table, clean
 
 

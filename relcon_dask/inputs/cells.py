@@ -61,6 +61,34 @@ def as_text(column: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string()))
 
 
+def rewrite(text: pa.Array, chosen: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    """The text with `change` applied to the chosen cells, once for each distinct one."""
+    if not chosen.true_count:
+        return text
+    coded = text.filter(chosen).dictionary_encode()
+    changed = pa.array(map(change, coded.dictionary.to_pylist()), text.type)
+    return pc.replace_with_mask(text, chosen, changed.take(coded.indices))
+
+
+def id_text(column: pa.Array) -> pa.Array:
+    """Ids or names of any type as tidy text, with "" for none. Whole floats keep their digits."""
+    text = as_text(column).cast(pa.string()).fill_null("")
+    if pa.types.is_floating(column.type):
+        return rewrite(text, pc.match_substring(text, "e+"), lambda cell: f"{float(cell):.0f}")
+    return rewrite(text, pc.invert(pc.string_is_ascii(text)), tidy)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def numbers(text: pa.Array, decimal: str) -> np.ndarray:
+    """`number` of every cell, or NaN."""
+    plain = plain_numbers(text, decimal)
+    return read_each(text, lambda cell: number(cell, decimal)) if plain is None else plain
+
+
 def filled_text(column: pa.Array) -> pa.Array:
     """Trimmed text, with null for every way of writing "no value"."""
     text = as_text(column)

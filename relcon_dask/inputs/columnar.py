@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from dask.delayed import Delayed
 
 from relcon_dask.errors import InputError
@@ -72,8 +73,20 @@ def from_columns(source: Source, options: Options) -> Table:
     notes += cell_notes(checked, picked, stored is not None)
 
     notes = source.notes + notes
+
+    def take(rows: np.ndarray, names: list[str]) -> pd.DataFrame:
+        return pa.table(take_rows(source.parts(names), edges, rows)).to_pandas()
+
+    gaps = any(result.filled.any() or result.other.any() for result in checked)
     table = partial(
-        Table, ids=ids, notes=notes, paths=source.paths, name=name, decimal=spelling.decimal
+        Table,
+        take=take,
+        has_gaps=gaps,
+        ids=ids,
+        notes=notes,
+        paths=source.paths,
+        name=name,
+        decimal=spelling.decimal,
     )
     if large:
         return table(int(edges[-1]), encoding, partial(_lazy_blocks, source, picked, sizes, encode))

@@ -41,8 +41,11 @@ def encode_part(
             levels = {
                 cells.level_key(level): float(k) for k, level in enumerate(encoding.levels[fitted])
             }
-            code = cells.read_each(cells.filled_text(column), partial(_level, levels))
+            text = cells.filled_text(column)
+            code = cells.read_each(text, partial(_level, levels))
             columns[at : at + len(levels)] = code == np.arange(len(levels))[:, None]
+            if len(levels) > 1:  # beside a single value, such as "yes", a blank is the other one
+                rows[text.is_null().to_numpy(zero_copy_only=False), at : at + len(levels)] = np.nan
             other[i], at = np.isnan(code).sum(), at + len(levels)
             continue
         found, strays = cells.values(column, kind, spelling)
@@ -51,7 +54,7 @@ def encode_part(
             fill = None if encoding.fills is None else encoding.fills[i]
             if fault := _fault(column, kind, found, strays, missing, fill is not None):
                 faults.append((fault[0], f"column {quoted(name)}: {fault[1]}"))
-            columns[at, holes], filled[i] = fill, len(holes)
+            columns[at, holes], filled[i] = np.nan, len(holes)
         at += 1
     first = min(faults, key=lambda fault: fault[0], default=None)
     return Encoded(rows if keep else rows[:0].copy(), filled, other, first)

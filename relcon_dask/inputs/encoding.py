@@ -50,6 +50,18 @@ class Encoding:
             names += [f"{name} = {level}" for level in levels] if levels else [name]
         return names
 
+    def fill(self, block: Any) -> Any:
+        """Encoded rows with their NaN filled: by the column's median, or by 0 in a category."""
+        values = block.data if sparse.issparse(block) else block
+        if self.fills is None or not (gaps := np.isnan(values)).any():
+            return block
+        fills, block = np.array(self.fills, values.dtype)[self.origins], block.copy()
+        if sparse.issparse(block):
+            block.data[gaps] = fills[block.indices[gaps]]
+        else:
+            np.copyto(block, fills, where=gaps)
+        return block
+
     def decode(self, block: Any) -> pd.DataFrame:
         """Encoded rows as readable values. Imputed cells show the value that they were given."""
         rows = block.toarray() if sparse.issparse(block) else np.asarray(block)

@@ -85,6 +85,10 @@ def _part(frame: pd.DataFrame, names: list[str], wanted: list[str]) -> Part:
     )
 
 
+def _text(cell: Any) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
 def to_arrow(column: pd.Series | pd.Index, name: str) -> pa.Array:
     """A column in Arrow's form. Mixed objects become text, which is read as a file's would be."""
     if column.dtype.kind == "c":
@@ -98,5 +102,5 @@ def to_arrow(column: pd.Series | pd.Index, name: str) -> pa.Array:
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        array = pa.array([None if pd.isna(cell) is True else str(cell) for cell in column])
+        array = pa.array([None if pd.isna(cell) is True else _text(cell) for cell in column])
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

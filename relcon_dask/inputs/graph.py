@@ -6,12 +6,18 @@ import numpy as np
 from scipy import sparse
 
 from relcon_dask.errors import InputError
+from relcon_dask.locations import Location, is_path
 
 _MOST_NEIGHBORS = 256
 
 
 def read_graph(graph: Any, n_rows: int) -> np.ndarray:
-    """(n, k) row numbers, padded with -1, from such an array or from a sparse n × n matrix."""
+    """(n, k) row numbers, padded with -1, from such an array, a sparse n × n matrix or a file."""
+    if is_path(graph):
+        with Location.of(graph).open() as file:
+            is_zip = file.read(2) == b"PK"
+            file.seek(0)
+            graph = sparse.load_npz(file) if is_zip else np.lib.format.read_array(file)
     if sparse.issparse(graph):
         if graph.shape != (n_rows, n_rows):
             raise InputError(f"neighbor_graph has shape {graph.shape}, but X has {n_rows} rows.")

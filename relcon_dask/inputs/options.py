@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from pandas.api.types import is_list_like
@@ -27,6 +27,9 @@ class Options:
     decimal: str | None = None
     text_encoding: str | None = None
     header: bool | None = None
+    sheet: str | None = None
+    day_first: bool | None = None
+    first_year: int | None = None
 
     def __post_init__(self) -> None:
         if self.missing not in ("auto", "error", "impute"):
@@ -37,6 +40,10 @@ class Options:
             raise InputError(
                 f"separator must be one character such as ';', not {self.separator!r}."
             )
+
+
+# The parameters of `RelCon` that say how a table is read.
+TABLE_PARAMETERS = tuple(each.name for each in fields(Options) if each.name != "encoding")
 
 
 def made_up_names(width: int) -> list[str]:

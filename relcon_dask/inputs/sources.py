@@ -10,26 +10,13 @@ import zarr
 from relcon_dask.inputs import array_files, arrays, frames
 from relcon_dask.inputs.columnar import from_columns
 from relcon_dask.inputs.delimited import open_delimited
-from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.options import Names, Options
+from relcon_dask.inputs.options import Options
 from relcon_dask.inputs.parquet import open_parquet
 from relcon_dask.inputs.table import Table
 from relcon_dask.locations import Location, is_path
 
 
-def open_table(
-    source: Any,
-    *,
-    id_column: str | int | None = None,
-    columns: Names | None = None,
-    drop_columns: Names | None = None,
-    missing: str = "auto",
-    encoding: Encoding | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    text_encoding: str | None = None,
-    header: bool | None = None,
-) -> Table:
+def open_table(source: Any, **settings: Any) -> Table:
     """Open an array, a data frame, a path or a URL as a table of numbers.
 
     `missing="auto"` fills the empty cells of files and frames with the column's median, and refuses
@@ -37,18 +24,9 @@ def open_table(
     With a stored `encoding`, columns are matched by name and treated as they were then.
     `separator`, `decimal`, `text_encoding` and `header` overrule what is detected in a text file.
     """
-    separator = "\t" if separator in ("tab", r"\t") else separator
-    options = Options(
-        id_column,
-        columns,
-        drop_columns,
-        missing,
-        encoding,
-        separator,
-        decimal,
-        text_encoding,
-        header,
-    )
+    if settings.get("separator") in ("tab", r"\t"):
+        settings["separator"] = "\t"
+    options = Options(**settings)
     if is_path(source):
         return _open_path(Location.of(source), options)
     if isinstance(source, Table):

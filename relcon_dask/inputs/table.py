@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
+import pandas as pd
 from dask import delayed
 from dask.delayed import Delayed
 
 from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.inputs.options import find_columns
 
 SAMPLE_RUNS, SAMPLE_RUN_ROWS = 16, 256
 
 
 class Block(NamedTuple):
-    """Rows `start` to `stop`. `data` computes to a finite C-ordered array, or a CSR array."""
+    """Rows `start` to `stop`. `data` computes to a C-ordered array, or a CSR array."""
 
     start: int
     stop: int
@@ -31,6 +33,8 @@ class Table:
     n_rows: int
     encoding: Encoding
     cut: Callable[[int], list[Block]] = field(repr=False)
+    # The source's own cells, for ascending distinct rows and some of its columns.
+    take: Callable[[np.ndarray, list[str]], pd.DataFrame] = field(repr=False)
     is_sparse: bool = False
     ids: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
@@ -40,15 +44,34 @@ class Table:
     ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
     held_bytes: int = 0  # of the input, in the driver's memory
     chunk_rows: int = 0  # of the source's own chunks, which a read decodes whole
+    has_gaps: bool = False  # whether any cell is missing
 
     @property
     def n_columns(self) -> int:
         """The encoded width."""
         return self.encoding.width
 
-    def blocks(self, max_rows: int) -> list[Block]:
-        """Consecutive blocks of at most `max_rows` rows."""
-        return self.cut(max(1, int(max_rows)))
+    def blocks(self, max_rows: int, fill: bool = True) -> list[Block]:
+        """Consecutive blocks of at most `max_rows` rows. Without `fill`, missing cells are NaN."""
+        blocks = self.cut(max(1, int(max_rows)))
+        if not (fill and self.has_gaps):
+            return blocks
+        return [block._replace(data=task(self.encoding.fill, block.data)) for block in blocks]
+
+    def original(self, rows: Any, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """These rows as the source has them, indexed by position. A text file's cells are text."""
+        names = list(self.encoding.source_columns) if columns is None else self._named(columns)
+        rows = np.asarray(rows, np.int64).ravel()
+        if len(rows) and not 0 <= rows.min() <= rows.max() < self.n_rows:
+            raise IndexError(f"The rows of {self.name} are numbered from 0 to {self.n_rows - 1}.")
+        if not len(rows) or not names:
+            return pd.DataFrame(index=rows, columns=names)
+        distinct, order = np.unique(rows, return_inverse=True)
+        return self.take(distinct, names).iloc[order].set_axis(rows)
+
+    def _named(self, columns: Sequence[str]) -> list[str]:
+        known = self.encoding.source_columns
+        return list(dict.fromkeys(find_columns(columns, known, self.encoding.named, self.name)))
 
 
 def task(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Delayed:

@@ -180,3 +180,49 @@ def test_ids_come_back_from_a_sheet_with_or_without_their_apostrophes(tmp_path):
 def test_a_sheet_that_cannot_be_written_says_so(tmp_path):
     with pytest.raises(InputError, match="Cannot write"):
         write_sheet(tmp_path, pd.DataFrame({"x": [1]}))
+
+
+def test_a_sheet_may_say_all_alike_or_all_different():
+    said = ["all alike", "All Different", "ALL_THE_SAME", "b", "different", "all-alike.", "-"]
+    sheet = pd.DataFrame({"a": 0, "b": 1, "c": [2, 3, 4, 2, 4, 3, 2], "odd": said})
+    answers, origins = read_answers(PLAIN, triplets=sheet, examples={4: "x"}, must_link=[(0, 1)])
+    assert answers.all_alike[:, 2].tolist() == [2, 4, 3]
+    assert answers.all_different.tolist() == [[0, 1, 3], [0, 1, 4]]
+    assert answers.triplets.tolist() == [[0, 2, 1]]
+    assert origins.unsure == [[0, 1, 2]]
+    kinds = ["odd one out", "must link", *["all alike"] * 3, *["all different"] * 2, "example"]
+    assert origins.kinds == kinds
+    assert origins.places[2:4] == ["triplets[0]", "triplets[2]"]
+    assert origins.sources == ["triplets", "must_link", *["triplets"] * 5, "examples"]
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [
+        {"NA": "NA", 7: 2, "007": None},
+        pd.Series(["NA", 2.0, np.nan], ["NA", "7", "007"]),
+        pd.DataFrame({"segment": ["NA", "2"], "customer": ["NA", "7"]}),
+        pd.DataFrame({"who": ["NA", "7"], "what": ["NA", " 2 "]}),
+        [("NA", "NA"), ("7", 2)],
+        "NA,NA\n7,2\n",
+        "who;what\nNA;NA\n7;2\n",
+        "Name,ID,Label\nAnn,NA,NA\nBo,7,2\n",
+        "customer,cluster,strength,name\nNA,0,0.9,NA\n007,1,0.5,\n7,2,1,2\n",
+    ],
+)
+def test_each_form_gives_the_same_examples(examples, saved):
+    source = saved(examples) if isinstance(examples, str) else examples
+    answers, origins = read_answers(NAMED, examples=source)
+    assert (answers.examples.tolist(), answers.names.tolist()) == ([[3], [1]], ["NA", "2"])
+    assert origins.kinds == ["example"] * 2
+
+
+def test_a_series_of_examples_is_never_guessed_at():
+    frame = pd.DataFrame({"id": [1, 2, 3], "x": [0.5, 1, 4], "segment": [None, "p", "q"]})
+    table = open_table(frame, id_column="id", columns="x")
+    with pytest.raises(InputError, match="could hold positions"):
+        read_answers(table, examples=frame["segment"])
+    answers, _ = read_answers(table, examples=frame.set_index("id")["segment"])
+    assert answers.examples.tolist() == [[1], [2]]
+    with pytest.raises(InputError, match="positions or labels"):
+        read_answers(open_table(frame[["x"]][::-1]), examples=frame["segment"])

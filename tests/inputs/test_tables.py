@@ -271,3 +271,21 @@ def test_decoding_gives_the_users_values_back():
 def test_the_types_of_pandas(column, values):
     table = open_table(pd.DataFrame({0: 0, 1: column}), drop_columns=np.int64(0))
     assert read(table).ravel().tolist() == values
+
+
+def test_missing_cells_can_be_left_unfilled():
+    frame = pd.DataFrame({"x": [1, None, 3, 4, 5], "plan": ["a", "a", "b", "b", None]})
+    table = open_table(frame.assign(member=["yes", "yes", None, None, None]))
+    [block] = table.blocks(9, fill=False)
+    gaps = block.data.compute()
+    assert np.argwhere(np.isnan(gaps)).tolist() == [[1, 0], [4, 1], [4, 2]]
+    np.testing.assert_array_equal(table.encoding.fill(gaps), read(table))
+    assert read(table)[[1, 4]].tolist() == [[3, 1, 0, 1], [5, 0, 0, 0]]
+
+
+def test_the_original_cells_of_any_rows(opened):
+    frame = customers()
+    found = open_table(frame, columns="calls").original([9, 2, 9])
+    pd.testing.assert_frame_equal(found, frame.iloc[[9, 2, 9]])
+    assert opened(csv(frame)).original([3], ["customer"]).to_numpy().tolist() == [["000021"]]
+    assert open_table(np.eye(3)).original([2, 0], [2]).to_dict() == {"x2": {2: 1, 0: 0}}
