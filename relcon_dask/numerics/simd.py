@@ -4,11 +4,11 @@ Numba's own vectoriser keeps these sums in memory, and has no way to turn compar
 Numba's cache does not notice edits here: touch the modules that use it after one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # numba supplies the first argument, which its types omit
 
@@ -32,8 +32,8 @@ def lanes_within(
             context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 2, 5)
         )
         vector = ir.VectorType(ir.FloatType(), LANES)
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{LANES}f32"
+        multiply_add = builder.module.declare_intrinsic(
+            f"llvm.fmuladd.v{LANES}f32", fnty=ir.FunctionType(vector, [vector] * 3)
         )
 
         def lanes_at(array: Any, row: Any) -> Any:
@@ -41,13 +41,14 @@ def lanes_within(
 
         dims = builder.extract_value(queries.shape, 1)
         first_row, first_cell = builder.mul(values[1], dims), builder.mul(values[3], dims)
-        total = cgutils.alloca_once_value(builder, vector(None))
-        with cgutils.for_range(builder, dims) as loop:
-            own = builder.load(builder.gep(queries.data, [builder.add(first_cell, loop.index)]))
-            theirs = builder.load(lanes_at(tile, builder.add(first_row, loop.index)), align=4)
+
+        def add_axis(axis: Any, total: Any) -> list[Any]:
+            own = builder.load(builder.gep(queries.data, [builder.add(first_cell, axis)]))
+            theirs = builder.load(lanes_at(tile, builder.add(first_row, axis)), align=4)
             gap = builder.fsub(_in_every_lane(builder, own, LANES), theirs)
-            builder.store(builder.call(multiply_add, [gap, gap, builder.load(total)]), total)
-        sums = builder.load(total)
+            return [builder.call(multiply_add, [gap, gap, total])]
+
+        (sums,) = _loop(builder, dims, 1, add_axis, [vector(None)])
         builder.store(sums, lanes_at(squares, dims.type(0)), align=4)
         within = builder.fcmp_ordered("<=", sums, _in_every_lane(builder, values[4], LANES))
         return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
@@ -77,23 +78,25 @@ def insert_sorted(_: Any, indices: Any, distances: Any, q: Any, j: Any, d: Any) 
             context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 1)
         ]
         new = [_in_every_lane(builder, value, STRIDE) for value in values[3:]]
-        # Each entry stays, or becomes the later of the new one and the one before it.
-        before = [cgutils.alloca_once_value(builder, value) for value in new]
         one_back = ir.VectorType(ir.IntType(32), STRIDE)(list(range(STRIDE - 1, 2 * STRIDE - 1)))
         width = builder.extract_value(arrays[0].shape, 1)
-        first, stride = builder.mul(values[2], width), width.type(STRIDE)
-        with cgutils.for_range_slice(builder, first, builder.add(first, width), stride) as (at, _):
-            places = [_lanes_at(builder, array, at, STRIDE) for array in arrays]
+        first = builder.mul(values[2], width)
+
+        def shift(at: Any, *before: Any) -> list[Any]:
+            """Each entry stays, or becomes the later of the new one and the one before it."""
+            places = [_lanes_at(builder, array, builder.add(first, at), STRIDE) for array in arrays]
             old = [builder.load(place, align=4) for place in places]
             tied = builder.and_(
                 builder.fcmp_ordered("==", old[1], new[1]), builder.icmp_signed("<", old[0], new[0])
             )
             stays = builder.or_(builder.fcmp_ordered("<", old[1], new[1]), tied)
-            for place, was, value, carried in zip(places, old, new, before, strict=True):
-                later = builder.select(stays, value, was)
-                moved = builder.shuffle_vector(builder.load(carried), later, one_back)
+            later = [builder.select(stays, *pair) for pair in zip(new, old, strict=True)]
+            for place, was, carried, own in zip(places, old, before, later, strict=True):
+                moved = builder.shuffle_vector(carried, own, one_back)
                 builder.store(builder.select(stays, was, moved), place, align=4)
-                builder.store(later, carried)
+            return later
+
+        _loop(builder, width, STRIDE, shift, new)
         return context.get_dummy_value()
 
     return types.none(indices, distances, types.intp, types.int32, types.float32), generate
@@ -117,14 +120,33 @@ def byte_distance(_: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
         gap = builder.select(
             builder.icmp_signed("<", gap, wide(None)), builder.sub(wide(None), gap), gap
         )
-        total = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.IntType(32), [wide]),
-            f"llvm.vector.reduce.add.v{BYTES}i32",
+        total = builder.module.declare_intrinsic(
+            f"llvm.vector.reduce.add.v{BYTES}i32", fnty=ir.FunctionType(ir.IntType(32), [wide])
         )
         return builder.call(total, [gap])
 
     return types.int32(a, types.intp, b, types.intp), generate
+
+
+def _loop(
+    builder: Any, stop: Any, step: int, body: Callable[..., list[Any]], state: list[Any]
+) -> list[Any]:
+    """Code for `for i in range(0, stop, step): state = body(i, *state)`. Gives the last state."""
+    entry = builder.block
+    head, inside, after = (builder.append_basic_block() for _ in range(3))
+    builder.branch(head)
+    builder.position_at_end(head)
+    first = [stop.type(0), *state]
+    i, *carried = phis = [builder.phi(value.type) for value in first]
+    builder.cbranch(builder.icmp_signed("<", i, stop), inside, after)
+    builder.position_at_end(inside)
+    following = [builder.add(i, i.type(step), flags=["nsw"]), *body(i, *carried)]
+    for phi, at_first, at_next in zip(phis, first, following, strict=True):
+        phi.add_incoming(at_first, entry)
+        phi.add_incoming(at_next, builder.block)
+    builder.branch(head)
+    builder.position_at_end(after)
+    return carried
 
 
 def _in_every_lane(builder: Any, value: Any, lanes: int) -> Any:
