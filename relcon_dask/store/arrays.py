@@ -11,6 +11,9 @@ from relcon_dask.errors import DamageError
 from relcon_dask.store import cache
 from relcon_dask.store.backends import Backend, damage
 
+# Dimensions that have one length throughout a stage.
+_SHARED = {"row", "point"}
+
 
 def block_bounds(n: int, size: int) -> np.ndarray:
     """Where each block of `size` rows starts, and where the last one ends."""
@@ -72,9 +75,17 @@ class Array(ABC):
 
     def _write_alone(self, path: str, values: Any) -> None:
         values = np.asarray(values, object if self.dtype == "str" else self.dtype)
-        self.backend.create(path, values.shape, values.shape, self.dtype, self.dimensions)
+        self._create(path, values.shape, values.shape)
         if values.size:
             self.backend.write(path, ..., values)
+
+    def _create(self, path: str, shape: tuple[int, ...], chunks: tuple[int, ...]) -> None:
+        """To xarray a name has one length in a group, so most names begin with their array's."""
+        known = len(self.dimensions) == len(shape)
+        names = self.dimensions if known else [f"dim{i}" for i in range(len(shape))]
+        own, shared = path.rpartition("/")[2], _SHARED if path == self.path else ()
+        names = [name if name in shared else f"{own}_{name}" for name in names]
+        self.backend.create(path, shape, chunks, self.dtype, names)
 
 
 @dataclass(frozen=True)
@@ -150,7 +161,7 @@ class Chunked(_InBlocks):
         )
 
     def create(self) -> None:
-        self.backend.create(self.path, self.shape, self.chunks, self.dtype, self.dimensions)
+        self._create(self.path, self.shape, self.chunks)
 
     def _read(self, path: str, where: Any = ...) -> np.ndarray:
         values = super()._read(path, where)
