@@ -125,10 +125,28 @@ class Folder:
         """The names in a folder; none if there is no such folder."""
         with self.explained("list"):
             try:
-                found = self.files.ls(f"{self.url}/{path}".rstrip("/"), detail=False)
+                found = self.files.ls(f"{self.url}/{path}".rstrip("/"), detail=True)
             except FileNotFoundError:
+                self._check_bucket()
                 return []
-        return sorted(name.rstrip("/").rsplit("/", 1)[-1] for name in found)
+        # A console makes a folder as an empty object whose key ends in "/", which lists itself.
+        found = [f for f in found if f["type"] == "directory" or not f["name"].endswith("/")]
+        return sorted(f["name"].rstrip("/").rsplit("/", 1)[-1] for f in found)
+
+    def _check_bucket(self) -> None:
+        """A folder comes into being with its first file, and a bucket does not."""
+        protocol, _, place = self.url.partition("://")
+        if protocol in ("s3", "s3a"):
+            bucket = place.partition("/")[0]
+            try:
+                self.files.call_s3("head_bucket", Bucket=bucket)
+            except FileNotFoundError:
+                raise StoreError(
+                    f"There is no bucket {bucket} for {self.url}. Make it, or check its name and"
+                    " AWS_ENDPOINT_URL."
+                ) from None
+            except PermissionError:  # to a user who may see only some of its keys
+                pass
 
     def size(self, path: str) -> int:
         """The bytes of our own files under `path`."""
@@ -179,7 +197,7 @@ class Folder:
             chunks=tuple(max(1, size) for size in chunks),
             dtype=dtype,
             compressors=[Crc32cCodec()],
-            dimension_names=names if len(names) == len(shape) else None,
+            dimension_names=names or None,
             chunk_key_encoding={"name": "default", "separator": "."},
         )
         self._put(f"{path}/zarr.json", scratch["zarr.json"].to_bytes())

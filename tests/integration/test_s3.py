@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import json
 import os
 import signal
 import subprocess
@@ -20,6 +21,7 @@ import zarr
 from services import free_ports, over_tmpfs, program, until
 
 from relcon_dask.cli.display import Console
+from relcon_dask.store import Store, lock
 
 KEY, SECRET = "dummy-key-id", "dummy-secret-7f3a"
 PORTS = [
@@ -178,6 +180,47 @@ def test_status_verify_repair_and_prune(s3, tmp_path):
     assert "Deleted 3 superseded stages" in relcon("prune", store)[1]
     assert len(s3.files.glob("bucket/kept.zarr/stages/labels-*/zarr.json")) == 1
     assert relcon("status", store)[1].startswith("Finished")
+
+
+def test_an_empty_folder_that_a_console_made_can_be_a_store(s3, tmp_path):
+    s3.files.call_s3("put_object", Bucket="bucket", Key="console/", Body=b"")
+    arguments = jobs.command(tmp_path, "paper", "s3://bucket/console")
+    code, log = processes.finished([*arguments, "--block-size=150"], env=s3.env)
+    assert code == 0, log
+    assert jobs.labels(tmp_path) == jobs.expected("paper")
+
+    s3.files.call_s3("put_object", Bucket="bucket", Key="theirs/photos/", Body=b"")
+    code, log = processes.finished([*arguments, "--store=s3://bucket/theirs"], env=s3.env)
+    assert code == 1
+    assert "holds other files (such as photos)" in log
+
+
+@pytest.mark.parametrize("output", ["store", "distances"])
+def test_a_missing_bucket_is_refused_before_the_input_is_read(s3, tmp_path, output):
+    arguments = [*jobs.command(tmp_path, "paper"), f"--{output}=s3://absent/out.zarr"]
+    (tmp_path / "data.csv").write_bytes(b"")
+    code, log = processes.finished(arguments, env=s3.env)
+    assert code == 1
+    assert "There is no bucket absent" in log
+    assert not s3.files.exists("absent")
+
+
+def _list_twice(url, steps):
+    folder = Store.create(url).folder
+    print(list(lock.claims(folder)), flush=True)
+    until((steps / "claimed").exists)
+    print(list(lock.claims(folder)))
+
+
+def test_a_writers_claim_is_seen_by_a_process_that_has_listed_the_store_before(s3, tmp_path):
+    """The lock rests on this, and s3fs by default keeps listings for good."""
+    with processes.Process(_list_twice, "s3://bucket/seen", tmp_path, env=s3.env) as reader:
+        until(lambda: reader.output)
+        group = {"zarr_format": 3, "node_type": "group", "attributes": {"relcon_dask": {}}}
+        s3.files.pipe("bucket/seen/writer-0/zarr.json", json.dumps(group).encode())
+        (tmp_path / "claimed").touch()
+        assert reader.wait() == 0, reader.output
+        assert reader.output == "[]\n['writer-0']\n"
 
 
 def test_what_workers_cannot_see_is_refused_before_any_work(s3, scheduler, private):
