@@ -1,4 +1,4 @@
-# The operator starts a cluster, runs the job on it, and removes the cluster when the job succeeds.
+# The operator starts a cluster, runs the job on it, and removes the cluster when the job ends.
 # The secret relcon-s3 holds AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, off AWS, AWS_ENDPOINT_URL.
 apiVersion: kubernetes.dask.org/v1
 kind: DaskJob
@@ -7,7 +7,9 @@ metadata:
 spec:
   job:
     spec:
-      restartPolicy: OnFailure # a restarted driver resumes from the store
+      # The operator frees the workers once this pod has succeeded or failed. Under OnFailure it
+      # would never fail. Delete the job and apply it again, and it resumes from the store.
+      restartPolicy: Never
       automountServiceAccountToken: false
       containers:
         - name: driver

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -58,6 +59,16 @@ def test_the_kubernetes_scheduler_is_internal_and_its_job_is_a_valid_command():
     (driver,) = job["spec"]["job"]["spec"]["containers"]
     parsed = Job.from_arguments(build_parser().parse_args(driver["args"][1:]))
     assert parsed.cluster.scheduler == "$(DASK_SCHEDULER_ADDRESS)"
+
+
+def test_a_kubernetes_job_that_fails_ends_its_pod_which_frees_the_workers():
+    """The operator deletes the cluster when the pod's phase becomes Succeeded or Failed."""
+    folder = os.environ.get("RELCON_DASK_CRDS") or lacking("the Dask operator's source")
+    source = (Path(folder).parents[3] / "controller" / "controller.py").read_text()
+    handlers = [part for part in source.split("@kopf.on.") if "await cluster.delete()" in part]
+    phases = {re.search(r'new="(\w+)"', part)[1] for part in handlers if "job-runner" in part}
+    assert phases == {"Succeeded", "Failed"}
+    assert manifest("job.yaml")["spec"]["job"]["spec"]["restartPolicy"] == "Never"
 
 
 def test_compose_is_valid_and_publishes_no_scheduler():
