@@ -1,14 +1,23 @@
 # Each target makes .venv and installs what it needs. Another Python: make PYTHON=python3.13 test
 PYTHON ?= python3
 BIN := .venv/bin
+# A file's tests stay in one process, so that they share its clusters and servers.
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test unit slow lint
 
 demo: .venv/.cluster
 	$(BIN)/python -m pipelines.demo
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+# All but the tests that need workers, servers or a browser.
+unit: .venv/.dev
+	$(PYTEST) --ignore=tests/integration
+
+slow: .venv/.dev
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from relcon_dask.store.backends import Folder
 
 
 @functools.cache
-def _context():
+def context():
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["warm", "processes"])
     with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
@@ -32,7 +32,7 @@ class Process:
     def __init__(self, function, *arguments, env=None):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         env = dict(os.environ) if env is None else env
-        self._process = _context().Process(
+        self._process = context().Process(
             target=_child, args=(self._log.name, env, function, arguments)
         )
         self._process.start()

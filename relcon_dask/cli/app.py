@@ -1,6 +1,8 @@
 """Pick the subcommand, and turn errors and signals into messages and exit codes."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -27,9 +29,14 @@ COMMANDS = [
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0 when done, 1 on an error, 2 on bad usage, and 128 + N when signal N stops it."""
+    atexit.register(gc.freeze)  # the last collection would take half a second, to no purpose
     try:
         with stoppable():
             arguments = _parse(argv)
+            if getattr(arguments, "workers", None) and arguments.command != "plan":
+                from relcon_dask.runtime import local
+
+                local.start_fork_server()  # before this process's own imports, which take as long
             return arguments.execute(arguments) or 0
     except RelConError as error:
         return _fail(str(error))
@@ -40,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except Stopped as stopped:
         print(
-            f"relcon: stopped by {stopped.signal.name}. With a store, the same command resumes.",
+            f"relcon: {stopped}. With a store, the same command resumes.",
             file=sys.stderr,
             flush=True,
         )
@@ -61,7 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=about.partition("\n")[0], description=about, allow_abbrev=False
         )
         module.add_arguments(command)
-        command.set_defaults(execute=module.execute)
+        command.set_defaults(execute=module.execute, command=name)
     return parser
 
 

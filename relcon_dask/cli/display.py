@@ -1,6 +1,7 @@
 """What commands print. Progress is a live line on a terminal, and plain dated lines in a log."""
 
 import contextlib
+import logging
 import os
 import shutil
 import sys
@@ -10,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from relcon_dask.progress import Progress
+from relcon_dask.progress import Progress, logger
 from relcon_dask.wording import count, duration
 
 _REDRAW = 0.1  # seconds between drawings of the live line
@@ -19,8 +20,17 @@ _BAR = 24
 _SIZES = 12
 
 
+class _Notes(logging.Handler):
+    def __init__(self, progress: Progress) -> None:
+        super().__init__(logging.WARNING)
+        self._progress = progress
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._progress.note(printable(record.getMessage()))
+
+
 class Console(Progress):
-    """As a context manager, it clears its live line when the run ends."""
+    """As a context manager, it shows the package's warnings, and clears its line at the end."""
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
@@ -28,11 +38,14 @@ class Console(Progress):
         self._lock = threading.Lock()
         self._stage = self._line = ""
         self._shown_at = 0.0
+        self._notes = _Notes(self)
 
     def __enter__(self) -> Self:
+        logger.addHandler(self._notes)
         return self
 
     def __exit__(self, *_: object) -> None:
+        logger.removeHandler(self._notes)
         self._draw("")
 
     def start(self, stage: str) -> None:

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM as an exception in the main thread."""
+"""Ctrl-C, SIGTERM and SLURM's warning of the walltime, as an exception in the main thread."""
 
 import contextlib
 import os
@@ -8,7 +8,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+WALLTIME_SIGNAL = "SIGUSR1"  # which the driver's script asks SLURM for; Windows has none
+_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", WALLTIME_SIGNAL)]
 _RETRY = 0.1  # seconds for the main thread to leave the finalizer that dropped a signal
 
 
@@ -17,6 +18,12 @@ class Stopped(KeyboardInterrupt):
 
     def __init__(self, number: int) -> None:
         self.signal = signal.Signals(number)
+
+    def __str__(self) -> str:
+        near_limit = self.signal.name == WALLTIME_SIGNAL and "SLURM_JOB_ID" in os.environ
+        return (
+            f"stopped by {self.signal.name}" + ", as the job's walltime is nearly up" * near_limit
+        )
 
 
 @contextlib.contextmanager

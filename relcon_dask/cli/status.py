@@ -3,10 +3,12 @@
 import argparse
 import json
 import time
+from collections import Counter
 from typing import Any
 
 from relcon_dask.cli.display import printable, steps
-from relcon_dask.wording import duration
+from relcon_dask.errors import ResourceError
+from relcon_dask.wording import count, duration
 
 _RESUME = " The same command resumes it."
 _STATES = {
@@ -26,15 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.store import Store, lock
-    from relcon_dask.store.status import last_attempt
+    from relcon_dask.store.status import SUBMITTED, last_attempt
 
     store = Store.open(arguments.store)
     record, has_result = last_attempt(store.folder), store.run_record() is not None
+    submitted = store.folder.attributes(SUBMITTED)
+    in_slurm = queue_lines(submitted) if submitted else []
     if arguments.json:
+        record = (record or {"state": "queued"}) | {"slurm": in_slurm} if in_slurm else record
         print(json.dumps(record, indent=1))
         return
     if record is None:
-        print("Finished." if has_result else "No run has begun.")
+        print(printable("\n".join(["Finished." if has_result else "No run has begun.", *in_slurm])))
         return
     running = record["state"] == "running"
     lines = [
@@ -51,7 +56,21 @@ def execute(arguments: argparse.Namespace) -> None:
         lines.append(f"  {name:<11} {_stage(stage, record['updated'], running)}")
     if has_result and record["state"] != "finished":
         lines.append("The store also holds the result of an earlier run.")
-    print(printable("\n".join(lines)))
+    print(printable("\n".join(lines + in_slurm)))
+
+
+def queue_lines(submitted: dict[str, Any]) -> list[str]:
+    """What SLURM says of a submitted job and its workers, for as long as they are in its queue."""
+    from relcon_dask.runtime.submission import queued_jobs
+
+    try:
+        driver, workers = queued_jobs(submitted)
+    except ResourceError as error:
+        return [f"SLURM cannot be asked about its jobs. {error}"]
+    where = f" on the cluster {submitted['cluster']}" if submitted["cluster"] else ""
+    lines = [f"SLURM job {driver.number}{where} is {driver.standing}."] if driver else []
+    standings = Counter(worker.standing for worker in workers)
+    return lines + [f"{count(n, 'worker job')}: {standing}." for standing, n in standings.items()]
 
 
 def _stage(stage: dict[str, Any], now: float, running: bool) -> str:

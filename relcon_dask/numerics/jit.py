@@ -30,15 +30,20 @@ class _Notice(event.Listener):
         self._say = say
 
     def on_start(self, _: event.Event) -> None:
-        if not _announced.is_set():
-            _announced.set()
-            self._say("Compiling the numerical kernels. Only the first run after an install does.")
+        announce_compiling(self._say)
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
 _announced = threading.Event()
+
+
+def announce_compiling(say: Callable[[str], None]) -> None:
+    """Once in a process, whether it is the one that compiles or its workers are."""
+    if not _announced.is_set():
+        _announced.set()
+        say("Compiling the numerical kernels. Only the first run after an install does.")
 
 
 def compile_notice(say: Callable[[str], None]) -> AbstractContextManager[Any]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import signal
 import ssl
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,30 +10,18 @@ from typing import Any
 
 import dask
 import distributed
-from dask.utils import parse_bytes
 
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.locations import Location
 from relcon_dask.plan import Resources
-from relcon_dask.runtime import Workers, active_runtime, batch_scripts, local, sbatch
+from relcon_dask.runtime import Workers, active_runtime, batch_scripts, local, slurm
 from relcon_dask.runtime.spec import ClusterSpec, require
-from relcon_dask.runtime.workers import WAIT_SETTING
+from relcon_dask.runtime.watch import WAIT_SETTING
 from relcon_dask.wording import install_hint
 
 _CONNECT_WAIT = 30  # seconds
 _LOGGERS = "distributed", "distributed.client", "tornado", "tornado.application", "asyncio", "bokeh"
 _IDLE = 30  # seconds before an adaptive cluster lets a worker go, and with it the worker's cache
-
-
-class _Client(distributed.Client):
-    """Closes if it cannot connect. Dask's own stays the default client, and later work hangs."""
-
-    def start(self, **options: Any) -> None:
-        try:
-            super().start(**options)
-        except Exception:
-            self.close()
-            raise
 
 
 @contextlib.contextmanager
@@ -79,8 +66,7 @@ def resources(spec: ClusterSpec) -> Resources:
     if spec.kind == "local":
         return local.resources(spec)
     if spec.kind == "slurm":
-        memory = parse_bytes(spec.memory_limit or batch_scripts.WORKER_MEMORY)
-        driver = parse_bytes(spec.driver_memory)
+        memory, driver = batch_scripts.worker_memory(spec), batch_scripts.driver_memory(spec)
         return Resources(spec.most_workers, spec.threads or 1, memory, driver, in_process=False)
     if spec.kind == "threads":
         with active_runtime(local=True) as threads:
@@ -105,26 +91,14 @@ def _reported(path: str) -> Iterator[None]:
 
 
 def _own(spec: ClusterSpec, stack: contextlib.ExitStack) -> distributed.Client:
-    start: Callable[[ClusterSpec], Any] = local.cluster
-    if spec.kind == "slurm":
-        sbatch.prepare(spec)
-        start = _slurm_starter()
+    start = slurm.cluster if spec.kind == "slurm" else local.cluster
     try:
         cluster = stack.enter_context(start(spec))
     except (OSError, RuntimeError) as error:
         raise ResourceError(f"The cluster did not start: {error.__cause__ or error}") from error
     if spec.max_workers:
         cluster.adapt(minimum=spec.first_workers, maximum=spec.max_workers, wait_count=_IDLE)
-    return _Client(cluster)
-
-
-def _slurm_starter() -> Callable[[ClusterSpec], Any]:
-    """Imported late, as it needs an extra. Importing dask-jobqueue also takes over Ctrl-C."""
-    handler = signal.getsignal(signal.SIGINT)
-    from relcon_dask.runtime import slurm
-
-    signal.signal(signal.SIGINT, handler)
-    return slurm.cluster
+    return distributed.Client(cluster)
 
 
 def _remote(spec: ClusterSpec) -> distributed.Client:
@@ -137,7 +111,10 @@ def _remote(spec: ClusterSpec) -> distributed.Client:
     try:
         security = distributed.Security(require_encryption=True, **given) if given else None
         timeout = min(spec.wait or _CONNECT_WAIT, _CONNECT_WAIT)
-        return _Client(spec.scheduler, security=security, timeout=timeout)
+        connect = partial(distributed.Client, spec.scheduler, security=security, timeout=timeout)
+        # A default client that fails to connect would stay the default, and later work would hang.
+        connect(set_as_default=False).close()
+        return connect()
     except (OSError, ValueError, TypeError, RuntimeError, ssl.SSLError) as error:
         raise ResourceError(
             f"Cannot connect to the scheduler at {spec.scheduler}: {str(error).rstrip('.')}. Check"

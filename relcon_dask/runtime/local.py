@@ -1,10 +1,14 @@
 """Worker processes on this machine, which listen on loopback alone."""
 
 import contextlib
+import multiprocessing
+import os
 import signal
+import sys
 from collections.abc import Iterator
-from multiprocessing import resource_tracker
+from multiprocessing import forkserver, resource_tracker
 
+import dask
 import distributed
 from dask.utils import parse_bytes
 from distributed.system import memory_limit
@@ -14,6 +18,8 @@ from relcon_dask.runtime import usable_cores
 from relcon_dask.runtime.spec import ClusterSpec
 
 _LOOPBACK = "127.0.0.1"
+_FORKS = sys.platform == "linux"  # macOS's libraries do not survive a fork, and Windows has none
+_WORKER_IMPORTS = ["distributed", "relcon_dask.pipeline"]
 
 
 def resources(spec: ClusterSpec) -> Resources:
@@ -23,10 +29,33 @@ def resources(spec: ClusterSpec) -> Resources:
     return Resources(spec.most_workers, threads, memory, memory_limit(), in_process=False)
 
 
+def start_fork_server() -> None:
+    """Begin to import what workers need, once for them all, while this process goes on."""
+    if not _FORKS:
+        return
+    before = dict(os.environ)
+    # A nanny would set these for its worker, and they must be there before NumPy is loaded.
+    wanted = dask.config.get("distributed.nanny.pre-spawn-environ")
+    added = {name: str(value) for name, value in wanted.items() if value is not None} | before
+    # The server is a `python -c`, which would otherwise import from the working folder.
+    added |= {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
+    multiprocessing.set_forkserver_preload(_WORKER_IMPORTS)
+    os.environ.update(added)
+    try:
+        with _children_deaf_to_ctrl_c():
+            forkserver.ensure_running()
+    finally:
+        for name in added.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
 @contextlib.contextmanager
 def cluster(spec: ClusterSpec) -> Iterator[distributed.LocalCluster]:
     each = resources(spec)
-    with contextlib.ExitStack() as stack:
+    start_fork_server()
+    method = {"distributed.worker.multiprocessing-method": "forkserver"} if _FORKS else {}
+    with dask.config.set(method), contextlib.ExitStack() as stack:
         with _children_deaf_to_ctrl_c():
             started = distributed.LocalCluster(
                 n_workers=spec.first_workers,

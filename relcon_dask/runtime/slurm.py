@@ -1,73 +1,115 @@
 """A scheduler in this process and workers in SLURM jobs, over TLS that is made for this job."""
 
+import asyncio
 import contextlib
-import os
-import shutil
+import ipaddress
 import socket
-import uuid
-from collections.abc import Callable, Iterator
-from functools import partial
+import threading
+import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import dask
 import distributed
-from dask_jobqueue.slurm import SLURMCluster, SLURMJob
+from distributed.deploy.spec import ProcessInterface
 from distributed.utils import get_ip_interface
 
 from relcon_dask.errors import ResourceError
-from relcon_dask.runtime import batch_scripts, sbatch
+from relcon_dask.runtime import batch_scripts, slurm_commands, submission, tls_keys
 from relcon_dask.runtime.spec import ClusterSpec
+from relcon_dask.runtime.watch import ABSENCE_KEY, Absence
+from relcon_dask.runtime.worker_jobs import WorkerJobs, clear_earlier_runs
+
+_LOOK = 0.5  # seconds between looks at the scheduler's workers
+_LONGEST_PAUSE = 30  # seconds between calls of squeue, which all of a site's users share
 
 
-class _WorkerJob(SLURMJob):
-    """dask-jobqueue pastes paths into its scripts unquoted, so it is given a finished one."""
+class _WorkerJob(ProcessInterface):
+    """How a `SpecCluster` starts and stops one of its workers."""
 
-    def __init__(self, *args: Any, script: Callable[[str, str], str], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._script = script
+    def __init__(self, scheduler: str, name: object, jobs: WorkerJobs) -> None:
+        super().__init__()
+        self._scheduler, self._name, self._jobs = scheduler, str(name), jobs
 
-    def job_script(self) -> str:
-        return self._script(self.scheduler, self.name)
+    async def start(self) -> None:
+        await asyncio.to_thread(self._jobs.add, self._name, self._scheduler)
+        await super().start()
 
-
-class _Cluster(SLURMCluster):
-    job_cls: Any = _WorkerJob
+    async def close(self) -> None:
+        await asyncio.to_thread(self._jobs.remove, self._name)
+        await super().close()
 
 
 @contextlib.contextmanager
-def cluster(spec: ClusterSpec) -> Iterator[SLURMCluster]:
-    job = os.environ.get(batch_scripts.JOB_VARIABLE) or uuid.uuid4().hex[:8]
-    name, host = f"relcon-{job}-worker", _own_address(spec.interface)
-    keys = Path(batch_scripts.log_folder(spec), f".relcon-{job}-tls")
+def cluster(spec: ClusterSpec) -> Iterator[distributed.SpecCluster]:
+    site, logs = submission.prepare(spec), batch_scripts.log_folder(spec)
+    host = _own_address(spec.interface, site)
+    clear_earlier_runs(logs, site)
+    security = _credentials(tls_keys.folder(logs, tls_keys.run_name()))
+    options = {"host": host, "port": 0, "protocol": "tls://", "security": security}
+    options |= {"dashboard": True, "dashboard_address": spec.dashboard_address(host)}
+    jobs, stop = WorkerJobs(spec, site, security), threading.Event()
     with contextlib.ExitStack() as stack:
-        sbatch.cancel_named(name)  # what this job left behind, if it was killed and requeued
-        stack.callback(shutil.rmtree, keys, ignore_errors=True)
-        started = _Cluster(
-            script=partial(batch_scripts.worker_script, spec, name, str(keys)),
-            cores=spec.threads or 1,
-            memory=spec.memory_limit or batch_scripts.WORKER_MEMORY,
-            processes=1,
-            security=_credentials(keys),
-            scheduler_options={"host": host, "dashboard_address": spec.dashboard_address(host)},
+        stack.callback(jobs.close)
+        # Dask would cancel a lost worker's job after 15 s, while SLURM holds it for a requeue.
+        stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "52 weeks"}))
+        started = distributed.SpecCluster(
+            scheduler={"cls": distributed.Scheduler, "options": options},
+            worker={"cls": _WorkerJob, "options": {"jobs": jobs}},
+            security=security,
             silence_logs=spec.log_level,
         )
-        stack.callback(_cancel, name)  # also those whose ids sbatch had not yet given
         stack.enter_context(started)
-        stack.callback(_cancel, name)  # first of all, since SIGKILL soon follows SIGTERM
+        client = stack.enter_context(distributed.Client(started, set_as_default=False))
+        stack.callback(jobs.close)  # first of all, since SIGKILL soon follows SIGTERM
+        stack.callback(stop.set)
+        threading.Thread(target=_supervise, args=[jobs, client, stop], daemon=True).start()
         started.scale(spec.first_workers)
         yield started
 
 
-def _cancel(name: str) -> None:
-    with contextlib.suppress(ResourceError):  # workers also end once their scheduler has
-        sbatch.cancel_named(name)
+def _supervise(jobs: WorkerJobs, client: distributed.Client, stop: threading.Event) -> None:
+    """Ask SLURM only while workers are missing, and less often the longer the same ones are."""
+    missing: set[str] = set()
+    pause, due = _LOOK, 0.0
+    while not stop.wait(_LOOK):
+        with contextlib.suppress(Exception):  # the run itself reports a lost scheduler
+            workers = client.scheduler_info(n_workers=-1)["workers"].values()
+            if missing != (missing := jobs.missing({str(worker["name"]) for worker in workers})):
+                pause, due = _LOOK, 0.0
+                client.set_metadata(ABSENCE_KEY, None)
+            if missing and time.monotonic() >= due:
+                pause = min(1.5 * pause, _LONGEST_PAUSE)
+                due = time.monotonic() + pause
+                try:
+                    absence = jobs.look_after(missing)
+                except ResourceError as error:  # the controller may be restarting
+                    absence = Absence(str(error), final=False)
+                client.set_metadata(ABSENCE_KEY, list(absence))
 
 
-def _own_address(interface: str | None) -> str:
+def _credentials(folder: Path) -> distributed.Security:
+    """A new key and a certificate signed by it, which workers find in `folder`."""
+    security = distributed.Security.temporary()
+    tls_keys.write(security, folder)
+    return security
+
+
+def _own_address(interface: str | None, site: str) -> str:
+    """An address of this machine that the compute nodes can reach."""
     try:
         if interface is not None:
             return get_ip_interface(interface)
-        return socket.gethostbyname(socket.gethostname())
+        named = socket.gethostbyname(socket.gethostname())
+        if not _is_loopback(named):
+            return named
+        nodes = map(socket.gethostbyname, slurm_commands.node_addresses(site))
+        other = next((node for node in nodes if not _is_loopback(node)), None)
+        if other is None:  # this machine is the whole cluster
+            return named
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.connect((other, 1))  # this picks a route, and sends nothing
+            return probe.getsockname()[0]
     except (OSError, ValueError) as error:
         raise ResourceError(
             f"Cannot tell which address the scheduler should listen on: {error}. Set interface to"
@@ -75,17 +117,5 @@ def _own_address(interface: str | None) -> str:
         ) from None
 
 
-def _credentials(folder: Path) -> distributed.Security:
-    """A new key and a certificate signed by it, which only this user can read."""
-    made = distributed.Security.temporary().get_tls_config_for_role("worker")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
-    paths: dict[str, str] = {}
-    for part in "key", "cert":
-        path = folder / f"{part}.pem"
-        path.touch(mode=0o600)
-        path.write_text(made[part])
-        paths |= {f"tls_{role}_{part}": str(path) for role in ("client", "scheduler", "worker")}
-    return distributed.Security(
-        require_encryption=True, tls_ca_file=paths["tls_worker_cert"], **paths
-    )
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback

@@ -2,32 +2,34 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib.util
 import threading
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from functools import partial
 from typing import Any
 
-import dask
 import distributed
 from distributed.comm import CommClosedError
 from distributed.system import memory_limit
 
 from relcon_dask.errors import RelConError, ResourceError
+from relcon_dask.numerics.jit import announce_compiling, compile_notice
 from relcon_dask.plan import Resources
-from relcon_dask.runtime.allocator import reuse_memory
+from relcon_dask.progress import logger
+from relcon_dask.runtime.allocator import return_freed_memory, reuse_memory
 from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
 from relcon_dask.runtime.thread_limits import serial_blas
+from relcon_dask.runtime.watch import KEPT, Stall, Watch
 
-WAIT_SETTING = "relcon.worker-wait"  # in Dask's configuration: seconds to go without any worker
-_DEFAULT_WAIT = 600
-_ROLL_CALL = 2  # seconds between looks at the workers, which come and go
+_REFRESH = 2  # seconds between looks at the workers, which come and go
 _QUICK = 0.02  # seconds: about what the scheduler takes over a task, there and back
 _DIRECT_IN_A_ROW = 9
+_COMPILING = "relcon-compiling"  # a topic of the scheduler's events
 
 
 class Workers(Runtime):
@@ -36,10 +38,11 @@ class Workers(Runtime):
         self._address = client.scheduler.address if client.scheduler else "its last address"
         self._slots: list[str] = []
         self._slots_at = -float("inf")
-        self._wait = float(dask.config.get(WAIT_SETTING, _DEFAULT_WAIT))
-        self._awaited: list[distributed.Future] = []
-        self._deserted = False
-        self._vet: Callable[[], None] = lambda: None
+        self._watch = Watch(client, self._address)
+        self._stage = "preflight"
+        self._check: Callable[[], None] = lambda: None
+        self._free: Task = lambda: None
+        self._relief: Future | None = None
 
     @property
     def dashboard(self) -> str | None:
@@ -52,42 +55,38 @@ class Workers(Runtime):
 
     @contextlib.contextmanager
     def watched(self) -> Iterator["Workers"]:
-        """Dask would wait for good once its last worker has gone. This gives up in time."""
-        stop = threading.Event()
-        threading.Thread(target=self._watch, args=[stop], name="relcon-watch", daemon=True).start()
+        """Within this context, no wait for the workers lasts for good."""
         try:
-            yield self
-            self.everywhere(reuse_memory, False)
+            self.client.subscribe_topic(_COMPILING, lambda _: announce_compiling(logger.warning))
+            with self._watch.running(self._relieve):
+                yield self
+                self.everywhere(reuse_memory, False)
         except Exception as error:
             lost = isinstance(error, CommClosedError) or self.client.status != "running"
             if isinstance(error, RelConError) or not lost:
                 raise
-            raise ResourceError(
-                f"The scheduler at {self._address} went away. With a store, finished work is kept."
-            ) from error
-        finally:
-            stop.set()
+            raise ResourceError(f"The scheduler at {self._address} went away. {KEPT}") from error
 
-    def _watch(self, stop: threading.Event) -> None:
-        seen = time.monotonic()
-        while not stop.wait(min(5, self._wait / 4)):
-            with contextlib.suppress(Exception):  # a lost scheduler fails the tasks by itself
-                if self.client.nthreads():
-                    seen = time.monotonic()
-                elif time.monotonic() - seen > self._wait:
-                    self._deserted = True
-                    self.client.cancel(self._awaited)
+    def free_memory_with(self, task: Task) -> None:
+        """Run `task` on each worker that pauses for lack of memory."""
+        self._free = task
 
-    def vet_with(self, check: Callable[[], None]) -> None:
+    def _relieve(self, paused: list[str]) -> None:
+        if self._relief is None or self._relief.done():
+            self._relief = _in_thread(
+                self.client.run, _freed, self._free, workers=paused, on_error="ignore"
+            )
+
+    def check_with(self, check: Callable[[], None]) -> None:
         """Run `check` now, and again before more work is handed out if a worker has joined."""
-        self._vet, self._slots, self._slots_at = check, [], -float("inf")
-        self._roll_call()
+        self._check, self._slots, self._slots_at = check, [], -float("inf")
+        self._refresh_slots()
 
-    def _roll_call(self) -> None:
-        if time.monotonic() - self._slots_at > _ROLL_CALL:
+    def _refresh_slots(self) -> None:
+        if time.monotonic() - self._slots_at > _REFRESH:
             workers = self._workers()
             if workers.keys() - set(self._slots):
-                self._vet()
+                self._check()
                 self.everywhere(reuse_memory, True)
             self._slots = [a for a in sorted(workers) for _ in range(workers[a]["nthreads"])]
             self._slots_at = time.monotonic()
@@ -106,27 +105,28 @@ class Workers(Runtime):
         """The workers, once there is one. A waiting task is what wakes an adaptive cluster."""
         while not (workers := self.client.scheduler_info(n_workers=-1)["workers"]):
             waiting = self.client.submit(int, key=f"waiting-{uuid.uuid4().hex}")
-            with self._watching("waiting", [waiting]):
+            with self._awaiting("waiting", [waiting]):
                 waiting.result()
         return workers
 
     def map(
         self, name: str, task: Task, arguments: Sequence[tuple], done: Callable[[], None]
     ) -> list[Any]:
-        self._roll_call()
+        self._refresh_slots()
         with warnings.catch_warnings():
             # An array in the driver's memory has no other way to the workers.
             warnings.filterwarnings("ignore", "Sending large graph")
             futures = self.client.compute(task_graph(name, partial(_on_worker, task), arguments))
-        with self._watching(name, futures):
+        with self._awaiting(name, futures) as stall:
             for future in distributed.as_completed(futures):
                 if future.status != "finished":
                     future.result()
+                stall.task_finished(time.monotonic())
                 done()
             return self.client.gather(futures)
 
     def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
-        self._roll_call()
+        self._refresh_slots()
         shares, homes = self._shared_out(pieces)
 
         def submit(i: int, **where: Any) -> distributed.Future:
@@ -134,7 +134,7 @@ class Workers(Runtime):
             return self.client.submit(call, key=f"{name}-{uuid.uuid4().hex}-{i}", **where)
 
         futures = [submit(i, workers=[home], allow_other_workers=True) for i, home in homes.items()]
-        with self._watching(name, futures):
+        with self._awaiting(name, futures):
             # If a task's worker goes while no other is there, Dask offers it to no newcomer.
             while not _all_done(futures, 2):
                 running = {key for keys in self.client.processing().values() for key in keys}
@@ -171,44 +171,63 @@ class Workers(Runtime):
     def _directly(self, task: Task, pieces: int, arguments: tuple) -> list[Any] | None:
         """A sweep in one broadcast, or None if a worker failed or has gone."""
         shares, homes = self._shared_out(pieces)
-        replies = self.client.run(_own_shares, task, shares, homes, arguments, on_error="return")
+        replies = self._broadcast(_own_shares, task, shares, homes, arguments)
         found = {i: r for own in replies.values() if isinstance(own, dict) for i, r in own.items()}
         return [found[i] for i in homes] if len(found) == len(homes) else None
 
     @contextlib.contextmanager
-    def _watching(self, name: str, futures: list[distributed.Future]) -> Iterator[None]:
-        self._awaited = futures
+    def _awaiting(self, name: str, futures: list[distributed.Future]) -> Iterator[Stall]:
         try:
-            yield
+            with self._watch.waiting(name, lambda: self.client.cancel(futures)) as stall:
+                yield stall
         except CancelledError as error:
-            if not self._deserted:
-                raise ResourceError(
-                    f"The scheduler at {self._address} went away, or cancelled the stage {name}."
-                    " With a store, finished work is kept."
-                ) from error
             raise ResourceError(
-                f"No worker joined the scheduler at {self._address} within {self._wait:g} s. See"
-                " whether they are still queued, or what their logs say; or wait longer (--wait, or"
-                f" {WAIT_SETTING} in Dask's configuration). With a store, finished work is kept."
-            ) from None
+                f"The scheduler at {self._address} went away, or cancelled the stage {name}. {KEPT}"
+            ) from error
         except distributed.KilledWorker as error:
             raise ResourceError(
                 f"Workers kept dying in a task of the stage {name}, most likely for lack of memory."
-                " Give each more memory or fewer threads. With a store, finished work is kept."
+                f" Give each more memory or fewer threads. {KEPT}"
             ) from error
         finally:
-            self._awaited = []
             for future in futures:
                 future.release()
 
     def everywhere(self, task: Task, *arguments: Any) -> dict[str, Any]:
         # On a thread, so that a slow import or server doesn't silence the worker's heartbeat.
-        results = self.client.run(asyncio.to_thread, task, *arguments, on_error="return")
+        results = self._broadcast(asyncio.to_thread, task, *arguments)
         # A worker that has just died is no fault: its tasks go elsewhere.
         return {name: r for name, r in results.items() if not isinstance(r, OSError)}
 
+    def _broadcast(self, *call: Any) -> dict[str, Any]:
+        replies = _in_thread(self.client.run, *call, on_error="return")
+        with self._watch.waiting(self._stage, replies.cancel):
+            return replies.result()
+
     def span(self, name: str) -> contextlib.AbstractContextManager[Any]:
+        self._stage = name
         return distributed.span(name)
+
+
+def _in_thread(function: Task, *arguments: Any, **options: Any) -> Future:
+    """Unlike an executor's, this call can be cancelled while it runs, and holds up no exit."""
+    future: Future = Future()
+
+    def run() -> None:
+        with contextlib.suppress(InvalidStateError):  # it was cancelled
+            try:
+                future.set_result(function(*arguments, **options))
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def _freed(task: Task) -> None:
+    task()
+    gc.collect()
+    return_freed_memory()
 
 
 def _all_done(futures: list[distributed.Future], seconds: float) -> bool:
@@ -237,5 +256,10 @@ async def _own_shares(
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:
-    with serial_blas():
+    with serial_blas(), compile_notice(_tell_of_compiling):
         return task(*arguments)
+
+
+def _tell_of_compiling(text: str) -> None:
+    with contextlib.suppress(ValueError):  # this thread is not running a task
+        distributed.get_worker().log_event(_COMPILING, text)

@@ -10,6 +10,7 @@ from relcon_dask._version import __version__
 from relcon_dask.errors import DamageError, InputError, RelConError, ResourceError, StoreError
 from relcon_dask.locations import Location
 from relcon_dask.runtime import Workers
+from relcon_dask.store import cache
 from relcon_dask.store.backends import Folder, TemporaryFolder
 
 # The standard library looks this up, so that it works where this package's functions would not.
@@ -21,7 +22,8 @@ def checked(cluster: Workers, folder: Folder, claim: str, inputs: Sequence[str])
     """Only the driver's own store holds its `claim`; another folder of the same name does not."""
     check = partial(_check_workers, cluster, folder, partial(_can_work, folder, claim, inputs))
     _check_scheduler(cluster)
-    cluster.vet_with(check)
+    cluster.free_memory_with(cache.shrink)
+    cluster.check_with(check)
     try:
         yield
     except (DamageError, InputError, ImportError, AttributeError):
@@ -31,7 +33,8 @@ def checked(cluster: Workers, folder: Folder, claim: str, inputs: Sequence[str])
 
 def check_readers(cluster: Workers, folder: Folder) -> None:
     _check_scheduler(cluster)
-    cluster.vet_with(partial(_check_workers, cluster, folder, partial(_can_see, folder, "")))
+    cluster.free_memory_with(cache.shrink)
+    cluster.check_with(partial(_check_workers, cluster, folder, partial(_can_see, folder, "")))
 
 
 def _check_scheduler(cluster: Workers) -> None:

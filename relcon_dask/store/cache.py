@@ -20,6 +20,7 @@ class Share(NamedTuple):
 _lock = threading.Lock()
 _held: dict[str, dict[Hashable, Any]] = {}
 _used: dict[str, int] = {}
+_lowered: dict[str, int] = {}  # limits that `shrink` has put below the runs' own
 
 
 def fetch(share: Share, key: Hashable, load: Callable[[], T]) -> T:
@@ -34,7 +35,8 @@ def fetch(share: Share, key: Hashable, load: Callable[[], T]) -> T:
         value = load()
     size = _size(value)
     with _lock:
-        if _used.get(share.run, 0) + size <= share.limit and key not in _held.get(share.run, ()):
+        limit = _lowered.get(share.run, share.limit)
+        if _used.get(share.run, 0) + size <= limit and key not in _held.get(share.run, ()):
             if sum(_used.values()) + size > share.limit:
                 for run in set(_held) - {share.run}:
                     del _held[run], _used[run]
@@ -47,6 +49,15 @@ def release(run: str) -> None:
     with _lock:
         _held.pop(run, None)
         _used.pop(run, None)
+        _lowered.pop(run, None)
+
+
+def shrink() -> None:
+    """Memory is short: drop every block, and let each run keep half as much until its release."""
+    with _lock:
+        _lowered.update({run: used // 2 for run, used in _used.items()})
+        _held.clear()
+        _used.clear()
 
 
 def _size(value: Any) -> int:

@@ -20,14 +20,14 @@ import psutil
 from relcon_dask.errors import StoreError
 from relcon_dask.store.backends import Folder
 
-BEAT = 2.0  # seconds between a writer's signs of life
+HEARTBEAT = 2.0  # seconds between a writer's heartbeats
 LEASE = 30.0  # a writer that is silent for so long counts as dead
 STATUS = "status"  # the group that holds the last record of the last run
 _PREFIX = "writer-"
 _CLOCK_ERROR = 3600.0  # a claim that seems older than this is not worth watching
 
 Record = dict[str, Any]
-_given_up: set[str] = set()  # this process's claims that a failing store would not let it remove
+_released: set[str] = set()  # this process's claims that a failing store would not let it remove
 
 
 class BusyError(StoreError):
@@ -35,7 +35,7 @@ class BusyError(StoreError):
 
 
 class Claim:
-    """Holds the store within a `with` block. Each sign of life includes `report()`."""
+    """Holds the store within a `with` block. Each heartbeat includes `report()`."""
 
     def __init__(
         self, folder: Folder, say: Callable[[str], None], report: Callable[[], Record] = dict
@@ -44,7 +44,9 @@ class Claim:
         self.path = _PREFIX + uuid.uuid4().hex
         self._who = {"host": socket.gethostname(), "pid": os.getpid(), "machine": _machine()}
         self._stop = threading.Event()
-        self._heart = threading.Thread(target=self._beat, name="relcon-writer", daemon=True)
+        self._thread = threading.Thread(
+            target=self._send_heartbeats, name="relcon-writer", daemon=True
+        )
         self._lost = False
 
     def __enter__(self) -> Self:
@@ -54,19 +56,19 @@ class Claim:
         except BusyError:
             raise
         except BaseException:
-            _given_up.add(self.path)
+            _released.add(self.path)
             raise
-        self._heart.start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop.set()
-        self._heart.join()
-        _given_up.add(self.path)
+        self._thread.join()
+        _released.add(self.path)
         with contextlib.suppress(StoreError):  # then it stays as a dead claim, and blocks nobody
             if not self._lost:
-                self._retire(self.path, self._record())
-            _given_up.discard(self.path)
+                self._remove(self.path, self._record())
+            _released.discard(self.path)
 
     def check(self) -> None:
         if self._lost:
@@ -78,7 +80,7 @@ class Claim:
         """Claim, then look again: of two that start together, at least one sees the other."""
         for path, record in claims(self.folder).items():
             if self._died(path, record):
-                self._retire(path, settled(record))
+                self._remove(path, as_killed(record))
         self.folder.set_attributes(self.path, self._record())
         if claims(self.folder).keys() <= {self.path}:
             return True
@@ -87,14 +89,14 @@ class Claim:
 
     def _died(self, path: str, record: Record) -> bool:
         """False if the writer left by itself meanwhile. Raises if it is alive."""
-        if path in _given_up or process_gone(record) or silence(record) > _CLOCK_ERROR:
+        if path in _released or process_gone(record) or heartbeat_age(record) > _CLOCK_ERROR:
             return True
         started, told = time.monotonic(), False
         while (waited := time.monotonic() - started) < LEASE:
-            if waited > 2 * BEAT and not told:
+            if waited > 2 * HEARTBEAT and not told:
                 self._say(f"Waiting up to {LEASE:g} s to see whether {writer(record)} is alive.")
                 told = True
-            time.sleep(BEAT / 8)
+            time.sleep(HEARTBEAT / 8)
             if (now := self.folder.attributes(path)) is None:
                 return False
             if now != record:
@@ -104,7 +106,7 @@ class Claim:
                 )
         return True
 
-    def _retire(self, path: str, record: Record) -> None:
+    def _remove(self, path: str, record: Record) -> None:
         if "state" in record:
             self.folder.set_attributes(STATUS, record)
         self.folder.remove(path)
@@ -112,8 +114,8 @@ class Claim:
     def _record(self) -> Record:
         return {**self._who, **self._report(), "updated": time.time()}
 
-    def _beat(self) -> None:
-        while not self._stop.wait(BEAT):
+    def _send_heartbeats(self) -> None:
+        while not self._stop.wait(HEARTBEAT):
             with contextlib.suppress(StoreError):  # an outage may pass; if not, the run will say
                 self._lost = self.path not in self.folder.children()
                 if self._lost:
@@ -126,7 +128,7 @@ def claims(folder: Folder) -> dict[str, Record]:
     return {path: record for path in paths if (record := folder.attributes(path)) is not None}
 
 
-def settled(record: Record) -> Record:
+def as_killed(record: Record) -> Record:
     """The record of a writer that is known to be dead."""
     return record | {"state": "killed"} if record.get("state") == "running" else record
 
@@ -136,8 +138,8 @@ def writer(record: Record) -> str:
     return f"process {record.get('pid')} on {record.get('host')}{job}"
 
 
-def silence(record: Record) -> float:
-    """Seconds since the writer's last sign of life, if its clock and ours agree."""
+def heartbeat_age(record: Record) -> float:
+    """Seconds since the writer's last heartbeat, if its clock and ours agree."""
     return time.time() - record.get("updated", 0)
 
 

@@ -11,6 +11,8 @@ from relcon_dask.store import lock
 from relcon_dask.store.backends import Folder
 from relcon_dask.store.lock import Record
 
+SUBMITTED = "submitted"  # the group that names the last SLURM job that was queued for the store
+
 
 class Recorder(Progress):
     """Passes everything on to `shown`, and keeps a record that goes out with each heartbeat."""
@@ -87,12 +89,12 @@ def last_attempt(folder: Folder) -> Record | None:
     """The record of the run under way, or else of the last one.
 
     Its state is "running", "finished", "failed", "stopped" or "killed"; or "silent", if it was
-    running elsewhere and has given no sign of life for a while.
+    running elsewhere and has sent no heartbeat for a while.
     """
     for record in lock.claims(folder).values():
         if record.get("state") == "running" and lock.process_gone(record):
-            return lock.settled(record)
-        if record.get("state") == "running" and lock.silence(record) > lock.LEASE:
+            return lock.as_killed(record)
+        if record.get("state") == "running" and lock.heartbeat_age(record) > lock.LEASE:
             return record | {"state": "silent"}
         if "state" in record:
             return record

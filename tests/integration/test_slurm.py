@@ -1,225 +1,463 @@
-"""`relcon submit`, through stand-ins for sbatch and scancel that run the scripts here."""
+"""`relcon submit` and `relcon run` on a real SLURM with two compute nodes, and what it does."""
 
 import contextlib
+import ctypes
+import functools
 import json
 import os
+import re
+import shlex
 import signal
 import socket
 import ssl
 import subprocess
-from pathlib import Path
 
 import jobs
+import processes
 import psutil
 import pytest
-from processes import ended
-from services import program, unshare, until
-
-from relcon_dask.cli import main
-from relcon_dask.runtime import batch_scripts
-from relcon_dask.runtime.spec import ClusterSpec
+import slurm_cluster
+from services import lacking, program, until
+from slurm_cluster import ADDRESSES, INTERFACE
 
 AWKWARD = """it's a "run" $(touch oops) `touch oops` #1; 100%j é"""
+# As sitecustomize, it holds the driver before a stage, for as long as the file `hold` is there.
+HOLD = """
+import os, sys, time
+if "relcon_dask" in sys.orig_argv:
+    from relcon_dask.cli.display import Console
+    start = Console.start
+    def held(self, stage):
+        if stage == {stage!r} and os.path.exists("hold"):
+            print("held", file=sys.stderr, flush=True)
+            while os.path.exists("hold"):
+                time.sleep(0.05)
+        start(self, stage)
+    Console.start = held
+"""
+NEVER_STARTS = {"walltime": "09:00:00"}  # over the partition's limit
 
 
-class Slurm:
-    def __init__(self, home, folder, capsys):
-        self.home, self.folder, self._capsys = home, folder, capsys
-        self.configure()
+def _enter(pid):
+    """Move this process to a node. It keeps its process id."""
+    with contextlib.ExitStack() as stack:
+        spaces = [stack.enter_context(open(f"/proc/{pid}/ns/{n}")) for n in ("net", "uts")]
+        assert not any(ctypes.CDLL(None).setns(space.fileno(), 0) for space in spaces)
 
-    def configure(self, **starts):
-        (self.home / "config.json").write_text(json.dumps(starts))
 
-    def write_job(self, method="paper", **cluster):
+def _on_login_node(pid, hosts):
+    _enter(pid)
+    new_mounts = 0x20000
+    assert ctypes.CDLL(None).unshare(new_mounts) == 0
+    subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+    subprocess.run(["mount", "--bind", hosts, "/etc/hosts"], check=True)
+
+
+class Site:
+    """A user's folder on the cluster."""
+
+    def __init__(self, cluster, folder):
+        self.cluster, self.folder, self.run = cluster, folder, cluster.run
+        self.store, self.job = folder / "run.zarr", folder / "my job.toml"
+        self.hosts = cluster.folder / "login.hosts"
+
+    def write_job(self, method="guided", **cluster):
         jobs.write_inputs(self.folder)
         top = {"data": "data.csv", "triplets": "triplets.csv", "method": method}
         top |= {"store": "run.zarr", "labels": "labels.csv"}
         top |= {"block_size": jobs.BLOCK, "n_eigenpairs": 4}
-        cluster = {"kind": "slurm", "interface": "lo", "dashboard": ":0"} | cluster
+        cluster = {"kind": "slurm", "dashboard": ":0"} | cluster
         lines = [[f"{k} = {json.dumps(v)}" for k, v in part.items()] for part in (top, cluster)]
-        (self.folder / "my job.toml").write_text("\n".join([*lines[0], "[cluster]", *lines[1]]))
-        return str(self.folder / "my job.toml")
+        self.job.write_text("\n".join([*lines[0], "[cluster]", *lines[1]]))
+        return self.job
+
+    def start(self, *arguments, **env):
+        hook = functools.partial(_on_login_node, self.cluster.pid("login"), self.hosts)
+        return processes.relcon(arguments, hook, env=self.cluster.env | env)
+
+    def relcon(self, *arguments, code=0, **env):
+        with self.start(*arguments, **env) as process:
+            assert process.wait() == code, process.output
+            assert "Traceback" not in process.output
+            return process.output
 
     def submit(self, *arguments, **cluster):
-        assert main(["submit", self.write_job(*arguments, **cluster)]) == 0
-        return int(self._capsys.readouterr().out)
+        return self.relcon("submit", self.write_job(*arguments, **cluster)).split()[0]
 
-    def jobs(self, role):
-        found = [json.loads(path.read_text()) for path in sorted(self.home.glob("*.job"))]
-        return [job for job in found if job["role"] == role]
+    def submit_and_hold(self, **cluster):
+        """A job with a worker on each node, which waits halfway for `release`."""
+        (hooks := self.folder / "hooks").mkdir()
+        (hooks / "sitecustomize.py").write_text(HOLD.format(stage=halfway()))
+        (self.folder / "hold").touch()
+        setup = [f'export PYTHONPATH={shlex.quote(str(hooks))}:"$PYTHONPATH"']
+        number = self.submit(workers=2, threads=2, setup=setup, **cluster)
+        self.wait_for_log(number, "held\n")
+        self.wait_for_log(number, " joined.", times=2)
+        assert {job["node"] for job in self.queue("-worker")} == {"node1", "node2"}
+        return number
+
+    def release(self):
+        (self.folder / "hold").unlink()
+
+    def queue(self, name_ends="", *flags):
+        lines = self.run("squeue", "--noheader", "--format=%i|%N|%j", *flags).splitlines()
+        found = [line.split("|") for line in lines if "|" in line]
+        return [{"id": id, "node": node} for id, node, name in found if name.endswith(name_ends)]
+
+    def shown(self, number):
+        return self.run("scontrol", "show", "job", number)
 
     def log(self, number):
-        return (self.folder / "logs" / f"relcon-{number}.log").read_text()
+        path = self.folder / "logs" / f"relcon-{number}.log"
+        return path.read_text() if path.exists() else ""
+
+    def wait_for_log(self, number, text, times=1):
+        until(lambda: self.log(number).count(text) >= times or not self.queue("my job"))
+        assert self.log(number).count(text) >= times, self.log(number)
 
     @property
-    def driver(self):
-        return self.jobs("driver")[0]["pid"]
+    def keys(self):
+        return list(self.folder.glob("logs/.relcon-*"))
 
-    def wait_until(self, condition):
-        until(lambda: condition() or ended(self.driver))
-        assert condition(), self.log(100)
+    def assert_nothing_is_left(self, number=None):
+        until(lambda: not self.queue())
+        assert not self.keys
+        assert "Traceback" not in self.log(number)
 
-    def assert_nothing_is_left(self):
-        until(lambda: ended(self.driver))
-        for job in self.jobs("worker") + self.jobs("held"):
-            assert (self.home / f"{job['id']}.cancelled").exists()
-            until(lambda job=job: job["pid"] is None or ended(job["pid"]))
-        assert not list(self.folder.glob("logs/.relcon-*"))
-        assert "Traceback" not in self.log(100)
+    def assert_finishes(self, number, method="guided"):
+        self.assert_nothing_is_left(number)
+        assert "JobState=COMPLETED" in self.shown(number), self.log(number)
+        assert jobs.labels(self.folder) == jobs.expected(method)
+
+    def kill(self, node, name=None):
+        for process in self.cluster.processes(node):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.name() == name if name else process.name() != "cat":
+                    process.kill()
+
+
+def halfway():
+    names = jobs.stages("guided")
+    return names[len(names) // 2]
+
+
+def need_slurm(*more):
+    if os.geteuid():
+        lacking("root, to run SLURM's daemons")
+    for name in *slurm_cluster.PROGRAMS, *more:
+        program(name)
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    need_slurm()
+    with slurm_cluster.running() as cluster:
+        yield cluster
 
 
 @pytest.fixture
-def slurm(tmp_path, monkeypatch, capsys):
-    home, folder = tmp_path / "slurm", tmp_path / AWKWARD
-    home.mkdir()
-    folder.mkdir()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("STANDIN_SLURM", str(home))
-    monkeypatch.setenv("PATH", str(Path(__file__).parents[1] / "standin_slurm"), prepend=os.pathsep)
-    yield (slurm := Slurm(home, folder, capsys))
-    for job in slurm.jobs("driver") + slurm.jobs("worker"):
-        if job["pid"] and not ended(job["pid"]):
-            os.killpg(job["pid"], signal.SIGKILL)
+def site(slurm, tmp_path):
+    (tmp_path / AWKWARD).mkdir()
+    yield (site := Site(slurm, tmp_path / AWKWARD))
+    site.run("scancel", "--me")
+    until(lambda: not site.queue())
     assert not list(tmp_path.rglob("oops"))
 
 
-@contextlib.contextmanager
-def two_nodes():
-    """Commands that start a job in either of two network namespaces, joined by `fabric0`."""
-    ip, hold = program("ip"), ["sh", "-c", "echo; exec cat"]
-    with contextlib.ExitStack() as stack:
-
-        def node(start):
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            holder = stack.enter_context(subprocess.Popen([*start, *hold], **pipes))
-            holder.stdout.readline()
-            return str(holder.pid)
-
-        first = node(unshare("--net"))
-        on_first = ["nsenter", "--target", first, "--user", "--net", "--preserve-credentials"]
-        second = node([*on_first, "unshare", "--net"])
-        to_second = ["nsenter", "--target", second, "--net"]
-        link = f"link add fabric0 type veth peer name fabric0 netns {second}"
-        subprocess.run([*on_first, ip, *link.split()], check=True)
-        for number, start in enumerate([on_first, on_first + to_second], 1):
-            address = f"address add 10.77.0.{number}/24 dev fabric0"
-            for step in address, "link set fabric0 up", "link set lo up":
-                subprocess.run([*start, ip, *step.split()], check=True)
-        yield {"driver": on_first, "worker": to_second}
+def test_a_whole_job_over_two_nodes_whose_names_resolve_to_loopback(site):
+    number = site.submit_and_hold(scratch="scratch " + AWKWARD)
+    shown = site.relcon("status", site.store)
+    assert f"SLURM job {number} is running.\n2 worker jobs: running." in shown
+    site.release()
+    site.assert_finishes(number)
+    assert f"Dashboard: http://{ADDRESSES['node1']}:" in site.log(number)
+    joined = re.findall(r"The worker tls://([\d.]+):\d+ joined", site.log(number))
+    assert sorted(joined) == [ADDRESSES["node1"], ADDRESSES["node2"]]
+    assert (site.folder / ("scratch " + AWKWARD)).is_dir()
+    assert "SLURM job" not in site.relcon("status", site.store)
 
 
-def test_the_scripts_pass_shellcheck_and_carry_the_settings(slurm, capsys):
-    cluster = {"account": "lab 7", "partition": "batch", "walltime": "01:30:00", "threads": 3}
-    cluster |= {"setup": ["export A=1"], "directives": ["--qos=low"], "scratch": AWKWARD}
-    assert main(["submit", slurm.write_job(**cluster), "--dry-run"]) == 0
-    spec = ClusterSpec(kind="slurm", folder=str(slurm.folder), **cluster)
-    worker = batch_scripts.worker_script(spec, "w", AWKWARD, "tls://10.0.0.1:1", "0")
-    assert "#SBATCH --cpus-per-task=3\n" in worker
-    for script in capsys.readouterr().out, worker:
-        for line in '--account="lab 7"', "--partition=batch", "--time=01:30:00", "--qos=low":
-            assert f"\n#SBATCH {line}\n" in script
-        assert "\nexport A=1\n" in script
-        checked = subprocess.run([program("shellcheck"), "-"], input=script, text=True)
-        assert checked.returncode == 0
-    assert not slurm.jobs("driver")
-    assert not (slurm.folder / "logs").exists()
+def test_the_script_passes_shellcheck_and_sbatch_reads_it_as_meant(site):
+    cluster = {"account": "lab\\ '7", "partition": "other", "walltime": "01:30:00"}
+    cluster |= {"setup": ["export A=1"], "directives": ['--comment="a b"']}
+    script = site.relcon("submit", site.write_job(**cluster), "--dry-run")
+    assert "\nexport A=1\n" in script
+    assert not site.queue()
+    assert not (site.folder / "logs").exists()
+    (path := site.folder / "script.sh").write_text(script)
+    shown = site.shown(site.run("sbatch", "--parsable", "--hold", path).strip())
+    for text in "Account=lab\\ '7 ", "Partition=other", "TimeLimit=01:30:00", "Comment=a b":
+        assert text in shown
+    assert f"StdOut={site.folder.parent}/{AWKWARD.split('%')[0]}%" in shown
+
+    with site.start("run", site.write_job(threads=3, scratch=AWKWARD, **cluster | NEVER_STARTS)):
+        (worker,) = until(lambda: site.queue("-worker"))
+    assert "CPUs/Task=3" in site.shown(worker["id"])
+    for text in script, site.run("scontrol", "write", "batch_script", worker["id"], "-"):
+        # SC2016 points out that a $ within single quotes stays text, which is the intent.
+        command = [program("shellcheck"), "--exclude=SC2016", "-"]
+        assert subprocess.run(command, input=text, text=True).returncode == 0
 
 
 @pytest.mark.parametrize(
     ("cluster", "message"),
     [
         ({"partition": "nope"}, "sbatch refused: sbatch: error: invalid partition"),
+        ({"memory_limit": "99GiB"}, "Memory specification can not be satisfied"),
+        ({"driver_memory": "99GiB"}, "Memory specification can not be satisfied"),
+        ({"threads": 64}, "configuration is not available\nA worker asks for 64 cores"),
         ({"account": "a\nrm x"}, "an option on one line"),
+        ({"directives": ['--comment="a']}, "is not whole"),
         ({"logs": "a\\b"}, "has a backslash"),
-        ({"kind": "local"}, 'interface is for a cluster of kind "slurm"'),
+        ({"kind": "local", "interface": "lo"}, 'interface is for a cluster of kind "slurm"'),
     ],
 )
-def test_a_bad_job_is_refused_before_it_queues(slurm, capsys, cluster, message):
-    assert main(["submit", slurm.write_job(**cluster)]) == 1
-    assert message in capsys.readouterr().err
-    assert not slurm.jobs("driver")
+def test_a_bad_job_is_refused_before_it_queues(site, cluster, message):
+    assert message in site.relcon("submit", site.write_job(**cluster), code=1)
+    assert not site.queue()
+    assert not site.store.exists()
 
 
-def test_missing_input_and_missing_sbatch(slurm, capsys, monkeypatch):
-    job = slurm.write_job()
-    monkeypatch.setenv("PATH", str(slurm.home))
-    assert main(["submit", job]) == 1
-    assert "There is no sbatch" in capsys.readouterr().err
-    (slurm.folder / "triplets.csv").unlink()
-    assert main(["submit", job]) == 1
-    assert "triplets.csv: no such file" in capsys.readouterr().err
+def test_missing_input_and_missing_sbatch(site):
+    job = site.write_job()
+    code, log = processes.finished(["submit", job], env=os.environ | {"PATH": str(site.folder)})
+    assert (code, "There is no sbatch" in log) == (1, True)
+    (site.folder / "triplets.csv").unlink()
+    assert "triplets.csv: no such file" in site.relcon("submit", job, code=1)
 
 
-@pytest.mark.parametrize("method", ["guided", pytest.param("paper", marks=pytest.mark.slow)])
-def test_adaptive_workers_in_another_network_namespace(slurm, method):
-    with two_nodes() as starts:
-        slurm.configure(**starts)
-        number = slurm.submit(
-            method,
-            interface="fabric0",
-            workers=0,
-            max_workers=1,
-            scratch="scratch " + AWKWARD,
-            setup=['echo "$SLURM_JOB_ID" >> set-up'],
-        )
-        slurm.assert_nothing_is_left()
-    assert "Dashboard: http://10.77.0.1:" in slurm.log(number)
-    assert jobs.labels(slurm.folder) == jobs.expected(method), slurm.log(number)
-    assert (slurm.folder / "set-up").read_text().split() == ["100", "101"]
-    assert (slurm.folder / ("scratch " + AWKWARD)).is_dir()
-    worker_log = (slurm.folder / "logs" / "relcon-100-worker-101.log").read_text()
-    assert "tls://10.77.0.2:" in worker_log
+def test_a_job_that_waits_for_nodes_to_come_up_is_taken(site):
+    site.run("scontrol", "update", "nodename=node1,node2", "state=drain", "reason=repairs")
+    try:
+        number = site.submit()
+        assert [job["id"] for job in site.queue()] == [number]
+        site.run("scancel", number)
+    finally:
+        site.run("scontrol", "update", "nodename=node1,node2", "state=resume")
 
 
-@pytest.mark.parametrize("method", ["paper", pytest.param("guided", marks=pytest.mark.slow)])
-def test_a_requeued_job_resumes_and_clears_its_old_workers(slurm, method):
-    number = slurm.submit(method)
-    slurm.wait_until(lambda: "eigenpairs  started" in slurm.log(number))
-    os.killpg(slurm.driver, signal.SIGKILL)
-    env = os.environ | {"STANDIN_REQUEUE": str(number)}
-    subprocess.run(["sbatch", slurm.home / f"{number}.sh"], env=env, check=True)
-    slurm.assert_nothing_is_left()
-    assert len(slurm.jobs("worker")) == 2
-    assert jobs.logged_outcomes(slurm.log(number))["kernel"] == "reused"
-    assert jobs.labels(slurm.folder) == jobs.expected(method)
+def test_submit_and_status_give_the_reason_for_a_pending_job(site):
+    said = site.relcon("submit", site.write_job(**NEVER_STARTS))
+    number = said.split()[0]
+    # SLURM starts with the vaguer reason, and comes to the other within seconds.
+    assert re.search(rf"SLURM job {number} is pending \(Partition(Config|TimeLimit)\)", said)
+    until(lambda: "Reason=PartitionTimeLimit" in site.shown(number))
+    line = f"SLURM job {number} is pending (PartitionTimeLimit)."
+    assert line in site.relcon("status", site.store)
+    record = json.loads(site.relcon("status", site.store, "--json"))
+    assert record == {"state": "queued", "slurm": [line]}
 
 
-@pytest.mark.parametrize("stop", ["SIGTERM", "SIGINT"])
-def test_the_scheduler_wants_the_jobs_key_and_cancelling_leaves_no_workers(slurm, stop):
-    slurm.configure(worker="hold")
-    number = slurm.submit(workers=3)
-    slurm.wait_until(lambda: len(slurm.jobs("worker")) == 3)
-
-    keys = slurm.folder / "logs" / f".relcon-{number}-tls"
-    assert [p.stat().st_mode & 0o777 for p in (keys, keys / "key.pem")] == [0o700, 0o600]
-    sockets = psutil.Process(slurm.driver).net_connections()
-    assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
-    port = int((slurm.home / "101.sh").read_text().split("tls://127.0.0.1:")[1].split()[0])
-    assert _greeted(port, keys, with_key=True)
-    assert not _greeted(port, keys, with_key=False)
-
-    if stop == "SIGTERM":
-        subprocess.run(["scancel", str(number)], check=True)
-    else:
-        os.kill(slurm.driver, signal.SIGINT)
-    slurm.assert_nothing_is_left()
-    assert f"stopped by {stop}" in slurm.log(number)
+def test_workers_that_stay_pending_are_explained_and_cancelled(site):
+    said = site.relcon("run", site.write_job(wait=3, **NEVER_STARTS), code=1)
+    assert "Note: A worker's job is pending (Partition" in said
+    assert re.search(r"No worker joined .* within 3 s. A worker's job is pending \(Partition", said)
+    site.assert_nothing_is_left()
 
 
-def _greeted(port, keys, with_key):
+def test_the_job_file_wins_over_variables(site):
+    variables = {"SBATCH_PARTITION": "other", "SBATCH_TIMELIMIT": "5", "SBATCH_JOB_NAME": "x"}
+    variables |= {"SBATCH_MEM_PER_CPU": "7", "SBATCH_NO_REQUEUE": "1", "SBATCH_ARRAY_INX": "1-3"}
+    variables |= {"SBATCH_ACCOUNT": "default", "SBATCH_OUTPUT": "/dev/null", "SBATCH_WAIT": "1"}
+    job = site.write_job(directives=["--partition batch"], **NEVER_STARTS)
+    site.relcon("submit", job, **variables)
+    with site.start("run", job, SQUEUE_PARTITION="other", **variables):
+        until(lambda: site.queue("-worker"))
+    assert len(site.queue("my job")) == len(site.queue("-worker")) == 1
+    for queued in site.queue():
+        shown = site.shown(queued["id"])
+        for text in "Partition=batch", "TimeLimit=09:00:00", "MinMemoryNode=4G", "Requeue=1":
+            assert text in shown
+        assert "/logs/relcon-" in shown
+        assert "Account=default" in shown  # of which the file says nothing
+
+
+def test_memory_per_cpu_replaces_our_request(site):
+    job = site.write_job(directives=["--mem-per-cpu=1500"], threads=2, **NEVER_STARTS)
+    site.relcon("submit", job)
+    with site.start("run", job):
+        (worker,) = until(lambda: site.queue("-worker"))
+    assert ["MinMemoryCPU=1500M" in site.shown(job["id"]) for job in site.queue()] == [True] * 2
+    script = site.run("scontrol", "write", "batch_script", worker["id"], "-")
+    assert f"--memory-limit={3000 * 2**20} " in script
+
+
+def test_a_worker_that_sbatch_refuses_is_reported_at_once(site):
+    """The partition closes after the trial, and before the first worker is queued."""
+    job = site.write_job(partition="other", wait=3600)
+    (site.folder / "bin").mkdir()
+    closing = "scontrol update partition=other state=drain"
+    wrapper = f'#!/bin/sh\n{program("scancel")} "$@" && {closing}\n'
+    (site.folder / "bin" / "scancel").write_text(wrapper)
+    (site.folder / "bin" / "scancel").chmod(0o755)
+    try:
+        said = site.relcon("run", job, code=1, PATH=f"{site.folder}/bin:{os.environ['PATH']}")
+    finally:
+        site.run("scontrol", "update", "partition=other", "state=up")
+    assert re.search("error: No worker will join .* Required partition not available", said)
+    site.assert_nothing_is_left()
+
+
+def test_a_worker_that_cannot_start_is_reported_with_its_log(site):
+    said = site.relcon("run", site.write_job(setup=["module_that_is_not_there"], wait=3600), code=1)
+    assert re.search("error: No worker will join .* module_that_is_not_there: command not", said)
+    site.assert_nothing_is_left()
+
+
+def test_no_route_to_the_nodes_is_an_error_that_names_interface(site):
+    site.run("scontrol", "update", "nodename=node1", "nodeaddr=10.78.0.1")
+    try:
+        assert "Set interface to" in site.relcon("run", site.write_job(**NEVER_STARTS), code=1)
+    finally:
+        site.run("scontrol", "update", "nodename=node1", f"nodeaddr={ADDRESSES['node1']}")
+
+
+def test_the_next_run_removes_a_killed_runs_key_and_workers_and_no_others(site):
+    job = site.write_job(**NEVER_STARTS)
+    with site.start("run", job):
+        until(lambda: site.queue("-worker"))
+        kept = site.queue(), site.keys
+        with site.start("run", job):
+            until(lambda: len(site.queue("-worker")) == 2)
+        (site.folder / "logs" / ".relcon-99999-tls").mkdir()  # of a driver's job that has ended
+        assert len(site.keys) == 3
+        site.relcon("run", job, "--wait=1", code=1)
+        assert (site.queue(), site.keys) == kept
+
+
+def _greeted(node, address, keys, with_key):
+    _enter(node)
     context = ssl.create_default_context(cafile=keys / "cert.pem")
     context.check_hostname = False
     if with_key:
         context.load_cert_chain(keys / "cert.pem", keys / "key.pem")
-    plain = socket.create_connection(("127.0.0.1", port), 60)
+    plain = socket.create_connection(address, 60)
     with contextlib.suppress(ssl.SSLError, ConnectionError), context.wrap_socket(plain) as stream:
-        return bool(stream.recv(1))
-    return False
+        return 10 + bool(stream.recv(1))
+    return 10
 
 
-def test_workers_that_never_arrive(slurm, capsys):
-    slurm.configure(worker="hold")
-    assert main(["run", slurm.write_job(wait=2)]) == 1
-    assert "No worker joined the scheduler at tls://127.0.0.1:" in capsys.readouterr().err
-    (worker,) = slurm.jobs("worker")
-    assert (slurm.home / f"{worker['id']}.cancelled").exists()
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_the_scheduler_wants_the_jobs_key_and_a_signal_leaves_no_workers(site, stop):
+    with site.start("run", site.write_job(workers=3, interface=INTERFACE, **NEVER_STARTS)) as run:
+        until(lambda: len(site.queue("-worker")) == 3)
+        (keys,) = site.keys
+        assert [p.stat().st_mode & 0o777 for p in (keys, keys / "key.pem")] == [0o700, 0o600]
+        listening = site.run("ss", "--no-header", "--listening", "--tcp", "--numeric").splitlines()
+        ours = {line.split()[3] for line in listening} - {"0.0.0.0:6817"}
+        assert {address.split(":")[0] for address in ours} == {ADDRESSES["login"]}
+        script = site.run("scontrol", "write", "batch_script", site.queue()[0]["id"], "-")
+        address = ADDRESSES["login"], int(re.search(r"tls://[\d.]+:(\d+)", script)[1])
+        for with_key in True, False:
+            node = site.cluster.pid("node1")
+            with processes.Process(_greeted, node, address, keys, with_key) as stranger:
+                assert stranger.wait() == 10 + with_key, stranger.output
+        os.killpg(run.pid, stop)
+        assert run.wait() == 128 + stop
+    assert f"stopped by {stop.name}" in run.output
+    assert "Traceback" not in run.output
+    site.assert_nothing_is_left()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", jobs.METHODS)
+def test_adaptive_workers_on_a_named_interface(site, method):
+    setup = ['echo "$SLURM_JOB_ID" >> set-up']
+    number = site.submit(method, interface=INTERFACE, workers=0, max_workers=1, setup=setup)
+    site.assert_finishes(number, method)
+    assert (site.folder / "set-up").read_text().split() == [number, str(int(number) + 2)]
+    assert f"The worker tls://{ADDRESSES['node2']}:" in site.log(number)
+
+
+@pytest.mark.slow
+def test_requeued_workers_rejoin(site):
+    number = site.submit_and_hold()
+    workers = [job["id"] for job in site.queue("-worker")]
+    site.run("scontrol", "requeue", ",".join(workers))
+    site.wait_for_log(number, " left.", times=2)
+    site.release()
+    site.assert_finishes(number)
+    assert "A worker's job is pending (BeginTime)" in site.log(number)
+    assert all("Restarts=1" in site.shown(worker) for worker in workers)
+
+
+@pytest.mark.slow
+def test_workers_whose_jobs_end_are_replaced(site):
+    number = site.submit_and_hold()
+    site.run("scancel", *[job["id"] for job in site.queue("-worker")])
+    site.wait_for_log(number, " left.", times=2)
+    site.release()
+    site.assert_finishes(number)
+    assert "Another takes its place" in site.log(number)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("node", ["node2", "node1"], ids=["a worker's", "the driver's"])
+@pytest.mark.parametrize("victim", ["slurmd", None], ids=["slurmd", "all processes"])
+def test_a_node_fails(site, node, victim):
+    number = site.submit_and_hold()
+    (job, *_) = [job["id"] for job in site.queue("my job") + site.queue() if job["node"] == node]
+    site.kill(node, victim)
+    try:
+        until(lambda: "Restarts=1" in site.shown(job) and "=RUNNING" in site.shown(job))
+        site.release()
+        site.assert_finishes(number)
+    finally:
+        site.kill(node)
+        site.cluster.start_slurmd(node)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("killed", [False, True], ids=["stopped", "killed"])
+def test_a_requeued_driver_resumes_and_clears_its_old_workers(site, killed):
+    number = site.submit_and_hold()
+    held = site.queue("-worker")[0]["id"]
+    site.run("scontrol", "requeuehold", held)  # so that it cannot end by itself
+    if killed:
+        (driver,) = [p for p in site.cluster.processes("node1") if "relcon_dask" in p.cmdline()]
+        driver.suspend()
+    site.run("scontrol", "requeue", number)
+    if killed:
+        driver.kill()
+    until(lambda: "JobState=PENDING" in site.shown(number))
+    site.release()
+    site.assert_finishes(number)
+    assert "JobState=CANCELLED" in site.shown(held)
+    assert jobs.logged_outcomes(site.log(number))["points"] == "reused"
+
+
+@pytest.mark.slow
+def test_scancel_on_the_driver_cancels_its_workers(site):
+    number = site.submit_and_hold()
+    site.run("scancel", number)
+    site.assert_nothing_is_left(number)
+    assert "stopped by SIGTERM" in site.log(number)
+
+
+@pytest.mark.slow
+def test_a_driver_stops_before_its_walltime_and_the_same_submit_resumes(site):
+    number = site.submit_and_hold(walltime="2")
+    site.assert_nothing_is_left(number)
+    assert "walltime is nearly up. With a store, the same command resumes" in site.log(number)
+    assert "TIME LIMIT" not in site.log(number)
+    assert site.relcon("status", site.store).startswith("Stopped by a signal")
+    site.release()
+    number = site.relcon("submit", site.job).split()[0]
+    site.assert_finishes(number)
+    assert jobs.logged_outcomes(site.log(number))["points"] == "reused"
+
+
+@pytest.mark.slow
+def test_jobs_on_another_cluster_are_found_and_cancelled_there(tmp_path):
+    need_slurm("slurmdbd", "mariadbd")
+    with slurm_cluster.running(with_second=True) as cluster:
+        site = Site(cluster, tmp_path)
+        for _ in range(6):  # they have the numbers that the other cluster will give out
+            site.run("sbatch", "--hold", "--wrap=true")
+        job = site.write_job(directives=["--clusters=away"], interface=INTERFACE)
+        assert "A worker's job is pending" in site.relcon("run", job, "--wait=5", code=1)
+        assert not site.queue("", "--clusters=away")
+        number = site.relcon("submit", job).split()[0]
+        assert [job["id"] for job in site.queue("", "--clusters=away")] == [number]
+        assert f"job {number} on the cluster away is pending" in site.relcon("status", site.store)
+        assert len(site.queue()) == 6

@@ -15,7 +15,7 @@ from relcon_dask.store.backends import Folder
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "BEAT", 0.05)
+    monkeypatch.setattr(lock, "HEARTBEAT", 0.05)
     return Store.create(tmp_path / "run.zarr").folder
 
 

@@ -1,0 +1,22 @@
+"""What a worker keeps between tasks."""
+
+import numpy as np
+
+from relcon_dask.store import cache
+
+
+def test_shrinking_drops_every_block_and_halves_the_limit_until_the_release():
+    share = cache.Share("shrinking", 8000)
+
+    def loads():
+        loaded = []
+        for key in range(10):
+            cache.fetch(share, key, lambda key=key: loaded.append(key) or np.zeros(100))
+        return len(loaded)
+
+    assert (loads(), loads()) == (10, 0)
+    cache.shrink()
+    assert (loads(), loads()) == (10, 5)
+    cache.release(share.run)
+    assert (loads(), loads()) == (10, 0)
+    cache.release(share.run)
