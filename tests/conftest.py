@@ -1,16 +1,23 @@
 import distributed
+import processes
 import pytest
 
 from relcon_dask.progress import Progress
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Parallel processes must agree on the tests' names, and packed bytes may hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def cluster():
     """Two worker processes. Nothing uses them until a test asks for `client`."""
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, memory_limit="2GiB", dashboard_address="127.0.0.1:0"
-    ) as running:
-        yield running
+    with processes.scheduler() as running:
+        first, second = (processes.worker(running.scheduler_address) for _ in "ab")
+        with first, second:
+            running.wait_for_workers(2)
+            yield running
 
 
 @pytest.fixture

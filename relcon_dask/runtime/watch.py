@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, InvalidStateError
 from typing import Any, NamedTuple
 
 import dask
@@ -178,3 +179,18 @@ class Watch:
                 if cause := stall.judge(time.monotonic(), workers, noted and Absence(*noted)):
                     with contextlib.suppress(Exception):
                         give_up(cause)
+
+
+def in_thread(function: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
+    """Unlike an executor's, this call can be cancelled while it runs, and holds up no exit."""
+    future: Future = Future()
+
+    def run() -> None:
+        with contextlib.suppress(InvalidStateError):  # it was cancelled
+            try:
+                future.set_result(function(*arguments, **options))
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

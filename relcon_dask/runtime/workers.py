@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import gc
 import importlib.util
-import threading
+import pkgutil
+import socket
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, InvalidStateError
+from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import Any
 
@@ -17,18 +18,21 @@ import distributed
 from distributed.comm import CommClosedError
 from distributed.system import memory_limit
 
-from relcon_dask.errors import RelConError, ResourceError
+from relcon_dask._version import __version__
+from relcon_dask.errors import InputError, RelConError, ResourceError
 from relcon_dask.numerics.jit import announce_compiling, compile_notice
 from relcon_dask.plan import Resources
 from relcon_dask.progress import logger
 from relcon_dask.runtime.allocator import return_freed_memory, reuse_memory
 from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
 from relcon_dask.runtime.thread_limits import serial_blas
-from relcon_dask.runtime.watch import KEPT, Stall, Watch
+from relcon_dask.runtime.watch import KEPT, Stall, Watch, in_thread
 
 _REFRESH = 2  # seconds between looks at the workers, which come and go
 _QUICK = 0.02  # seconds: about what the scheduler takes over a task, there and back
 _DIRECT_IN_A_ROW = 9
+# The standard library looks this up, so that it works where this package's functions would not.
+_VERSION = "relcon_dask._version:__version__"
 _COMPILING = "relcon-compiling"  # a topic of the scheduler's events
 
 
@@ -73,7 +77,7 @@ class Workers(Runtime):
 
     def _relieve(self, paused: list[str]) -> None:
         if self._relief is None or self._relief.done():
-            self._relief = _in_thread(
+            self._relief = in_thread(
                 self.client.run, _freed, self._free, workers=paused, on_error="ignore"
             )
 
@@ -82,10 +86,21 @@ class Workers(Runtime):
         self._check, self._slots, self._slots_at = check, [], -float("inf")
         self._refresh_slots()
 
+    def check_releases(self) -> None:
+        """The scheduler unpickles the task graph, so it needs this release too."""
+        try:
+            found = self.client.run_on_scheduler(pkgutil.resolve_name, _VERSION)
+        except ImportError as error:
+            found = error
+        _check_release("The scheduler", found)
+        for worker, found in self.everywhere(pkgutil.resolve_name, _VERSION).items():
+            _check_release(f"The worker {worker}", found)
+
     def _refresh_slots(self) -> None:
         if time.monotonic() - self._slots_at > _REFRESH:
             workers = self._workers()
             if workers.keys() - set(self._slots):
+                self.check_releases()
                 self._check()
                 self.everywhere(reuse_memory, True)
             self._slots = [a for a in sorted(workers) for _ in range(workers[a]["nthreads"])]
@@ -200,7 +215,7 @@ class Workers(Runtime):
         return {name: r for name, r in results.items() if not isinstance(r, OSError)}
 
     def _broadcast(self, *call: Any) -> dict[str, Any]:
-        replies = _in_thread(self.client.run, *call, on_error="return")
+        replies = in_thread(self.client.run, *call, on_error="return")
         with self._watch.waiting(self._stage, replies.cancel):
             return replies.result()
 
@@ -209,19 +224,12 @@ class Workers(Runtime):
         return distributed.span(name)
 
 
-def _in_thread(function: Task, *arguments: Any, **options: Any) -> Future:
-    """Unlike an executor's, this call can be cancelled while it runs, and holds up no exit."""
-    future: Future = Future()
-
-    def run() -> None:
-        with contextlib.suppress(InvalidStateError):  # it was cancelled
-            try:
-                future.set_result(function(*arguments, **options))
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
+def _check_release(who: str, found: object) -> None:
+    if found != __version__:
+        has = f"has relcon-dask {found}" if isinstance(found, str) else "cannot import relcon-dask"
+        raise ResourceError(
+            f"{who} {has}, and this process has {__version__}. Install the same release everywhere."
+        )
 
 
 def _freed(task: Task) -> None:
@@ -256,8 +264,16 @@ async def _own_shares(
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:
-    with serial_blas(), compile_notice(_tell_of_compiling):
-        return task(*arguments)
+    try:
+        with serial_blas(), compile_notice(_tell_of_compiling):
+            return task(*arguments)
+    except InputError as error:
+        if not isinstance(error.__context__, FileNotFoundError):
+            raise
+        raise InputError(
+            f"On a worker on {socket.gethostname()}: {error}\nEvery worker needs the input at the"
+            " same path (a shared file system) or URL (with credentials of its own)."
+        ) from None
 
 
 def _tell_of_compiling(text: str) -> None:

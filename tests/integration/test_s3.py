@@ -225,13 +225,13 @@ def test_a_writers_claim_is_seen_by_a_process_that_has_listed_the_store_before(s
 
 def test_what_workers_cannot_see_is_refused_before_any_work(s3, scheduler, private):
     zarr.create_array(private / "x.zarr", data=jobs.X)
-    local = jobs.command(private, "guided")
+    local = jobs.command(private, "guided", data="s3://bucket/x.zarr")
+    shared = functools.partial(jobs.command, private, "guided", "s3://bucket/b")
     cases = {
         f"The store {private}/run.zarr is not there": local,
         "Pass store= (or --store)": local[:-1],
-        "x.zarr: no such file": jobs.command(
-            private, "guided", "s3://bucket/b", private / "x.zarr"
-        ),
+        "x.zarr: no such file": shared(private / "x.zarr"),
+        "data.csv: no such file or folder.\nEvery worker needs the": shared(),
     }
     hook = functools.partial(dask.config.set, {"temporary-directory": str(private)})
     for message, arguments in cases.items():
