@@ -6,8 +6,6 @@ import io
 import lzma
 import os
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -20,9 +18,16 @@ from relcon_dask.errors import InputError, RelConError
 from relcon_dask.wording import did_you_mean, install_hint
 
 SMALL_BYTES = 64 * 2**20  # a file up to this size is read on the driver
+MAX_UNPACKING = 500  # how many times its own size a compressed table may unpack to
 
 _PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _PACKED |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
+
+
+def _unpacker(file: IO[bytes]) -> Any:
+    start = file.read(8)
+    file.seek(0)
+    return next((unpack for magic, unpack in _PACKED.items() if start.startswith(magic)), None)
 
 
 def is_path(value: object) -> bool:
@@ -50,6 +55,9 @@ class Location:
         url = text if "://" in text else os.path.abspath(os.path.expanduser(text))
         return cls(url, without_secrets(text))
 
+    def __truediv__(self, name: str) -> "Location":
+        return Location(f"{self.url.rstrip('/')}/{name}", f"{self.name.rstrip('/')}/{name}")
+
     @property
     def canonical(self) -> PurePath:
         """With links followed, to tell whether one location is, or lies within, another."""
@@ -75,10 +83,7 @@ class Location:
             remedy = f" {install_hint('s3')}" if self.url.startswith("s3") else ""
             raise InputError(f"Cannot {action} {self.name}: {error}.{remedy}") from None
         except Exception as error:
-            # Each fsspec backend has its own exceptions, with no common base.
-            known = OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
-            if "://" not in self.url and not isinstance(error, known):
-                raise
+            # Each fsspec backend and each decoder has its own exceptions, with no common base.
             cause = without_secrets(str(error) or type(error).__name__).rstrip(".")
             raise InputError(f"Cannot {action} {self.name}: {cause}.") from None
 
@@ -92,18 +97,35 @@ class Location:
         with self.explained(), ExitStack() as stack:
             filesystem, path = self.resolve()
             file = stack.enter_context(filesystem.open(path, "rb"))
-            start = file.read(8)
-            file.seek(0)
-            for magic, unpack in _PACKED.items():
-                if start.startswith(magic):
-                    file = stack.enter_context(unpack(file))
-            yield file
+            unpack = _unpacker(file)
+            yield stack.enter_context(unpack(file)) if unpack else file
 
     def read(self, start: int = 0, size: int = -1) -> bytes:
         """Some or all of the decompressed bytes."""
         with self.open() as file:
             file.seek(start)
             return file.read(size)
+
+    def size(self) -> int:
+        """The size in bytes, as it is stored."""
+        with self.explained():
+            filesystem, path = self.resolve()
+            return filesystem.size(path) or 0
+
+    def check_unpacking(self) -> None:
+        """Refuse a compressed file whose start alone unpacks out of all proportion."""
+        with self.explained():
+            filesystem, path = self.resolve()
+            with filesystem.open(path, "rb") as file:
+                if (unpack := _unpacker(file)) is None:
+                    return
+                with unpack(file) as unpacked:
+                    if len(unpacked.read(2**26)) <= max(2**24, MAX_UNPACKING * file.tell()):
+                        return
+        raise InputError(
+            f"{self.name} unpacks to over {MAX_UNPACKING} times its size, which is the limit."
+            " If that is as it should be, unpack it first."
+        )
 
     def plain_size(self) -> int | None:
         """The size in bytes, or None for a compressed file, which can only be read in order."""

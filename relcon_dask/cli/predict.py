@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.estimator import RelCon, run_of
-    from relcon_dask.inputs import write_labels
+    from relcon_dask.inputs import scratch_removed, write_labels
     from relcon_dask.runtime import connect
     from relcon_dask.runtime.spec import ClusterSpec
 
@@ -31,7 +31,12 @@ def execute(arguments: argparse.Namespace) -> None:
     check_output(arguments.labels, [arguments.store, arguments.data, *run_of(model).files])
     afresh = {option.name: None for option in options.DIALECT}
     model.set_params(**afresh | options.picked(flags, _READING))
-    with Console() as console, connect.connected(cluster, console.say, None), reported_to(console):
+    with (
+        Console() as console,
+        connect.connected(cluster, console.say, None),
+        reported_to(console),
+        scratch_removed(),
+    ):
         lines = model.predict_table(arguments.data)
     write_labels(arguments.labels, lines)
     print(summary(lines["cluster"].to_numpy()))

@@ -33,7 +33,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.job import Job
     from relcon_dask.cli.outputs import print_written
     from relcon_dask.estimator import run_of
-    from relcon_dask.inputs import write_labels
+    from relcon_dask.inputs import scratch_removed, write_labels
     from relcon_dask.runtime import connect
 
     started = time.monotonic()
@@ -46,6 +46,7 @@ def execute(arguments: argparse.Namespace) -> None:
         Console(arguments.quiet) as console,
         connect.connected(job.cluster, console.say, report),
         reported_to(console),
+        scratch_removed(),
     ):
         model = job.model().fit(job.values["data"], **given)
         run = run_of(model)

@@ -1,29 +1,36 @@
 """Users' tables and answer files, read and checked.
 
-sources                         hands the user's data to its reader, which gives a `table.Table`
-arrays, array_files             readers of numbers: NumPy, sparse, Zarr and Dask arrays
-delimited, parquet, frames      readers of columns, which they give in `parts`
-dialect, cells                  how a text file was saved, and what a cell means
-columnar, inference, encoder    decide on an `encoding` for columns, and apply it
-answer_rows, answers, graph     triplets, pairs and neighbours, as row numbers
-options, locations              what the user asked for, and where a file is
-sheets                          the CSV files that we write
+sources                      tells what the user's data is, and hands it to its reader
+delimited, json_files        text, which `text_files` decodes and cuts between rows
+workbooks, parquet, frames   the other tables with columns; all become Arrow `parts`
+headers                      where a table starts in a text file or a sheet
+cells, survey, inference     what a cell means; counts of that; what each column is
+columnar, encoder, medians   from parts to a `table.Table` of numbers, with its `encoding`
+arrays, array_files, annotated   the same, from arrays that are numbers already
+answers, answer_tables       triplets, pairs and examples, which `row_finder` turns into rows
+graph, options, origins      a given neighbour graph; the settings; where each answer stood
+sheets                       the CSV files that we write
 """
 
 from relcon_dask.inputs.answers import read_answers
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.origins import Origins
+from relcon_dask.inputs.parts import scratch_removed
 from relcon_dask.inputs.sheets import write_labels, write_sheet
 from relcon_dask.inputs.sources import open_table
-from relcon_dask.inputs.table import Block, Table
+from relcon_dask.inputs.table import RowBlock, Table
+
+Block = RowBlock
 
 __all__ = [
     "Block",
     "Encoding",
     "Origins",
+    "RowBlock",
     "Table",
     "open_table",
     "read_answers",
+    "scratch_removed",
     "write_labels",
     "write_sheet",
 ]

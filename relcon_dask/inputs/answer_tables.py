@@ -1,6 +1,5 @@
 """Answers from files, frames and arrays, brought to one form: named columns, and their places."""
 
-import io
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -8,12 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells, dialect
-from relcon_dask.inputs.frames import to_arrow
+from relcon_dask.inputs import cells
+from relcon_dask.inputs.frames import as_arrow, to_arrow
+from relcon_dask.inputs.headers import IsHeader
+from relcon_dask.inputs.options import Options
+from relcon_dask.inputs.parts import Columns, arrays
+from relcon_dask.inputs.sources import open_columns
 from relcon_dask.locations import Location, is_path
-from relcon_dask.wording import count, listed, quoted
+from relcon_dask.wording import listed, quoted
 
 
 class Form(NamedTuple):
@@ -49,6 +53,8 @@ def answer_tables(source: Any, argument: str, form: Form) -> list[AnswerTable]:
                 f"[{list(source)!r}]."
             )
         return [_from_file(Location.of(path), form) for path in source]
+    if not isinstance(source, pd.DataFrame) and (table := as_arrow(source)) is not None:
+        source = table.to_pandas(integer_object_nulls=True)
     if isinstance(source, pd.DataFrame):
         return [_from_frame(source, argument, form)]
     return [_from_array(source, argument, form)]
@@ -128,49 +134,48 @@ def _from_frame(frame: pd.DataFrame, name: str, form: Form) -> AnswerTable:
     return _table(columns, header, name, form, _indexed(name, len(frame)))
 
 
+def file_columns(
+    location: Location, options: Options, known: IsHeader
+) -> tuple[Columns, list[pa.Array], list[str]]:
+    """A file's source, its columns whole, and each row's place."""
+    source = open_columns(location, options, known)
+    parts = [arrays(part, source.names) for part in source.parts]  # type: ignore[arg-type]
+    with location.explained():
+        pieces = [[cells.id_text(each) for each in own] for own in zip(*parts, strict=True)]
+    columns = [pa.concat_arrays(own) for own in pieces]
+    if source.numbering is None or not source.numbering(0)[0].endswith("line"):
+        return source, columns, _indexed(location.name, sum(map(len, columns[:1])))
+    lines = (line for i in range(len(parts)) for line in source.numbering(i)[1])
+    return source, columns, [f"{location.name}, line {line}" for line in lines]
+
+
 def _from_file(location: Location, form: Form) -> AnswerTable:
-    name, data = location.name, location.read()
-    if data.startswith((b"PAR1", b"\x93NUMPY")):
-        with location.explained():
-            if data.startswith(b"PAR1"):
-                return _from_frame(pd.read_parquet(io.BytesIO(data)), name, form)
-            return _from_array(np.load(io.BytesIO(data), allow_pickle=False), name, form)
+    name, width = location.name, len(form.required)
+    if location.read(0, 6) == b"\x93NUMPY":
+        with location.open() as file:
+            return _from_array(np.lib.format.read_array(file), name, form)
+
+    def known(row: list[str]) -> bool:
+        return _positions(row, form, name) is not None
+
+    source, columns, places = file_columns(location, Options(), known)
+    header: list[str] | None = source.names
+    if not source.named:
+        header, last = ([column[i].as_py() for column in columns] for i in (0, -1))
+        if not known(header):
+            is_answer = form.is_answer(header, last)
+            # With no header, a fourth column could be the odd one out or a weight.
+            extra = any(pc.not_equal(column, "").true_count for column in columns[width:])
+            if extra or len(columns) < width or not (is_answer or form.any_headings):
+                raise _no_header(places[0], header, form)
+            header = None if is_answer else header[:width]
+        if header is not None:
+            columns, places = [column[1:] for column in columns], places[1:]
+    found = _table(columns, header, name, form, places)
     # A guessed encoding needs no note here: a wrong one leaves an id unmatched, which is an error.
-    text = dialect.decode(data, dialect.detect_encoding(data, name, None)[0], name)
-    header, records, titles = _find_header(text, name, form)
-    width = len(header or form.required)
-    for record in records:
-        if any(record.cells[width:]):
-            raise InputError(
-                f"{name}, line {record.line}: expected {count(width, 'cell')} but found"
-                f" {len(record.cells)}."
-            )
-    columns = [
-        pa.array(["".join(r.cells[j : j + 1]) for r in records], pa.string()) for j in range(width)
-    ]
-    found = _table(columns, header, name, form, [f"{name}, line {r.line}" for r in records])
-    found.notes.extend(dialect.title_note(titles, name))
-    found.notes.extend([] if records else [f"{name} holds no answers."])
+    found.notes.extend(note for note in source.notes if "above the table" in note)
+    found.notes.extend([] if places else [f"{name} holds no answers."])
     return found
-
-
-def _find_header(
-    text: str, name: str, form: Form
-) -> tuple[list[str] | None, list[dialect.Record], list[dialect.Record]]:
-    """The header, the rows of answers, and the rows above the header."""
-    likely, head = dialect.read_head(text, name, None)
-    for separator in dict.fromkeys(likely + dialect.SEPARATORS):
-        top = dialect.first_records(text, separator, name)
-        for i, record in enumerate(top):
-            if _positions(record.cells, form, f"{name}, line {record.line}"):
-                return record.cells, list(dialect.records(text, separator, name))[i + 1 :], top[:i]
-    first, width = head[0].cells, len(form.required)
-    is_answer = form.is_answer(first, head[-1].cells)
-    # With no header, a fourth column could be the odd one out or a weight.
-    if not (is_answer or form.any_headings) or any(first[width:]) or len(first) < width:
-        raise _no_header(f"{name}, line {head[0].line}", first, form)
-    rest = [row for row in dialect.records(text, likely, name) if row.line >= head[0].line]
-    return (None, rest, []) if is_answer else (first[:width], rest[1:], [])
 
 
 def _no_header(place: str, found: list[str], form: Form) -> InputError:

@@ -1,6 +1,7 @@
 """Triplets, pairs and named examples, checked and turned into row numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import compress
 from typing import Any
@@ -11,15 +12,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells, dialect
-from relcon_dask.inputs.answer_tables import AnswerTable, Form, answer_cells, answer_tables
+from relcon_dask.inputs import cells
+from relcon_dask.inputs.answer_tables import (
+    AnswerTable,
+    Form,
+    answer_cells,
+    answer_tables,
+    file_columns,
+)
+from relcon_dask.inputs.options import Options
 from relcon_dask.inputs.origins import Origins
 from relcon_dask.inputs.row_finder import RowFinder
 from relcon_dask.inputs.sheets import unguarded
 from relcon_dask.inputs.table import Table
 from relcon_dask.locations import Location, is_path
 from relcon_dask.params import Answers
-from relcon_dask.wording import count, did_you_mean, listed, quoted
+from relcon_dask.wording import count, did_you_mean, few, listed, quoted
 
 _HEADINGS: dict[str, tuple[str, ...]] = {
     "a": ("a", "anchor"),
@@ -133,7 +141,8 @@ def _replies(found: AnswerTable, rows: np.ndarray, finder: RowFinder) -> np.ndar
     """What each cell under "odd" says: by naming one of the three rows, or in words."""
     column = found.columns["odd"]
     is_named = (finder.lookup(column)[:, None] == rows) & (rows >= 0)
-    in_words = np.nan_to_num(cells.read_each(column.cast(pa.string()), _reply), nan=-1).astype(int)
+    coded = column.cast(pa.string()).dictionary_encode()
+    in_words = np.array([*map(_reply, coded.dictionary.to_pylist())])[coded.indices]
     reply = np.where(is_named.any(axis=1), is_named.argmax(axis=1), in_words)
     for i in np.flatnonzero((in_words >= 0) & (in_words < 3) & (in_words != reply))[:1]:
         raise InputError(
@@ -152,10 +161,10 @@ def _replies(found: AnswerTable, rows: np.ndarray, finder: RowFinder) -> np.ndar
     return reply
 
 
-def _reply(cell: str) -> float | None:
+def _reply(cell: str) -> int:
     words = " ".join(re.sub(r"[_-]|(?<=\w)[.!]$", " ", cell.casefold()).split())
     words = words or "?" * len(cell)  # a dash
-    return next((code for said, code in _REPLIES.items() if re.fullmatch(said, words)), None)
+    return next((code for said, code in _REPLIES.items() if re.fullmatch(said, words)), -1)
 
 
 def _weights(weights: Any, tables: list[AnswerTable]) -> list[np.ndarray]:
@@ -168,13 +177,10 @@ def _weights(weights: Any, tables: list[AnswerTable]) -> list[np.ndarray]:
     if any(pc.not_equal(column, "").true_count for column in own):
         raise InputError("The triplets have a weight column, so weights must not be given too.")
     if is_path(weights):
-        location = Location.of(weights)
-        data, name = location.read(), location.name
-        text = dialect.decode(data, dialect.detect_encoding(data, name, None)[0], name)
-        lines = list(dialect.records(text, "\t", name))
-        lines = lines[1:] if lines and lines[0].cells[0].lower().startswith("weight") else lines
-        given = pa.array([" ".join(line.cells) for line in lines], pa.string())
-        places = [f"{name}, line {line.line}" for line in lines]
+        _, columns, places = file_columns(Location.of(weights), Options(separator="\t"), bool)
+        skip = int(columns[0][0].as_py().lower().startswith("weight"))
+        given, places = pc.binary_join_element_wise(*columns, " ")[skip:], places[skip:]
+        given = cells.as_text(given)
     else:
         values = np.asarray(weights, None if hasattr(weights, "__array__") else object)
         if values.ndim == 0 or values.size != len(values):
@@ -231,11 +237,13 @@ def _examples(source: Any, finder: RowFinder, origins: Origins) -> dict[str, Any
         rows.append(numbers[named])
         names += map(unguarded, text.filter(named).to_pylist())
         origins.examples.extend(compress(found.places, named.tolist()))
-    spellings: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        if (other := spellings.setdefault(cells.level_key(name), name)) != name:
-            origins.notes.append(f"The examples {listed([other, name])} name different segments.")
-    return {"examples": np.vstack(rows), "names": np.array(names, object)}
+    usual: dict[str, str] = {}
+    meant = {n: usual.setdefault(cells.level_key(n), n) for n, _ in Counter(names).most_common()}
+    if others := [
+        f"{quoted(name)} as {quoted(same)}" for name, same in meant.items() if name != same
+    ]:
+        origins.notes.append(f"In the examples, read {few(others, 3)}.")
+    return {"examples": np.vstack(rows), "names": np.array([meant[n] for n in names], object)}
 
 
 def _example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -99,6 +99,7 @@ class CsrRows:
     location: Location
     shape: tuple[int, ...]
     dtype: np.dtype
+    is_sparse = True
 
     def __getitem__(self, rows: slice) -> sparse.csr_array:
         with self.location.open() as file, zipfile.ZipFile(file) as archive:
@@ -125,8 +126,6 @@ def open_npz(location: Location, options: Options) -> Table:
     whole: Any = None
     with location.open() as file, np.load(file, allow_pickle=False) as archive:
         members = archive.zip.infolist()
-        if not all(member.filename.endswith(".npy") for member in members):
-            raise InputError(f"{name} is a workbook or a zip archive. Save or unpack it as CSV.")
         large = sum(member.file_size for member in members) > locations.SMALL_BYTES
         if not {"format", "shape", "data"} <= set(archive.files):
             if len(archive.files) != 1:
@@ -141,7 +140,7 @@ def open_npz(location: Location, options: Options) -> Table:
             if hasattr(whole, "check_format"):
                 whole.check_format()
     if whole is None:
-        return replace(from_stored(rows, options, name, [location.url]), is_sparse=True)
+        return from_stored(rows, options, name, [location.url])
     table = from_memory(whole, options, name)
     if large:
         table.notes.append(

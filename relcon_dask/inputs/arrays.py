@@ -1,11 +1,10 @@
-"""Tables from arrays of numbers: NumPy, SciPy sparse, Zarr and Dask."""
+"""Tables from arrays of numbers: NumPy, SciPy sparse, Dask, and those that are read in slices."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -14,192 +13,175 @@ from sklearn.utils import check_array
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.inputs.medians import medians, sketch
 from relcon_dask.inputs.options import Options, made_up_names, pick_columns
-from relcon_dask.inputs.table import Block, Table, median, sample_rows, spans, task
+from relcon_dask.inputs.parts import PART_CELLS, computed, task
+from relcon_dask.inputs.table import RowBlock, Table, spans
 from relcon_dask.wording import count, listed
 
-SCAN_CELLS = 2**22  # how much of an array one check holds
 
-
-@dataclass(frozen=True)
-class Cleaner:
-    """Turns raw rows into a block: the chosen columns, as floats, all finite."""
-
-    name: str
-    keep: np.ndarray | None  # column positions; None for all
-    imputes: bool = False  # whether what is not finite becomes NaN, or is refused
-    checks: bool = True
-
-    def __call__(self, rows: Any, start: int) -> Any:
-        rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
-        if self.keep is not None:
-            rows = rows[:, self.keep]
-        dtype = np.float32 if rows.dtype.kind == "f" and rows.dtype.itemsize <= 4 else np.float64
-        if sparse.issparse(rows):
-            rows = rows.astype(dtype, copy=True)
-            rows.sum_duplicates()
-        else:
-            rows = np.ascontiguousarray(rows, dtype)
-        return self._mended(rows, start) if self.checks and _count_bad(rows) else rows
-
-    def _mended(self, rows: Any, start: int) -> Any:
-        rows = rows.copy()
-        if sparse.issparse(rows):
-            values, bad = rows.data, np.flatnonzero(~np.isfinite(rows.data))
-            row, column = np.searchsorted(rows.indptr, bad, side="right") - 1, rows.indices[bad]
-        else:
-            values, bad = rows.reshape(-1), np.flatnonzero(~np.isfinite(rows))
-            row, column = np.divmod(bad, rows.shape[1])
-        if not self.imputes:
-            what = "NaN" if np.isnan(values[bad[0]]) else "infinity"
-            position = column[0] if self.keep is None else self.keep[column[0]]
-            raise InputError(
-                f"{self.name} contains {what} in row {start + row[0]}, column {position} (counting "
-                'from 0). Correct it, or set missing="impute" to use the column\'s median.'
-            )
-        values[bad] = np.nan
-        return rows
-
-
-def _count_bad(rows: Any) -> int:
-    values = rows.data if sparse.issparse(rows) else rows
-    return int(values.size - np.count_nonzero(np.isfinite(values)))
-
-
-def from_memory(source: Any, options: Options, name: str = "X") -> Table:
+def from_memory(
+    source: Any, options: Options, name: str = "X", names: Sequence[str] | None = None
+) -> Table:
     """A table from anything that scikit-learn takes as an array. It is checked at once."""
-    if np.ma.isMaskedArray(source):
-        source = np.ma.filled(source.astype(np.float64), np.nan)
     if not (isinstance(source, np.ndarray) and _is_plain(source) and type(source) is not np.matrix):
         try:
+            source = np.ma.filled(source, np.nan) if np.ma.isMaskedArray(source) else source
             source = check_array(source, accept_sparse="csr", ensure_all_finite=False)
             if source.dtype.kind == "O":  # a list that holds None
                 source = source.astype(np.float64)
         except ValueError as error:
             raise InputError(f"{name}: {error}") from error
-    _check_shape(source, name)
+    is_sparse, n_rows = sparse.issparse(source), source.shape[0]
 
-    def cut(clean: Cleaner, max_rows: int) -> list[Block]:
-        return [
-            Block(start, stop, task(clean, rows=source[start:stop], start=start))
-            for start, stop in spans([source.shape[0]], max_rows)
-        ]
+    def pieces(max_rows: int) -> list[Any]:
+        return [(a, b, source[a:b]) for a, b in spans([n_rows], max_rows)]
 
-    def scan(clean: Cleaner) -> int:
-        step = source.shape[0] if sparse.issparse(source) else _scan_rows(source)
-        return sum(_count_bad(clean(source[a:b], a)) for a, b in spans([source.shape[0]], step))
-
-    table, clean = _table(source, options, name, cut, source.__getitem__, scan)
-    if not clean.imputes:
-        scan(clean)
-    if sparse.issparse(source):
+    table = _table(source, options, name, names, pieces, source.__getitem__, is_sparse, True)
+    if is_sparse:
         return replace(table, held_bytes=source.data.nbytes + source.indices.nbytes)
     return replace(table, held_bytes=0 if isinstance(source, np.memmap) else source.nbytes)
 
 
-def from_stored(array: Any, options: Options, name: str, paths: list[str]) -> Table:
+def from_stored(
+    array: Any, options: Options, name: str, paths: list[str], names: Sequence[str] | None = None
+) -> Table:
     """A table from an array that workers slice for themselves. Blocks are checked when read."""
     _check_shape(array, name)
     n_rows, chunk = array.shape[0], getattr(array, "chunks", array.shape)[0]
     sizes = np.diff(np.r_[0:n_rows:chunk, n_rows]).tolist()
 
-    def cut(clean: Cleaner, max_rows: int) -> list[Block]:
-        return [
-            Block(start, stop, task(_read, array=array, start=start, stop=stop, clean=clean))
-            for start, stop in spans(sizes, max_rows)
-        ]
+    def pieces(max_rows: int) -> list[Any]:
+        return [(a, b, task(_slice, array, a, b, name)) for a, b in spans(sizes, max_rows)]
 
-    def take(rows: np.ndarray) -> np.ndarray:
+    def take(rows: np.ndarray) -> Any:
         runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-        pieces = [array[int(run[0]) : int(run[-1]) + 1] for run in runs]
-        return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.vstack(pieces)
+        found = [_slice(array, int(run[0]), int(run[-1]) + 1, name) for run in runs]
+        return (sparse.vstack if sparse.issparse(found[0]) else np.vstack)(found)
 
-    decoded = min(chunk, n_rows) if hasattr(array, "chunks") else 0
-    return replace(_table(array, options, name, cut, take)[0], paths=paths, chunk_rows=decoded)
+    is_sparse = getattr(array, "is_sparse", False)
+    table = _table(array, options, name, names, pieces, take, is_sparse, False)
+    return replace(table, paths=paths, chunk_rows=min(chunk, n_rows) * hasattr(array, "chunks"))
 
 
-def _read(array: Any, start: int, stop: int, clean: Cleaner) -> np.ndarray:
+def _slice(array: Any, start: int, stop: int, name: str) -> Any:
     try:
-        rows = array[start:stop]
+        return array[start:stop]
     except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(f"{clean.name}: cannot read rows {start} to {stop}: {error}") from error
-    return clean(rows, start)
+        raise InputError(f"{name}: cannot read rows {start} to {stop}: {error}") from error
 
 
-def from_dask(array: da.Array, options: Options, name: str = "X") -> Table:
+def from_dask(array: da.Array, options: Options, names: Sequence[str] | None = None) -> Table:
     """A table from a Dask array, of NumPy or SciPy chunks. Blocks are checked when computed."""
     if np.isnan(array.shape).any():
         array = array.copy().compute_chunk_sizes()
-    _check_shape(array, name)
 
-    def cut(clean: Cleaner, max_rows: int) -> list[Block]:
+    def pieces(max_rows: int) -> list[Any]:
         # Rechunking first keeps a tall, column-chunked array from ever being whole in one task.
         ranges = spans(array.chunks[0], max_rows)
         rows = array.rechunk((tuple(b - a for a, b in ranges), -1), method="tasks")
-        parts = rows.to_delayed().ravel()
-        return [
-            Block(start, stop, task(clean, part, start=start))
-            for (start, stop), part in zip(ranges, parts, strict=True)
-        ]
+        return [(*span, part) for span, part in zip(ranges, rows.to_delayed().flat, strict=True)]
 
-    table = _table(array, options, name, cut, lambda rows: array[rows].compute())[0]
-    return replace(table, is_sparse=sparse.issparse(da.utils.meta_from_array(array)))
+    is_sparse = sparse.issparse(da.utils.meta_from_array(array))
+    return _table(
+        array, options, "X", names, pieces, lambda r: array[r].compute(), is_sparse, False
+    )
 
 
 def _table(
     array: Any,
     options: Options,
     name: str,
-    cut: Callable[[Cleaner, int], list[Block]],
+    given_names: Sequence[str] | None,
+    pieces: Callable[[int], list[Any]],
     take: Callable[[np.ndarray], Any],
-    scan: Callable[[Cleaner], int] | None = None,
-) -> tuple[Table, Cleaner]:
+    is_sparse: bool,
+    held: bool,
+) -> Table:
+    """`pieces` gives (start, stop, rows or a task for them), with at most so many rows in each."""
+    _check_shape(array, name)
     if options.id_column is not None:
         raise InputError(f"{name} is an array, which has no id column. Use a data frame or a CSV.")
-    names = made_up_names(array.shape[1])
-    picked, notes = pick_columns(options, names, False, name)
-    encoding = options.encoding or Encoding(tuple(picked), tuple(names))
-    if encoding.levels:
+    (n_rows, width), named = array.shape, given_names is not None
+    names = made_up_names(width) if given_names is None else list(given_names)
+    picked, notes = pick_columns(options, names, named, name)
+    encoding = options.encoding or Encoding(tuple(picked), tuple(names), named)
+    if wide := [*encoding.levels, *encoding.widths]:
         raise InputError(
-            f"The fitted table had text in {listed(list(encoding.levels))}, but {name} is an array "
-            "of numbers. Give a data frame or a file with the same columns."
+            f"The fitted table had text or lists in {listed(wide)}, but {name} is an array of"
+            " numbers. Give a data frame or a file with the same columns."
         )
-    clean = Cleaner(name, None if picked == names else np.array([int(n[1:]) for n in picked]))
-    n_bad = 0
-    if options.missing == "impute":
-        raw = replace(clean, checks=False)
-        if encoding.fills is None:
-            encoding = replace(encoding, fills=_medians(raw(take(sample_rows(array.shape[0])), 0)))
-        clean = replace(clean, imputes=True)
-        if scan is None:
-            counts = [task(_count_bad, block.data) for block in cut(raw, _scan_rows(array))]
-        if n_bad := scan(raw) if scan else sum(dask.compute(*counts)):
-            notes.append(f"Filled {count(n_bad, 'NaN or infinite cell')} with the column's median.")
+    keep = None if picked == names else pd.Index(names).get_indexer(picked)
+    clean = partial(_clean, keep=keep, name=name, imputes=options.missing == "impute")
+
+    def cut(max_rows: int) -> list[RowBlock]:
+        return [RowBlock(a, b, task(clean, rows, start=a)) for a, b, rows in pieces(max_rows)]
+
+    n_gaps = 0
+    if held or options.missing == "impute":
+        step = n_rows if held and is_sparse else max(1, PART_CELLS // width)
+        blocks = [block.data for block in cut(step)]
+        counts = computed([task(_count, block) for block in blocks], held)
+        n_gaps, stored = map(sum, zip(*counts, strict=True))
+    if options.missing == "impute" and encoding.fills is None:
+        # A sparse column's median is 0 unless half of its cells are stored.
+        busy, fills = np.flatnonzero(2 * stored >= n_rows), np.zeros(len(picked))
+        if len(busy):
+            dense = [task(_dense, block, columns=busy) for block in blocks]
+            fills[busy] = medians(dense, computed([task(sketch, d) for d in dense], held), held)
+        encoding = replace(encoding, fills=tuple(fills.tolist()))
+    if n_gaps:
+        notes.append(f"Filled {count(n_gaps, 'NaN or infinite cell')} with the column's median.")
 
     def original(rows: np.ndarray, wanted: list[str]) -> pd.DataFrame:
-        found = Cleaner(name, np.array([int(n[1:]) for n in wanted]), checks=False)(take(rows), 0)
-        return pd.DataFrame(found.toarray() if sparse.issparse(found) else found, columns=wanted)
+        found = _floats(take(rows), None)
+        return pd.DataFrame(_dense(found, pd.Index(names).get_indexer(wanted)), columns=wanted)
 
-    table = Table(
-        array.shape[0], encoding, partial(cut, clean), original, sparse.issparse(array),
-        notes=notes, name=name, has_gaps=n_bad > 0,
-    )  # fmt: skip
-    return table, clean
+    table = Table(n_rows, encoding, cut, original, is_sparse=is_sparse, notes=notes, name=name)
+    return replace(table, has_gaps=n_gaps > 0)
 
 
-def _medians(sample: Any) -> tuple[float, ...]:
-    if not sparse.issparse(sample):
-        return tuple(map(median, sample.T))
-    sample = sample.tocsc()
-    fills = np.zeros(sample.shape[1])
-    for column in np.flatnonzero(np.diff(sample.indptr)):
-        stored = sample.data[sample.indptr[column] : sample.indptr[column + 1]]
-        fills[column] = median(np.r_[stored, np.zeros(sample.shape[0] - len(stored))])
-    return tuple(fills.tolist())
+def _floats(rows: Any, keep: np.ndarray | None) -> Any:
+    rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asanyarray(rows)
+    rows = rows if keep is None else rows[:, keep]
+    dtype = np.float32 if rows.dtype.kind == "f" and rows.dtype.itemsize <= 4 else np.float64
+    if not sparse.issparse(rows):
+        return np.ascontiguousarray(np.ma.filled(rows.astype(dtype, copy=False), np.nan))
+    rows = rows.astype(dtype, copy=True)
+    rows.sum_duplicates()
+    return rows
 
 
-def _scan_rows(array: Any) -> int:
-    return max(1, SCAN_CELLS // array.shape[1])
+def _clean(rows: Any, start: int, keep: np.ndarray | None, name: str, imputes: bool) -> Any:
+    """The chosen columns as floats. What is not finite becomes NaN, or is refused."""
+    rows = _floats(rows, keep)
+    if np.isfinite(rows.data if sparse.issparse(rows) else rows).all():
+        return rows
+    rows = rows.copy()
+    values = rows.data if sparse.issparse(rows) else rows.reshape(-1)
+    bad = np.flatnonzero(~np.isfinite(values))
+    if imputes:
+        values[bad] = np.nan
+        return rows
+    row, column = divmod(bad[0], rows.shape[1])
+    if sparse.issparse(rows):
+        row, column = np.searchsorted(rows.indptr, bad[0], side="right") - 1, rows.indices[bad[0]]
+    raise InputError(
+        f"{name} contains {'NaN' if np.isnan(values[bad[0]]) else 'infinity'} in row {start + row},"
+        f" column {column if keep is None else keep[column]} (counting from 0). Correct it, or set"
+        ' missing="impute" to use the column\'s median.'
+    )
+
+
+def _count(rows: Any) -> tuple[int, np.ndarray]:
+    """The missing cells, and each column's stored ones."""
+    if sparse.issparse(rows):
+        return int(np.isnan(rows.data).sum()), np.bincount(rows.indices, minlength=rows.shape[1])
+    return int(np.isnan(rows).sum()), np.full(rows.shape[1], len(rows))
+
+
+def _dense(rows: Any, columns: np.ndarray) -> np.ndarray:
+    return rows[:, columns].toarray() if sparse.issparse(rows) else rows[:, columns]
 
 
 def _is_plain(array: Any) -> bool:

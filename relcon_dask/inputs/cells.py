@@ -1,49 +1,54 @@
-"""What a cell means: numbers, yes and no, and dates, as people spell them."""
+"""What cells mean: numbers, dates and the rest, as people spell them.
+
+Each reader takes a column of text and gives floats, with NaN for a cell that is something else.
+"""
 
 import re
 import unicodedata
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_EMPTY = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "-", "–", "—", "?", ".")
-EMPTY = pa.array({case(word) for word in _EMPTY for case in (str, str.upper, str.title)} | {"NaN"})
-BOOLEANS = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
-    ["false", "no", "n", "f"], 0.0
-)
+from relcon_dask.errors import InputError
+from relcon_dask.wording import quoted
+
+_MISSING = "na n/a n.a. n.a n/d n.d. k.a. #n/a <na> nan nat null (null) (blank) \\n"
+MISSING = {"", *_MISSING.split(), *"- -- --- – — ? ?? . .. ...".split()}  # noqa: SIM905
+BOOLEANS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 
-_SIGNS = re.compile(r"^([+-]?)[$€£¥] ?| ?[$€£¥]$")
 _WHOLE = r"\d+|[1-9]\d{0,2}(?:[G '’]\d{3})+|[1-9]\d?(?:[G]\d\d)+[G]\d{3}"  # G groups thousands
 _NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:{_WHOLE.replace('G', group)})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?",
-        re.ASCII,
-    )
-    for mark, group in ((".", ","), (",", "."))
+    mark: r"(?i)^'?(?P<before>\(?(?:[$€£¥] ?)?|[+-][$€£¥] ?|(?:[$€£¥] ?)?[+-])"
+    rf"(?P<digits>(?:(?:{_WHOLE.replace('G', group)})(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?"
+    r"|inf(?:inity)?)(?: ?[$€£¥])?(?P<percent> *%)?(?P<after>[)-]?)$"
+    for mark, group in (".,", ",.")
 }
-_TIME = r"(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?)?"
-_DATE = re.compile(
-    r"(\d{1,4}|[a-z]{3,9})([-/. ]) ?(\d\d?|[a-z]{3,9})[-/., ] ?(\d{1,4})" + _TIME, re.I | re.ASCII
+_BOUND = r"(?i)^(?:[<>]=?|[≤≥]|over|under) ?| ?(?:\+|(?:or|and) (?:more|less|over|under))$"
+_DATE = (
+    r"(?i)^(?P<first>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]) ?(?P<second>\d\d?|[a-z]{3,9})[-/., ] ?"
+    r"(?P<third>\d{1,4})(?:[ T,]+(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))? ?"
+    r"(?P<half>[ap]m)? ?(?:z|utc|(?P<zone_h>[+-]\d\d):?(?P<zone_m>\d\d)?)?)?$"
+)
+_DURATION = r"^(-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|-?\d+:\d\d(:[\d.]+)?|-?P[\d.WDT]+[\d.DHMS]*)$"
+_ITEMS = r"\s*[\d.e+-]+(?:[\s,;]+[\d.e+-]+)+[\s,]*"
+_VECTOR = (
+    rf"(?i)^(?:\[{_ITEMS}\]|\{{{_ITEMS}\}}|\({_ITEMS}\)|(?:-?\d+\.[\de+-]+(?:[ ,;]+|$)){{3,}})$"
 )
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(NamedTuple):
     """The conventions of one file. They are not stored: next month's file may have others."""
 
     decimal: str = "."
     day_first: bool = True
-
-
-def is_text(column: pa.Array) -> bool:
-    """Whether the cells have yet to be interpreted."""
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    first_year: int = 1969
 
 
 def tidy(text: str) -> str:
@@ -56,9 +61,11 @@ def level_key(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
-def as_text(column: pa.Array) -> pa.Array:
-    """Any column as trimmed text."""
-    return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string()))
+def level_keys(text: pa.Array) -> pa.Array:
+    """`level_key` of trimmed cells. For most, that is just their lower case."""
+    return rewrite(
+        pc.ascii_lower(text), pc.match_substring_regex(text, r"[^ -~]|  |\.$"), level_key
+    )
 
 
 def rewrite(text: pa.Array, chosen: pa.Array, change: Callable[[str], str]) -> pa.Array:
@@ -70,137 +77,192 @@ def rewrite(text: pa.Array, chosen: pa.Array, change: Callable[[str], str]) -> p
     return pc.replace_with_mask(text, chosen, changed.take(coded.indices))
 
 
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column of single values as trimmed text."""
+    if column.type in (pa.binary(16), pa.uuid()):
+        raw = getattr(column, "storage", column).to_pylist()
+        return pa.array([each and str(UUID(bytes=each)) for each in raw], pa.string())
+    return pc.utf8_trim_whitespace(column.cast(pa.string()))
+
+
 def id_text(column: pa.Array) -> pa.Array:
     """Ids or names of any type as tidy text, with "" for none. Whole floats keep their digits."""
-    text = as_text(column).cast(pa.string()).fill_null("")
+    text = as_text(column).fill_null("")
     if pa.types.is_floating(column.type):
-        return rewrite(text, pc.match_substring(text, "e+"), lambda cell: f"{float(cell):.0f}")
+        text = pc.if_else(pc.is_null(column, nan_is_null=True), "", text)
+        return rewrite(text, pc.match_substring(text, "e+"), _digits)
     return rewrite(text, pc.invert(pc.string_is_ascii(text)), tidy)
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number under either decimal mark."""
-    return number(cell, ".") is not None or number(cell, ",") is not None
+def _digits(cell: str) -> str:
+    return repr(float(cell)).removesuffix(".0")
 
 
-def numbers(text: pa.Array, decimal: str) -> np.ndarray:
-    """`number` of every cell, or NaN."""
-    plain = plain_numbers(text, decimal)
-    return read_each(text, lambda cell: number(cell, decimal)) if plain is None else plain
-
-
-def filled_text(column: pa.Array) -> pa.Array:
+def without_missing(text: pa.Array) -> pa.Array:
     """Trimmed text, with null for every way of writing "no value"."""
-    text = as_text(column)
-    empty = pc.is_in(text, EMPTY)
-    return pc.if_else(empty, None, text) if empty.true_count else text
+    missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING))
+    return pc.if_else(missing, None, text) if missing.true_count else text
 
 
-def number(text: str, decimal: str) -> float | None:
-    """The value of text such as "-1.5e3", "1 234,5", "$1,200", "(7)", "7-" or "12%"."""
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
-    if text.lstrip("+-").lower() in ("inf", "infinity"):
-        return -np.inf if text[0] == "-" else np.inf
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    elif text.endswith("-"):
-        text = "-" + text[:-1]
-    percent = text.endswith("%")
-    text = _SIGNS.sub(r"\1", text.removesuffix("%").rstrip())
-    if not _NUMBER[decimal].fullmatch(text):
-        return None
-    value = float(re.sub(rf"[^\deE+\-{decimal}]", "", text).replace(",", "."))
-    return value / 100 if percent else value
+def is_number(cell: str) -> bool:
+    """Whether one cell is a number under either decimal mark."""
+    return any(re.match(pattern, _usual_signs(cell)) for pattern in _NUMBER.values())
 
 
-def boolean(text: str) -> float | None:
-    """1 for yes or true, 0 for no or false."""
-    return BOOLEANS.get(text.lower(), {"1": 1.0, "0": 0.0}.get(text))
+def is_date(cell: str) -> bool:
+    """Whether one cell has the shape of a date."""
+    return bool(re.match(_DATE, cell))
 
 
-def date(text: str, day_first: bool) -> float | None:
-    """Days since 1970. A time with no zone counts as UTC."""
-    try:
-        moment = _written_date(text, day_first) or (
-            datetime.fromisoformat(text) if text[4:5] == "-" else None
-        )
-    except ValueError:
-        return None
-    if moment is None:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+def _usual_signs(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-")
 
 
-def _written_date(text: str, day_first: bool) -> datetime | None:
-    if not (match := _DATE.fullmatch(text)):
-        return None
-    first, mark, second, third, hour, minute, seconds, half = match.groups()
-    if first.isdigit() and len(first) == 4:
-        year, month, day = first, second, third
-    elif len(third) not in (2, 4):
-        return None
-    elif second.isalpha() or (first.isdigit() and (day_first or mark == ".")):
-        day, month, year = first, second, third
-    else:
-        month, day, year = first, second, third
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-    hours = int(hour or 0) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
-    whole, micro = divmod(round(float(seconds or 0) * 1e6), 10**6)
-    month_number = int(month) if month.isdigit() else MONTHS.index(month[:3].lower()) + 1
-    return datetime(
-        century + int(year), month_number, int(day), hours, int(minute or 0), whole, micro
-    )
+def floats(column: pa.Array) -> np.ndarray:
+    """A column of numbers, booleans, durations or moments; the last two in days, since 1970."""
+    if pa.types.is_duration(column.type):
+        return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        micro = column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False)
+        return floats(micro.cast(pa.int64())) / 1e6 / 86_400
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _cast(text: pa.Array, *types: pa.DataType) -> np.ndarray | None:
+    for wanted in types:
+        with suppress(pa.ArrowInvalid):
+            text[:64].cast(wanted)  # a cast that fails is slow, so fail on a few cells
+            return floats(text.cast(wanted))
+    return None
 
 
 def plain_numbers(text: pa.Array, decimal: str) -> np.ndarray | None:
     """The column at Arrow's speed, if every cell is a number with no ornament."""
-    if decimal == ",":
-        if pc.match_substring(text, ".").true_count:
-            return None
-        text = pc.replace_substring(text, ",", ".")
-    with suppress(pa.ArrowInvalid):
-        text[:16].cast(pa.float64())  # a cast that fails is slow, so fail on a few cells
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if decimal == ".":
+        return _cast(text, pa.float64())
+    if any(pc.match_substring_regex(part, r"[^\d,eE+-]").true_count for part in (text[:64], text)):
+        return None
+    return _cast(pc.replace_substring(text, ",", "."), pa.float64())
+
+
+def plain_dates(text: pa.Array) -> np.ndarray | None:
+    """The same, if every cell is in ISO 8601."""
+    return _cast(text, pa.timestamp("us"), pa.timestamp("us", "UTC"))
+
+
+def _fields(text: pa.Array, pattern: str) -> tuple[np.ndarray, dict[str, pa.Array]]:
+    """Which cells match, and their named groups."""
+    matches = pc.match_substring_regex(text, pattern).fill_null(False)
+    found = pc.extract_regex(text.filter(matches), pattern)
+    return flags(matches), {field.name: found.field(field.name) for field in found.type}
+
+
+def flags(column: pa.Array) -> np.ndarray:
+    """Arrow's booleans as NumPy's, with null as False."""
+    return column.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def _spread(matches: np.ndarray, values: np.ndarray) -> np.ndarray:
+    found = np.full(len(matches), np.nan)
+    found[matches] = values
+    return found
+
+
+def numbers(text: pa.Array, decimal: str, bounds: bool = False) -> np.ndarray:
+    """Such as "-1.5e3", "1 234,5", "$1,200", "(7)", "7-" or "12%". With `bounds`, "90+" is 90."""
+    if (plain := plain_numbers(text, decimal)) is not None:
+        return plain
+    text = rewrite(text, pc.invert(pc.string_is_ascii(text)), _usual_signs)
+    text = pc.replace_substring_regex(text, _BOUND, "") if bounds else text
+    matches, got = _fields(text, _NUMBER[decimal])
+    digits = pc.replace_substring_regex(got["digits"], "[ '’,.]".replace(decimal, ""), "")
+    values = floats(pc.replace_substring(digits, ",", "."))
+    values = values / np.where(flags(pc.not_equal(got["percent"], "")), 100, 1)
+    signs = pc.binary_join_element_wise(got["before"], got["after"], "|")
+    signs = pc.replace_substring_regex(signs, "[$€£¥ ]", "")
+    factor = pc.index_in(signs, pa.array(["|", "+|", "-|", "|-", "(|)"])).fill_null(5)
+    return _spread(matches, values * np.array([1, 1, -1, -1, -1, np.nan])[factor.to_numpy()])
+
+
+def booleans(text: pa.Array) -> np.ndarray:
+    """1 for yes or true, 0 for no or false."""
+    words = BOOLEANS | {"1": 1, "0": 0}
+    return floats(pa.array(words.values()).take(pc.index_in(level_keys(text), pa.array(words))))
+
+
+def dates(text: pa.Array, day_first: bool, first_year: int) -> np.ndarray:
+    """Days since 1970. A time with no zone counts as UTC. 31.01.2024 always has the day first."""
+    if (plain := plain_dates(text)) is not None:
+        return plain
+    matches, got = _fields(text, _DATE)
+    names, size = pa.array(MONTHS), {k: pc.utf8_length(v).to_numpy() for k, v in got.items()}
+    value, is_word = {}, {}
+    for key, part in got.items():
+        is_word[key] = flags(pc.ascii_is_alpha(part))
+        named = pc.index_in(pc.ascii_lower(pc.utf8_slice_codeunits(part, 0, 3)), names)
+        digits = pc.if_else(pc.match_substring_regex(part, r"\d"), part, "0")
+        value[key] = np.where(is_word[key], floats(named) + 1, floats(digits))
+    first, second, third = value["first"], value["second"], value["third"]
+    year_first = (size["first"] == 4) & ~is_word["first"]
+    dotted = flags(pc.equal(got["mark"], "."))
+    day_leads = is_word["second"] | (~is_word["first"] & (dotted | day_first))
+    year = np.where(size["third"] == 2, first_year + (third - first_year) % 100, third)
+    year = np.where(year_first, first, np.where(np.isin(size["third"], (2, 4)), year, 0))
+    month = np.where(year_first | day_leads, second, first)
+    day = np.where(year_first, third, np.where(day_leads, first, second))
+    months = np.nan_to_num(12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    start, stop = ((months + i).astype("datetime64[D]").astype(np.int64) for i in (0, 1))
+    afternoon = flags(pc.starts_with(got["half"], "p", ignore_case=True))
+    hour = np.where(size["half"], value["h"] % 12 + 12 * afternoon, value["h"])
+    zone = 60 * value["zone_h"] + np.copysign(value["zone_m"], value["zone_h"])
+    seconds = 60 * (60 * (24 * (start + day - 1) + hour) + value["m"] - zone) + value["s"]
+    valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= stop - start)
+    valid &= (hour < 24) & (value["m"] < 60) & ~(is_word["first"] & is_word["second"])
+    return _spread(matches, np.where(valid, seconds / 86_400, np.nan))
+
+
+def durations(text: pa.Array) -> np.ndarray:
+    """Days, from such as "2 days 08:00:07", "8:30" or "PT8H"."""
+    matches = flags(pc.match_substring_regex(text, _DURATION))
+    full = pc.replace_substring_regex(text.filter(matches), r"^(-?\d+:\d\d)$", r"\1:00")
+    found = pd.to_timedelta(full.to_numpy(zero_copy_only=False), errors="coerce")
+    return _spread(matches, found.to_numpy() / np.timedelta64(1, "D"))
+
+
+def vectors(text: pa.Array) -> pa.Array:
+    """Cells such as "[0.1, 0.2]" as lists of their items' text. Any other cell is null."""
+    inner = pc.if_else(pc.match_substring_regex(text, _VECTOR), text, None)
+    for mark in ",;":
+        inner = pc.replace_substring(inner, mark, " ")
+    return pc.ascii_split_whitespace(pc.ascii_trim(inner, "[]{}() \t\r\n"))
+
+
+def type_kind(column: pa.Array) -> str | None:
+    """The kind of column that its type settles, if it does."""
+    types = pa.types
+    for kind, tests in (
+        ("number", [types.is_floating, types.is_integer]),
+        ("boolean", [types.is_boolean]),
+        ("date", [types.is_timestamp, types.is_date]),
+        ("duration", [types.is_duration]),
+        ("category", [types.is_dictionary]),
+    ):
+        if any(test(column.type) for test in tests):
+            return kind
+    lists = types.is_list, types.is_large_list, types.is_fixed_size_list
+    if any(test(column.type) for test in lists):
+        items = column.flatten()
+        return "embedding" if not len(items) or type_kind(items) == "number" else None
     return None
 
 
-def read_each(text: pa.Array, read: Callable[[str], float | None]) -> np.ndarray:
-    """`read` of every cell, called once per distinct value. NaN where it gives None."""
-    coded = text.dictionary_encode()
-    values = np.array([*map(read, coded.dictionary.to_pylist()), None], dtype=np.float64)
-    return values[coded.indices.fill_null(-1).to_numpy()]
-
-
-def values(column: pa.Array, kind: str, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
-    """A column of that kind as floats, NaN where empty; and the rows that hold something else."""
-    none = np.empty(0, np.intp)
-    if kind == "date" and (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
-        micro = column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False)
-        return _floats(micro.cast(pa.int64())) / 1e6 / 86_400, none
-    if kind == "number" and pa.types.is_duration(column.type):
-        return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"), none
-    if kind != "date" and is_numeric(column):
-        return _floats(column), none
-    text = filled_text(column)
-    if kind == "number":
-        if (plain := plain_numbers(text, spelling.decimal)) is not None:
-            return plain, none
-        found = read_each(text, lambda cell: number(cell, spelling.decimal))
-    elif kind == "date":
-        with suppress(pa.ArrowInvalid):
-            text[:16].cast(pa.timestamp("us"))
-            return values(text.cast(pa.timestamp("us")), kind, spelling)
-        found = read_each(text, lambda cell: date(cell, spelling.day_first))
-    else:
-        found = read_each(text, boolean)
-    return found, np.flatnonzero(np.isnan(found) & text.is_valid().to_numpy(zero_copy_only=False))
-
-
-def is_numeric(column: pa.Array) -> bool:
-    """Whether the column's type is a number or a boolean."""
-    tests = pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean
-    return any(test(column.type) for test in tests)
-
-
-def _floats(column: pa.Array) -> np.ndarray:
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+@contextmanager
+def readable(column: pa.Array, name: str, table: str) -> Iterator[None]:
+    """Explain a column that Arrow cannot make text of."""
+    try:
+        yield
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
+        raise InputError(
+            f"{table}: column {quoted(name)} holds {column.type}, which is not a number, a date,"
+            " text or a list of numbers. Drop it, or spread it over several columns."
+        ) from error

@@ -1,152 +1,173 @@
-"""Tables from columns in parts.
-
-Opening takes three steps: count the rows and gather the ids; decide the encoding from a sample;
-check every cell. A large source does each on the workers, a part at a time.
-"""
+"""A `Table` from `Columns`, in passes over the parts: survey, convert and check, find medians."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-from dask.delayed import Delayed
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.encoder import Encoded, cell_notes, encode_part
+from relcon_dask.inputs import encoder, inference
+from relcon_dask.inputs.encoder import Converted
 from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.inference import infer_encoding, infer_spelling
-from relcon_dask.inputs.options import Options, find_columns, pick_columns, spellings
-from relcon_dask.inputs.parts import Part, Source, each_part, take_rows
-from relcon_dask.inputs.table import Block, Table, regroup, sample_rows, spans, task
-from relcon_dask.wording import count, quoted
+from relcon_dask.inputs.inference import Treatment
+from relcon_dask.inputs.medians import Sketch, medians, sketch
+from relcon_dask.inputs.options import Options, find_id_column, pick_columns
+from relcon_dask.inputs.parts import Columns, Part, Scratch, computed, once, task
+from relcon_dask.inputs.source_rows import SourceRows
+from relcon_dask.inputs.survey import survey
+from relcon_dask.inputs.table import RowBlock, Table, spans
+from relcon_dask.wording import count, listed
 
 
-def from_columns(source: Source, options: Options) -> Table:
+class Checked(NamedTuple):
+    """What the driver needs to know of a converted part."""
+
+    converted: Converted  # with no values, unless the driver holds them
+    sketch: Sketch
+    id_like: dict[str, np.ndarray]  # the values of columns that are named like ids
+
+
+def from_columns(source: Columns, options: Options) -> Table:
     """Check and encode a source."""
     name, stored = source.name, options.encoding
-    id_column = _id_column(source, options)
+    id_column = find_id_column(options, source.names, source.named, name)
     picked, notes = pick_columns(options, source.names, source.named, name, id_column)
-    surveys = each_part(source.parts([] if id_column is None else [id_column]), _survey)
-    sizes = [part.n_rows for part in surveys]
-    edges = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
-    if not edges[-1]:
-        raise InputError(f"{name} has 0 rows of data, while a minimum of 1 is required.")
-    if n_blank := sum(part.n_blank for part in surveys):
-        notes.append(f"Skipped {count(n_blank, 'empty row')}; row numbers don't count them.")
-
-    def place(row: int) -> str:
-        part = int(np.searchsorted(edges, row, side="right")) - 1
-        return source.place(part, int(row - edges[part]), int(row))
-
-    ids = None if id_column is None else _ids(surveys, id_column, place)
-    rows = sample_rows(int(edges[-1]))
-    parts = source.parts(picked)
-    sample = take_rows(parts, edges, rows)
-    if stored is not None:
-        kinds = zip(picked, map(stored.kind, stored.columns), strict=True)
-        sample = {column: sample[column] for column, kind in kinds if kind != "category"}
-    spelling, more = infer_spelling(
-        sample, options.decimal, source.separator, lambda i: place(rows[i])
-    )
-    notes += more
+    edges, profiles = survey(source, picked)
+    rows, n_rows = SourceRows(source, edges), int(edges[-1])
+    ids = None if id_column is None else rows.ids(id_column)
     if stored is None:
-        blank = Encoding((), tuple(source.names), source.named, id_column)
-        encoding, more = infer_encoding(sample, spelling, blank, options.columns is not None, name)
-        picked, notes = list(encoding.columns), notes + more
-        if more and len(rows) < edges[-1]:
-            notes.append(f"Judged the columns by {len(rows):,} rows from across the table.")
+        treatments = {column: inference.infer(profiles[column], n_rows) for column in picked}
     else:
-        encoding = stored
-    encode = partial(
-        encode_part, names=picked, encoding=encoding, spelling=spelling, missing=options.missing
-    )
-    large = isinstance(parts[0], Delayed)
-    checked = each_part(source.parts(picked) if large else parts, partial(encode, keep=not large))
-    for start, result in zip(edges, checked, strict=False):
-        if result.fault:
-            row, fault = start + result.fault[0], result.fault[1]
-            maybe_header = row == 0 and source.separator and not source.named
-            hint = " If this line names the columns, set header." if maybe_header else ""
-            raise InputError(f"{place(row)}, {fault}{hint}")
-    notes += cell_notes(checked, picked, stored is not None)
+        treatments = dict(zip(picked, inference.as_fitted(stored), strict=True))
+    spelling, said = inference.infer_spelling(profiles, treatments, options, rows)
+    used = _used(treatments, name, id_column)
+    at = encoder.slots(used)
 
-    notes = source.notes + notes
+    can_fill = stored is None or stored.fills is not None
+    convert = partial(encoder.convert, used, spelling, options.missing, can_fill)
+    may_drop = stored is None and options.columns is None
+    id_like = {c: at[c].start for c in used if may_drop and inference.ID_NAME.fullmatch(c)}
+    checked, values = _convert(rows, convert, id_like)
+    gaps = dict(zip(used, np.sum([c.converted.gaps for c in checked], axis=0), strict=True))
 
-    def take(rows: np.ndarray, names: list[str]) -> pd.DataFrame:
-        return pa.table(take_rows(source.parts(names), edges, rows)).to_pandas()
+    if stored is None:
+        middle = medians(values, [c.sketch for c in checked], source.held)
+        ends = np.vstack([c.sketch.ends for c in checked])
+        spreads = np.c_[np.fmin.reduce(ends), middle, np.fmax.reduce(ends)]
+        for column in (column for column in used if used[column].kind == "number"):
+            own = [c.id_like[column] for c in checked if column in id_like]
+            found = column * may_drop, own, spreads[at[column].start], n_rows
+            treatments[column] = inference.unless_id(used[column], *found)
+        said += inference.treatment_notes(treatments, id_column)
+        used = _used(treatments, name, id_column)
+        stored = _encoding(source, id_column, used, {column: middle[at[column]] for column in used})
 
-    gaps = any(result.filled.any() or result.other.any() for result in checked)
-    table = partial(
-        Table,
-        take=take,
-        has_gaps=gaps,
+    expand = partial(encoder.expand, [(at[column], len(t.levels)) for column, t in used.items()])
+    return Table(
+        n_rows,
+        stored,
+        partial(_blocks, values, edges, expand),
+        rows.take,
+        rows.search,
         ids=ids,
-        notes=notes,
+        notes=source.notes + notes + said + _gap_notes(used, gaps, options.encoding is not None),
         paths=source.paths,
         name=name,
         decimal=spelling.decimal,
+        held_bytes=sum(c.converted.values.nbytes for c in checked),
+        has_gaps=any(gaps[column] for column in used),
     )
-    if large:
-        return table(int(edges[-1]), encoding, partial(_lazy_blocks, source, picked, sizes, encode))
-    whole = checked[0].rows if len(checked) == 1 else np.vstack([c.rows for c in checked])
-    return table(len(whole), encoding, partial(_held_blocks, whole), held_bytes=whole.nbytes)
 
 
-def _id_column(source: Source, options: Options) -> str | None:
-    if options.id_column is not None:
-        return find_columns(options.id_column, source.names, source.named, source.name)[0]
-    stored = options.encoding
-    if stored is None or stored.id_column is None:
-        return None
-    if stored.id_column in source.names:
-        alike = source.named or len(source.names) == len(stored.source_columns)
-        return stored.id_column if alike else None
-    found = set(spellings(stored.id_column, source.names)) - set(stored.source_columns)
-    return found.pop() if len(found) == 1 else None
+def _used(treatments: dict[str, Treatment], name: str, ids: str | None) -> dict[str, Treatment]:
+    if used := {column: each for column, each in treatments.items() if each.kind}:
+        return used
+    notes = inference.treatment_notes(treatments, ids)
+    raise InputError(" ".join([f"{name} has no column to cluster on.", *notes]))
 
 
-def _survey(part: Part) -> Part:
-    return part._replace(columns={name: cells.as_text(c) for name, c in part.columns.items()})
+def _encoding(
+    source: Columns, id_column: str | None, used: dict[str, Treatment], middle: dict[str, Any]
+) -> Encoding:
+    fills = [np.zeros(len(t.levels)) if t.levels else middle[column] for column, t in used.items()]
+    return Encoding(
+        tuple(used),
+        tuple(source.names),
+        source.named,
+        id_column,
+        {column: str(t.kind) for column, t in used.items() if t.kind != "number"},
+        {column: t.levels for column, t in used.items() if t.levels},
+        tuple(np.concatenate(fills).tolist()),
+        {column: t.width for column, t in used.items() if t.kind == "embedding"},
+    )
 
 
-def _ids(surveys: list[Part], column: str, place: Callable[[int], str]) -> np.ndarray:
-    text = [cells.tidy(cell or "") for part in surveys for cell in part.columns[column].to_pylist()]
-    if "" in text:
-        raise InputError(f"{place(text.index(''))}: the id in column {quoted(column)} is empty.")
-    if (repeats := pd.Index(text, dtype=object).duplicated()).any():
-        row = int(repeats.argmax())
-        raise InputError(
-            f"{place(row)}: the id {quoted(text[row])} in column {quoted(column)} is also that of "
-            f"{place(text.index(text[row]))}. Each row needs an id of its own."
-        )
-    return np.array(text, dtype=str)
+def _convert(
+    rows: SourceRows, convert: Callable[[Part], Converted], id_like: dict[str, int]
+) -> tuple[list[Checked], list[Any]]:
+    """Refuse the first bad cell. Each part's values are an array if held, and else a task."""
+    source, edges = rows
+    load = partial(_load, convert, source.scratch)
+    check = partial(_check, load, id_like, source.held)
+    checked = computed([task(check, p, number=i) for i, p in enumerate(source.parts)], source.held)
+    for start, result in zip(edges, checked, strict=False):
+        if result.converted.fault:
+            row, fault = result.converted.fault
+            if start + row == 0 and source.separator is not None and "expected" in fault:
+                hint = "holds units, remove it" if source.named else "names the columns, set header"
+                fault += f" If this line {hint}."
+            raise InputError(f"{rows.place(start + row)}, {fault}")
+    if source.held:
+        return checked, [result.converted.values for result in checked]
+    again, each = partial(_values, load, source.name), enumerate(source.parts)
+    return checked, [task(again, p, number=i, n_rows=edges[i + 1] - edges[i]) for i, p in each]
 
 
-def _held_blocks(whole: np.ndarray, max_rows: int) -> list[Block]:
-    return [
-        Block(start, stop, task(np.asarray, a=whole[start:stop]))
-        for start, stop in spans([len(whole)], max_rows)
-    ]
+def _load(convert: Any, scratch: Scratch | None, part: Part, number: int) -> Converted:
+    return once(scratch, f"values-{number}", partial(convert, part))
 
 
-def _lazy_blocks(
-    source: Source,
-    names: list[str],
-    sizes: list[int],
-    encode: Callable[..., Encoded],
-    max_rows: int,
-) -> list[Block]:
-    parts = [
-        task(_rows, part, encode=encode, n_rows=size, name=source.name)
-        for part, size in zip(source.parts(names), sizes, strict=True)
-    ]
-    return regroup(parts, sizes, max_rows, np.vstack)
+def _check(load: Any, id_like: dict[str, int], held: bool, part: Part, number: int) -> Checked:
+    converted = load(part, number)
+    return Checked(
+        converted if held else converted._replace(values=np.empty(0)),
+        sketch(converted.values),
+        {name: converted.values[:, j].copy() for name, j in id_like.items()},
+    )
 
 
-def _rows(part: Part, encode: Callable[..., Encoded], n_rows: int, name: str) -> np.ndarray:
-    result = encode(part)
-    if result.fault or part.n_rows != n_rows:
+def _values(load: Any, name: str, part: Part, number: int, n_rows: int) -> np.ndarray:
+    converted = load(part, number)
+    if converted.fault or len(converted.values) != n_rows:
         raise InputError(f"{name} changed while it was being read. Run again.")
-    return result.rows
+    return converted.values
+
+
+def _gap_notes(used: dict[str, Treatment], gaps: dict[str, int], predicting: bool) -> list[str]:
+    notes = []
+    for is_category, noun, said in (
+        (False, "missing cell", f"Filled {{}} with the {'fitted ' * predicting}column's median"),
+        (True, "cell", "Put {} with a rare, new or empty value in no category"),
+    ):
+        if where := [
+            name for name in used if gaps[name] and bool(used[name].levels) == is_category
+        ]:
+            cells = count(int(sum(gaps[name] for name in where)), noun)
+            notes.append(f"{said.format(cells)}, in {listed(where)}.")
+    return notes
+
+
+def _blocks(values: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:
+    blocks = []
+    for start, stop in spans(np.diff(edges).tolist(), max_rows):
+        first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
+        rows, own = slice(start - edges[first], stop - edges[first]), values[first : last + 1]
+        if isinstance(own[0], np.ndarray) and len(own) == 1:  # send a worker no more than it needs
+            rows, own = slice(None), [own[0][rows]]
+        blocks.append(RowBlock(start, stop, task(_block, *own, rows=rows, expand=expand)))
+    return blocks
+
+
+def _block(*values: np.ndarray, rows: slice, expand: Any) -> np.ndarray:
+    return expand((np.vstack(values) if len(values) > 1 else values[0])[rows])

@@ -1,233 +1,190 @@
-"""CSV and its relatives as columns of text. A large file is cut between rows for the workers."""
+"""CSV and its relatives as columns of text. Arrow parses them, and `csv` what Arrow will not."""
 
+import csv
 import io
 import re
-from dataclasses import dataclass
-from itertools import islice, pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
-import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+from pyarrow import csv as arrow_csv
 
-from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells, dialect
-from relcon_dask.inputs.options import Options, distinct_names, made_up_names
-from relcon_dask.inputs.parts import Part, Source
-from relcon_dask.inputs.table import task
-from relcon_dask.locations import Location
+from relcon_dask.inputs import cells, headers
+from relcon_dask.inputs.headers import IsHeader, Record
+from relcon_dask.inputs.options import Options
+from relcon_dask.inputs.parts import Columns
+from relcon_dask.inputs.text_files import Parsed, Text, count_lines, parse_text
 from relcon_dask.wording import count, quoted
 
-PART_BYTES = 16 * 2**20
-HEAD_BYTES = 2**20
-
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_SEPARATORS = "\t;|, "  # by preference: a comma may also be a decimal mark, and a space anything
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How to read any stretch of a file's rows."""
-
-    location: Location
-    codec: str
-    separator: str
-    names: list[str]
-
-
-class Stretch(NamedTuple):
-    """Whole rows of a file, in bytes."""
-
-    start: int
-    stop: int
-    first_line: int
+def open_delimited(text: Text, options: Options, known: IsHeader | None) -> Columns:
+    name = text.location.name
+    separator, rows = _read_head(text.head(), name, options.separator, known)
+    header = headers.find_header(rows, name, options, known)
+    parse = partial(_parse, name, header.names, separator, bool(known))
+    found = parse_text(text, header.skipped_lines, parse, b'"')
+    if not known and found.numbering:
+        words, lines = found.numbering(len(found.parts) - 1)
+        ending = found.parts[-1](header.names[:1])[0][-headers.HEAD_ROWS :].fill_null("")
+        headers.refuse_totals(ending.to_pylist(), lambda: f"{words} {lines[-1]}")
+    notes = header.notes + found.notes
+    return replace(found, named=header.named, notes=notes, separator=separator)
 
 
-def open_delimited(location: Location, options: Options) -> Source:
-    """The file's columns, as text."""
-    name = location.name
-    size = location.plain_size()
-    small = size is None or size <= locations.SMALL_BYTES
-    data = location.read(0, locations.SMALL_BYTES + 1 if small else HEAD_BYTES)
-    small = small and len(data) <= locations.SMALL_BYTES
-    codec, notes = dialect.detect_encoding(data, name, options.text_encoding)
-    text = dialect.decode(data, codec, name, final=small)
-    head = text[:HEAD_BYTES]
-    if (len(head) < len(text) or not small) and "\n" in head:
-        head = head[: head.rindex("\n") + 1]
-    separator, rows = dialect.read_head(head, name, options.separator)
-    rows, more = dialect.skip_title(rows, name)
-    named = options.header
-    if named is None:
-        expected = {options.id_column, *(options.encoding.columns if options.encoding else ())}
-        named = not expected.isdisjoint(rows[0].cells) or dialect.has_header(rows)
-        if not named:
-            more.append(f"Read {name} as having no header. Set header if line 1 names the columns.")
-    names = _header(rows, name) if named else made_up_names(dialect.usual_width(rows))
-    layout = Layout(location, codec, separator, names)
-    skip = rows[0].last_line if named else rows[0].line - 1
-    offset = sum(map(len, islice(io.StringIO(head, newline=""), skip)))
+def _records(text: str, separator: str, name: str, line: int = 1) -> Iterator[Record]:
+    """The rows that hold anything, with their cells trimmed."""
+    first, ran_out = line, False
 
-    if small:
-        body = text[offset:]
-        whole = _parse(body, layout, skip + 1)
-        return Source(
-            name, names, named,
-            lambda wanted: [_select(whole, wanted)],
-            lambda _, row, __: _place(body, layout, skip + 1, row),
-            notes + more, [], separator,
-        )  # fmt: skip
+    def lines() -> Iterator[str]:
+        nonlocal ran_out
+        yield from io.StringIO(text, newline="")
+        ran_out = True
 
-    if "\n".encode(codec.removesuffix("-sig")) != b"\n" or b"\n" not in data:
-        raise InputError(
-            f"{name} is too large to read in one piece, and its encoding or line ends allow no "
-            "other way. Save it as UTF-8 with ordinary line ends, or as Parquet."
-        )
-    if size is None:
-        more.append(f"{name} is compressed, so it reads slowly. Unpack it to read it in parallel.")
-    start = sum(map(len, data[: 4 * HEAD_BYTES].splitlines(keepends=True)[:skip]))
-    stretches = _stretches(location, start, size, skip + 1)
-    return Source(
-        name, names, named,
-        lambda wanted: [task(_read, layout=layout, stretch=s, wanted=wanted) for s in stretches],
-        lambda i, row, _: _place(_text(layout, stretches[i]), layout, stretches[i].first_line, row),
-        notes + more, [location.url], separator,
-    )  # fmt: skip
-
-
-def _header(rows: list[dialect.Record], name: str) -> list[str]:
-    names = [cells.tidy(cell) for cell in rows[0].cells]
-    names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes it
-    below = [row.cells for row in rows[1:]]
-    if names[0] == "#" and below and len(below[0]) == len(names) - 1:
-        del names[0]
-    if below and all(len(row) == len(names) + 1 for row in below) and _are_row_names(below):
-        names.insert(0, "")
-    while not names[-1] and not any(any(row[len(names) - 1 :]) for row in below):
-        names.pop()
-    return distinct_names([cell or f"Unnamed: {i}" for i, cell in enumerate(names)], name)
-
-
-def _are_row_names(rows: list[list[str]]) -> bool:
-    """Whether the rows start with 1, 2, 3, for which R writes no heading."""
-    return all(row[0] == str(i) and row[-1] for i, row in enumerate(rows, 1))
-
-
-def _parse(text: str, layout: Layout, first_line: int) -> Part:
-    columns, n_blank = _parse_quickly(text, layout) or _parse_carefully(text, layout, first_line)
-    part = Part(len(columns[0]), dict(zip(layout.names, columns, strict=True)), n_blank)
-    _refuse_totals(part, text, layout, first_line)
-    return part
-
-
-def _parse_quickly(text: str, layout: Layout) -> tuple[list[pa.Array], int] | None:
-    """By Arrow, which needs every row to have the same number of cells."""
-    if layout.separator == " " or not layout.separator.isascii() or f'{layout.separator} "' in text:
-        return None
-    data = text.rstrip("\r\n").encode() + b"\n"
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     try:
-        table = csv.read_csv(
+        for row in reader:
+            if ran_out:  # the reader looked past the end for the rest of this row
+                raise InputError(f"{name}, line {line}: a quotation mark is never closed.")
+            last, row = first + reader.line_num - 1, [cell.strip() for cell in row]
+            if any(row):
+                yield Record(line, last, row[:-1] if separator == " " and not row[-1] else row)
+            line = last + 1
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line}: {error}. Is a quotation mark unclosed?") from None
+
+
+def _read_head(
+    text: str, name: str, given: str | None, known: IsHeader | None
+) -> tuple[str, list[Record]]:
+    """The separator that splits the first rows most evenly, and those rows."""
+    hint = re.match(r'"?sep=(.)"?[^\w\r\n]*[\r\n]', text, re.IGNORECASE)  # Excel's convention
+    heads: dict[str, list[Record]] = {}
+    for separator in given or (
+        hint[1] if hint else [s for s in _SEPARATORS if s in text or s == "\t"]
+    ):
+        rows: list[Record] = []
+        with suppress(InputError):  # the text may be cut short, or have another separator
+            rows.extend(islice(_records(text, separator, name), bool(hint), headers.HEAD_ROWS))
+        if known and any(known(row.cells) for row in rows):
+            return separator, rows
+        heads |= {separator: rows} if rows else {}
+    if not heads:
+        next(_records(text, given or ",", name), None)  # raises any fault in the first row
+        raise InputError(f"{name} is empty.")
+    best, best_evenness = next(iter(heads)), 0.0
+    for separator, rows in heads.items():
+        width = headers.usual_width(rows)
+        evenness = sum(len(row.cells) == width for row in rows) / len(rows) * (width > 1)
+        if separator == " ":  # it separates numbers or quoted cells, and not the words of a name
+            numbers = sum(map(cells.is_number, rows[-1].cells))
+            is_data = numbers >= max(2, width / 2) or text.startswith('"')
+            evenness *= is_data and not best_evenness
+        if evenness > 1.2 * best_evenness:
+            best, best_evenness = separator, evenness
+    # Under a one-word header, "1,5" is one number.
+    top, *below = (",".join(row.cells) for row in heads[best])
+    if best == "," and not given and "," not in top:
+        best = "\t" if all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in below) else best
+    return best, heads[best]
+
+
+def _parse(
+    name: str, names: list[str], separator: str, may_be_short: bool, data: bytes, line: int
+) -> Parsed:
+    data = data.rstrip(b"\r\n") + b"\n" if data.endswith((b"\n\n", b"\r\n\r\n")) else data
+    data += b"" if data.endswith(b"\n") else b"\n"
+    n_lines = count_lines(data)
+    if (table := _parse_quickly(data, names, separator)) is not None:
+        lines: range | np.ndarray = range(line, line + len(table))
+        if len(table) < n_lines:
+            lines = _multiline_rows(table, separator, name, line)
+        blank = np.ones(len(table), bool)
+        for column in table.columns:
+            blank &= cells.flags(
+                pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).combine_chunks()
+            )
+            if not blank.any():
+                return Parsed(table, lines)
+        n_blank = int(blank.sum()) if data.strip(b"\r\n") else 0
+        return Parsed(table.filter(~blank), np.asarray(lines)[~blank], n_blank)
+    rows, starts, width = [], [], len(names)
+    for first, last, row in _records(data.decode(), separator, name, line):
+        if (len(row) < width and not may_be_short) or any(row[width:]):
+            raise InputError(
+                f"{name}, line {first}: expected {count(width, 'cell')} separated by "
+                f"{quoted(separator)} but found {len(row)}, in {quoted(separator.join(row))}. "
+                "Correct or remove the line."
+            )
+        if last > first:
+            _refuse_stray_quote(row, separator, f"{name}, line {first}")
+        rows.append(row)
+        starts.append(first)
+        n_lines -= last - first + 1
+    columns = [[(row[j : j + 1] or [""])[0] or None for row in rows] for j in range(width)]
+    table = pa.table([pa.array(column, pa.string()) for column in columns], names)
+    return Parsed(table, starts, n_lines if rows else 0)
+
+
+def _parse_quickly(data: bytes, names: list[str], separator: str) -> pa.Table | None:
+    """Arrow needs the same number of cells in every row, and no space before a quotation mark."""
+    spaced = b'"' in data and f'{separator} "'.encode() in data
+    if separator == " " or not separator.isascii() or spaced:
+        return None
+    try:
+        table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=layout.names, use_threads=False, block_size=len(data) + 1),
-            csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
             ),
-            csv.ConvertOptions(column_types=dict.fromkeys(layout.names, pa.string())),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
         )
     except pa.ArrowInvalid:
         return None
-    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-    if len(table) and columns[-1][-1].as_py().endswith("\n"):
-        return None  # an unclosed quotation mark in the last column takes in the rest of the file
-    blank = pa.repeat(True, len(table))
-    for column in columns:
-        blank = pc.and_(blank, pc.equal(cells.as_text(column), ""))
-        if not blank.true_count:
-            return columns, 0
-    return [column.filter(pc.invert(blank)) for column in columns], blank.true_count
+    # An unclosed quotation mark in the last column takes in the rest of the text.
+    return None if not len(table) or (table[-1][-1].as_py() or "").endswith("\n") else table
 
 
-def _parse_carefully(text: str, layout: Layout, first_line: int) -> tuple[list[pa.Array], int]:
-    rows, width, name = [], len(layout.names), layout.location.name
-    n_blank = sum(1 for _ in io.StringIO(text.rstrip("\r\n"), newline=""))
-    for record in dialect.records(text, layout.separator, name, first_line):
-        row = record.cells
-        n_blank -= record.last_line - record.line + 1
-        if len(row) < width or any(row[width:]):
-            raise InputError(
-                f"{name}, line {record.line}: expected {count(width, 'cell')} separated by "
-                f"{quoted(layout.separator)} but found {len(row)}, in "
-                f"{quoted(layout.separator.join(row))}. Correct or remove the line."
-            )
-        rows.append(row[:width])
-    return [pa.array([row[j] for row in rows], pa.string()) for j in range(width)], max(0, n_blank)
+def _multiline_rows(table: pa.Table, separator: str, name: str, line: int) -> np.ndarray:
+    """The line on which each row starts, where some cells hold line breaks."""
+    breaks, suspect = np.zeros(len(table), np.int64), np.zeros(len(table), bool)
+    for column in table.columns:
+        own = pc.count_substring_regex(column, r"\r\n?|\n").fill_null(0).to_numpy()
+        if own.any():
+            marks = pc.count_substring(column, separator).fill_null(0).to_numpy()
+            breaks, suspect = breaks + own, suspect | ((own > 0) & (marks >= table.num_columns - 1))
+    lines = line + np.arange(len(table)) + np.cumsum(breaks) - breaks
+    for first, row in zip(lines[suspect], table.filter(suspect).to_pylist(), strict=True):
+        _refuse_stray_quote([c or "" for c in row.values()], separator, f"{name}, line {first}")
+    return lines
 
 
-def _refuse_totals(part: Part, text: str, layout: Layout, first_line: int) -> None:
-    """A row of totals would be clustered as if it were one more item."""
-    first = part.columns[layout.names[0]]
-    last = first[-1].as_py() if part.n_rows else ""
-    if _TOTAL.fullmatch(last.strip()) and pc.equal(first, last).true_count == 1:
-        place = _place(text, layout, first_line, part.n_rows - 1)
-        raise InputError(f"{place}: {quoted(last)} looks like a row of totals. Remove it.")
-
-
-def _select(part: Part, wanted: list[str]) -> Part:
-    return part._replace(columns={name: part.columns[name] for name in wanted})
-
-
-def _place(text: str, layout: Layout, first_line: int, row: int) -> str:
-    name = layout.location.name
-    rows = dialect.records(text, layout.separator, name, first_line)
-    return f"{name}, line {next(islice(rows, row, None)).line}"
-
-
-def _text(layout: Layout, stretch: Stretch) -> str:
-    data = layout.location.read(stretch.start, stretch.stop - stretch.start)
-    return dialect.decode(data, layout.codec, layout.location.name, stretch.first_line)
-
-
-def _read(layout: Layout, stretch: Stretch, wanted: list[str]) -> Part:
-    return _select(_parse(_text(layout, stretch), layout, stretch.first_line), wanted)
-
-
-class Marks(NamedTuple):
-    """What a range of bytes holds that bears on where rows end."""
-
-    size: int
-    quotes: int
-    lines: int
-    # (bytes, lines) up to the first line end that follows an even, and an odd, number of quotes
-    ends: tuple[tuple[int, int] | None, ...]
-
-
-def _marks(data: bytes) -> Marks:
-    codes = np.frombuffer(data, np.uint8)
-    breaks, quotes = np.flatnonzero(codes == ord("\n")), np.flatnonzero(codes == ord('"'))
-    parity = np.searchsorted(quotes, breaks) % 2
-    firsts = (np.flatnonzero(parity == odd)[:1] for odd in (0, 1))
-    ends = tuple((int(breaks[i[0]]) + 1, int(i[0]) + 1) if len(i) else None for i in firsts)
-    return Marks(len(data), len(quotes), len(breaks), ends)
-
-
-def _scan(location: Location, start: int, step: int, limit: int | None) -> list[Marks]:
-    with location.open() as file:
-        file.seek(start)
-        return [_marks(data) for data in islice(iter(lambda: file.read(step), b""), limit)]
-
-
-def _stretches(location: Location, start: int, size: int | None, line: int) -> list[Stretch]:
-    """Cut at line ends outside quotation marks, which only a count from the top can find."""
-    starts = [start] if size is None else range(start, size, PART_BYTES)
-    limit = None if size is None else 1
-    scans = [task(_scan, location=location, start=s, step=PART_BYTES, limit=limit) for s in starts]
-    cuts, at, quotes = [(start, line)], start, 0
-    for marks in (marks for scan in dask.compute(*scans) for marks in scan):
-        # A lone quotation mark, as in 5" disk, leaves every later line end looking quoted.
-        end = marks.ends[quotes % 2] or (marks.ends[1 - quotes % 2] if marks.lines > 100 else None)
-        if end and at > start:
-            cuts.append((at + end[0], line + end[1]))
-        at, line, quotes = at + marks.size, line + marks.lines, quotes + marks.quotes
-    return [Stretch(a, b, first) for (a, first), (b, _) in pairwise([*cuts, (at, 0)]) if a < b]
+def _refuse_stray_quote(row: list[str], separator: str, place: str) -> None:
+    """Two stray quotation marks make one cell of all between them, whose lines are whole rows."""
+    lines = [line.split(separator) for line in separator.join(row).splitlines() if line.strip()]
+    if len(row) < 2 or len(lines) < 2 or any(len(line) != len(row) for line in lines):
+        return
+    # Real text may fit by chance, but not at length, nor with numbers in the same columns.
+    numbers = [sum(cells.is_number(c.strip()) for c in own) for own in zip(*lines, strict=True)]
+    if (
+        separator == "\t"
+        or max(numbers) > 1
+        or (len(lines) - 1) * (len(row) - 1) > 5 * (1 + sum(numbers))
+    ):
+        raise InputError(
+            f"{place}: a quotation mark opens a cell here that takes in the rows below it. If the"
+            " mark is part of the text, double it and put the cell in quotes."
+        )

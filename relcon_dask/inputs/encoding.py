@@ -1,7 +1,7 @@
 """The record of how a user's columns became numbers, kept so that new rows get the same."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,38 +16,40 @@ OTHER = "(other)"
 
 @dataclass(frozen=True)
 class Encoding:
-    """Each used column gives one encoded column, except that a category gives one per level."""
+    """A used column gives one encoded column, or one per level, or one per item of an embedding."""
 
     columns: tuple[str, ...]  # the user's columns that are used, in order
     source_columns: tuple[str, ...]  # all that the table had
     named: bool = False  # False where the names are made up from positions
     id_column: str | None = None
-    kinds: dict[str, str] = field(default_factory=dict)  # "boolean", "date" or "category"
+    kinds: dict[str, str] = field(default_factory=dict)  # of those that are not numbers
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each category
-    fills: tuple[float, ...] | None = None  # what an empty cell of each column becomes
+    fills: tuple[float, ...] | None = None  # what an empty cell of each encoded column becomes
+    widths: dict[str, int] = field(default_factory=dict)  # of each embedding
 
     def kind(self, column: str) -> str:
-        """One of "number", "boolean", "date" and "category"."""
+        """One of "number", "boolean", "date", "duration", "category" and "embedding"."""
         return self.kinds.get(column, "number")
 
     @property
     def width(self) -> int:
         """The number of encoded columns."""
-        return len(self.columns) + sum(len(levels) - 1 for levels in self.levels.values())
+        wide = [*map(len, self.levels.values()), *self.widths.values()]
+        return len(self.columns) + sum(wide) - len(wide)
 
     @cached_property
     def origins(self) -> np.ndarray:
         """For each encoded column, the index in `columns` of the one that it came from."""
-        widths = [len(self.levels.get(name, (name,))) for name in self.columns]
+        widths = [len(self.levels.get(n, ())) or self.widths.get(n, 1) for n in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
     def display_names(self) -> list[str]:
-        """For each encoded column, a name such as "age" or "plan = gold"."""
+        """For each encoded column, a name such as "age", "plan = gold" or "text[3]"."""
         names = []
         for name in self.columns:
-            levels = self.levels.get(name)
-            names += [f"{name} = {level}" for level in levels] if levels else [name]
+            levels = [f"{name} = {level}" for level in self.levels.get(name, ())]
+            names += levels or [f"{name}[{i}]" for i in range(self.widths.get(name, 0))] or [name]
         return names
 
     def fill(self, block: Any) -> Any:
@@ -55,7 +57,7 @@ class Encoding:
         values = block.data if sparse.issparse(block) else block
         if self.fills is None or not (gaps := np.isnan(values)).any():
             return block
-        fills, block = np.array(self.fills, values.dtype)[self.origins], block.copy()
+        fills, block = np.array(self.fills, values.dtype), block.copy()
         if sparse.issparse(block):
             block.data[gaps] = fills[block.indices[gaps]]
         else:
@@ -84,6 +86,9 @@ class Encoding:
                 return values[:, 0] > 0.5
             case "date":
                 return np.rint(values[:, 0].astype(np.float64) * 86_400).astype("datetime64[s]")
+            case "embedding":
+                more = ", ..." * (values.shape[1] > 3)
+                return [f"[{', '.join(f'{x:.3g}' for x in row[:3])}{more}]" for row in values]
         return values[:, 0]
 
     def to_json(self) -> str:
@@ -96,7 +101,7 @@ class Encoding:
         """The encoding that `to_json` wrote."""
         try:
             saved = json.loads(text)
-            return cls(
+            found = cls(
                 tuple(saved["columns"]),
                 tuple(saved["source_columns"]),
                 saved["named"],
@@ -104,6 +109,11 @@ class Encoding:
                 saved["kinds"],
                 {name: tuple(levels) for name, levels in saved["levels"].items()},
                 None if saved["fills"] is None else tuple(saved["fills"]),
+                saved.get("widths", {}),
             )
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            if found.fills is None or len(found.fills) == found.width:
+                return found
+            # The first release kept one fill for each of the user's columns.
+            return replace(found, fills=tuple(found.fills[i] for i in found.origins))
+        except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
             raise InputError(f"The stored column encoding is damaged: {error!r}.") from error

@@ -1,95 +1,91 @@
-"""Tables from pandas and Dask data frames."""
+"""Data frames as columns: pandas and Dask with their index, and all others through narwhals."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import narwhals
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from relcon_dask.errors import InputError
+from relcon_dask.inputs import parts
 from relcon_dask.inputs.columnar import from_columns
 from relcon_dask.inputs.options import Options, distinct_names, made_up_names
-from relcon_dask.inputs.parts import Part, Source
-from relcon_dask.inputs.table import Table, task
+from relcon_dask.inputs.parts import Columns, Part, computed, select, task
+from relcon_dask.inputs.table import Table, spans
 from relcon_dask.wording import quoted
 
 
-def from_pandas(frame: pd.DataFrame, options: Options) -> Table:
-    """An index of distinct text gives the ids. One of integers does so only when asked."""
-    index, notes = frame.index, []
-    names, named = _names(frame)
+def as_arrow(source: Any) -> pa.Table | None:
+    """A polars, pyarrow, DuckDB or other frame as Arrow's. None if the source is not one."""
+    if isinstance(source, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        return pa.table(source)
+    frame = narwhals.from_native(source, pass_through=True)
+    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    return frame.to_arrow() if isinstance(frame, narwhals.DataFrame) else None
+
+
+def arrow_columns(table: pa.Table, name: str) -> Columns:
+    pieces = [partial(select, table[start:stop]) for start, stop in _spans(table.shape)]
+    return Columns(name, distinct_names(table.column_names, name), pieces)
+
+
+def _spans(shape: tuple[int, int]) -> list[tuple[int, int]]:
+    return spans([shape[0]], max(4096, parts.PART_CELLS // 4 // max(1, shape[1])))
+
+
+def from_pandas(frame: Any, options: Options) -> Table:
+    """A pandas index of distinct text gives the ids. Any other does so only when asked."""
+    names, named = [str(name) for name in frame.columns], True
+    if list(frame.columns) == list(range(len(names))):
+        names, named = made_up_names(len(names)), False
+    held, index, notes = isinstance(frame, pd.DataFrame), frame.index, []
     label = str(index.name or "index")
-    is_text = index.inferred_type == "string" and index.is_unique
-    fitted_ids = options.encoding is not None and options.encoding.id_column == label
-    if options.id_column is None and label not in names and (is_text or fitted_ids):
-        options = replace(options, id_column=label)
-        notes.append("Took the ids from the data frame's index.")
-    from_index = options.id_column == label and label not in names
-    table = _table(
-        names, named, label if from_index else None, options, notes,
-        lambda wanted: [_part(frame, names, wanted)],
-    )  # fmt: skip
-    ambiguous = index.dtype.kind in "iuf" and not np.array_equal(index, np.arange(len(index)))
-    return replace(table, ambiguous_index=ambiguous and table.ids is None)
-
-
-def from_dask_frame(frame: Any, options: Options) -> Table:
-    """Partitions stay on the workers. The index gives the ids only when asked."""
-    names, named = _names(frame)
-    label = str(frame.index.name or "index")
-    from_index = options.id_column == label and label not in names
-    partitions = frame.to_delayed()
-    table = _table(
-        names, named, label if from_index else None, options, [],
-        lambda wanted: [task(_part, p, names=names, wanted=wanted) for p in partitions],
-    )  # fmt: skip
-    if table.ids is not None or frame.index.dtype.kind not in "iuf":
+    if held and options.id_column is None and label not in names:
+        fitted_ids = options.encoding is not None and options.encoding.id_column == label
+        if fitted_ids or (index.inferred_type == "string" and index.is_unique):
+            options = replace(options, id_column=label)
+            notes.append("Took the ids from the data frame's index.")
+    from_index = [label] * (options.id_column == label and label not in names)
+    if held:
+        pieces = [_part(frame.iloc[start:stop], names) for start, stop in _spans(frame.shape)]
+    else:
+        pieces = [task(_part, partition, names=names) for partition in frame.to_delayed()]
+    names = distinct_names([*names, *from_index], "X")
+    table = from_columns(Columns("X", names, pieces, named, held, notes=notes), options)
+    if table.ids is not None or index.dtype.kind not in "iuf":
         return table
+    if held:
+        return replace(table, ambiguous_index=_first_label(frame) != 0)
     # Dask's readers number each partition from 0, which names no row; other indexes might.
-    firsts = task(_are_positions, *(task(_index_run, p) for p in partitions))
-    return replace(table, ambiguous_index=not firsts.compute())
+    runs = computed([task(_index_run, partition) for partition in frame.to_delayed()], held)
+    starts, sizes = np.array([run for run in runs if run[1]]).T
+    positions = (starts == 0).all() or (starts == np.cumsum(sizes) - sizes).all()
+    return replace(table, ambiguous_index=not positions)
+
+
+def _first_label(frame: pd.DataFrame) -> float:
+    """Where the index starts if it counts up by one, and else NaN."""
+    index = frame.index.to_numpy()
+    return float(index[0]) if len(index) and (np.diff(index) == 1).all() else np.nan
 
 
 def _index_run(frame: pd.DataFrame) -> tuple[float, int]:
-    """Where the index starts if it counts up by one (else NaN), and its length."""
-    index = frame.index.to_numpy()
-    return (index[0] if len(index) and (np.diff(index) == 1).all() else np.nan), len(index)
+    return _first_label(frame), len(frame)
 
 
-def _are_positions(*runs: tuple[float, int]) -> bool:
-    starts, sizes = np.array([run for run in runs if run[1]]).T
-    return bool((starts == 0).all() or (starts == np.cumsum(sizes) - sizes).all())
+def _part(frame: pd.DataFrame, names: list[str]) -> Part:
+    return partial(_columns, frame, {name: j for j, name in enumerate(names)})
 
 
-def _table(
-    names: list[str], named: bool, index: str | None, options: Options, notes: list[str], parts: Any
-) -> Table:
-    names = names if index is None else [*names, index]
-    source = Source("X", names, named, parts, lambda _, __, row: f"X, row {row}", notes)
-    return from_columns(source, options)
+def _columns(frame: pd.DataFrame, at: dict[str, int], wanted: list[str]) -> pa.Table:
+    columns = {name: frame.iloc[:, at[name]] if name in at else frame.index for name in wanted}
+    return pa.table({name: to_arrow(column, name) for name, column in columns.items()})
 
 
-def _names(frame: Any) -> tuple[list[str], bool]:
-    if list(frame.columns) == list(range(len(frame.columns))):
-        return made_up_names(len(frame.columns)), False
-    return distinct_names([str(name) for name in frame.columns], "X"), True
-
-
-def _part(frame: pd.DataFrame, names: list[str], wanted: list[str]) -> Part:
-    series = (
-        dict(zip(names, (column for _, column in frame.items()), strict=True)) if wanted else {}
-    )
-    return Part(
-        len(frame), {name: to_arrow(series.get(name, frame.index), name) for name in wanted}
-    )
-
-
-def _text(cell: Any) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def to_arrow(column: pd.Series | pd.Index, name: str) -> pa.Array:
+def to_arrow(column: pd.Series | pd.Index, name: Any) -> pa.Array:
     """A column in Arrow's form. Mixed objects become text, which is read as a file's would be."""
     if column.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {quoted(name)}.")
@@ -101,6 +97,12 @@ def to_arrow(column: pd.Series | pd.Index, name: str) -> pa.Array:
         column = pd.Series(column).cat.rename_categories(str)
     try:
         array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except (pa.ArrowException, OverflowError, UnicodeError):
         array = pa.array([None if pd.isna(cell) is True else _text(cell) for cell in column])
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _text(cell: Any) -> str:
+    cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return text.encode(errors="replace").decode()

@@ -1,35 +1,38 @@
-"""Decide from a sample of rows how each column is read and encoded."""
+"""Decide from the columns' profiles how a file spells its values, and what each column is."""
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells
 from relcon_dask.inputs.cells import Spelling
 from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.table import median
+from relcon_dask.inputs.options import Options
+from relcon_dask.inputs.source_rows import SourceRows
+from relcon_dask.inputs.survey import MANY, MIN_LEVEL_SHARE, Profile
 from relcon_dask.wording import count, listed, quoted
 
 MAX_LEVELS = 32
-MIN_LEVEL_SHARE = 0.01
 
-Sample = dict[str, pa.Array]
-
-_ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row|key|unnamed: \d+)|.*[a-z](Id|ID)", re.ASCII
+ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row|key|unnamed: \d+"
+    r"|(s[lr]?|serial|row)[ _.-]*(no|nr|num|number)\.?)|.*[a-z](Id|ID)",
+    re.ASCII,
+)
+_COUNTER_NAME = re.compile(
+    r"(?i).*(#|№|(\b|_)(no|nr|num|number|serial|seq|sequence|idx))\.?|n[°º]?|s/?n|l\.?p\.?|obs"
+    r"|line|record|counter"
 )
 _NOTES = {
     "boolean": "Read as 1 for yes and 0 for no",
     "date": "Read as dates, in days since 1970",
     "duration": "Read as durations, in days",
+    "embedding": "Read as embeddings, each of which counts as one column",
     "ornate": "Read as numbers, without thousands marks or currency signs and with 5% as 0.05",
+    "bound": 'Read as numbers, with a bound such as "90+" or "<5" as the number itself',
     "category": (
         f"Read as categories, with a 0/1 column for each of up to {MAX_LEVELS} values that fill "
         f"{MIN_LEVEL_SHARE:.0%} of the rows, and 0 throughout for rarer values and empty cells"
@@ -40,201 +43,145 @@ _NOTES = {
     "rare": "Left out as text in which no value is common enough to mark a group",
     "id": "Left out because they look like ids",
 }
-_ID_HINT = " (name one as the id column to use it in answers)"
 
 
-class Verdict(NamedTuple):
+class Treatment(NamedTuple):
     """How one column is encoded. With no `kind`, it is left out."""
 
     kind: str | None
     note: str | None = None  # a key of _NOTES
-    fill: float = 0.0
     levels: tuple[str, ...] = ()
+    width: int = 1  # of an embedding
 
 
 def infer_spelling(
-    sample: Sample, decimal: str | None, separator: str | None, place: Callable[[int], str]
+    profiles: dict[str, Profile],
+    treatments: dict[str, Treatment],
+    options: Options,
+    rows: SourceRows,
 ) -> tuple[Spelling, list[str]]:
-    """The decimal mark and order of dates that the cells prove. A guess is refused."""
-    unusual, point_seen = {}, False
-    for name, column in sample.items():
-        if cells.is_text(column):
-            text = cells.filled_text(column)
-            if cells.plain_numbers(text, ".") is None:
-                unusual[name] = text
-            elif not point_seen:
-                point_seen = bool(pc.match_substring_regex(text, _SURE["."]).true_count)
-                if separator == ";" and pc.match_substring(text, ".").true_count:
-                    unusual[name] = text
-    notes = []
-    if decimal is None:
-        decimal = _decimal_mark(unusual, point_seen, separator, place)
-        notes += ["Read the comma as the decimal mark."] * (decimal == ",")
-    day_first = _day_first(unusual, place)
-    if day_first is not None:
-        notes.append(f"Read dates with the {'day' if day_first else 'month'} first.")
-    return Spelling(decimal, day_first is not False), notes
+    """The conventions that the cells prove. Where they prove none and it matters, a refusal."""
+
+    def of_kind(kind: str) -> dict[str, Profile]:
+        return {name: each for name, each in profiles.items() if treatments[name].kind == kind}
+
+    def proven(kind: str, *rivals: str) -> str | None:
+        votes = [sum(p.counts[f"only {r}"] for p in of_kind(kind).values()) for r in rivals]
+        return rivals[int(np.argmax(votes))] if any(votes) else None
+
+    def refuse(kind: str, doubt: str, message: str) -> None:
+        for name, found in of_kind(kind).items():
+            if doubt in found.doubts:
+                row, cell = found.doubts[doubt]
+                cause = message.format(quoted(cell))
+                raise InputError(f"{rows.place(row)}, column {quoted(name)}: {cause}")
+
+    notes, decimal, day_first = [], options.decimal, options.day_first
+    if decimal is None and (decimal := proven("number", ".", ",")) == ",":
+        notes.append("Read the comma as the decimal mark.")
+    for mark in "" if decimal else ",." if rows.source.separator == ";" else ",":
+        cause = "the mark in {} could be a decimal mark or separate thousands."
+        refuse("number", mark, f'{cause} Set decimal to "." or ",".')
+    if day_first is None and (order := proven("date", "day", "month")):
+        day_first = order == "day"
+        notes.append(f"Read dates with the {order} first.")
+    if day_first is None:
+        cause = "{} could have the day or the month first."
+        refuse("date", "order", f"{cause} Set day_first, or write dates as YYYY-MM-DD.")
+    if options.first_year is None:
+        cause = "the two-digit year in {} could be in either century."
+        refuse("date", "century", f"{cause} Set first_year to the earliest possible, as in 1930.")
+    return Spelling(decimal or ".", day_first is not False, options.first_year or 1969), notes
 
 
-# Numbers whose mark cannot be one for thousands, and numbers such as 1,234 whose mark can be both.
-_SURE = {
-    mark: rf"^[^\pL{mark}]*\d[{mark}](\d{{1,2}}|\d{{4,}})(\D|$)[^.,/:]*$"
-    rf"|^[^\pL\d]*(0|\d{{4,}}|[\d{other} ]+[{other} ]\d{{3}})?[{mark}]\d+[^.,/:]*$"
-    rf"|^[^\pL\d]*\d{{1,3}}([{other}]\d{{3}}){{2,}}\D*$"
-    for mark, other in ((".", ","), (",", "."))
-}
-_UNSURE = r"^[^\pL\d]*[1-9]\d{{0,2}}[{}]\d{{3}}[^\pL\d]*$"
+def as_fitted(encoding: Encoding) -> list[Treatment]:
+    return [
+        Treatment(encoding.kind(c), None, encoding.levels.get(c, ()), encoding.widths.get(c, 1))
+        for c in encoding.columns
+    ]
 
 
-def _decimal_mark(
-    columns: Sample, point_seen: bool, separator: str | None, place: Callable[[int], str]
-) -> str:
-    numeric = {
-        name: text
-        for name, text in columns.items()
-        if any(_mostly(text[:64], partial(cells.number, decimal=mark)) for mark in ".,")
-    }
-    votes = {
-        mark: sum(pc.match_substring_regex(text, sure).true_count for text in numeric.values())
-        for mark, sure in _SURE.items()
-    }
-    if point_seen and not any(pc.match_substring(t, ".").true_count for t in numeric.values()):
-        return "."
-    if votes["."] or votes[","] or point_seen:
-        return "," if votes[","] > votes["."] else "."
-    unsure = _UNSURE.format(".," if separator == ";" else ",")
-    for name, text in numeric.items():
-        if (row := pc.index(pc.match_substring_regex(text, unsure), True).as_py()) >= 0:
-            raise InputError(
-                f"{place(row)}, column {quoted(name)}: the mark in {quoted(text[row])} could be a "
-                'decimal mark or separate thousands. Set decimal to "." or ",".'
-            )
-    return "."
+def infer(found: Profile, n_rows: int) -> Treatment:
+    counts, keys, filled = found.counts, found.keys, found.counts["filled"]
+    if not filled:
+        return Treatment(None, "empty")
+    if counts["category"] or (counts["code"] and counts["alnum"] == filled):
+        return _category(found, n_rows, "category" if counts["category"] else "code")
+    listed_all = bool(keys) and not found.has_many
+    # A column of "yes" and empty cells is a category: imputing would make every cell "yes".
+    says_yes_or_no = keys <= {"true", "false"} or set(map(cells.BOOLEANS.get, keys)) == {0, 1}
+    if counts["boolean"] == filled or (listed_all and says_yes_or_no):
+        return Treatment("boolean", "boolean")
+    few = listed_all and len(keys) <= min(MAX_LEVELS, filled / 2)
+    if _is_numbers(found) and not (few and counts["bound"]):
+        ornate = "ornate" if counts["quick"] < filled else None
+        return Treatment("number", "bound" if counts["bound"] else ornate)
+    if 2 * counts["date"] >= filled:
+        return Treatment("date", "date")
+    # A few times of day, as of shifts, are labels.
+    if counts["duration"] >= 0.9 * filled and not (few and all(len(key) <= 8 for key in keys)):
+        return Treatment("duration", "duration")
+    widths = [(times, key) for key, times in counts.items() if isinstance(key, int)]
+    if widths and (counts["quick"] or (max(widths)[0] >= 0.9 * filled and not few)):
+        return Treatment("embedding", "embedding", width=max(widths)[1])
+    return _category(found, n_rows, "category")
 
 
-def _day_first(columns: Sample, place: Callable[[int], str]) -> bool | None:
-    votes, doubt = 0, None
-    for name, text in columns.items():
-        if not pc.match_substring_regex(text, r"^\d\d?[-/]\d\d?[-/]\d\d").true_count:
-            continue
-        day, month = (
-            cells.read_each(text, partial(cells.date, day_first=d)) for d in (True, False)
-        )
-        votes += int(np.isnan(month).sum() - np.isnan(day).sum())
-        differ = np.flatnonzero(np.abs(day - month) > 0)
-        if len(differ) and doubt is None and 2 * np.isfinite(day).sum() > len(text.drop_null()):
-            doubt = int(differ[0]), name
-    if votes or doubt is None:
-        return votes > 0 if votes else None
-    row, name = doubt
-    raise InputError(
-        f"{place(row)}, column {quoted(name)}: {quoted(columns[name][row])} could have the day or "
-        "the month first. Write dates as YYYY-MM-DD, or drop the column."
-    )
+def _is_numbers(found: Profile) -> bool:
+    """Numbers among a flood of one word, such as "unknown", are still numbers."""
+    counts, keys = found.counts, found.keys
+    if 2 * counts["number"] >= counts["filled"]:
+        return True
+    if found.has_many:
+        return counts["number"] >= max(counts["filled"] / 10, counts["digit"] / 2)
+    return len(keys) > MAX_LEVELS and 2 * sum(map(cells.is_number, keys)) >= len(keys)
 
 
-def _mostly(text: pa.Array, read: Callable[[str], float | None]) -> bool:
-    text = text.drop_null()
-    return 2 * int(np.sum(~np.isnan(cells.read_each(text, read)))) >= len(text)
+def _category(found: Profile, n_rows: int, note: str) -> Treatment:
+    """The levels are in their commonest spelling."""
+    spellings, filled = found.spellings.copy(), found.counts["filled"]
+    # "NA" is a region or a country where blanks mean "no value", or beside the likes of "EU".
+    beside_blanks = found.counts["blank"] and len(spellings) > 1
+    if beside_blanks or all(re.fullmatch("[A-Z]{2,5}", each) for each in spellings):
+        spellings += Counter(NA=found.counts["NA"] * bool(spellings))
+    times: Counter[str] = Counter()
+    usual: dict[str, str] = {}
+    for spelling in sorted(spellings, key=lambda each: (-spellings[each], each)):
+        times[key := cells.level_key(spelling)] += spellings[spelling]
+        usual.setdefault(key, spelling)
+    least = max(2, MIN_LEVEL_SHARE * n_rows)
+    common = sorted((key for key in times if times[key] >= least), key=lambda k: (-times[k], k))
+    # Among mostly distinct values, such as names in a small table, a few repeats are chance.
+    if found.has_many:
+        by_chance = 5 * sum(times[key] for key in common) < filled
+    else:
+        by_chance = len(times) > max(MAX_LEVELS, filled / 2, 5 * max(times.values()))
+    if by_chance or not common:
+        return Treatment(None, "id" if len(times) == n_rows and not found.has_many else "rare")
+    return Treatment("category", note, tuple(usual[key] for key in sorted(common[:MAX_LEVELS])))
 
 
-def infer_encoding(
-    sample: Sample, spelling: Spelling, blank: Encoding, chosen: bool, table: str
-) -> tuple[Encoding, list[str]]:
-    """`blank` completed for the sampled columns, and notes. `chosen`: the user listed them."""
-    verdicts = {}
-    for name, column in sample.items():
-        try:
-            verdicts[name] = _judge(column, spelling, not chosen and bool(_ID_NAME.fullmatch(name)))
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
-            raise InputError(
-                f"{table}: column {quoted(name)} holds {column.type}, which is neither a number, a "
-                "date nor text. Drop it, or spread it over several columns."
-            ) from error
+def unless_id(
+    number: Treatment, name: str, values: list[np.ndarray], spread: np.ndarray, n_rows: int
+) -> Treatment:
+    """Leave out ids and row counters. `spread` is the least, the median and the greatest value.
+
+    `name` is "" for a column that the user asked for. `values` are given if it is an `ID_NAME`.
+    """
+    distinct = np.unique(np.concatenate([[], *values]))
+    if (len(distinct) == n_rows > 2 or len(distinct) > MANY) and (distinct % 1 == 0).all():
+        return Treatment(None, "id")
+    if n_rows > 11 and (spread == spread[0] // 1 + [0, (n_rows - 1) // 2, n_rows - 1]).all():
+        is_counter = _COUNTER_NAME.fullmatch(name)
+        return Treatment(None, "id") if is_counter else number._replace(note="counter")
+    return number
+
+
+def treatment_notes(treatments: dict[str, Treatment], id_column: str | None) -> list[str]:
     notes = []
     for key, note in _NOTES.items():
-        if names := [name for name, verdict in verdicts.items() if verdict.note == key]:
-            hint = _ID_HINT if key == "id" and blank.id_column is None else ""
-            notes.append(f"{note}{hint}: {count(len(names), 'column')}, {listed(names)}.")
-    used = {name: verdict for name, verdict in verdicts.items() if verdict.kind}
-    if not used:
-        raise InputError(" ".join([f"{table} has no column to cluster on.", *notes]))
-    encoding = Encoding(
-        tuple(used),
-        blank.source_columns,
-        blank.named,
-        blank.id_column,
-        {name: v.kind for name, v in used.items() if v.kind and v.kind != "number"},
-        {name: v.levels for name, v in used.items() if v.levels},
-        tuple(v.fill for v in used.values()),
-    )
-    return encoding, notes
-
-
-def _judge(column: pa.Array, spelling: Spelling, named_like_id: bool) -> Verdict:
-    kind, note = _kind(column, spelling)
-    if kind == "category":
-        return _category(cells.filled_text(column), note)
-    found, strays = cells.values(column, kind, spelling)
-    if np.isnan(found).all() and not len(strays):
-        return Verdict(None, "empty")
-    if kind == "number" and (named_like_id or found[-1] - found[0] >= len(found) - 1 > 10):
-        if named_like_id and (found % 1 == 0).all() and len(np.unique(found)) == len(found) > 2:
-            return Verdict(None, "id")
-        if (np.diff(found[:256]) == 1).all():
-            note = "counter"
-    return Verdict(kind, note, median(found))
-
-
-def _kind(column: pa.Array, spelling: Spelling) -> tuple[str, str | None]:
-    for test, verdict in (
-        (pa.types.is_boolean, ("boolean", "boolean")),
-        (pa.types.is_timestamp, ("date", "date")),
-        (pa.types.is_date, ("date", "date")),
-        (pa.types.is_duration, ("number", "duration")),
-        (pa.types.is_dictionary, ("category", "category")),
-    ):
-        if test(column.type):
-            return verdict
-    if cells.is_numeric(column):
-        return "number", None
-    text = cells.filled_text(column).drop_null()
-    if (
-        pc.match_substring_regex(text, r"^0\d+$").true_count
-        and pc.all(pc.utf8_is_alnum(text)).as_py()
-    ):
-        return "category", "code"
-    if cells.plain_numbers(text, spelling.decimal) is not None:
-        return "number", None
-    words = set(pc.utf8_lower(text).unique().to_pylist())
-    # A column of "yes" and empty cells is a category: imputing would make every cell "yes".
-    if words <= {"true", "false"} or set(map(cells.BOOLEANS.get, words)) == {0, 1}:
-        return "boolean", "boolean"
-    as_number = partial(cells.number, decimal=spelling.decimal)
-    # Numbers among a flood of one word, such as "unknown", are still numbers.
-    if _mostly(text, as_number) or (len(words) > MAX_LEVELS and _mostly(text.unique(), as_number)):
-        return "number", "ornate"
-    if _mostly(text, partial(cells.date, day_first=spelling.day_first)):
-        return "date", "date"
-    if _mostly(text, partial(cells.number, decimal="," if spelling.decimal == "." else ".")):
-        return "number", None  # with the other decimal mark: refused once its line is known
-    return "category", "category"
-
-
-def _category(text: pa.Array, note: str | None) -> Verdict:
-    spellings = Counter(map(cells.tidy, text.drop_null().to_pylist()))
-    if not spellings:
-        return Verdict(None, "empty")
-    counts: Counter[str] = Counter()
-    usual: dict[str, str] = {}
-    for spelling, n in spellings.most_common():
-        counts[key := cells.level_key(spelling)] += n
-        usual.setdefault(key, spelling)
-    least = max(2, MIN_LEVEL_SHARE * len(text))
-    common = sorted((key for key in counts if counts[key] >= least), key=lambda k: (-counts[k], k))
-    # Among mostly distinct values, such as names in a small table, a few repeats are chance.
-    if not common or len(counts) > max(MAX_LEVELS, counts.total() / 2, 5 * counts[common[0]]):
-        return Verdict(None, "id" if len(counts) == len(text) else "rare")
-    return Verdict(
-        "category", note, levels=tuple(map(usual.__getitem__, sorted(common[:MAX_LEVELS])))
-    )
+        if names := [name for name, treatment in treatments.items() if treatment.note == key]:
+            if key == "id" and id_column is None:
+                note += " (name one as the id column to use it in answers)"
+            notes.append(f"{note}: {count(len(names), 'column')}, {listed(names)}.")
+    return notes

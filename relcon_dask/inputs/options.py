@@ -16,7 +16,7 @@ Names = str | int | Sequence[str | int]
 
 @dataclass(frozen=True)
 class Options:
-    """The keyword arguments of `open_table`."""
+    """The settings of `open_table`. `RelCon` documents all but `encoding`, a fitted table's."""
 
     id_column: str | int | None = None
     columns: Names | None = None
@@ -36,6 +36,17 @@ class Options:
             raise InputError(f'missing must be "auto", "error" or "impute", not {self.missing!r}.')
         if self.decimal not in (None, ".", ","):
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+        if self.separator in ("tab", r"\t"):
+            object.__setattr__(self, "separator", "\t")
+        for name in "header", "day_first":
+            if getattr(self, name) not in (None, True, False):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        if self.first_year is not None and self.first_year not in range(1000, 9900):
+            raise InputError(f"first_year must be a year such as 1930, not {self.first_year!r}.")
+        try:
+            "".encode(self.text_encoding or "utf-8")
+        except (LookupError, TypeError):
+            raise InputError(f"There is no text_encoding {quoted(self.text_encoding)}.") from None
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(
                 f"separator must be one character such as ';', not {self.separator!r}."
@@ -62,7 +73,7 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
     """The table's own spelling of each wanted column. Unnamed columns also go by position."""
     known, found = set(names), []
     for name in map(str, wanted if is_list_like(wanted) else [wanted]):
-        alike = [name] if name in known else spellings(name, names)
+        alike = [name] if name in known else _spellings(name, names)
         if not alike and not named and f"x{name}" in known:
             alike = [f"x{name}"]
         if len(alike) != 1:
@@ -72,7 +83,20 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
     return found
 
 
-def spellings(name: str, names: Sequence[str]) -> list[str]:
+def find_id_column(options: Options, names: Sequence[str], named: bool, table: str) -> str | None:
+    """The one that was asked for, or else the fitted table's, if this table has it."""
+    if options.id_column is not None:
+        return find_columns(options.id_column, names, named, table)[0]
+    stored = options.encoding
+    if stored is None or stored.id_column is None:
+        return None
+    if stored.id_column in names:
+        return stored.id_column if named or len(names) == len(stored.source_columns) else None
+    found = set(_spellings(stored.id_column, names)) - set(stored.source_columns)
+    return found.pop() if len(found) == 1 else None
+
+
+def _spellings(name: str, names: Sequence[str]) -> list[str]:
     """Those of `names` that differ from `name` only in case, spacing and underscores."""
     return [other for other in names if _loose(other) == _loose(name)]
 

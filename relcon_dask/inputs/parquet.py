@@ -1,146 +1,160 @@
-"""Parquet files and folders as columns."""
+"""Parquet files, folders of them and Delta Lake tables as columns."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import unquote
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
-import dask
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
+from relcon_dask.inputs import parts
 from relcon_dask.inputs.options import distinct_names
-from relcon_dask.inputs.parts import Part, Source
-from relcon_dask.inputs.table import spans, task
+from relcon_dask.inputs.parts import Columns, computed, select, task
+from relcon_dask.inputs.table import spans
 from relcon_dask.locations import Location
-from relcon_dask.wording import count, listed
+from relcon_dask.wording import count, install_hint, listed
 
-PART_CELLS = 2**23
-COLUMNS_AT_ONCE = 64  # each open column holds a page and a dictionary, of about 1 MB each
+_COLUMNS_AT_ONCE = 64  # each open column holds a page and a dictionary, of about 1 MB each
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     """One file, as its footer describes it."""
 
     location: Location
-    keys: dict[str, str]  # the columns that folders such as region=north give
+    keys: dict[str, Any]  # the columns that folders such as region=north give
     names: list[str]
     group_rows: list[int]
+    row_cells: int  # with each item of a list as one
 
 
-def natural_order(path: str) -> list[Any]:
-    """A sort key under which part 10 comes after part 9."""
-    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", path))]
+def open_parquet(location: Location) -> Columns:
+    return _columns(location, {location: {}})
 
 
-def open_parquet(location: Location, is_folder: bool) -> Source:
-    """The columns of a file, or of all the files below a folder in natural order."""
-    found, notes = _list_files(location) if is_folder else ([(location, {})], [])
-    if len(found) > 32:
-        files = dask.compute(*(task(_describe, location=at, keys=keys) for at, keys in found))
-    else:
-        files = tuple(_describe(at, keys) for at, keys in found)
-    for file in files[1:]:
+def open_folder(folder: Location) -> Columns:
+    """All the files below a folder, in natural order: part 10 comes after part 9."""
+    with folder.explained():
+        filesystem, root = folder.resolve()
+        below = [path[len(root.rstrip("/")) + 1 :] for path in filesystem.find(root)]
+    # These formats keep the files of deleted rows, and list the live ones elsewhere.
+    if any(path.startswith("_delta_log/") for path in below):
+        return _open_delta(folder)
+    if any(
+        re.search(r"(^|/)(_delta_log/|\.hoodie/|metadata/.*\.metadata\.json)", p) for p in below
+    ):
+        raise InputError(
+            f"{folder.name} holds an Iceberg or Hudi table, or has a Delta table in a subfolder, so"
+            " its files may include deleted rows. Name the Delta table, or export the rows."
+        )
+    below = [path for path in below if not re.search(r"(^|/)[._]|/$", path)]
+    below.sort(key=lambda p: [int(r) if i % 2 else r for i, r in enumerate(re.split(r"(\d+)", p))])
+    paths = [path for path in below if re.search(r"(?i)\.(parquet|parq|pq)$|(^|/)[^./]+$", path)]
+    if not paths:
+        raise InputError(f"{folder.name} is a folder that holds neither Parquet files nor Zarr.")
+    # As text, or Arrow would make 7 of zip=007.
+    keys = dict.fromkeys(re.findall(r"([^/=\n]+)=[^/\n]*/", "\n".join(paths)), pa.string())
+    hive = ds.HivePartitioning(pa.schema(keys))
+    found = _columns(folder, {folder / p: ds.get_partition_keys(hive.parse(p)) for p in paths})
+    others = sorted(set(below) - set(paths))
+    notes = [f"Ignored {count(len(others), 'file')} in {folder.name}: {listed(others)}."]
+    return replace(found, notes=notes * bool(others) + found.notes)
+
+
+def _open_delta(folder: Location) -> Columns:
+    """The files of the latest version, the oldest first."""
+    try:
+        from deltalake import DeltaTable
+    except ImportError:
+        cause = f"{folder.name} is a Delta Lake table, which needs deltalake."
+        raise InputError(f"{cause} {install_hint('delta')}") from None
+    with folder.explained("read the Delta Lake table"):
+        table = DeltaTable(folder.url)
+        dataset = table.to_pyarrow_dataset()  # refuses deletion vectors and renamed columns
+        added = pa.table(table.get_add_actions(flatten=True)).to_pydict()
+    written = dict(zip(added["path"], added["modification_time"], strict=True))
+    live = sorted(dataset.get_fragments(), key=lambda file: (written.get(file.path, 0), file.path))
+    if not live:
+        raise InputError(f"{folder.name} has 0 rows of data, while a minimum of 1 is required.")
+    by_folder = table.metadata().partition_columns
+    files = {}
+    for file in live:
+        keys = ds.get_partition_keys(file.partition_expression)
+        files[folder / file.path] = {name: keys.get(name) for name in by_folder}
+    return _columns(folder, files, dataset.schema.names)
+
+
+def _columns(
+    source: Location, found: dict[Location, dict[str, Any]], names: list[str] | None = None
+) -> Columns:
+    files = computed([task(_describe, *each) for each in found.items()], held=len(found) <= 32)
+    for file in files if names is None else []:
         if differ := sorted(set(file.names) ^ set(files[0].names)):
             raise InputError(
                 f"{file.location.name} and {files[0].location.name} must have the same columns, "
                 f"but only one has {listed(differ)}."
             )
-    names = [name for name in files[0].names if not _UNNAMED_INDEX.fullmatch(name)]
-    if len(names) < len(files[0].names):
+    stored, notes = names or files[0].names, []
+    names = [name for name in stored if not _UNNAMED_INDEX.fullmatch(name)]
+    if len(names) < len(stored):
         notes.append("Ignored the unnamed index that was saved with the table.")
-    distinct_names(names, location.name)
-    part_rows = max(1, PART_CELLS // max(1, len(names)))
+    part_rows = max(1, 2 * parts.PART_CELLS // max(file.row_cells for file in files))
     pieces = [(file, *span) for file in files for span in spans(file.group_rows, part_rows)]
-    small = 8 * len(names) * sum(sum(file.group_rows) for file in files) <= locations.SMALL_BYTES
+    held = 8 * sum(sum(f.group_rows) * f.row_cells for f in files) <= locations.SMALL_BYTES
     if max(max(file.group_rows, default=0) for file in files) > 4 * part_rows:
         notes.append(
-            f"{location.name} has row groups too large to hold, so it reads slowly. "
+            f"{source.name} has row groups too large to hold, so it reads slowly. "
             f"Save it with row_group_size={part_rows} to avoid that."
         )
-
-    def parts(wanted: list[str]) -> list[Any]:
-        if small:
-            return [_read(file, start, stop, wanted) for file, start, stop in pieces]
-        return [task(_read, file=f, start=a, stop=b, wanted=wanted) for f, a, b in pieces]
-
-    def place(part: int, row: int, _: int) -> str:
-        file, start, _ = pieces[part]
-        return f"{file.location.name}, row {start + row}"
-
-    return Source(location.name, names, True, parts, place, notes, [] if small else [location.url])
-
-
-def _list_files(folder: Location) -> tuple[list[tuple[Location, dict[str, str]]], list[str]]:
-    with folder.explained():
-        filesystem, root = folder.resolve()
-        below = [path[len(root.rstrip("/")) + 1 :] for path in filesystem.find(root)]
-    below = sorted(
-        (path for path in below if not re.search(r"(^|/)[._]|/$", path)), key=natural_order
+    return Columns(
+        source.name,
+        distinct_names(names, source.name),
+        [partial(_read, *piece) for piece in pieces],
+        held=held,
+        numbering=lambda i: (f"{pieces[i][0].location.name}, row", range(*pieces[i][1:])),
+        notes=notes,
+        paths=[] if held else [source.url],
     )
-    paths = [path for path in below if re.search(r"\.(parquet|parq|pq)$|(^|/)[^./]+$", path, re.I)]
-    if not paths:
-        raise InputError(f"{folder.name} is a folder that holds neither Parquet files nor Zarr.")
-    others = sorted(set(below) - set(paths))
-    notes = [f"Ignored {count(len(others), 'file')} in {folder.name}: {listed(others)}."]
-    files = [
-        (
-            Location(f"{folder.url.rstrip('/')}/{path}", f"{folder.name.rstrip('/')}/{path}"),
-            {key: unquote(value) for key, value in re.findall(r"([^/=]+)=([^/]*)/", path)},
-        )
-        for path in paths
-    ]
-    return files, notes * bool(others)
 
 
-def _describe(location: Location, keys: dict[str, str]) -> File:
+def _describe(location: Location, keys: dict[str, Any]) -> File:
     with location.open() as handle:
         file = pq.ParquetFile(handle)
         names, footer = file.schema_arrow.names, file.metadata
-        rows = [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
+        groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
+        lists = [j for j in range(footer.num_columns) if file.schema.column(j).max_repetition_level]
+        items = sum(group.column(j).num_values for group in groups for j in lists)
     keys = {key: value for key, value in keys.items() if key not in names}
-    return File(location, keys, [*names, *keys], rows)
+    row_cells = max(1, len(names) + items // max(1, footer.num_rows))
+    return File(location, keys, [*names, *keys], [group.num_rows for group in groups], row_cells)
 
 
-def _read(file: File, start: int, stop: int, wanted: list[str]) -> Part:
-    stored = [name for name in wanted if name not in file.keys]
-    columns = _read_stored(file, start, stop, stored) if stored else {}
-    for key, value in file.keys.items():
-        cell = pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pa.string())
-        columns[key] = pa.repeat(cell, stop - start)
-    return Part(stop - start, {name: columns[name] for name in wanted})
-
-
-def _read_stored(file: File, start: int, stop: int, names: list[str]) -> dict[str, pa.Array]:
-    groups, at, edge = [], 0, 0
-    for group, size in enumerate(file.group_rows):
-        if edge + size <= start:
-            at = edge + size
-        elif edge < stop:
-            groups.append(group)
-        edge += size
-    columns: dict[str, pa.Array] = {}
+def _read(file: File, start: int, stop: int, wanted: list[str]) -> pa.Table:
+    """Parquet cannot seek within a row group, so stream those that hold these rows."""
+    own = set(file.names) - set(file.keys)
+    stored, groups, first, edge = [name for name in wanted if name in own], [], 0, 0
+    for group, n_rows in enumerate(file.group_rows):
+        first = edge if edge <= start else first
+        groups += [group] * (start < edge + n_rows and edge < stop)
+        edge += n_rows
+    columns = {name: pa.repeat(file.keys.get(name), stop - start) for name in {*wanted} - own}
     with file.location.open() as handle:
-        reader = pq.ParquetFile(handle, buffer_size=2**16, pre_buffer=False)
-        for i in range(0, len(names), COLUMNS_AT_ONCE):
-            some = names[i : i + COLUMNS_AT_ONCE]
-            batches = reader.iter_batches(stop - start, groups, some, use_threads=False)
-            table = pa.Table.from_batches(_between(batches, start - at, stop - at))
-            columns |= {name: table[name].combine_chunks() for name in some}
-    return columns
-
-
-def _between(batches: Iterator[pa.RecordBatch], start: int, stop: int) -> Iterator[pa.RecordBatch]:
-    """Parquet cannot seek within a row group, so stream it and keep only these rows."""
-    at = 0
-    for batch in batches:
-        if at + len(batch) > start:
-            yield batch.slice(max(0, start - at), stop - max(at, start))
-        at += len(batch)
-        if at >= stop:
-            return
+        # Spark's old timestamps would overflow nanoseconds in the year 2262.
+        reader = pq.ParquetFile(
+            handle, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
+        for i in range(0, len(stored), _COLUMNS_AT_ONCE):
+            some, kept, at = stored[i : i + _COLUMNS_AT_ONCE], [], first
+            for batch in reader.iter_batches(stop - start, groups, some, use_threads=False):
+                if at + len(batch) > start:
+                    kept.append(batch.slice(max(0, start - at), stop - max(at, start)))
+                if (at := at + len(batch)) >= stop:
+                    break
+            table = pa.Table.from_batches(kept)
+            table.validate(full=True)  # a damaged file can give text that is not UTF-8
+            columns |= {name: table[name] for name in some}
+        return select(pa.table(columns), wanted)

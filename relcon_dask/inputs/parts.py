@@ -1,80 +1,115 @@
-"""Typed or textual columns in parts, which is what CSV, Parquet and data frames all become."""
+"""What every table with columns becomes: Arrow tables of consecutive rows, and work on each."""
 
-from collections.abc import Callable, Sequence
+import os
+import pickle
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
+from uuid import uuid4
 
 import dask
-import numpy as np
 import pyarrow as pa
 from dask.delayed import Delayed
 
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.table import task
+from relcon_dask.runtime import active_runtime
+
+PART_CELLS = 2**22
+
+# Gives some columns of its rows. Where a Dask frame has yet to compute them, it is a Delayed one.
+Part = Callable[[list[str]], pa.Table]
+
+_removals: list[Callable[[], Any]] = []
 
 
-class Part(NamedTuple):
-    """Consecutive rows of a source."""
+class Scratch:
+    """A temporary folder for parsed text, which goes when the last reference to it does."""
 
-    n_rows: int
-    columns: dict[str, pa.Array]
-    n_blank: int = 0  # empty lines that were skipped
+    def __init__(self, needed_bytes: int) -> None:
+        self.folder = None
+        with suppress(OSError):
+            parent = dask.config.get("temporary-directory", None) or tempfile.gettempdir()
+            if shutil.disk_usage(parent).free > 2 * needed_bytes:
+                self.folder = os.path.abspath(tempfile.mkdtemp(prefix="relcon-input-", dir=parent))
+                _removals.append(weakref.finalize(self, shutil.rmtree, self.folder, True))
+
+
+@contextmanager
+def scratch_removed() -> Iterator[None]:
+    """Remove such folders on leaving, for a command that a signal ends without any clean-up."""
+    try:
+        yield
+    finally:
+        while _removals:
+            _removals.pop()()
+
+
+def once(scratch: Scratch | None, name: str, make: Callable[[], Any]) -> Any:
+    """What `make` gives, kept under `name`. A worker that cannot see the folder makes it again."""
+    if scratch is None or scratch.folder is None:
+        return make()
+    path = os.path.join(scratch.folder, name)
+    with suppress(OSError), open(path, "rb") as kept:
+        return pickle.load(kept)
+    made, draft = make(), f"{path}.{uuid4().hex}"
+    with suppress(OSError):
+        with open(draft, "wb") as file:
+            pickle.dump(made, file, pickle.HIGHEST_PROTOCOL)
+        os.replace(draft, path)
+    return made
 
 
 @dataclass(frozen=True)
-class Source:
-    """Columns in parts, which are at hand when small and are tasks when large."""
+class Columns:
+    """A source whose cells have been parsed, but not yet interpreted."""
 
     name: str
     names: list[str]
-    named: bool
-    parts: Callable[[list[str]], Sequence[Part | Delayed]]  # holding just the columns asked for
-    place: Callable[[int, int, int], str]  # of (part, row in the part, row in the table)
+    parts: Sequence[Part | Delayed]
+    named: bool = True  # False where the names are made up from positions
+    held: bool = True  # whether the driver reads it, and not the workers
+    # For a part, such as "x.csv, line" and each row's number. By default, rows count from 0.
+    numbering: Callable[[int], tuple[str, Sequence[int]]] | None = None
     notes: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     separator: str | None = None
+    scratch: Scratch | None = None
+
+    def map(self, function: Callable[[Part], Any]) -> list[Any]:
+        return computed([task(function, part) for part in self.parts], self.held)
 
 
-def each_part(parts: Sequence[Any], function: Callable[[Part], Any]) -> list[Any]:
-    """function(part) for each: on the workers, if they are tasks."""
-    if parts and isinstance(parts[0], Delayed):
-        return list(dask.compute(*(task(function, part) for part in parts)))
-    return [function(part) for part in parts]
+def select(table: pa.Table, names: list[str]) -> pa.Table:
+    """Those columns. One that the table lacks, as an older file of a folder may, is empty."""
+    own = set(table.column_names)
+    return pa.table({n: table[n] if n in own else pa.nulls(len(table)) for n in names})
 
 
-def take_rows(
-    parts: Sequence[Part | Delayed], edges: np.ndarray, rows: np.ndarray
-) -> dict[str, pa.Array]:
-    """Some ascending `rows` of the whole. `edges` are where the parts start, and the last ends."""
-    groups = np.split(rows, np.searchsorted(rows, edges[1:-1]))
-    pieces: list[Any] = [
-        task(_take, part, rows=group - start)
-        if isinstance(part, Delayed)
-        else _take(part, group - start)
-        for part, group, start in zip(parts, groups, edges, strict=False)
-        if len(group)
-    ]
-    if isinstance(pieces[0], Delayed):
-        pieces = list(dask.compute(*pieces))
-    return {name: _join([piece[name] for piece in pieces]) for name in pieces[0]}
+def arrays(part: Part, names: list[str]) -> list[pa.Array]:
+    """Some columns of a part, each in one piece."""
+    columns = part(names).columns
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in columns]
 
 
-def _take(part: Part, rows: np.ndarray) -> dict[str, pa.Array]:
-    if len(rows) == part.n_rows:
-        return part.columns
-    wanted = pa.array(rows)
-    return {name: column.take(wanted) for name, column in part.columns.items()}
+def task(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Delayed:
+    """A "read" task. Dask neither hashes nor searches what is not Delayed, however large."""
+    if not any(isinstance(each, Delayed) for each in inputs):
+        function, inputs = partial(function, *inputs), ()
+    call = dask.delayed(partial(function, **constants), name="read", traverse=False)
+    return call(*inputs, dask_key_name=f"read-{uuid4().hex}")
 
 
-def _join(pieces: list[pa.Array]) -> pa.Array:
-    if len({piece.type for piece in pieces}) > 1:
-        # The type of a piece with no values says nothing.
-        filled = [piece for piece in pieces if piece.null_count < len(piece)] or pieces
-        common = filled[0].type
-        if len({piece.type for piece in filled}) > 1:
-            common = pa.float64() if all(map(cells.is_numeric, filled)) else pa.string()
-        pieces = [
-            p.cast(common, safe=False) if p.null_count < len(p) else pa.nulls(len(p), common)
-            for p in pieces
-        ]
-    return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
+def computed(tasks: Sequence[Delayed], held: bool) -> list[Any]:
+    """Their results: from the workers if there are any, unless the driver holds the input."""
+    if held and len(tasks) == 1:
+        return [tasks[0].compute(scheduler="sync")]
+    with active_runtime(local=held) as runtime:
+        return runtime.map("read", _same, [(each,) for each in tasks], lambda: None)
+
+
+def _same(result: Any) -> Any:
+    return result

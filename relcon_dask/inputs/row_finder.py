@@ -33,7 +33,8 @@ class RowFinder:
             text = column.cast(pa.string())
             rows = self._by_id(cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
             if (rows < 0).any():  # pandas writes 7.0 for 7 in a column with gaps
-                for other in text, pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1"):
+                whole = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
+                for other in text, whole, pc.binary_join_element_wise(text, ".0", ""):
                     rows = np.where(rows < 0, self._by_id(other), rows)
             return rows
         if not pa.types.is_integer(column.type):

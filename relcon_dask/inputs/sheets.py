@@ -5,6 +5,7 @@ apostrophe, which survives being saved again and which the reader of answers tak
 """
 
 import codecs
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -14,12 +15,11 @@ from uuid import uuid4
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
 from relcon_dask.inputs.cells import MONTHS
 from relcon_dask.inputs.frames import to_arrow
 from relcon_dask.locations import Location
-
-CHUNK_CELLS = 2**20
 
 _MONTH = f"({'|'.join(MONTHS)})[a-z]*"
 _AT_RISK = "|".join(
@@ -75,30 +75,35 @@ def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
 
 
 def _chunks(frame: pd.DataFrame, exact: bool, decimal: str = ".") -> Iterator[bytes]:
-    separator = ";" if decimal == "," else ","
-    header = _cells(pa.array([str(name) for name in frame.columns], pa.string()), exact, decimal)
-    columns = [to_arrow(column, str(name)) for name, column in frame.items()]
-    columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in columns]
-    texts = [header, *(c for c in columns if c.type in (pa.string(), pa.large_string()))]
+    names = pa.array([str(name) for name in frame.columns], pa.string())
+    header = [_cells(names[i : i + 1], exact, decimal) for i in range(len(names))]
+    columns = [_cells(to_arrow(column, name), exact, decimal) for name, column in frame.items()]
     # Excel reads UTF-8 only after a byte-order mark, but other programs trip on one.
-    if not exact and any(pc.string_is_ascii(text).false_count for text in texts):
+    if not exact and any(pc.string_is_ascii(text).false_count for text in [names, *columns]):
         yield codecs.BOM_UTF8
-    yield (separator.join(header.to_pylist()) + "\n").encode()
-    step = max(1, CHUNK_CELLS // max(1, len(columns)))
-    for start in range(0, len(frame), step):
-        lines = pc.binary_join_element_wise(
-            *(_cells(c[start : start + step], exact, decimal) for c in columns), separator
+    for cells in header, columns:
+        # Some spreadsheets also split at semicolons and tabs, which would lay bare what follows.
+        special = r'[";\t\r\n]|^.*,\D' if decimal == "," else r'[",;\t\r\n]'
+        quotes = any(pc.match_substring_regex(text, special).true_count for text in cells)
+        style = csv.WriteOptions(
+            include_header=False,
+            delimiter=";" if decimal == "," else ",",
+            quoting_style="needed" if quotes else "none",
         )
-        yield ("\n".join(lines.to_pylist()) + "\n").encode()
+        csv.write_csv(pa.table(cells, names.to_pylist()), sink := io.BytesIO(), style)
+        yield sink.getvalue()
 
 
 def _cells(column: pa.Array, exact: bool, decimal: str) -> pa.Array:
+    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     if pa.types.is_timestamp(column.type) and column.type.tz is None:
         seconds = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
-        return pc.replace_substring(seconds, " 00:00:00", "").fill_null("")
+        return pc.replace_substring(seconds, " 00:00:00", "")
+    if pa.types.is_nested(column.type):
+        column = pa.array([cell and str(cell) for cell in column.to_pylist()], pa.string())
     if column.type == pa.float64() and not exact:  # 22.4% is 0.224, not 0.22399999999999998
         column = pa.array([x and float(f"{x:.15g}") for x in column.to_pylist()], pa.float64())
-    text = column.cast(pa.string()).fill_null("")
+    text = column.cast(pa.string())
     if pa.types.is_floating(column.type):
         return pc.replace_substring(text, ".", decimal)
     if column.type not in (pa.string(), pa.large_string()):
@@ -106,10 +111,4 @@ def _cells(column: pa.Array, exact: bool, decimal: str) -> pa.Array:
     risky = pc.match_substring_regex(text, _FORMULA if exact else _AT_RISK, ignore_case=True)
     if exact:
         risky = pc.and_not(risky, pc.match_substring_regex(text, _NUMBER, ignore_case=True))
-    text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
-    # Some spreadsheets also split at semicolons and tabs, which would lay bare what follows.
-    special = pc.match_substring_regex(text, '[",;\t\r\n]')
-    if not special.true_count:
-        return text
-    enclosed = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(special, enclosed, text)
+    return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)

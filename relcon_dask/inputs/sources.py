@@ -1,62 +1,125 @@
 """Tell what kind of thing the user's data is, and hand it to its reader."""
 
+import zipfile
+from datetime import date
 from typing import Any
 
 import dask
 import dask.array as da
+import numpy as np
 import pandas as pd
 import zarr
+from pyarrow import feather
 
-from relcon_dask.inputs import array_files, arrays, frames
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import annotated, array_files, arrays, frames, parquet
 from relcon_dask.inputs.columnar import from_columns
 from relcon_dask.inputs.delimited import open_delimited
+from relcon_dask.inputs.headers import IsHeader
+from relcon_dask.inputs.json_files import is_json, open_json
 from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.parquet import open_parquet
+from relcon_dask.inputs.parts import Columns
 from relcon_dask.inputs.table import Table
+from relcon_dask.inputs.text_files import open_text
+from relcon_dask.inputs.workbooks import open_workbook
 from relcon_dask.locations import Location, is_path
 
 
 def open_table(source: Any, **settings: Any) -> Table:
     """Open an array, a data frame, a path or a URL as a table of numbers.
 
-    `missing="auto"` fills the empty cells of files and frames with the column's median, and refuses
-    NaN in arrays and infinity anywhere. "error" refuses them all, and "impute" fills them all.
-    With a stored `encoding`, columns are matched by name and treated as they were then.
-    `separator`, `decimal`, `text_encoding` and `header` overrule what is detected in a text file.
+    The settings are those of `Options`. With a stored `encoding`, columns are matched by name and
+    treated as they were then.
     """
-    if settings.get("separator") in ("tab", r"\t"):
-        settings["separator"] = "\t"
     options = Options(**settings)
-    if is_path(source):
-        return _open_path(Location.of(source), options)
     if isinstance(source, Table):
         return source
-    if isinstance(source, pd.DataFrame):
-        return frames.from_pandas(source, options)
+    if is_path(source):
+        return _open_path(Location.of(source), options)
     if isinstance(source, zarr.Array):
         return array_files.from_zarr(source, options)
     if isinstance(source, da.Array):
         return arrays.from_dask(source, options)
-    if dask.is_dask_collection(source) and hasattr(source, "columns"):
-        return frames.from_dask_frame(source, options)
+    if hasattr(source, "obs_names") and hasattr(source, "X"):
+        return annotated.from_anndata(source, options)
+    if _holds_records(source):
+        source = pd.DataFrame(source).infer_objects()
+    is_dask_frame = dask.is_dask_collection(source) and hasattr(source, "columns")
+    if isinstance(source, pd.DataFrame) or is_dask_frame:
+        return frames.from_pandas(source, options)
+    if (table := frames.as_arrow(source)) is not None:
+        return from_columns(frames.arrow_columns(table, "X"), options)
     return arrays.from_memory(source, options)
+
+
+def _holds_records(source: Any) -> bool:
+    """Whether an array or a list has named fields, text or dates, as a frame's `.values` may."""
+    if isinstance(source, np.ndarray) and source.dtype.kind not in "OU":
+        return source.dtype.names is not None and source.ndim == 1
+    if not isinstance(source, np.ndarray | list | tuple) or not len(source):
+        return False
+    if all(isinstance(row, dict) for row in source):
+        return True
+    rows = all(
+        isinstance(r, np.ndarray | list | tuple) and len(r) == len(source[0]) for r in source
+    )
+    mixed = (row for row in source if not isinstance(row, np.ndarray) or row.dtype.kind in "OU")
+    return rows and any(isinstance(cell, str | date) for row in mixed for cell in row)
+
+
+def _is_folder(location: Location) -> bool:
+    with location.explained():
+        filesystem, path = location.resolve()
+        on_web = location.url.startswith(("http://", "https://"))  # where any page is a "folder"
+        return path.rstrip("/").endswith(".zarr") if on_web else filesystem.isdir(path)
+
+
+def _zip_members(location: Location) -> dict[str, int]:
+    with location.open() as file, zipfile.ZipFile(file) as archive:
+        return {member.filename: member.file_size for member in archive.infolist()}
 
 
 def _open_path(location: Location, options: Options) -> Table:
     """Go by what a file holds, since its name may say anything."""
-    with location.explained():
-        filesystem, path = location.resolve()
-        on_web = location.url.startswith(("http://", "https://"))  # where any page is a "folder"
-        is_folder = path.rstrip("/").endswith(".zarr") if on_web else filesystem.isdir(path)
-        markers = (f"{path.rstrip('/')}/{name}" for name in ("zarr.json", ".zarray", ".zgroup"))
-        is_zarr = is_folder and any(map(filesystem.exists, markers))
-    if is_zarr:
-        return array_files.open_zarr(location, options)
-    start = b"" if is_folder else location.read(0, 8)
-    if is_folder or start.startswith(b"PAR1\x15"):
-        return from_columns(open_parquet(location, is_folder), options)
-    if start.startswith(b"\x93NUMPY"):
+    if _is_folder(location):
+        with location.explained():
+            markers = [(location / name).resolve() for name in ("zarr.json", ".zarray", ".zgroup")]
+            is_zarr = any(filesystem.exists(path) for filesystem, path in markers)
+        if is_zarr:
+            return array_files.open_zarr(location, options)
+    elif (start := location.read(0, 8)).startswith(b"\x93NUMPY"):
         return array_files.open_npy(location, options)
-    if start.startswith(b"PK\x03\x04"):
+    elif start.startswith(b"\x89HDF"):
+        return annotated.open_h5ad(location, options)
+    elif start.startswith(b"PK\x03\x04") and all(
+        m.endswith(".npy") for m in _zip_members(location)
+    ):
         return array_files.open_npz(location, options)
-    return from_columns(open_delimited(location, options), options)
+    return from_columns(open_columns(location, options), options)
+
+
+def open_columns(location: Location, options: Options, known: IsHeader | None = None) -> Columns:
+    """Any file or folder that holds a table with columns."""
+    if _is_folder(location):
+        return parquet.open_folder(location)
+    start = location.read(0, 8)
+    if start.startswith(b"PAR1\x15"):
+        return parquet.open_parquet(location)
+    if start.startswith(b"ARROW1"):
+        with location.open() as file:
+            table = feather.read_table(file)
+            table.validate(full=True)
+        return frames.arrow_columns(table, location.name)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        members = _zip_members(location) if start.startswith(b"PK") else {}
+        if "xl/workbook.xml" not in members:
+            raise InputError(
+                f"{location.name} is a zip archive, or a workbook that is locked or is not .xlsx."
+                " Unpack it, or save it as .xlsx or CSV."
+            )
+        return open_workbook(location, sum(members.values()), options, known)
+    location.check_unpacking()
+    text = open_text(location, options.text_encoding)
+    if not text.data or text.data.isspace():
+        raise InputError(f"{location.name} is empty.")
+    return open_json(text) if is_json(text) else open_delimited(text, options, known)

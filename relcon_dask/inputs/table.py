@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
-from dask import delayed
+import pyarrow as pa
+import pyarrow.compute as pc
 from dask.delayed import Delayed
 
+from relcon_dask.inputs.cells import tidy
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.options import find_columns
+from relcon_dask.inputs.parts import task
 
-SAMPLE_RUNS, SAMPLE_RUN_ROWS = 16, 256
 
-
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Rows `start` to `stop`. `data` computes to a C-ordered array, or a CSR array."""
 
     start: int
@@ -32,9 +31,11 @@ class Table:
 
     n_rows: int
     encoding: Encoding
-    cut: Callable[[int], list[Block]] = field(repr=False)
+    cut: Callable[[int], list[RowBlock]] = field(repr=False)
     # The source's own cells, for ascending distinct rows and some of its columns.
     take: Callable[[np.ndarray, list[str]], pd.DataFrame] = field(repr=False)
+    # The first so many rows of each part in which some text occurs, in some columns.
+    search: Callable[[str, list[str], int], np.ndarray] | None = field(default=None, repr=False)
     is_sparse: bool = False
     ids: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
@@ -51,7 +52,7 @@ class Table:
         """The encoded width."""
         return self.encoding.width
 
-    def blocks(self, max_rows: int, fill: bool = True) -> list[Block]:
+    def blocks(self, max_rows: int, fill: bool = True) -> list[RowBlock]:
         """Consecutive blocks of at most `max_rows` rows. Without `fill`, missing cells are NaN."""
         blocks = self.cut(max(1, int(max_rows)))
         if not (fill and self.has_gaps):
@@ -69,15 +70,20 @@ class Table:
         distinct, order = np.unique(rows, return_inverse=True)
         return self.take(distinct, names).iloc[order].set_axis(rows)
 
+    def find(self, text: str, columns: Sequence[str] | None = None, limit: int = 20) -> np.ndarray:
+        """The first rows that have this text, in any case, in their id or one of the columns."""
+        names = list(self.encoding.source_columns) if columns is None else self._named(columns)
+        text, found = tidy(text), [np.empty(0, np.int64)]
+        if self.ids is not None:
+            ids = pa.array(self.ids, pa.string())
+            found.append(np.flatnonzero(pc.match_substring(ids, text, ignore_case=True))[:limit])
+        if self.search is not None and names:
+            found.append(self.search(text, names, limit))
+        return np.unique(np.concatenate(found))[:limit]
+
     def _named(self, columns: Sequence[str]) -> list[str]:
         known = self.encoding.source_columns
         return list(dict.fromkeys(find_columns(columns, known, self.encoding.named, self.name)))
-
-
-def task(function: Callable[..., Any], *inputs: Any, **constants: Any) -> Delayed:
-    """A "read" task. Dask neither hashes nor searches the `constants`, however large."""
-    call = delayed(partial(function, **constants), name="read", traverse=False)
-    return call(*inputs, dask_key_name=f"read-{uuid4().hex}")
 
 
 def spans(sizes: Sequence[int], max_rows: int) -> list[tuple[int, int]]:
@@ -91,42 +97,3 @@ def spans(sizes: Sequence[int], max_rows: int) -> list[tuple[int, int]]:
             pieces = -(-size // max_rows)
             edges += [start + size * (i + 1) // pieces for i in range(pieces)]
     return list(pairwise(edges if edges[-1] == stop else [*edges, stop]))
-
-
-def regroup(
-    parts: Sequence[Delayed], sizes: Sequence[int], max_rows: int, join: Callable[..., Any]
-) -> list[Block]:
-    """Blocks from parts that can only be computed whole. `join` stacks a list of arrays."""
-    edges = np.r_[0, np.cumsum(sizes)]
-    blocks = []
-    for start, stop in spans(sizes, max_rows):
-        first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
-        rows = slice(int(start - edges[first]), int(stop - edges[first]))
-        data = task(_stack, *parts[first : last + 1], rows=rows, join=join)
-        blocks.append(Block(start, stop, data))
-    return blocks
-
-
-def _stack(*parts: Any, rows: slice, join: Callable[..., Any]) -> Any:
-    if len(parts) > 1:
-        return join(parts)[rows]
-    # A view would keep the whole part in memory.
-    return parts[0] if rows.stop - rows.start == parts[0].shape[0] else parts[0][rows].copy()
-
-
-def sample_rows(n_rows: int) -> np.ndarray:
-    """The rows that decide an encoding: all of a small table, evenly spaced runs of a large one.
-
-    They depend on the row count alone, so every format and partitioning gives the same encoding.
-    """
-    if n_rows <= SAMPLE_RUNS * SAMPLE_RUN_ROWS:
-        return np.arange(n_rows)
-    starts = np.arange(SAMPLE_RUNS) * (n_rows - SAMPLE_RUN_ROWS) // (SAMPLE_RUNS - 1)
-    return (starts[:, None] + np.arange(SAMPLE_RUN_ROWS)).ravel()
-
-
-def median(values: np.ndarray) -> float:
-    """The lower median of the finite values, so always a value that occurs; 0 if there is none."""
-    finite = values[np.isfinite(values)]
-    middle = (len(finite) - 1) // 2
-    return float(np.partition(finite, middle)[middle]) if len(finite) else 0.0

@@ -226,3 +226,9 @@ def test_a_series_of_examples_is_never_guessed_at():
     assert answers.examples.tolist() == [[1], [2]]
     with pytest.raises(InputError, match="positions or labels"):
         read_answers(open_table(frame[["x"]][::-1]), examples=frame["segment"])
+
+
+def test_spellings_of_a_name_are_one_segment():
+    answers, origins = read_answers(PLAIN, examples={0: "gold.", 1: "Gold", 2: "Gold", 3: "007"})
+    assert answers.names.tolist() == ["Gold", "Gold", "Gold", "007"]
+    assert origins.notes == ['In the examples, read "gold." as "Gold".']

@@ -1,8 +1,11 @@
 """Files and frames: the same table gives the same numbers, and each treatment is stated."""
 
 import bz2
+import gc
 import gzip
+from unittest.mock import patch
 
+import dask
 import dask.dataframe as dd
 import fsspec
 import numpy as np
@@ -13,7 +16,7 @@ from inputs.test_arrays import read
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, delimited, open_table, parquet
+from relcon_dask.inputs import Encoding, delimited, open_table, parts, text_files
 
 
 def customers(n=60):
@@ -51,8 +54,8 @@ def opened(tmp_path):
 @pytest.fixture
 def all_large(monkeypatch):
     monkeypatch.setattr(locations, "SMALL_BYTES", 2000)
-    monkeypatch.setattr(delimited, "PART_BYTES", 50_000)
-    monkeypatch.setattr(parquet, "PART_CELLS", 4000)
+    monkeypatch.setattr(text_files, "PART_BYTES", 50_000)
+    monkeypatch.setattr(parts, "PART_CELLS", 2000)
 
 
 def csv(frame, **options):
@@ -124,8 +127,31 @@ def test_worker_processes_read_a_large_file_and_place_its_faults(opened, all_lar
             opened(text.replace("\n017500,", "\n017500,about "))
 
 
-def test_a_large_file_that_changes_is_noticed(opened, all_large, tmp_path):
-    table = opened(csv(customers(200)))
+def test_a_large_file_is_parsed_once_and_leaves_nothing_behind(opened, all_large, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    frame = customers(3000)
+    with (
+        dask.config.set(temporary_directory=str(scratch)),
+        patch.object(delimited, "_parse", wraps=delimited._parse) as parse,
+    ):
+        table = opened(csv(frame), id_column="customer")
+        np.testing.assert_array_equal(read(table, 700), expected(frame))
+        assert table.original([2999]).iat[0, 0] == frame.customer[2999]
+    assert sum(len(call.args[-2]) for call in parse.mock_calls) == len(
+        csv(frame, header=False).encode()
+    )
+    assert list(scratch.iterdir())
+    del table
+    gc.collect()
+    assert not list(scratch.iterdir())
+
+
+def test_with_no_folder_to_keep_parts_in_a_file_that_changes_is_noticed(
+    opened, all_large, tmp_path
+):
+    with dask.config.set(temporary_directory=str(tmp_path / "nowhere")):
+        table = opened(csv(customers(200)))
+    np.testing.assert_array_equal(read(table, 200), expected(customers(200)))
     (tmp_path / "data.csv").write_text(csv(customers(100)))
     with pytest.raises(InputError, match="changed while"):
         read(table, 200)
@@ -225,11 +251,6 @@ def test_faults_are_named(text, options, message, opened):
         opened(text, **options)
 
 
-def test_cells_that_hold_lists_are_refused():
-    with pytest.raises(InputError, match='column "x" holds list'):
-        open_table(pd.DataFrame({"x": [[1, 2], [3, 4]]}))
-
-
 def test_new_rows_are_matched_by_name_and_treated_as_before(opened):
     frame = customers()
     fitted = open_table(frame, id_column="customer").encoding
@@ -289,3 +310,11 @@ def test_the_original_cells_of_any_rows(opened):
     pd.testing.assert_frame_equal(found, frame.iloc[[9, 2, 9]])
     assert opened(csv(frame)).original([3], ["customer"]).to_numpy().tolist() == [["000021"]]
     assert open_table(np.eye(3)).original([2, 0], [2]).to_dict() == {"x2": {2: 1, 0: 0}}
+
+
+def test_rows_are_found_by_their_text_or_id(opened, all_large):
+    frame = customers(3000).assign(name=[f"Zoë {i}" for i in range(3000)])
+    table = opened(csv(frame), id_column="customer")
+    assert table.find("ZOË 299", ["name"], 4).tolist() == [299, 2990, 2991, 2992]
+    assert table.find("020993", [], 4).tolist() == [2999]
+    assert table.find("zoë", ["plan"], 4).tolist() == []

@@ -1,0 +1,70 @@
+"""JSON records as columns: one on each line, or all in one array."""
+
+import json
+import re
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from relcon_dask import locations
+from relcon_dask.errors import InputError
+from relcon_dask.inputs.frames import arrow_columns, to_arrow
+from relcon_dask.inputs.parts import Columns
+from relcon_dask.inputs.text_files import Parsed, Text, parse_text
+from relcon_dask.wording import size
+
+
+def is_json(text: Text) -> bool:
+    named = re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", text.location.name)
+    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"', text.head()))
+
+
+def open_json(text: Text) -> Columns:
+    name = text.location.name
+    if not text.head().lstrip().startswith("["):
+        return parse_text(text, 0, partial(_parse, name))
+    if not text.is_whole:
+        limit = size(locations.SMALL_BYTES)
+        raise InputError(f"{name} is one JSON array of over {limit}. Save a record on each line.")
+    return arrow_columns(_table(_loaded(text.data, name, 1), name), name)
+
+
+def _parse(name: str, data: bytes, line: int) -> Parsed:
+    rows = {line + i: row for i, row in enumerate(data.splitlines()) if row.strip()}
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        reading = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+        # Arrow takes JSON of any depth, and recurses on it without a limit.
+        if not re.search(rb"[\[{]\s*\[\s*\[", data):
+            table = arrow_json.read_json(pa.BufferReader(data), reading)
+            if len(table) == len(rows):
+                return Parsed(_flat(table), list(rows))
+    # Arrow wants one type in each column, and its errors name no line.
+    records = [_loaded(row, name, number) for number, row in rows.items()]
+    return Parsed(_table(records, name), list(rows))
+
+
+def _loaded(data: bytes, name: str, line: int) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        cause = getattr(error, "msg", error)
+        raise InputError(f"{name}, line {line}: this is not valid JSON ({cause}).") from None
+
+
+def _table(records: list[Any], name: str) -> pa.Table:
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f'{name} must hold JSON records, such as {{"age": 30, "plan": "gold"}}.')
+    frame = pd.DataFrame(records, dtype=object)
+    return _flat(pa.table({key: to_arrow(column, key) for key, column in frame.items()}))
+
+
+def _flat(table: pa.Table) -> pa.Table:
+    """Nested records give columns such as "address.town"."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
