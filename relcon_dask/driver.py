@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,10 @@ import numpy as np
 from relcon_dask import pipeline
 from relcon_dask._version import __version__
 from relcon_dask.errors import InputError
+from relcon_dask.guided.thinning import thinned
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.locations import Location
+from relcon_dask.manners import INTERVIEW, manners
 from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Answers, Settings
@@ -22,7 +24,7 @@ from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime, Workers, active_runtime
-from relcon_dask.stages import data, numbering, preflight
+from relcon_dask.stages import data, metric, numbering, preflight
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
 
@@ -36,14 +38,21 @@ def fit(
     last: Run | None = None,
     neighbor_graph: np.ndarray | None = None,
     earlier: tuple[np.ndarray, np.ndarray] | None = None,
+    given: Collection[str] = (),
 ) -> Run:
     """`parameters` are the estimator's. A warm start is from `last`, or else the store's run.
 
     `earlier` has the arguments of `numbering.keep_numbers`, for a run that follows another.
+    `given` are notes that the user has had already.
     """
     settings = Settings.checked(parameters)
     if neighbor_graph is not None and settings.method == "paper":
         raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
+    answers, names = replace(answers, manner=manners(origins)), len(set(answers.names))
+    if settings.method == "guided" and names > (settings.n_clusters or names):
+        raise InputError(
+            f"n_clusters is {settings.n_clusters}, but the examples have {names} names."
+        )
     notes = opening_notes(table, answers, origins, settings)
     with contextlib.ExitStack() as stack:
         runtime = stack.enter_context(active_runtime())
@@ -62,24 +71,27 @@ def fit(
         context = Context(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
         stack.callback(cache.release, context.store.share.run)  # even if a stage fails
         for note in notes:
-            progress.note(note)
+            if note not in given:
+                progress.note(note)
 
-        source = data.scan(context, table, answers.rows())
+        warm = settings.warm_start and settings.method == "guided"
+        frozen = _frozen_metric(store, last, table, settings) if warm else None
+        blanks = settings.method == "guided" and settings.metric != "cosine"
+        blanks = metric.takes_blanks(frozen) if frozen else blanks
+        named = thinned(answers).rows()
+        source = data.scan(context, table, named, fill=not blanks)
         _check_disk(context, source, answers, settings)
         data.describe_table(context, source, table.encoding.to_json(), table.ids)
-        data.record_answers(context, answers, data.origins_text(origins))
-        data.draw_sample(context, source, answers.rows())
+        data.record_answers(context, answers, origins.to_json())
+        data.draw_sample(context, source, named)
         if settings.method == "paper":
             pipeline.paper(context, source, answers, settings)
         else:
-            frozen = _frozen_metric(store, last, table, settings) if settings.warm_start else None
-            if settings.answer_kind == "auto" and origins.odd and all(origins.odd):
-                settings = replace(settings, answer_kind="odd_one_out")
             pipeline.guided(context, source, answers, settings, frozen, neighbor_graph)
         if earlier is not None:
             numbering.keep_numbers(context, context.stages["labels"], *earlier)
 
-        run = _record(context, store, table, origins, parameters, notes)
+        run = _record(context, store, table, origins, parameters, notes, given)
         if parameters["store"] is None and not settings.warm_start:
             store.backend.remove(context.stages["kernel"].path)  # nothing reads it again
     return run
@@ -100,6 +112,7 @@ def _record(
     origins: Origins,
     parameters: dict[str, Any],
     notes: list[str],
+    given: Collection[str],
 ) -> Run:
     """Make the context's stages the store's finished run, and say what is left to say."""
     record = {
@@ -116,7 +129,8 @@ def _record(
         closing += replacement_notes(run)  # not kept, since they are no fact about this run
     store.record_run(record)
     for note in closing:
-        context.progress.note(note)
+        if note not in given:
+            context.progress.note(note)
     return run
 
 
@@ -139,7 +153,14 @@ def _writing(
 
 def _files(table: Table, origins: Origins) -> list[str]:
     """Where the table and the answers were read from, unless they were arguments."""
-    names = {table.name, *origins.sources} - {"X", "triplets", "must_link", "cannot_link"}
+    names = {table.name, *origins.sources} - {
+        "X",
+        "triplets",
+        "must_link",
+        "cannot_link",
+        "examples",
+        INTERVIEW,
+    }
     return sorted(Location.of(name).url for name in names)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.metrics import adjusted_rand_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,14 +15,17 @@ from relcon_dask import driver
 from relcon_dask.analysis.audit import audit
 from relcon_dask.analysis.changes import changes
 from relcon_dask.analysis.export import write_distances
+from relcon_dask.analysis.levels import cut
 from relcon_dask.analysis.predict import predict, prediction_table
 from relcon_dask.analysis.previous import fit_after, open_previous, table_options
 from relcon_dask.analysis.report import notebook_card, plot, write_report
-from relcon_dask.analysis.suggest import suggest
-from relcon_dask.errors import InputError
+from relcon_dask.errors import InputError, MethodError
 from relcon_dask.inputs import Origins, Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
 from relcon_dask.inputs.options import TABLE_PARAMETERS
+from relcon_dask.interview.interview import Interview, checked_kinds
+from relcon_dask.interview.opening import open_interview
+from relcon_dask.interview.suggest import suggest
 from relcon_dask.params import Answers, Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
@@ -65,6 +69,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         Guided: "auto" finds neighbours approximately where exactly would be slow.
     answer_kind : {"auto", "picked", "odd_one_out"}
         Guided: whether the analyst picked the triplets, or was shown random ones.
+    scaling : {"auto", "given", "standardised", "logs", "ranks"}
+        Guided: how columns are put on one scale. "auto" lets the table and the answers decide.
     outliers : bool
         Guided: label rows that are far from every cluster -1.
     warm_start : bool
@@ -97,6 +103,13 @@ class RelCon(ClusterMixin, BaseEstimator):
     labels_ : (n,) int
         Each row's cluster, from 0; -1 is noise.
     n_clusters_ : int
+    cluster_names_ : dict
+        Each label's name: the one that examples gave it, or else such as "cluster 3".
+    agreement_ : float or None
+        The share of all rows that the analyst would place as the model does. It is estimated from
+        the random rows that an interview asks them to name, and is None without those.
+    agreement_interval_ : (float, float) or None
+        Its 90% interval.
     eigenvalues_ : (m,) float
         The walk's largest, after the constant eigenvector's 1.
     embedding_ : (n, m) float
@@ -106,7 +119,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     ndf_ : (n,) float
         NBC's density factor.
     strengths_ : (n,) float
-        Guided: how firmly each row belongs to its cluster, from 0 to 1.
+        Guided: the chance that the analyst would put each row in its cluster.
     column_weights_ : Series
         Guided: each column's share in the learned metric. They sum to 1.
     scaling_ : {"given", "standardised", "logs", "ranks"}
@@ -136,6 +149,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         kernel_neighbors: int = 15,
         search: str = "auto",
         answer_kind: str = "auto",
+        scaling: str = "auto",
         outliers: bool = False,
         warm_start: bool = False,
         id_column: str | None = None,
@@ -165,6 +179,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         self.kernel_neighbors = kernel_neighbors
         self.search = search
         self.answer_kind = answer_kind
+        self.scaling = scaling
         self.outliers = outliers
         self.warm_start = warm_start
         self.id_column = id_column
@@ -211,6 +226,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         """
         if y is not None and np.asarray(y).shape[1:] == (3,):
             raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
+        if y is not None:
+            current_progress().note(
+                "y is ignored. To name the segment of some rows, pass examples."
+            )
         Settings.checked(self.get_params())  # before the input is read, which may take long
         earlier = None if previous is None else open_previous(previous, self.store)
         table, answers, origins = read_inputs(
@@ -228,6 +247,35 @@ class RelCon(ClusterMixin, BaseEstimator):
         if earlier is not None:
             return self._adopt(fit_after(earlier, *given, graph))
         return self._adopt(driver.fit(*given, getattr(self, "_run", None), graph))
+
+    def interview(
+        self,
+        X: Any,
+        kinds: list[str] | None = None,
+        *,
+        previous: str | os.PathLike[str] | None = None,
+    ) -> Interview:
+        """Cluster X, and start to ask about it. `Interview.finish` gives this model, fitted.
+
+        `kinds` limits the questions to some of "name", "same" and "odd_one_out". With a `store`,
+        each answer is kept at once, and the same call resumes. The answers of the store's last
+        run on these rows count too, as do those of `previous`.
+        """
+        if Settings.checked(self.get_params()).method != "guided":
+            raise MethodError('An interview needs method="guided".')
+        wanted = checked_kinds(kinds)
+        earlier = None if previous is None else open_previous(previous, self.store)
+        table = read_inputs(self, X, earlier)[0]
+        return open_interview(table, self.get_params(), wanted, earlier, self._adopt)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The adjusted Rand index of `predict(X)` against the classes y. Noise rows stand alone."""
+        labels = self.predict(X)
+        return float(
+            adjusted_rand_score(
+                np.ravel(y), np.where(labels < 0, -1 - np.arange(len(labels)), labels)
+            )
+        )
 
     def fit_predict(self, X: Any, y: Any = None, **answers: Any) -> np.ndarray:
         """`fit`, then return `labels_`."""
@@ -271,14 +319,14 @@ class RelCon(ClusterMixin, BaseEstimator):
         return model._adopt(run)
 
     def cut(self, n_clusters: int) -> np.ndarray:
-        """Guided: the labels at another level of the merge tree. The model stays as it is."""
-        return self._fitted.cut(n_clusters)
+        """Guided: labels with fewer or more clusters. The model stays as it is."""
+        return cut(self._fitted, n_clusters)
 
     def suggest(self, n: int = 10, show: list[str] | None = None) -> pd.DataFrame:
         """The n questions whose answers would help most, a line each; none that was asked before.
 
-        Columns a, b and c hold ids or row numbers. Under `odd`, put the odd one out's letter or
-        id, or "?", and pass all the sheets so far to `fit` as `triplets=pd.concat(sheets)`. The
+        Columns a, b and c hold ids or row numbers. Under `odd`, put the odd one out's letter or id,
+        "all alike", "all different" or "?", and pass all the sheets so far to `fit` as `triplets=pd.concat(sheets)`. The
         other columns show the three rows' values under `show`, or under ten telling columns.
         """
         return suggest(self._fitted, n, show)
@@ -330,6 +378,18 @@ class RelCon(ClusterMixin, BaseEstimator):
     def _fitted(self) -> Run:
         check_is_fitted(self)
         return self._run
+
+    @property
+    def cluster_names_(self) -> dict[int, str]:
+        return self._fitted.names_in_use
+
+    @property
+    def agreement_(self) -> float | None:
+        return agreement[0] if (agreement := self._fitted.agreement) else None
+
+    @property
+    def agreement_interval_(self) -> tuple[float, ...] | None:
+        return agreement[1:] if (agreement := self._fitted.agreement) else None
 
     @property
     def strengths_(self) -> np.ndarray:

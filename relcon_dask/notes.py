@@ -8,11 +8,11 @@ import numpy as np
 from relcon_dask.errors import StoreError
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.numerics.contradictions import conflicts
-from relcon_dask.numerics.guided.scaling import PLAIN_COLUMNS
 from relcon_dask.params import Answers, Settings
 from relcon_dask.results import Run
 from relcon_dask.wording import count, few, quoted
 
+_COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
 
 
@@ -25,7 +25,7 @@ def opening_notes(
 
 def result_notes(run: Run) -> list[str]:
     """A column in large units can silence the rest. Up to three are taken for coordinates."""
-    if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= PLAIN_COLUMNS:
+    if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
         return []
     weights = run.column_weights()
     if weights.max() < _DOMINANT:
@@ -33,7 +33,7 @@ def result_notes(run: Run) -> list[str]:
     return [
         f"The column {quoted(run.encoding.columns[weights.argmax()])} makes up"
         f" {weights.max():.0%} of the distance between rows. If that is only down to its units,"
-        " standardise the columns or give more answers."
+        " set scaling (--scaling) or give more answers."
     ]
 
 
@@ -71,7 +71,7 @@ def _same_rows(last: Run, run: Run) -> bool:
 def _given_twice(answers: Answers, origins: Origins) -> list[str]:
     seen = Counter(zip(origins.sources, origins.places, answers.questions(), strict=True))
     files = list(dict.fromkeys(source for (source, *_), times in seen.items() if times > 1))
-    return [f"Given more than once, and counted each time: {few(files, 6)}."] * bool(files)
+    return [f"Given more than once: {few(files, 6)}."] * bool(files)
 
 
 def contradictions(
@@ -101,6 +101,10 @@ def _unused(settings: Settings, answers: Answers) -> list[str]:
             "n_clusters": settings.n_clusters is not None,
             "outliers": settings.outliers,
             "warm_start": settings.warm_start,
+            "scaling": settings.scaling != "auto",
+            "examples": len(answers.examples) > 0,
+            '"all alike" or "all different"': len(answers.all_alike) + len(answers.all_different)
+            > 0,
             "the triplets' weights": (answers.weights != 1).any(),
         }
         ignored = [f'method="paper" does not use {name}.' for name, used in given.items() if used]

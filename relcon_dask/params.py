@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +16,7 @@ CHOICES = {
     "kernel": ("gaussian", "laplacian", "cauchy", "local"),
     "layout": ("dense", "sparse"),
     "search": ("auto", "exact"),
+    "scaling": ("auto", "given", "standardised", "logs", "ranks"),
     "answer_kind": ("auto", "picked", "odd_one_out"),
 }
 _COUNTS = ("n_clusters", "n_neighbors", "n_eigenpairs", "kernel_neighbors", "block_size")
@@ -48,6 +50,7 @@ class Settings:
     outliers: bool
     warm_start: bool
     block_size: int | None
+    scaling: str
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> "Settings":
@@ -56,7 +59,8 @@ class Settings:
         values: dict[str, Any] = {}
         for setting in fields(cls):
             name = setting.name
-            value = defaults.get(name) if given[name] is None else given[name]
+            value = given.get(name, "auto")  # an earlier release stored no `scaling`
+            value = defaults.get(name) if value is None else value
             optional = isinstance(None, setting.type)  # type: ignore[arg-type]
             values[name] = None if optional and value is None else checked(name, value)
         if values["method"] == "guided" and values["layout"] == "dense":
@@ -87,6 +91,15 @@ def checked(name: str, value: Any) -> Any:
     raise InputError(f"{name} must be {wanted}, not {value!r}.")
 
 
+class Manner(IntEnum):
+    """How an answer came about."""
+
+    CHOSEN = 0  # the analyst chose its rows
+    SHOWN = 1  # they were shown them
+    DRAWN = 2  # they named a row that was drawn at random
+    FIRM = 3  # they moved a row, and the model may not overrule that
+
+
 def _no_rows(width: int) -> np.ndarray:
     return np.empty((0, width), np.int64)
 
@@ -103,10 +116,37 @@ class Answers:
     all_different: np.ndarray = field(default_factory=lambda: _no_rows(3))
     examples: np.ndarray = field(default_factory=lambda: _no_rows(1))
     names: np.ndarray = field(default_factory=lambda: np.empty(0, object))  # one per example
+    manner: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))  # see `manners`
+
+    def manners(self) -> np.ndarray:
+        """The `Manner` of each answer. With none given, the analyst chose the rows."""
+        return np.pad(self.manner, (0, sum(map(len, self.parts())) - len(self.manner)))
+
+    def manners_of(self, kind: str) -> np.ndarray:
+        return self._by_kind(self.manners())[kind]
+
+    def only(self, kept: np.ndarray) -> "Answers":
+        """The answers that are flagged in `kept`."""
+        flags = self._by_kind(kept)
+        return Answers(
+            **{kind: getattr(self, kind)[flags[kind]] for kind in ANSWER_KINDS},
+            weights=self.weights[flags["triplets"]],
+            names=self.names[flags["examples"]],
+            manner=self.manners()[kept],
+        )
+
+    def _by_kind(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        ends = np.cumsum([len(part) for part in self.parts()])
+        return dict(zip(ANSWER_KINDS, np.split(values, ends[:-1]), strict=True))
 
     def parts(self) -> tuple[np.ndarray, ...]:
         """The rows of each kind, in the order in which answers are numbered."""
         return tuple(getattr(self, kind) for kind in ANSWER_KINDS)
+
+    def padded(self) -> np.ndarray:
+        """(answers, 3) the rows of each, and −1 where it has no more."""
+        widths = [(part, [(0, 0), (0, 3 - part.shape[1])]) for part in self.parts()]
+        return np.vstack([np.pad(*each, constant_values=-1) for each in widths])
 
     def rows(self) -> np.ndarray:
         """The distinct rows that any answer names, in ascending order."""
@@ -115,13 +155,6 @@ class Answers:
     def questions(self) -> list[frozenset[int]]:
         """The rows that each answer is about, whatever it says of them."""
         return [frozenset(rows) for part in self.parts() for rows in part.tolist()]
-
-    def among(self, places: np.ndarray) -> "Answers":
-        """The same answers within a sample, in which the ith of `rows()` stands at places[i]."""
-        named = self.rows()
-        number = np.zeros(named.max(initial=0) + 1, np.int64)
-        number[named] = places
-        return self.renumbered(number)
 
     def renumbered(self, number: np.ndarray) -> "Answers":
         """The same answers with each row r called number[r]."""

@@ -3,24 +3,27 @@
 import numpy as np
 
 from relcon_dask.errors import InputError
+from relcon_dask.guided import graph
+from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.features import feature_triplets
-from relcon_dask.numerics.guided import graph
 from relcon_dask.numerics.spectrum import time_weights
 from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import candidates
 from relcon_dask.stages import (
     coarse,
+    data,
     eigenpairs,
     exact,
     features,
     fragments,
     kernel,
+    labels,
     metric,
+    model,
     nbc,
     points,
     search,
     space,
-    tree,
 )
 from relcon_dask.stages.data import Scan
 from relcon_dask.stages.work import Context
@@ -64,19 +67,19 @@ def guided(
     frozen_metric: Stage | None = None,
     neighbor_graph: np.ndarray | None = None,
 ) -> None:
-    """The same stages under a learned metric; then NBC's density peaks are merged and cut."""
-    sample, columns, cosine = context.stages["sample"], source.table.n_columns, s.metric == "cosine"
+    """The same stages under a learned metric; then one model of the answers labels every row."""
+    sample, exactly = context.stages["sample"], s.search == "exact"
+    sampled = data.in_sample(sample, thinned(answers))
     learned = context.stages["metric"] = frozen_metric or metric.choose(
-        context, sample, columns, answers, cosine, s.n_clusters, s.answer_kind
+        context, sample, source.table.encoding.origins, sampled, s.metric == "cosine", s.scaling
     )
     x = points.in_cell_order(context, source, learned, context.plan.block_rows)
-    n, answers = x["x"].shape[0], answers.renumbered(x["point_of_row"].read())
-    if (s.n_clusters or 0) > n:
+    if (s.n_clusters or 0) > (n := x["x"].shape[0]):
         raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
-    triplets = feature_triplets(answers.triplets, answers.cannot_link)[: graph.MAX_FEATURES]
+    triplets = x["point_of_row"].read()[graph.feature_rows(answers)]
 
     if neighbor_graph is None:
-        nearest = search.under_d(context, x, candidates(s), s.kernel_neighbors, s.search == "exact")
+        nearest = search.under_d(context, x, candidates(s), s.kernel_neighbors, exactly)
     else:
         nearest = search.supplied(context, x, neighbor_graph, s.kernel_neighbors)
     k = kernel.sparse(context, x, nearest, s.kernel, s.bandwidth, s.kernel_neighbors)
@@ -86,15 +89,13 @@ def guided(
     alpha = graph.feature_weight(float(np.median(nearest["scales"].read())), len(triplets))
     alpha = alpha if s.alpha is None else s.alpha
     width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
-    neighbors = search.under_modified(context, x, nearest, v, alpha, width, s.search == "exact")
+    neighbors = search.under_modified(context, x, nearest, v, alpha, width, exactly)
 
     density = nbc.density(context, x, neighbors, s.n_neighbors)
     peaks = fragments.split(context, x, neighbors, density, s.n_neighbors, s.n_clusters)
-    pieces = tree.Pieces(learned, x, neighbors, peaks)
-    kind = learned["kind"].read().item() if s.answer_kind == "auto" else s.answer_kind
-    tree.labels(
-        context, pieces, tree.grow(context, pieces, answers, kind, s.n_clusters), s.outliers
-    )
+    geometry = model.Geometry(learned, x, neighbors, peaks)
+    fitted = model.fit_model(context, geometry, sample, sampled, s.answer_kind, s.n_clusters)
+    labels.label_rows(context, source, geometry, sample, fitted, answers, exactly, s.outliers)
 
 
 def _features(context: Context, spectrum: Stage, triplets: np.ndarray, t: float | None) -> Stage:

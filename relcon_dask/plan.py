@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from relcon_dask.errors import ResourceError
-from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
-from relcon_dask.numerics.guided.columns import MAX_COLUMNS
-from relcon_dask.numerics.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES
-from relcon_dask.numerics.guided.learning import MAX_DIMENSIONS
+from relcon_dask.guided.choice import MAX_COLUMNS
+from relcon_dask.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES
+from relcon_dask.guided.learning import DIMENSIONS
+from relcon_dask.guided.sample import SAMPLE_ROWS
+from relcon_dask.guided.thinning import MOST_ROWS
 from relcon_dask.params import Settings
 from relcon_dask.wording import size
 
@@ -145,13 +146,13 @@ def _reading(problem: Problem) -> float:
 
 
 def _sample_cells(problem: Problem) -> float:
-    rows = min(problem.rows, SAMPLE_ROWS + 3 * problem.features + problem.link_ends)
+    rows = min(problem.rows, SAMPLE_ROWS + MOST_ROWS)
     return rows * (min(problem.columns, MAX_COLUMNS) if problem.sparse else problem.columns)
 
 
 def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: int) -> _Needs:
     n, m, cells = problem.rows, s.n_eigenpairs, problem.rows * problem.columns
-    axes, features = min(problem.columns, MAX_DIMENSIONS), min(problem.features, MAX_FEATURES)
+    axes, features = min(problem.columns, DIMENSIONS[1]), min(problem.features, MAX_FEATURES)
     k, sample = candidates(s), _sample_cells(problem)
     learning = 40 * sample * min(1, MAX_COLUMNS / problem.columns) + 16 * sample
     return _Needs(

@@ -4,22 +4,27 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from relcon_dask.errors import InputError, MethodError, StoreError
+from relcon_dask.errors import MethodError, StoreError
 from relcon_dask.inputs import Encoding, Origins
+from relcon_dask.manners import manners
 from relcon_dask.numerics.rows import Rows
-from relcon_dask.params import Answers, Settings, checked
+from relcon_dask.params import Answers, Settings
 from relcon_dask.runtime import Runtime, Workers, active_runtime
-from relcon_dask.stages import preflight, tree
+from relcon_dask.stages import preflight
 from relcon_dask.stages.data import sample_values
+from relcon_dask.stages.model import Geometry
 from relcon_dask.stages.numbering import NEW_ROW
+from relcon_dask.stages.records import read_record
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
+from relcon_dask.wording import unused_name
 
 
 class Run:
@@ -89,9 +94,8 @@ class Run:
 
     @cached_property
     def answers(self) -> Answers:
-        stage = self["answers"]
-        names = "triplets", "weights", "must_link", "cannot_link"
-        return Answers(*(stage[name].read() for name in names))
+        found = read_record(self["answers"], Answers)
+        return replace(found, names=found.names.astype(object), manner=manners(self.origins))
 
     @cached_property
     def origins(self) -> Origins:
@@ -107,7 +111,7 @@ class Run:
 
     @cached_property
     def strengths(self) -> np.ndarray | None:
-        return self["labels"]["strength"].read() if "tree" in self else None
+        return self["labels"]["strength"].read() if "metric" in self else None
 
     @property
     def scaling(self) -> str:
@@ -115,7 +119,7 @@ class Run:
 
     @property
     def answer_kind(self) -> str:
-        return self["tree"]["kind"].read().item()
+        return self.model["kind"].read().item()
 
     @property
     def space(self) -> Space:
@@ -123,8 +127,44 @@ class Run:
         return Space(self["points"], self["links"] if has_links else None)
 
     @property
-    def pieces(self) -> tree.Pieces:
-        return tree.Pieces(*(self[name] for name in ("metric", "points", "neighbors", "fragments")))
+    def geometry(self) -> Geometry:
+        return Geometry(*(self[name] for name in ("metric", "points", "neighbors", "fragments")))
+
+    @property
+    def model(self) -> Stage:
+        """Guided. In format 1 it is the stage "tree"."""
+        return self["model" if "model" in self else "tree"]
+
+    @cached_property
+    def given_names(self) -> dict[int, str]:
+        """The clusters that examples have named."""
+        if "model" not in self:
+            return {}
+        numbers, names = self["labels"]["numbers"].read(), self["model"]["names"].read()
+        return {int(number): str(name) for number, name in zip(numbers, names, strict=False)}
+
+    def cluster_names(self, labels: np.ndarray) -> dict[int, str]:
+        """A distinct name for each of these labels. Those with no example are called by number."""
+        given, used = self.given_names, np.flatnonzero(np.bincount(labels + 1)) - 1
+        return {k: given.get(k) or unused_name(k, given.values()) for k in used.tolist()}
+
+    @cached_property
+    def names_in_use(self) -> dict[int, str]:
+        return self.cluster_names(self.labels)
+
+    def with_names(self, lines: pd.DataFrame) -> pd.DataFrame:
+        """`lines`, with a last column for the name of each one's cluster if any has been named."""
+        if not self.given_names:
+            return lines
+        names = lines["cluster"].map(self.cluster_names(lines["cluster"].to_numpy()))
+        return lines.rename(columns={"name": "name_id"}).assign(name=names)
+
+    @property
+    def agreement(self) -> tuple[float, ...] | None:
+        """The estimate and the ends of its interval, if the answers can tell."""
+        return (
+            tuple(self["model"]["agreement"].read().tolist()) or None if "model" in self else None
+        )
 
     def table(self, labels: np.ndarray | None = None) -> pd.DataFrame:
         """One line per row: its id or number, its cluster and, with no other `labels`, strength."""
@@ -134,7 +174,7 @@ class Run:
         if "before" in self["labels"]:
             before = pd.Series(self["labels"]["before"].read(), dtype="Int64")
             lines["previous_cluster"] = before.mask(before == NEW_ROW)
-        return lines
+        return self.with_names(lines)
 
     def names(self, rows: Any) -> Any:
         """What answers call these rows: their ids, or else their numbers."""
@@ -144,24 +184,10 @@ class Run:
         """Each used column's share in the learned metric. A category's levels are summed."""
         return np.bincount(self.encoding.origins, self["metric"]["weights"].read())
 
-    def cut(self, n_clusters: int) -> np.ndarray:
-        """The labels at another level of the stored merge tree."""
-        self.require_guided("cut")
-        n_clusters, pieces, merged = checked("n_clusters", n_clusters), self.pieces, self["tree"]
-        if n_clusters > (most := len(merged["merges"].read()) + 1):
-            raise InputError(
-                f"The stored tree has {most} leaves, so it cannot give {n_clusters} clusters."
-                f" Fit again with n_clusters={n_clusters}."
-            )
-        with self.runtime() as runtime:
-            cut = tree.another_cut(pieces, merged, n_clusters)
-            points = tree.label_points(runtime, pieces, merged, cut)
-        numbers = tree.numbers_by_size(points.labels, pieces.points["counts"].read(), n_clusters)
-        return tree.final_labels(points, numbers, self.settings.outliers)[self.point_of_row]
-
     def sample(self) -> tuple[np.ndarray, Rows]:
-        """The sampled rows' numbers, and their encoded cells."""
-        return self["sample"]["rows"].read(), sample_values(self["sample"], self.encoding.width)
+        """The sampled rows' numbers, and their encoded cells, with blanks filled in."""
+        values = sample_values(self["sample"], self.encoding.width)
+        return self["sample"]["rows"].read(), self.encoding.fill(values)
 
     def by_row(self, stage: str, array: str) -> np.ndarray:
         """An array that is stored by point, with an entry for each row of the input instead."""

@@ -1,6 +1,6 @@
 """The phrases that notes, errors and summaries share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
@@ -58,3 +58,11 @@ def did_you_mean(value: str, known: Iterable[str]) -> str:
     near = sorted(islice((n for n in names if loose(n) == wanted), 1000), key=len)
     near = get_close_matches(value, near, 1, 0) or get_close_matches(value, names[:20_000], 1, 0.7)
     return f"\nDid you mean {quoted(near[0])}?" if near else ""
+
+
+def unused_name(label: int, taken: Collection[str]) -> str:
+    """What to call a cluster that the analyst has not named."""
+    name = f"cluster {label}" if label >= 0 else "noise"
+    while name in taken:
+        name += " (unnamed)"
+    return name

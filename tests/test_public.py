@@ -23,6 +23,7 @@ PARAMETERS = {
     "kernel_neighbors": 15,
     "search": "auto",
     "answer_kind": "auto",
+    "scaling": "auto",
     "outliers": False,
     "warm_start": False,
     "id_column": None,
@@ -48,6 +49,8 @@ METHODS = {
     "cut": "n_clusters",
     "suggest": "n show",
     "audit": "",
+    "interview": "X kinds previous",
+    "score": "X y",
     "report": "path",
     "plot": "kind",
     "changes": "",
@@ -55,7 +58,8 @@ METHODS = {
 }
 ATTRIBUTES = (
     "labels_ n_clusters_ eigenvalues_ embedding_ features_ ndf_ strengths_ column_weights_ scaling_"
-    " answer_kind_ recall_ ids_ notes_ n_features_in_"
+    " answer_kind_ recall_ ids_ notes_ n_features_in_ cluster_names_ agreement_"
+    " agreement_interval_"
 )
 CLUSTER = (
     "workers max-workers threads memory-limit scratch dashboard scheduler tls-ca-file tls-cert"

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from pipelines.quality import score
-from relcon_dask.numerics.guided import (
+from relcon_dask.guided import (
     choice,
     cut,
     evidence,

@@ -16,6 +16,9 @@ PHRASES = {
     "odd one out": "{2} is the odd one out beside {0} and {1}",
     "must link": "{0} belongs with {1}",
     "cannot link": "{0} is apart from {1}",
+    "all alike": "{0}, {1} and {2} are all alike",
+    "all different": "{0}, {1} and {2} are all different",
+    "example": "{0} is an example of {3}",
 }
 _LISTED = 12  # origins in one cell
 
@@ -23,14 +26,14 @@ _LISTED = 12  # origins in one cell
 def audit(run: Run) -> pd.DataFrame:
     """One line per answer: kind, origin, a, b, c, verdict and contradicts.
 
-    `kind` is "triplet", "odd one out" (c is the odd one), "must link" or "cannot link". a, b and c
+    `kind` is "triplet", "odd one out" (c is the odd one), "must link", "cannot link", "all alike",
+    "all different" or "example". If there are examples, a last column has each one's `name`. a, b and c
     are ids, or row numbers if the table has no ids. `contradicts` has the origins of answers that
     cannot all be true together with this one, separated by "; ", or is "".
     """
     answers, origins = run.answers, run.origins
     kinds, places = origins.kinds, origins.places
-    pairs = np.vstack([answers.must_link, answers.cannot_link])
-    rows = np.vstack([answers.triplets, np.c_[pairs, np.full(len(pairs), -1)]])
+    rows = answers.padded()
     against: list[set[int]] = [set() for _ in kinds]
     for answer, others in contradictions(answers, origins, run.settings):
         against[answer].update(others)
@@ -42,14 +45,17 @@ def audit(run: Run) -> pd.DataFrame:
             "kind": pd.Series(kinds, dtype=object),
             "origin": pd.Series(places, dtype=object),
             **{name: _named(run, column) for name, column in zip("abc", rows.T, strict=True)},
-            "verdict": _verdicts(answers, run.labels),
+            "verdict": _verdicts(answers, run),
             "contradicts": pd.Series([_listed(places, each) for each in against], dtype=object),
         }
     )
-    dropped = [[*[*each, None][:5], DROPPED, ""] for each in origins.dropped]
-    if not dropped:
-        return lines
-    return pd.concat([lines, pd.DataFrame(dropped, columns=lines.columns)], ignore_index=True)
+    if dropped := [[*[*each, None, None][:5], DROPPED, ""] for each in origins.dropped]:
+        lines = pd.concat([lines, pd.DataFrame(dropped, columns=lines.columns)], ignore_index=True)
+    if len(answers.names):
+        lines["name"] = pd.Series(
+            answers.names, np.arange(-len(answers.names), 0) + len(kinds), object
+        )
+    return lines
 
 
 def audit_summary(lines: pd.DataFrame) -> str:
@@ -69,17 +75,26 @@ def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
     return doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
 
 
-def _verdicts(answers: Answers, labels: np.ndarray) -> np.ndarray:
+def _verdicts(answers: Answers, run: Run) -> np.ndarray:
     """A triplet is undecided if its rows are all in one cluster, or all in different ones."""
 
     def together(pairs: np.ndarray) -> np.ndarray:
-        first, second = labels[pairs.T]
+        first, second = run.labels[pairs.T]
         return (first == second) & (first >= 0)
 
-    ab, ac, bc = (together(answers.triplets[:, pair]) for pair in ([0, 1], [0, 2], [1, 2]))
+    def sides(rows: np.ndarray) -> np.ndarray:
+        return np.array([together(rows[:, pair]) for pair in ([0, 1], [0, 2], [1, 2])])
+
+    ab, ac, bc = sides(answers.triplets)
     triplets = np.select([ab & ~ac, ~ab & (ac | bc)], [BORNE_OUT, OVERRULED], UNDECIDED)
     holds = np.r_[together(answers.must_link), ~together(answers.cannot_link)]
-    return np.r_[triplets, np.where(holds, BORNE_OUT, OVERRULED)].astype(object)
+    holds = np.r_[
+        holds, sides(answers.all_alike).all(axis=0), ~sides(answers.all_different).any(axis=0)
+    ]
+    placed = [run.given_names.get(label) for label in run.labels[answers.examples[:, 0]].tolist()]
+    examples = np.where(np.array(placed, object) == answers.names, BORNE_OUT, OVERRULED)
+    examples = examples if run.given_names else np.full(len(placed), UNDECIDED)
+    return np.r_[triplets, np.where(holds, BORNE_OUT, OVERRULED), examples].astype(object)
 
 
 def _named(run: Run, rows: np.ndarray) -> pd.Series:

@@ -7,19 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from relcon_dask.analysis.lookup import Lookup, fresh_cells, stored_cells
+from relcon_dask.analysis import format1
+from relcon_dask.guided.metric import Metric, dense_columns
+from relcon_dask.guided.outliers import ISOLATED, isolation
+from relcon_dask.guided.sample import VOTERS
 from relcon_dask.inputs import Table
-from relcon_dask.numerics.guided.assign import VOTERS, Assignment, assign, isolation
-from relcon_dask.numerics.guided.metric import Metric, dense_columns
-from relcon_dask.numerics.rows import Rows, distinct, row_hashes
+from relcon_dask.numerics.rows import Rows, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
 from relcon_dask.runtime import Runtime
-from relcon_dask.stages import metric, points, tree
+from relcon_dask.stages import metric, points
+from relcon_dask.stages.labels import Assignment, Labeller, final_labels, labeller
+from relcon_dask.stages.lookup import Lookup, fresh_cells
 from relcon_dask.stages.records import read_record
 from relcon_dask.store import Stage, cache
 
-_PROBES = 24
 _USUAL_POINTS = 1000
 
 
@@ -33,23 +35,28 @@ def predict(run: Run, table: Table) -> Prediction:
     """Label a table that was opened with the run's encoding. A fitted row keeps its label."""
     with run.runtime() as runtime, runtime.span("predict"):
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
-        label = _guided(run) if "tree" in run else _paper(run, runtime)
-        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
+        guided = "metric" in run
+        label = _guided(run) if guided else _paper(run, runtime)
+        blanks = guided and metric.takes_blanks(run["metric"])
+        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=not blanks)
         parts = runtime.map("predict", label, [(b.data,) for b in blocks], lambda: None)
-        fitted = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
+        if "model" in run:
+            fitted, first_row = run["labels"]["hash"].read(), np.arange(len(run.labels))
+        else:  # these know their rows by the points that they became
+            shares = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
+            fitted, first_row = np.concatenate(shares), run["points"]["first_row"].read()
         runtime.everywhere(cache.release, run.store.share.run)
     hashes, found, strengths, unusual = map(np.concatenate, zip(*parts, strict=True))
-    first_row = run["points"]["first_row"].read()
-    if "tree" in run:
+    if guided:
         assigned, numbers = Assignment(found, strengths, unusual), run["labels"]["numbers"].read()
-        labels = tree.final_labels(assigned, numbers, run.settings.outliers)
+        labels = final_labels(assigned, numbers, run.settings.outliers)
     else:
         labels = run.labels[first_row[found]]
 
     # The fit also knew a row's answers and its neighbours under D̃, so its verdict stands.
-    both = distinct(np.concatenate([*fitted, hashes]))
-    twin = both.first[both.point_of_row[len(first_row) :]]
-    known = twin < len(first_row)
+    order = np.argsort(fitted)
+    twin = order[np.minimum(np.searchsorted(fitted, hashes, sorter=order), len(order) - 1)]
+    known = fitted[twin] == hashes
     labels[known] = run.labels[first_row[twin[known]]]
     if run.strengths is None:
         return Prediction(labels, None, unusual)
@@ -61,31 +68,31 @@ def prediction_table(run: Run, table: Table) -> pd.DataFrame:
     """One line per row: its id or number, cluster, strength (if guided) and `unusual`."""
     labels, strengths, unusual = predict(run, table)
     frame = label_table(run.encoding.id_column, table.ids, labels, strengths)
-    return frame.assign(unusual=unusual)
+    return run.with_names(frame.assign(unusual=unusual))
 
 
 def _hashes(blocks: range, stage: Stage) -> np.ndarray:
-    return np.concatenate([row_hashes(stage["x"].block(block)) for block in blocks])
+    return np.concatenate([row_hashes(stage["x"].block(block))[:, 0] for block in blocks])
 
 
 def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
-    lookup = stored_cells(run["points"], 0 if run.settings.search == "exact" else _PROBES)
-    return partial(_by_last_pass, run.pieces, run["tree"], lookup)
+    return partial(_by_last_pass, labeller(run.geometry, run.model, run.settings.search == "exact"))
 
 
-def _by_last_pass(
-    pieces: tree.Pieces, merged: Stage, lookup: Lookup, rows: Rows
-) -> tuple[np.ndarray, ...]:
-    """The pass that labelled the fitted points, with the nearest of them as voters."""
-    x, cut = metric.transform(pieces.metric)(rows), tree.stored_cut(merged)
-    fragment, sampled = pieces.fragments["fragment"].whole(), merged["sampled"].whole()
-    voters = tree.provisional_labels(fragment, sampled, cut)[0]
-    near, apart = lookup.nearest(x, VOTERS)
-    with np.errstate(over="ignore"):
-        found = assign(cut.model, np.nan_to_num(x).clip(-1e15, 1e15), voters[near], apart)
-    off = _off_the_scale(read_record(pieces.metric, Metric), rows)
-    off &= not pieces.metric.number("cosine")  # the knots are then those of unit rows
-    return row_hashes(x), found.labels, found.strength * ~off, found.outlier | off
+def _by_last_pass(label: Labeller, rows: Rows) -> tuple[np.ndarray, ...]:
+    """The pass that labelled the fitted rows, with the nearest of them as neighbours."""
+    learned = label.geometry.metric
+    if label.model.name == "model":
+        hashes, found = row_hashes(rows), label(rows)
+    else:
+        x = metric.transform(learned)(rows)
+        hashes, found = (
+            row_hashes(x),
+            format1.assign(x, label.geometry.fragments, label.model, label.lookup),
+        )
+    off = _off_the_scale(read_record(learned, Metric), rows)
+    off &= not learned.number("cosine")  # the knots are then those of unit rows
+    return hashes[:, 0], found.segments, found.strengths * ~off, found.outliers | off
 
 
 def _off_the_scale(learned: Metric, rows: Rows) -> np.ndarray:
@@ -107,10 +114,10 @@ def _paper(run: Run, runtime: Runtime) -> Callable[[Rows], tuple[np.ndarray, ...
     x, lookup = run["points"]["x"], fresh_cells(runtime, run["points"])
     chosen = np.random.default_rng(0).permutation(x.shape[0])[:_USUAL_POINTS]
     usual = isolation(lookup.nearest(x.take(chosen, keep=False), VOTERS).distances)
-    return partial(_by_nearest, lookup, run.settings.metric, 3 * np.quantile(usual, 0.9))
+    return partial(_by_nearest, lookup, run.settings.metric, ISOLATED * np.quantile(usual, 0.9))
 
 
 def _by_nearest(lookup: Lookup, distance: str, reach: float, rows: Rows) -> tuple[np.ndarray, ...]:
     x = points.plain_points(rows, distance)
     near, apart = lookup.nearest(x, VOTERS)
-    return row_hashes(x), near[:, 0], np.empty(0), isolation(apart) > reach
+    return row_hashes(x)[:, 0], near[:, 0], np.empty(0), isolation(apart) > reach

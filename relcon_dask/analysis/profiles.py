@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from relcon_dask.numerics.guided.metric import dense_columns
+from relcon_dask.guided.metric import dense_columns
 from relcon_dask.results import Run
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at

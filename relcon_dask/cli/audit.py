@@ -27,7 +27,9 @@ def execute(arguments: argparse.Namespace) -> None:
     print(audit_summary(lines))
     doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():
-        said = PHRASES[line.kind].format(*map(quoted, (line.a, line.b, line.c)))
+        said = PHRASES[line.kind].format(
+            *map(quoted, (line.a, line.b, line.c, getattr(line, "name", "")))
+        )
         conflict = f"; contradicts {line.contradicts}" if line.contradicts else ""
         print(f"{line.origin}: {said}: {line.verdict}{conflict}")
     if len(doubtful) > _SHOWN:

@@ -14,11 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.inputs import write_labels
+    from relcon_dask.analysis.levels import cut
     from relcon_dask.results import Run
 
     run = Run.open(arguments.store)
     check_output(arguments.labels, [arguments.store, *run.files])
-    labels = run.cut(arguments.n_clusters)
+    labels = cut(run, arguments.n_clusters)
     write_labels(arguments.labels, run.table(labels))
     print(summary(labels))
     print_written("Labels", arguments.labels)

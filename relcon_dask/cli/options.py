@@ -56,6 +56,7 @@ METHOD = [
     Option("kernel_neighbors", int, "the sparse kernel's links per point", "K"),
     _choice("search", "guided: auto is approximate where an exact search would be slow"),
     _choice("answer_kind", "guided: whether triplets were picked, or random ones were shown"),
+    _choice("scaling", "guided: how columns are put on one scale"),
     Option("outliers", bool, "guided: label rows that are far from every cluster -1"),
     Option("warm_start", bool, "guided: keep the metric of the run in the store"),
     Option("block_size", int, "points per task; planned by default", "N"),

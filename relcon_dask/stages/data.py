@@ -1,7 +1,5 @@
 """The first stages: what the input is, what the analyst answered, and a sample of the rows."""
 
-import dataclasses
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Block, Origins, Table
-from relcon_dask.numerics.guided.choice import SAMPLE_ROWS
+from relcon_dask.guided.sample import SAMPLE_ROWS
+from relcon_dask.inputs import Block, Table
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 from relcon_dask.params import Answers
 from relcon_dask.stages.work import Context, Work, stage
@@ -34,12 +32,12 @@ class Scan:
         return [(b.data, b.start, self.hashes[b.start : b.stop, 0]) for b in self.blocks]
 
 
-def scan(context: Context, table: Table, named: np.ndarray) -> Scan:
+def scan(context: Context, table: Table, named: np.ndarray, fill: bool) -> Scan:
     """Read and hash every row. A file's name or date would not notice it being overwritten.
 
     To save a pass, it keeps the `named` rows and those that are likely to be sampled.
     """
-    blocks, share = table.blocks(context.plan.read_rows), 1.2 * SAMPLE_ROWS / table.n_rows
+    blocks, share = table.blocks(context.plan.read_rows, fill), 1.2 * SAMPLE_ROWS / table.n_rows
     own = np.split(named, np.searchsorted(named, [block.stop for block in blocks[:-1]]))
     with context.runtime.span("data"):
         context.progress.start("data")
@@ -82,17 +80,12 @@ def describe_table(work: Work, source: Scan, encoding: str, ids: np.ndarray | No
         work.put_long("ids", ids)
 
 
-@stage("answers")
+@stage("answers", revision=2)
 def record_answers(work: Work, answers: Answers, origins: str) -> None:
-    names = "triplets", "weights", "must_link", "cannot_link"
-    work.keep(**{name: getattr(answers, name) for name in names}, origins=[origins])
+    work.keep(**vars(answers), origins=[origins])
 
 
-def origins_text(origins: Origins) -> str:
-    return json.dumps(dataclasses.asdict(origins))
-
-
-@stage("sample")
+@stage("sample", revision=2)
 def draw_sample(work: Work, source: Scan, named: np.ndarray) -> None:
     """The distinct rows with the lowest hashes, which no shuffle changes, and the `named` rows."""
     first, counts, point_of_row = distinct(source.hashes)
@@ -108,7 +101,7 @@ def draw_sample(work: Work, source: Scan, named: np.ndarray) -> None:
     else:
         work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
     answered = np.searchsorted(points, point_of_row[named])
-    work.keep(rows=rows, n_random=n_random, counts=counts[points], answered=answered)
+    work.keep(rows=rows, n_random=n_random, counts=counts[points], answered=answered, named=named)
 
 
 def _reread(work: Work, source: Scan, rows: np.ndarray) -> Rows:
@@ -134,3 +127,12 @@ def sample_values(sample: Stage, n_columns: int) -> Rows:
     return sparse.csr_array(
         (values, sample["indices"].read(), indptr), (len(indptr) - 1, n_columns)
     )
+
+
+def in_sample(sample: Stage, answers: Answers) -> Answers:
+    """The answers that are all about sampled rows, with each row called by its place there."""
+    named = sample["named"].read() if "named" in sample else answers.rows()
+    place = np.full(max(answers.rows().max(initial=0), named.max(initial=0)) + 1, -1)
+    place[named] = sample["answered"].read()
+    answers = answers.renumbered(place)
+    return answers.only(np.concatenate([(part >= 0).all(axis=1) for part in answers.parts()]))

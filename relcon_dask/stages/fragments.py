@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from relcon_dask.numerics.guided import graph
+from relcon_dask.guided import graph
 from relcon_dask.stages.edges import edge_bounds, read_edges
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from relcon_dask.numerics.guided.choice import choose_metric
-from relcon_dask.numerics.guided.metric import Metric, apply_metric
+from relcon_dask.guided.choice import choose_metric
+from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.guided.metric import Metric, apply_metric
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.params import Answers
 from relcon_dask.stages.data import sample_values
@@ -17,28 +18,26 @@ from relcon_dask.store import Stage
 Transform = Callable[[Rows], np.ndarray]
 
 
-@stage("metric", revision=2)
+@stage("metric", revision=3)
 def choose(
-    work: Work,
-    sample: Stage,
-    n_columns: int,
-    answers: Answers,
-    cosine: bool,
-    n_clusters: int | None,
-    kind: str,
+    work: Work, sample: Stage, groups: np.ndarray, answers: Answers, cosine: bool, scaling: str
 ) -> None:
-    among = answers.among(sample["answered"].read())
-    [metric] = work.map(_choose, [sample], n_columns, among, cosine, n_clusters, kind)
+    """`groups` has the table's column behind each encoded one. `answers` name sampled rows."""
+    [metric] = work.map(_choose, [sample], groups, Evidence.of(answers), cosine, scaling)
     keep_record(work, metric)
     work.keep(cosine=cosine)
 
 
 def _choose(
-    sample: Stage, n_columns: int, answers: Answers, cosine: bool, n_clusters: int | None, kind: str
+    sample: Stage, groups: np.ndarray, evidence: Evidence, cosine: bool, scaling: str
 ) -> Metric:
-    rows = sample_values(sample, n_columns)
-    rows = unit_rows(rows) if cosine else rows
-    return choose_metric(rows, sample["counts"].read(), answers, n_clusters, kind)
+    rows = sample_values(sample, len(groups))
+    return choose_metric(unit_rows(rows) if cosine else rows, groups, evidence, scaling)
+
+
+def takes_blanks(metric: Stage) -> bool:
+    """Otherwise rows must come with their missing cells filled in."""
+    return "donors" in metric and not metric.number("cosine")
 
 
 def transform(metric: Stage) -> Transform:

@@ -19,7 +19,8 @@ def keep_numbers(work: Work, labels: Stage, before: np.ndarray, sizes_before: np
     work.keep(sizes_before=sizes_before)
     if "numbers" in labels:
         work.keep(numbers=numbers[labels["numbers"].read()])
-        work.put_long("strength", labels["strength"].read())
+        for name in "strength", "hash":
+            work.put_long(name, labels[name].read())
 
 
 def matched_numbers(now: np.ndarray, count: int, before: np.ndarray, taken: int) -> np.ndarray:

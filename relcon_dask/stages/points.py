@@ -7,7 +7,6 @@ import numpy as np
 
 from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
-from relcon_dask.numerics.guided.cut import SAMPLE_POINTS
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
 from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.metric import Transform, transform
@@ -44,7 +43,6 @@ def in_cell_order(work: Work, source: Scan, metric: Stage, block_rows: int) -> N
     )
     found, order = cells.sort_into_cells(tree, cell, distance)
     work.keep(centres=found.centres, radii=found.radii, cell_bounds=found.bounds)
-    work.keep(sample=np.flatnonzero(order < SAMPLE_POINTS))
     _collect(work, mapped, points.reordered(order), tree.centres.shape[1], block_rows)
 
 

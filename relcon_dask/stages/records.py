@@ -11,14 +11,16 @@ from relcon_dask.store import Stage
 T = TypeVar("T")
 
 
-def keep_record(work: Work, record: Any) -> None:
+def keep_record(work: Work, record: Any, prefix: str = "") -> None:
     for name, value in vars(record).items():
-        work.keep(**{name: [value] if isinstance(value, str) else value})
+        work.keep(**{prefix + name: [value] if isinstance(value, str) else value})
 
 
-def read_record(stage: Stage, kind: type[T]) -> T:
+def read_record(stage: Stage, kind: type[T], prefix: str = "") -> T:
+    """A field that an earlier format lacks keeps its default."""
     values = {}
     for field in dataclasses.fields(kind):  # type: ignore[arg-type]
-        array = stage[field.name].read()
-        values[field.name] = array if field.type is np.ndarray else array.item()
+        if prefix + field.name in stage:
+            array = stage[prefix + field.name].whole()
+            values[field.name] = array if field.type is np.ndarray else array.item()
     return kind(**values)

@@ -75,10 +75,10 @@ class Store:
             )
         if root is None:
             raise StoreError(f"There is no relcon-dask store at {folder.url}.")
-        if root.get("format") != FORMAT_VERSION:
+        if root.get("format") not in range(1, FORMAT_VERSION + 1):
             raise StoreError(
                 f"The store {folder.url} has format {root.get('format')}, and this release reads"
-                f" format {FORMAT_VERSION}. Upgrade relcon-dask."
+                f" formats up to {FORMAT_VERSION}. Upgrade relcon-dask."
             )
         return cls(folder)
 

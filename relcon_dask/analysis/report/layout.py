@@ -7,8 +7,8 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
 from relcon_dask.analysis.report.facts import shown
-from relcon_dask.numerics.guided.metric import dense_columns
-from relcon_dask.numerics.guided.tree import leaves_cut
+from relcon_dask.guided.metric import dense_columns
+from relcon_dask.guided.tree import leaves_cut
 from relcon_dask.results import Run
 
 _MAP_POINTS = 1500
@@ -101,7 +101,7 @@ class Dendrogram(NamedTuple):
 
 def merge_tree(run: Run) -> Dendrogram:
     """The top of the tree: the chosen cut and some finer levels, if there is room for them."""
-    merges, cut = run["tree"]["merges"].read(), len(np.unique(run["tree"]["of_fragment"].read()))
+    merges, cut = run.model["merges"].read(), len(np.unique(run.labels[run.labels >= 0]))
     count = min(len(merges) + 1, max(12, 2 * cut), _MOST_LEAVES)
     leaf = leaves_cut(merges, count)
     width = run.labels.max() + 2

@@ -1,0 +1,68 @@
+"""What the model's chances are worth, judged on answers that it was not fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from relcon_dask.guided.fit import Fitted
+from relcon_dask.guided.likelihood import Evidence, slip_prior
+
+_CEILINGS = np.linspace(0.6, 0.995, 40)[:, None, None]
+_SHIFTS = np.linspace(-3, 3, 41)[:, None]
+CHOSEN = 0.3  # what a row that was not drawn at random counts for: such rows are not typical
+_FEWEST_DRAWN = 3
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """strength = ceiling × expit(logit(chance) + shift). The ceiling allows for the analyst's slips."""
+
+    ceiling: float
+    shift: float
+    agreement: np.ndarray  # the estimate, and the ends of its 90% interval; empty if unknown
+
+    def strengths(self, chances: np.ndarray) -> np.ndarray:
+        return _strengths(chances, self.ceiling, self.shift).astype(np.float32)
+
+
+def _strengths(
+    chances: np.ndarray, ceiling: np.ndarray | float, shift: np.ndarray | float
+) -> np.ndarray:
+    return ceiling * expit(logit(np.clip(chances, 1e-6, 1 - 1e-6, dtype=np.float64)) + shift)
+
+
+def calibrate(
+    fitted: Fitted, evidence: Evidence, mass: np.ndarray, drawn: np.ndarray
+) -> Calibration:
+    """The posterior of the ceiling and the shift, over a grid. `drawn` are the random examples.
+
+    The agreement is the mean strength of all rows, in which one of an unnamed segment counts as 0.
+    """
+    named, held_out, said = evidence.named, fitted.held_out, fitted.said.copy()
+    examples = np.searchsorted(named, evidence.examples)
+    said[examples] = np.eye(fitted.model.count)[evidence.names]
+    at = np.arange(len(named)), held_out.argmax(axis=1)
+    others = held_out.astype(np.float64) + 1e-12
+    others[at] = 0
+    if_wrong = (others * said).sum(axis=1) / (others.sum(axis=1) + 1e-300)
+    strengths = _strengths(held_out[at], _CEILINGS, _SHIFTS)
+    weights = np.where(np.isin(named, drawn), 1.0, CHOSEN)
+    scores = np.log(strengths * said[at] + (1 - strengths) * if_wrong + 1e-300) @ weights
+    scores += slip_prior(1 - _CEILINGS[:, 0]) - _SHIFTS.T**2 / 2
+    posterior = np.exp(scores - scores.max())
+    posterior /= posterior.sum()
+
+    agreement = np.empty(0)
+    if len(drawn) >= _FEWEST_DRAWN:
+        has_name = fitted.chances.argmax(axis=1) < evidence.n_names
+        means = _CEILINGS[:, 0] * (
+            _strengths(fitted.chances.max(axis=1), 1, _SHIFTS) @ (mass * has_name)
+        )
+        ends = np.quantile(
+            means.ravel(), [0.05, 0.95], weights=posterior.ravel(), method="inverted_cdf"
+        )
+        agreement = np.r_[(posterior * means).sum(), ends]
+    return Calibration(
+        float((posterior * _CEILINGS[:, 0]).sum()), float((posterior * _SHIFTS.T).sum()), agreement
+    )

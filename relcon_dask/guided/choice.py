@@ -1,0 +1,82 @@
+"""From a sample of rows and their answers to a `Metric`."""
+
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.guided.learning import Triplets, as_triplets, learn, telling
+from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.guided.metric import Metric, dense_columns
+from relcon_dask.guided.scaling import scalings
+from relcon_dask.numerics.rows import Rows
+
+MAX_COLUMNS = 2000  # the most columns that are ever made dense
+MAX_RULED = 128  # the most that rules may ask about
+_ROWS = 2000  # the random rows that are used
+_DONORS = 256
+
+
+def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: str) -> Metric:
+    """`rows` are distinct and in random order. `groups` has the table's column behind each of theirs."""
+    used = np.union1d(np.arange(min(_ROWS, rows.shape[0])), evidence.named)
+    evidence = evidence.renumbered(np.searchsorted(used, np.arange(rows.shape[0])))
+    rows, triplets = rows[used], as_triplets(evidence, len(used))
+    columns = _screen(rows, triplets)
+    values = dense_columns(rows, columns)
+    values[:, np.isnan(values).all(axis=0)] = 0
+    table, projection, optimism = learn(scalings(values, groups[columns], scaling), triplets)
+    projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
+    variance = (table.values**2).mean(axis=0) + 1e-30
+    share = (projection**2).sum(axis=1) * variance + 1e-300
+    weights = np.zeros(rows.shape[1])
+    weights[columns] = share / share.sum()
+
+    ruled = np.ones(len(columns), bool)
+    if len(columns) > MAX_RULED:
+        merit = telling(table.values, triplets) if len(triplets.rows) else 0 * share
+        widths = np.bincount(groups)[groups[columns]]  # one axis of an embedding makes no rule
+        ruled[np.lexsort([-merit, widths > MAX_RULED])[MAX_RULED:]] = False
+    kept = ruled | projection.any(axis=1)
+    donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
+    donors = np.where(
+        np.isnan(donors), np.nanmedian(values, axis=0) if np.isnan(donors).any() else 0, donors
+    )
+    likeness = np.sqrt((weights[columns] + variance / variance.sum()) / variance) / table.unit
+    return Metric(
+        table.scaling,
+        columns[kept],
+        table.knots[kept],
+        table.ranks[kept],
+        table.centre[kept],
+        projection[kept] / table.unit[kept, None],
+        weights,
+        np.flatnonzero(ruled[kept]),
+        donors[:, kept],
+        likeness[kept],
+        optimism,
+    )
+
+
+def _screen(rows: Rows, triplets: Triplets) -> np.ndarray:
+    """The columns that vary; of too many, those the answers speak for and those that vary most."""
+    if isinstance(rows, np.ndarray):
+        low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    else:
+        low, high = (end(axis=0).toarray().ravel() for end in (rows.nanmin, rows.nanmax))
+    columns = np.flatnonzero(high > low)
+    if len(columns) <= MAX_COLUMNS:
+        return columns if len(columns) else np.zeros(1, np.int64)
+    # Only a column that several rows use can describe a cluster.
+    if not isinstance(rows, np.ndarray):
+        used = np.bincount(rows.indices[rows.data != 0], minlength=rows.shape[1])[columns]
+        columns = columns[used >= min(3, np.sort(used)[-MAX_COLUMNS])]
+        rows = sparse.csc_array(rows)
+    spread, evidence = [], []
+    for part in np.array_split(columns, len(columns) // 500):
+        values = dense_columns(rows, part)
+        spread.append(np.nanstd(values, axis=0))
+        if len(triplets.rows):
+            evidence.append(telling(values, triplets))
+    priority = np.concatenate(spread)
+    if evidence:
+        priority[np.argsort(-np.concatenate(evidence), kind="stable")[: MAX_COLUMNS // 2]] = np.inf
+    return np.sort(columns[np.argsort(-priority, kind="stable")[:MAX_COLUMNS]])

@@ -1,0 +1,103 @@
+"""The experts. Each gives any row a score for each segment, on the scale of log chances."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.guided.forest import Forest
+from relcon_dask.guided.gaussians import Gaussians, log_densities
+from relcon_dask.guided.sample import View
+from relcon_dask.guided.terms import Terms
+from relcon_dask.guided.tree import squared_distances
+
+FLOOR = 0.02  # added to each chance, so that no expert can rule a segment out
+
+
+class Expert(Protocol):
+    def scores(self, view: View, count: int) -> np.ndarray: ...
+
+
+def floored_log(chances: np.ndarray) -> np.ndarray:
+    return np.log1p(chances * np.float32(1 / FLOOR))
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Along the last axis. No chance is so small as to be slow to multiply."""
+    chances = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -25))
+    return chances / chances.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A level of a merge tree. A row goes by the groups of its neighbours."""
+
+    cells: np.ndarray  # (groups,) the cluster of each at that level
+    chances: np.ndarray  # (cells, K), or (0, 0) if each cell is the segment of its own number
+
+    def scores(self, view: View, count: int) -> np.ndarray:
+        around = view.around
+        width = len(self.chances) or count
+        votes = sparse.csr_array(
+            (around.data, self.cells[around.indices], around.indptr), (around.shape[0], width)
+        )
+        return floored_log(votes @ self.chances if len(self.chances) else votes.toarray())
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A Gaussian for each segment."""
+
+    means: np.ndarray
+    whiteners: np.ndarray
+    offsets: np.ndarray
+
+    def scores(self, view: View, count: int) -> np.ndarray:
+        gaussians = Gaussians(self.means, self.whiteners, self.offsets)
+        return floored_log(softmax(log_densities(gaussians, view.points)))
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A forest on the columns, and on sums and ratios of them."""
+
+    signs: np.ndarray  # this and the next are the fields of `Terms`
+    divisors: np.ndarray
+    roots: np.ndarray  # the rest are those of `Forest`
+    columns: np.ndarray
+    cuts: np.ndarray
+    children: np.ndarray
+
+    def scores(self, view: View, count: int, voters: np.ndarray | None = None) -> np.ndarray:
+        forest = Forest(self.roots, self.columns, self.cuts, self.children)
+        terms = Terms(self.signs, self.divisors).of(view.values)
+        return floored_log(forest.votes(terms, count, voters))
+
+
+@dataclass(frozen=True)
+class KernelMachine:
+    """Kernel ridge regression, on points that are smoothed by the diffusion."""
+
+    diffused: np.ndarray  # (groups, d)
+    own: float  # the share of a row's own point in its smoothed one
+    anchors: np.ndarray  # (m, d) the smoothed points that it was fitted on
+    width: float
+    coefficients: np.ndarray  # (m, K)
+
+    def scores(self, view: View, count: int) -> np.ndarray:
+        points = smoothed(view, self.diffused, self.own)
+        return similarities(points, self.anchors, self.width) @ self.coefficients
+
+
+def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
+    """Averaging draws points towards the middle, so each is put back at its own distance."""
+    blend = own * view.points + (1 - own) * (view.around @ diffused)
+    lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) + 1e-30 for x in (view.points, blend)]
+    return blend * (lengths[0] / lengths[1])[:, None]
+
+
+def similarities(points: np.ndarray, anchors: np.ndarray, width: float) -> np.ndarray:
+    exponents = squared_distances(points, anchors)
+    exponents *= np.float32(-2 / width)
+    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)

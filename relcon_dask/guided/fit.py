@@ -1,0 +1,166 @@
+"""From a sample and its answers to the model.
+
+Each promising partition is a start. Expectation-maximisation then takes turns: the answers and
+the experts settle the segments of the named rows, and the experts are fitted to those.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from relcon_dask.guided import likelihood, partitions
+from relcon_dask.guided.beliefs import propagate
+from relcon_dask.guided.experts import softmax
+from relcon_dask.guided.likelihood import SLIP, Evidence
+from relcon_dask.guided.model import Model, fit_weights
+from relcon_dask.guided.partitions import Judge, Partition
+from relcon_dask.guided.sample import Sample
+from relcon_dask.guided.starts import Start, start_from, with_piles
+from relcon_dask.guided.training import Trainer
+from relcon_dask.guided.tree import Tree
+
+# Each expert's expected weight: if the segments have no names, and if they have.
+EXPERTS = {
+    "start": (1.0, 0.3),
+    "gaussians": (0.5, 0.0),
+    "smooth": (0.0, 0.3),
+    "rough": (0.0, 0.3),
+    "rules": (0.0, 0.3),
+    "forest": (0.0, 0.3),
+}
+_QUICK = "gaussians", "smooth", "rough"
+_LEVELS = 5  # the most levels that are tried as starts
+_REACH = 0.15  # in nats for each answer: how far behind the best a start may be
+_NEGLIGIBLE = 0.05  # an expert's weight
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    start: Start
+    score: float  # the log-odds of the answers, each held out, plus the start's prior
+    chances: np.ndarray  # (sample rows, K) from the model alone
+    held_out: np.ndarray  # (named rows, K) from experts that were fitted without each row
+    said: np.ndarray  # (named rows, K) the likelihood of each row's answers
+
+    @property
+    def posterior(self) -> np.ndarray:
+        """(named rows, K)"""
+        joint = self.held_out * self.said
+        return joint / joint.sum(axis=1, keepdims=True)
+
+
+def fit(
+    sample: Sample,
+    trees: list[Tree],
+    evidence: Evidence,
+    answer_kind: str = "auto",
+    n_clusters: int | None = None,
+    optimism: float = 0.0,
+) -> Fitted:
+    """`optimism` is the metric's: what answers gain under it by having shaped it."""
+    judge = Judge(sample, evidence.readings(answer_kind))
+    fitter, compared = _Fitter(judge), len(evidence.rows) > 0
+
+    def begin(partition: Partition, given: Evidence = evidence) -> Fitted:
+        return fitter.begin(start_from(judge, partition, given, n_clusters))
+
+    levels = _best_first(partitions.levels(judge, trees, n_clusters, optimism))
+    ruled = _best_first(partitions.rules(judge, n_clusters))[:1]
+    least = max(each.score for each in levels[:1] + ruled) - _REACH * len(evidence) - 10
+    levels = [each for each in levels[: _LEVELS if compared else 1] if each.score > least]
+    found = [begin(each) for each in levels]
+    if len(found) > 1:
+        found = [fitter.improve(each, _QUICK) for each in found]
+        found = [max(found, key=lambda each: each.score)]
+    found += [begin(each) for each in ruled if each.score > least]
+    piles = with_piles(evidence, len(sample.mass))
+    most_in_piles = len(piles.examples) > max(len(evidence.examples), len(evidence.named) / 2)
+    if most_in_piles and 1 < piles.n_names <= (n_clusters or piles.n_names):
+        level = _best_first(partitions.levels(Judge(sample, {"": piles}), trees, n_clusters, 0))[0]
+        reading = max(found, key=lambda each: each.score).start.partition.reading
+        found.append(begin(level._replace(reading=reading, prior=-optimism), piles))
+    found = [fitter.improve(each) for each in found]
+    best = max(found, key=lambda each: each.score)
+    best = fitter.improve(best) if compared else best
+    if n_clusters and len(np.unique(best.chances.argmax(axis=1))) < n_clusters:
+        return fitter.begin(best.start)  # the experts have let a segment die out
+    return best
+
+
+def _best_first(found: list[Partition]) -> list[Partition]:
+    """The best partition with each number of cells, under each reading."""
+    best: dict[tuple[int, str], Partition] = {}
+    for partition in sorted(found, key=lambda each: -each.score):
+        best.setdefault((partition.labels.max(), partition.reading), partition)
+    return list(best.values())
+
+
+class _Fitter:
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.sample, self.named = judge, judge.sample, judge.evidence.named
+        self.answers = judge.evidence.among_named()
+        self.trainer = Trainer(self.sample, judge.evidence)
+
+    def begin(self, start: Start) -> Fitted:
+        """The start as a model by itself."""
+        count, held_out = start.held_out.shape[1], softmax(start.held_out)
+        model = Model(count, {"start": start.expert}, np.ones(1))
+        fitted = self._believe(model, start, held_out)
+        said, seeded = fitted.said.copy(), start.seeds >= 0
+        said[seeded] = (np.arange(count) == start.seeds[seeded, None]) + SLIP / count
+        return replace(fitted, said=said)
+
+    def improve(self, last: Fitted, wanted: tuple[str, ...] | None = None) -> Fitted:
+        """Fit the experts to what is now believed, and weigh them on what each was not shown."""
+        start, count, seeded = last.start, last.model.count, last.start.seeds >= 0
+        targets = last.posterior
+        targets[self.answers.examples] = np.eye(count)[self.answers.names]
+        chances = last.chances.copy()
+        chances[self.named] = last.held_out
+        names = [name for name in wanted or EXPERTS if name in EXPERTS and name != "start"]
+        names = [name for name in names if name != "gaussians" or not seeded.any()]
+        trained = {"start": (start.expert, start.held_out)}
+        trained |= self.trainer.train(names, targets, start.typical, chances)
+        scores = np.array([held_out for _, held_out in trained.values()])
+        weights = np.array([EXPERTS[name][int(seeded.any())] for name in trained])
+        # The only example of a name can't be predicted from the others.
+        known = ~seeded | (np.bincount(start.seeds + 1)[start.seeds + 1] > 1)
+        if known.any():
+            weights = fit_weights(scores[:, known], last.said[known], weights)
+        kept = weights >= min(_NEGLIGIBLE, weights.max())
+        experts = {
+            name: each[0] for (name, each), keep in zip(trained.items(), kept, strict=True) if keep
+        }
+        held_out = softmax(np.tensordot(weights[kept], scores[kept], 1))
+        return self._believe(Model(count, experts, weights[kept]), start, held_out)
+
+    def _believe(self, model: Model, start: Start, held_out: np.ndarray) -> Fitted:
+        sample, answers = self.sample, self.answers
+        chances = model.chances(sample.view)
+        said, score = np.ones(held_out.shape), start.partition.prior
+        if len(answers.names):
+            usual = (np.bincount(answers.names) / len(answers.names))[answers.names]
+            odds = held_out[answers.examples, answers.names] / usual
+            score += likelihood.with_slips(odds[None], np.ones(len(odds)))[0]
+            each = np.eye(model.count)[answers.names] * (1 - SLIP) / usual[:, None] + SLIP
+            np.multiply.at(said, answers.examples, each)
+        if len(answers.rows):
+            evidence = self.judge.readings[start.partition.reading]
+            weight = chances * sample.mass[:, None]
+            share, prior = weight.sum(axis=0), held_out * said
+            prior /= prior.sum(axis=1, keepdims=True)
+            labels, centres = prior.argmax(axis=1), weight.T @ sample.view.points / share[:, None]
+            sides = likelihood.side_lengths(centres, labels[answers.rows])
+            facts = likelihood.by_chance(share), sides, self.judge.sides
+            found = likelihood.fit_comparisons(
+                evidence, likelihood.patterns(labels, answers.rows), *facts
+            )
+            for _ in range(2):
+                messages, patterns = propagate(prior, answers.rows, found.table, answers.weights)
+                found = likelihood.fit_comparisons(evidence, patterns, *facts)
+            said, score = (
+                said * messages,
+                score + found.log_odds - likelihood.fineness_price(evidence, share),
+            )
+        return Fitted(model, start, score, chances, held_out, said)

@@ -1,0 +1,216 @@
+"""Decision trees on a table's columns. Each tree leaves some rows out, and so can judge them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relcon_dask.numerics.jit import kernel
+
+BINS = 256
+LEAF = -1
+_BAG = 0.75  # the share of rows that a tree sees
+
+
+@dataclass(frozen=True)
+class Forest:
+    roots: np.ndarray  # (trees,) nodes
+    columns: np.ndarray  # (nodes,) the column that a node asks about, or LEAF
+    cuts: np.ndarray  # (nodes,) a row goes to the second child if its value is above this
+    children: np.ndarray  # (nodes,) the first child, or a leaf's label
+
+    def votes(self, values: np.ndarray, count: int, voters: np.ndarray | None = None) -> np.ndarray:
+        """(rows, count) each label's share of the trees, or of those flagged in (trees, rows) `voters`."""
+        votes = np.zeros((len(values), count), np.float32)
+        voters = np.ones((0, 0), bool) if voters is None else voters
+        trees = self.roots, self.columns, self.cuts, self.children
+        _vote(*trees, np.ascontiguousarray(values, np.float64), voters, votes)
+        return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+
+
+def binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's rank from 0 to 255, as (columns, rows); and for each rank, a cut just above it.
+
+    A value that many rows share lies far from the next, so a random cut tends to fall beside it.
+    """
+    codes, cuts = np.empty(values.shape[::-1], np.uint8), np.empty((values.shape[1], BINS))
+    for j, column in enumerate(values.T):
+        levels, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks = ((np.cumsum(counts) - counts / 2) * (BINS / len(column))).astype(np.uint8)
+        below = np.searchsorted(ranks, np.arange(BINS), side="right")
+        cuts[j] = np.r_[-np.inf, levels[:-1] / 2 + levels[1:] / 2, np.inf][below]
+        codes[j] = ranks[which]
+    return codes, cuts
+
+
+def grow_forest(
+    codes: np.ndarray,
+    cuts: np.ndarray,
+    targets: np.ndarray,
+    units: np.ndarray | None,
+    trees: int,
+    tried: int,
+    at_random: bool,
+    price: float,
+) -> tuple[Forest, np.ndarray]:
+    """A forest for the (rows, K) chances `targets`, and flags for the rows that each tree left out.
+
+    Rows of one unit are left out together. Each node tries `tried` columns, at their best cuts or
+    `at_random`, and splits if that gains `price` nats. With no `units`, every tree sees every row.
+    """
+    rng, n = np.random.default_rng(0), len(targets)
+    left_out = np.zeros((trees, n), bool)
+    if units is not None:
+        left_out = (rng.random((trees, units.max() + 1)) > _BAG)[:, units]
+    ends = np.cumsum(targets / targets.sum(axis=1, keepdims=True))
+    labels = np.searchsorted(ends, np.arange(n) + 0.9998 * rng.random((trees, n)) + 0.0001)
+    labels %= targets.shape[1]
+    nodes, roots = np.empty((2 * n * trees + trees, 3), np.int32), np.empty(trees, np.int64)
+    codes, used = np.ascontiguousarray(codes), 0
+    for tree, seed in enumerate(rng.integers(1, 2**31 - 1, size=trees)):
+        roots[tree], rows = used, np.flatnonzero(~left_out[tree])
+        settings = targets.shape[1], tried, at_random, price, seed
+        used = _grow(codes, labels[tree], rows, *settings, nodes, used)
+    columns, ranks, children = nodes[:used].T.copy()
+    return Forest(roots, columns, cuts[columns, ranks], children), left_out
+
+
+def split_gains(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each row of (candidates, rows) `values`, the nats that its best cut says of `labels`."""
+    order = np.argsort(values, axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    ranks = np.cumsum(np.diff(ordered, axis=1, prepend=ordered[:, :1]) > 0, axis=1)
+    return _gains(ranks, labels[order], np.bincount(labels))
+
+
+@kernel
+def _gains(ranks: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    gains, left, xlogx = np.empty(len(ranks)), np.empty_like(counts), _xlogx(ranks.shape[1])
+    for i in range(len(ranks)):
+        gains[i] = _best_cut(ranks[i], labels[i], ranks.shape[1], counts, left, xlogx)[0]
+    return gains
+
+
+@kernel
+def _xlogx(most: int) -> np.ndarray:
+    table = np.zeros(most + 1)
+    for n in range(1, most + 1):
+        table[n] = n * np.log(n)
+    return table
+
+
+@kernel
+def _best_cut(
+    ranks: np.ndarray,
+    labels: np.ndarray,
+    n: int,
+    counts: np.ndarray,
+    left: np.ndarray,
+    xlogx: np.ndarray,
+) -> tuple[float, int]:
+    """The information gain of the best cut of n rows in rank order, and the last row before it."""
+    for i in range(n):
+        left[labels[i]] = 0
+    best, at, within = -1.0, 0, 0.0
+    for i in range(n - 1):
+        k = labels[i]
+        within += xlogx[left[k] + 1] - xlogx[left[k]]
+        within += xlogx[counts[k] - left[k] - 1] - xlogx[counts[k] - left[k]]
+        left[k] += 1
+        if ranks[i] < ranks[i + 1]:
+            gain = within + xlogx[n] - xlogx[i + 1] - xlogx[n - i - 1]
+            if gain > best:
+                best, at = gain, i
+    return best, at
+
+
+@kernel
+def _grow(
+    codes: np.ndarray,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    count: int,
+    tried: int,
+    at_random: bool,
+    price: float,
+    seed: int,
+    nodes: np.ndarray,
+    root: int,
+) -> int:
+    """Write one tree into `nodes`, as (column, rank, child), and return the next free node."""
+    np.random.seed(seed)  # noqa: NPY002 (numba's own generator, which is one to a thread)
+    n, xlogx = len(rows), _xlogx(len(rows))
+    spans, free = np.empty((2 * n + 1, 2), np.int64), root + 1
+    counts, left = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    ranks, sorted_labels = np.empty(n, np.int64), np.empty(n, np.int64)
+    starts, columns = np.empty(BINS + 1, np.int64), np.arange(len(codes))
+    spans[0, 0], spans[0, 1], node = 0, n, root
+    while node < free:
+        first, last = spans[node - root]
+        size, commonest = last - first, 0
+        for k in range(count):
+            counts[k] = 0
+        for i in range(first, last):
+            k = labels[rows[i]]
+            counts[k] += 1
+            commonest = k if counts[k] > counts[commonest] else commonest
+        best, column, rank, seen = price, LEAF, 0, 0
+        for place in range(len(columns) if counts[commonest] < size else 0):
+            other = np.random.randint(place, len(columns))  # noqa: NPY002
+            columns[place], columns[other] = columns[other], columns[place]
+            code, low, high = codes[columns[place]], BINS, 0
+            for i in range(first, last):
+                low, high = min(low, code[rows[i]]), max(high, code[rows[i]])
+            if low == high:
+                continue
+            # A counting sort, by rank or by the side of one random cut.
+            cut = np.random.randint(low, high) if at_random else -1  # noqa: NPY002
+            for b in range(3 if at_random else high - low + 2):
+                starts[b] = 0
+            for i in range(first, last):
+                starts[1 + (code[rows[i]] > cut if at_random else code[rows[i]] - low)] += 1
+            for b in range(1 if at_random else high - low):
+                starts[b + 1] += starts[b]
+            for i in range(first, last):
+                b = code[rows[i]] > cut if at_random else code[rows[i]] - low
+                ranks[starts[b]], sorted_labels[starts[b]] = b, labels[rows[i]]
+                starts[b] += 1
+            gain, at = _best_cut(ranks, sorted_labels, size, counts, left, xlogx)
+            if gain > best + 1e-9:
+                best, column = gain, columns[place]
+                rank = cut if at_random else low + np.random.randint(ranks[at], ranks[at + 1])  # noqa: NPY002
+            seen += 1
+            if seen == tried:
+                break
+        nodes[node, 0], nodes[node, 1] = column, rank
+        nodes[node, 2] = commonest if column == LEAF else free
+        if column != LEAF:
+            middle = first
+            for i in range(first, last):
+                if codes[column, rows[i]] <= rank:
+                    rows[i], rows[middle] = rows[middle], rows[i]
+                    middle += 1
+            spans[free - root, 0], spans[free - root, 1] = first, middle
+            spans[free - root + 1, 0], spans[free - root + 1, 1] = middle, last
+            free += 2
+        node += 1
+    return free
+
+
+@kernel
+def _vote(
+    roots: np.ndarray,
+    columns: np.ndarray,
+    cuts: np.ndarray,
+    children: np.ndarray,
+    values: np.ndarray,
+    voters: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    for start in range(0, len(values), 128):  # so that both the rows and a tree stay in cache
+        for tree in range(len(roots)):
+            for i in range(start, min(start + 128, len(values))):
+                if not len(voters) or voters[tree, i]:
+                    node = roots[tree]
+                    while columns[node] != LEAF:
+                        node = children[node] + (values[i, columns[node]] > cuts[node])
+                    votes[i, children[node]] += 1

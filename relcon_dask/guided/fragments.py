@@ -1,0 +1,169 @@
+"""Sufficient statistics of fragments, and their reduction to a few hundred groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from relcon_dask.guided.graph import affinity
+from relcon_dask.numerics.jit import kernel, vector_kernel
+
+WEAK_LINK = 0.005  # a share of a cluster's links that is as good as none
+_GROUPS = 400, 5000  # the fewest and the most that fragments are reduced to
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Sums over the points of some fragments."""
+
+    ids: np.ndarray  # (f,) the fragments, ascending
+    moments: np.ndarray  # (f, 2 + d) Σm, Σm‖x‖² and Σmx, for points x of mass m
+    links: sparse.csr_array  # (f, all fragments) Σ mᵢmⱼ affinity, over edges from i to j
+
+    @property
+    def mass(self) -> np.ndarray:
+        return self.moments[:, 0]
+
+
+def centres(moments: np.ndarray) -> np.ndarray:
+    return moments[:, 2:] / moments[:, :1]
+
+
+def variances(moments: np.ndarray) -> np.ndarray:
+    """The mean squared distance from the centre."""
+    return np.maximum(moments[:, 1] / moments[:, 0] - (centres(moments) ** 2).sum(axis=1), 0)
+
+
+def membership(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
+    """The 0/1 matrix that sums rows by label."""
+    shape = count or labels.max() + 1, len(labels)
+    return sparse.csc_array(
+        (np.ones(len(labels)), labels, np.arange(len(labels) + 1)), shape
+    ).tocsr()
+
+
+def summarise(
+    points: np.ndarray,
+    near: np.ndarray,
+    apart: np.ndarray,
+    start: int,
+    scale: np.ndarray,
+    mass: np.ndarray,
+    fragment: np.ndarray,
+) -> Summary:
+    """The sums of the block that begins at point `start`. The three vectors cover all points."""
+    rows = np.arange(start, start + len(points))
+    ids, local = np.unique(fragment[rows], return_inverse=True)
+    x, own = points.astype(np.float64), mass[rows, None]
+    moments = membership(local) @ (own * np.c_[np.ones(len(x)), (x * x).sum(axis=1), x])
+    weight = np.c_[np.ones(len(x)), affinity(near, apart, scale[rows], scale)]
+    ends = np.c_[rows, near][:, : weight.shape[1]]
+    edges = sparse.csr_array(
+        (
+            (own * weight * mass[ends]).ravel(),
+            fragment[ends].ravel(),
+            np.arange(len(x) + 1) * weight.shape[1],
+        ),
+        shape=(len(x), fragment.max() + 1),
+    )
+    return Summary(ids, moments, membership(local) @ edges)
+
+
+def total(parts: Sequence[Summary]) -> Summary:
+    """The sums over all blocks, with symmetric links."""
+    add = membership(np.concatenate([part.ids for part in parts]))
+    links = add @ sparse.vstack([part.links for part in parts], format="csr")
+    moments = add @ np.vstack([part.moments for part in parts])
+    return Summary(np.arange(len(moments)), moments, links + links.T)
+
+
+def pooled(summary: Summary, group: np.ndarray) -> Summary:
+    """The sums of groups of fragments."""
+    add, links = membership(group), summary.links
+    to_groups = sparse.csr_array((links.data, group[links.indices], links.indptr), add.shape[::-1])
+    return Summary(np.arange(add.shape[0]), add @ summary.moments, add @ to_groups)
+
+
+def groups_needed(summary: Summary, n_clusters: int | None) -> int:
+    """Enough for two in each cluster that is asked for, or that only weak links leave."""
+    links, volume = summary.links.tocoo(), summary.links.sum(axis=1)
+    firm = links.data > WEAK_LINK * np.minimum(volume[links.row], volume[links.col])
+    firm_links = sparse.coo_array(
+        (links.data[firm], (links.row[firm], links.col[firm])), links.shape
+    )
+    separate = connected_components(firm_links, directed=False)[0]
+    return max(int(np.clip(2 * separate, *_GROUPS)), 2 * (n_clusters or 0))
+
+
+def coarsen(summary: Summary, limit: int) -> tuple[Summary, np.ndarray, np.ndarray]:
+    """Pair off linked fragments, round by round, until at most `limit` groups are left.
+
+    Returns the groups' sums, the group of each fragment, and the merges as pairs of fragments.
+    """
+    group, first = summary.ids, summary.ids
+    merges = [np.empty((0, 2), np.int64)]
+    while (count := len(summary.ids)) > limit:
+        pairs = _pairs(summary, summary.links)
+        if len(pairs) < count // 50 + 1:  # the graph has fallen apart: go by position alone
+            pairs = _pairs(summary, _links_by_position(centres(summary.moments)))
+        pairs = pairs[: count - limit]
+        merges.append(first[pairs])
+        target = np.arange(count)
+        target[pairs[:, 1]] = pairs[:, 0]
+        left, step = np.unique(target, return_inverse=True)
+        summary, group, first = pooled(summary, step), step[group], first[left]
+    return summary, group, np.vstack(merges)
+
+
+def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
+    """Links to the nearest centres along the six widest axes, few enough for a k-d tree."""
+    centre = centre[:, np.argsort(-centre.var(axis=0), kind="stable")[:6]]
+    near = KDTree(centre).query(centre, min(8, len(centre)))[1]
+    starts = np.arange(len(near) + 1) * near.shape[1]
+    return sparse.csr_array((np.ones(near.size), near.ravel(), starts))
+
+
+def _pairs(summary: Summary, links: sparse.csr_array) -> np.ndarray:
+    """Disjoint pairs, best first, from the better half of all groups' favourite partners."""
+    partner, cost = _favourites(
+        links.indptr.astype(np.int64),
+        links.indices.astype(np.int64),
+        links.data,
+        np.ascontiguousarray(summary.mass),
+        centres(summary.moments),
+    )
+    order = np.argsort(cost, kind="stable")[: len(cost) // 2 + 1]
+    order = order[partner[order] >= 0]
+    order = order[_disjoint(order, partner)]
+    return np.c_[order, partner[order]]
+
+
+@vector_kernel
+def _favourites(
+    starts: np.ndarray, ends: np.ndarray, links: np.ndarray, mass: np.ndarray, centre: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's cheapest partner: Ward's cost, raised where the two are weakly linked."""
+    partner, cost = np.full(len(mass), -1), np.full(len(mass), np.inf)
+    for i in range(len(mass)):
+        for edge in range(starts[i], starts[i + 1]):
+            j, squared = ends[edge], 0.0
+            for k in range(centre.shape[1]):
+                squared += (centre[i, k] - centre[j, k]) ** 2
+            size = mass[i] * mass[j] / (mass[i] + mass[j])
+            price = size * squared * np.sqrt(size / links[edge])
+            if j != i and price < cost[i]:
+                partner[i], cost[i] = j, price
+    return partner, cost
+
+
+@kernel
+def _disjoint(order: np.ndarray, partner: np.ndarray) -> np.ndarray:
+    taken, kept = np.zeros(len(partner), np.bool_), np.zeros(len(order), np.bool_)
+    for place in range(len(order)):
+        i = order[place]
+        if not (taken[i] or taken[partner[i]]):
+            taken[i] = taken[partner[i]] = kept[place] = True
+    return kept

@@ -1,0 +1,29 @@
+"""A sample's own neighbour graph and trees, in one piece, for an interview to think with."""
+
+import numpy as np
+
+from relcon_dask.guided import fragments, graph
+from relcon_dask.guided.metric import Metric, completed, dense_columns, points_of
+from relcon_dask.guided.sample import Sample, View, neighborhood_shares, shares_of_table
+from relcon_dask.numerics.nearest import exact_neighbors
+from relcon_dask.numerics.rows import Rows, distinct, row_hashes
+
+
+def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
+    """`rows` are distinct, with `counts` copies each. There is no spectrum, and no v-features."""
+    values = completed(metric, dense_columns(rows, metric.columns))
+    x = points_of(metric, values)
+    first, _, point = distinct(row_hashes(x))
+    near, apart = exact_neighbors(x[first], graph.KERNEL_NEIGHBORS)
+    scale, mass, fragment = graph.split(
+        near, apart, graph.capped_counts(np.bincount(point, counts))
+    )
+    summary = fragments.total(
+        [fragments.summarise(x[first], near, apart, 0, scale, mass, fragment)]
+    )
+    groups, of_fragment, _ = fragments.coarsen(summary, fragments.groups_needed(summary, None))
+    group = of_fragment[fragment]
+    lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
+    around = neighborhood_shares(*lists, len(groups.ids))[point]
+    view = View(values[:, metric.ruled], x, around)
+    return Sample(view, shares_of_table(counts), group[point], groups)

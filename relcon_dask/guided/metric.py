@@ -1,0 +1,116 @@
+"""The map from a table's rows to the points that are clustered."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from relcon_dask.numerics.jit import kernel
+from relcon_dask.numerics.rows import Rows
+
+
+@dataclass(frozen=True)
+class Metric:
+    """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions.
+
+    Stores of format 1 lack the fields that have defaults.
+    """
+
+    scaling: str  # one of `scaling.SCALINGS`
+    columns: np.ndarray  # (c,) the kept columns, ascending
+    knots: np.ndarray  # (c, q) values of each kept column; q is 0 unless it takes logs or ranks
+    ranks: np.ndarray  # (c, q) what the knots map to
+    centre: np.ndarray  # (c,)
+    projection: np.ndarray  # (c, d)
+    weights: np.ndarray  # (all columns,) each one's share in the spread of the points; sums to 1
+    ruled: np.ndarray = field(
+        default_factory=lambda: np.empty(0, np.int64)
+    )  # the kept columns that rules may ask about
+    donors: np.ndarray = field(
+        default_factory=lambda: np.empty((0, 0))
+    )  # (m, c) sampled rows, which lend their cells to blanks
+    likeness: np.ndarray = field(
+        default_factory=lambda: np.empty(0)
+    )  # (c,) the weight of each scaled column in choosing donors
+    optimism: float = 0.0  # see `learning.Learned`
+
+
+def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:
+    """The float32 point of each row: bit for bit the same in whichever block the row comes."""
+    step = max(2**21 // len(metric.columns), 1)
+    parts = (
+        dense_columns(rows[i : i + step], metric.columns) for i in range(0, rows.shape[0], step)
+    )
+    return np.concatenate([points_of(metric, completed(metric, part)) for part in parts])
+
+
+def points_of(metric: Metric, values: np.ndarray) -> np.ndarray:
+    """`values` has the kept columns, with no blanks."""
+    points = np.empty((len(values), metric.projection.shape[1]), np.float32)
+    scaled = interpolated(values, metric.knots, metric.ranks) - metric.centre
+    _project(np.ascontiguousarray(scaled), np.ascontiguousarray(metric.projection), points)
+    return points
+
+
+def completed(metric: Metric, values: np.ndarray) -> np.ndarray:
+    """The kept columns, with each blank filled by the donor that is nearest in the other cells."""
+    gaps = np.flatnonzero(np.isnan(values).any(axis=1))
+    if len(gaps):
+        values = values.copy()
+        values[gaps] = completions(metric, values[gaps], 1)[0]
+    return values
+
+
+def completions(metric: Metric, values: np.ndarray, count: int) -> np.ndarray:
+    """(count, rows, c) the rows, with their blanks filled by each of their nearest donors."""
+    own, theirs = (
+        np.ascontiguousarray(
+            (interpolated(x, metric.knots, metric.ranks) - metric.centre) * metric.likeness,
+            np.float32,
+        )
+        for x in (values, metric.donors)
+    )
+    nearest = np.argsort(_distances(own, theirs.T.copy()), axis=1, kind="stable")[:, :count]
+    return np.where(np.isnan(values), metric.donors[nearest.T], values)
+
+
+def dense_columns(rows: Rows, columns: np.ndarray) -> np.ndarray:
+    """Some columns of a dense or sparse table, in float64."""
+    kept = (
+        rows.take(columns, axis=1) if isinstance(rows, np.ndarray) else rows[:, columns].toarray()
+    )
+    return np.asarray(kept, np.float64)
+
+
+def interpolated(values: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Each column's ranks or logs, interpolated between its knots, if it has any."""
+    if not knots.size:
+        return values
+    return np.array([np.interp(*column) for column in zip(values.T, knots, ranks, strict=True)]).T
+
+
+@kernel
+def _project(values: np.ndarray, projection: np.ndarray, points: np.ndarray) -> None:
+    # BLAS would round a row differently depending on where it lies in the block.
+    total = np.empty(projection.shape[1])
+    for i in range(len(values)):
+        for k in range(len(total)):
+            total[k] = 0.0
+        for j in range(len(projection)):
+            value = values[i, j]
+            for k in range(len(total)):
+                total[k] += value * projection[j, k]
+        for k in range(len(total)):
+            points[i, k] = total[k]
+
+
+@kernel
+def _distances(rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    """Squared, over the cells that each row has. `donors` is (c, m)."""
+    out = np.zeros((len(rows), donors.shape[1]), np.float32)
+    for i in range(len(rows)):
+        for j in range(len(donors)):
+            value = rows[i, j]
+            if not np.isnan(value):
+                for k in range(donors.shape[1]):
+                    out[i, k] += (value - donors[j, k]) ** 2
+    return out

@@ -1,0 +1,57 @@
+"""The fitted model: log p(segment | row) is a weighted sum of the experts' scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from relcon_dask.guided.experts import Expert, softmax
+from relcon_dask.guided.sample import View
+
+WEIGHT_SPREAD = 0.5  # the prior's standard deviation for an expert's weight
+
+
+@dataclass(frozen=True)
+class Model:
+    count: int  # of segments. The named ones come first, in the order of their names.
+    experts: dict[str, Expert]
+    weights: np.ndarray  # one for each expert
+
+    @property
+    def width(self) -> int:
+        """The most numbers that a row needs at once."""
+        return max(
+            self.count, *(len(getattr(each, "anchors", ())) for each in self.experts.values())
+        )
+
+    def likeliest(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's segment, and its chance."""
+        chances = self.chances(view)
+        best = chances.argmax(axis=1)
+        return best.astype(np.int32), chances[np.arange(len(best)), best]
+
+    def chances(self, view: View) -> np.ndarray:
+        """(rows, count)"""
+        total = np.zeros((len(view.points), self.count), np.float32)
+        for expert, weight in zip(self.experts.values(), self.weights, strict=True):
+            total += np.float32(weight) * expert.scores(view, self.count)
+        return softmax(total)
+
+
+def fit_weights(scores: np.ndarray, said: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The weights under which the answers are likeliest, with a prior around the `expected` ones.
+
+    `scores` is (experts, m, K), each row's from an expert that was fitted without it. `said` (m, K)
+    is the likelihood of each row's answers, for each segment that it may be in.
+    """
+    flat, said = scores.reshape(len(scores), -1).astype(np.float32), said.astype(np.float32)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        prior = softmax((weights.astype(np.float32) @ flat).reshape(said.shape))
+        joint = prior * said + 1e-30
+        evidence, away = joint.sum(axis=1, keepdims=True), (weights - expected) / WEIGHT_SPREAD
+        slope = flat @ (prior - joint / evidence).ravel() + away / WEIGHT_SPREAD
+        return away @ away / 2 - np.log(evidence).sum(dtype=np.float64), slope
+
+    bounds, options = [(0, None)] * len(expected), {"maxiter": 12, "ftol": 1e-4}
+    return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x

@@ -1,0 +1,152 @@
+"""Hard partitions of the sample that the answers favour: levels of merge trees, and rules."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from relcon_dask.guided import likelihood
+from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.learning import FOLDS
+from relcon_dask.guided.likelihood import ABC, APART, ODD_ONE_OUT, Evidence
+from relcon_dask.guided.rules import grow_rules
+from relcon_dask.guided.sample import Sample
+from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between
+
+_LEVEL_RATIO = 1.15
+
+
+class Partition(NamedTuple):
+    labels: np.ndarray  # of the sample's rows, or if there is a `tree`, of its leaves
+    tree: Tree | None
+    reading: str  # of the triplets
+    log_odds: float  # of the answers
+    prior: float  # its log prior, less what the odds owe to its having seen the answers
+
+    @property
+    def score(self) -> float:
+        return self.log_odds + self.prior
+
+    def of_rows(self, sample: Sample) -> np.ndarray:
+        return self.labels if self.tree is None else self.labels[sample.group]
+
+
+class Judge:
+    """Scores partitions of a sample under each reading of the answers."""
+
+    def __init__(self, sample: Sample, readings: dict[str, Evidence]) -> None:
+        self.sample, self.readings = sample, readings
+        self.evidence = next(iter(readings.values()))
+        self.sides = likelihood.side_lengths(sample.view.points, self.evidence.rows)
+        self.by_distance = any(evidence.forced for evidence in readings.values())
+
+    def facts(
+        self, labels: np.ndarray, moments: np.ndarray, these: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """(comparisons, 11) their patterns, luck and centre sides, given each cluster's `moments`."""
+        rows, mass = self.evidence.rows[these], moments[:, 0]
+        facts = np.zeros((len(rows), 11))
+        facts[:, :5] = likelihood.patterns(labels, rows)
+        facts[:, 5:8] = likelihood.by_chance(mass / mass.sum())
+        if self.by_distance:
+            centres = (moments[:, 2:] / (mass[:, None] + 1e-300)).astype(np.float32)
+            facts[:, 8:] = likelihood.side_lengths(centres, labels[rows]).T
+        return facts
+
+    def of_facts(self, facts: np.ndarray, mass: np.ndarray, reading: str) -> float:
+        """The comparisons' log-odds, for clusters of this `mass`."""
+        evidence, known = self.readings[reading], (facts[:, :5], facts[:, 5:8], facts[:, 8:].T)
+        price = likelihood.fineness_price(evidence, mass / mass.sum())
+        return likelihood.fit_comparisons(evidence, *known, self.sides).log_odds - price
+
+    def of_rows(self, labels: np.ndarray, reading: str) -> float:
+        """The same, for any labels of the sample's rows."""
+        moments = membership(labels) @ self.row_moments
+        return self.of_facts(self.facts(labels, moments), moments[:, 0], reading)
+
+    def of_names(self, labels: np.ndarray) -> float:
+        return likelihood.examples_log_odds(labels[self.evidence.examples], self.evidence.names)
+
+    @cached_property
+    def row_moments(self) -> np.ndarray:
+        mass = self.sample.mass[:, None]
+        return np.c_[mass, mass, mass * self.sample.view.points]
+
+
+def levels(
+    judge: Judge, trees: list[Tree], n_clusters: int | None, optimism: float
+) -> list[Partition]:
+    """Levels of the `trees`, and of trees in which the comparisons have voted.
+
+    Each comparison is then scored by a tree that was grown without it.
+    """
+    sample, evidence = judge.sample, judge.evidence
+    groups, total, leaves = sample.groups, len(evidence.rows), len(sample.groups.ids)
+    moments = groups.moments if judge.by_distance else groups.moments[:, :1]
+    allowed = np.arange(min(2, leaves), min(max(3 * leaves // 4, 12), leaves) + 1)
+    if n_clusters:
+        allowed = allowed[allowed >= n_clusters] if evidence.n_names else allowed[:0]
+        allowed = np.union1d(allowed, [min(n_clusters, leaves)]).astype(np.int64)
+    spaced = np.rint(_LEVEL_RATIO ** np.arange(80 * bool(len(evidence))))
+    top = max(tree.prior[allowed].max() for tree in trees) + optimism
+
+    def voted(linkage: Linkage, these: np.ndarray) -> Tree:
+        kept = np.r_[these, np.zeros(len(evidence.examples), bool)]
+        together, apart = (sample.group[pairs] for pairs in evidence.only(kept).pairs())
+        return grow(groups, linkage, votes_between(together, apart, leaves))
+
+    def scored(tree: Tree, others: list[tuple[Tree, np.ndarray]]) -> Iterator[Partition]:
+        clearest = allowed[np.argsort(-tree.prior[allowed], kind="stable")[:4]]
+        counts = np.union1d(allowed[np.isin(allowed, spaced)], clearest)[::-1]
+        rival_cuts = [other.cuts(counts) for other, _ in others]
+        for i, cut in enumerate(tree.cuts(counts)):
+            labels, prior = cut[sample.group], tree.prior[counts[i]] - top
+            if not total:
+                yield Partition(
+                    cut, tree, next(iter(judge.readings)), judge.of_names(labels), prior
+                )
+                continue
+            sums = membership(cut) @ moments
+            seen = judge.facts(labels, sums)
+            unseen = seen.copy()
+            for cuts, (_, these) in zip(rival_cuts, others, strict=True):
+                unseen[these] = judge.facts(
+                    cuts[i][sample.group], membership(cuts[i]) @ moments, these
+                )
+            for reading in judge.readings:
+                own = judge.of_facts(seen, sums[:, 0], reading)
+                owed = max(own - judge.of_facts(unseen, sums[:, 0], reading), 0) if others else 0
+                yield Partition(
+                    cut, tree, reading, own + judge.of_names(labels), prior - OPTIMISM * owed
+                )
+
+    found = [level for tree in trees for level in scored(tree, [])]
+    folds = np.random.default_rng(0).permutation(total) % FOLDS
+    for linkage in LINKAGES if total >= FOLDS else ():
+        others = [(voted(linkage, folds != fold), folds == fold) for fold in range(FOLDS)]
+        found += scored(voted(linkage, folds >= 0), others)
+    return found
+
+
+OPTIMISM = 0.85
+
+
+def rules(judge: Judge, n_clusters: int | None) -> list[Partition]:
+    """The partition after each rule. Rules are grown under one reading, and scored under each."""
+    sample, evidence = judge.sample, judge.evidence
+    if not len(evidence.rows) or not sample.view.values.shape[1]:
+        return []
+    odds = likelihood.faultless_odds(evidence.kinds)
+    if (
+        evidence.forced
+    ):  # the answer is then as good as random, unless just two rows share a segment
+        odds[np.ix_(evidence.kinds == ODD_ONE_OUT, [ABC, APART])] = 1
+    return [
+        Partition(
+            labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price
+        )
+        for labels, price in grow_rules(sample.ranks[0], sample.mass, evidence, odds)
+        for reading in judge.readings
+        if n_clusters in (None, labels.max() + 1)
+    ]

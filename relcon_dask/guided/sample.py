@@ -1,0 +1,70 @@
+"""The rows that the model is fitted on, as each expert sees them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.guided.forest import binned
+from relcon_dask.guided.fragments import Summary, centres
+from relcon_dask.guided.graph import capped_counts
+
+SAMPLE_ROWS = 5000  # random distinct rows, beside those that answers name
+VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
+RESTART = 0.15  # the chance that a diffusing walk goes back to where it began
+_STEPS = 6
+
+
+class View(NamedTuple):
+    """Some rows, as the experts need them."""
+
+    values: np.ndarray  # (rows, columns) the columns that rules may ask about, with no blanks
+    points: np.ndarray  # (rows, d) under the metric
+    around: sparse.csr_array  # (rows, groups) each group's share of the row's neighbourhood
+
+    def take(self, rows: np.ndarray | slice) -> "View":
+        return View(self.values[rows], self.points[rows], self.around[rows])
+
+
+def neighborhood_shares(groups: np.ndarray, apart: np.ndarray, count: int) -> sparse.csr_array:
+    """`View.around`, from the group and distance of each row's nearest points, nearest first.
+
+    In a table too small to fill the lists, only the nearest point counts.
+    """
+    voters = VOTERS if apart.shape[1] >= VOTERS else 1
+    groups, apart = groups[:, :voters], apart[:, :voters].astype(np.float64)
+    weight = np.exp(-3 * (apart / (apart[:, -1:] + 1e-30)) ** 2)
+    weight = (weight / weight.sum(axis=1, keepdims=True)).astype(np.float32)
+    starts = np.arange(len(apart) + 1) * voters
+    return sparse.csr_array((weight.ravel(), groups.ravel(), starts), (len(apart), count))
+
+
+def shares_of_table(counts: np.ndarray) -> np.ndarray:
+    """`Sample.mass`, from each row's number of copies."""
+    capped = capped_counts(counts)
+    return capped / capped.sum()
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Random distinct rows, and those that answers name."""
+
+    view: View
+    mass: np.ndarray  # (rows,) how much of the table each stands for; they sum to 1
+    group: np.ndarray  # (rows,) each one's own
+    groups: Summary  # over all points
+
+    @cached_property
+    def ranks(self) -> tuple[np.ndarray, np.ndarray]:
+        return binned(self.view.values)
+
+    @cached_property
+    def diffused(self) -> np.ndarray:
+        """(groups, d) each group's centre, averaged over short random walks on the graph."""
+        start = smooth = centres(self.groups.moments)
+        walk = self.groups.links / self.groups.links.sum(axis=1)[:, None]
+        for _ in range(_STEPS):
+            smooth = RESTART * start + (1 - RESTART) * (walk @ smooth)
+        return smooth.astype(np.float32)

@@ -1,0 +1,119 @@
+"""The ways to put a table's columns on one scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relcon_dask.guided.metric import interpolated
+from relcon_dask.numerics.nearest import exact_neighbors
+
+SCALINGS = ("given", "standardised", "logs", "ranks")
+# Columns are taken to share a unit unless one spreads this many times as far as the median one.
+SAME_UNIT = 10.0
+_KNOTS = 33
+_WIDE = 128  # so many columns in one unit are pixels or an embedding, which rescaling would spoil
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A sample under one scaling: values = (columns, or their logs or ranks − centre) / unit."""
+
+    scaling: str
+    knots: np.ndarray  # (columns, q) see `Metric`
+    ranks: np.ndarray
+    centre: np.ndarray
+    unit: np.ndarray
+    values: np.ndarray  # (rows, columns) float32, with far outliers drawn in and 0 for a blank
+
+
+def scalings(values: np.ndarray, groups: np.ndarray, wanted: str) -> list[Scaled]:
+    """The `wanted` scaling; or for "auto" all that differ, with the one to prefer first.
+
+    Columns of one group, as are a category's levels or an embedding, share a unit.
+    """
+    blank = np.isnan(values)
+    ordered = np.sort(values.T, axis=1)  # blanks come last
+    last = np.maximum((~blank).sum(axis=0) - 1, 0)
+    places = np.rint(np.linspace(0, 1, _KNOTS) * last[:, None]).astype(int)
+    quantiles = np.take_along_axis(ordered, places, axis=1)
+    tail = np.maximum(last // 200, np.minimum(last // 20, 3))
+    low, high = (ordered[np.arange(len(last)), at] for at in (tail, last - tail))
+    fence = np.where(high > low, high - low, np.inf)
+    tame = np.clip(values, low - fence, high + fence)
+    two_valued = (np.diff(ordered) > 0).sum(axis=1) == 1
+    alone = (np.bincount(groups)[groups] == 1) & ~two_valued
+
+    def scaled(name: str) -> Scaled:
+        knots = ranks = np.empty((len(last), 0))
+        if name == "ranks":
+            knots, ranks = quantiles, _midranks(ordered, quantiles, last + 1)
+        elif name == "logs":
+            knots, ranks = _logs(tame, low)
+        if knots.size:  # the others go through unchanged
+            knots[~alone] = ranks[~alone] = _steps(tame[:, ~alone])
+        mapped = interpolated(tame, knots, ranks)
+        centre = np.nanmean(mapped, axis=0)
+        centred = np.nan_to_num(mapped - centre, copy=False)
+        variance = np.einsum("ij,ij->j", centred, centred) / (last + 1)
+        if name == "given":
+            unit = np.full(len(last), np.sqrt(variance.max()))
+        else:
+            # A change of category, rare or common, is as far as from one sd below to one above.
+            span = np.nanmax(mapped, axis=0) - np.nanmin(mapped, axis=0)
+            change = span / 2 * np.sqrt(np.minimum(np.bincount(groups)[groups], 2))
+            unit = np.where(two_valued, change, np.sqrt(np.bincount(groups, variance)[groups]))
+        unit[unit == 0] = 1.0
+        return Scaled(name, knots, ranks, centre, unit, (centred / unit).astype(np.float32))
+
+    if wanted != "auto":
+        return [scaled(wanted)]
+    given = scaled("given")
+    spread = np.sqrt(np.bincount(groups, given.values.var(axis=0)))[np.unique(groups)]
+    if len(spread) == 1:
+        return [given]
+    same_unit = spread.max() <= SAME_UNIT * np.quantile(spread, 0.5, method="lower")
+    if same_unit and len(spread) > _WIDE:
+        return [given]
+    rescaled = [*sorted(map(scaled, SCALINGS[1:3]), key=_unevenness), scaled("ranks")]
+    return [given, *rescaled] if same_unit else [*rescaled, given]
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    return np.linspace(np.nanmin(values, axis=0), np.nanmax(values, axis=0), _KNOTS).T
+
+
+def _midranks(ordered: np.ndarray, knots: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    sides = [
+        column.searchsorted(at, "left") + column.searchsorted(at, "right")
+        for column, at in zip(ordered, knots, strict=True)
+    ]
+    return np.array(sides) / (2 * counts[:, None])
+
+
+def _logs(values: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Knots at equal steps of log(x − floor + c), for the c that leaves each column least skewed.
+
+    The largest c leaves a column as good as unchanged.
+    """
+    above = np.maximum(values[:1000] - floor, 0).astype(np.float32)
+    above = np.where(np.isnan(above), np.nanmedian(above, axis=0), above)
+    offsets = np.geomspace(0.01, 100, 9)[:, None] * (above.mean(axis=0) + 1e-30)
+    skews = []
+    for offset in offsets.astype(np.float32):
+        logs = np.log1p(above / offset)
+        logs -= logs.mean(axis=0)
+        squares = logs * logs
+        skews.append(np.abs((squares * logs).mean(axis=0)) / (squares.mean(axis=0) ** 1.5 + 1e-30))
+    c = offsets[np.argmin(np.nan_to_num(skews), axis=0), np.arange(len(floor))]
+    knots = np.geomspace(c, np.nanmax(values, axis=0) - floor + c, _KNOTS) - c + floor
+    return knots.T.copy(), np.tile(np.linspace(0, 1, _KNOTS), (len(floor), 1))
+
+
+def _unevenness(table: Scaled) -> float:
+    """The spread of the log distance to the seventh neighbour.
+
+    Logs lower it if values scatter in proportion to their size, as amounts and counts do. They
+    raise it if a column is skewed only because some clusters lie far out.
+    """
+    apart = exact_neighbors(table.values[:1000], 7).distances
+    return float(np.log(apart[:, -1] + 1e-6 * apart.max() + 1e-30).std()) if apart.size else 0.0

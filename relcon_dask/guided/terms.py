@@ -1,0 +1,68 @@
+"""What rules ask about: some of the table's columns, and sums and ratios of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from relcon_dask.guided.forest import split_gains
+
+_LONGEST_SUM = 8
+_STARTS = 3
+
+
+@dataclass(frozen=True)
+class Terms:
+    """term = values @ signs, divided by the column in `divisors` unless that is −1."""
+
+    signs: np.ndarray  # (columns, terms) of −1, 0 and 1
+    divisors: np.ndarray  # (terms,)
+
+    @classmethod
+    def plain(cls, width: int) -> "Terms":
+        return cls(np.eye(width, dtype=np.int8), np.full(width, -1))
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        """(rows, terms). 0 / 0 is 0."""
+        terms = (sparse.csr_array(self.signs.T, dtype=np.float64) @ values.T).T
+        ratios = self.divisors >= 0
+        terms[:, ratios] = _ratio(terms[:, ratios], values[:, self.divisors[ratios]])
+        return terms
+
+    def joined(self, other: "Terms") -> "Terms":
+        return Terms(np.c_[self.signs, other.signs], np.r_[self.divisors, other.divisors])
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.nan_to_num(above / below, posinf=1e300, neginf=-1e300)
+
+
+def find_terms(values: np.ndarray, labels: np.ndarray) -> Terms:
+    """Sums and ratios of numeric columns that part `labels` better than those columns do alone.
+
+    Each starts from one of the most telling columns. A step must gain more than the log of the
+    number of steps that were open.
+    """
+    columns = np.flatnonzero((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) > 1)
+    x, steps = values[:, columns].T, [np.empty((0, len(columns) + 1), np.int64)]
+    alone = split_gains(x, labels) if len(x) > 1 else np.empty(0)
+    for start in np.argsort(-alone, kind="stable")[:_STARTS]:
+        sign, gain = (np.arange(len(x)) == start).astype(np.int8), alone[start]
+        for _ in range(_LONGEST_SUM - 1):
+            total = sign @ x
+            gains = split_gains(np.r_[total + x, total - x, _ratio(total, x)], labels).reshape(
+                3, -1
+            )
+            gains[:, sign != 0] = 0
+            how, j = np.unravel_index(gains.argmax(), gains.shape)
+            if gains[how, j] < max(gain, alone[j]) + np.log(gains.size):
+                break
+            gain, sign = gains[how, j], sign + (1, -1, 0)[how] * (np.arange(len(x)) == j)
+            steps.append(np.r_[sign, columns[j] if how == 2 else -1][None])
+            if how == 2:
+                break
+    found = np.unique(np.vstack(steps), axis=0)
+    full = np.zeros((values.shape[1], len(found)), np.int8)
+    full[columns] = found[:, :-1].T
+    return Terms(full, found[:, -1])

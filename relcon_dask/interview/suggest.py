@@ -1,0 +1,60 @@
+"""The next questions, as a sheet to fill in and feed back."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.analysis.profiles import telling_columns
+from relcon_dask.errors import InputError
+from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.inputs.options import find_columns
+from relcon_dask.interview.chooser import Chooser
+from relcon_dask.interview.pool import Pool, draft
+from relcon_dask.results import Run
+
+MOST = 1000
+
+
+def suggest(run: Run, n: int, show: Sequence[str] | str | None = None) -> pd.DataFrame:
+    """A line per question: a, b, c, a blank `odd`, then "age (a)", "age (b)", "age (c)", ..."""
+    if isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= MOST:
+        raise InputError(f"n must be a whole number from 1 to {MOST:,}, not {n!r}.")
+    encoding = run.encoding
+    if show is None:
+        shown = telling_columns(run)
+    else:
+        shown = find_columns(show, encoding.columns, encoding.named, "The table as clustered")
+    rows, values = run.sample()
+    if len(rows) < 3:
+        raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
+    # In any fixed order, a row's place in the question would hint at the answer.
+    chosen = np.random.default_rng(0).permuted(_choose(run, Pool(run), n), axis=1)
+    cells = [encoding.decode(values[item]) for item in chosen.T]
+    sheet = {letter: run.names(rows[item]) for letter, item in zip("abc", chosen.T, strict=True)}
+    sheet["odd"] = pd.Series([""] * len(chosen), dtype=object)
+    for name in shown:
+        sheet |= {f"{name} ({x})": item[name] for x, item in zip("abc", cells, strict=True)}
+    return pd.DataFrame(sheet)
+
+
+def _choose(run: Run, pool: Pool, n: int) -> np.ndarray:
+    """Questions about the pool's rows, by their places in it. None has been asked before."""
+    answers = pool.local(run.answers)
+    unsure = [[pool.place.get(row, -1) for row in rows] for rows in run.origins.unsure]
+    asked = {*answers.questions(), *map(frozenset, unsure)}
+    seen = np.array([row for rows in unsure for row in rows if row >= 0], int)
+    current = draft(pool, run.answers, run.settings.n_clusters)
+    chooser, found = Chooser(current, Evidence.of(answers), seen, len(asked)), []
+    for _ in range(20 * n):
+        choice = chooser.to_compare(3, None)  # when every row has been shown, any three will do
+        rows = (
+            choice.rows if choice else chooser.rng.choice(len(pool.rows), 3, replace=False).tolist()
+        )
+        if frozenset(rows) not in asked:
+            asked.add(frozenset(rows))
+            found.append(rows)
+        if len(found) == n:
+            break
+    return np.array(found, int).reshape(-1, 3)

@@ -1,0 +1,153 @@
+"""Guided: the last pass, which gives each row, fitted or new, its segment and its strength."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from relcon_dask.guided.calibration import Calibration
+from relcon_dask.guided.metric import Metric, completed, completions, points_of
+from relcon_dask.guided.outliers import isolation
+from relcon_dask.guided.sample import VOTERS
+from relcon_dask.numerics.nearest import Nearest
+from relcon_dask.numerics.rows import Rows
+from relcon_dask.params import Answers, Manner
+from relcon_dask.stages.data import Scan, unchanged
+from relcon_dask.stages.lookup import Lookup, in_range, stored_cells
+from relcon_dask.stages.model import Geometry, read_model
+from relcon_dask.stages.records import read_record
+from relcon_dask.stages.work import Work, stage
+from relcon_dask.store import Stage
+
+DONORS = 5  # a row with blanks is judged as each of so many donors would complete it
+_CELLS = 2**20  # of chances at a time
+
+
+class Assignment(NamedTuple):
+    segments: np.ndarray  # int32, never −1
+    strengths: np.ndarray  # float32
+    outliers: np.ndarray  # bool
+
+
+@dataclass(frozen=True)
+class Labeller:
+    geometry: Geometry
+    model: Stage
+    lookup: Lookup
+
+    def __call__(self, rows: Rows, points: np.ndarray | None = None) -> Assignment:
+        """`points` are those of rows that were fitted, whose neighbours are then known."""
+        geometry, model, parts = self.geometry, read_model(self.model), []
+        metric, group = read_record(geometry.metric, Metric), self.model["group"].whole()
+        calibration, reach = read_record(self.model, Calibration), self.model["reach"].whole()
+
+        def placed(values: np.ndarray) -> tuple[np.ndarray, Nearest]:
+            x = in_range(points_of(metric, values))
+            return x, self.lookup.nearest(x, VOTERS)
+
+        def chances(values: np.ndarray, x: np.ndarray, nearest: Nearest) -> tuple[np.ndarray, ...]:
+            view, step = geometry.view(values, x, nearest, group), max(_CELLS // model.width, 64)
+            found = [model.likeliest(view.take(slice(i, i + step))) for i in range(0, len(x), step)]
+            return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+        step = max(8 * _CELLS // len(metric.columns), 1)
+        for start in range(0, rows.shape[0], step):
+            cells = geometry.cells(rows[start : start + step])
+            values = completed(metric, cells)
+            if points is None:
+                x, nearest = placed(values)
+            else:
+                own = points[start : start + step]
+                x, nearest = geometry.points["x"].take(own), geometry.around(own)
+            segments, chance = chances(values, x, nearest)
+            if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
+                guesses = [
+                    chances(each, *placed(each))
+                    for each in completions(metric, cells[gaps], DONORS)
+                ]
+                segments[gaps], chance[gaps] = _pooled(*map(np.array, zip(*guesses, strict=True)))
+            beyond = np.maximum(isolation(nearest.distances) / reach[segments], 1)
+            strengths = calibration.strengths(chance) / beyond**2
+            parts.append((segments, strengths.astype(np.float32), beyond > 1))
+        return Assignment(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _pooled(segments: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The segment with the most support among (guesses, rows), and its mean chance."""
+    support = ((segments[:, None] == segments) * chances).mean(axis=1)
+    best = support.argmax(axis=0), np.arange(segments.shape[1])
+    return segments[best], support[best]
+
+
+def labeller(geometry: Geometry, model: Stage, exact: bool) -> Labeller:
+    return Labeller(geometry, model, stored_cells(geometry.points, exact))
+
+
+@stage("labels", revision=2)
+def label_rows(
+    work: Work,
+    scan: Scan,
+    geometry: Geometry,
+    sampled: Stage,
+    model: Stage,
+    answers: Answers,
+    exact: bool,
+    outliers: bool,
+) -> None:
+    """`answers` name rows of the table."""
+    bounds = np.array([0, *(block.stop for block in scan.blocks)])
+    writes = [
+        work.stage.add_parts(f"scratch_{name}", bounds, dtype)
+        for name, dtype in zip(Assignment._fields, ("int32", "float32", "bool"), strict=True)
+    ]
+    work.each(_label_block, labeller(geometry, model, exact), writes=writes, own=scan.rereads())
+    found = Assignment(*(array.read() for array in writes))
+    _settle(found, scan.hashes[:, 0], sampled, model, answers)
+    sizes = np.bincount(found.segments, minlength=model.number("count"))
+    numbers = numbers_by_size(sizes)
+    work.keep(numbers=numbers)
+    work.put_long("cluster", final_labels(found, numbers, outliers))
+    work.put_long("strength", found.strengths)
+    work.put_long("hash", scan.hashes[:, 0])
+
+
+def _label_block(reread: tuple[Any, ...], label: Labeller) -> Assignment:
+    rows, start = unchanged(reread), reread[1]
+    return label(rows, label.geometry.points["point_of_row"].take(start + np.arange(rows.shape[0])))
+
+
+def _settle(
+    found: Assignment, hashes: np.ndarray, sampled: Stage, model: Stage, answers: Answers
+) -> None:
+    """Rows that answers name, and their copies, go by those answers too.
+
+    An example keeps its name, whatever the model thinks, if the analyst has moved it, or if the
+    model has no opinion: of the only example of a name, or one of too many to fit on.
+    """
+    rows, posterior = sampled["rows"].read()[model["settled"].read()], model["posterior"].read()
+    examples, names = answers.examples[:, 0], answers.names.astype(str)
+    segments = np.searchsorted(np.array(model["names"].read().tolist(), str), names)
+    alone = np.bincount(np.unique(np.c_[segments, examples], axis=0)[:, 0])[segments] == 1
+    firm = (
+        alone
+        | (answers.manners_of("examples") == Manner.FIRM)
+        | ~np.isin(hashes[examples], hashes[rows])
+    )
+    keys, first = np.unique(hashes[np.r_[examples[firm][::-1], rows]], return_index=True)
+    if len(keys):
+        segments = np.r_[segments[firm][::-1], posterior.argmax(axis=1)][first]
+        chances = np.r_[np.ones(firm.sum()), posterior.max(axis=1)][first]
+        at = np.minimum(np.searchsorted(keys, hashes), len(keys) - 1)
+        named = keys[at] == hashes
+        found.segments[named] = segments[at[named]]
+        strengths = read_record(model, Calibration).strengths(chances)[at[named]]
+        found.strengths[named] = np.where(found.outliers[named], found.strengths[named], strengths)
+
+
+def numbers_by_size(sizes: np.ndarray) -> np.ndarray:
+    """The number that users see for each segment: 0 for the largest."""
+    return np.argsort(np.argsort(-sizes, kind="stable"))
+
+
+def final_labels(assigned: Assignment, numbers: np.ndarray, outliers: bool) -> np.ndarray:
+    return np.where(assigned.outliers & outliers, -1, numbers[assigned.segments])

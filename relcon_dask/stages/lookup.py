@@ -1,0 +1,82 @@
+"""The fitted points that lie nearest to new ones, found through cells."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from relcon_dask.numerics import cells
+from relcon_dask.numerics.nearest import Batch, Nearest, batch
+from relcon_dask.runtime import Runtime
+from relcon_dask.stages.points import read_cells
+from relcon_dask.store import Stage, cache
+
+_PROBES = 24
+_FAR = 1e15  # in float32, the square of this is still finite
+_SORTED_BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """What a task needs to search a run's points. It reads their blocks as it goes."""
+
+    points: Stage
+    cells: cells.Cells
+    bounds: np.ndarray  # of the blocks
+    probes: int  # cells to search for each query; 0 for an exact search
+    order: np.ndarray | None = None  # the points cell by cell, if they are not stored so
+    centre: np.ndarray | float = 0.0
+    unit: float = 1.0
+
+    def nearest(self, x: np.ndarray, k: int) -> Nearest:
+        """Each query's k nearest, whichever other queries come with it."""
+        probes, around = self.probes or 4, None
+        if len(x) >= len(self.cells.centres):  # block after block would look around most cells
+            look = partial(cells.cells_around, self.cells, probes)
+            around = cache.fetch(self.points.share, (self.points.path, "around", probes), look)
+        index = cells.Index(self.cells, self.bounds, self._block, around)
+        queries = in_range(x, self.centre, self.unit)
+        k = min(k, int(self.bounds[-1]))
+        return cells.search_outside(index, queries, k, probes, exact=not self.probes)
+
+    def _block(self, block: int) -> Batch:
+        if self.order is None:
+            return batch(self.points["x"].block(block), int(self.bounds[block]))
+        key = self.points.path, "by cell", block
+        numbers = self.order[self.bounds[block] : self.bounds[block + 1]]
+        return cache.fetch(self.points.share, key, partial(self._gather, numbers))
+
+    def _gather(self, numbers: np.ndarray) -> Batch:
+        x = self.points["x"].take(numbers, keep=False)
+        return batch(in_range(x, self.centre, self.unit), numbers)
+
+
+def stored_cells(points: Stage, exact: bool) -> Lookup:
+    """Guided: the points are stored cell by cell."""
+    return Lookup(points, read_cells(points), points["x"].bounds, 0 if exact else _PROBES)
+
+
+def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:
+    """Paper: the points are in row order and in float64, so sort them and bring them to scale."""
+    x = points["x"]
+    (n, width), n_cells = x.shape, cells.cell_count(x.shape[0])
+    size = min(n, max(256, cells.TRAINING_POINTS * n_cells))
+    sample = x.take(np.random.default_rng(0).choice(n, size, replace=False), keep=False)
+    centre = np.median(sample, axis=0)
+    unit = float(np.median(np.abs(sample - centre).max(axis=1))) or 1.0
+    tree = cells.grow_tree(in_range(sample, centre, unit), n_cells)
+    shares = runtime.sweep("predict-cells", _assign, x.pieces, points, tree, centre, unit)
+    cell, distance = map(np.concatenate, zip(*(p for share in shares for p in share), strict=True))
+    found, order = cells.sort_into_cells(tree, cell, distance)
+    bounds = np.r_[np.arange(0, n, max(1, _SORTED_BLOCK_CELLS // width)), n]
+    return Lookup(points, found, bounds, 0, order, centre, unit)
+
+
+def _assign(
+    blocks: range, points: Stage, tree: cells.CellTree, centre: np.ndarray, unit: float
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [cells.assign(tree, in_range(points["x"].read_block(i), centre, unit)) for i in blocks]
+
+
+def in_range(x: np.ndarray, centre: np.ndarray | float = 0.0, unit: float = 1.0) -> np.ndarray:
+    return np.nan_to_num((x - centre) / unit, nan=_FAR).clip(-_FAR, _FAR).astype(np.float32)
