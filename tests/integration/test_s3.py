@@ -57,31 +57,45 @@ class Server:
         )
 
     def start(self):
-        flags = {"dir": self.folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", **self.ports}
-        flags |= {"master.telemetry": "false", "s3": "true", "s3.port.iceberg": 0}
+        ports = {name: port for name, port in self.ports.items() if not name.startswith("s3")}
+        flags = {"dir": self.folder, "ip": "127.0.0.1", "filer": "true", **ports}
         flags |= {"volume.max": 32, "master.volumeSizeLimitMB": 64, "volume.preStopSeconds": 0}
         flags |= {"master.electionTimeout": "200ms", "master.heartbeatInterval": "50ms"}
+        self._storage = self._weed("server", flags | {"master.telemetry": "false"})
+        self.start_endpoint()
+        self.files.makedirs("bucket", exist_ok=True)
+        self.files.pipe("bucket/ready", b"ready")
+
+    def start_endpoint(self):
+        """The process that speaks S3. It restarts at once, where the storage would take 15 s."""
+        filer = f"127.0.0.1:{self.ports['filer.port']}.{self.ports['filer.port.grpc']}"
+        ports = {"port": self.ports["s3.port"], "port.grpc": self.ports["s3.port.grpc"]}
+        self.process = self._weed("s3", {"filer": filer, "port.iceberg": 0, **ports})
+        until(self._answers)
+
+    def _weed(self, command, flags):
+        flags = [f"-{k}={v}" for k, v in (flags | {"ip.bind": "127.0.0.1"}).items()]
         with open(self.folder / "log", "a") as log:
-            self.process = subprocess.Popen(
-                [program("weed"), "server", *(f"-{k}={v}" for k, v in flags.items())],
+            return subprocess.Popen(
+                [program("weed"), command, *flags],
                 env=self.env,
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
             )
-        until(self._answers)
-        self.files.makedirs("bucket", exist_ok=True)
-        self.files.pipe("bucket/ready", b"ready")
 
     def _answers(self):
-        assert self.process.poll() is None, (self.folder / "log").read_text()
+        assert self.process.poll() is self._storage.poll() is None, (
+            self.folder / "log"
+        ).read_text()
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with contextlib.suppress(OSError), opener.open(f"{self.url}/healthz", timeout=5):
             return True
 
     def stop(self):
-        self.process.kill()
-        self.process.wait()
+        for process in self.process, self._storage:
+            process.kill()
+            process.wait()
 
     def labels(self, name):
         return pd.read_csv(io.BytesIO(self.files.cat(f"bucket/{name}.csv")))["cluster"].tolist()
@@ -146,8 +160,8 @@ def test_the_server_stops_and_starts_again(s3, scheduler, private, method):
     arguments = command(private, method, method, f"--scheduler={scheduler}")
     outage = functools.partial(_kill_at, "eigenpairs", s3.process.pid)
     code, failed = processes.finished(arguments, jobs.as_if_large, outage, env=s3.env)
-    s3.stop()
-    s3.start()
+    s3.process.wait(60)
+    s3.start_endpoint()
     assert code == 1, failed
     assert f"the store s3://bucket/{method}.zarr" in failed
     assert "Traceback" not in failed
