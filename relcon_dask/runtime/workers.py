@@ -5,7 +5,6 @@ import contextlib
 import gc
 import importlib.util
 import pkgutil
-import socket
 import time
 import uuid
 import warnings
@@ -28,6 +27,10 @@ from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
 from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.runtime.watch import KEPT, Stall, Watch, in_thread
 
+SAME_PLACES = (
+    "Every worker needs the store and the input at the same path (a shared file system) or URL"
+    " (with credentials of its own)."
+)
 _REFRESH = 2  # seconds between looks at the workers, which come and go
 _QUICK = 0.02  # seconds: about what the scheduler takes over a task, there and back
 _DIRECT_IN_A_ROW = 9
@@ -199,6 +202,10 @@ class Workers(Runtime):
             raise ResourceError(
                 f"The scheduler at {self._address} went away, or cancelled the stage {name}. {KEPT}"
             ) from error
+        except InputError as error:
+            if not isinstance(error.__context__, FileNotFoundError):
+                raise
+            raise InputError(f"On a worker: {error}\n{SAME_PLACES}") from None
         except distributed.KilledWorker as error:
             raise ResourceError(
                 f"Workers kept dying in a task of the stage {name}, most likely for lack of memory."
@@ -264,16 +271,8 @@ async def _own_shares(
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:
-    try:
-        with serial_blas(), compile_notice(_tell_of_compiling):
-            return task(*arguments)
-    except InputError as error:
-        if not isinstance(error.__context__, FileNotFoundError):
-            raise
-        raise InputError(
-            f"On a worker on {socket.gethostname()}: {error}\nEvery worker needs the input at the"
-            " same path (a shared file system) or URL (with credentials of its own)."
-        ) from None
+    with serial_blas(), compile_notice(_tell_of_compiling):
+        return task(*arguments)
 
 
 def _tell_of_compiling(text: str) -> None:

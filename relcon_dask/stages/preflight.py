@@ -7,7 +7,7 @@ from functools import partial
 
 from relcon_dask.errors import DamageError, InputError, RelConError, ResourceError, StoreError
 from relcon_dask.locations import Location
-from relcon_dask.runtime import Workers
+from relcon_dask.runtime.workers import SAME_PLACES, Workers
 from relcon_dask.store import cache
 from relcon_dask.store.backends import Folder, TemporaryFolder
 
@@ -41,10 +41,7 @@ def _check_workers(cluster: Workers, folder: Folder, probe: Callable[[], None]) 
             )
         if fault is not None:
             cause = fault if isinstance(fault, RelConError) else type(fault).__name__
-            raise ResourceError(
-                f"On the worker {worker}: {cause}\nEvery worker needs the store and the input at"
-                " the same path (a shared file system) or URL (with credentials of its own)."
-            )
+            raise ResourceError(f"On the worker {worker}: {cause}\n{SAME_PLACES}")
 
 
 def _can_see(folder: Folder, group: str) -> None:

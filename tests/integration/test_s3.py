@@ -249,7 +249,8 @@ def test_what_workers_cannot_see_is_refused_before_any_work(s3, scheduler, priva
     }
     hook = functools.partial(dask.config.set, {"temporary-directory": str(private)})
     for message, arguments in cases.items():
-        arguments = [*arguments, f"--scheduler={scheduler}"]
+        arguments = [a for a in arguments if not a.startswith("--triplets")]
+        arguments += ["--triplets=s3://bucket/triplets.csv", f"--scheduler={scheduler}"]
         code, log = processes.finished(arguments, jobs.as_if_large, hook, env=s3.env)
         assert code == 1
         assert message in log
