@@ -41,14 +41,9 @@ def tasks_alone(client):
     return mock.patch.object(workers, "_QUICK", 0)
 
 
-def dasks_allocator(client):
-    return mock.patch.object(workers, "reuse_memory", nothing)
-
-
 SHORTCUTS = {
     "chunks": (Case("curved", 12_000, settings=PAPER, memory="640MiB"), zarr_alone),
     "broadcasts": (Case("curved", 10_000, settings=PAPER), tasks_alone),
-    "mallopt": (Case("customers", 100_000), dasks_allocator),
 }
 
 

@@ -22,7 +22,7 @@ from relcon_dask.errors import InputError, RelConError, ResourceError
 from relcon_dask.numerics.jit import announce_compiling, compile_notice
 from relcon_dask.plan import Resources
 from relcon_dask.progress import logger
-from relcon_dask.runtime.allocator import return_freed_memory, reuse_memory
+from relcon_dask.runtime.allocator import return_freed_memory
 from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
 from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.runtime.watch import KEPT, Stall, Watch, in_thread
@@ -67,7 +67,6 @@ class Workers(Runtime):
             self.client.subscribe_topic(_COMPILING, lambda _: announce_compiling(logger.warning))
             with self._watch.running(self._relieve):
                 yield self
-                self.everywhere(reuse_memory, False)
         except Exception as error:
             lost = isinstance(error, CommClosedError) or self.client.status != "running"
             if isinstance(error, RelConError) or not lost:
@@ -105,7 +104,6 @@ class Workers(Runtime):
             if workers.keys() - set(self._slots):
                 self.check_releases()
                 self._check()
-                self.everywhere(reuse_memory, True)
             self._slots = [a for a in sorted(workers) for _ in range(workers[a]["nthreads"])]
             self._slots_at = time.monotonic()
 
