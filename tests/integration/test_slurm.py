@@ -249,9 +249,9 @@ def test_submit_and_status_give_the_reason_for_a_pending_job(site):
 
 
 def test_workers_that_stay_pending_are_explained_and_cancelled(site):
-    said = site.relcon("run", site.write_job(wait=3, **NEVER_STARTS), code=1)
+    said = site.relcon("run", site.write_job(wait=6, **NEVER_STARTS), code=1)
     assert "Note: A worker's job is pending (Partition" in said
-    assert re.search(r"No worker joined .* within 3 s. A worker's job is pending \(Partition", said)
+    assert re.search(r"No worker joined .* within 6 s. A worker's job is pending \(Partition", said)
     site.assert_nothing_is_left()
 
 
