@@ -12,9 +12,9 @@ def pytest_make_parametrize_id(val, argname):
 
 @pytest.fixture(scope="session")
 def cluster():
-    """Two worker processes. Nothing uses them until a test asks for `client`."""
+    """Two workers of two threads. Nothing uses them until a test asks for `client`."""
     with processes.scheduler() as running:
-        first, second = (processes.worker(running.scheduler_address) for _ in "ab")
+        first, second = (processes.worker(running.scheduler_address, nthreads=2) for _ in "ab")
         with first, second:
             running.wait_for_workers(2)
             yield running

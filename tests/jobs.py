@@ -39,6 +39,16 @@ def stages(method):
     return list(_undisturbed(method)._run.record["stages"])
 
 
+def halfway(method):
+    """The stages of a run's first half, and the one that follows them."""
+    names = stages(method)
+    return names[: len(names) // 2], names[len(names) // 2]
+
+
+def reused(log):
+    return [stage for stage, outcome in logged_outcomes(log).items() if outcome == "reused"]
+
+
 def write_inputs(folder):
     pd.DataFrame(X, columns=["u", "v"]).to_csv(folder / "data.csv", index=False)
     pd.DataFrame(TRIPLETS, columns=list("abc")).to_csv(folder / "triplets.csv", index=False)

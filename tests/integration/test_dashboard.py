@@ -7,6 +7,7 @@ import distributed
 import jobs
 import processes
 import pytest
+from dask.utils import key_split
 from selenium import webdriver
 from services import program, until
 
@@ -46,10 +47,16 @@ def chromium():
 def test_stages_are_named_on_the_page_and_are_spans(tmp_path, monkeypatch, method):
     store, names, shown = tmp_path / "run.zarr", jobs.stages(method), []
 
+    def task_names():
+        found = {key_split(task["key"]) for task in client.get_task_stream()}
+        return {name for name in found if name.split("-")[0] in names}
+
     def look(_, stage):
-        if stage == "labels":
+        if stage == names[-1]:
             browser.get(cluster.dashboard_link)
-            wanted = {"points", "kernel", "eigenpairs-eigsh", "features", "neighbors"}
+            wanted = task_names()
+            assert "eigenpairs-eigsh" in wanted
+            assert len(wanted & set(names)) >= 5
             until(lambda: wanted <= set(json.loads(browser.execute_script(NAMES))))
             browser.get("about:blank")
             shown.append(last_attempt(Store.open(store).folder)["dashboard"])
@@ -66,4 +73,4 @@ def test_stages_are_named_on_the_page_and_are_spans(tmp_path, monkeypatch, metho
         jobs.fit(method, store)
         spans = cluster.scheduler.extensions["spans"].spans_search_by_name
         assert shown == [cluster.dashboard_link]
-    assert {(name,) for name in names} - {("answers",), ("sample",)} <= set(spans)
+        assert {(name.split("-")[0],) for name in task_names()} <= set(spans)

@@ -90,12 +90,12 @@ def test_a_worker_killed_in_each_stage(pool, tmp_path, monkeypatch, method):
     marks.mkdir()
     expected, names = jobs.expected(method), jobs.stages(method)
 
-    def start(self, stage):
-        if stage in ("answers", "sample"):  # they have no tasks
+    def finish(self, stage, *_):
+        if not list(marks.glob(f"{stage}*")):  # it has no tasks
             next(worker for worker in pool.workers if worker.alive).kill()
             (marks / stage).touch()
 
-    monkeypatch.setattr(Progress, "start", start)
+    monkeypatch.setattr(Progress, "finish", finish)
     with pool.kept_at(2, plugins=[DieOnce(marks)]):
         assert jobs.fit(method, tmp_path / "run.zarr").labels_.tolist() == expected
     killed = {path.name for path in marks.iterdir()}

@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.array as da
-import distributed
 import jobs
 import numba
 import numpy as np
@@ -33,21 +32,9 @@ from relcon_dask.store.backends import Folder
 methods = pytest.mark.parametrize("method", jobs.METHODS)
 
 
-@pytest.fixture(scope="module")
-def two_workers():
-    """Of two threads each, and with a working folder that is not the test's."""
+@pytest.fixture(scope="module", autouse=True)
+def undisturbed():
     jobs.run_undisturbed()
-    with processes.scheduler() as cluster:
-        first, second = (processes.worker(cluster.scheduler_address, nthreads=2) for _ in "ab")
-        with first, second:
-            cluster.wait_for_workers(2)
-            yield cluster
-
-
-@pytest.fixture
-def client(two_workers):
-    with distributed.Client(two_workers) as connected:
-        yield connected
 
 
 @methods

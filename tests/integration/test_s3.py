@@ -158,7 +158,8 @@ def _kill_at(stage, pid):
 @pytest.mark.parametrize("method", ["guided", pytest.param("paper", marks=pytest.mark.slow)])
 def test_the_server_stops_and_starts_again(s3, scheduler, private, method):
     arguments = command(private, method, method, f"--scheduler={scheduler}")
-    outage = functools.partial(_kill_at, "eigenpairs", s3.process.pid)
+    done, stage = jobs.halfway(method)
+    outage = functools.partial(_kill_at, stage, s3.process.pid)
     code, failed = processes.finished(arguments, jobs.as_if_large, outage, env=s3.env)
     s3.process.wait(60)
     s3.start_endpoint()
@@ -168,7 +169,7 @@ def test_the_server_stops_and_starts_again(s3, scheduler, private, method):
 
     code, log = processes.finished(arguments, jobs.as_if_large, env=s3.env)
     assert code == 0, log
-    assert jobs.logged_outcomes(log)["kernel"] == "reused"
+    assert jobs.reused(log) == done
     assert s3.labels(method) == jobs.expected(method)
     stored = b"".join(s3.files.cat(s3.files.find(f"bucket/{method}.zarr")).values())
     for secret in KEY, SECRET:

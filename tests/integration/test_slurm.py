@@ -87,7 +87,7 @@ class Site:
     def submit_and_hold(self, **cluster):
         """A job with a worker on each node, which waits halfway for `release`."""
         (hooks := self.folder / "hooks").mkdir()
-        (hooks / "sitecustomize.py").write_text(HOLD.format(stage=halfway()))
+        (hooks / "sitecustomize.py").write_text(HOLD.format(stage=jobs.halfway("guided")[1]))
         (self.folder / "hold").touch()
         setup = [f'export PYTHONPATH={shlex.quote(str(hooks))}:"$PYTHONPATH"']
         number = self.submit(workers=2, threads=2, setup=setup, **cluster)
@@ -134,11 +134,6 @@ class Site:
             with contextlib.suppress(psutil.NoSuchProcess):
                 if process.name() == name if name else process.name() != "cat":
                     process.kill()
-
-
-def halfway():
-    names = jobs.stages("guided")
-    return names[len(names) // 2]
 
 
 def need_slurm(*more):
@@ -423,7 +418,7 @@ def test_a_requeued_driver_resumes_and_clears_its_old_workers(site, killed):
     site.release()
     site.assert_finishes(number)
     assert "JobState=CANCELLED" in site.shown(held)
-    assert jobs.logged_outcomes(site.log(number))["points"] == "reused"
+    assert jobs.reused(site.log(number)) == jobs.halfway("guided")[0]
 
 
 @pytest.mark.slow
@@ -444,7 +439,7 @@ def test_a_driver_stops_before_its_walltime_and_the_same_submit_resumes(site):
     site.release()
     number = site.relcon("submit", site.job).split()[0]
     site.assert_finishes(number)
-    assert jobs.logged_outcomes(site.log(number))["points"] == "reused"
+    assert jobs.reused(site.log(number)) == jobs.halfway("guided")[0]
 
 
 @pytest.mark.slow
