@@ -116,7 +116,7 @@ def test_two_files_after_one_flag(capsys):
     assert "two.csv. For several values, repeat the flag" in capsys.readouterr().err
 
 
-def test_a_column_that_drowns_the_rest_is_noted():
+def test_a_column_that_outweighs_the_rest_is_noted():
     x = np.random.default_rng(0).normal(size=(len(X), 5))
     assert RelCon().fit(x).notes_ == []
     x[:, 3] = 1000 * Y + 30 * x[:, 3]

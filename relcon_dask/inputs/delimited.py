@@ -57,8 +57,11 @@ def _records(text: str, separator: str, name: str, line: int = 1) -> Iterator[Re
             if any(row):
                 yield Record(line, last, row[:-1] if separator == " " and not row[-1] else row)
             line = last + 1
-    except csv.Error as error:
-        raise InputError(f"{name}, line {line}: {error}. Is a quotation mark unclosed?") from None
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {line}: a cell runs past the limit of {csv.field_size_limit():,}"
+            " characters. Is a quotation mark unclosed?"
+        ) from None
 
 
 def _read_head(

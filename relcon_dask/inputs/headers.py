@@ -37,13 +37,17 @@ def usual_width(rows: list[Record]) -> int:
     return max((n, width) for width, n in Counter(len(row.cells) for row in rows).items())[1]
 
 
+def check_width(n_columns: int, name: str) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has over {MAX_COLUMNS:,} columns, which is the limit. Save so wide a table as"
+            " an array: npy, Zarr or a sparse npz."
+        )
+
+
 def find_header(rows: list[Record], name: str, options: Options, known: IsHeader | None) -> Header:
     """From a table's first rows."""
-    if (widest := max(len(row.cells) for row in rows)) > MAX_COLUMNS:
-        raise InputError(
-            f"{name} has {widest:,} columns, and the limit is {MAX_COLUMNS:,}. Save so wide a table"
-            " as an array: npy, Zarr or a sparse npz."
-        )
+    check_width(max(len(row.cells) for row in rows), name)
     width, start = usual_width(rows), 0
     if known:
         start = next((i for i, row in enumerate(rows) if known(row.cells)), 0)

@@ -13,6 +13,7 @@ from pyarrow import json as arrow_json
 from relcon_dask import locations
 from relcon_dask.errors import InputError
 from relcon_dask.inputs.frames import arrow_columns, to_arrow
+from relcon_dask.inputs.headers import check_width
 from relcon_dask.inputs.parts import Columns
 from relcon_dask.inputs.text_files import Parsed, Text, parse_text
 from relcon_dask.wording import size
@@ -30,21 +31,31 @@ def open_json(text: Text) -> Columns:
     if not text.is_whole:
         limit = size(locations.SMALL_BYTES)
         raise InputError(f"{name} is one JSON array of over {limit}. Save a record on each line.")
-    return arrow_columns(_table(_loaded(text.data, name, 1), name), name)
+    records = _loaded(text.data, name, 1)
+    _check_keys(text.data, len(records), name)
+    return arrow_columns(_table(records, name), name)
 
 
 def _parse(name: str, data: bytes, line: int) -> Parsed:
     rows = {line + i: row for i, row in enumerate(data.splitlines()) if row.strip()}
+    _check_keys(data, len(rows), name)
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         reading = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-        # Arrow takes JSON of any depth, and recurses on it without a limit.
-        if not re.search(rb"[\[{]\s*\[\s*\[", data):
+        # Arrow would recurse on deep nesting without a limit.
+        if all(row.count(b"{") + row.count(b"[") < 200 for row in rows.values()):
             table = arrow_json.read_json(pa.BufferReader(data), reading)
             if len(table) == len(rows):
                 return Parsed(_flat(table), list(rows))
     # Arrow wants one type in each column, and its errors name no line.
     records = [_loaded(row, name, number) for number, row in rows.items()]
     return Parsed(_table(records, name), list(rows))
+
+
+def _check_keys(data: bytes, n_records: int, name: str) -> None:
+    """Each key becomes a column, with a cell in every row."""
+    check_width(n_keys := len(set(re.findall(rb'"([^"]*)"\s*:', data))), name)
+    if n_keys * n_records > max(2**24, 10 * len(data)):
+        raise InputError(f"{name} is no table: its records have {n_keys:,} keys, and share few.")
 
 
 def _loaded(data: bytes, name: str, line: int) -> Any:

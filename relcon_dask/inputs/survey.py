@@ -103,16 +103,22 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
         category=int(kind == "category"),
         many=int(len(distinct) > MANY or distinct.nbytes > 1000 * MANY),
     )
-    listed = np.ones(len(distinct), bool)
+    short = pc.binary_length(distinct).to_numpy() <= max([200, *(4 * len(k) for k in sought or [])])
+    seen, often = distinct, times
     if found.counts["many"]:
-        keys = cells.level_keys(distinct)
+        seen, often = distinct.filter(short | (times > 1)), times[short | (times > 1)]
+        keys = cells.level_keys(seen)
         which = keys.dictionary_encode().indices.to_numpy()
-        listed = (np.bincount(which, times) >= max(2, MIN_LEVEL_SHARE * len(text)))[which]
-        listed |= cells.flags(pc.is_in(keys, pa.array(sought or [], pa.string())))
-    for cell, n in zip(distinct.filter(listed).to_pylist(), times[listed].tolist(), strict=True):
+        common = (np.bincount(which, often) >= max(2, MIN_LEVEL_SHARE * len(text)))[which]
+        common |= cells.flags(pc.is_in(keys, pa.array(sought or [], pa.string())))
+        seen, often = seen.filter(common), often[common]
+    for cell, n in zip(seen.to_pylist(), often.tolist(), strict=True):
         found.spellings[cells.tidy(cell)] += n
-    if (likely := cells.flags(pc.match_substring_regex(distinct, _VALUE_START))).any():
-        _count_values(text, distinct.filter(likely), times[likely], found)
+    likely = cells.flags(pc.match_substring_regex(distinct, _VALUE_START))
+    if likely.any():
+        widths = pc.list_value_length(cells.vectors(distinct.filter(likely))).fill_null(0).to_numpy()
+        found.counts.update({int(w): int(times[likely][widths == w].sum()) for w in np.unique(widths) if w})
+        _count_values(text, distinct.filter(likely & short), times[likely & short], found)
     for name, pattern in ("digit", r"\d"), ("alnum", r"^[\pL\pN]+$"):
         matches = cells.flags(pc.match_substring_regex(distinct, pattern))
         found.counts[name] = int(times[matches].sum())
@@ -156,9 +162,6 @@ def _count_values(text: pa.Array, distinct: pa.Array, times: np.ndarray, found: 
         "code": cells.flags(pc.match_substring_regex(distinct, r"^0\d+$")),
     }.items():
         found.counts[name] = int(times[chosen].sum())
-    widths = pc.list_value_length(cells.vectors(distinct)).fill_null(0).to_numpy()
-    found.counts["embedding"] = int(times[widths > 0].sum())
-    found.counts.update({int(w): int(times[widths == w].sum()) for w in np.unique(widths) if w})
     has_comma, differ = cells.flags(pc.match_substring(distinct, ",")), is_point & is_comma
     earlier = np.fmin(*(cells.dates(distinct, first, 1940) for first in (True, False)))
     for doubt, chosen in {

@@ -154,6 +154,21 @@ def _outline(load: Callable[[], Parsed]) -> Parsed:
     return Parsed(table.take(pa.array([], pa.int64())), range(len(table)), n_blank)
 
 
+def _in_order(steps: list[Callable[[], Parsed]], held: bool) -> list[Parsed]:
+    """Their results, or the fault that comes first in the file: later ones may follow from it."""
+    found = computed([task(_attempt, step) for step in steps], held)
+    for fault in (each for each in found if isinstance(each, InputError)):
+        raise fault
+    return found
+
+
+def _attempt(step: Callable[[], Parsed]) -> Parsed | InputError:
+    try:
+        return step()
+    except InputError as fault:
+        return fault
+
+
 def parse_text(text: Text, skipped_lines: int, parse: Parse, quote: bytes = b"\0") -> Columns:
     """All the rows below the skipped lines. A large file is cut and parsed by the workers."""
     location, name, scratch = text.location, text.location.name, None
@@ -165,7 +180,7 @@ def parse_text(text: Text, skipped_lines: int, parse: Parse, quote: bytes = b"\0
         file = io.BytesIO(text.data)
         file.seek(start)
         pieces = list(_pieces(file, name, line, quote)) or [(b"", line)]
-        parsed = computed([task(parse, *piece) for piece in pieces], held=True)
+        parsed = _in_order([partial(parse, *piece) for piece in pieces], held=True)
         loads = [partial(Parsed, *each) for each in parsed]
     else:
         known = location.plain_size()
@@ -174,7 +189,7 @@ def parse_text(text: Text, skipped_lines: int, parse: Parse, quote: bytes = b"\0
         # A compressed file can only be read in order, so its parts are parsed as they are cut.
         cut = task(_cut, location, start, line, quote, None if known else load)
         loads = [partial(load, span) for span in computed([cut], held=False)[0] or [(start, 0, 0)]]
-        parsed = computed([task(_outline, each) for each in loads], held=False)
+        parsed = _in_order([partial(_outline, each) for each in loads], held=False)
     if n_blank := sum(each.n_blank for each in parsed):
         notes.append(f"Skipped {count(n_blank, 'empty row')}; row numbers don't count them.")
 

@@ -387,8 +387,12 @@ def test_a_row_beyond_the_limit_is_refused():
 
 
 def test_a_header_beyond_the_limit_is_refused():
-    with pytest.raises(InputError, match="100,001 columns, and the limit is 100,000"):
-        opened(",".join(f"c{i}" for i in range(100_001)) + "\n")
+    names = [f"c{i}" for i in range(100_001)]
+    for text in ",".join(names), json.dumps(dict.fromkeys(names, 1)):
+        with pytest.raises(InputError, match="over 100,000 columns, which is the limit"):
+            opened(text)
+    with pytest.raises(InputError, match="5,000 keys, and share few"):
+        opened("\n".join(json.dumps({name: 1}) for name in names[:5000]))
 
 
 def test_files_that_unpack_beyond_the_limit_are_refused(monkeypatch):
