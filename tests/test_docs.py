@@ -4,11 +4,15 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits, load_wine
+from sklearn.metrics import adjusted_rand_score
 
 from pipelines import demo, schema_table
 from relcon_dask import RelCon, cli
+from relcon_dask.inputs import open_table, read_answers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "storage" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,9 +29,22 @@ def test_python_examples(page, tmp_path, monkeypatch):
     exec("\n".join(blocks(page, "python")), fitted)
     exec("\n".join(blocks("storage/README.md", "python")), read_back)
     assert list(read_back["labels"]) == list(fitted["labels"])
-    assert 2 <= fitted["model"].n_clusters_ <= 12
     if page == "README.md":
         assert (fitted["model"].n_clusters_, RelCon().fit(fitted["X"]).n_clusters_) == (3, 2)
+    else:
+        assert adjusted_rand_score(load_wine().target, fitted["labels"]) > 0.7
+
+
+def test_the_example_sheets_are_read_as_the_manual_says(tmp_path):
+    texts = blocks("docs/inputs.md", "csv")
+    for name, text in zip(("triplets", "examples"), texts, strict=True):
+        (tmp_path / name).write_text(text)
+    ids = np.unique(re.findall(r"C-\d+", "".join(texts)))
+    table = open_table(pd.DataFrame({"customer": ids, "x": 1.5}), id_column="customer")
+    answers, _ = read_answers(table, triplets=tmp_path / "triplets", examples=tmp_path / "examples")
+    assert ids[answers.triplets[:, 2]].tolist() == ["C-00417", "C-00940"]
+    assert (answers.weights.tolist(), len(answers.all_different)) == ([1, 2], 1)
+    assert answers.names.tolist() == ["big spender", "lapsed"]
 
 
 def test_the_demo_and_the_readme_commands(tmp_path, monkeypatch, capsys):
@@ -38,14 +55,30 @@ def test_the_demo_and_the_readme_commands(tmp_path, monkeypatch, capsys):
     lines = "".join(blocks("README.md", "sh")).replace("\\\n", "").splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("relcon ")]
     assert [cli.main(command[1:]) for command in commands] == [0, 0]
-    assert len(pd.read_csv("out/labels.csv")) == 1797
+    assert adjusted_rand_score(load_digits().target, pd.read_csv("out/labels.csv")["cluster"]) > 0.8
 
 
 def test_the_specification_lists_every_array():
     assert schema_table.SPECIFICATION.read_text("utf-8").endswith(schema_table.table())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {
+        re.sub(r"[^\w\u0300-\u036f -]", "", each.lower()).replace(" ", "-") for each in headings
+    }
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    links = [
+        (page.parent / path if path else page, anchor)
+        for page in PAGES
+        for path, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        )
+    ]
+    assert len(links) > len(PAGES)
+    assert [path for path, _ in links if not path.exists()] == []
+    assert [
+        (path, anchor) for path, anchor in links if anchor and anchor not in anchors(path)
+    ] == []

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from samples import blobs, picked, same_partition
 from scipy import sparse
+from sklearn.metrics import homogeneity_score
 
 from pipelines.analyst import messy_file
 from pipelines.quality.generators import billing
@@ -83,7 +84,11 @@ def test_a_contradiction_is_reported_and_the_run_finishes(method, tmp_path, monk
     assert "2 contradict each other" in capsys.readouterr().out
     model = RelCon.load("s")
     assert any("t.csv, line 2; t.csv, line 32" in note for note in model.notes_)
-    assert method == "paper" or same_partition(model.labels_, Y)
+    clustered = model.labels_ >= 0
+    assert clustered.mean() > 0.8
+    assert homogeneity_score(Y[clustered], model.labels_[clustered]) == pytest.approx(1)
+    if method == "guided":  # the published method splits a blob where its density dips
+        assert same_partition(model.labels_, Y)
 
 
 @pytest.mark.parametrize(

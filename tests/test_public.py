@@ -1,6 +1,7 @@
 """What is public stays for good. Add to these lists; never change or remove an entry."""
 
 import inspect
+import pickle
 import re
 
 import pytest
@@ -118,3 +119,11 @@ def test_flags(command, capsys):
 
 def test_job_file_keys_that_are_not_flags():
     assert [option.name for option in options.CLUSTER_FILE_ONLY] == CLUSTER_KEYS.split()
+
+
+def test_a_pickle_from_before_a_parameter_was_added():
+    model = RelCon().fit([[0, 0], [0, 1], [5, 5], [5, 6]])
+    del model.decimal, model.sheet
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.get_params() == PARAMETERS
+    assert loaded.predict([[5, 6]]) == model.labels_[3]

@@ -157,3 +157,19 @@ def test_the_audit_says_which_was_the_odd_one(relcon):
 def test_a_summary_shows_the_smallest_cluster():
     labels = np.repeat(np.arange(20), np.arange(40, 0, -2))
     assert summary(labels).endswith(" / 24 / 22 / ... / 2).")
+
+
+def test_a_setting_that_an_error_advises_is_one_that_the_estimator_takes(relcon):
+    Path("doubt.csv").write_text("x;y\n1,234;1\n5,678;2\n9,100;3\n")
+    with pytest.raises(InputError, match="Set decimal"):
+        RelCon().fit("doubt.csv")
+    model = RelCon(decimal=",").fit("doubt.csv")
+    assert model.predict("doubt.csv").tolist() == model.labels_.tolist()
+
+
+def test_how_one_file_was_saved_is_not_assumed_of_the_next(relcon):
+    relcon(f"{RUN} --separator ; --decimal ,")
+    TABLE.assign(returns="22.4%").to_csv("next.csv", index=False)
+    relcon("predict s next.csv --labels new.csv")
+    assert pd.read_csv("new.csv")["cluster"].tolist() == RelCon.load("s").labels_.tolist()
+    assert "(100.0%) keep their number" in relcon("run next.csv --previous s --store next")

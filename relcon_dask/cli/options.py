@@ -25,7 +25,7 @@ def _choice(name: str, help: str) -> Option:
     return Option(name, str, help, choices=CHOICES[name])
 
 
-DATA = _path("data", "a CSV, Parquet, NumPy or Zarr file, or its URL")
+DATA = _path("data", "a table (CSV, xlsx, Parquet, JSON, NumPy, Zarr and others), or its URL")
 ANSWERS = [
     _path("triplets", "rows a,b,c: a is closer to b than to c", many=True),
     _path("must_link", "rows a,b that belong together", many=True),

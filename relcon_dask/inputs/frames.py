@@ -20,11 +20,12 @@ from relcon_dask.wording import quoted
 
 def as_arrow(source: Any) -> pa.Table | None:
     """A polars, pyarrow, DuckDB or other frame as Arrow's. None if the source is not one."""
-    if isinstance(source, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
-        return pa.table(source)
     frame = narwhals.from_native(source, pass_through=True)
     frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
-    return frame.to_arrow() if isinstance(frame, narwhals.DataFrame) else None
+    if isinstance(frame, narwhals.DataFrame):
+        return frame.to_arrow()
+    is_stream = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
+    return pa.table(source) if is_stream else None
 
 
 def arrow_columns(table: pa.Table, name: str) -> Columns:

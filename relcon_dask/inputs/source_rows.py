@@ -75,7 +75,10 @@ def _id_text(part: Part, column: str, table: str) -> pa.Array:
 
 
 def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:
-    return part(names).take(rows).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    table = part(names)  # Arrow cannot take from its newest type of text
+    types = [pa.large_string() if each == pa.string_view() else each for each in table.schema.types]
+    table = table.cast(pa.schema(zip(names, types, strict=True)))
+    return table.take(rows).to_pandas(ignore_metadata=True, integer_object_nulls=True)
 
 
 def _matches(part: Part, names: list[str], text: str, limit: int) -> np.ndarray:

@@ -116,8 +116,12 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
         found.spellings[cells.tidy(cell)] += n
     likely = cells.flags(pc.match_substring_regex(distinct, _VALUE_START))
     if likely.any():
-        widths = pc.list_value_length(cells.vectors(distinct.filter(likely))).fill_null(0).to_numpy()
-        found.counts.update({int(w): int(times[likely][widths == w].sum()) for w in np.unique(widths) if w})
+        widths = (
+            pc.list_value_length(cells.vectors(distinct.filter(likely))).fill_null(0).to_numpy()
+        )
+        found.counts.update(
+            {int(w): int(times[likely][widths == w].sum()) for w in np.unique(widths) if w}
+        )
         _count_values(text, distinct.filter(likely & short), times[likely & short], found)
     for name, pattern in ("digit", r"\d"), ("alnum", r"^[\pL\pN]+$"):
         matches = cells.flags(pc.match_substring_regex(distinct, pattern))

@@ -269,6 +269,16 @@ def test_a_delta_table_gives_only_its_live_rows():
         open_table(".")
 
 
+def test_deletion_vectors_are_refused_with_a_way_out():
+    frame = FRAME.assign(key=[f"k{i}" for i in range(30)])
+    write_deltalake("t", frame, configuration={"delta.enableDeletionVectors": "true"})
+    with pytest.raises(InputError, match=r"Delta Lake table.*deletionVectors"):
+        open_table("t")
+    table = open_table(DeltaTable("t").scan(), id_column="key")
+    found = table.original(range(30)).sort_values("key").to_numpy().tolist()
+    assert found == frame.sort_values("key").to_numpy().tolist()
+
+
 def test_json_records_may_nest_vary_and_come_as_an_array():
     records = [{"a": {"x": 1}, "y": 2}, {"y": "n/a", "a": {"x": 3}}, {"a": {"x": 5}, "y": "4"}]
     for text in json.dumps(records, indent=1), "\n\n".join(map(json.dumps, records)):
