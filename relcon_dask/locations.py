@@ -75,7 +75,7 @@ class Location:
         """Turn what file systems and decoders raise into an error that names this location."""
         try:
             yield
-        except (RelConError, MemoryError):
+        except RelConError:
             raise
         except FileNotFoundError:
             raise InputError(f"{self.name}: no such file or folder.{self._hint()}") from None
@@ -83,6 +83,8 @@ class Location:
             remedy = f" {install_hint('s3')}" if self.url.startswith("s3") else ""
             raise InputError(f"Cannot {action} {self.name}: {error}.{remedy}") from None
         except Exception as error:
+            if type(error) is MemoryError:  # NumPy's and Arrow's own say how much was asked for
+                raise
             # Each fsspec backend and each decoder has its own exceptions, with no common base.
             cause = without_secrets(str(error) or type(error).__name__).rstrip(".")
             raise InputError(f"Cannot {action} {self.name}: {cause}.") from None

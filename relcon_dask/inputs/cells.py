@@ -20,6 +20,8 @@ from relcon_dask.wording import quoted
 
 _MISSING = "na n/a n.a. n.a n/d n.d. k.a. #n/a <na> nan nat null (null) (blank) \\n"
 MISSING = {"", *_MISSING.split(), *"- -- --- – — ? ?? . .. ...".split()}  # noqa: SIM905
+# These may name a category, but cannot be a number or a date. "None" is not here: it may be 0.
+NO_VALUE = {"missing", "unknown", "n/k", "no data", "not available", "not applicable", "#null!"}
 BOOLEANS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 
@@ -98,9 +100,9 @@ def _digits(cell: str) -> str:
     return repr(float(cell)).removesuffix(".0")
 
 
-def without_missing(text: pa.Array) -> pa.Array:
+def without_missing(text: pa.Array, marks: set[str] = MISSING) -> pa.Array:
     """Trimmed text, with null for every way of writing "no value"."""
-    missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING))
+    missing = pc.is_in(pc.ascii_lower(text), pa.array(marks))
     return pc.if_else(missing, None, text) if missing.true_count else text
 
 
@@ -195,13 +197,16 @@ def dates(text: pa.Array, day_first: bool, first_year: int) -> np.ndarray:
     if (plain := plain_dates(text)) is not None:
         return plain
     matches, got = _fields(text, _DATE)
-    names, size = pa.array(MONTHS), {k: pc.utf8_length(v).to_numpy() for k, v in got.items()}
-    value, is_word = {}, {}
-    for key, part in got.items():
-        is_word[key] = flags(pc.ascii_is_alpha(part))
-        named = pc.index_in(pc.ascii_lower(pc.utf8_slice_codeunits(part, 0, 3)), names)
-        digits = pc.if_else(pc.match_substring_regex(part, r"\d"), part, "0")
-        value[key] = np.where(is_word[key], floats(named) + 1, floats(digits))
+    size = {key: pc.utf8_length(part).to_numpy() for key, part in got.items()}
+    is_word = {key: flags(pc.ascii_is_alpha(part)) for key, part in got.items()}
+    value = {
+        k: floats(pc.if_else(is_word[k] | (size[k] == 0), "0", got[k])) for k in got if k != "mark"
+    }
+    for key in (key for key in ("first", "second") if is_word[key].any()):
+        named = pc.index_in(
+            pc.ascii_lower(pc.utf8_slice_codeunits(got[key], 0, 3)), pa.array(MONTHS)
+        )
+        value[key] = np.where(is_word[key], floats(named) + 1, value[key])
     first, second, third = value["first"], value["second"], value["third"]
     year_first = (size["first"] == 4) & ~is_word["first"]
     dotted = flags(pc.equal(got["mark"], "."))
@@ -231,6 +236,12 @@ def durations(text: pa.Array) -> np.ndarray:
 
 def vectors(text: pa.Array) -> pa.Array:
     """Cells such as "[0.1, 0.2]" as lists of their items' text. Any other cell is null."""
+    if pc.match_substring_regex(
+        text, r"^(\[np\.|array|tensor)"
+    ).true_count:  # as Python prints them
+        text = pc.replace_substring_regex(
+            text, r"(np\.float\d+|array|tensor)\(|,\s*dtype=.*|\)", ""
+        )
     inner = pc.if_else(pc.match_substring_regex(text, _VECTOR), text, None)
     for mark in ",;":
         inner = pc.replace_substring(inner, mark, " ")

@@ -82,7 +82,7 @@ def _read(
         return cells.floats(column), False
     text = column.cast(pa.string())
     if (plain := _plain(text, kind, spelling)) is None:
-        text = cells.without_missing(cells.as_text(text))
+        text = cells.without_missing(cells.as_text(text), cells.MISSING | cells.NO_VALUE)
         plain = _plain(text, kind, spelling)
     if plain is not None:
         return plain, False

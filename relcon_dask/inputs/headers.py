@@ -75,6 +75,9 @@ def find_header(rows: list[Record], name: str, options: Options, known: IsHeader
         if len(set(top)) < len(top) and sum(map(bool, second)) >= sum(map(bool, top)):
             own = len(set(second)) == len(second) and len(rows[0].cells) == len(second)
             top = second if own else [f"{a} {b}".strip() for a, b in zip(top, second, strict=False)]
+        # pandas puts the name of its index on a line of its own.
+        if not (rows[0].cells[0] or second[0] or any(rows[2].cells[1:])):
+            top, last = [rows[2].cells[0], *top[1:]], 2
         notes.append(f"Read line {rows[1].line} of {name} as a second row of headings or units.")
     names = _names(top, [row.cells for row in rows[last + 1 :]])
     return Header(distinct_names(names, name), True, rows[last].last_line, notes)
@@ -156,10 +159,15 @@ def _is_second_header(rows: list[Record], name: str, may_refuse: bool) -> bool:
         else:
             over_values.append(cell)
     words = {cell for cell in over_values if cell.lower() not in MISSING}
+    words |= {
+        cell
+        for cell, column in over_text
+        if cell[:1] in ("(", "[") and not any(c[0] == cell[0] for c in column)
+    }
     bare = all(cell.lower() in MISSING or cell[0] in "([" for cell, _ in over_text)
     if words:
         return bare or (len(words) > 1 and not any(cell in column for cell, column in over_text))
-    dashes = set(over_values) & {"-", "–", "—"}
+    dashes = set(rows[1].cells) & {"-", "–", "—"}
     if may_refuse and bare and dashes and not any(dashes & set(row.cells) for row in rows[2:]):
         raise InputError(
             f"{name}, line {rows[1].line}: this line holds no value, and looks like a row of units."

@@ -23,7 +23,7 @@ ID_NAME = re.compile(
     re.ASCII,
 )
 _COUNTER_NAME = re.compile(
-    r"(?i).*(#|№|(\b|_)(no|nr|num|number|serial|seq|sequence|idx))\.?|n[°º]?|s/?n|l\.?p\.?|obs"
+    r"(?i).*(#|№|(\b|_)(no|nr|num|number|serial|seq|sequence|idx))\.?|n[°º]?|s[/.]?[lnr]\.?|\.\.\.1|level_0|_c0|l\.?p\.?|obs"
     r"|line|record|counter"
 )
 _NOTES = {

@@ -15,7 +15,11 @@ from relcon_dask.inputs.parts import Columns, Part, arrays
 MIN_LEVEL_SHARE = 0.01
 MANY = 4096  # distinct values are listed up to here
 # Most words can be seen at a glance to be no value of any kind.
-_VALUE_START = rf"(?i)^([^a-z]*\pN|[+-]?inf|over|under|-?PT?\d|{'|'.join(cells.MONTHS)})"
+_VALUE_START = (
+    rf"(?i)^([^a-z]*\pN|[+-]?inf|over|under|\[np|array|tensor|-?PT?\d|{'|'.join(cells.MONTHS)})"
+)
+# These are as likely past as future.
+_YEARS_40_TO_68 = r"^(\d\d?|\pL+)[-/. ] ?\w+[-/., ] ?([45]\d|6[0-8])($|[ T,])"
 
 
 @dataclass
@@ -152,9 +156,10 @@ def _count_values(text: pa.Array, distinct: pa.Array, times: np.ndarray, found: 
     point, comma = (cells.numbers(distinct, mark) for mark in ".,")
     day, month = (cells.dates(distinct, first, 1969) for first in (True, False))
     is_point, is_comma, is_day, is_month = ~np.isnan([point, comma, day, month])
-    rest = distinct.filter(~(is_point | is_comma))
+    rest = distinct.filter(unread := ~(is_point | is_comma | is_day | is_month))
     bound = ~np.isnan(np.fmax(*(cells.numbers(rest, mark, bounds=True) for mark in ".,")))
-    found.counts["bound"] = int(times[~(is_point | is_comma)][bound].sum())
+    bound |= cells.flags(pc.match_substring_regex(rest, r"^\d+ ?(-|–|to) ?\d+$"))
+    found.counts["bound"] = int(times[unread][bound].sum())
     for name, chosen in {
         "number": is_point | is_comma,
         "only .": is_point & ~is_comma,
@@ -167,12 +172,12 @@ def _count_values(text: pa.Array, distinct: pa.Array, times: np.ndarray, found: 
     }.items():
         found.counts[name] = int(times[chosen].sum())
     has_comma, differ = cells.flags(pc.match_substring(distinct, ",")), is_point & is_comma
-    earlier = np.fmin(*(cells.dates(distinct, first, 1940) for first in (True, False)))
+    either_century = cells.flags(pc.match_substring_regex(distinct, _YEARS_40_TO_68))
     for doubt, chosen in {
         ".": differ & (point != comma) & ~has_comma,
         ",": differ & (point != comma) & has_comma,
         "order": is_day & is_month & (day != month),
-        "century": earlier < np.fmin(day, month),  # 40 to 68 are as likely past as future
+        "century": (is_day | is_month) & either_century,
     }.items():
         if chosen.any():
             cell = distinct[int(chosen.argmax())]

@@ -103,6 +103,21 @@ def test_a_second_row_of_headings_or_units_is_no_row(top, names):
     np.testing.assert_array_equal(read(table), X)
 
 
+def test_two_rows_of_headings_over_a_named_index():
+    names = pd.MultiIndex.from_arrays([["size", "size", "pace"], FRAME.columns])
+    index = pd.Index([f"plot{i}" for i in range(30)], name="plot")
+    table = opened(pd.DataFrame(X, index, names).to_csv(), id_column="plot")
+    assert table.ids.tolist() == index.tolist()
+    np.testing.assert_array_equal(read(table), X)
+
+
+def test_units_over_columns_of_text():
+    body = "red,small\nblue,large\n" * 3
+    assert opened("colour,size\n(name),(class)\n" + body).n_rows == 6
+    with pytest.raises(InputError, match="row of units"):
+        opened("colour,size\n-,-\n" + body)
+
+
 def test_a_first_row_with_no_value_is_units_or_data_as_the_user_says():
     with pytest.raises(InputError, match=r"line 2.*units.*header"):
         opened("u,v,w\n-,-,-\n" + BODY)
@@ -129,6 +144,7 @@ def test_row_names_under_no_heading(saving, index):
         (["0 days 06:00:00", "1 day, 12:00:00", "-1 days +18:00:00"], {}, [0.25, 1.5, -0.25]),
         (["6:00", "36:00:00", "PT18H"], {}, [0.25, 1.5, 0.75]),
         (["1", "n.a.", "--", "N.A.", "..", "(blank)", "5", "7"], {}, [1, 5, 5, 5, 5, 5, 5, 7]),
+        (["1", "Unknown", "missing", "5", "7"], {}, [1, 5, 5, 5, 7]),
         (["<18", *range(18, 90), "90+"], {}, [18, *range(18, 91)]),
     ],
 )
@@ -140,6 +156,7 @@ def test_cells(cells, options, values):
     ("cells", "message"),
     [
         (["25/03/71", "25/03/55"], 'line 3.*"25/03/55" could be in either century. Set first_year'),
+        (["1", "2", "None"], 'line 4.*expected a number.*"None"'),
         (["Mar 25, 62"], "either century"),
         (["01/02/2024"], "Set day_first"),
         (["30/01/2024", "30/02/2024"], 'line 3.*expected a date.*"30/02/2024"'),
@@ -158,6 +175,7 @@ def test_cells_in_doubt(cells, message):
         (["NA", "US", "DE"], ("DE", "NA", "US")),
         (["NA", "red", "blue"], ("blue", "red")),
         (["0", "1", "2", "3+"], ("0", "1", "2", "3+")),
+        (["0", "1", "2", "3-5"], ("0", "1", "2", "3-5")),
         (["<1", "1", "2", "3"], ("1", "2", "3", "<1")),
         (["06:00", "14:00"], ("06:00", "14:00")),
     ],
@@ -204,6 +222,8 @@ EMBEDDINGS = {
     "arrays": list,
     "json": lambda x: list(map(json.dumps, x.tolist())),
     "numpy's text": lambda x: list(map(str, x)),
+    "numpy's repr": lambda x: list(map(repr, x)),
+    "list of numpy's floats": lambda x: [str(list(row)) for row in x],
     "braces": lambda x: ["{" + ",".join(map(str, row)) + "}" for row in x],
     "bare": lambda x: [" ".join(map(str, row)) for row in x],
 }
