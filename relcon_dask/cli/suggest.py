@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.interview.suggest import suggest
     from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import write_sheet
+    from relcon_dask.interview.suggest import suggest
     from relcon_dask.locations import Location
     from relcon_dask.results import Run
 

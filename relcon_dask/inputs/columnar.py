@@ -63,7 +63,7 @@ def from_columns(source: Columns, options: Options) -> Table:
         used = _used(treatments, name, id_column)
         stored = _encoding(source, id_column, used, {column: middle[at[column]] for column in used})
 
-    expand = partial(encoder.expand, [(at[column], len(t.levels)) for column, t in used.items()])
+    expand = partial(encoder.expand, [(at[column], t.levels) for column, t in used.items()])
     return Table(
         n_rows,
         stored,

@@ -139,13 +139,15 @@ def _fault(
     return None
 
 
-def expand(layout: list[tuple[slice, int]], values: np.ndarray) -> np.ndarray:
-    """Encoded rows. `layout` has each column's slots, and its number of levels."""
+def expand(layout: list[tuple[slice, tuple[str, ...]]], values: np.ndarray) -> np.ndarray:
+    """Encoded rows. `layout` has each column's slots, and its levels."""
     columns = []
-    for at, n_levels in layout:
+    for at, levels in layout:
         own = values[:, at].T
-        columns.append(own == np.arange(n_levels)[:, None] if n_levels else own)
-        # Beside a single level, such as "yes", a blank is the other value, and is not missing.
-        if n_levels > 1 and (gaps := np.isnan(own)).any():
+        columns.append(own == np.arange(len(levels))[:, None] if levels else own)
+        # A blank is a value of its own beside a single level such as "yes", where the table
+        # tells it from "NA", and where there is no other column to guess it from.
+        is_missing = len(levels) > 1 and "NA" not in levels and len(layout) > 1
+        if is_missing and (gaps := np.isnan(own)).any():
             columns[-1] = np.where(gaps, np.nan, columns[-1])
     return np.ascontiguousarray(np.concatenate(columns, dtype=np.float64).T)

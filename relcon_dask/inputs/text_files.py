@@ -18,7 +18,7 @@ from relcon_dask.wording import count, size
 PART_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 16 * 2**20
 # Among all the encodings there are, a few accents in a table of numbers cannot pick the right one.
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 
 
 class Text(NamedTuple):
@@ -62,6 +62,7 @@ def open_text(location: Location, encoding: str | None) -> Text:
             data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
         )["encoding"]
     )
+    codec = "utf-8" if codec == "ascii" else codec  # the rest of a large file may have accents
     if codec is None:
         raise InputError(
             f"{name} is not a text file, nor Parquet, xlsx, npy, npz, h5ad or Zarr. If it is text"

@@ -63,6 +63,13 @@ def test_stray_quotation_marks_swallow_no_rows(separator, closing, place):
         opened("\n".join(map(separator.join, rows)))
 
 
+@pytest.mark.parametrize("text", ["shop,region\nS1,NA\nS2,EU\nS3,EU\n", "größe,x\n1,é\n", BODY])
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    Path("t.csv").write_text(text * 20, "utf-8")
+    found = text_files.open_text(locations.Location.of("t.csv"), None)
+    assert (found.data.decode(), found.notes) == (text * 20, [])
+
+
 def test_real_line_breaks_and_inch_marks_are_text():
     assert opened('note,x\n"Main St,\nLeeds",1\n"Hi,\nyou,\nthere",2\n').n_rows == 2
     table = opened('x,note\n1,"Main St, 5\nLeeds, UK"\n2,15" screen\n3,"a ""b"""\n', columns="x")
@@ -183,7 +190,9 @@ def test_cells_in_doubt(cells, message):
 def test_levels(cells, levels):
     table = column(cells * 5)
     assert table.encoding.levels["x"] == levels
-    assert len(np.unique(read(table), axis=0)) == len(cells)
+    rows = table.blocks(99, fill=False)[0].data.compute()
+    assert not np.isnan(rows).any()
+    assert len(np.unique(rows, axis=0)) == len(cells)
 
 
 @pytest.mark.parametrize("name", ["S.No", "Sr. No.", "#", "No", "row_number", "Lp", "day", "age"])
