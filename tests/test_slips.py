@@ -107,7 +107,7 @@ def test_a_forgotten_id_column_is_named(relcon):
 
 def test_the_same_file_twice_is_noted(relcon):
     said = relcon(f"{RUN} --triplets one.csv --triplets two.csv --triplets one.csv")
-    assert "Given more than once, and counted each time: one.csv." in said
+    assert "Given more than once: one.csv." in said
 
 
 def test_two_files_after_one_flag(capsys):
@@ -120,7 +120,7 @@ def test_a_column_that_outweighs_the_rest_is_noted():
     x = np.random.default_rng(0).normal(size=(len(X), 5))
     assert RelCon().fit(x).notes_ == []
     x[:, 3] = 1000 * Y + 30 * x[:, 3]
-    [note] = RelCon().fit(x).notes_
+    [note] = RelCon(scaling="given").fit(x).notes_
     assert note.startswith('The column "x3" makes up 100% of the distance')
 
 

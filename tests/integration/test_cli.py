@@ -257,7 +257,7 @@ def test_status_of_a_finished_and_of_a_failed_run(relcon):
 
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["bokeh", "dask_jobqueue", "s3fs"]))
+sys.modules.update(dict.fromkeys(["bokeh", "cryptography", "s3fs"]))
 """
 
 
