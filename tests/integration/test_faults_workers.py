@@ -288,9 +288,9 @@ def _see_no_store():
 def test_work_on_a_finished_run_checks_the_workers_too(pool, tmp_path):
     pool.add()
     model = jobs.fit("guided", tmp_path / "run.zarr")
-    assert len(set(model.cut(2))) == 2
+    assert len(set(model.predict(jobs.X))) == model.n_clusters_
     blind = pool.add(_see_no_store)
-    for ask in lambda: model.cut(2), lambda: model.write_distances(tmp_path / "d.zarr"):
+    for ask in lambda: model.predict(jobs.X), lambda: model.write_distances(tmp_path / "d.zarr"):
         with pytest.raises(ResourceError, match=f"{blind}: The store .* is not there"):
             ask()
     assert not (tmp_path / "d.zarr").exists()
