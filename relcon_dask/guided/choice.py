@@ -6,7 +6,7 @@ from scipy import sparse
 from relcon_dask.guided.learning import Triplets, as_triplets, learn, telling
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.metric import Metric, dense_columns
-from relcon_dask.guided.scaling import scalings
+from relcon_dask.guided.scaling import Scaled, scalings
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
@@ -30,11 +30,7 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     weights = np.zeros(rows.shape[1])
     weights[columns] = share / share.sum()
 
-    ruled = np.ones(len(columns), bool)
-    if len(columns) > MAX_RULED:
-        merit = telling(table.values, triplets) if len(triplets.rows) else 0 * share
-        widths = np.bincount(groups)[groups[columns]]  # one axis of an embedding makes no rule
-        ruled[np.lexsort([-merit, widths > MAX_RULED])[MAX_RULED:]] = False
+    ruled = _for_rules(table, projection.any(axis=1), np.bincount(groups)[groups[columns]], triplets)
     kept = ruled | projection.any(axis=1)
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
     donors = np.where(
@@ -54,6 +50,21 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
         likeness[kept],
         optimism,
     )
+
+
+def _for_rules(table: Scaled, weighed: np.ndarray, widths: np.ndarray, triplets: Triplets) -> np.ndarray:
+    """Flags for the columns that rules may ask about: all, or of too many, the most telling.
+
+    One pixel or one axis of an embedding makes no rule, unless the metric has singled it out.
+    """
+    if len(weighed) <= MAX_RULED:
+        return np.ones(len(weighed), bool)
+    values = table.values
+    two_valued = ((values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)).all(axis=0)
+    fit = two_valued | (weighed & (weighed.sum() <= MAX_RULED)) | ((table.scaling != "given") & (widths == 1))
+    merit = telling(values, triplets) if len(triplets.rows) else values.var(axis=0)
+    fit[np.lexsort([-merit, ~fit])[MAX_RULED:]] = False
+    return fit
 
 
 def _screen(rows: Rows, triplets: Triplets) -> np.ndarray:

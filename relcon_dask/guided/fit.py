@@ -66,7 +66,7 @@ def fit(
         return fitter.begin(start_from(judge, partition, given, n_clusters))
 
     levels = _best_first(partitions.levels(judge, trees, n_clusters, optimism))
-    ruled = _best_first(partitions.rules(judge, n_clusters))[:1]
+    ruled = _best_first(partitions.rules(judge, n_clusters, optimism))[:1]
     least = max(each.score for each in levels[:1] + ruled) - _REACH * len(evidence) - 10
     levels = [each for each in levels[: _LEVELS if compared else 1] if each.score > least]
     found = [begin(each) for each in levels]
@@ -161,6 +161,6 @@ class _Fitter:
                 found = likelihood.fit_comparisons(evidence, patterns, *facts)
             said, score = (
                 said * messages,
-                score + found.log_odds - likelihood.fineness_price(evidence, share),
+                score + found.log_odds - likelihood.forced_price(evidence, share),
             )
         return Fitted(model, start, score, chances, held_out, said)

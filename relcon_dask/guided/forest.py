@@ -75,7 +75,7 @@ def grow_forest(
 
 
 def split_gains(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each row of (candidates, rows) `values`, the nats that its best cut says of `labels`."""
+    """For each row of (candidates, rows) `values`, the nats that its two best cuts say of `labels`."""
     order = np.argsort(values, axis=1)
     ordered = np.take_along_axis(values, order, axis=1)
     ranks = np.cumsum(np.diff(ordered, axis=1, prepend=ordered[:, :1]) > 0, axis=1)
@@ -83,10 +83,20 @@ def split_gains(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _gains(ranks: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    gains, left, xlogx = np.empty(len(ranks)), np.empty_like(counts), _xlogx(ranks.shape[1])
+def _gains(ranks: np.ndarray, labels: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    n, gains = ranks.shape[1], np.empty(len(ranks))
+    counts, left, xlogx = np.empty_like(whole), np.empty_like(whole), _xlogx(n)
     for i in range(len(ranks)):
-        gains[i] = _best_cut(ranks[i], labels[i], ranks.shape[1], counts, left, xlogx)[0]
+        first, at = _best_cut(ranks[i], labels[i], n, whole, left, xlogx)
+        second = 0.0
+        for start, stop in ((0, at + 1), (at + 1, n)):
+            for k in range(len(counts)):
+                counts[k] = 0
+            for j in range(start, stop):
+                counts[labels[i, j]] += 1
+            side = _best_cut(ranks[i, start:], labels[i, start:], stop - start, counts, left, xlogx)
+            second = max(second, side[0])
+        gains[i] = first + second
     return gains
 
 

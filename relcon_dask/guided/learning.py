@@ -19,6 +19,7 @@ from relcon_dask.guided.likelihood import (
 from relcon_dask.guided.scaling import Scaled
 
 FOLDS = 4
+LEAK = 0.2
 CHANGE = 3.0  # nats that each change to the plain metric must gain
 STIFFNESS = 4.0  # nats for a unit of squared change in the linear map
 KEPT_SPREAD = 0.9  # of a wide table, on its principal axes
@@ -83,7 +84,7 @@ def learn(tables: list[Scaled], triplets: Triplets) -> Learned:
     if table is plain and not np.ptp(importance):
         return learned
     rival_score, rival = mapped(table, importance, optimism)
-    return rival if rival_score > score + CHANGE else learned
+    return rival._replace(optimism=rival.optimism + CHANGE) if rival_score > score + CHANGE else learned
 
 
 def _best(
@@ -110,9 +111,10 @@ def _best(
         ):
             lengths[:, test] = sides(option, test)
     scores = np.array([score(lengths) for lengths in held_out])
-    best = int(np.argmax(scores - CHANGE * (np.arange(len(scores)) > 0)))
-    optimism = max(score(sides(fitted[best], everyone)) - scores[best], 0)
-    return scores[best] - CHANGE * (best > 0), optimism, fitted[best]
+    optimism = np.maximum([score(sides(option, everyone)) for option in fitted] - scores, 0)
+    optimism[0] = 0
+    best = int(np.argmax(scores := scores - CHANGE * (np.arange(len(scores)) > 0) - LEAK * optimism))
+    return scores[best], optimism[best], fitted[best]
 
 
 def _weigh_columns(values: np.ndarray, triplets: Triplets) -> tuple[float, float, np.ndarray]:

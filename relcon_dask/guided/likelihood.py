@@ -23,6 +23,7 @@ NO_ROW = -1  # the c of a pair, which shares a segment with no row
 
 SLIP = 0.05  # the share of answers that are expected to be given at random
 SLIP_WEIGHT = 10  # in answers: what that expectation counts for
+FORCED = 6.0  # nats against taking plain triplets as forced answers
 FINENESS = 0.04  # nats for each forced answer, and each nat of the segments' entropy
 _SLIPS = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 _SHARPNESS = np.array([0.5, 1.5, 4, 12, 100])
@@ -202,10 +203,10 @@ def fit_comparisons(
     return Fit(log_odds, (1 - slip) * tables[option] + slip)
 
 
-def fineness_price(evidence: Evidence, share: np.ndarray) -> float:
+def forced_price(evidence: Evidence, share: np.ndarray) -> float:
     """Forced answers go by distance, which ever finer segments follow ever better. So those pay."""
     answers = evidence.forced * (evidence.kinds == ODD_ONE_OUT).sum()
-    return FINENESS * answers * float(entr(share).sum())
+    return FORCED * bool(answers) + FINENESS * answers * float(entr(share).sum())
 
 
 def examples_log_odds(cells: np.ndarray, names: np.ndarray) -> float:

@@ -57,7 +57,7 @@ class Judge:
     def of_facts(self, facts: np.ndarray, mass: np.ndarray, reading: str) -> float:
         """The comparisons' log-odds, for clusters of this `mass`."""
         evidence, known = self.readings[reading], (facts[:, :5], facts[:, 5:8], facts[:, 8:].T)
-        price = likelihood.fineness_price(evidence, mass / mass.sum())
+        price = likelihood.forced_price(evidence, mass / mass.sum())
         return likelihood.fit_comparisons(evidence, *known, self.sides).log_odds - price
 
     def of_rows(self, labels: np.ndarray, reading: str) -> float:
@@ -83,7 +83,8 @@ def levels(
     """
     sample, evidence = judge.sample, judge.evidence
     groups, total, leaves = sample.groups, len(evidence.rows), len(sample.groups.ids)
-    moments = groups.moments if judge.by_distance else groups.moments[:, :1]
+    moments = membership(sample.group, leaves) @ judge.row_moments
+    moments = moments if judge.by_distance else moments[:, :1]
     allowed = np.arange(min(2, leaves), min(max(3 * leaves // 4, 12), leaves) + 1)
     if n_clusters:
         allowed = allowed[allowed >= n_clusters] if evidence.n_names else allowed[:0]
@@ -129,10 +130,10 @@ def levels(
     return found
 
 
-OPTIMISM = 0.85
+OPTIMISM = 0.7
 
 
-def rules(judge: Judge, n_clusters: int | None) -> list[Partition]:
+def rules(judge: Judge, n_clusters: int | None, optimism: float) -> list[Partition]:
     """The partition after each rule. Rules are grown under one reading, and scored under each."""
     sample, evidence = judge.sample, judge.evidence
     if not len(evidence.rows) or not sample.view.values.shape[1]:
@@ -144,7 +145,7 @@ def rules(judge: Judge, n_clusters: int | None) -> list[Partition]:
         odds[np.ix_(evidence.kinds == ODD_ONE_OUT, [ABC, APART])] = 1
     return [
         Partition(
-            labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price
+            labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price - optimism * judge.readings[reading].forced
         )
         for labels, price in grow_rules(sample.ranks[0], sample.mass, evidence, odds)
         for reading in judge.readings

@@ -19,7 +19,7 @@ RIDGE = 0.2
 _KERNEL_SCALE = 8.0  # puts a kernel machine's outputs, from 0 to 1, on the scale of log chances
 _EM_STEPS = 4
 # The share of a row's own point in the one that each kernel machine sees.
-KERNELS = {"smooth": RESTART, "rough": 1.0}
+KERNELS = {"smooth": RESTART, "rough": 0.6}
 # Trees, the share of the columns that a node tries, whether at random cuts, and a split's price.
 FORESTS = {"rules": (48, 0.7, False, 2.0), "forest": (96, 0.0, True, -0.5)}
 

@@ -21,7 +21,7 @@ class Linkage(NamedTuple):
 
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
-SHAPE = 4.0  # nats of prior for each factor of e in a level's gap
+SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
 FINE = 0.05  # what a nat of entropy adds to the gap: if no level is clear-cut, a fine one is taken
 
 
