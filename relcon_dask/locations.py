@@ -68,7 +68,8 @@ class Location:
         """The file system, with credentials from its usual places, and the path within it."""
         if "://" not in self.url:  # a local name may hold "::", which fsspec would take for a chain
             return fsspec.filesystem("file"), self.url
-        return fsspec.core.url_to_fs(self.url)
+        # A cached listing would hide what another process has written since.
+        return fsspec.core.url_to_fs(self.url, use_listings_cache=False)
 
     @contextmanager
     def explained(self, action: str = "read") -> Iterator[None]:

@@ -21,6 +21,7 @@ import zarr
 from services import free_ports, over_tmpfs, program, until
 
 from relcon_dask.cli.display import Console
+from relcon_dask.locations import Location
 from relcon_dask.store import Store, lock
 
 KEY, SECRET = "dummy-key-id", "dummy-secret-7f3a"
@@ -236,6 +237,26 @@ def test_a_writers_claim_is_seen_by_a_process_that_has_listed_the_store_before(s
         (tmp_path / "claimed").touch()
         assert reader.wait() == 0, reader.output
         assert reader.output == "[]\n['writer-0']\n"
+
+
+def _read_twice(url, steps):
+    def show():
+        files, folder = Location.of(url).resolve()
+        print([Location.of(f"s3://{name}").read() for name in files.ls(folder)], flush=True)
+
+    show()
+    until((steps / "written").exists)
+    show()
+
+
+def test_an_input_is_read_as_another_process_has_since_written_it(s3, tmp_path):
+    s3.files.pipe("bucket/parts/a.csv", b"1")
+    with processes.Process(_read_twice, "s3://bucket/parts", tmp_path, env=s3.env) as reader:
+        until(lambda: reader.output)
+        s3.files.pipe({"bucket/parts/a.csv": b"123", "bucket/parts/b.csv": b"4"})
+        (tmp_path / "written").touch()
+        assert reader.wait() == 0, reader.output
+        assert reader.output == "[b'1']\n[b'123', b'4']\n"
 
 
 def test_what_workers_cannot_see_is_refused_before_any_work(s3, scheduler, private):
