@@ -2,22 +2,25 @@
 
 import contextlib
 import logging
-import os
-import shutil
 import sys
 import threading
 import time
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from tqdm import tqdm
 
 from relcon_dask.progress import Progress, logger
 from relcon_dask.wording import count, duration
 
 _REDRAW = 0.1  # seconds between drawings of the live line
 _LOG_EVERY = 15  # seconds between a log's lines on the same stage
-_BAR = 24
+_BAR = "{desc:<11} [{bar:24}] {n:,} of {total:,} tasks"
+_ROUNDS = "{desc:<11} round {n:,}"
+_STYLE: dict[str, Any] = {"ascii": " #", "leave": False, "miniters": 0, "dynamic_ncols": True}
 _SIZES = 12
+
+tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a signal's quick exit would leak
 
 
 class _Notes(logging.Handler):
@@ -34,10 +37,9 @@ class Console(Progress):
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
-        self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._lock = threading.Lock()
-        self._stage = self._line = ""
-        self._shown_at = 0.0
+        self._live = sys.stderr.isatty()
+        self._bar: tqdm | None = None
+        self._stage, self._logged_at = "", 0.0
         self._notes = _Notes(self)
 
     def __enter__(self) -> Self:
@@ -46,29 +48,28 @@ class Console(Progress):
 
     def __exit__(self, *_: object) -> None:
         logger.removeHandler(self._notes)
-        self._draw("")
+        self._close_bar()
 
     def start(self, stage: str) -> None:
         if stage == self._stage:
             return
-        self._stage, self._shown_at = stage, time.monotonic()
-        if self._live:
-            self._draw(f"{stage:<11} ...")
-        else:
+        self._stage, self._logged_at = stage, time.monotonic()
+        if not self._live:
             self.say(f"{stage:<11} started")
+        elif not self._quiet:
+            self._close_bar()
+            self._bar = tqdm(desc=stage, bar_format="{desc:<11} ...", mininterval=_REDRAW, **_STYLE)
 
     def advance(self, stage: str, done: int, total: int | None) -> None:
-        if time.monotonic() - self._shown_at < (_REDRAW if self._live else _LOG_EVERY):
-            return
-        self._shown_at = time.monotonic()
-        if self._live:
-            bar = f"[{'#' * (_BAR * done // total):<{_BAR}}] " if total else ""
-            self._draw(f"{stage:<11} {bar}{steps(done, total)}")
-        else:
+        if (bar := self._bar) is not None:
+            bar.total, bar.bar_format = total, _BAR if total else _ROUNDS
+            bar.update(done - bar.n)
+        elif not self._live and time.monotonic() - self._logged_at >= _LOG_EVERY:
+            self._logged_at = time.monotonic()
             self.say(f"{stage:<11} {steps(done, total)}")
 
     def finish(self, stage: str, seconds: float, outcome: str) -> None:
-        self._draw("")
+        self._close_bar()
         self.say(f"{stage:<11} {outcome} in {duration(seconds)}")
 
     def note(self, text: str) -> None:
@@ -79,20 +80,14 @@ class Console(Progress):
             self._print(text)
 
     def _print(self, text: str) -> None:
-        if self._live:
-            self._write(f"\r\x1b[K{text}\n{self._line}")
-        else:
-            self._write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {text}\n")
+        date = "" if self._live else time.strftime("%Y-%m-%d %H:%M:%S  ")
+        with contextlib.suppress(OSError):  # a lost log is no reason to lose the run
+            tqdm.write(f"{date}{text}\n", sys.stderr, end="")
 
-    def _draw(self, line: str) -> None:
-        if self._live and not self._quiet:
-            self._line = line[: shutil.get_terminal_size().columns - 1]
-            self._write(f"\r\x1b[K{self._line}")
-
-    def _write(self, text: str) -> None:
-        with self._lock, contextlib.suppress(OSError):  # a lost log is no reason to lose the run
-            sys.stderr.write(text)
-            sys.stderr.flush()
+    def _close_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
 
 
 def steps(done: int, total: int | None) -> str:

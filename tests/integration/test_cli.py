@@ -86,7 +86,6 @@ def test_a_terminal_gets_a_live_line(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("relcon_dask.cli.display._REDRAW", 0)
     with Console() as console:
         console.start("kernel")
@@ -94,9 +93,9 @@ def test_a_terminal_gets_a_live_line(monkeypatch):
         console.finish("kernel", 2.0, "computed")
         console.start("eigenpairs")
         console.advance("eigenpairs", 7, None)
-    drawn = terminal.getvalue().split("\r\x1b[K")
+    drawn = [line.strip(" ") for line in terminal.getvalue().split("\r")]
     assert "kernel      [############            ] 1 of 2 tasks" in drawn
-    assert drawn[-2:] == ["eigenpairs  round 7", ""]
+    assert drawn[-3:] == ["eigenpairs  round 7", "", ""]
     assert [line for line in drawn if "\n" in line] == ["kernel      computed in 2.0 s\n"]
 
 
