@@ -35,5 +35,5 @@ def cut(run: Run, n_clusters: int) -> np.ndarray:
             )
         labels = tree.leaves_cut(merges, n_clusters)[run.by_row("fragments", "fragment")[~noise]]
     found = np.full(len(noise), -1)
-    found[~noise] = numbers_by_size(np.bincount(labels))[labels]
+    found[~noise] = numbers_by_size(labels, n_clusters)[labels]
     return found

@@ -30,7 +30,9 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     weights = np.zeros(rows.shape[1])
     weights[columns] = share / share.sum()
 
-    ruled = _for_rules(table, projection.any(axis=1), np.bincount(groups)[groups[columns]], triplets)
+    ruled = _for_rules(
+        table, projection.any(axis=1), np.bincount(groups)[groups[columns]], triplets
+    )
     kept = ruled | projection.any(axis=1)
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
     donors = np.where(
@@ -52,7 +54,9 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     )
 
 
-def _for_rules(table: Scaled, weighed: np.ndarray, widths: np.ndarray, triplets: Triplets) -> np.ndarray:
+def _for_rules(
+    table: Scaled, weighed: np.ndarray, widths: np.ndarray, triplets: Triplets
+) -> np.ndarray:
     """Flags for the columns that rules may ask about: all, or of too many, the most telling.
 
     One pixel or one axis of an embedding makes no rule, unless the metric has singled it out.
@@ -60,8 +64,14 @@ def _for_rules(table: Scaled, weighed: np.ndarray, widths: np.ndarray, triplets:
     if len(weighed) <= MAX_RULED:
         return np.ones(len(weighed), bool)
     values = table.values
-    two_valued = ((values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)).all(axis=0)
-    fit = two_valued | (weighed & (weighed.sum() <= MAX_RULED)) | ((table.scaling != "given") & (widths == 1))
+    two_valued = (
+        (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
+    ).all(axis=0)
+    fit = (
+        two_valued
+        | (weighed & (weighed.sum() <= MAX_RULED))
+        | ((table.scaling != "given") & (widths == 1))
+    )
     merit = telling(values, triplets) if len(triplets.rows) else values.var(axis=0)
     fit[np.lexsort([-merit, ~fit])[MAX_RULED:]] = False
     return fit

@@ -21,12 +21,12 @@ from relcon_dask.guided.tree import Tree
 
 # Each expert's expected weight: if the segments have no names, and if they have.
 EXPERTS = {
-    "start": (1.0, 0.3),
+    "start": (0.6, 0.3),
     "gaussians": (0.5, 0.0),
-    "smooth": (0.0, 0.3),
-    "rough": (0.0, 0.3),
+    "smooth": (0.2, 0.3),
+    "rough": (0.2, 0.3),
     "rules": (0.0, 0.3),
-    "forest": (0.0, 0.3),
+    "forest": (0.2, 0.3),
 }
 _QUICK = "gaussians", "smooth", "rough"
 _LEVELS = 5  # the most levels that are tried as starts
@@ -65,8 +65,9 @@ def fit(
     def begin(partition: Partition, given: Evidence = evidence) -> Fitted:
         return fitter.begin(start_from(judge, partition, given, n_clusters))
 
-    levels = _best_first(partitions.levels(judge, trees, n_clusters, optimism))
-    ruled = _best_first(partitions.rules(judge, n_clusters, optimism))[:1]
+    proposed = _best_first(partitions.propose(judge, trees, n_clusters, optimism))
+    levels = [each for each in proposed if each.tree is not None]
+    ruled = [each for each in proposed if each.tree is None][:1]
     least = max(each.score for each in levels[:1] + ruled) - _REACH * len(evidence) - 10
     levels = [each for each in levels[: _LEVELS if compared else 1] if each.score > least]
     found = [begin(each) for each in levels]
@@ -74,12 +75,13 @@ def fit(
         found = [fitter.improve(each, _QUICK) for each in found]
         found = [max(found, key=lambda each: each.score)]
     found += [begin(each) for each in ruled if each.score > least]
-    piles = with_piles(evidence, len(sample.mass))
-    most_in_piles = len(piles.examples) > max(len(evidence.examples), len(evidence.named) / 2)
-    if most_in_piles and 1 < piles.n_names <= (n_clusters or piles.n_names):
-        level = _best_first(partitions.levels(Judge(sample, {"": piles}), trees, n_clusters, 0))[0]
-        reading = max(found, key=lambda each: each.score).start.partition.reading
-        found.append(begin(level._replace(reading=reading, prior=-optimism), piles))
+    reading = max(found, key=lambda each: each.score).start.partition.reading
+    if compared and not judge.readings[reading].forced:  # a forced pair need not belong together
+        piles = with_piles(evidence, len(sample.mass))
+        most_in_piles = len(piles.examples) > max(len(evidence.examples), len(evidence.named) / 2)
+        if most_in_piles and 1 < piles.n_names <= (n_clusters or piles.n_names):
+            level = _best_first(partitions.levels(Judge(sample, {"": piles}), trees, n_clusters))[0]
+            found.append(begin(level._replace(reading=reading, prior=-optimism), piles))
     found = [fitter.improve(each) for each in found]
     best = max(found, key=lambda each: each.score)
     best = fitter.improve(best) if compared else best
@@ -89,10 +91,12 @@ def fit(
 
 
 def _best_first(found: list[Partition]) -> list[Partition]:
-    """The best partition with each number of cells, under each reading."""
-    best: dict[tuple[int, str], Partition] = {}
+    """The best level and the best rules with each number of cells, under each reading."""
+    best: dict[tuple[int, str, bool], Partition] = {}
     for partition in sorted(found, key=lambda each: -each.score):
-        best.setdefault((partition.labels.max(), partition.reading), partition)
+        best.setdefault(
+            (partition.labels.max(), partition.reading, partition.tree is None), partition
+        )
     return list(best.values())
 
 
@@ -159,8 +163,5 @@ class _Fitter:
             for _ in range(2):
                 messages, patterns = propagate(prior, answers.rows, found.table, answers.weights)
                 found = likelihood.fit_comparisons(evidence, patterns, *facts)
-            said, score = (
-                said * messages,
-                score + found.log_odds - likelihood.forced_price(evidence, share),
-            )
+            said, score = said * messages, score + found.log_odds
         return Fitted(model, start, score, chances, held_out, said)

@@ -84,7 +84,11 @@ def learn(tables: list[Scaled], triplets: Triplets) -> Learned:
     if table is plain and not np.ptp(importance):
         return learned
     rival_score, rival = mapped(table, importance, optimism)
-    return rival._replace(optimism=rival.optimism + CHANGE) if rival_score > score + CHANGE else learned
+    return (
+        rival._replace(optimism=rival.optimism + CHANGE)
+        if rival_score > score + CHANGE
+        else learned
+    )
 
 
 def _best(
@@ -113,7 +117,9 @@ def _best(
     scores = np.array([score(lengths) for lengths in held_out])
     optimism = np.maximum([score(sides(option, everyone)) for option in fitted] - scores, 0)
     optimism[0] = 0
-    best = int(np.argmax(scores := scores - CHANGE * (np.arange(len(scores)) > 0) - LEAK * optimism))
+    best = int(
+        np.argmax(scores := scores - CHANGE * (np.arange(len(scores)) > 0) - LEAK * optimism)
+    )
     return scores[best], optimism[best], fitted[best]
 
 

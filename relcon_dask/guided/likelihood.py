@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import entr, gammaln
+from scipy.special import gammaln
 
 from relcon_dask.params import Answers, Manner
 
@@ -23,8 +23,6 @@ NO_ROW = -1  # the c of a pair, which shares a segment with no row
 
 SLIP = 0.05  # the share of answers that are expected to be given at random
 SLIP_WEIGHT = 10  # in answers: what that expectation counts for
-FORCED = 6.0  # nats against taking plain triplets as forced answers
-FINENESS = 0.04  # nats for each forced answer, and each nat of the segments' entropy
 _SLIPS = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 _SHARPNESS = np.array([0.5, 1.5, 4, 12, 100])
 _DETAIL = np.array([1e-4, 0.1])
@@ -201,12 +199,6 @@ def fit_comparisons(
         tables = np.where((kinds == ODD_ONE_OUT)[:, None], forced.reshape(-1, len(kinds), 5), table)
     log_odds, option, slip = with_slips(np.einsum("otp,tp->ot", tables, chances), evidence.weights)
     return Fit(log_odds, (1 - slip) * tables[option] + slip)
-
-
-def forced_price(evidence: Evidence, share: np.ndarray) -> float:
-    """Forced answers go by distance, which ever finer segments follow ever better. So those pay."""
-    answers = evidence.forced * (evidence.kinds == ODD_ONE_OUT).sum()
-    return FORCED * bool(answers) + FINENESS * answers * float(entr(share).sum())
 
 
 def examples_log_odds(cells: np.ndarray, names: np.ndarray) -> float:

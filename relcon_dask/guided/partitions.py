@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from relcon_dask.guided import likelihood
 from relcon_dask.guided.fragments import membership
@@ -14,6 +15,9 @@ from relcon_dask.guided.rules import grow_rules
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between
 
+OPTIMISM = 0.6  # the share of its edge over held-out answers that a voted tree gives back
+FORCED = 6.0  # nats against taking triplets as forced answers
+MODULARITY, FINENESS = 2.0, 0.55  # in nats, times the root of the number of forced answers
 _LEVEL_RATIO = 1.15
 
 
@@ -54,16 +58,14 @@ class Judge:
             facts[:, 8:] = likelihood.side_lengths(centres, labels[rows]).T
         return facts
 
-    def of_facts(self, facts: np.ndarray, mass: np.ndarray, reading: str) -> float:
-        """The comparisons' log-odds, for clusters of this `mass`."""
-        evidence, known = self.readings[reading], (facts[:, :5], facts[:, 5:8], facts[:, 8:].T)
-        price = likelihood.forced_price(evidence, mass / mass.sum())
-        return likelihood.fit_comparisons(evidence, *known, self.sides).log_odds - price
+    def of_facts(self, facts: np.ndarray, reading: str) -> float:
+        """The comparisons' log-odds."""
+        known = facts[:, :5], facts[:, 5:8], facts[:, 8:].T
+        return likelihood.fit_comparisons(self.readings[reading], *known, self.sides).log_odds
 
     def of_rows(self, labels: np.ndarray, reading: str) -> float:
         """The same, for any labels of the sample's rows."""
-        moments = membership(labels) @ self.row_moments
-        return self.of_facts(self.facts(labels, moments), moments[:, 0], reading)
+        return self.of_facts(self.facts(labels, membership(labels) @ self.row_moments), reading)
 
     def of_names(self, labels: np.ndarray) -> float:
         return likelihood.examples_log_odds(labels[self.evidence.examples], self.evidence.names)
@@ -74,9 +76,39 @@ class Judge:
         return np.c_[mass, mass, mass * self.sample.view.points]
 
 
-def levels(
+def propose(
     judge: Judge, trees: list[Tree], n_clusters: int | None, optimism: float
 ) -> list[Partition]:
+    """Levels and rules. Whatever goes by the metric's distances pays its `optimism`."""
+    found = levels(judge, trees, n_clusters) + rules(judge, n_clusters)
+    forced = np.array([judge.readings[each.reading].forced for each in found])
+    prices = optimism * (forced | [each.tree is not None for each in found])
+    if forced.any():
+        scale = np.sqrt((judge.readings[found[forced.argmax()].reading].kinds == ODD_ONE_OUT).sum())
+        natural = scale * np.array(
+            [_naturalness(judge.sample, found[i]) for i in np.flatnonzero(forced)]
+        )
+        prices[forced] += FORCED + natural.max() - natural
+    return [
+        each._replace(prior=each.prior - price) for each, price in zip(found, prices, strict=True)
+    ]
+
+
+def _naturalness(sample: Sample, partition: Partition) -> float:
+    """Forced answers go by distance, which holds at any level. So the level is left to the graph:
+    its modularity, less a price for the segments' entropy.
+    """
+    labels, links = partition.of_rows(sample), sample.groups.links
+    of_group = partition.labels
+    if partition.tree is None:
+        of_group = (membership(sample.group, links.shape[0]) @ membership(labels).T).argmax(axis=1)
+    source, total = np.repeat(of_group, np.diff(links.indptr)), links.data.sum()
+    volume = np.bincount(source, links.data) / total
+    modularity = links.data @ (source == of_group[links.indices]) / total - volume @ volume
+    return MODULARITY * modularity - FINENESS * entr(np.bincount(labels, sample.mass)).sum()
+
+
+def levels(judge: Judge, trees: list[Tree], n_clusters: int | None) -> list[Partition]:
     """Levels of the `trees`, and of trees in which the comparisons have voted.
 
     Each comparison is then scored by a tree that was grown without it.
@@ -90,7 +122,7 @@ def levels(
         allowed = allowed[allowed >= n_clusters] if evidence.n_names else allowed[:0]
         allowed = np.union1d(allowed, [min(n_clusters, leaves)]).astype(np.int64)
     spaced = np.rint(_LEVEL_RATIO ** np.arange(80 * bool(len(evidence))))
-    top = max(tree.prior[allowed].max() for tree in trees) + optimism
+    top = max(tree.prior[allowed].max() for tree in trees)
 
     def voted(linkage: Linkage, these: np.ndarray) -> Tree:
         kept = np.r_[these, np.zeros(len(evidence.examples), bool)]
@@ -116,8 +148,8 @@ def levels(
                     cuts[i][sample.group], membership(cuts[i]) @ moments, these
                 )
             for reading in judge.readings:
-                own = judge.of_facts(seen, sums[:, 0], reading)
-                owed = max(own - judge.of_facts(unseen, sums[:, 0], reading), 0) if others else 0
+                own = judge.of_facts(seen, reading)
+                owed = max(own - judge.of_facts(unseen, reading), 0) if others else 0
                 yield Partition(
                     cut, tree, reading, own + judge.of_names(labels), prior - OPTIMISM * owed
                 )
@@ -130,10 +162,7 @@ def levels(
     return found
 
 
-OPTIMISM = 0.7
-
-
-def rules(judge: Judge, n_clusters: int | None, optimism: float) -> list[Partition]:
+def rules(judge: Judge, n_clusters: int | None) -> list[Partition]:
     """The partition after each rule. Rules are grown under one reading, and scored under each."""
     sample, evidence = judge.sample, judge.evidence
     if not len(evidence.rows) or not sample.view.values.shape[1]:
@@ -145,7 +174,7 @@ def rules(judge: Judge, n_clusters: int | None, optimism: float) -> list[Partiti
         odds[np.ix_(evidence.kinds == ODD_ONE_OUT, [ABC, APART])] = 1
     return [
         Partition(
-            labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price - optimism * judge.readings[reading].forced
+            labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price
         )
         for labels, price in grow_rules(sample.ranks[0], sample.mass, evidence, odds)
         for reading in judge.readings

@@ -103,8 +103,7 @@ def label_rows(
     work.each(_label_block, labeller(geometry, model, exact), writes=writes, own=scan.rereads())
     found = Assignment(*(array.read() for array in writes))
     _settle(found, scan.hashes[:, 0], sampled, model, answers)
-    sizes = np.bincount(found.segments, minlength=model.number("count"))
-    numbers = numbers_by_size(sizes)
+    numbers = numbers_by_size(found.segments, model.number("count"))
     work.keep(numbers=numbers)
     work.put_long("cluster", final_labels(found, numbers, outliers))
     work.put_long("strength", found.strengths)
@@ -144,9 +143,11 @@ def _settle(
         found.strengths[named] = np.where(found.outliers[named], found.strengths[named], strengths)
 
 
-def numbers_by_size(sizes: np.ndarray) -> np.ndarray:
-    """The number that users see for each segment: 0 for the largest."""
-    return np.argsort(np.argsort(-sizes, kind="stable"))
+def numbers_by_size(segments: np.ndarray, count: int) -> np.ndarray:
+    """The number that users see for each segment: 0 for the largest, and of equals, the first."""
+    first = np.full(count, len(segments))
+    first[segments[::-1]] = np.arange(len(segments))[::-1]
+    return np.argsort(np.lexsort([first, -np.bincount(segments, minlength=count)]))
 
 
 def final_labels(assigned: Assignment, numbers: np.ndarray, outliers: bool) -> np.ndarray:
