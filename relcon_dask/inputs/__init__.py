@@ -20,10 +20,7 @@ from relcon_dask.inputs.sheets import write_labels, write_sheet
 from relcon_dask.inputs.sources import open_table
 from relcon_dask.inputs.table import RowBlock, Table
 
-Block = RowBlock
-
 __all__ = [
-    "Block",
     "Encoding",
     "Origins",
     "RowBlock",

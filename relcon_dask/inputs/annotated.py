@@ -1,16 +1,15 @@
 """AnnData objects and .h5ad files: the matrix X, with names for its rows and columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
 from scipy import sparse
 
-from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import arrays
+from relcon_dask.inputs.array_files import StoredRows, csr_rows
+from relcon_dask.inputs.arrays import from_memory, from_stored
 from relcon_dask.inputs.options import Options
 from relcon_dask.inputs.table import Table
 from relcon_dask.locations import Location
@@ -22,10 +21,8 @@ def from_anndata(data: Any, options: Options) -> Table:
         return open_h5ad(Location.of(data.filename), options)
     if data.X is None:
         raise InputError("The AnnData object has no X. Pass one of its layers, or an obsm entry.")
-    names, options = _given(list(data.var_names)), _without_ids(options)
-    if isinstance(data.X, da.Array):
-        return _with_ids(arrays.from_dask(data.X, options, names), list(data.obs_names))
-    return _with_ids(arrays.from_memory(data.X, options, "X", names), list(data.obs_names))
+    table = from_memory(data.X, _without_ids(options), "X", _given(list(data.var_names)))
+    return _with_ids(table, list(data.obs_names))
 
 
 def _given(names: list[str]) -> list[str] | None:
@@ -46,27 +43,11 @@ def _with_ids(table: Table, names: list[str]) -> Table:
     return replace(table, ids=np.array(names, str), notes=notes, encoding=encoding)
 
 
-@dataclass(frozen=True)
-class MatrixRows:
-    """The X of a file, which reads just the rows that it is sliced for."""
+def _read(location: Location, name: str, start: int, stop: int) -> np.ndarray:
+    import h5py
 
-    location: Location
-    shape: Sequence[int]
-    dtype: np.dtype
-    is_sparse: bool
-
-    def __getitem__(self, rows: slice) -> Any:
-        import h5py
-
-        with self.location.open() as handle, h5py.File(handle) as file:
-            x = file["X"]
-            if not self.is_sparse:
-                return x[rows]
-            edges = x["indptr"][rows.start : rows.stop + 1]
-            stored = (x[name][edges[0] : edges[-1]] for name in ("data", "indices"))
-            block = sparse.csr_array((*stored, edges - edges[0]), (len(edges) - 1, self.shape[1]))
-            block.check_format()
-            return block
+    with location.open() as handle, h5py.File(handle) as file:
+        return file[f"X/{name}"][start:stop]
 
 
 def open_h5ad(location: Location, options: Options) -> Table:
@@ -83,14 +64,12 @@ def open_h5ad(location: Location, options: Options) -> Table:
         labels = [each["values"] if isinstance(each, h5py.Group) else each for each in labels]
         ids, names = (each.asstr()[:].tolist() for each in labels)
         x, shape = file["X"], (len(ids), len(names))
-        stored = x["data"] if isinstance(x, h5py.Group) else x
-        matrix: Any = MatrixRows(location, shape, stored.dtype, stored is not x)
+        stored, read = x, partial(_read, location, "")
+        if isinstance(x, h5py.Group):
+            stored, read = x["data"], partial(csr_rows, partial(_read, location), len(names))
         if x.attrs.get("encoding-type") == "csc_matrix":
             matrix = sparse.csc_array((stored[:], x["indices"][:], x["indptr"][:]), shape)
             matrix.check_format()
-        elif stored.nbytes <= locations.SMALL_BYTES:
-            matrix = matrix[0 : shape[0]]
-    if isinstance(matrix, MatrixRows):
-        table = arrays.from_stored(matrix, options, name, [location.url], _given(names))
-        return _with_ids(table, ids)
-    return _with_ids(arrays.from_memory(matrix, options, name, _given(names)), ids)
+            return _with_ids(from_memory(matrix, options, name, _given(names)), ids)
+        rows = StoredRows(read, shape, stored.dtype, stored.nbytes, stored is not x)
+    return _with_ids(from_stored(rows, options, name, location.url, _given(names)), ids)

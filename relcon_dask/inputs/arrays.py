@@ -1,6 +1,6 @@
 """Tables from arrays of numbers: NumPy, SciPy sparse, Dask, and those that are read in slices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,20 +11,24 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from relcon_dask import locations
 from relcon_dask.errors import InputError
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.medians import medians, sketch
 from relcon_dask.inputs.options import Options, made_up_names, pick_columns
 from relcon_dask.inputs.parts import PART_CELLS, computed, task
 from relcon_dask.inputs.table import RowBlock, Table, spans
+from relcon_dask.locations import Location
 from relcon_dask.wording import count, listed
 
 
 def from_memory(
     source: Any, options: Options, name: str = "X", names: Sequence[str] | None = None
 ) -> Table:
-    """A table from anything that scikit-learn takes as an array. It is checked at once."""
-    if not (isinstance(source, np.ndarray) and _is_plain(source) and type(source) is not np.matrix):
+    """A table from a Dask array, or from anything that scikit-learn takes as an array."""
+    if isinstance(source, da.Array):
+        source = source.copy().compute_chunk_sizes() if np.isnan(source.shape).any() else source
+    elif not isinstance(source, np.ndarray) or not _is_plain(source) or type(source) is np.matrix:
         try:
             source = np.ma.filled(source, np.nan) if np.ma.isMaskedArray(source) else source
             source = check_array(source, accept_sparse="csr", ensure_all_finite=False)
@@ -32,73 +36,62 @@ def from_memory(
                 source = source.astype(np.float64)
         except ValueError as error:
             raise InputError(f"{name}: {error}") from error
-    is_sparse, n_rows = sparse.issparse(source), source.shape[0]
-
-    def pieces(max_rows: int) -> list[Any]:
-        return [(a, b, source[a:b]) for a, b in spans([n_rows], max_rows)]
-
-    table = _table(source, options, name, names, pieces, source.__getitem__, is_sparse, True)
-    if is_sparse:
-        return replace(table, held_bytes=source.data.nbytes + source.indices.nbytes)
-    return replace(table, held_bytes=0 if isinstance(source, np.memmap) else source.nbytes)
+    is_lazy = isinstance(source, da.Array)
+    is_sparse = sparse.issparse(da.utils.meta_from_array(source) if is_lazy else source)
+    table = _table(source, options, name, names, is_sparse)
+    if is_lazy or isinstance(source, np.memmap):
+        return table
+    buffers = [source.data, source.indices] if is_sparse else [source]
+    return replace(table, held_bytes=sum(each.nbytes for each in buffers))
 
 
 def from_stored(
-    array: Any, options: Options, name: str, paths: list[str], names: Sequence[str] | None = None
+    array: Any, options: Options, name: str, url: str | None, names: Sequence[str] | None = None
 ) -> Table:
-    """A table from an array that workers slice for themselves. Blocks are checked when read."""
+    """A table from an array that is read in slices: by the workers, unless it is small."""
     _check_shape(array, name)
-    n_rows, chunk = array.shape[0], getattr(array, "chunks", array.shape)[0]
-    sizes = np.diff(np.r_[0:n_rows:chunk, n_rows]).tolist()
+    n_rows = array.shape[0]
+    if array.nbytes <= locations.SMALL_BYTES:
+        return from_memory(_slice(array, 0, n_rows, name), options, name, names)
+    table = _table(array, options, name, names, getattr(array, "is_sparse", False))
+    chunk_rows = min(array.chunks[0], n_rows) if hasattr(array, "chunks") else 0
+    return replace(table, paths=[url] if url else [], chunk_rows=chunk_rows)
 
-    def pieces(max_rows: int) -> list[Any]:
-        return [(a, b, task(_slice, array, a, b, name)) for a, b in spans(sizes, max_rows)]
 
-    def take(rows: np.ndarray) -> Any:
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-        found = [_slice(array, int(run[0]), int(run[-1]) + 1, name) for run in runs]
-        return (sparse.vstack if sparse.issparse(found[0]) else np.vstack)(found)
-
-    is_sparse = getattr(array, "is_sparse", False)
-    table = _table(array, options, name, names, pieces, take, is_sparse, False)
-    return replace(table, paths=paths, chunk_rows=min(chunk, n_rows) * hasattr(array, "chunks"))
+def _is_held(array: Any) -> bool:
+    return isinstance(array, np.ndarray) or sparse.issparse(array)
 
 
 def _slice(array: Any, start: int, stop: int, name: str) -> Any:
-    try:
+    with Location("", f"rows {start} to {stop} of {name}").explained():
         return array[start:stop]
-    except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(f"{name}: cannot read rows {start} to {stop}: {error}") from error
 
 
-def from_dask(array: da.Array, options: Options, names: Sequence[str] | None = None) -> Table:
-    """A table from a Dask array, of NumPy or SciPy chunks. Blocks are checked when computed."""
-    if np.isnan(array.shape).any():
-        array = array.copy().compute_chunk_sizes()
-
-    def pieces(max_rows: int) -> list[Any]:
+def _pieces(array: Any, max_rows: int, name: str) -> list[tuple[int, int, Any]]:
+    """Each block's start and stop, and its rows or a task for them."""
+    if isinstance(array, da.Array):
         # Rechunking first keeps a tall, column-chunked array from ever being whole in one task.
         ranges = spans(array.chunks[0], max_rows)
         rows = array.rechunk((tuple(b - a for a, b in ranges), -1), method="tasks")
         return [(*span, part) for span, part in zip(ranges, rows.to_delayed().flat, strict=True)]
+    n_rows, chunk = array.shape[0], getattr(array, "chunks", array.shape)[0]
+    ranges = spans(np.diff(np.r_[0:n_rows:chunk, n_rows]).tolist(), max_rows)
+    read = _slice if _is_held(array) else partial(task, _slice)
+    return [(a, b, read(array, a, b, name)) for a, b in ranges]
 
-    is_sparse = sparse.issparse(da.utils.meta_from_array(array))
-    return _table(
-        array, options, "X", names, pieces, lambda r: array[r].compute(), is_sparse, False
-    )
+
+def _take(array: Any, rows: np.ndarray, name: str) -> Any:
+    if _is_held(array) or isinstance(array, da.Array):
+        return array[rows] if _is_held(array) else array[rows].compute()
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+    found = [_slice(array, int(run[0]), int(run[-1]) + 1, name) for run in runs]
+    return (sparse.vstack if sparse.issparse(found[0]) else np.vstack)(found)
 
 
 def _table(
-    array: Any,
-    options: Options,
-    name: str,
-    given_names: Sequence[str] | None,
-    pieces: Callable[[int], list[Any]],
-    take: Callable[[np.ndarray], Any],
-    is_sparse: bool,
-    held: bool,
+    array: Any, options: Options, name: str, given_names: Sequence[str] | None, is_sparse: bool
 ) -> Table:
-    """`pieces` gives (start, stop, rows or a task for them), with at most so many rows in each."""
+    """An array that the driver holds is checked at once, and any other as its blocks are read."""
     _check_shape(array, name)
     if options.id_column is not None:
         raise InputError(f"{name} is an array, which has no id column. Use a data frame or a CSV.")
@@ -115,9 +108,10 @@ def _table(
     clean = partial(_clean, keep=keep, name=name, imputes=options.missing == "impute")
 
     def cut(max_rows: int) -> list[RowBlock]:
-        return [RowBlock(a, b, task(clean, rows, start=a)) for a, b, rows in pieces(max_rows)]
+        pieces = _pieces(array, max_rows, name)
+        return [RowBlock(a, b, task(clean, rows, start=a)) for a, b, rows in pieces]
 
-    n_gaps = 0
+    n_gaps, held = 0, _is_held(array)
     if held or options.missing == "impute":
         step = n_rows if held and is_sparse else max(1, PART_CELLS // width)
         blocks = [block.data for block in cut(step)]
@@ -134,7 +128,7 @@ def _table(
         notes.append(f"Filled {count(n_gaps, 'NaN or infinite cell')} with the column's median.")
 
     def original(rows: np.ndarray, wanted: list[str]) -> pd.DataFrame:
-        found = _floats(take(rows), None)
+        found = _floats(_take(array, rows, name), None)
         return pd.DataFrame(_dense(found, pd.Index(names).get_indexer(wanted)), columns=wanted)
 
     table = Table(n_rows, encoding, cut, original, is_sparse=is_sparse, notes=notes, name=name)

@@ -58,23 +58,18 @@ def from_pandas(frame: Any, options: Options) -> Table:
     table = from_columns(Columns("X", names, pieces, named, held, notes=notes), options)
     if table.ids is not None or index.dtype.kind not in "iuf":
         return table
-    if held:
-        return replace(table, ambiguous_index=_first_label(frame) != 0)
     # Dask's readers number each partition from 0, which names no row; other indexes might.
-    runs = computed([task(_index_run, partition) for partition in frame.to_delayed()], held)
+    partitions = [frame] if held else frame.to_delayed()
+    runs = computed([task(_index_run, partition) for partition in partitions], held)
     starts, sizes = np.array([run for run in runs if run[1]]).T
     positions = (starts == 0).all() or (starts == np.cumsum(sizes) - sizes).all()
     return replace(table, ambiguous_index=not positions)
 
 
-def _first_label(frame: pd.DataFrame) -> float:
-    """Where the index starts if it counts up by one, and else NaN."""
-    index = frame.index.to_numpy()
-    return float(index[0]) if len(index) and (np.diff(index) == 1).all() else np.nan
-
-
 def _index_run(frame: pd.DataFrame) -> tuple[float, int]:
-    return _first_label(frame), len(frame)
+    """Where the index starts if it counts up by one, or else NaN; and its length."""
+    index = frame.index.to_numpy()
+    return float(index[0]) if len(index) and (np.diff(index) == 1).all() else np.nan, len(index)
 
 
 def _part(frame: pd.DataFrame, names: list[str]) -> Part:

@@ -2,13 +2,11 @@
 
 import json
 import re
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import json as arrow_json
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
@@ -37,16 +35,9 @@ def open_json(text: Text) -> Columns:
 
 
 def _parse(name: str, data: bytes, line: int) -> Parsed:
+    """Not by Arrow's reader, which wants one type in each column and names no line in errors."""
     rows = {line + i: row for i, row in enumerate(data.splitlines()) if row.strip()}
     _check_keys(data, len(rows), name)
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        reading = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-        # Arrow would recurse on deep nesting without a limit.
-        if all(row.count(b"{") + row.count(b"[") < 200 for row in rows.values()):
-            table = arrow_json.read_json(pa.BufferReader(data), reading)
-            if len(table) == len(rows):
-                return Parsed(_flat(table), list(rows))
-    # Arrow wants one type in each column, and its errors name no line.
     records = [_loaded(row, name, number) for number, row in rows.items()]
     return Parsed(_table(records, name), list(rows))
 
@@ -71,11 +62,7 @@ def _table(records: list[Any], name: str) -> pa.Table:
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f'{name} must hold JSON records, such as {{"age": 30, "plan": "gold"}}.')
     frame = pd.DataFrame(records, dtype=object)
-    return _flat(pa.table({key: to_arrow(column, key) for key, column in frame.items()}))
-
-
-def _flat(table: pa.Table) -> pa.Table:
-    """Nested records give columns such as "address.town"."""
-    while any(map(pa.types.is_struct, table.schema.types)):
+    table = pa.table({key: to_arrow(column, key) for key, column in frame.items()})
+    while any(map(pa.types.is_struct, table.schema.types)):  # to columns such as "address.town"
         table = table.flatten()
     return table

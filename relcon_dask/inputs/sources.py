@@ -5,7 +5,6 @@ from datetime import date
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 import pandas as pd
 import zarr
@@ -38,8 +37,6 @@ def open_table(source: Any, **settings: Any) -> Table:
         return _open_path(Location.of(source), options)
     if isinstance(source, zarr.Array):
         return array_files.from_zarr(source, options)
-    if isinstance(source, da.Array):
-        return arrays.from_dask(source, options)
     if hasattr(source, "obs_names") and hasattr(source, "X"):
         return annotated.from_anndata(source, options)
     if _holds_records(source):

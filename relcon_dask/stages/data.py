@@ -9,7 +9,7 @@ from scipy import sparse
 
 from relcon_dask.errors import InputError
 from relcon_dask.guided.sample import SAMPLE_ROWS
-from relcon_dask.inputs import Block, Table
+from relcon_dask.inputs import RowBlock, Table
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 from relcon_dask.params import Answers
 from relcon_dask.stages.work import Context, Work, stage
@@ -21,7 +21,7 @@ class Scan:
     """The input, after one pass over it. Its fingerprint is that of its values."""
 
     table: Table
-    blocks: list[Block]
+    blocks: list[RowBlock]
     hashes: np.ndarray
     fingerprint: str
     kept_rows: np.ndarray
