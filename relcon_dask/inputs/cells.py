@@ -38,7 +38,10 @@ _DATE = (
     r"(?P<third>\d{1,4})(?:[ T,]+(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))? ?"
     r"(?P<half>[ap]m)? ?(?:z|utc|(?P<zone_h>[+-]\d\d):?(?P<zone_m>\d\d)?)?)?$"
 )
-_DURATION = r"^(-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|-?\d+:\d\d(:[\d.]+)?|-?P[\d.WDT]+[\d.DHMS]*)$"
+_DURATION = (
+    r"^(-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|-?\d+:\d\d(:[\d.]+)?"
+    r"|-?P(\d+[WD]|(\d+D)?T([\d.]+[HMS])+))$"
+)
 _ITEMS = r"\s*[\d.e+-]+(?:[\s,;]+[\d.e+-]+)+[\s,]*"
 _VECTOR = (
     rf"(?i)^(?:\[{_ITEMS}\]|\{{{_ITEMS}\}}|\({_ITEMS}\)|(?:-?\d+\.[\de+-]+(?:[ ,;]+|$)){{3,}})$"
@@ -138,11 +141,21 @@ def _cast(text: pa.Array, *types: pa.DataType) -> np.ndarray | None:
     return None
 
 
+def all_match(text: pa.Array, pattern: str) -> bool:
+    """Whether every filled cell does. Where some don't, the first few usually show it."""
+    return not any(pc.match_substring_regex(own, pattern).false_count for own in (text[:64], text))
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells do."""
+    return flags(pc.match_substring_regex(text, pattern))
+
+
 def plain_numbers(text: pa.Array, decimal: str) -> np.ndarray | None:
     """The column at Arrow's speed, if every cell is a number with no ornament."""
     if decimal == ".":
         return _cast(text, pa.float64())
-    if any(pc.match_substring_regex(part, r"[^\d,eE+-]").true_count for part in (text[:64], text)):
+    if not all_match(text, r"^[+-]?\d*,?\d*([eE][+-]?\d+)?$"):
         return None
     return _cast(pc.replace_substring(text, ",", "."), pa.float64())
 
@@ -154,9 +167,9 @@ def plain_dates(text: pa.Array) -> np.ndarray | None:
 
 def _fields(text: pa.Array, pattern: str) -> tuple[np.ndarray, dict[str, pa.Array]]:
     """Which cells match, and their named groups."""
-    matches = pc.match_substring_regex(text, pattern).fill_null(False)
-    found = pc.extract_regex(text.filter(matches), pattern)
-    return flags(matches), {field.name: found.field(field.name) for field in found.type}
+    chosen = matches(text, pattern)
+    found = pc.extract_regex(text.filter(chosen), pattern)
+    return chosen, {field.name: found.field(field.name) for field in found.type}
 
 
 def flags(column: pa.Array) -> np.ndarray:
@@ -164,9 +177,9 @@ def flags(column: pa.Array) -> np.ndarray:
     return column.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def _spread(matches: np.ndarray, values: np.ndarray) -> np.ndarray:
-    found = np.full(len(matches), np.nan)
-    found[matches] = values
+def _spread(chosen: np.ndarray, values: np.ndarray) -> np.ndarray:
+    found = np.full(len(chosen), np.nan)
+    found[chosen] = values
     return found
 
 
@@ -176,14 +189,14 @@ def numbers(text: pa.Array, decimal: str, bounds: bool = False) -> np.ndarray:
         return plain
     text = rewrite(text, pc.invert(pc.string_is_ascii(text)), _usual_signs)
     text = pc.replace_substring_regex(text, _BOUND, "") if bounds else text
-    matches, got = _fields(text, _NUMBER[decimal])
+    chosen, got = _fields(text, _NUMBER[decimal])
     digits = pc.replace_substring_regex(got["digits"], "[ '’,.]".replace(decimal, ""), "")
     values = floats(pc.replace_substring(digits, ",", "."))
     values = values / np.where(flags(pc.not_equal(got["percent"], "")), 100, 1)
     signs = pc.binary_join_element_wise(got["before"], got["after"], "|")
     signs = pc.replace_substring_regex(signs, "[$€£¥ ]", "")
     factor = pc.index_in(signs, pa.array(["|", "+|", "-|", "|-", "(|)"])).fill_null(5)
-    return _spread(matches, values * np.array([1, 1, -1, -1, -1, np.nan])[factor.to_numpy()])
+    return _spread(chosen, values * np.array([1, 1, -1, -1, -1, np.nan])[factor.to_numpy()])
 
 
 def booleans(text: pa.Array) -> np.ndarray:
@@ -196,7 +209,7 @@ def dates(text: pa.Array, day_first: bool, first_year: int) -> np.ndarray:
     """Days since 1970. A time with no zone counts as UTC. 31.01.2024 always has the day first."""
     if (plain := plain_dates(text)) is not None:
         return plain
-    matches, got = _fields(text, _DATE)
+    chosen, got = _fields(text, _DATE)
     size = {key: pc.utf8_length(part).to_numpy() for key, part in got.items()}
     is_word = {key: flags(pc.ascii_is_alpha(part)) for key, part in got.items()}
     value = {
@@ -223,25 +236,22 @@ def dates(text: pa.Array, day_first: bool, first_year: int) -> np.ndarray:
     seconds = 60 * (60 * (24 * (start + day - 1) + hour) + value["m"] - zone) + value["s"]
     valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= stop - start)
     valid &= (hour < 24) & (value["m"] < 60) & ~(is_word["first"] & is_word["second"])
-    return _spread(matches, np.where(valid, seconds / 86_400, np.nan))
+    return _spread(chosen, np.where(valid, seconds / 86_400, np.nan))
 
 
 def durations(text: pa.Array) -> np.ndarray:
     """Days, from such as "2 days 08:00:07", "8:30" or "PT8H"."""
-    matches = flags(pc.match_substring_regex(text, _DURATION))
-    full = pc.replace_substring_regex(text.filter(matches), r"^(-?\d+:\d\d)$", r"\1:00")
+    chosen = matches(text, _DURATION)
+    full = pc.replace_substring_regex(text.filter(chosen), r"^(-?\d+:\d\d)$", r"\1:00")
     found = pd.to_timedelta(full.to_numpy(zero_copy_only=False), errors="coerce")
-    return _spread(matches, found.to_numpy() / np.timedelta64(1, "D"))
+    return _spread(chosen, found.to_numpy() / np.timedelta64(1, "D"))
 
 
 def vectors(text: pa.Array) -> pa.Array:
     """Cells such as "[0.1, 0.2]" as lists of their items' text. Any other cell is null."""
-    if pc.match_substring_regex(
-        text, r"^(\[np\.|array|tensor)"
-    ).true_count:  # as Python prints them
-        text = pc.replace_substring_regex(
-            text, r"(np\.float\d+|array|tensor)\(|,\s*dtype=.*|\)", ""
-        )
+    printed = r"(np\.float\d+|array|tensor)\(|,\s*dtype=.*|\)"  # as Python prints them
+    if matches(text, r"^(\[np\.|array|tensor)").any():
+        text = pc.replace_substring_regex(text, printed, "")
     inner = pc.if_else(pc.match_substring_regex(text, _VECTOR), text, None)
     for mark in ",;":
         inner = pc.replace_substring(inner, mark, " ")

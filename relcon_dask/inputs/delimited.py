@@ -31,12 +31,9 @@ def open_delimited(text: Text, options: Options, known: IsHeader | None) -> Colu
     header = headers.find_header(rows, name, options, known)
     parse = partial(_parse, name, header.names, separator, bool(known))
     found = parse_text(text, header.skipped_lines, parse, b'"')
-    if not known and found.numbering:
-        words, lines = found.numbering(len(found.parts) - 1)
-        ending = found.parts[-1](header.names[:1])[0][-headers.HEAD_ROWS :].fill_null("")
-        headers.refuse_totals(ending.to_pylist(), lambda: f"{words} {lines[-1]}")
     notes = header.notes + found.notes
-    return replace(found, named=header.named, notes=notes, separator=separator)
+    found = replace(found, named=header.named, notes=notes, separator=separator)
+    return found if known else headers.refuse_totals(found)
 
 
 def _records(text: str, separator: str, name: str, line: int = 1) -> Iterator[Record]:
@@ -104,21 +101,18 @@ def _parse(
 ) -> Parsed:
     data = data.rstrip(b"\r\n") + b"\n" if data.endswith((b"\n\n", b"\r\n\r\n")) else data
     data += b"" if data.endswith(b"\n") else b"\n"
-    n_lines = count_lines(data)
     if (table := _parse_quickly(data, names, separator)) is not None:
         lines: range | np.ndarray = range(line, line + len(table))
-        if len(table) < n_lines:
+        if b'"' in data and len(table) < count_lines(data):
             lines = _multiline_rows(table, separator, name, line)
         blank = np.ones(len(table), bool)
         for column in table.columns:
-            blank &= cells.flags(
-                pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).combine_chunks()
-            )
+            blank &= ~cells.flags(pc.not_equal(cells.as_text(column.combine_chunks()), ""))
             if not blank.any():
                 return Parsed(table, lines)
         n_blank = int(blank.sum()) if data.strip(b"\r\n") else 0
         return Parsed(table.filter(~blank), np.asarray(lines)[~blank], n_blank)
-    rows, starts, width = [], [], len(names)
+    rows, starts, width, n_lines = [], [], len(names), count_lines(data)
     for first, last, row in _records(data.decode(), separator, name, line):
         if (len(row) < width and not may_be_short) or any(row[width:]):
             raise InputError(

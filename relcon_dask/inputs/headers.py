@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.cells import MISSING, is_date, is_number, tidy
+from relcon_dask.inputs.cells import MISSING, id_text, is_date, is_number, tidy
 from relcon_dask.inputs.options import Options, distinct_names, made_up_names
+from relcon_dask.inputs.parts import Columns, arrays
 from relcon_dask.wording import count, quoted
 
 HEAD_ROWS = 100
@@ -54,9 +55,8 @@ def find_header(rows: list[Record], name: str, options: Options, known: IsHeader
     while not known and start + 1 < len(rows) and _is_title(rows[start:], width):
         start += 1
     title, rows = quoted(next(filter(None, rows[0].cells))), rows[start:]
-    notes = [f"Skipped {count(start, 'line')} above the table in {name}, from {title}."] * bool(
-        start
-    )
+    skipped = f"Skipped {count(start, 'line')} above the table in {name}, from {title}."
+    notes = [skipped] if start else []
     if known:
         return Header(made_up_names(len(rows[0].cells)), False, rows[0].line - 1, notes)
     named = options.header
@@ -192,8 +192,14 @@ def _names(cells: list[str], below: list[list[str]]) -> list[str]:
     return [cell or f"Unnamed: {i}" for i, cell in enumerate(names)]
 
 
-def refuse_totals(first_cells: list[str], place: Callable[[], str]) -> None:
-    """A last row of totals would be clustered as one more item. Give the first column's end."""
-    last = first_cells[-1].strip() if first_cells else ""
-    if re.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?", last) and first_cells.count(last) <= 1:
-        raise InputError(f"{place()}: {quoted(last)} looks like a row of totals. Remove it.")
+def refuse_totals(source: Columns) -> Columns:
+    """A last row of totals would be clustered as one more item."""
+    [column] = arrays(source.parts[-1], source.names[:1])  # type: ignore[arg-type]
+    *above, last = ["", *id_text(column[-HEAD_ROWS:]).to_pylist()]
+    is_total = re.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?", last) and last not in above
+    if is_total and source.numbering:
+        words, lines = source.numbering(len(source.parts) - 1)
+        raise InputError(
+            f"{words} {lines[-1]}: {quoted(last)} looks like a row of totals. Remove it."
+        )
+    return source

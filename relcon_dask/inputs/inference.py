@@ -90,9 +90,28 @@ def infer_spelling(
         cause = "{} could have the day or the month first."
         refuse("date", "order", f"{cause} Set day_first, or write dates as YYYY-MM-DD.")
     if options.first_year is None:
+        for name, found in of_kind("date").items():
+            if "century" in found.doubts and _runs_into_future(found, name, options.encoding):
+                del found.doubts["century"]
+                notes.append(
+                    f"Read the two-digit years in {quoted(name)} as 1969 to 2068. Set first_year"
+                    " if they are earlier."
+                )
         cause = "the two-digit year in {} could be in either century."
         refuse("date", "century", f"{cause} Set first_year to the earliest possible, as in 1930.")
     return Spelling(decimal or ".", day_first is not False, options.first_year or 1969), notes
+
+
+def _runs_into_future(found: Profile, name: str, fitted: Encoding | None) -> bool:
+    """Whether a column's other years, or its fitted median, show that 40 to 68 are after 2000."""
+    years = np.sort([1969 + (year - 1969) % 100 for year in found.short_years])
+    if fitted is not None and fitted.fills is not None:
+        days = fitted.fills[np.searchsorted(fitted.origins, fitted.columns.index(name))]
+        if years[-1] - (1970 + days / 365.25) < 50:
+            return True
+    # They reach back to our time, span under a lifetime, and lie closest in these centuries.
+    span = years[-1] - years[0]
+    return years[0] < 2030 and span < 75 and np.diff(years).max() < 100 - span
 
 
 def as_fitted(encoding: Encoding) -> list[Treatment]:
@@ -119,13 +138,19 @@ def infer(found: Profile, n_rows: int) -> Treatment:
         return Treatment("number", "bound" if counts["bound"] else ornate)
     if 2 * counts["date"] >= filled:
         return Treatment("date", "date")
-    # A few times of day, as of shifts, are labels.
-    if counts["duration"] >= 0.9 * filled and not (few and all(len(key) <= 8 for key in keys)):
+    category = _category(found, n_rows, "category")
+    repeats = listed_all and category.kind and len(keys) <= filled / 2
+    # Times of day that repeat, as of shifts, are labels. So are a few terms such as "30 days".
+    are_times = all(re.fullmatch(r"\d\d?:\d\d(:\d\d)?", key) for key in keys)
+    are_labels = repeats and (are_times or (few and not any(":" in key for key in keys)))
+    if counts["duration"] >= 0.9 * filled and not are_labels:
         return Treatment("duration", "duration")
+    # So are lists of whole numbers, such as tags, that repeat or differ in length.
     widths = [(times, key) for key, times in counts.items() if isinstance(key, int)]
-    if widths and (counts["quick"] or (max(widths)[0] >= 0.9 * filled and not few)):
+    are_labels = few or (not counts["point"] and (repeats or len(widths) > 1))
+    if widths and (counts["quick"] or (max(widths)[0] >= 0.9 * filled and not are_labels)):
         return Treatment("embedding", "embedding", width=max(widths)[1])
-    return _category(found, n_rows, "category")
+    return category
 
 
 def _is_numbers(found: Profile) -> bool:
@@ -156,7 +181,7 @@ def _category(found: Profile, n_rows: int, note: str) -> Treatment:
     if found.has_many:
         by_chance = 5 * sum(times[key] for key in common) < filled
     else:
-        by_chance = len(times) > max(MAX_LEVELS, filled / 2, 5 * max(times.values()))
+        by_chance = len(times) > max(MAX_LEVELS, filled / 2, 5 * max(times.values(), default=0))
     if by_chance or not common:
         return Treatment(None, "id" if len(times) == n_rows and not found.has_many else "rare")
     return Treatment("category", note, tuple(usual[key] for key in sorted(common[:MAX_LEVELS])))

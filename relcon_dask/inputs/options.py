@@ -121,9 +121,8 @@ def pick_columns(
     if not picked:
         raise InputError(f"{table} has no column left to cluster on.")
     rest = _others(names, picked, id_column)
-    return picked, [f"Left out {count(len(rest), 'column')}, as asked: {listed(rest)}."] * bool(
-        rest
-    )
+    note = f"Left out {count(len(rest), 'column')}, as asked: {listed(rest)}."
+    return picked, [note] if rest else []
 
 
 def _match_columns(

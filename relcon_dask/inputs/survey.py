@@ -18,8 +18,7 @@ MANY = 4096  # distinct values are listed up to here
 _VALUE_START = (
     rf"(?i)^([^a-z]*\pN|[+-]?inf|over|under|\[np|array|tensor|-?PT?\d|{'|'.join(cells.MONTHS)})"
 )
-# These are as likely past as future.
-_YEARS_40_TO_68 = r"^(\d\d?|\pL+)[-/. ] ?\w+[-/., ] ?([45]\d|6[0-8])($|[ T,])"
+_SHORT_YEAR = r"^(?:\d\d?|\pL+)[-/. ] ?\w+[-/., ] ?(?P<year>\d\d)(?:$|[ T,])"
 
 
 @dataclass
@@ -32,6 +31,7 @@ class Profile:
     # How often each value is written; of "many", just those that may fill MIN_LEVEL_SHARE.
     spellings: Counter[str] = field(default_factory=Counter)
     doubts: dict[str, tuple[int, str]] = field(default_factory=dict)  # the first row, and its cell
+    short_years: set[int] = field(default_factory=set)  # of dates that give just two digits
 
     @cached_property
     def keys(self) -> set[str]:
@@ -52,6 +52,7 @@ def survey(source: Columns, names: list[str]) -> tuple[np.ndarray, dict[str, Pro
             for whole, part in zip(found.values(), own, strict=True):
                 whole.counts.update(part.counts)
                 whole.spellings.update(part.spellings)
+                whole.short_years |= part.short_years
                 moved = {doubt: (start + row, cell) for doubt, (row, cell) in part.doubts.items()}
                 whole.doubts = moved | whole.doubts
         return edges, found
@@ -118,7 +119,7 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
         seen, often = seen.filter(common), often[common]
     for cell, n in zip(seen.to_pylist(), often.tolist(), strict=True):
         found.spellings[cells.tidy(cell)] += n
-    likely = cells.flags(pc.match_substring_regex(distinct, _VALUE_START))
+    likely = cells.matches(distinct, _VALUE_START)
     if likely.any():
         widths = (
             pc.list_value_length(cells.vectors(distinct.filter(likely))).fill_null(0).to_numpy()
@@ -127,9 +128,8 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
             {int(w): int(times[likely][widths == w].sum()) for w in np.unique(widths) if w}
         )
         _count_values(text, distinct.filter(likely & short), times[likely & short], found)
-    for name, pattern in ("digit", r"\d"), ("alnum", r"^[\pL\pN]+$"):
-        matches = cells.flags(pc.match_substring_regex(distinct, pattern))
-        found.counts[name] = int(times[matches].sum())
+    for name, pattern in ("digit", r"\d"), ("alnum", r"^[\pL\pN]+$"), ("point", r"\."):
+        found.counts[name] = int(times[cells.matches(distinct, pattern)].sum())
     return found
 
 
@@ -142,7 +142,7 @@ def _plain(text: pa.Array) -> Profile | None:
             zeros = pc.match_substring_regex(text.filter(pc.starts_with(text, "0")), r"^0\d+$")
             return None if zeros.true_count else found
         either = rf"(?i)^[+-]?(\d+(e.*)?|[1-9]\d{{0,2}}[{mark}]\d{{3}}|nan|inf.*)$"
-        if any(pc.match_substring_regex(part, either).false_count for part in (text[:64], text)):
+        if not cells.all_match(text, either):
             found.counts[f"only {mark}"] = filled
         else:
             row = pc.index(pc.match_substring(text, mark), True).as_py()
@@ -158,7 +158,7 @@ def _count_values(text: pa.Array, distinct: pa.Array, times: np.ndarray, found: 
     is_point, is_comma, is_day, is_month = ~np.isnan([point, comma, day, month])
     rest = distinct.filter(unread := ~(is_point | is_comma | is_day | is_month))
     bound = ~np.isnan(np.fmax(*(cells.numbers(rest, mark, bounds=True) for mark in ".,")))
-    bound |= cells.flags(pc.match_substring_regex(rest, r"^\d+ ?(-|–|to) ?\d+$"))
+    bound |= cells.matches(rest, r"^\d+ ?(-|–|to) ?\d+$")
     found.counts["bound"] = int(times[unread][bound].sum())
     for name, chosen in {
         "number": is_point | is_comma,
@@ -168,16 +168,18 @@ def _count_values(text: pa.Array, distinct: pa.Array, times: np.ndarray, found: 
         "only day": is_day & ~is_month,
         "only month": is_month & ~is_day,
         "duration": ~np.isnan(cells.durations(distinct)),
-        "code": cells.flags(pc.match_substring_regex(distinct, r"^0\d+$")),
+        "code": cells.matches(distinct, r"^0\d+$"),
     }.items():
         found.counts[name] = int(times[chosen].sum())
     has_comma, differ = cells.flags(pc.match_substring(distinct, ",")), is_point & is_comma
-    either_century = cells.flags(pc.match_substring_regex(distinct, _YEARS_40_TO_68))
+    years = cells.floats(pc.struct_field(pc.extract_regex(distinct, _SHORT_YEAR), "year"))
+    is_short = (is_day | is_month) & ~np.isnan(years)
+    found.short_years = set(np.unique(years[is_short]).astype(int).tolist())
     for doubt, chosen in {
         ".": differ & (point != comma) & ~has_comma,
         ",": differ & (point != comma) & has_comma,
         "order": is_day & is_month & (day != month),
-        "century": (is_day | is_month) & either_century,
+        "century": is_short & (years >= 40) & (years <= 68),  # as likely past as future
     }.items():
         if chosen.any():
             cell = distinct[int(chosen.argmax())]

@@ -61,8 +61,7 @@ class Table:
 
     def original(self, rows: Any, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """These rows as the source has them, indexed by position. A text file's cells are text."""
-        names = list(self.encoding.source_columns) if columns is None else self._named(columns)
-        rows = np.asarray(rows, np.int64).ravel()
+        names, rows = self._named(columns), np.asarray(rows, np.int64).ravel()
         if len(rows) and not 0 <= rows.min() <= rows.max() < self.n_rows:
             raise IndexError(f"The rows of {self.name} are numbered from 0 to {self.n_rows - 1}.")
         if not len(rows) or not names:
@@ -72,8 +71,7 @@ class Table:
 
     def find(self, text: str, columns: Sequence[str] | None = None, limit: int = 20) -> np.ndarray:
         """The first rows that have this text, in any case, in their id or one of the columns."""
-        names = list(self.encoding.source_columns) if columns is None else self._named(columns)
-        text, found = tidy(text), [np.empty(0, np.int64)]
+        names, text, found = self._named(columns), tidy(text), [np.empty(0, np.int64)]
         if self.ids is not None:
             ids = pa.array(self.ids, pa.string())
             found.append(np.flatnonzero(pc.match_substring(ids, text, ignore_case=True))[:limit])
@@ -81,8 +79,9 @@ class Table:
             found.append(self.search(text, names, limit))
         return np.unique(np.concatenate(found))[:limit]
 
-    def _named(self, columns: Sequence[str]) -> list[str]:
+    def _named(self, columns: Sequence[str] | None) -> list[str]:
         known = self.encoding.source_columns
+        columns = known if columns is None else columns
         return list(dict.fromkeys(find_columns(columns, known, self.encoding.named, self.name)))
 
 

@@ -106,10 +106,8 @@ def count_lines(data: bytes) -> int:
 
 def _pieces(file: IO[bytes], name: str, line: int, quote: bytes) -> Iterator[tuple[bytes, int]]:
     """Whole rows and their first line. If a cut falls in a quoted cell after all, parsing fails."""
-    while pieces := [file.read(PART_BYTES)]:
-        if not pieces[0]:
-            return
-        quotes, room = pieces[0].count(quote) if quote in pieces[0] else 0, MAX_ROW_BYTES
+    while start := file.read(PART_BYTES):
+        pieces, quotes, room = [start], start.count(quote) if quote in start else 0, MAX_ROW_BYTES
         while room > 0 and (more := file.readline(MAX_ROW_BYTES)):
             if len(more) == MAX_ROW_BYTES:
                 at = line + count_lines(b"".join(pieces))

@@ -50,14 +50,12 @@ def open_workbook(
     for line in (line for line in lines if any(map(_text, rows[line][len(header.names) :]))):
         raise InputError(f"{name}, line {line}: a cell lies beyond the last column's heading.")
     columns = [[rows[line][j] for line in lines] for j in range(len(header.names))]
-    if not known:
-        ending = [*map(_text, columns[0][-headers.HEAD_ROWS :])]
-        headers.refuse_totals(ending, lambda: f"{name}, line {lines[-1]}")
     if lines and (n_blank := lines[-1] - header.skipped_lines - len(lines)):
         notes.append(f"Skipped {count(n_blank, 'empty row')}; row numbers don't count them.")
     table = pa.table([*map(_column, columns)], header.names)
     found = Columns(name, header.names, [partial(select, table)], header.named, separator="")
-    return replace(found, numbering=lambda _: (f"{name}, line", lines), notes=notes + header.notes)
+    found = replace(found, numbering=lambda _: (f"{name}, line", lines), notes=notes + header.notes)
+    return found if known else headers.refuse_totals(found)
 
 
 def _sheet(

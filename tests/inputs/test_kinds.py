@@ -146,6 +146,8 @@ def test_row_names_under_no_heading(saving, index):
     [
         (["25/03/55", "1/2/29"], {"first_year": 1930}, days("1955-03-25", "2029-02-01")),
         (["25-Mar-75", "1-Feb-24"], {}, days("1975-03-25", "2024-02-01")),
+        (["25/03/24", "25/03/54"], {}, days("2024-03-25", "2054-03-25")),
+        (["1-Feb-95", "1-Feb-20", "1-Feb-45"], {}, days("1995-02-01", "2020-02-01", "2045-02-01")),
         (["01/02/2024"], {"day_first": False}, days("2024-01-02")),
         (["2024-01-31 23:00+01:30", "9999-12-31"], {}, days("2024-01-31T21:30", "9999-12-31")),
         (["0 days 06:00:00", "1 day, 12:00:00", "-1 days +18:00:00"], {}, [0.25, 1.5, -0.25]),
@@ -165,6 +167,9 @@ def test_cells(cells, options, values):
         (["25/03/71", "25/03/55"], 'line 3.*"25/03/55" could be in either century. Set first_year'),
         (["1", "2", "None"], 'line 4.*expected a number.*"None"'),
         (["Mar 25, 62"], "either century"),
+        ([f"25/03/{year:02}" for year in range(100)], "either century"),
+        (["25/03/35", "25/03/55"], "either century"),
+        (["25/03/45", "25/03/80", "25/03/03"], "either century"),
         (["01/02/2024"], "Set day_first"),
         (["30/01/2024", "30/02/2024"], 'line 3.*expected a date.*"30/02/2024"'),
         ([f"[{i}, 2.5]" for i in range(20)] + ["[1, 2, 3]"], "line 22.*a list of 2 numbers"),
@@ -185,6 +190,7 @@ def test_cells_in_doubt(cells, message):
         (["0", "1", "2", "3-5"], ("0", "1", "2", "3-5")),
         (["<1", "1", "2", "3"], ("1", "2", "3", "<1")),
         (["06:00", "14:00"], ("06:00", "14:00")),
+        (["30 days", "1095 days"], ("1095 days", "30 days")),
     ],
 )
 def test_levels(cells, levels):
@@ -193,6 +199,27 @@ def test_levels(cells, levels):
     rows = table.blocks(99, fill=False)[0].data.compute()
     assert not np.isnan(rows).any()
     assert len(np.unique(rows, axis=0)) == len(cells)
+
+
+def test_the_fitted_dates_give_the_century_of_new_ones():
+    future, past = (column([day]).encoding for day in ("2035-01-01", "1975-01-01"))
+    assert read(opened("x,y\n25/03/55,1\n", encoding=future)).tolist() == [days("2055-03-25")]
+    with pytest.raises(InputError, match="either century"):
+        opened("x,y\n25/03/55,1\n", encoding=past)
+
+
+@pytest.mark.parametrize("form", ["{:02}:{}0", "[{}, {}]"])
+def test_times_of_day_and_lists_of_whole_numbers_that_repeat_are_labels(form):
+    cells = [form.format(i // 2, i % 2 * 3) for i in range(48)]
+    assert column(cells * 3).encoding.kind("x") == "category"
+    assert column(cells).encoding.kind("x") in ("duration", "embedding")
+
+
+@pytest.mark.parametrize(
+    "cells", [[f"P{i}" for i in range(30)], [f"[{i}, 1]" for i in range(29)] + ["[1, 2, 3]"]]
+)
+def test_product_codes_and_lists_of_tags_are_not_numbers(cells):
+    assert opened(FRAME.assign(x=cells).to_csv(index=False)).encoding.columns == ("u", "v", "w")
 
 
 @pytest.mark.parametrize("name", ["S.No", "Sr. No.", "#", "No", "row_number", "Lp", "day", "age"])
