@@ -3,8 +3,6 @@
 It needs the `dev` extra, Chromium and its driver.
 """
 
-import os
-import shutil
 import sys
 import tempfile
 import time
@@ -12,32 +10,12 @@ from pathlib import Path
 
 import distributed
 import numpy as np
-from selenium import webdriver
 
+from pipelines.chromium import chromium
 from pipelines.quality import analyst, generators
 from relcon_dask import RelCon
 
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-dev-shm-usage",
-    "--disable-background-networking",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--window-size=1400,900",
-]
 DRAWING = 5  # seconds for the page to load and draw
-
-
-def chromium() -> webdriver.Chrome:
-    browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (browser and driver):
-        sys.exit("This needs chromium and chromedriver on the PATH.")
-    options = webdriver.ChromeOptions()
-    options.binary_location = browser
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
 def main(picture: Path = Path("docs/images/dashboard.png")) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,11 +17,15 @@ from relcon_dask.analysis.audit import audit
 from relcon_dask.analysis.changes import changes
 from relcon_dask.analysis.export import write_distances
 from relcon_dask.analysis.levels import cut
+from relcon_dask.analysis.model_file import ModelFile, is_model_file
 from relcon_dask.analysis.predict import predict, prediction_table
 from relcon_dask.analysis.previous import fit_after, open_previous, table_options
 from relcon_dask.analysis.report import notebook_card, plot, write_report
+from relcon_dask.analysis.results_folder import Exporter
+from relcon_dask.analysis.rules import Rules
+from relcon_dask.analysis.source import reopened
 from relcon_dask.errors import InputError, MethodError
-from relcon_dask.inputs import Origins, Table, open_table, read_answers
+from relcon_dask.inputs import Encoding, Origins, Table, open_table, read_answers
 from relcon_dask.inputs.graph import read_graph
 from relcon_dask.inputs.options import TABLE_PARAMETERS
 from relcon_dask.interview.interview import Interview, checked_kinds
@@ -132,6 +137,9 @@ class RelCon(ClusterMixin, BaseEstimator):
     notes_ : list of str
         How the input was treated, and whatever else the run had to say.
     """
+
+    _source: Any = None  # what was fitted, for its original cells; a pickle leaves it out
+    _file: ModelFile | None = None  # in place of a run, if one was loaded
 
     def __init__(
         self,
@@ -245,8 +253,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
         given = table, answers, origins, self.get_params(), current_progress()
         if earlier is not None:
-            return self._adopt(fit_after(earlier, *given, graph))
-        return self._adopt(driver.fit(*given, getattr(self, "_run", None), graph))
+            return self._adopt(fit_after(earlier, *given, graph), X)
+        return self._adopt(driver.fit(*given, getattr(self, "_run", None), graph), X)
 
     def interview(
         self,
@@ -266,7 +274,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         wanted = checked_kinds(kinds)
         earlier = None if previous is None else open_previous(previous, self.store)
         table = read_inputs(self, X, earlier)[0]
-        return open_interview(table, self.get_params(), wanted, earlier, self._adopt)
+        adopt = partial(self._adopt, source=table)
+        return open_interview(table, self.get_params(), wanted, earlier, adopt)
 
     def score(self, X: Any, y: Any) -> float:
         """The adjusted Rand index of `predict(X)` against the classes y. Noise rows stand alone."""
@@ -286,7 +295,8 @@ class RelCon(ClusterMixin, BaseEstimator):
 
         Columns are matched by name. A row that was fitted gets its label in `labels_`.
         """
-        return predict(self._fitted, self._new_rows(X)).labels
+        table = self._new_rows(X)
+        return (self._file.predict(table) if self._file else predict(self._fitted, table)).labels
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
@@ -300,20 +310,31 @@ class RelCon(ClusterMixin, BaseEstimator):
                 "The lines are indexed from 0, and X is not. To line them up with X, use"
                 " .set_axis(X.index)."
             )
+        if self._file:
+            return self._file.prediction_table(table)
         return prediction_table(self._fitted, table)
 
     def _new_rows(self, X: Any) -> Table:
-        run, how = self._fitted, {name: getattr(self, name) for name in TABLE_PARAMETERS}
-        if self.id_column == run.record["parameters"]["id_column"]:
+        how = {name: getattr(self, name) for name in TABLE_PARAMETERS}
+        if self._file:
+            encoding, fitted_id = self._file.encoding, self._file.encoding.id_column
+        else:
+            encoding, fitted_id = self._fitted.encoding, self._run.record["parameters"]["id_column"]
+        if self.id_column == fitted_id:
             how["id_column"] = None  # the encoding knows it, and new rows may do without
-        table = open_table(X, encoding=run.encoding, **how)
+        table = open_table(X, encoding=encoding, **how)
         for note in table.notes:
             current_progress().note(note)
         return table
 
     @classmethod
     def load(cls, store: str | os.PathLike[str]) -> Self:
-        """The last run that finished in `store`."""
+        """The last run that finished in `store`. A model file will do, but can only predict."""
+        if is_model_file(store):
+            file = ModelFile.read(store)
+            model = cls(id_column=file.encoding.id_column, missing=file.header["missing"])
+            model._file, model.n_clusters_ = file, sum(label >= 0 for label in file.names)
+            return model._expect(file.encoding)
         run = Run.open(store)
         model = cls(**run.record["parameters"] | {"store": store})
         return model._adopt(run)
@@ -326,10 +347,11 @@ class RelCon(ClusterMixin, BaseEstimator):
         """The n questions whose answers would help most, a line each; none that was asked before.
 
         Columns a, b and c hold ids or row numbers. Under `odd`, put the odd one out's letter or id,
-        "all alike", "all different" or "?", and pass all the sheets so far to `fit` as `triplets=pd.concat(sheets)`. The
-        other columns show the three rows' values under `show`, or under ten telling columns.
+        "all alike", "all different" or "?", and pass all the sheets so far to `fit` as
+        `triplets=pd.concat(sheets)`. The other columns show the three rows' values under `show`,
+        which may be any of the table's columns, or else under ten telling ones.
         """
-        return suggest(self._fitted, n, show)
+        return suggest(self._fitted, n, show, self._source)
 
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.
@@ -339,11 +361,26 @@ class RelCon(ClusterMixin, BaseEstimator):
         return audit(self._fitted)
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page about the clusters. Needs the `plot` extra."""
+        """Write one self-contained HTML page about the clusters."""
         write_report(self._fitted, path)
 
+    def rules(self) -> Rules:
+        """A few rules that imitate the model, in words and in SQL, and how well they do."""
+        return self._exporter().rules
+
+    def export(self, folder: str | os.PathLike[str], only: list[str] | None = None) -> list[str]:
+        """Write the results into a folder, and return the files' paths.
+
+        They are labels.csv, answers.csv, report.html, rules.txt, rules.sql and model.npz, or `only`
+        some of them. The last is a model file: it holds no row of the table, and `load` takes it.
+        """
+        return self._exporter().write(folder, only)
+
+    def _exporter(self) -> Exporter:
+        return Exporter(self._fitted, partial(reopened, self._fitted, self._source))
+
     def plot(self, kind: str = "map") -> "Figure":
-        """One of the report's plots, as a matplotlib figure. Needs the `plot` extra.
+        """One of the report's plots, as a matplotlib figure.
 
         `kind` is "map", "sizes", "profiles", "spectrum", "density" or "audit", or under "guided"
         also "weights" or "tree".
@@ -362,26 +399,31 @@ class RelCon(ClusterMixin, BaseEstimator):
         """Write D̃ as an n × n Zarr array in row order, tile by tile."""
         write_distances(self._fitted, path)
 
-    def _adopt(self, run: Run) -> Self:
-        self._run = run
+    def _adopt(self, run: Run, source: Any = None) -> Self:
+        self._run, self._source, self._file = run, source, None
         self.labels_ = run.labels.copy()
         self.n_clusters_ = int(np.count_nonzero(np.bincount(self.labels_ + 1)[1:]))
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
-        self.n_features_in_ = len(run.encoding.source_columns)
+        return self._expect(run.encoding)
+
+    def _expect(self, encoding: Encoding) -> Self:
+        self.n_features_in_ = len(encoding.source_columns)
         self.__dict__.pop("feature_names_in_", None)
-        if run.encoding.named:
-            self.feature_names_in_ = np.array(run.encoding.source_columns, object)
+        if encoding.named:
+            self.feature_names_in_ = np.array(encoding.source_columns, object)
         return self
 
     @property
     def _fitted(self) -> Run:
         check_is_fitted(self)
+        if self._file:
+            raise MethodError("A model file can only predict. For more, load the run's store.")
         return self._run
 
     @property
     def cluster_names_(self) -> dict[int, str]:
-        return self._fitted.names_in_use
+        return self._file.names if self._file else self._fitted.names_in_use
 
     @property
     def agreement_(self) -> float | None:
@@ -441,6 +483,9 @@ class RelCon(ClusterMixin, BaseEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         return {"text/plain": repr(self)} | html
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_source"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle from an earlier release lacks the parameters that were added since.

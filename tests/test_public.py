@@ -53,9 +53,24 @@ METHODS = {
     "interview": "X kinds previous",
     "score": "X y",
     "report": "path",
+    "rules": "",
+    "export": "folder only",
     "plot": "kind",
     "changes": "",
     "write_distances": "path",
+}
+INTERVIEW = {
+    "ask": "kind wait",
+    "tell": "question reply",
+    "undo": "",
+    "rename": "segment name",
+    "merge": "segments name",
+    "split": "segment names",
+    "move": "row segment",
+    "overview": "",
+    "history": "",
+    "page": "show pictures pictures_folder port",
+    "finish": "",
 }
 ATTRIBUTES = (
     "labels_ n_clusters_ eigenvalues_ embedding_ features_ ndf_ strengths_ column_weights_ scaling_"
@@ -73,6 +88,10 @@ JOB = (
     + " examples"
 )
 FLAGS = {
+    "ask": "quiet previous show pictures pictures-folder port no-browser "
+    + f"{' '.join(PARAMETERS).replace('_', '-')} {CLUSTER}",
+    "demo": "port no-browser",
+    "export": f"out only {CLUSTER}",
     "run": f"quiet {JOB} {CLUSTER}",
     "plan": f"quiet {JOB} {CLUSTER}",
     "submit": "dry-run",
@@ -102,6 +121,24 @@ def test_parameters_and_their_defaults():
 @pytest.mark.parametrize("method", METHODS)
 def test_arguments(method):
     assert list(inspect.signature(getattr(RelCon(), method)).parameters) == METHODS[method].split()
+
+
+def test_an_interview_and_what_it_gives():
+    def public(thing):
+        return " ".join(name for name in dir(thing) if not name.startswith("_"))
+
+    talk = RelCon().interview([[0, 0], [0, 1], [5, 5], [5, 6]])
+    for method, arguments in INTERVIEW.items():
+        assert list(inspect.signature(getattr(talk, method)).parameters) == arguments.split()
+    others = {"agreement_", "agreement_interval_", "kinds", "revision_"}
+    assert set(public(talk).split()) == {*INTERVIEW, *others}
+    assert public(talk.ask()) == "guess ids kind names rows table"
+    assert public(talk.overview()) == (
+        "advice agreement columns halves overruled profile sample segments trend"
+    )
+    assert public(talk.finish().rules()) == "match notes predict sql table text"
+    with talk.page() as page:
+        assert public(page) == "close is_open url"
 
 
 def test_attributes():

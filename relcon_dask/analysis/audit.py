@@ -75,11 +75,11 @@ def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
     return doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
 
 
-def _verdicts(answers: Answers, run: Run) -> np.ndarray:
+def comparison_verdicts(answers: Answers, labels: np.ndarray) -> np.ndarray:
     """A triplet is undecided if its rows are all in one cluster, or all in different ones."""
 
     def together(pairs: np.ndarray) -> np.ndarray:
-        first, second = run.labels[pairs.T]
+        first, second = labels[pairs.T]
         return (first == second) & (first >= 0)
 
     def sides(rows: np.ndarray) -> np.ndarray:
@@ -91,10 +91,14 @@ def _verdicts(answers: Answers, run: Run) -> np.ndarray:
     holds = np.r_[
         holds, sides(answers.all_alike).all(axis=0), ~sides(answers.all_different).any(axis=0)
     ]
+    return np.r_[triplets, np.where(holds, BORNE_OUT, OVERRULED)]
+
+
+def _verdicts(answers: Answers, run: Run) -> np.ndarray:
     placed = [run.given_names.get(label) for label in run.labels[answers.examples[:, 0]].tolist()]
     examples = np.where(np.array(placed, object) == answers.names, BORNE_OUT, OVERRULED)
     examples = examples if run.given_names else np.full(len(placed), UNDECIDED)
-    return np.r_[triplets, np.where(holds, BORNE_OUT, OVERRULED), examples].astype(object)
+    return np.r_[comparison_verdicts(answers, run.labels), examples].astype(object)
 
 
 def _named(run: Run, rows: np.ndarray) -> pd.Series:

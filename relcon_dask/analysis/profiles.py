@@ -1,5 +1,7 @@
-"""The columns that tell clusters apart, judged on the run's sample of rows."""
+"""The columns that tell clusters apart, judged on a sample of rows."""
 
+import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +9,16 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.guided.metric import dense_columns
+from relcon_dask.inputs import Encoding
 from relcon_dask.results import Run
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at
 _NOISE = 3.0  # standard errors by which a column must set a cluster apart
+_FAINT = 0.15  # a smaller separation is not worth a line, however sure
 _BAND_ROWS = 10  # fewer can lie close together by chance
 _BAND = 0.7  # the least separation of a band
+_SAME_FACT = 0.8  # two columns whose ranks correlate so well say one thing
+_FIELDS = ["cluster", "column", "kind", "inside", "outside", "separation", "low", "high", "repeats"]
 
 
 class _Band(NamedTuple):
@@ -24,106 +30,164 @@ class _Band(NamedTuple):
     outside: float
 
 
-class _Contrasts(NamedTuple):
-    columns: np.ndarray  # (c,) the encoded columns that were looked at
-    values: np.ndarray  # (rows, c)
-    counts: np.ndarray  # (rows,) how many rows of the table each stands for
-    labels: np.ndarray  # (rows,)
-    shifts: np.ndarray  # (K, c) each cluster's mean rank less the others', from -1 to 1
-    explained: np.ndarray  # (c,) the share of the ranks' variance that lies between clusters
+class Profiler:
+    """A run's sampled rows, ranked once, so that any labels of them can be described quickly.
+
+    The items of an embedding mean nothing to a reader, and are left out.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.encoding: Encoding = run.encoding
+        self.rows, encoded = run.sample()
+        readable = [self.encoding.kind(name) != "embedding" for name in self.encoding.columns]
+        columns = np.flatnonzero(np.array(readable)[self.encoding.origins])
+        if len(columns) > _MAX_COLUMNS:
+            use = run["metric"]["weights"].read() if "metric" in run else (encoded != 0).sum(axis=0)
+            best = np.argsort(-np.asarray(use).ravel()[columns], kind="stable")
+            columns = np.sort(columns[best[:_MAX_COLUMNS]])
+        self.columns, self.values = columns, dense_columns(encoded, columns)
+        self.counts = run["sample"]["counts"].read().astype(np.float64)
+        self.share = self.counts / self.counts.sum()
+
+    def among(self, kept: np.ndarray) -> "Profiler":
+        """For the flagged rows alone, ranked afresh."""
+        part = copy.copy(self)
+        for cached in "ranks", "_variances":
+            vars(part).pop(cached, None)
+        part.rows, part.values, part.counts = self.rows[kept], self.values[kept], self.counts[kept]
+        part.share = part.counts / part.counts.sum()
+        return part
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """(rows, columns) from −0.5 to 0.5."""
+        ranks = [_ranks(column, self.share) - 0.5 for column in self.values.T]
+        return np.array(ranks).reshape(self.values.shape[::-1]).T
+
+    @cached_property
+    def _variances(self) -> np.ndarray:
+        return np.maximum(self.share @ self.ranks**2, 1e-12)
+
+    def explained(self, labels: np.ndarray) -> np.ndarray:
+        """For each of `columns`, the share of its ranks' variance that lies between clusters."""
+        sizes, sums = self._sums(labels)
+        return (sums**2 / np.maximum(sizes, 1e-12)).sum(axis=0) / self._variances
+
+    def telling(self, labels: np.ndarray, weights: np.ndarray | None = None) -> list[str]:
+        """The user's columns, the most telling first. `weights` are the metric's."""
+        merit = np.zeros(len(self.encoding.columns))
+        np.maximum.at(merit, self.encoding.origins[self.columns], self.explained(labels) + 1e-9)
+        if (
+            weights is not None
+        ):  # among columns that follow the clusters, prefer those that make them
+            merit *= np.sqrt(weights + 0.1 / len(merit))
+        return [self.encoding.columns[i] for i in np.argsort(-merit, kind="stable")]
+
+    def profiles(self, labels: np.ndarray, n: int = 5, only: int | None = None) -> pd.DataFrame:
+        """As `cluster_profiles`, for these labels of the sampled rows, or `only` for one label."""
+        sizes, sums = self._sums(labels)
+        shifts = (2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)).clip(-1, 1)
+        telling = np.argsort(-self.explained(labels), kind="stable")[:n]
+        lines = [
+            (cluster, *line)
+            for cluster in range(len(shifts))
+            if only in (None, cluster) and 0 < (labels == cluster).sum() < len(labels)
+            for line in self._profile(labels == cluster, shifts[cluster], telling, n)
+        ]
+        return pd.DataFrame(lines, columns=_FIELDS)
+
+    def _sums(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cluster's share of the rows (K, 1), and its weighted sum of ranks (K, columns)."""
+        inside, shape = np.flatnonzero(labels >= 0), (labels.max() + 1, len(labels))
+        members = sparse.csr_array((self.share[inside], (labels[inside], inside)), shape)
+        return members.sum(axis=1)[:, None], members @ self.ranks
+
+    def _profile(
+        self, inside: np.ndarray, shifts: np.ndarray, telling: np.ndarray, n: int
+    ) -> list[tuple]:
+        encoding, lines = self.encoding, []
+        error = np.sqrt((1 / inside.sum() + 1 / (~inside).sum()) / 3)
+        bands, separations = self._bands(inside, shifts, telling), shifts.copy()
+        separations[list(bands)] = [band.inside - band.outside for band in bands.values()]
+        # Of two levels that say the same, the one that the cluster has reads better.
+        order = np.argsort(-np.abs(separations) - 1e-6 * (separations > 0), kind="stable")[: 6 * n]
+        order = order[np.abs(separations[order]) >= np.clip(_NOISE * error, _FAINT, 0.9)]
+        for j, repeats in list(self._facts(order).items())[:n]:
+            kind = encoding.kind(self._source(j))
+            if j in bands:
+                low, high, here, others = bands[j]
+            else:
+                low = high = np.nan
+                here, others = (
+                    _typical(self.values[rows, j], self.counts[rows], kind)
+                    for rows in (inside, ~inside)
+                )
+            name = encoding.display_names[self.columns[j]]
+            lines.append((name, kind, here, others, separations[j], low, high, tuple(repeats)))
+        return lines
+
+    def _facts(self, order: np.ndarray) -> dict[int, list[str]]:
+        """Those of `order` that say something new, each with the user's columns that repeat it."""
+        scaled = self.ranks[:, order] / np.sqrt(self._variances[order])
+        alike = np.abs(scaled.T @ (scaled * self.share[:, None])) >= _SAME_FACT
+        facts: dict[int, list[str]] = {}
+        told = set()
+        for place, j in enumerate(order.tolist()):
+            if (source := self._source(j)) not in told:
+                told.add(source)
+                if first := [each for each in order[alike[place]].tolist() if each in facts]:
+                    facts[first[0]].append(source)
+                else:
+                    facts[j] = []
+        return facts
+
+    def _source(self, j: int) -> str:
+        return self.encoding.columns[self.encoding.origins[self.columns[j]]]
+
+    def _bands(
+        self, inside: np.ndarray, shifts: np.ndarray, columns: np.ndarray
+    ) -> dict[int, _Band]:
+        """For those of `columns` where a range describes the cluster far better than a shift."""
+        bands = {}
+        for j in columns.tolist() if inside.sum() >= _BAND_ROWS else ():
+            values, counts = self.values[:, j], self.counts
+            low, high = np.quantile(
+                values[inside], [0.05, 0.95], weights=counts[inside], method="inverted_cdf"
+            )
+            within = (low <= values) & (values <= high)
+            here, others = (
+                np.average(within[rows], weights=counts[rows]) for rows in (inside, ~inside)
+            )
+            if here - others >= max(_BAND, abs(shifts[j]) + 0.2):
+                bands[j] = _Band(low, high, here, others)
+        return bands
 
 
 def telling_columns(run: Run, n: int = 10) -> list[str]:
     """The n columns of the user's table that say most about a row's cluster, the best first."""
-    contrasts, encoding = _contrasts(run), run.encoding
-    merit = np.zeros(len(encoding.columns))
-    np.maximum.at(merit, encoding.origins[contrasts.columns], contrasts.explained + 1e-9)
-    if "metric" in run:  # among columns that follow the clusters, prefer those that make them
-        merit *= np.sqrt(run.column_weights() + 0.1 / len(merit))
-    return [encoding.columns[i] for i in np.argsort(-merit, kind="stable")[:n]]
+    profiler, weights = Profiler(run), run.column_weights() if "metric" in run else None
+    return profiler.telling(run.labels[profiler.rows], weights)[:n]
 
 
 def cluster_profiles(run: Run, n: int = 5) -> pd.DataFrame:
     """For each cluster, up to n columns that set it apart, the strongest first.
 
     The frame has cluster, column (such as "age" or "plan = gold"), kind, inside, outside,
-    separation, low and high. `inside` and `outside` are the medians in the cluster and in all other
-    rows (dates in days since 1970), or for a "boolean" or "category" the share of rows.
+    separation, low, high and repeats. `inside` and `outside` are the medians in the cluster and in
+    all other rows (dates in days since 1970), or for a "boolean" or "category" the share of rows.
     `separation` is the chance that a row inside is higher than one outside, less the chance that it
     is lower. A cluster in the middle of a column is neither: its line is about lying from `low` to
-    `high`, which are NaN on other lines, and gives shares of rows as for a category.
+    `high`, which are NaN on other lines, and gives shares of rows as for a category. `repeats` are
+    the columns that say the same, and so have no line of their own.
     """
-    found, encoding, lines = _contrasts(run), run.encoding, []
-    telling = np.argsort(-found.explained, kind="stable")[:n]
-    for cluster, shifts in enumerate(found.shifts):
-        inside = found.labels == cluster
-        if inside.all() or not inside.any():
-            continue
-        error = np.sqrt((1 / inside.sum() + 1 / (~inside).sum()) / 3)
-        bands, separations = _bands(found, inside, shifts, telling), shifts.copy()
-        separations[list(bands)] = [band.inside - band.outside for band in bands.values()]
-        order = np.argsort(-np.abs(separations), kind="stable")[:n]
-        for j in order[np.abs(separations[order]) >= min(_NOISE * error, 0.9)]:
-            column = found.columns[j]
-            kind = encoding.kind(encoding.columns[encoding.origins[column]])
-            if j in bands:
-                low, high, here, others = bands[j]
-            else:
-                low = high = np.nan
-                here, others = (
-                    _typical(found.values[rows, j], found.counts[rows], kind)
-                    for rows in (inside, ~inside)
-                )
-            name = encoding.display_names[column]
-            lines.append((cluster, name, kind, here, others, separations[j], low, high))
-    names = ["cluster", "column", "kind", "inside", "outside", "separation", "low", "high"]
-    return pd.DataFrame(lines, columns=names)
-
-
-def _bands(
-    found: _Contrasts, inside: np.ndarray, shifts: np.ndarray, columns: np.ndarray
-) -> dict[int, _Band]:
-    """For those of `columns` in which a range describes the cluster far better than its shift."""
-    bands = {}
-    for j in columns if inside.sum() >= _BAND_ROWS else ():
-        values, counts = found.values[:, j], found.counts
-        low, high = np.quantile(
-            values[inside], [0.05, 0.95], weights=counts[inside], method="inverted_cdf"
-        )
-        within = (low <= values) & (values <= high)
-        here, others = (
-            np.average(within[rows], weights=counts[rows]) for rows in (inside, ~inside)
-        )
-        if here - others >= max(_BAND, abs(shifts[j]) + 0.2):
-            bands[j] = _Band(low, high, here, others)
-    return bands
+    profiler = Profiler(run)
+    return profiler.profiles(run.labels[profiler.rows], n)
 
 
 def _typical(values: np.ndarray, counts: np.ndarray, kind: str) -> float:
     if kind in ("boolean", "category"):
         return float(np.average(values, weights=counts))
     return float(np.quantile(values, 0.5, weights=counts, method="inverted_cdf"))
-
-
-def _contrasts(run: Run) -> _Contrasts:
-    rows, encoded = run.sample()
-    columns = np.arange(encoded.shape[1])
-    if len(columns) > _MAX_COLUMNS:
-        use = run["metric"]["weights"].read() if "metric" in run else (encoded != 0).sum(axis=0)
-        columns = np.sort(np.argsort(-np.asarray(use).ravel(), kind="stable")[:_MAX_COLUMNS])
-    values, labels = dense_columns(encoded, columns), run.labels[rows]
-    counts = run["sample"]["counts"].read().astype(np.float64)
-    share = counts / counts.sum()
-    ranks = np.column_stack([_ranks(column, share) for column in values.T]) - 0.5
-
-    inside = np.flatnonzero(labels >= 0)
-    shape = run.labels.max() + 1, len(rows)
-    members = sparse.csr_array((share[inside], (labels[inside], inside)), shape)
-    sizes, sums = members.sum(axis=1)[:, None], members @ ranks
-    shifts = 2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)
-    between = (sums**2 / np.maximum(sizes, 1e-12)).sum(axis=0)
-    explained = between / np.maximum(share @ ranks**2, 1e-12)
-    return _Contrasts(columns, values, counts, labels, shifts.clip(-1, 1), explained)
 
 
 def _ranks(values: np.ndarray, share: np.ndarray) -> np.ndarray:

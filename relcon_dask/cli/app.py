@@ -13,6 +13,8 @@ from relcon_dask.cli.signals import Stopped, stoppable
 from relcon_dask.errors import RelConError
 
 COMMANDS = [
+    "ask",
+    "demo",
     "run",
     "plan",
     "submit",
@@ -24,6 +26,7 @@ COMMANDS = [
     "audit",
     "predict",
     "report",
+    "export",
 ]
 
 

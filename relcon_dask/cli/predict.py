@@ -11,7 +11,7 @@ _READING = [*(o for o in options.COLUMNS if o.name in ("id_column", "missing")),
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    parser.add_argument("store", metavar="STORE", help="a store, or a model file")
     parser.add_argument("data", metavar="DATA", help=options.DATA.help)
     parser.add_argument("--labels", required=True, metavar="FILE", help="the CSV file to write")
     options.add_options(parser, "reading the table", _READING)
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask.analysis.model_file import is_model_file
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.estimator import RelCon, run_of
     from relcon_dask.inputs import scratch_removed, write_labels
@@ -28,7 +29,8 @@ def execute(arguments: argparse.Namespace) -> None:
     flags = vars(arguments)
     cluster = ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
     model = RelCon.load(arguments.store)
-    check_output(arguments.labels, [arguments.store, arguments.data, *run_of(model).files])
+    fitted_on = [] if is_model_file(arguments.store) else run_of(model).files
+    check_output(arguments.labels, [arguments.store, arguments.data, *fitted_on])
     afresh = {option.name: None for option in options.DIALECT}
     model.set_params(**afresh | options.picked(flags, _READING))
     with (

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="COLUMN",
-        help="the columns to show; by default the ten that say most about the clusters",
+        help="the columns to show, clustered or not; by default the ten most telling",
     )
     parser.add_argument(
         "--decimal",
@@ -39,7 +39,7 @@ def execute(arguments: argparse.Namespace) -> None:
         files, path = out.resolve()
         if files.isfile(path) and files.size(path):
             raise InputError(f"{out.name} exists, and may hold answers. Name a new file.")
-    if show and len(show) == 1 and show[0] not in run.encoding.columns:
+    if show and len(show) == 1 and show[0] not in run.encoding.source_columns:
         show = show[0].split(",")
     sheet = suggest(run, arguments.n, show)
     write_sheet(arguments.out, sheet, arguments.decimal or ".")

@@ -30,6 +30,10 @@ class Step:
     reply: Any = None  # None if it was skipped
     subject: int | None = None  # the row that the question set out to place
     examples: list[list[Any]] = field(default_factory=list)  # each a row, a name and a `Manner`
+    drawn: bool = False  # whether the question's row was drawn at random
+    guess: Any = None  # the reply that the model expected
+    agreement: list[float] | None = None  # its estimate and interval, when it asked
+    summary: str = ""  # of a step that is no question, in words
 
 
 class Log:
@@ -64,6 +68,12 @@ class Log:
     def _take(self, step: Step) -> None:
         self.steps = self.steps[:-1] if step.kind == "undo" else [*self.steps, step]
         self.written += 1
+
+
+def stored_steps(store: Store) -> list[Step]:
+    """Those that stand, of the store's interview if it has one."""
+    header = store.backend.attributes(_GROUP)
+    return [] if header is None else Log(store, header["table"]).steps
 
 
 def add_up(steps: list[Step], earlier: Answers, origins: Origins) -> tuple[Answers, Origins]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from relcon_dask import driver
 from relcon_dask.analysis.previous import fit_after
+from relcon_dask.analysis.source import has_rows_of
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.interview.interview import Interview
-from relcon_dask.interview.log import Log, origins_only
+from relcon_dask.interview.log import Log, add_up, origins_only, stored_steps
 from relcon_dask.manners import is_from_this_interview
 from relcon_dask.numerics.rows import row_hashes
 from relcon_dask.params import Answers
@@ -28,13 +29,13 @@ def open_interview(
     previous: Run | None,
     adopt: Callable[[Run], Any],
 ) -> Interview:
-    """It starts from the answers of `previous`, or else of the store's run if that is on these rows."""
+    """It starts from the answers of the store's run on these rows, or else of `previous`."""
     location = parameters["store"]
     store = None if location is None else Store.create(location)
     head = row_hashes(table.blocks(_CHECKED_ROWS)[0].data.compute())[:, 0]
     log = Log(store, fingerprint(table.n_rows, head[:16] if table.ids is None else table.ids))
     last = Run(store, record) if store and (record := store.run_record()) else None
-    if last is not None and not _same_rows(last, table, head):
+    if last is not None and not _same_rows(last, table):
         last = None
 
     def refit(answers: Answers, origins: Origins, after: Run | None, given: list[str]) -> Run:
@@ -60,12 +61,16 @@ def open_interview(
     return Interview(table, run, log, earlier, kinds, finish)
 
 
-def _same_rows(run: Run, table: Table, head: np.ndarray) -> bool:
-    """By their ids; or else by the cells of those among the first rows that the run sampled."""
+def _same_rows(run: Run, table: Table) -> bool:
     if run.ids is not None and table.ids is not None:
         return np.array_equal(run.ids, table.ids)
-    rows, values = run.sample()
-    early = np.flatnonzero(rows < len(head))
-    return len(run.labels) == table.n_rows and np.array_equal(
-        row_hashes(values[early])[:, 0], head[rows[early]]
-    )
+    return has_rows_of(run, table)
+
+
+def is_unfinished(run: Run) -> bool:
+    """Whether the interview in the run's store has moved on since the run."""
+    answers, origins = add_up(stored_steps(run.store), Answers(), Origins())
+    own = np.array([is_from_this_interview(place) for place in run.origins.places], bool)
+    had = run.answers.only(own)
+    same = np.array_equal(answers.padded(), had.padded()) and list(answers.names) == list(had.names)
+    return not same or origins.places != origins_only(run.origins, own).places

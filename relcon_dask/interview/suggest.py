@@ -2,36 +2,54 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from relcon_dask.analysis.profiles import telling_columns
+from relcon_dask.analysis.source import reopened, table_file
 from relcon_dask.errors import InputError
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.inputs.options import find_columns
 from relcon_dask.interview.chooser import Chooser
 from relcon_dask.interview.pool import Pool, draft
 from relcon_dask.results import Run
+from relcon_dask.wording import listed
 
 MOST = 1000
 
 
-def suggest(run: Run, n: int, show: Sequence[str] | str | None = None) -> pd.DataFrame:
-    """A line per question: a, b, c, a blank `odd`, then "age (a)", "age (b)", "age (c)", ..."""
+def suggest(
+    run: Run, n: int, show: Sequence[str] | str | None = None, source: Any = None
+) -> pd.DataFrame:
+    """A line per question: a, b, c, a blank `odd`, then "age (a)", "age (b)", "age (c)", ...
+
+    Columns that were not clustered are read from `source`, or else from the run's file.
+    """
     if isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= MOST:
         raise InputError(f"n must be a whole number from 1 to {MOST:,}, not {n!r}.")
     encoding = run.encoding
     if show is None:
         shown = telling_columns(run)
     else:
-        shown = find_columns(show, encoding.columns, encoding.named, "The table as clustered")
+        shown = find_columns(show, encoding.source_columns, encoding.named, "The table")
+    unclustered = [name for name in shown if name not in encoding.columns]
+    table = reopened(run, source) if unclustered else None
+    if unclustered and table is None:
+        raise InputError(
+            f"Cannot show {listed(unclustered)}: a store keeps only the clustered columns,"
+            f" and {table_file(run) or 'the table'} is gone or has changed. Fit it again."
+        )
     rows, values = run.sample()
     if len(rows) < 3:
         raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
     # In any fixed order, a row's place in the question would hint at the answer.
     chosen = np.random.default_rng(0).permuted(_choose(run, Pool(run), n), axis=1)
     cells = [encoding.decode(values[item]) for item in chosen.T]
+    if table is not None:
+        for item, own in zip(chosen.T, cells, strict=True):
+            own[unclustered] = table.original(rows[item], unclustered).reset_index(drop=True)
     sheet = {letter: run.names(rows[item]) for letter, item in zip("abc", chosen.T, strict=True)}
     sheet["odd"] = pd.Series([""] * len(chosen), dtype=object)
     for name in shown:

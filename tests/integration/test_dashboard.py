@@ -1,16 +1,15 @@
 """Dask's dashboard during a run, in a real browser."""
 
 import json
-import os
 
 import distributed
 import jobs
 import processes
 import pytest
 from dask.utils import key_split
-from selenium import webdriver
 from services import program, until
 
+from pipelines.chromium import chromium
 from relcon_dask.progress import Progress
 from relcon_dask.store import Store
 from relcon_dask.store.status import last_attempt
@@ -20,27 +19,6 @@ NAMES = """
 const models = (window.Bokeh?.documents ?? []).flatMap(page => [...page.all_models])
 return JSON.stringify(models.flatMap(model => [...(model.data?.name ?? [])]))
 """
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-dev-shm-usage",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--window-size=1400,900",
-]
-
-
-def chromium():
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    return webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver")))
 
 
 @pytest.mark.parametrize("method", ["guided", pytest.param("paper", marks=pytest.mark.slow)])
@@ -61,6 +39,7 @@ def test_stages_are_named_on_the_page_and_are_spans(tmp_path, monkeypatch, metho
             browser.get("about:blank")
             shown.append(last_attempt(Store.open(store).folder)["dashboard"])
 
+    program("chromium"), program("chromedriver")
     with (
         chromium() as browser,
         processes.scheduler() as cluster,

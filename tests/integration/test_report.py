@@ -159,15 +159,23 @@ def test_a_wild_row_does_not_squeeze_the_map():
     assert placed.caption.endswith("Too far out to draw: 1.")
 
 
-def test_dates_and_categories_read_as_such():
+@pytest.mark.parametrize(
+    ("values", "column", "expected"),
+    [
+        (np.array(["basic", "gold"]), "c = gold", ("100%", "0%")),
+        (pd.to_datetime(["2020-01-31", "2024-06-01"]), "c", ("2024-06-01", "2020-01-31")),
+    ],
+)
+def test_dates_and_categories_read_as_such_and_a_fact_is_told_once(values, column, expected):
     x, y = blobs(groups=2)
-    table = pd.DataFrame({"x": x[:, 0], "plan": np.array(["basic", "gold"])[y]})
-    table["joined"] = pd.to_datetime(np.array(["2020-01-31", "2024-06-01"])[y])
-    fitted = RelCon(n_clusters=2).fit(table)
-    gold = next(c for c in Facts(fitted._run).clusters if c.number == fitted.labels_[y == 1][0])
-    traits = {trait.column: (trait.inside, trait.outside) for trait in gold.traits}
-    assert traits["plan = gold"] == ("100%", "0%")
-    assert traits["joined"] == ("2024-06-01", "2020-01-31")
+    table = pd.DataFrame(
+        {"x": x[:, 0], "c": values[y], "copy": values[y], "age": np.arange(100) % 9}
+    )
+    fitted = RelCon(n_clusters=2).fit(table[["c", "copy", "x", "age"]], examples=dict(enumerate(y)))
+    second = next(c for c in Facts(fitted._run).clusters if c.name == "1")
+    [trait] = second.traits
+    assert (trait.column, trait.inside, trait.outside) == (column, *expected)
+    assert sorted(trait.repeats) == ["copy", "x"]
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +188,7 @@ def sliced():
 
 def test_a_cluster_in_the_middle_of_a_column_gets_a_range(sliced, tmp_path):
     low, middle, high = (cluster.traits for cluster in Facts(sliced._run).clusters)
-    assert middle == [("spend", "100%", "0%", 1, "30 to 32")]
+    assert middle == [("spend", "100%", "0%", 1, "30 to 32", ())]
     assert [(trait.band, round(trait.separation)) for trait in low + high] == [("", -1), ("", 1)]
     assert "spend: 30 to 32 100% 0%" in page_of(sliced, tmp_path).text
     assert "spend: 30 to 32" in Page(sliced._repr_html_()).text

@@ -23,10 +23,12 @@ class Trait(NamedTuple):
     outside: str
     separation: float
     band: str = ""  # such as "20 to 35", if the values are shares of rows in that range
+    repeats: tuple[str, ...] = ()  # the columns that say the same
 
 
 class ClusterFacts(NamedTuple):
     number: int
+    name: str
     rows: int
     share: float
     strength: float | None  # the mean, under "guided"
@@ -40,6 +42,11 @@ class Facts:
         self.n_noise = int(np.count_nonzero(run.labels < 0))
         self.guided = run.settings.method == "guided"
 
+    def name(self, cluster: int) -> str:
+        """The analyst's, or else such as "Cluster 3"."""
+        name = self.run.names_in_use[cluster]
+        return shown(name if cluster in self.run.given_names else name.capitalize())
+
     @cached_property
     def sizes(self) -> pd.Series:
         """Rows by cluster, the largest first. The numbers may have gaps."""
@@ -50,12 +57,17 @@ class Facts:
     def clusters(self) -> list[ClusterFacts]:
         traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
         for line in cluster_profiles(self.run).itertuples():
-            traits[line.cluster].append(_trait(line))
+            traits[line.cluster].append(trait(line))
         strengths = self.run.strengths
         sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
         return [
             ClusterFacts(
-                i, rows, rows / self.n_rows, None if sums is None else sums[i] / rows, traits[i]
+                i,
+                self.name(i),
+                rows,
+                rows / self.n_rows,
+                None if sums is None else sums[i] / rows,
+                traits[i],
             )
             for i, rows in self.sizes.items()
         ]
@@ -92,14 +104,14 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def _trait(line: Any) -> Trait:
+def trait(line: Any) -> Trait:
     """From a line of `cluster_profiles`."""
     if np.isnan(line.low):
         here, others = (_value(value, line.kind) for value in (line.inside, line.outside))
-        return Trait(shown(line.column), here, others, line.separation)
+        return Trait(shown(line.column), here, others, line.separation, repeats=line.repeats)
     ends = dict.fromkeys(_value(value, line.kind) for value in (line.low, line.high))
     here, others = percent(line.inside), percent(line.outside)
-    return Trait(shown(line.column), here, others, line.separation, " to ".join(ends))
+    return Trait(shown(line.column), here, others, line.separation, " to ".join(ends), line.repeats)
 
 
 def _value(value: float, kind: str) -> str:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
+from sklearn.utils.extmath import randomized_svd
 
 from relcon_dask.analysis.report.facts import shown
+from relcon_dask.analysis.report.tsne import tsne
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.tree import leaves_cut
 from relcon_dask.results import Run
@@ -21,6 +21,7 @@ class Map(NamedTuple):
     labels: np.ndarray
     axes: tuple[str, ...]  # the columns on the axes, if they are the table's own
     caption: str
+    names: dict[int, str]  # of the clusters that have one
 
 
 def cluster_map(run: Run) -> Map:
@@ -43,7 +44,7 @@ def cluster_map(run: Run) -> Map:
     x -= x[near].mean(axis=0)
     x /= np.abs(x[near]).max() or 1
     if x[near].any():
-        x = PCA(min(50, *x[near].shape), random_state=0).fit(x[near]).transform(x)
+        x = x @ randomized_svd(x[near], 50, n_iter=3, random_state=0)[2].T
     x = np.pad(x, [(0, 0), (0, 2)])
     spread = x[near].var(axis=0)
     if spread[:2].sum() >= _FLAT * spread.sum() or len(x) < 30:
@@ -52,9 +53,8 @@ def cluster_map(run: Run) -> Map:
             x[:, 1] *= (stretch := round(long / short / 2))
             how += f", with the upright one stretched {stretch:,} times"
         return _captioned(run, x[:, :2], labels, near, (), how)
-    tsne = TSNE(perplexity=min(30, len(x) / 5), max_iter=400, angle=0.7, random_state=0)
     how = f"by t-SNE of {space}: close dots are alike, but the width of a gap means little"
-    return _captioned(run, tsne.fit_transform(x.clip(-1e6, 1e6)), labels, near | True, (), how)
+    return _captioned(run, tsne(x.clip(-1e3, 1e3)), labels, near | True, (), how)
 
 
 def _map_rows(run: Run) -> np.ndarray:
@@ -79,7 +79,7 @@ def _captioned(
     total, far = len(run.labels), int((~near).sum())
     which = "Every row" if len(xy) == total else f"{len(xy):,} of the {total:,} rows"
     off = f" Too far out to draw: {far:,}." if far else ""
-    return Map(xy[near], labels[near], axes, f"{which}, {how}.{off}")
+    return Map(xy[near], labels[near], axes, f"{which}, {how}.{off}", run.given_names)
 
 
 class Branch(NamedTuple):

@@ -18,6 +18,7 @@ from relcon_dask.analysis.audit import (
 )
 from relcon_dask.analysis.changes import changes, describe_changes
 from relcon_dask.analysis.report.facts import Facts, colour, percent, shown
+from relcon_dask.analysis.rules import Rules, find_rules
 from relcon_dask.errors import InputError, ResourceError, StoreError
 from relcon_dask.inputs.sheets import write_whole
 from relcon_dask.locations import without_secrets
@@ -39,7 +40,7 @@ def plot(run: Run, kind: str) -> "Figure":
     return plots.draw(plots.PAINTERS[kind], Facts(run))
 
 
-def write_report(run: Run, path: str | os.PathLike[str]) -> None:
+def write_report(run: Run, path: str | os.PathLike[str], rules: Rules | None = None) -> None:
     plots, facts = _plots(), Facts(run)
     placed = plots.cluster_map(run)
     lines = facts.audit
@@ -49,6 +50,7 @@ def write_report(run: Run, path: str | os.PathLike[str]) -> None:
     page = _template("page.html").render(
         facts=facts,
         run=run,
+        rules=rules or find_rules(run, None),
         name="" if run.store.is_own else without_secrets(run.store.url or "").rpartition("/")[2],
         svg={kind: plots.as_svg(figure) for kind, figure in figures.items()},
         map_caption=placed.caption,

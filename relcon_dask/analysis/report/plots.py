@@ -89,7 +89,8 @@ def scatter(placed: Map) -> Figure:
             taken = np.vstack([taken, middle])
             box = {"boxstyle": "round,pad=0.28,rounding_size=0.7", "fc": "w", "ec": colour(number)}
             x, y = middle
-            ax.text(x, y, str(number), ha="center", va="center", weight="bold", bbox=box)
+            name = shown(placed.names.get(number, number), 22)
+            ax.text(x, y, name, ha="center", va="center", weight="bold", bbox=box)
     if not placed.axes:
         ax.set_aspect("equal", "datalim")
         ax.set_axis_off()
@@ -132,7 +133,7 @@ def sizes(facts: Facts) -> Figure:
         ax.locator_params(nbins=4, integer=True)
         return figure
     rows = dict(facts.sizes.items()) | ({-1: facts.n_noise} if facts.n_noise else {})
-    names = [f"Cluster {number}" if number >= 0 else "Noise" for number in rows]
+    names = [shown(facts.name(number), 22) for number in rows]
     texts = [f"{size:,}" for size in rows.values()]
     _bars(ax, names, list(rows.values()), texts, [colour(number) for number in rows])
     return figure
@@ -158,7 +159,7 @@ def profiles(facts: Facts) -> Figure:
             ax.axvline(0, color=_RULE, linewidth=1)
         else:
             ax.text(0, 2, "No column is clearly higher or lower.", ha="center", color=_MUTED)
-        ax.set_title(f"Cluster {cluster.number}", weight="bold", fontsize=10)
+        ax.set_title(shown(cluster.name, 36), weight="bold", fontsize=10)
     return figure
 
 

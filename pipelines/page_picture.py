@@ -1,0 +1,36 @@
+"""Photograph the analyst's page for the README, after simulated answers about the demo's table.
+
+It needs the `dev` extra, Chromium and its driver.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from pipelines.chromium import chromium
+from pipelines.page_tab import Tab
+from relcon_dask import RelCon
+from relcon_dask.cli.demo_table import customers
+
+ANSWERS = 60
+DRAWING = 1  # seconds for the page to draw itself at its new size
+
+
+def main(picture: Path = Path("docs/images/page.png")) -> None:
+    table = customers()
+    segment = table.pop("segment")
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        table.to_csv(file := Path(folder, "customers.csv"), index=False)
+        interview = RelCon(id_column="customer").interview(file)
+        for _ in range(ANSWERS):
+            question = interview.ask()
+            interview.tell(question, segment[question.rows[0]])
+        with interview.page(show="last_order") as page:
+            Tab(browser, page.url).look(1320, 780, scale=1.5)
+            time.sleep(DRAWING)
+            picture.write_bytes(browser.get_screenshot_as_png())
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,119 @@
+"""Open a page on which you answer questions and see the segments form.
+
+With only --store, it takes up where you left off.
+"""
+
+import argparse
+import os
+import sys
+import time
+import webbrowser
+from typing import TYPE_CHECKING, Any
+
+from relcon_dask.cli import options
+from relcon_dask.cli.display import Console
+from relcon_dask.errors import InputError
+from relcon_dask.progress import reported_to
+
+if TYPE_CHECKING:
+    from relcon_dask.cli.job import Job
+
+_GROUP = "page"  # of the store, which keeps how the page was last asked for
+_KEPT = "show", "pictures", "pictures_folder"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [DATA | JOB.toml] --store PATH [options]"
+    parser.add_argument("data", nargs="?", metavar="DATA", help=options.DATA.help)
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    options.add_options(parser, "stores", [options.STORE, options.PREVIOUS])
+    page = parser.add_argument_group("the page")
+    page.add_argument(
+        "--show",
+        action="append",
+        metavar="COLUMN",
+        help="show this column first, even if it isn't clustered (may be repeated)",
+    )
+    page.add_argument("--pictures", metavar="COLUMN", help="the column that names image files")
+    page.add_argument("--pictures-folder", metavar="PATH", help="the folder that holds them")
+    add_serving_arguments(page)
+    options.add_options(parser, "method", options.METHOD)
+    options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
+    options.add_options(parser, "cluster", options.CLUSTER)
+
+
+def add_serving_arguments(parser: Any) -> None:
+    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1; by default a free one")
+    parser.add_argument("--no-browser", action="store_true", help="only print the link")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask.cli.outputs import check_apart
+    from relcon_dask.estimator import read_inputs
+    from relcon_dask.inputs import scratch_removed
+    from relcon_dask.inputs.options import find_columns
+    from relcon_dask.page.pictures import checked_folder
+    from relcon_dask.runtime import connect
+    from relcon_dask.store import Store
+
+    job, look = _job(arguments)
+    store, previous = job.values["store"], job.values.get("previous")
+    check_apart([store], job.inputs)
+    job.check_inputs()
+    if look.get("pictures"):
+        look["pictures_folder"] = str(checked_folder(look.get("pictures_folder")))
+    with (
+        Console(arguments.quiet) as console,
+        connect.connected(job.cluster, console.say, None),
+        reported_to(console),
+        scratch_removed(),
+    ):
+        model = job.model()
+        table = read_inputs(model, job.values["data"], job.previous)[0]
+        wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
+        find_columns(wanted, table.encoding.source_columns, table.encoding.named, table.name)
+        interview = model.interview(table, previous=previous)
+        with interview.page(**look, port=arguments.port) as page:
+            Store.open(store).backend.set_attributes(_GROUP, look)
+            print(f"Open {page.url}\nEach answer is kept at once. Stop with Ctrl-C.", flush=True)
+            if not arguments.no_browser and _has_screen():
+                webbrowser.open(page.url)
+            while page.is_open:
+                time.sleep(0.2)
+
+
+def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
+    """What the flags leave open is as the store last had it. The second is for `Interview.page`."""
+    from relcon_dask.analysis.source import table_file
+    from relcon_dask.cli.job import Job
+    from relcon_dask.results import Run
+    from relcon_dask.store import Store
+
+    flags = vars(arguments)
+    if flags["data"] is None:
+        if flags["store"] is None:
+            raise InputError("Give DATA and --store PATH to begin, or just --store to go on.")
+        if (data := table_file(Run.open(flags["store"]))) is None:
+            raise InputError(f"The run in {flags['store']} was not on a file. Give DATA too.")
+        flags = flags | {"data": data}
+    job = Job.from_arguments(argparse.Namespace(**flags))
+    if "store" not in job.values:
+        raise InputError("Give --store PATH, so that your answers are kept.")
+    if options.picked(job.values, options.ANSWERS):
+        raise InputError(
+            f"{job.file} names files of answers. `relcon run` it, and then `relcon ask --store"
+            f" {job.values['store']}` goes on from those."
+        )
+    look = {name: flags[name] for name in _KEPT if flags[name] is not None}
+    if Store.check_place(job.values["store"]):
+        store = Store.open(job.values["store"])
+        stored = (store.run_record() or {}).get("parameters", {})
+        job.values.update(options.picked(stored, options.PARAMETERS) | job.values)
+        look = (store.backend.attributes(_GROUP) or {}) | look
+    return job, look
+
+
+def _has_screen() -> bool:
+    """With none, `webbrowser` might start a text browser in this terminal."""
+    names = "BROWSER", "DISPLAY", "WAYLAND_DISPLAY"
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))

@@ -1,0 +1,54 @@
+"""Write a run's labels, answers, report, rules and model file into a folder.
+
+If the store's interview has answers that its last run lacks, every row is labelled afresh first.
+"""
+
+import argparse
+
+from relcon_dask.cli import options
+from relcon_dask.cli.display import Console
+from relcon_dask.errors import InputError
+from relcon_dask.progress import reported_to
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("store", metavar="STORE")
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="where to write the files")
+    parser.add_argument(
+        "--only",
+        action="append",
+        metavar="FILE",
+        help="write just this file, such as rules.sql (may be repeated)",
+    )
+    options.add_options(parser, "cluster", options.CLUSTER)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from relcon_dask.analysis.results_folder import targets
+    from relcon_dask.analysis.source import table_file
+    from relcon_dask.cli.outputs import check_writable
+    from relcon_dask.estimator import RelCon, run_of
+    from relcon_dask.inputs import scratch_removed
+    from relcon_dask.interview.opening import is_unfinished
+    from relcon_dask.runtime import connect
+    from relcon_dask.runtime.spec import ClusterSpec
+
+    cluster = ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
+    model = RelCon.load(arguments.store)
+    run = run_of(model)
+    for path in targets(run, arguments.out, arguments.only).values():
+        check_writable(path.name)
+    with (
+        Console() as console,
+        connect.connected(cluster, console.say, None),
+        reported_to(console),
+        scratch_removed(),
+    ):
+        if is_unfinished(run):
+            if (data := table_file(run)) is None:
+                raise InputError(
+                    f"The interview in {arguments.store} has answers that its last run lacks, and"
+                    " its table was not a file. Finish the interview in Python first."
+                )
+            model.interview(data).finish()
+        print(*model.export(arguments.out, arguments.only), sep="\n")

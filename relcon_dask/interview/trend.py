@@ -1,0 +1,47 @@
+"""How an interview has gone, and whether more answers still help."""
+
+import pandas as pd
+
+from relcon_dask.interview.log import Step
+from relcon_dask.wording import count
+
+_RECENT = 20  # answers over which progress is judged
+_GAIN = 0.02  # in agreement over those, to count as progress
+_ROUGH = 0.2  # the width of an interval that leaves the matter open
+_GOOD = 0.8  # the share of replies that a settled model foresees
+
+
+def trend(steps: list[Step], now: tuple[float, ...] | None) -> pd.DataFrame:
+    """The agreement and its interval after each number of answers, where it was known."""
+    known = [*(step.agreement for step in steps if step.reply is not None), now]
+    lines = [(answers, *each) for answers, each in enumerate(known) if each]
+    return pd.DataFrame(lines, columns=["answers", "agreement", "low", "high"])
+
+
+def advice(steps: list[Step], now: tuple[float, ...] | None) -> str:
+    """A plain sentence or two."""
+    answered = [step for step in steps if step.reply is not None]
+    if len(answered) < _RECENT:
+        return f"Too early to tell. Give {count(_RECENT - len(answered), 'more answer')}."
+    recent = answered[-_RECENT:]
+    known = {name for step in steps for _, name, _ in step.examples if step.kind != "name"}
+    known |= {step.reply for step in answered[: -_RECENT // 2]}
+    if any(step.kind == "name" and step.reply not in known for step in recent):
+        return "New segments are still turning up, so keep going."
+    if now is None:
+        foreseen = sum(step.reply == step.guess for step in recent)
+        text = f"The model foresaw {foreseen} of your last {_RECENT} answers"
+        if foreseen < _GOOD * _RECENT:
+            return f"{text}, so it is still learning from them."
+        return f"{text}, so more will change little."
+    before = next((step.agreement for step in recent if step.agreement), now)
+    if (gain := now[0] - before[0]) >= _GAIN:
+        return f"Answers are still helping: lately the agreement rose {gain * 100:.0f} points."
+    if now[2] - now[1] > _ROUGH or not recent[0].agreement:
+        return "The estimate is still rough. More answers will sharpen it."
+    if now[0] < _GOOD:
+        return (
+            "The agreement has stopped rising. Look for segments that need a name, a merge or a"
+            " split."
+        )
+    return "The agreement has levelled off. This is a good time to finish."

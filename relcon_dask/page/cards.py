@@ -1,0 +1,137 @@
+"""Rows as a person knows them: original cells, and how high each number is among the others."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.feature_extraction.text import CountVectorizer
+
+from relcon_dask.inputs import Table, cells
+from relcon_dask.inputs.options import find_columns
+from relcon_dask.page.pictures import Pictures
+
+_MOST_COLUMNS = 200
+_LONGEST = 2000  # characters of a cell
+_PROSE = 3  # a column with at least so many words to a cell is shown as a paragraph
+_WORDS = 10
+_RARE = 0.03  # a word in a smaller share of a segment's rows says little of it
+
+
+class Cards:
+    """The sampled rows are read once, since a large file is slow to pick rows from."""
+
+    def __init__(
+        self,
+        table: Table,
+        sampled: np.ndarray,
+        show: Sequence[str] | str | None,
+        pictures: Pictures | None,
+    ) -> None:
+        self.table, self._pictures, encoding = table, pictures, table.encoding
+        plain = [name for name in encoding.columns if encoding.kind(name) != "embedding"]
+        picture = [pictures.column] if pictures else []
+        if show is None:  # embeddings can be judged only by what else the table has
+            taken = {*encoding.columns, encoding.id_column, *picture}
+            show = [] if plain else [n for n in encoding.source_columns if n not in taken][:8]
+        found = find_columns(show, encoding.source_columns, encoding.named, table.name)
+        self.shown = list(dict.fromkeys(found))
+        self.columns = list(dict.fromkeys(self.shown + plain[:_MOST_COLUMNS]))
+        self._read = list(dict.fromkeys(self.columns + picture))
+        self._cells = table.original(sampled, self._read)
+        numeric = [name for name in plain[:_MOST_COLUMNS] if encoding.kind(name) == "number"]
+        ordered = {name: np.sort(self._numbers(self._cells[name])) for name in numeric}
+        self._ordered = {name: values[~np.isnan(values)] for name, values in ordered.items()}
+        words = {name: self._cells[name].map(_text).str.count(" ") + 1 for name in self.shown}
+        self.prose = [name for name in self.shown if words[name].mean() >= _PROSE]
+
+    def id_of(self, row: int) -> str | int:
+        return row if self.table.ids is None else str(self.table.ids[row])
+
+    def of(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        """`cells` and `ranks` follow `columns`. A rank is the share of rows that are lower."""
+        frame = self._original(rows)
+        texts = frame[self.columns].astype(object).map(_text).to_numpy().tolist()
+        ranks = [self._ranks(name, frame[name]) for name in self.columns]
+        pictures = self._pictures
+        return [
+            {
+                "row": int(row),
+                "id": f"Row {row}" if self.table.ids is None else self.id_of(row),
+                "cells": texts[i],
+                "ranks": [column[i] for column in ranks],
+                "picture": pictures and bool(pictures.file(frame[pictures.column].iloc[i])),
+            }
+            for i, row in enumerate(rows)
+        ]
+
+    def picture(self, row: int) -> Path | None:
+        if self._pictures is None or row >= self.table.n_rows:
+            return None
+        return self._pictures.file(self._original([row])[self._pictures.column].iloc[0])
+
+    def find(self, text: str) -> list[int]:
+        """Rows with this text in their id or a cell. A whole id or row number comes first."""
+        table, text = self.table, text.strip()
+        found = table.find(text, self.columns).tolist() if text else []
+        if table.ids is not None:
+            found = np.flatnonzero(table.ids == text).tolist() + found
+        elif text.isdecimal() and len(text) < 19 and int(text) < table.n_rows:
+            found = [int(text), *found]
+        return list(dict.fromkeys(found))
+
+    def words(self, rows: np.ndarray, others: np.ndarray) -> list[str]:
+        """The words that mark the prose of these sampled rows, against that of `others`."""
+        if self._vocabulary is None:
+            return []
+        words, counts = self._vocabulary
+        here, there = (
+            np.asarray(counts[self._cells.index.isin(each)].sum(axis=0)).ravel() / max(len(each), 1)
+            for each in (rows, others)
+        )
+        merit = here * np.log((here + 0.01) / (there + 0.01))
+        best = np.argsort(-merit, kind="stable")[:_WORDS]
+        return [str(words[i]) for i in best if here[i] > 2 * there[i] + _RARE]
+
+    @cached_property
+    def _vocabulary(self) -> tuple[np.ndarray, Any] | None:
+        texts = [" ".join(map(_text, row)) for row in self._cells[self.prose].to_numpy()]
+        counter = CountVectorizer(binary=True, min_df=2, stop_words="english")
+        try:
+            counts = counter.fit_transform(texts)
+        except ValueError:  # there are no words
+            return None
+        return counter.get_feature_names_out(), counts
+
+    def _original(self, rows: Sequence[int]) -> pd.DataFrame:
+        if pd.Index(rows).isin(self._cells.index).all():
+            return self._cells.loc[list(rows)]
+        return self.table.original(rows, self._read)
+
+    def _numbers(self, column: pd.Series) -> np.ndarray:
+        if column.dtype.kind in "iuf":
+            return column.to_numpy(np.float64, na_value=np.nan)
+        text = pa.array([str(cell).strip() for cell in column], pa.string())
+        return cells.numbers(text, self.table.decimal, bounds=True)
+
+    def _ranks(self, name: str, column: pd.Series) -> list[float | None]:
+        if not len(ordered := self._ordered.get(name, np.empty(0))):
+            return [None] * len(column)
+        values = self._numbers(column)
+        below = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
+        ranks = (below / (2 * len(ordered))).round(3).tolist()
+        return [
+            None if np.isnan(value) else rank for value, rank in zip(values, ranks, strict=True)
+        ]
+
+
+def _text(cell: Any) -> str:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    if isinstance(cell, float | np.floating):
+        return f"{cell:.0f}" if 1e6 <= abs(float(cell)) < 1e16 else f"{cell:.7g}"
+    text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, pd.Timestamp) else str(cell)
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"

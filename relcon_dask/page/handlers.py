@@ -1,0 +1,132 @@
+"""The page's requests. Each must have the link's token, and come from the page on this machine."""
+
+import asyncio
+import hmac
+import json
+import mimetypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tornado import web
+
+from relcon_dask.errors import InputError, RelConError
+from relcon_dask.page.presenter import OutOfDate, Presenter
+
+_STATIC = Path(__file__).parent / "static"
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_HOSTS = "127.0.0.1", "localhost", "[::1]"  # on any port, since a tunnel may use another
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
+        " connect-src 'self'; base-uri 'none'; form-action 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_CHUNK = 2**20
+
+
+def application(token: str, presenter: Presenter) -> web.Application:
+    routes = {
+        r"api/(state|segment|halves|rows|search)": _Read,
+        r"api/(act|finish)": _Act,
+        r"picture/(\d{1,18})": _Picture,
+        r"download/([\w.]+)": _Download,
+        r"([\w.]*)": _Static,
+    }
+    return web.Application(
+        [(f"/[^/]+/{path}", handler) for path, handler in routes.items()],
+        default_handler_class=_Missing,
+        log_function=lambda _: None,  # every address holds the token
+        token=token,
+        presenter=presenter,
+    )
+
+
+class _Guarded(web.RequestHandler):
+    @property
+    def presenter(self) -> Presenter:
+        return self.settings["presenter"]
+
+    def set_default_headers(self) -> None:
+        for name, value in _HEADERS.items():
+            self.set_header(name, value)
+
+    def prepare(self) -> None:
+        request, token = self.request, self.settings["token"]
+        given, origin = request.path.lstrip("/").partition("/")[0], request.headers.get("Origin")
+        if "Host" not in request.headers or request.host_name not in _HOSTS:
+            self.refuse(403, "This page answers only at 127.0.0.1 or localhost.")
+        elif origin not in (None, f"http://{request.host}"):
+            self.refuse(403, "This page takes no requests from other sites.")
+        elif not hmac.compare_digest(given.encode(), token.encode()):
+            self.refuse(403, "This link is not the page's. Use the one that was printed last.")
+
+    def refuse(self, status: int, message: str) -> None:
+        self.set_status(status)
+        self.finish({"error": message})
+
+    def write_error(self, status_code: int, **details: Any) -> None:
+        self.finish({"error": f"The server failed ({status_code}). Its output has the cause."})
+
+    async def reply(self, work: Callable[[], dict[str, Any]]) -> None:
+        """In a thread, so that a slow search holds up no answer."""
+        try:
+            self.finish(await asyncio.to_thread(work))
+        except RelConError as error:
+            wrong = 400 if isinstance(error, InputError) else 503
+            self.refuse(409 if isinstance(error, OutOfDate) else wrong, str(error))
+
+    async def send(self, path: Path | None, kind: str | None = None) -> None:
+        if path is None:
+            return self.refuse(404, "There is no such file.")
+        kind = kind or mimetypes.guess_type(path.name)[0] or "application/octet-stream"
+        self.set_header("Content-Type", kind)
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                self.write(chunk)
+                await self.flush()
+
+
+class _Missing(_Guarded):
+    def get(self) -> None:
+        if self.request.path == f"/{self.settings['token']}":
+            self.redirect(f"{self.request.path}/")
+        else:
+            self.refuse(404, "There is no such page.")
+
+
+class _Static(_Guarded):
+    async def get(self, name: str) -> None:
+        path = _STATIC / (name or "index.html")
+        known = path.suffix in _TYPES and path.is_file()
+        await self.send(path if known else None, f"{_TYPES.get(path.suffix)}; charset=utf-8")
+
+
+class _Read(_Guarded):
+    async def get(self, what: str) -> None:
+        query = {name: self.get_argument(name, strip=False) for name in self.request.arguments}
+        await self.reply(lambda: getattr(self.presenter, what)(query))
+
+
+class _Act(_Guarded):
+    async def post(self, what: str) -> None:
+        try:
+            request = dict(json.loads(self.request.body))
+        except (ValueError, TypeError):
+            return self.refuse(400, "The request must be a JSON object.")
+        await self.reply(lambda: getattr(self.presenter, what)(request))
+
+
+class _Picture(_Guarded):
+    async def get(self, row: str) -> None:
+        await self.send(await asyncio.to_thread(self.presenter.cards.picture, int(row)))
+
+
+class _Download(_Guarded):
+    async def get(self, name: str) -> None:
+        if path := self.presenter.finishing.file(name):
+            self.set_header("Content-Disposition", f'attachment; filename="{name}"')
+        await self.send(path)

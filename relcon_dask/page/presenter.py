@@ -1,0 +1,153 @@
+"""The interview's state as JSON, and the steps that the page may take.
+
+A step comes with the revision that the page was showing, and is refused if the interview has moved
+on. So a request that is sent twice, or from a second tab, can't count twice.
+"""
+
+import threading
+from pathlib import PurePath
+from typing import Any
+
+from relcon_dask.errors import InputError, RelConError
+from relcon_dask.interview.interview import Interview, Question
+from relcon_dask.page.cards import Cards
+from relcon_dask.page.finishing import Finishing
+from relcon_dask.page.summaries import Summary
+from relcon_dask.progress import logger
+from relcon_dask.wording import quoted
+
+Json = dict[str, Any]
+_KEYS = "123456789"
+
+
+class OutOfDate(RelConError):
+    """A step that was meant for an earlier state."""
+
+
+class Presenter:
+    """Each public method but `close` answers the request of its name."""
+
+    def __init__(self, interview: Interview, cards: Cards) -> None:
+        self._interview, self.cards, self.finishing = interview, cards, Finishing(interview)
+        self._lock, self._refitting = threading.RLock(), threading.Lock()
+        self._summary = Summary(interview.overview(), cards, interview.revision_, None)
+        self._failure: tuple[int, str] | None = None  # the revision that could not be fitted
+        self._keys: dict[str, str] = {}
+
+    def close(self) -> None:
+        self.finishing.close()
+
+    def state(self, request: Json) -> Json:
+        """The overview is left out if the page has it already."""
+        interview, cards = self._interview, self.cards
+        with self._lock:
+            question = interview.ask(request.get("kind") or None, wait=False)
+            history, summary, failure = interview.history(), self._summary, self._failure
+            asked = history["rows"].map(len) > 0
+            state = {
+                "table": {"name": PurePath(cards.table.name).name, "rows": cards.table.n_rows},
+                "columns": {"names": cards.columns, "shown": cards.shown, "prose": cards.prose},
+                "kinds": interview.kinds,
+                "revision": interview.revision_,
+                "question": question and self._question(question),
+                "answers": int((asked & history["reply"].notna()).sum()),
+                "last": self._last(*history.iloc[-1]) if len(history) else None,
+                "updating": summary.revision != interview.revision_,
+                "failure": failure[1] if failure and failure[0] == interview.revision_ else None,
+                "finishing": self.finishing.state,
+            }
+        if state["updating"] and not state["failure"] and self._refitting.acquire(blocking=False):
+            threading.Thread(target=self._refit, daemon=True).start()
+        return state | ({} if _is_current(request, summary) else {"overview": summary.json})
+
+    def act(self, request: Json) -> Json:
+        interview = self._interview
+        with self._lock:
+            if request.get("revision") != interview.revision_:
+                raise OutOfDate("That step was not taken: another tab has moved on. Look again.")
+            match request:
+                case {"action": "tell", "kind": str(kind), "rows": list(rows), "reply": reply}:
+                    question = interview.ask(kind, wait=False)
+                    if question is None or list(question.rows) != rows:
+                        raise OutOfDate("That answer was not taken: the question has changed.")
+                    interview.tell(question, reply)
+                case {"action": "undo"}:
+                    interview.undo()
+                case {"action": "rename", "segment": str(segment), "name": name}:
+                    interview.rename(self._meant(request, [segment])[0], name)
+                case {"action": "merge", "segments": [str(first), str(second)], "name": name}:
+                    interview.merge(self._meant(request, [first, second]), name)
+                case {"action": "split", "segment": str(segment), "names": names}:
+                    interview.split(self._meant(request, [segment])[0], names)
+                case {"action": "move", "row": row, "segment": str(segment)}:
+                    interview.move(self.cards.id_of(self._row(row)), segment)
+                case _:
+                    raise InputError(f"There is no such step as {quoted(request)}.")
+            return self.state(request)
+
+    def finish(self, request: Json) -> Json:
+        self.finishing.begin()
+        return self.state(request)
+
+    def segment(self, request: Json) -> Json:
+        return self._summary.segment(*self._meant(request, [request.get("name", "")]))
+
+    def halves(self, request: Json) -> Json:
+        return {"halves": self._summary.halves(*self._meant(request, [request.get("name", "")]))}
+
+    def rows(self, request: Json) -> Json:
+        return {"rows": self._summary.rows(map(self._row, request.get("rows", "").split(",")))}
+
+    def search(self, request: Json) -> Json:
+        return {"rows": self._summary.rows(self.cards.find(request.get("text", "")))}
+
+    def _row(self, row: Any) -> int:
+        if not (str(row).isdecimal() and len(str(row)) < 19 and int(row) < self.cards.table.n_rows):
+            raise InputError(f"There is no row {quoted(row)}.")
+        return int(row)
+
+    def _meant(self, request: Json, names: list[str]) -> list[str]:
+        """Unnamed segments are numbered afresh in each overview, so the page must have the last."""
+        summary = self._summary
+        segments = summary.overview.segments
+        named = set(names) <= set(segments.index[segments["examples"] > 0])
+        changing = "action" in request and summary.revision != self._interview.revision_
+        if not named and (changing or not _is_current(request, summary)):
+            raise OutOfDate("The segments have just changed. Look again, and then choose.")
+        return names
+
+    def _question(self, question: Question) -> Json:
+        """While there are keys enough, a name keeps its own. After that the likeliest get them."""
+        names = question.names
+        self._keys = {name: key for name, key in self._keys.items() if name in names}
+        free = [key for key in _KEYS if key not in self._keys.values()]
+        self._keys |= dict(
+            zip((n for n in sorted(names) if n not in self._keys), free, strict=False)
+        )
+        keys = self._keys if len(names) <= len(_KEYS) else dict(zip(names, _KEYS, strict=False))
+        return {
+            "kind": question.kind,
+            "rows": self._summary.rows(question.rows),
+            "guess": question.guess,
+            "names": [{"name": name, "key": keys.get(name)} for name in names],
+        }
+
+    def _last(self, kind: str, rows: tuple[int, ...], reply: Any) -> Json:
+        return {"kind": kind, "ids": [self.cards.id_of(row) for row in rows], "reply": reply}
+
+    def _refit(self) -> None:
+        revision = self._summary.revision
+        try:
+            while revision != self._interview.revision_:
+                revision = self._interview.revision_
+                overview = self._interview.overview()
+                self._summary = Summary(overview, self.cards, revision, self._summary)
+        except Exception as error:  # the answers are stored, so the analyst may go on or undo
+            logger.exception("The refit failed.")
+            self._failure = revision, f"The segments could not be updated: {error}"
+        finally:
+            self._refitting.release()
+
+
+def _is_current(request: Json, summary: Summary) -> bool:
+    return str(request.get("overview")) == str(summary.number)

@@ -1,0 +1,93 @@
+"""`Page`: a server on loopback, in a thread of its own."""
+
+import asyncio
+import html
+import secrets
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_sockets
+
+from relcon_dask.errors import InputError, ResourceError
+from relcon_dask.interview.interview import Interview, table_of
+from relcon_dask.page.cards import Cards
+from relcon_dask.page.handlers import application
+from relcon_dask.page.pictures import Pictures
+from relcon_dask.page.presenter import Presenter
+
+_LARGEST_REQUEST = 2**20
+
+
+class Page:
+    """The analyst's page, being served. `Interview.page` starts one.
+
+    Attributes
+    ----------
+    url : str
+        Its link. Whoever has that and can reach this machine's loopback can see rows and answer.
+    """
+
+    def __init__(
+        self,
+        interview: Interview,
+        show: Sequence[str] | str | None,
+        pictures: str | None,
+        pictures_folder: str | Path | None,
+        port: int,
+    ) -> None:
+        if not isinstance(port, int) or not 0 <= port < 2**16:
+            raise InputError(f"port must be a whole number from 0 to 65535, not {port!r}.")
+        table = table_of(interview)
+        images = None if pictures is None else Pictures(table, pictures, pictures_folder)
+        if pictures is None and pictures_folder is not None:
+            raise InputError("A pictures folder needs pictures: the column that names its files.")
+        cards = Cards(table, interview.overview().sample.index.to_numpy(), show, images)
+        self._presenter = Presenter(interview, cards)
+        try:
+            self._sockets = bind_sockets(port, "127.0.0.1")
+        except OSError as error:
+            raise ResourceError(
+                f"Cannot listen on port {port}: {error.strerror}. Give another, or 0 for any."
+            ) from None
+        self._token, self._stop = secrets.token_urlsafe(24), threading.Event()
+        self.url = f"http://127.0.0.1:{self._sockets[0].getsockname()[1]}/{self._token}/"
+        self._thread = threading.Thread(target=asyncio.run, args=[self._serve()], daemon=True)
+        self._thread.start()
+
+    @property
+    def is_open(self) -> bool:
+        return not self._stop.is_set()
+
+    def close(self) -> None:
+        """Stop serving. The interview keeps its answers, and may go on."""
+        self._stop.set()
+        self._thread.join()
+        self._presenter.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<the page at {self.url}>"
+
+    def _repr_html_(self) -> str:
+        url = html.escape(self.url)
+        return (
+            f'<iframe src="{url}" title="The interview" style="width:100%;height:860px;border:0">'
+            f'</iframe><a href="{url}" target="_blank" rel="noopener">Open in a tab</a>'
+        )
+
+    async def _serve(self) -> None:
+        routes = application(self._token, self._presenter)
+        server = HTTPServer(routes, max_body_size=_LARGEST_REQUEST)
+        server.add_sockets(self._sockets)
+        while self.is_open:  # a thread that waited on the event would keep Python from exiting
+            await asyncio.sleep(0.1)
+        server.stop()
+        await server.close_all_connections()

@@ -1,0 +1,71 @@
+// Finishing: progress, the downloads and the rules.
+
+import { openDialog } from "./dialog.js";
+import { grid, make, present, section } from "./dom.js";
+import { act, on, state } from "./server.js";
+import { count, percent } from "./wording.js";
+
+const FILES = {
+  "labels.csv": ["Labels", "Each row's segment and strength"],
+  "answers.csv": ["Answers", "Each answer, and whether it held"],
+  "report.html": ["Report", "One page to send on"],
+  "rules.txt": ["Rules in words", "For a slide or a wiki"],
+  "rules.sql": ["Rules in SQL", "A CASE for your database"],
+  "model.npz": ["Model file", "Labels new rows, and holds none"],
+};
+let parts; // the open dialog's elements, each with what it was last drawn from
+
+function status({ working, error, rows, segments, agreement, revision }) {
+  const again = (words) => make("button", { onclick: openFinish }, words);
+  if (error) return [make("p.trouble", { role: "alert" }, error), make("div", {}, again("Try again"))];
+  if (working || revision == null) return make("p.working", {}, working ?? "Starting");
+  if (revision !== state.revision) {
+    return make("div.heading", {}, "These files lack your latest answers.", again("Finish again"));
+  }
+  const agreed = agreement == null ? "" : ` You would agree on about ${percent(agreement)} of them.`;
+  const found = `${count(rows, "row")} in ${count(segments, "segment")}.${agreed}`;
+  return make("p", {}, `${found} You can still answer more, and finish again.`);
+}
+
+function files(ready) {
+  const link = ([name, [title, about]]) => {
+    const how = ready.includes(name) ? { href: `download/${name}`, download: name } : {};
+    const label = [`↓ ${title}`, make("span.caption", {}, about), make("span.caption", {}, name)];
+    return make("li", {}, make("a.button", how, label));
+  };
+  return make("ul.files", {}, Object.entries(FILES).map(link));
+}
+
+function rules({ lines, match, sql, notes }) {
+  const line = ({ name, rule, share }) =>
+    make("tr", {}, [name, rule, percent(share)].map((cell) => make("td", {}, cell)));
+  return section(
+    `Rules, which match the model on ${percent(match)} of held-out rows`,
+    grid("rules", ["Segment", "If", "Rows"], lines.map(line)),
+    notes.map((note) => make("p.caption", {}, note)),
+    make("details", {}, make("summary", {}, "As SQL"), make("pre", {}, sql)),
+  );
+}
+
+function draw() {
+  if (!parts?.[0].isConnected) return;
+  const { finishing, revision } = state;
+  const wanted = [
+    [[finishing, revision], () => status(finishing)],
+    [finishing.ready, () => files(finishing.ready)],
+    [finishing.rules ?? null, () => finishing.rules && rules(finishing.rules)],
+  ];
+  wanted.forEach(([facts, build], i) => {
+    if (parts[i].facts !== JSON.stringify(facts)) parts[i].replaceChildren(...present([build()]));
+    parts[i].facts = JSON.stringify(facts);
+  });
+}
+
+export function openFinish() {
+  parts = [make("div.stack", { role: "status" }), make("div"), make("div")];
+  openDialog("Take it away", parts);
+  draw();
+  act("finish", {}, "finish");
+}
+
+on("change", draw);

@@ -1,0 +1,28 @@
+// Start the page.
+
+import { drawAgreement } from "./agreement.js";
+import { byId } from "./dom.js";
+import { openDoubts } from "./doubts_dialog.js";
+import { openFinish } from "./finish_dialog.js";
+import "./keys.js";
+import { drawMap } from "./map.js";
+import { drawQuestion } from "./question.js";
+import { openSearch } from "./search_dialog.js";
+import { drawSegments } from "./segments.js";
+import { on, refresh, state } from "./server.js";
+import { count } from "./wording.js";
+
+function drawHeader() {
+  const name = state.table.name === "X" ? "Your table" : state.table.name;
+  document.title = `${name} · relcon`;
+  byId("title").textContent = name;
+  byId("size").textContent = `${count(state.table.rows, "row")} · ${count(state.answers, "answer")}`;
+}
+
+for (const draw of [drawHeader, drawQuestion, drawSegments, drawAgreement, drawMap]) on("change", draw);
+for (const [id, open] of Object.entries({ find: openSearch, finish: openFinish, doubts: openDoubts })) {
+  byId(id).addEventListener("click", () => state.overview && open());
+}
+byId("find").dataset.key = "/";
+window.addEventListener("focus", refresh);
+refresh();

@@ -1,0 +1,81 @@
+// Choosing a segment: by its key, by a click, or by typing its name or a new one.
+
+import { form, key, make, swatch } from "./dom.js";
+import { segmentNamed } from "./server.js";
+import { count } from "./wording.js";
+
+const LISTED = 9;
+const folded = (name) => name.trim().toLowerCase();
+
+/** `options` are {name, key}, the likeliest first. `recolour` on the result renews their colours. */
+export function picker(options, guess, choose) {
+  const list = make("div.options");
+  const hint = make("p.caption");
+  const label = options.length > LISTED ? "Search, or name a new segment" : "Name a new segment";
+  const input = make("input", {
+    "aria-label": label,
+    "data-key": "n",
+    placeholder: `${label}…`,
+    autocomplete: "off",
+    maxlength: 200,
+    oninput: redraw,
+    onkeydown: (event) => {
+      if (event.key === "Escape" && !input.closest("dialog")) {
+        input.value = "";
+        input.blur();
+        redraw();
+      }
+    },
+  });
+
+  /** What is typed names a segment outright, or is the start of a word in some, or else is new. */
+  function matches() {
+    const typed = folded(input.value);
+    const found = options.filter(({ name }) => ` ${folded(name)}`.includes(` ${typed}`));
+    const exact = found.filter(({ name }) => folded(name) === typed);
+    if (!typed) return found;
+    if (exact.length) return [...new Set([...exact, ...found])];
+    const fresh = { name: input.value.trim(), fresh: true };
+    // Among few segments, whoever types is naming a new one, even if it starts like an old one.
+    return options.length > LISTED ? [...found.slice(0, LISTED - 1), fresh] : [fresh, ...found];
+  }
+
+  function option({ name, key: digit, fresh }, place) {
+    const typing = Boolean(input.value.trim());
+    const entered = typing ? place === 0 : name === guess;
+    const keys = [!typing && digit, !typing && entered && "enter"].filter(Boolean).join(" ");
+    return make(
+      `button.${entered ? "likeliest" : ""}`,
+      { type: "button", title: name, "data-key": keys, onclick: () => choose(name) },
+      !typing && digit && key(digit),
+      swatch(fresh ? null : segmentNamed(name)?.colour),
+      make("span.clip", {}, name),
+      (fresh || (entered && !typing)) && make("span.caption", {}, fresh ? "new" : "likeliest"),
+      entered && key("↵"),
+    );
+  }
+
+  function redraw() {
+    const found = matches();
+    list.replaceChildren(...found.slice(0, LISTED).map(option));
+    if (found.length > LISTED) {
+      hint.textContent = `Type to find one of ${count(found.length - LISTED, "other segment")}.`;
+    } else {
+      hint.textContent = options.length
+        ? ""
+        : "What kind of row is this, to you? Any name will do: you can rename, merge and split later.";
+    }
+  }
+
+  /** In place, since a button that is replaced between press and release loses its click. */
+  function recolour() {
+    for (const button of list.children) {
+      button.querySelector(".swatch").replaceWith(swatch(segmentNamed(button.title)?.colour));
+    }
+  }
+
+  const submit = () => input.value.trim() && choose(matches()[0].name);
+  redraw();
+  const element = make("div.picker", {}, form("entry", submit, input, key("N")), list, hint);
+  return Object.assign(element, { recolour });
+}

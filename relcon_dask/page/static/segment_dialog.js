@@ -1,0 +1,92 @@
+// One segment: what sets it apart, its typical and borderline rows, and rename, merge and split.
+
+import { lineByLine } from "./cards.js";
+import { actAndClose, fillWith, openDialog, waiting } from "./dialog.js";
+import { field, form, grid, make, section, swatch } from "./dom.js";
+import { openRow } from "./row_dialog.js";
+import { read, state } from "./server.js";
+import { count, percent } from "./wording.js";
+
+const nameInput = (value, more) =>
+  make("input", { value, required: true, maxlength: 200, autocomplete: "off", ...more });
+
+function traitLine({ column, inside, outside, separation, band, repeats }) {
+  const higher = separation > 0;
+  const also = repeats.length > 0 && make("span.caption", {}, `goes with ${repeats.join(", ")}`);
+  const cue = band
+    ? make("td.muted", {}, "in range")
+    : make(higher ? "td.high" : "td.low", {}, higher ? "▲ higher" : "▼ lower");
+  const name = make("td", {}, band ? `${column}: ${band}` : column, also);
+  return make("tr", {}, name, make("td", {}, inside), make("td.muted", {}, outside), cue);
+}
+
+function differences({ traits, words }, others) {
+  if (!traits.length && !words.length) return make("p.muted", {}, "No single column stands out.");
+  return [
+    words.length > 0 && make("ul.words", {}, words.map((word) => make("li", {}, word))),
+    traits.length > 0 && grid("traits", ["Median or share", "Here", others, " "], traits.map(traitLine)),
+  ];
+}
+
+export function openSegment(segment) {
+  const { name, colour, rows, share, examples } = segment;
+  // Unnamed segments are numbered afresh in each overview, so steps say which one they mean.
+  const seen = { ...segment, overview: state.overview.number, all: state.overview.segments };
+  const input = nameInput(examples ? name : "", { autofocus: !examples });
+  const rename = () =>
+    actAndClose("rename", { segment: name, name: input.value, overview: seen.overview });
+  const steering = form(
+    "inline",
+    rename,
+    field("Name", input),
+    make("button", {}, examples ? "Rename" : "Name it"),
+    seen.all.length > 1 && make("button", { type: "button", onclick: () => openMerge(seen) }, "Merge…"),
+    make("button", { type: "button", onclick: () => openSplit(seen) }, "Split…"),
+  );
+  const size = `about ${count(rows, "row")} · ${percent(share)} · ${count(examples, "example")}`;
+  const details = waiting();
+  openDialog([swatch(colour), make("span.clip", {}, name), make("span.muted", {}, size)], steering, details);
+  fillWith(details, async () => {
+    const found = await read("segment", { name, overview: seen.overview });
+    return [
+      section("What sets it apart", differences(found, "Other rows")),
+      section("Typical rows", lineByLine(found.typical, openRow)),
+      found.borderline.length > 0 && section("Borderline rows", lineByLine(found.borderline, openRow)),
+    ];
+  });
+}
+
+function openMerge({ name, examples, overview, all }) {
+  const others = all.filter((each) => each.name !== name);
+  const option = (each) => make("option", {}, `${each.name} (${percent(each.share)})`);
+  const other = make("select", { autofocus: true }, others.map(option));
+  const input = nameInput(examples ? name : "");
+  const merge = () => {
+    const segments = [name, others[other.selectedIndex].name];
+    actAndClose("merge", { segments, name: input.value, overview });
+  };
+  const fields = [field("With", other), field("Under the name", input)];
+  openDialog(make("span.clip", {}, `Merge ${name}`), form("inline", merge, fields, make("button.primary", {}, "Merge")));
+}
+
+function openSplit({ name, examples, overview }) {
+  const holder = waiting();
+  openDialog(make("span.clip", {}, `Split ${name}`), holder);
+  fillWith(holder, async () => {
+    const { halves } = await read("halves", { name, overview });
+    const inputs = [nameInput(examples ? name : ""), nameInput("")];
+    const half = (found, i) =>
+      make(
+        "section",
+        {},
+        field(`Name of the ${i ? "smaller" : "larger"} half (${percent(found.share)})`, inputs[i]),
+        differences(found, "Other half"),
+        lineByLine(found.typical.slice(0, 3), null, { most: 1 }),
+      );
+    const split = () =>
+      actAndClose("split", { segment: name, names: inputs.map((each) => each.value), overview });
+    const advice = "To split it another way, move a few of its rows to a new segment.";
+    const ending = make("div.heading", {}, make("p.caption", {}, advice), make("button.primary", {}, "Split"));
+    return form("parts", split, make("div.pair", {}, halves.map(half)), ending);
+  });
+}

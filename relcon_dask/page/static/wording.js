@@ -1,0 +1,10 @@
+// Numbers as people read them.
+
+export const grouped = (number) => number.toLocaleString("en");
+export const count = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Only none is 0%, and only all is 100%. */
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}

@@ -1,0 +1,107 @@
+"""An `Overview` as the page shows it."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.analysis.audit import PHRASES
+from relcon_dask.analysis.report.facts import colour, trait
+from relcon_dask.interview.overview import Overview
+from relcon_dask.page.cards import Cards
+
+_DOTS = 2000
+_ROWS = 6  # typical ones, and borderline ones
+_DOUBTS = 50
+
+
+class Summary:
+    """`number` counts the summaries of one page, and `revision` is the interview's."""
+
+    def __init__(
+        self, overview: Overview, cards: Cards, revision: int, last: "Summary | None"
+    ) -> None:
+        self.overview, self._cards, self.revision = overview, cards, revision
+        self.number: int = last.number + 1 if last else 1
+        self.colours: dict[str, int] = _colours(overview, last)
+        segments, dots = overview.segments, overview.sample[:_DOTS]
+        place = {name: i for i, name in enumerate(cards.columns)}
+        self.json = {
+            "number": self.number,
+            "segments": [
+                {"name": name, "colour": colour(self.colours[name])} | line
+                for name, line in segments.to_dict("index").items()
+            ],
+            "dots": {
+                "rows": dots.index.tolist(),
+                "x": dots["x"].round(3).tolist(),
+                "y": dots["y"].round(3).tolist(),
+                "segments": segments.index.get_indexer(dots["segment"]).tolist(),
+            },
+            "telling": [place[name] for name in overview.columns if name in place],
+            "agreement": overview.agreement,
+            "trend": overview.trend.round(4).to_dict("records"),
+            "advice": overview.advice,
+            "overruled": [*map(self._doubt, overview.overruled[-_DOUBTS:][::-1].itertuples())],
+            "overruledCount": len(overview.overruled),
+        }
+
+    def rows(self, rows: Any) -> list[dict[str, Any]]:
+        """Cards, with the segment and the place on the map of each row that was sampled."""
+        sample, cards = self.overview.sample, self._cards.of(list(rows))
+        for card in cards:
+            if card["row"] in sample.index:
+                segment, x, y = sample.loc[card["row"], ["segment", "x", "y"]]
+                card |= {"segment": segment, "x": float(x), "y": float(y)}
+        return cards
+
+    def segment(self, name: str) -> dict[str, Any]:
+        profile, sample = self.overview.profile(name), self.overview.sample
+        inside = sample["segment"] == name
+        own = sample[inside].sort_values("typicality", ascending=False)
+        borderline = own[_ROWS:][::-1].sort_values("strength", kind="stable").index[:_ROWS]
+        described = self._described(own.index.to_numpy(), sample.index[~inside].to_numpy(), profile)
+        return described | {"borderline": self.rows(borderline)}
+
+    def halves(self, name: str) -> list[dict[str, Any]]:
+        halves, typicality = self.overview.halves(name), self.overview.sample["typicality"]
+        return [
+            self._described(rows[np.argsort(-typicality[rows].to_numpy())], others, profile)
+            | {"share": len(rows) / (len(rows) + len(others))}
+            for (rows, profile), (others, _) in zip(halves, halves[::-1], strict=True)
+        ]
+
+    def _described(
+        self, rows: np.ndarray, others: np.ndarray, profile: pd.DataFrame
+    ) -> dict[str, Any]:
+        """`rows` has the most typical first."""
+        return {
+            "traits": [trait(line)._asdict() for line in profile.itertuples()],
+            "words": self._cards.words(rows, others),
+            "typical": self.rows(rows[:_ROWS]),
+        }
+
+    def _doubt(self, line: Any) -> dict[str, Any]:
+        ids = [self._cards.id_of(row) for row in line.rows]
+        ids = [f"row {each}" if isinstance(each, int) else each for each in ids]
+        said = PHRASES[line.kind].format(*[*ids, "", ""][:3], line.name)
+        return {"said": said, "rows": line.rows, "name": line.name, "segments": line.segments}
+
+
+def _colours(overview: Overview, last: Summary | None) -> dict[str, int]:
+    """A named segment keeps its colour. Another takes that of the old one that it overlaps most."""
+    segments, colours = overview.segments, {}
+    if last is not None:
+        before = last.overview.segments
+        named = set(before.index[before["examples"] > 0]) & {
+            *segments.index[segments["examples"] > 0]
+        }
+        colours = {name: last.colours[name] for name in named}
+        pairs = pd.concat([each.sample["segment"] for each in (overview, last.overview)], axis=1)
+        for now, then in pairs.set_axis(["now", "then"], axis=1).value_counts().index:
+            if now not in colours and last.colours[then] not in colours.values():
+                colours[now] = last.colours[then]
+    taken = set(colours.values())
+    free = (number for number in itertools.count() if number not in taken)
+    return {name: colours[name] if name in colours else next(free) for name in segments.index}

@@ -1,0 +1,269 @@
+"""Whole interviews with simulated answers, in a real browser against the real server."""
+
+import contextlib
+import os
+import re
+import shlex
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imsave
+from selenium.webdriver import Keys
+from services import over_tmpfs, program
+
+from pipelines.chromium import chromium
+from pipelines.page_tab import Tab
+from relcon_dask import RelCon
+from relcon_dask.analysis.results_folder import FILES
+from relcon_dask.cli import main
+from relcon_dask.cli.demo_table import customers
+
+ROOT = Path(__file__).parents[2]
+MARKUP = "<script>alert(1)</script>"
+TOPICS = "card loan refund pin fraud rates app branch cheque tax wire fees"
+UNLABELLED = """return [...document.querySelectorAll('button, a, input, select, img, canvas')]
+    .filter(e => !(e.textContent.trim() || e.ariaLabel || e.alt || e.labels?.length))
+    .map(e => e.outerHTML)"""
+ELSEWHERE = """return performance.getEntriesByType('resource').map(each => each.name)
+    .filter(name => !name.startsWith(location.href))"""
+TOO_WIDE = """return [document.documentElement, document.querySelector('dialog')]
+    .some(each => each.scrollWidth > each.clientWidth)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program("chromium"), program("chromedriver")
+    with chromium() as started:
+        yield started
+
+
+def opened(browser, url, width=1400, theme="light"):
+    browser.get("about:blank")
+    browser.get_log("browser")
+    tab = Tab(browser, url)
+    tab.look(width, 900, theme)
+    return tab
+
+
+def check_screen(tab):
+    assert tab.browser.execute_script(UNLABELLED) == []
+    assert tab.browser.execute_script(ELSEWHERE) == []
+    assert not tab.browser.execute_script(TOO_WIDE)
+    assert len(tab.texts("script")) == 1
+    assert tab.browser.get_log("browser") == []
+
+
+def downloads(tab, folder):
+    how = {"behavior": "allow", "downloadPath": str(folder)}
+    tab.browser.execute_cdp_cmd("Browser.setDownloadBehavior", how)
+    tab.click("#finish")
+    tab.until(lambda: "answer more" in tab.text("dialog") or tab.texts("dialog p.trouble"))
+    for name in FILES:
+        tab.click("dialog a[href]", name)
+        tab.until((folder / name).exists)
+    return pd.read_csv(folder / "labels.csv")
+
+
+def open_segment(tab, name):
+    tab.segments()
+    tab.click("#segments button", name)
+    tab.text("dialog .lines")
+
+
+@contextlib.contextmanager
+def serving(words, folder, prefix=()):
+    """The process of a `relcon` command, and the link that it prints."""
+    command = [*prefix, sys.executable, "-m", "relcon_dask", *words, "--no-browser"]
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as own:
+        try:
+            yield own, next(line.split()[1] for line in own.stdout if line.startswith("Open "))
+        finally:
+            own.kill()
+
+
+def test_a_customer_table(browser, tmp_path):
+    table = customers(500).rename(columns={"age": MARKUP})
+    table["customer"] = "=<i>" + table["customer"]
+    table["last_order"] += f", {MARKUP}"
+    names = {"Lapsed": MARKUP, "Families": "O'Brien", "Regulars": "=1+1"}
+    segment = table.pop("segment").replace(names).set_axis(table["customer"])
+    table.to_csv(tmp_path / "table.csv", index=False)
+    talk = RelCon(id_column="customer", store=tmp_path / "store").interview(tmp_path / "table.csv")
+    with talk.page("last_order") as page:
+        tab, asked = opened(browser, page.url), []
+        for _ in range(24):
+            asked += tab.ids
+            tab.name(segment[asked[-1]])
+        assert talk.history()["reply"].tolist() == segment[asked].tolist()
+        for again in asked[:-3:-1]:
+            with tab.step():
+                tab.press("u")
+            assert tab.ids == [again]
+        row = table.set_index("customer").loc[asked[-2]]
+        assert row["last_order"] in tab.text("#question .prose")
+        assert str(row["basket_eur"]) in tab.texts("#question .measured > :first-child")
+        with tab.step():
+            tab.click("#question .options button", segment[asked[-2]])
+        with tab.step():
+            tab.press("s")
+        assert set(tab.segments()) >= set(segment)
+        assert tab.text("#agreement") == f"{talk.agreement_:.0%}"
+        check_screen(tab)
+
+        open_segment(tab, "Bargain hunters")
+        assert "percent_on_offer" in tab.text("dialog .traits")
+        check_screen(tab)
+        tab.type("dialog input", "O'Brien")
+        tab.press(Keys.ENTER)
+        assert "already" in tab.text("dialog .trouble")
+        assert len(browser.get_log("browser")) == 1  # the refusal
+        with tab.step():
+            tab.type("dialog input", f"Thrifty{Keys.ENTER}")
+        open_segment(tab, "O'Brien")
+        tab.click("dialog button", "Merge…")
+        tab.click("dialog option", "Party hosts")
+        check_screen(tab)
+        with tab.step():
+            tab.click("dialog .primary")
+        assert "Party hosts" not in tab.segments()
+        open_segment(tab, "=1+1")
+        tab.click("dialog button", "Split…")
+        tab.type("dialog .pair input", "Far", 1)
+        check_screen(tab)
+        with tab.step():
+            tab.click("dialog .primary")
+        assert {"=1+1", "Far"} <= set(tab.segments())
+
+        moved = segment.index[segment == MARKUP][-1]
+        tab.press("/", moved)
+        tab.click("dialog .lines button")
+        check_screen(tab)
+        with tab.step():
+            tab.click("dialog .options button", "Thrifty")
+        labels = downloads(tab, tmp_path / "out")
+        check_screen(tab)
+
+    found = labels["name"].set_axis(labels["customer"].str.removeprefix("'"))
+    assert found[moved] == "Thrifty"
+    wanted = segment.replace({"Party hosts": "O'Brien", "Bargain hunters": "Thrifty"})
+    assert (found.replace({"Far": "=1+1", "'=1+1": "=1+1"}) == wanted).mean() > 0.85
+    table.to_sql("t", database := sqlite3.connect(":memory:"))
+    sql = (tmp_path / "out/rules.sql").read_text("utf-8")
+    by_sql = [name for (name,) in database.execute(f"SELECT {sql} FROM t")]
+    assert (found.str.removeprefix("'") == by_sql).mean() > 0.9
+    assert (
+        RelCon.load(tmp_path / "out/model.npz").predict(table) == labels["cluster"]
+    ).mean() > 0.95
+    assert MARKUP not in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp_path):
+    topics = np.array(TOPICS.split())
+    rng, topic = np.random.default_rng(0), np.arange(240) % 12
+    vectors = rng.normal(size=(12, 32))[topic] + rng.normal(size=(240, 32)) / 4
+    texts = [f"Ticket {row}: please help with my {topics[k]}" for row, k in enumerate(topic)]
+    imsave(tmp_path / "a.png", rng.random((4, 4)))
+    table = pd.DataFrame({"text": texts, "vector": list(vectors), "file": "a.png"})
+    talk = RelCon(columns=["vector"]).interview(table)
+    for row in range(36):
+        talk.move(row, topics[topic[row]])
+
+    def shown():
+        return [topic[int(each.removeprefix("Row "))] for each in tab.ids]
+
+    with talk.page(pictures="file", pictures_folder=tmp_path) as page:
+        tab = opened(browser, page.url, 800, "dark")
+        assert f"help with my {topics[shown()[0]]}" in tab.text("#question .prose")
+        tab.until(lambda: browser.execute_script("return document.images[0].naturalWidth") == 4)
+        assert len(tab.texts("#question .options button")) == 9
+        expected = [topics[shown()[0]]]
+        with tab.step():
+            tab.press(Keys.ENTER)
+        slip = "branch" if topics[shown()[0]] != "branch" else "cheque"
+        with tab.step():
+            tab.press("n", slip[:3].upper(), Keys.ENTER)
+        tab.segments()
+        tab.click("#doubts", "1 answer")
+        assert f"is an example of {slip}" in tab.text("dialog .doubt")
+        check_screen(tab)
+        tab.press(Keys.ESCAPE, "m")
+        tab.text("#question .replies")
+        a, b, c = shown()
+        odd = "all alike" if a == b == c else "a" if b == c else "b" if a == c else "c"
+        odd = "all different" if len({a, b, c}) == 3 else odd
+        check_screen(tab)
+        with tab.step():
+            tab.press({"all alike": "l", "all different": "d"}.get(odd, odd))
+        tab.click("#kinds button", "Pair")
+        tab.until(lambda: len(tab.ids) == 2)
+        same = len(set(shown())) == 1
+        with tab.step():
+            tab.click("#question .replies button", "Yes" if same else "No")
+        assert talk.history()["reply"].tolist()[36:] == [*expected, slip, odd, same]
+        open_segment(tab, "refund")
+        assert tab.texts("dialog .words li")[0] == "refund"
+        tab.press(Keys.ESCAPE)
+        labels = downloads(tab, tmp_path / "out")
+        assert "Rules leave out" in tab.text("dialog")
+        check_screen(tab)
+    assert (labels["name"] == topics[topic]).mean() > 0.98
+
+
+def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs/tutorials/customers.md").read_text("utf-8")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).replace("\\\n", "").splitlines()
+    (_, *demo), (_, *resume), *others = map(shlex.split, lines)
+    segment = customers().set_index("customer")["segment"]
+    with serving(demo, tmp_path) as (server, url):
+        tab, first = opened(browser, url), browser.current_window_handle
+        tab.name(segment[tab.ids[0]])
+        question = tab.ids
+        tab = Tab(browser, url)
+        assert (tab.revision, tab.ids) == ("1", question)
+        browser.switch_to.new_window("tab")
+        second = Tab(browser, url)
+        second.name(segment[second.ids[0]])
+        browser.close()
+        browser.switch_to.window(first)
+        tab.until(lambda: tab.revision == "2")
+        for _ in range(20):
+            tab.name(segment[tab.ids[0]])
+        server.kill()
+        server.wait()
+        tab.press("s")
+        assert "The server has stopped" in tab.text("#trouble")
+    with serving(resume, tmp_path) as (server, url):
+        tab = opened(browser, url)
+        assert tab.text("#size") == "3,000 rows · 22 answers"
+        assert "last_order" in tab.text("#question .prose")
+        assert all(name in text for name in tab.segments() if "unnamed" not in name)
+    assert [main(words) for _, *words in others] == [0] * len(others)
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
+    assert len(pd.read_csv("results/answers.csv")) == 22
+    assert (pd.read_csv("predicted.csv")["name"] == segment.to_numpy()).mean() > 0.8
+
+
+def test_a_full_disk_is_shown_and_the_answer_can_be_given_again(browser, tmp_path):
+    customers(100).to_csv(tmp_path / "table.csv", index=False)
+    (disk := tmp_path / "disk").mkdir()
+    words = ["ask", "table.csv", "--store", "disk/store", "--quiet"]
+    with serving(words, tmp_path, over_tmpfs(disk, "8m")) as (server, url):
+        tab = opened(browser, url)
+        question, filler = tab.ids, Path(f"/proc/{server.pid}/root{disk}/filler")
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(2**23))
+        tab.press("n", "first", Keys.ENTER)
+        assert re.match("Not saved.*No space left", tab.text("#trouble"))
+        assert (tab.revision, tab.ids) == ("0", question)
+        filler.unlink()
+        tab.until(lambda: not tab.texts("body[aria-busy]"))
+        with tab.step():
+            tab.press(Keys.ENTER)
+        assert (tab.texts("#trouble"), tab.text("#size")) == ([""], "100 rows · 1 answer")
