@@ -1,8 +1,8 @@
 """A `Table` from `Columns`, in passes over the parts: survey, convert and check, find medians."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,14 @@ from relcon_dask.inputs.source_rows import SourceRows
 from relcon_dask.inputs.survey import survey
 from relcon_dask.inputs.table import RowBlock, Table, spans
 from relcon_dask.wording import count, listed
+
+
+class Checked(NamedTuple):
+    """What the driver needs to know of a converted part."""
+
+    converted: Converted  # with no values, unless the driver holds them
+    sketch: Sketch
+    id_like: dict[str, np.ndarray]  # the values of columns that are named like ids
 
 
 def from_columns(source: Columns, options: Options) -> Table:
@@ -38,17 +46,19 @@ def from_columns(source: Columns, options: Options) -> Table:
 
     can_fill = stored is None or stored.fills is not None
     convert = partial(encoder.convert, used, spelling, options.missing, can_fill)
-    converted, sketches, values = _convert(rows, convert)
-    gaps = dict(zip(used, np.sum([each.gaps for each in converted], axis=0), strict=True))
+    may_drop = stored is None and options.columns is None
+    id_like = {c: at[c].start for c in used if may_drop and inference.ID_NAME.fullmatch(c)}
+    checked, values = _convert(rows, convert, id_like)
+    gaps = dict(zip(used, np.sum([c.converted.gaps for c in checked], axis=0), strict=True))
 
     if stored is None:
-        middle = medians(values, sketches, source.held)
-        ends = np.vstack([each.ends for each in sketches])
+        middle = medians(values, [c.sketch for c in checked], source.held)
+        ends = np.vstack([c.sketch.ends for c in checked])
         spreads = np.c_[np.fmin.reduce(ends), middle, np.fmax.reduce(ends)]
         for column in (column for column in used if used[column].kind == "number"):
-            j, heading = at[column].start, column if options.columns is None else ""
-            own = partial(_whole_column, values, j, source.held)
-            treatments[column] = inference.unless_id(used[column], heading, own, spreads[j], n_rows)
+            own = [c.id_like[column] for c in checked if column in id_like]
+            found = column * may_drop, own, spreads[at[column].start], n_rows
+            treatments[column] = inference.unless_id(used[column], *found)
         said += inference.treatment_notes(treatments, id_column)
         used = _used(treatments, name, id_column)
         stored = _encoding(source, id_column, used, {column: middle[at[column]] for column in used})
@@ -65,7 +75,7 @@ def from_columns(source: Columns, options: Options) -> Table:
         paths=source.paths,
         name=name,
         decimal=spelling.decimal,
-        held_bytes=sum(each.values.nbytes for each in converted),
+        held_bytes=sum(c.converted.values.nbytes for c in checked),
         has_gaps=any(gaps[column] for column in used),
     )
 
@@ -94,39 +104,37 @@ def _encoding(
 
 
 def _convert(
-    rows: SourceRows, convert: Callable[[Part], Converted]
-) -> tuple[Sequence[Converted], Sequence[Sketch], list[Any]]:
+    rows: SourceRows, convert: Callable[[Part], Converted], id_like: dict[str, int]
+) -> tuple[list[Checked], list[Any]]:
     """Refuse the first bad cell. Each part's values are an array if held, and else a task."""
     source, edges = rows
     load = partial(_load, convert, source.scratch)
-    check = partial(_check, load, source.held)
+    check = partial(_check, load, id_like, source.held)
     checked = computed([task(check, p, number=i) for i, p in enumerate(source.parts)], source.held)
-    converted, sketches = zip(*checked, strict=True)
-    for start, result in zip(edges, converted, strict=False):
-        if result.fault:
-            row, fault = result.fault
+    for start, result in zip(edges, checked, strict=False):
+        if result.converted.fault:
+            row, fault = result.converted.fault
             if start + row == 0 and source.separator is not None and "expected" in fault:
                 hint = "holds units, remove it" if source.named else "names the columns, set header"
                 fault += f" If this line {hint}."
             raise InputError(f"{rows.place(start + row)}, {fault}")
     if source.held:
-        return converted, sketches, [result.values for result in converted]
+        return checked, [result.converted.values for result in checked]
     again, each = partial(_values, load, source.name), enumerate(source.parts)
-    values = [task(again, p, number=i, n_rows=edges[i + 1] - edges[i]) for i, p in each]
-    return converted, sketches, values
+    return checked, [task(again, p, number=i, n_rows=edges[i + 1] - edges[i]) for i, p in each]
 
 
 def _load(convert: Any, scratch: Scratch | None, part: Part, number: int) -> Converted:
     return once(scratch, f"values-{number}", partial(convert, part))
 
 
-def _check(load: Any, held: bool, part: Part, number: int) -> tuple[Converted, Sketch]:
+def _check(load: Any, id_like: dict[str, int], held: bool, part: Part, number: int) -> Checked:
     converted = load(part, number)
-    return converted if held else converted._replace(values=np.empty(0)), sketch(converted.values)
-
-
-def _whole_column(values: list[Any], j: int, held: bool) -> np.ndarray:
-    return np.concatenate(computed([task(lambda v: v[:, j].copy(), each) for each in values], held))
+    return Checked(
+        converted if held else converted._replace(values=np.empty(0)),
+        sketch(converted.values),
+        {name: converted.values[:, j].copy() for name, j in id_like.items()},
+    )
 
 
 def _values(load: Any, name: str, part: Part, number: int, n_rows: int) -> np.ndarray:

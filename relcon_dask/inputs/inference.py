@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from relcon_dask.wording import count, listed, quoted
 
 MAX_LEVELS = 32
 
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row|key|unnamed: \d+"
     r"|(s[lr]?|serial|row)[ _.-]*(no|nr|num|number)\.?)|.*[a-z](Id|ID)",
     re.ASCII,
@@ -188,13 +187,13 @@ def _category(found: Profile, n_rows: int, note: str) -> Treatment:
 
 
 def unless_id(
-    number: Treatment, name: str, values: Callable[[], np.ndarray], spread: np.ndarray, n_rows: int
+    number: Treatment, name: str, values: list[np.ndarray], spread: np.ndarray, n_rows: int
 ) -> Treatment:
     """Leave out ids and row counters. `spread` is the least, the median and the greatest value.
 
-    `name` is "" for a column that the user asked for.
+    `name` is "" for a column that the user asked for. `values` are given if it is an `ID_NAME`.
     """
-    distinct = np.unique(values() if _ID_NAME.fullmatch(name) else [])
+    distinct = np.unique(np.concatenate([[], *values]))
     if (len(distinct) == n_rows > 2 or len(distinct) > MANY) and (distinct % 1 == 0).all():
         return Treatment(None, "id")
     if n_rows > 11 and (spread == spread[0] // 1 + [0, (n_rows - 1) // 2, n_rows - 1]).all():
