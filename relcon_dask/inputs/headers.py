@@ -195,7 +195,8 @@ def _names(cells: list[str], below: list[list[str]]) -> list[str]:
 def refuse_totals(source: Columns) -> Columns:
     """A last row of totals would be clustered as one more item."""
     [column] = arrays(source.parts[-1], source.names[:1])  # type: ignore[arg-type]
-    *above, last = ["", *id_text(column[-HEAD_ROWS:]).to_pylist()]
+    above = id_text(column[-HEAD_ROWS:]).to_pylist()
+    last = above.pop() if above else ""
     is_total = re.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?", last) and last not in above
     if is_total and source.numbering:
         words, lines = source.numbering(len(source.parts) - 1)
