@@ -7,7 +7,7 @@ from samples import blobs, picked, same_partition
 from scipy import sparse
 from sklearn.metrics import homogeneity_score
 
-from pipelines.analyst import messy_file
+from pipelines.quality import messy_file
 from pipelines.quality.generators import billing
 from relcon_dask import RelCon
 from relcon_dask.cli import main

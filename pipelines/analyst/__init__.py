@@ -1,1 +1,1 @@
-"""The analyst's loop: its benchmarks, and the tutorial's simulated customers."""
+"""The tutorial's simulated customers."""

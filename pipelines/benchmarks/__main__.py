@@ -12,7 +12,7 @@ import numpy as np
 
 from pipelines.benchmarks.cases import CASES, RATIOS
 from pipelines.benchmarks.data import prepare
-from pipelines.quality.score import ari
+from pipelines.quality.measures import ari
 
 MIB = 2**20
 

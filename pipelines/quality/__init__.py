@@ -1,1 +1,1 @@
-"""How well the clusters match known classes, given simulated answers."""
+"""The scoreboards: how well the clusters match known classes, given answers."""

@@ -1,6 +1,7 @@
 """A simulated analyst, who answers triplet questions from the known classes."""
 
 import zlib
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -24,17 +25,18 @@ def noisy(x: np.ndarray, y: np.ndarray, rng: np.random.Generator, count: int) ->
     return rng.permutation(rows)
 
 
+def apartness(x: np.ndarray, y: np.ndarray) -> Callable[[int, int], tuple]:
+    """How far apart two rows seem: as far as their classes' centres, and then as they are."""
+    centres = {label: x[y == label].mean(axis=0) for label in np.unique(y)}
+    return lambda i, j: (np.linalg.norm(centres[y[i]] - centres[y[j]]), np.linalg.norm(x[i] - x[j]))
+
+
 def forced(x: np.ndarray, y: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
-    """Any three points, the closest pair first: by class centres, then by the points themselves.
+    """Any three points, with the pair that seems closest first.
 
     Here a and b often do not share a class, and sometimes all three do.
     """
-    centres = {label: x[y == label].mean(axis=0) for label in np.unique(y)}
-
-    def apart(i: int, j: int) -> tuple[np.floating, np.floating]:
-        return np.linalg.norm(centres[y[i]] - centres[y[j]]), np.linalg.norm(x[i] - x[j])
-
-    rows = []
+    apart, rows = apartness(x, y), []
     for _ in range(count):
         p, q, r = rng.choice(np.flatnonzero(y > 0), 3, replace=False)
         rows.append(min([(p, q, r), (q, r, p), (r, p, q)], key=lambda t: apart(t[0], t[1])))
@@ -63,7 +65,10 @@ SCENARIOS = {
 }
 
 
+def seeded(name: str, scenario: str, draw: int) -> np.random.Generator:
+    """The chance behind one draw of a scenario's answers, on the set of this name."""
+    return np.random.default_rng([zlib.crc32(f"{name}/{scenario}".encode()), draw])
+
+
 def triplets(name: str, x: np.ndarray, y: np.ndarray, scenario: str, draw: int) -> np.ndarray:
-    """The answers of one scenario, seeded by the set's name and the number of the draw."""
-    rng = np.random.default_rng([zlib.crc32(f"{name}/{scenario}".encode()), draw])
-    return SCENARIOS[scenario](x, y, rng)
+    return SCENARIOS[scenario](x, y, seeded(name, scenario, draw))

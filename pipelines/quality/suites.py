@@ -1,15 +1,13 @@
-"""Which sets are scored together."""
+"""The classic and generated sets, and which of them are scored together."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pipelines.quality import generators as make
+from pipelines.quality.board import Suite
 from pipelines.quality.generators import Task
-
-Suite = dict[str, Callable[[], Task]]
 
 PUBLIC = {
     "shapes": "aggregation compound flame jain pathbased spiral r15 d31 twodiamonds engytime"
@@ -44,8 +42,13 @@ GENERATED: dict[str, Suite] = {
         "rings": make.rings,
     },
 }
-# Every third set of shapes, tables and intent: put aside before any constant was chosen.
-HELD_OUT = [*PUBLIC["shapes"].split(), *PUBLIC["tables"].split(), *GENERATED["intent"]][2::3]
+USUAL = "shapes", "tables", "other", "intent"
+
+
+def shuffled(task: Task) -> Task:
+    """NBC reads rows in order, and many files are sorted by class."""
+    order = np.random.default_rng(0).permutation(len(task[1]))
+    return task[0][order], task[1][order]
 
 
 def stored(path: Path) -> Task:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import datasets as shipped
 
-from pipelines.quality.suites import GENERATED
+from pipelines.quality.suites import GENERATED, shuffled
 from pipelines.studies import questions
 from pipelines.studies.study import Study
 from relcon_dask.errors import InputError
@@ -121,9 +121,7 @@ def _labelled(name: str, rows: np.ndarray, labels: np.ndarray, unlabelled: Any =
     sizes = np.bincount(classes)[1:]
     if len(sizes) < 2 or sizes.max() < 2:
         raise InputError(f"{name} needs two classes, one of them with two rows, to give triplets.")
-    # NBC reads rows in order, and many files are sorted by class.
-    order = np.random.default_rng(0).permutation(len(rows))
-    return Dataset(name, rows[order], classes[order])
+    return Dataset(name, *shuffled((rows, classes)))
 
 
 def _own(study: Study, data: str, triplets: str, **reading: Any) -> Dataset:

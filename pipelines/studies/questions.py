@@ -1,4 +1,4 @@
-"""The answers that a fit is given, those that are kept from it, and its agreement with them."""
+"""The answers that a fit is given, and those that are kept from it."""
 
 import zlib
 from dataclasses import dataclass
@@ -62,14 +62,3 @@ def held_fold(triplets: np.ndarray, fold: int, folds: int) -> np.ndarray:
     """Which of a user's triplets one fold keeps back. Answers to one question stay together."""
     question = np.unique(np.sort(triplets), axis=0, return_inverse=True)[1].ravel()
     return np.random.default_rng(0).permutation(question.max() + 1)[question] % folds == fold
-
-
-def agreement(labels: np.ndarray, triplets: np.ndarray) -> float:
-    """How often the clusters name c as the odd one out. Noise rows are clusters of one.
-
-    With all three rows together, or all apart, they can only guess, which earns a third. So do
-    one cluster, and a cluster for each row.
-    """
-    a, b, c = np.where(labels < 0, -1 - np.arange(len(labels)), labels)[triplets.T]
-    right, misled = (a == b) & (a != c), (a != b) & ((a == c) | (b == c))
-    return float(np.select([right, misled], [1, 0], 1 / 3).mean())

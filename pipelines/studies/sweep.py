@@ -16,11 +16,9 @@ from typing import Any
 import distributed
 import numpy as np
 import pandas as pd
-from sklearn.metrics import normalized_mutual_info_score
 
-from pipelines.quality.score import ari
+from pipelines.quality.measures import agreement, ari, nmi
 from pipelines.studies.datasets import Dataset
-from pipelines.studies.questions import agreement
 from pipelines.studies.study import Study, Trial
 from relcon_dask import __version__, driver
 from relcon_dask.errors import ConvergenceError, RelConError
@@ -167,7 +165,5 @@ def _scores(dataset: Dataset, labels: np.ndarray, held_out: np.ndarray) -> Resul
         "noise": float(np.mean(labels < 0)),
     }
     if (classes := dataset.classes) is not None:
-        apart = np.where(labels < 0, -1 - np.arange(len(labels)), labels)[classes > 0]
-        nmi = float(normalized_mutual_info_score(classes[classes > 0], apart))
-        scores |= {"ari": ari(classes, labels), "nmi": nmi}
+        scores |= {"ari": ari(classes, labels), "nmi": nmi(classes, labels)}
     return scores

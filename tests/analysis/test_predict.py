@@ -6,7 +6,7 @@ import pytest
 from samples import blobs, picked
 from scipy.spatial.distance import cdist
 
-from pipelines.analyst import new_rows
+from pipelines.quality import new_rows
 from pipelines.quality.generators import billing, curved
 from relcon_dask import RelCon
 from relcon_dask.cli import main

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from samples import blobs, picked
 
-from pipelines.analyst import next_month
+from pipelines.quality import next_month
 from pipelines.quality.generators import customers
 from relcon_dask import RelCon
 from relcon_dask.cli import main

@@ -9,7 +9,7 @@ from samples import blobs, same_partition
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from pipelines.analyst.questions import suggested
+from pipelines.quality.sheets import suggested
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from samples import blobs, picked
 
-from pipelines.quality.score import ari
+from pipelines.quality.measures import agreement, ari
 from pipelines.studies import questions, summary
 from pipelines.studies.__main__ import main, publish
 from pipelines.studies.datasets import load_datasets
@@ -49,7 +49,7 @@ def test_a_new_t_reuses_the_kernel_and_eigenpairs_and_scores_as_a_fresh_fit(meth
     answers, held_out = iris.split(questions.Analyst(), 0, study)
     labels = RelCon(method, t=8).fit_predict(iris.rows, triplets=answers.triplets)
     assert second["ari"] == ari(iris.classes, labels)
-    assert second["agreement"] == questions.agreement(labels, held_out)
+    assert second["agreement"] == agreement(labels, held_out)
 
 
 def test_eigenpairs_that_fail_are_not_tried_again(tmp_path, monkeypatch):
@@ -156,7 +156,7 @@ def test_the_simulated_analyst_errs_as_often_as_told(asks):
     c, d = y[given.cannot_link.T]
     assert len(a) + len(c) == 50
     assert (a != b).sum() + (c == d).sum() == 10
-    assert questions.agreement(y, held) == pytest.approx(0.8)
+    assert agreement(y, held) == pytest.approx(0.8)
     assert not {*map(tuple, held)} & {*map(tuple, given.triplets)}
 
 
@@ -171,7 +171,7 @@ def test_no_question_is_both_given_and_held_out():
 def test_trivial_clusterings_agree_no_more_than_a_guess():
     triplets = picked(blobs()[1])
     for labels in np.zeros(150, int), np.arange(150), np.full(150, -1):
-        assert questions.agreement(labels, triplets) == pytest.approx(1 / 3)
+        assert agreement(labels, triplets) == pytest.approx(1 / 3)
 
 
 def test_choosing_by_held_out_triplets_never_looks_at_the_labels(tmp_path):

@@ -6,9 +6,9 @@ The last column is a yardstick: a forest that was given the true class of every 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
-from pipelines.analyst.sets import tabulate
 from pipelines.quality import analyst
-from pipelines.quality.score import ari
+from pipelines.quality.measures import ari
+from pipelines.quality.measuring import on_each_set
 from relcon_dask import RelCon
 
 
@@ -23,4 +23,6 @@ def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    tabulate(__doc__, measure, ["fitted30", "predicted30", "fitted300", "predicted300", "forest"])
+    on_each_set(
+        __doc__, measure, ["fitted30", "predicted30", "fitted300", "predicted300", "forest"]
+    )

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import make_blobs
 
 from pipelines.quality import analyst
-from pipelines.quality.score import ari
+from pipelines.quality.measures import ari
 from relcon_dask import RelCon
 from relcon_dask.analysis.report.facts import colour
 

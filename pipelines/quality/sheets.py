@@ -5,8 +5,9 @@ import zlib
 import numpy as np
 import pandas as pd
 
-from pipelines.analyst.sets import tabulate
-from pipelines.quality.score import ari
+from pipelines.quality import analyst
+from pipelines.quality.measures import ari
+from pipelines.quality.measuring import on_each_set
 from relcon_dask import RelCon
 
 
@@ -15,10 +16,7 @@ def answered(
 ) -> pd.DataFrame:
     """The sheet of a simulated analyst, who pairs rows by their classes' centres, then by the rows
     themselves, errs once in ten, and doesn't know about rows of no class."""
-    centres = {label: x[y == label].mean(axis=0) for label in np.unique(y)}
-
-    def apart(i: int, j: int) -> tuple[float, float]:
-        return np.linalg.norm(centres[y[i]] - centres[y[j]]), np.linalg.norm(x[i] - x[j])
+    apart = analyst.apartness(x, y)
 
     def answer(rows: np.ndarray) -> str:
         odd = min(range(3), key=lambda left_out: apart(*np.delete(rows, left_out)))
@@ -48,4 +46,4 @@ def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    tabulate(__doc__, measure, ["random60", "random300", "suggested60"])
+    on_each_set(__doc__, measure, ["random60", "random300", "suggested60"])

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pipelines.analyst.sets import tabulate
 from pipelines.quality import analyst
-from pipelines.quality.score import ari
+from pipelines.quality.measures import ari
+from pipelines.quality.measuring import on_each_set
 from relcon_dask import RelCon
 
 
@@ -22,4 +22,4 @@ def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    tabulate(__doc__, measure, ["clean", "messy"], ["billing"])
+    on_each_set(__doc__, measure, ["clean", "messy"], ["billing"])

@@ -5,8 +5,8 @@ import tempfile
 import numpy as np
 import pandas as pd
 
-from pipelines.analyst.sets import tabulate
 from pipelines.quality import analyst
+from pipelines.quality.measuring import on_each_set
 from relcon_dask import RelCon
 
 
@@ -24,4 +24,4 @@ def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    tabulate(__doc__, measure, ["fresh", "warm_start"])
+    on_each_set(__doc__, measure, ["fresh", "warm_start"])

@@ -1,0 +1,110 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import blobs, picked
+
+from pipelines.quality import ablation, measures, people, real, score, trust
+from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
+from relcon_dask import RelCon, driver
+from relcon_dask.inputs import open_table, read_answers
+
+X, Y = blobs()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Generated stand-ins for one set of each half: a table, and embeddings."""
+    table = pd.DataFrame(X, columns=["u", "v"]).assign(**{"class": Y})
+    table.to_parquet(tmp_path / "soybean.parquet")
+    table[["class"]].sample(frac=1, random_state=0).to_parquet(tmp_path / "agnews.parquet")
+    np.save(tmp_path / "agnews.npy", X)
+    return tmp_path
+
+
+def lines_of(board, folder, options=""):
+    board.main(["--data", str(folder), "--json", str(folder / "out.json"), *options.split()])
+    return json.loads((folder / "out.json").read_text())
+
+
+def test_the_real_scoreboard_keeps_its_halves_apart(folder):
+    lines = lines_of(real, folder, "--draws 1 --scenarios none picked30")
+    assert lines["TUNING"] == lines["soybean"] == {"none": 1, "picked30": 1}
+    assert lines["OTHER"] == lines["agnews"]
+    assert lines["agnews"]["none"] < 0.05  # its classes were shuffled
+    assert lines["ALL"]["none"] == pytest.approx((1 + lines["agnews"]["none"]) / 2)
+
+
+def test_rows_that_the_analyst_saw_earn_nothing():
+    def by_heart(x, analyst):
+        return np.array([analyst.name(row) if row < 30 else 0 for row in range(len(x))])
+
+    assert real.score(by_heart, "blobs", (X, np.arange(150) % 3 + 1), "two_minutes", 1) == 0
+
+
+def test_the_analyst_stops_when_the_time_is_spent():
+    analyst = TimedAnalyst(Y, np.random.default_rng(0), seconds=13)
+    analyst.odd_one_out(0, 1, 2)
+    analyst.name(7)
+    with pytest.raises(OutOfTime):
+        analyst.same(8, 9)
+    assert np.flatnonzero(analyst.seen).tolist() == [0, 1, 2, 7]
+    with pytest.raises(ValueError, match="answers only"):
+        real.posed("blobs", Y, "comparisons", 0)[0].name(0)
+
+
+def test_peoples_answers_are_scored_by_classes_or_else_by_other_answers(tmp_path):
+    triplets = picked(Y, 6000)
+    np.savez(tmp_path / "people_a.npz", X=X, y=Y + 1, triplets=triplets, kind="closer")
+    np.savez(tmp_path / "people_b.npz", X=X, triplets=triplets[:, [0, 2, 1]], kind="closer")
+    lines = lines_of(people, tmp_path, "--draws 1 --method peers:kmeans")
+    assert lines["a"] == {"ari0": 1, "ari300": 1, "ari1000": 1}
+    assert lines["b"] == {"net0": -1, "net300": -1, "net1000": -1}
+
+
+def test_trust_on_clear_clusters(folder, monkeypatch):
+    monkeypatch.setitem(real.TIMED, "ten_minutes", 160)
+    line = lines_of(trust, folder, "--sets soybean")["soybean"]
+    assert line.keys() == {"miss", "covered", "ece"}
+    assert line["miss"] < 0.2
+
+
+def test_calibration_error():
+    chances, right = np.array([0.5, 0.5, 1.0, 1.0]), np.array([True, False, True, False])
+    assert measures.calibration_error(chances, right) == 0.25
+
+
+def test_each_variant_is_fitted_afresh_without_its_part(monkeypatch):
+    x, y = blobs(gap=2)
+    triplets, fit, fitted = picked(y, 40), driver.fit, []
+
+    def recorded(*arguments):
+        run = fit(*arguments)
+        fitted.append((run["model"]["experts"].read().tolist(), np.array(run.strengths)))
+        return run
+
+    monkeypatch.setattr(driver, "fit", recorded)
+    titles = [*ablation.VARIANTS, ablation.WHOLE]
+    answers = read_answers(open_table(x), triplets=triplets)
+    labels = list(ablation.labels_of_variants(x, *answers, titles))
+    experts, strengths = zip(*fitted, strict=True)
+    assert len(experts[0]) > 1
+    for title, used in zip(titles, experts, strict=True):
+        assert title.removeprefix("no_") not in used
+    np.testing.assert_array_equal(strengths[-1], strengths[0])
+    np.testing.assert_array_equal(labels[-1], RelCon().fit_predict(x, triplets=triplets))
+
+
+@pytest.mark.parametrize(
+    ("board", "options", "message"),
+    [
+        (real, [], "Give --data"),
+        (people, [], "Give --data"),
+        (score, ["--suites", "shapes"], "Give --data"),
+        (score, ["--sets", "irsi"], "no set 'irsi'"),
+    ],
+)
+def test_a_scoreboard_with_nothing_to_score_says_so(board, options, message):
+    with pytest.raises(SystemExit, match=message):
+        board.main(options)
