@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from relcon_dask.guided.experts import FLOOR, softmax
+from relcon_dask.guided.experts import softmax
 from relcon_dask.guided.gaussians import Gaussians, log_densities
 from relcon_dask.guided.outliers import isolation
 from relcon_dask.guided.sample import VOTERS, neighborhood_shares
@@ -25,7 +25,7 @@ def assign(x: np.ndarray, fragments: Stage, tree: Stage, lookup: Lookup) -> Assi
         if by_position := tree.number("by_position"):
             with np.errstate(over="ignore"):
                 density = by_position * log_densities(gaussians, in_range(x[rows]))
-            chances = softmax(density + tree.number("by_vote") * np.log(chances + FLOOR))
+            chances = softmax(density + tree.number("by_vote") * np.log(chances + 0.02))
         parts.append((chances.argmax(axis=1), chances.max(axis=1)))
     best, chance = map(np.concatenate, zip(*parts, strict=True))
     beyond = np.maximum(isolation(apart) / tree["reach"].whole()[best], 1)

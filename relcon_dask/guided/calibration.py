@@ -10,7 +10,7 @@ from relcon_dask.guided.likelihood import Evidence, slip_prior
 
 _CEILINGS = np.linspace(0.6, 0.995, 40)[:, None, None]
 _SHIFTS = np.linspace(-3, 3, 41)[:, None]
-CHOSEN = 0.3  # what a row that was not drawn at random counts for: such rows are not typical
+CHOSEN = 0.4  # what a row that was not drawn at random counts for: such rows are not typical
 _FEWEST_DRAWN = 3
 
 

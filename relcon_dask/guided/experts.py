@@ -12,7 +12,7 @@ from relcon_dask.guided.sample import View
 from relcon_dask.guided.terms import Terms
 from relcon_dask.guided.tree import squared_distances
 
-FLOOR = 0.02  # added to each chance, so that no expert can rule a segment out
+FLOOR = 0.06  # spread over the segments' chances, so that no expert can rule a segment out
 
 
 class Expert(Protocol):
@@ -20,7 +20,7 @@ class Expert(Protocol):
 
 
 def floored_log(chances: np.ndarray) -> np.ndarray:
-    return np.log1p(chances * np.float32(1 / FLOOR))
+    return np.log1p(chances * np.float32(chances.shape[1] / FLOOR))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -37,12 +37,15 @@ class Cut:
     chances: np.ndarray  # (cells, K), or (0, 0) if each cell is the segment of its own number
 
     def scores(self, view: View, count: int) -> np.ndarray:
+        votes = self.votes(view, count)
+        return floored_log(votes @ self.chances if len(self.chances) else votes.toarray())
+
+    def votes(self, view: View, count: int) -> sparse.csr_array:
+        """(rows, cells) each cell's share of each row's neighbourhood."""
         around = view.around
         width = len(self.chances) or count
-        votes = sparse.csr_array(
-            (around.data, self.cells[around.indices], around.indptr), (around.shape[0], width)
-        )
-        return floored_log(votes @ self.chances if len(self.chances) else votes.toarray())
+        parts = around.data, self.cells[around.indices], around.indptr
+        return sparse.csr_array(parts, (around.shape[0], width))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Each promising partition is a start. Expectation-maximisation then takes turns: 
 the experts settle the segments of the named rows, and the experts are fitted to those.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +32,7 @@ EXPERTS = {
 _QUICK = "gaussians", "smooth", "rough"
 _LEVELS = 5  # the most levels that are tried as starts
 _REACH = 0.15  # in nats for each answer: how far behind the best a start may be
+_ROWS_TO_A_GAUSSIAN = 8
 _NEGLIGIBLE = 0.05  # an expert's weight
 
 
@@ -42,6 +44,7 @@ class Fitted:
     chances: np.ndarray  # (sample rows, K) from the model alone
     held_out: np.ndarray  # (named rows, K) from experts that were fitted without each row
     said: np.ndarray  # (named rows, K) the likelihood of each row's answers
+    unexplained: float  # the share of comparisons that the model would have bet against
 
     @property
     def posterior(self) -> np.ndarray:
@@ -60,7 +63,22 @@ def fit(
 ) -> Fitted:
     """`optimism` is the metric's: what answers gain under it by having shaped it."""
     judge = Judge(sample, evidence.readings(answer_kind))
-    fitter, compared = _Fitter(judge), len(evidence.rows) > 0
+    fitter = _Fitter(judge)
+    if level := partitions.sufficient_level(judge, trees, n_clusters):
+        best = fitter.improve(fitter.begin(start_from(judge, level, evidence, None)), ["gaussians"])
+        best = best if best.unexplained <= SLIP else fitter.improve(best)
+    else:
+        best = _best_of_all(fitter, trees, n_clusters, optimism)
+    if n_clusters and len(np.unique(best.chances.argmax(axis=1))) < n_clusters:
+        return fitter.begin(best.start)  # the experts have let a segment die out
+    return best
+
+
+def _best_of_all(
+    fitter: "_Fitter", trees: list[Tree], n_clusters: int | None, optimism: float
+) -> Fitted:
+    judge, sample, evidence = fitter.judge, fitter.sample, fitter.judge.evidence
+    compared = len(evidence.rows) > 0
 
     def begin(partition: Partition, given: Evidence = evidence) -> Fitted:
         return fitter.begin(start_from(judge, partition, given, n_clusters))
@@ -84,10 +102,7 @@ def fit(
             found.append(begin(level._replace(reading=reading, prior=-optimism), piles))
     found = [fitter.improve(each) for each in found]
     best = max(found, key=lambda each: each.score)
-    best = fitter.improve(best) if compared else best
-    if n_clusters and len(np.unique(best.chances.argmax(axis=1))) < n_clusters:
-        return fitter.begin(best.start)  # the experts have let a segment die out
-    return best
+    return fitter.improve(best) if compared else best
 
 
 def _best_first(found: list[Partition]) -> list[Partition]:
@@ -115,7 +130,7 @@ class _Fitter:
         said[seeded] = (np.arange(count) == start.seeds[seeded, None]) + SLIP / count
         return replace(fitted, said=said)
 
-    def improve(self, last: Fitted, wanted: tuple[str, ...] | None = None) -> Fitted:
+    def improve(self, last: Fitted, wanted: Sequence[str] | None = None) -> Fitted:
         """Fit the experts to what is now believed, and weigh them on what each was not shown."""
         start, count, seeded = last.start, last.model.count, last.start.seeds >= 0
         targets = last.posterior
@@ -123,15 +138,21 @@ class _Fitter:
         chances = last.chances.copy()
         chances[self.named] = last.held_out
         names = [name for name in wanted or EXPERTS if name in EXPERTS and name != "start"]
-        names = [name for name in names if name != "gaussians" or not seeded.any()]
+        if seeded.any() or len(chances) < _ROWS_TO_A_GAUSSIAN * count:
+            names = [name for name in names if name != "gaussians"]
         trained = {"start": (start.expert, start.held_out)}
         trained |= self.trainer.train(names, targets, start.typical, chances)
         scores = np.array([held_out for _, held_out in trained.values()])
         weights = np.array([EXPERTS[name][int(seeded.any())] for name in trained])
+        if not seeded.any():  # the start makes up for the experts that are missing
+            weights[0] += sum(each[0] for each in EXPERTS.values()) - weights.sum()
         # The only example of a name can't be predicted from the others.
         known = ~seeded | (np.bincount(start.seeds + 1)[start.seeds + 1] > 1)
+        # Nor do the answers say how well unnamed segments are found, which is the start's doing.
+        unnamed = len(start.typical) / count
+        weights[0] += unnamed
         if known.any():
-            weights = fit_weights(scores[:, known], last.said[known], weights)
+            weights = fit_weights(scores[:, known], last.said[known], weights, unnamed)
         kept = weights >= min(_NEGLIGIBLE, weights.max())
         experts = {
             name: each[0] for (name, each), keep in zip(trained.items(), kept, strict=True) if keep
@@ -142,7 +163,7 @@ class _Fitter:
     def _believe(self, model: Model, start: Start, held_out: np.ndarray) -> Fitted:
         sample, answers = self.sample, self.answers
         chances = model.chances(sample.view)
-        said, score = np.ones(held_out.shape), start.partition.prior
+        said, score, unexplained = np.ones(held_out.shape), start.partition.prior, 0.0
         if len(answers.names):
             usual = (np.bincount(answers.names) / len(answers.names))[answers.names]
             odds = held_out[answers.examples, answers.names] / usual
@@ -164,4 +185,5 @@ class _Fitter:
                 messages, patterns = propagate(prior, answers.rows, found.table, answers.weights)
                 found = likelihood.fit_comparisons(evidence, patterns, *facts)
             said, score = said * messages, score + found.log_odds
-        return Fitted(model, start, score, chances, held_out, said)
+            unexplained = float(np.mean((patterns * found.table).sum(axis=1) < 1))
+        return Fitted(model, start, score, chances, held_out, said, unexplained)

@@ -40,6 +40,7 @@ class Evidence:
     weights: np.ndarray  # (T,)
     examples: np.ndarray  # (E,) rows
     names: np.ndarray  # (E,) from 0 up
+    n_spread: int = 0  # of the examples, those that the model did not choose
 
     @classmethod
     def of(cls, answers: Answers) -> "Evidence":
@@ -59,7 +60,9 @@ class Evidence:
         if (weighed := np.isin(kinds, (TRIPLET, ODD_ONE_OUT))).any():
             weights[weighed] /= weights[weighed].mean()
         names = np.unique(answers.names.astype(str), return_inverse=True)[1]
-        return cls(rows, kinds, weights, *np.unique(np.c_[answers.examples, names], axis=0).T)
+        examples = np.unique(np.c_[answers.examples, names], axis=0).T
+        spread = np.isin(answers.manners_of("examples"), (Manner.CHOSEN, Manner.DRAWN))
+        return cls(rows, kinds, weights, examples[0], examples[1], len(np.unique(answers.examples[spread])))
 
     def __len__(self) -> int:
         return len(self.rows) + len(self.examples)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from relcon_dask.guided.experts import Expert, softmax
+from relcon_dask.guided.experts import FLOOR, Cut, Expert, softmax
 from relcon_dask.guided.sample import View
 
 WEIGHT_SPREAD = 0.5  # the prior's standard deviation for an expert's weight
@@ -26,6 +26,14 @@ class Model:
 
     def likeliest(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """Each row's segment, and its chance."""
+        start = self.experts.get("start")
+        if len(self.experts) == 1 and isinstance(start, Cut) and not len(start.chances):
+            # There may be thousands of segments, of which a row's neighbours are in a few.
+            votes = start.votes(view, self.count).copy()
+            votes.sum_duplicates()
+            votes.data = (1 + votes.data * (self.count / FLOOR)) ** self.weights[0] - 1
+            chance = (1 + votes.max(axis=1).toarray().ravel()) / (self.count + votes.sum(axis=1))
+            return votes.argmax(axis=1).astype(np.int32), chance.astype(np.float32)
         chances = self.chances(view)
         best = chances.argmax(axis=1)
         return best.astype(np.int32), chances[np.arange(len(best)), best]
@@ -38,11 +46,12 @@ class Model:
         return softmax(total)
 
 
-def fit_weights(scores: np.ndarray, said: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def fit_weights(scores: np.ndarray, said: np.ndarray, expected: np.ndarray, least: float) -> np.ndarray:
     """The weights under which the answers are likeliest, with a prior around the `expected` ones.
 
     `scores` is (experts, m, K), each row's from an expert that was fitted without it. `said` (m, K)
-    is the likelihood of each row's answers, for each segment that it may be in.
+    is the likelihood of each row's answers, for each segment that it may be in. The first
+    expert's weight is at least `least`.
     """
     flat, said = scores.reshape(len(scores), -1).astype(np.float32), said.astype(np.float32)
 
@@ -53,5 +62,5 @@ def fit_weights(scores: np.ndarray, said: np.ndarray, expected: np.ndarray) -> n
         slope = flat @ (prior - joint / evidence).ravel() + away / WEIGHT_SPREAD
         return away @ away / 2 - np.log(evidence).sum(dtype=np.float64), slope
 
-    bounds, options = [(0, None)] * len(expected), {"maxiter": 12, "ftol": 1e-4}
+    bounds, options = [(least, None)] + [(0, None)] * (len(expected) - 1), {"maxiter": 12, "ftol": 1e-4}
     return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x

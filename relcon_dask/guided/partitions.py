@@ -19,6 +19,7 @@ OPTIMISM = 0.6  # the share of its edge over held-out answers that a voted tree 
 FORCED = 6.0  # nats against taking triplets as forced answers
 MODULARITY, FINENESS = 2.0, 0.55  # in nats, times the root of the number of forced answers
 _LEVEL_RATIO = 1.15
+_ENOUGH = 200  # comparisons, to trust the share of them that a level bears out
 
 
 class Partition(NamedTuple):
@@ -94,6 +95,20 @@ def propose(
     ]
 
 
+def sufficient_level(judge: Judge, trees: list[Tree], n_clusters: int | None) -> Partition | None:
+    """The best level, if a plain one bears out so many comparisons that rules needn't be tried."""
+    reading, evidence = next(iter(judge.readings.items()))
+    if evidence.forced or evidence.n_names or len(evidence.rows) < _ENOUGH:
+        return None
+    judge = Judge(judge.sample, {reading: evidence})
+    plain = max(levels(judge, trees, n_clusters, votes=False), key=lambda each: each.score)
+    patterns = likelihood.patterns(plain.of_rows(judge.sample), evidence.rows)
+    holds = (patterns * likelihood.faultless_odds(evidence.kinds)).any(axis=1)
+    if holds.mean() < 1 - 2 * likelihood.SLIP:
+        return None
+    return max(levels(judge, trees, n_clusters), key=lambda each: each.score)
+
+
 def _naturalness(sample: Sample, partition: Partition) -> float:
     """Forced answers go by distance, which holds at any level. So the level is left to the graph:
     its modularity, less a price for the segments' entropy.
@@ -108,8 +123,10 @@ def _naturalness(sample: Sample, partition: Partition) -> float:
     return MODULARITY * modularity - FINENESS * entr(np.bincount(labels, sample.mass)).sum()
 
 
-def levels(judge: Judge, trees: list[Tree], n_clusters: int | None) -> list[Partition]:
-    """Levels of the `trees`, and of trees in which the comparisons have voted.
+def levels(
+    judge: Judge, trees: list[Tree], n_clusters: int | None, votes: bool = True
+) -> list[Partition]:
+    """Levels of the `trees`; and with `votes`, of trees in which the comparisons have voted.
 
     Each comparison is then scored by a tree that was grown without it.
     """
@@ -156,7 +173,7 @@ def levels(judge: Judge, trees: list[Tree], n_clusters: int | None) -> list[Part
 
     found = [level for tree in trees for level in scored(tree, [])]
     folds = np.random.default_rng(0).permutation(total) % FOLDS
-    for linkage in LINKAGES if total >= FOLDS else ():
+    for linkage in LINKAGES if votes and total >= FOLDS else ():
         others = [(voted(linkage, folds != fold), folds == fold) for fold in range(FOLDS)]
         found += scored(voted(linkage, folds >= 0), others)
     return found

@@ -88,7 +88,7 @@ def _unnamed_cells(
     share, owner = moments[:, 0], counts.argmax(axis=1)
     empty = np.flatnonzero(~seen & (share > 0))
     novelty = ((np.bincount(owner[seen]) == 1).sum() + 0.5) / (seen.sum() + 1)
-    odds = np.log(novelty / (1 - novelty)) + counts.sum() * np.log1p(
+    odds = np.log(novelty / (1 - novelty)) + judge.evidence.n_spread * np.log1p(
         share[empty] / share[seen].sum()
     )
     if len(judge.evidence.rows) and len(empty):

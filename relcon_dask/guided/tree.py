@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from relcon_dask.guided.fragments import WEAK_LINK, Summary, centres
+from relcon_dask.guided.fragments import WEAK_LINK, Summary, centres, coarsen, groups_needed
 from relcon_dask.guided.graph import fragments_of
 from relcon_dask.numerics.jit import kernel
 
@@ -20,6 +20,7 @@ class Linkage(NamedTuple):
 
 
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
+_REGROWN = 1200  # the most groups that are found too few
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
 FINE = 0.05  # what a nat of entropy adds to the gap: if no level is clear-cut, a fine one is taken
@@ -58,8 +59,22 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
     gaps = np.log(np.minimum(weakest_left, 1) / firmest_cut)
     # A gap counts in full only if the level says a bit about a row: splitting off an island doesn't.
     gaps = np.minimum(gaps, gaps * np.minimum(entropies / 0.5, 1) ** 2)
-    prior = SHAPE * (gaps + FINE * entropies)
+    prior = SHAPE * (gaps + FINE * min(centre.shape[1] / 32, 1) * entropies)
     return Tree(merges, np.r_[-np.inf, prior])
+
+
+def groups_and_trees(
+    fragments: Summary, n_clusters: int | None
+) -> tuple[Summary, np.ndarray, np.ndarray, list[Tree]]:
+    """The results of `coarsen`, and a tree by each linkage. There are enough groups for their best levels."""
+    limit = groups_needed(fragments, n_clusters)
+    while True:
+        groups, group, early = coarsen(fragments, limit)
+        trees = [grow(groups, linkage) for linkage in LINKAGES]
+        best = np.max([tree.prior[: 3 * limit // 4] for tree in trees], axis=0)[2:]
+        if not len(early) or n_clusters or limit > _REGROWN or 2 * (best.argmax() + 2) <= limit:
+            return groups, group, early, trees
+        limit *= 3
 
 
 def votes_between(together: np.ndarray, apart: np.ndarray, count: int) -> np.ndarray:

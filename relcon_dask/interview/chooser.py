@@ -9,7 +9,7 @@ from relcon_dask.guided.starts import linked_piles, typical_row
 from relcon_dask.guided.tree import squared_distances
 from relcon_dask.interview.pool import Draft
 
-RANDOM_EVERY = 6  # one name in so many is asked of a random row, to measure the agreement
+RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 DOUBT = 6  # a row is drawn in proportion to this power of its doubt

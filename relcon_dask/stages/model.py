@@ -76,7 +76,7 @@ def fit_model(
     """`answers` name the sampled rows."""
     points, metric = geometry.points, read_record(geometry.metric, Metric)
     summary = fragments.total(work.map(_summarise, range(points["x"].pieces), geometry))
-    groups, group, early = fragments.coarsen(summary, fragments.groups_needed(summary, n_clusters))
+    groups, group, early, trees = tree.groups_and_trees(summary, n_clusters)
     point = points["point_of_row"].take(sampled["rows"].read(), keep=False)
     values = completed(metric, geometry.cells(sample_values(sampled, len(metric.weights))))
     nearest = geometry.around(point)
@@ -84,7 +84,7 @@ def fit_model(
     own_group = group[geometry.fragments["fragment"].whole()[point]]
     sample = Sample(view, shares_of_table(sampled["counts"].read()), own_group, groups)
 
-    evidence, trees = Evidence.of(answers), [tree.grow(groups, each) for each in tree.LINKAGES]
+    evidence = Evidence.of(answers)
     fitted = fit(sample, trees, evidence, answer_kind, n_clusters, metric.optimism)
     _keep_model(work, fitted.model)
     drawn = answers.examples[answers.manners_of("examples") == Manner.DRAWN, 0]
