@@ -27,9 +27,9 @@ def audit(run: Run) -> pd.DataFrame:
     """One line per answer: kind, origin, a, b, c, verdict and contradicts.
 
     `kind` is "triplet", "odd one out" (c is the odd one), "must link", "cannot link", "all alike",
-    "all different" or "example". If there are examples, a last column has each one's `name`. a, b and c
-    are ids, or row numbers if the table has no ids. `contradicts` has the origins of answers that
-    cannot all be true together with this one, separated by "; ", or is "".
+    "all different" or "example". If there are examples, a last column has each one's `name`. a, b
+    and c are ids, or row numbers if the table has no ids. `contradicts` has the origins of answers
+    that cannot all be true together with this one, separated by "; ", or is "".
     """
     answers, origins = run.answers, run.origins
     kinds, places = origins.kinds, origins.places

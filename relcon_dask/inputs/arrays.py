@@ -83,8 +83,10 @@ def _pieces(array: Any, max_rows: int, name: str) -> list[tuple[int, int, Any]]:
 def _take(array: Any, rows: np.ndarray, name: str) -> Any:
     if _is_held(array) or isinstance(array, da.Array):
         return array[rows] if _is_held(array) else array[rows].compute()
-    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-    found = [_slice(array, int(run[0]), int(run[-1]) + 1, name) for run in runs]
+    # A read decodes a whole chunk, so it takes all the rows that are wanted of that chunk.
+    breaks = np.diff(rows // array.chunks[0]) if hasattr(array, "chunks") else np.diff(rows) - 1
+    runs = np.split(rows, np.flatnonzero(breaks) + 1)
+    found = [_slice(array, int(run[0]), int(run[-1]) + 1, name)[run - run[0]] for run in runs]
     return (sparse.vstack if sparse.issparse(found[0]) else np.vstack)(found)
 
 

@@ -135,7 +135,7 @@ class Interview:
         """Give a segment a name, or another. An unnamed one is called as in the last `overview`."""
         segment, name = checked_name(segment), checked_name(name)
         self._refuse_taken([name], [segment])
-        self._steer("rename", self._called(segment, name), f"Renamed {segment} to {name}")
+        self._steer("rename", f"Renamed {segment} to {name}", self._called(segment, name), [])
 
     def merge(self, segments: Sequence[str], name: str | None = None) -> None:
         """Make one segment of several. It gets `name`, or else that of the first."""
@@ -146,7 +146,12 @@ class Interview:
         name = parts[0] if name is None else checked_name(name)
         self._refuse_taken([name], parts)
         examples = [each for part in parts for each in self._called(part, name)]
-        self._steer("merge", examples, f"Merged {' and '.join(parts)} as {name}")
+        answers, withdrawn = self._answers(), []
+        if len(answers.padded()) > len(answers.examples):
+            meant = self._draft_of(*parts)
+            places = np.concatenate([steering.places_of(meant, part) for part in parts])
+            withdrawn = steering.overturned(meant, answers, [places])
+        self._steer("merge", f"Merged {' and '.join(parts)} as {name}", examples, withdrawn)
 
     def split(self, segment: str, names: Sequence[str]) -> None:
         """Part a segment in two, with these names. `Overview.halves` shows how beforehand."""
@@ -155,8 +160,8 @@ class Interview:
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
         self._refuse_taken(halves, [segment])
-        examples = steering.split(self._draft_of(segment), self._answers(), segment, halves)
-        self._steer("split", examples, f"Split {segment} into {' and '.join(halves)}")
+        changes = steering.split(self._draft_of(segment), self._answers(), segment, halves)
+        self._steer("split", f"Split {segment} into {' and '.join(halves)}", *changes)
 
     def move(self, row: Any, segment: str) -> None:
         """Put a row in a segment, old or new, for good. Give the row's id, if it has one."""
@@ -167,13 +172,14 @@ class Interview:
         if segment in seen.names[seen.n_named :] and segment not in self._answers().names:
             examples = self._called(segment, segment)
         examples.append([int(found[0, 0]), segment, int(Manner.FIRM)])
-        self._steer("move", examples, f"Moved {row} to {segment}")
+        self._steer("move", f"Moved {row} to {segment}", examples, [])
 
     def overview(self) -> Overview:
         """The segments as they stand. While it refits, another thread may ask and tell."""
         with self._fitting:
             self._seen, steps = self._refit(), self._drafted
-        return Overview(self._run, self._profiler, self._seen, steps, add_up(steps, *self._earlier))
+        answered = add_up(steps, *self._earlier)
+        return Overview(self._table, self._profiler, self._seen, steps, answered)
 
     def history(self) -> pd.DataFrame:
         """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`."""
@@ -234,10 +240,13 @@ class Interview:
         self._log.append(step)
         self._asked = {}
 
-    def _steer(self, kind: str, examples: steering.Examples, summary: str) -> None:
-        kept = set(self._answers().names[~np.isin(self._answers().examples[:, 0], _rows(examples))])
+    def _steer(
+        self, kind: str, summary: str, examples: steering.Examples, withdrawn: list[list[int]]
+    ) -> None:
+        answers = self._answers()
+        kept = set(answers.names[~np.isin(answers.examples[:, 0], _rows(examples))])
         self._refuse_too_many(kept | {name for _, name, _ in examples})
-        self._take(Step(kind, examples=examples, summary=summary))
+        self._take(Step(kind, examples=examples, withdrawn=withdrawn, summary=summary))
 
     def _refuse_too_many(self, names: set[str]) -> None:
         if len(names) > (most := self._run.settings.n_clusters or len(names)):
@@ -249,10 +258,10 @@ class Interview:
                 f"There is a segment {quoted(name)} already. Merge them, or choose another name."
             )
 
-    def _draft_of(self, segment: str) -> Draft:
+    def _draft_of(self, *segments: str) -> Draft:
         """The one that the analyst means. Unnamed segments are numbered afresh in each."""
-        seen = self._seen
-        if seen and segment in seen.names[seen.n_named :] and segment not in self._answers().names:
+        seen, unnamed = self._seen, set(segments) - set(self._answers().names)
+        if seen and unnamed & set(seen.names[seen.n_named :]):
             return seen
         return self._refit()
 
@@ -262,8 +271,7 @@ class Interview:
         if examples := steering.renamed(answers, segment, name):
             return examples
         meant = self._draft_of(segment)
-        members = np.flatnonzero(meant.labels == steering.label_of(meant, segment))
-        return steering.stand_ins(meant, answers, members, name)
+        return steering.stand_ins(meant, answers, steering.places_of(meant, segment), name)
 
     def _refit(self) -> Draft:
         """The draft for the steps as they stand. Another thread may ask and tell meanwhile."""

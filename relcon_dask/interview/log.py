@@ -33,6 +33,7 @@ class Step:
     drawn: bool = False  # whether the question's row was drawn at random
     guess: Any = None  # the reply that the model expected
     agreement: list[float] | None = None  # its estimate and interval, when it asked
+    withdrawn: list[list[int]] = field(default_factory=list)  # the rows of comparisons it overturns
     summary: str = ""  # of a step that is no question, in words
 
 
@@ -80,6 +81,8 @@ def add_up(steps: list[Step], earlier: Answers, origins: Origins) -> tuple[Answe
     """The `earlier` answers, and then the steps'. Of those about the same rows, the last counts."""
     latest: dict[frozenset[int], tuple[str, list[int], str, Manner, int]] = {}
     for number, step in enumerate(steps):
+        for rows in step.withdrawn:
+            latest[frozenset(rows)] = "withdrawn", rows, "", Manner.SHOWN, number
         for row, name, manner in step.examples:
             latest[frozenset([row])] = "examples", [row], name, Manner(manner), number
         if step.kind in ("same", "odd_one_out") and step.reply is not None:

@@ -8,12 +8,11 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from relcon_dask.analysis.audit import OVERRULED, comparison_verdicts
 from relcon_dask.analysis.profiles import Profiler
-from relcon_dask.inputs import Origins
+from relcon_dask.inputs import Origins, Table
 from relcon_dask.interview import map_layout, steering, trend
 from relcon_dask.interview.log import Step
 from relcon_dask.interview.pool import Draft
 from relcon_dask.params import Answers, Manner
-from relcon_dask.results import Run
 
 _ODDS = 0.1  # an example is doubted if its name has lower odds against the likeliest
 _OPINION_ROWS, _OPINION_COLUMNS = 2000, 30
@@ -47,13 +46,13 @@ class Overview:
 
     def __init__(
         self,
-        run: Run,
+        table: Table,
         profiler: Profiler,
         draft: Draft,
         steps: list[Step],
         answered: tuple[Answers, Origins],
     ) -> None:
-        self._run, self._profiler, self._draft = run, profiler, draft
+        self._table, self._profiler, self._draft = table, profiler, draft
         self._answers, self._origins = answered
         self._names = np.array(draft.names, object)
         self._labels = draft.labels[: len(profiler.rows)]
@@ -66,7 +65,7 @@ class Overview:
         draft, random = self._draft, slice(self._draft.pool.n_random)
         mass = np.bincount(draft.labels[random], draft.pool.counts[random], len(draft.names))
         share, used = mass / mass.sum(), np.unique(draft.labels)
-        rows = np.rint(share * self._run["labels"]["cluster"].shape[0]).clip(1).astype(int)
+        rows = np.rint(share * self._table.n_rows).clip(1).astype(int)
         examples = [(self._answers.names == name).sum() for name in draft.names]
         lines = pd.DataFrame(
             {"rows": rows, "share": share, "examples": examples},
@@ -82,7 +81,7 @@ class Overview:
         ranks = pd.DataFrame({0: nearness, 1: draft.strengths.round(2)}).groupby(draft.labels)
         x, y = map_layout.positions(map_layout.main_axes(pool.smooth), draft.chances).T
         columns = {
-            "id": self._run.names(pool.rows),
+            "id": pool.rows if self._table.ids is None else self._table.ids[pool.rows],
             "segment": self._names[draft.labels],
             "strength": draft.strengths,
             "typicality": ranks.rank(pct=True).mean(axis=1).to_numpy(),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
+from relcon_dask.analysis.audit import BORNE_OUT, comparison_verdicts
 from relcon_dask.errors import InputError
 from relcon_dask.guided.tree import squared_distances
 from relcon_dask.interview.pool import Draft
@@ -38,21 +39,22 @@ def renamed(answers: Answers, segment: str, name: str) -> Examples:
 
 
 def stand_ins(draft: Draft, answers: Answers, members: np.ndarray, name: str) -> Examples:
-    """Sure rows from all over these places of the pool. None is an example yet."""
-    members = members[~np.isin(members, draft.pool.local(answers).examples)]
+    """Sure rows for these places of the pool: some from all over, and those that were compared."""
+    local = draft.pool.local(answers)
+    members = members[~np.isin(members, local.examples)]
     if not len(members):
         return []
     sure = draft.chances[members].max(axis=1)
     members = members[sure >= np.quantile(sure, 1 - _SURE_SHARE, method="lower")]
     points = draft.pool.smooth[members]
-    centres = _k_means(points, _STAND_INS).cluster_centers_
-    rows = draft.pool.rows[members[np.unique(squared_distances(centres, points).argmin(axis=1))]]
+    spread = squared_distances(_k_means(points, _STAND_INS).cluster_centers_, points).argmin(axis=1)
+    rows = draft.pool.rows[np.union1d(members[spread], np.intersect1d(members, local.rows()))]
     return [[int(row), name, int(Manner.CHOSEN)] for row in rows]
 
 
 def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     """The places of the segment's rows, parted by 2-means. The larger half comes first."""
-    members = np.flatnonzero(draft.labels == label_of(draft, segment))
+    members = places_of(draft, segment)
     side = _k_means(draft.pool.smooth[members], 2).labels_ == 1
     if not side.any():
         raise InputError(f"The rows of {quoted(segment)} are all alike, so it cannot be split.")
@@ -60,7 +62,10 @@ def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     return members[~side], members[side]
 
 
-def split(draft: Draft, answers: Answers, segment: str, names: list[str]) -> Examples:
+def split(
+    draft: Draft, answers: Answers, segment: str, names: list[str]
+) -> tuple[Examples, list[list[int]]]:
+    """The examples, and what is `overturned`."""
     parts, examples = halves(draft, segment), []
     for row, _, manner in renamed(answers, segment, segment):
         # The analyst did not choose the half, so this row can't vouch for the agreement any more.
@@ -68,7 +73,25 @@ def split(draft: Draft, answers: Answers, segment: str, names: list[str]) -> Exa
         examples.append([row, names[draft.pool.place.get(row, -1) in parts[1]], manner])
     for part, name in zip(parts, names, strict=True):
         examples += stand_ins(draft, answers, part, name)
-    return examples
+    return examples, overturned(draft, answers, list(parts))
+
+
+def overturned(draft: Draft, answers: Answers, joined: list[np.ndarray]) -> list[list[int]]:
+    """The rows of comparisons that hold now, but not once each of these is one segment.
+
+    They were given when the analyst drew the line elsewhere, and would pull it back there.
+    """
+    local, after = draft.pool.local(answers), draft.labels.copy()
+    for label, places in enumerate(joined, len(draft.names)):
+        after[places] = label
+    now, then = (comparison_verdicts(local, each) == BORNE_OUT for each in (draft.labels, after))
+    lost = local.padded()[np.flatnonzero(now & ~then)]
+    return [draft.pool.rows[places[places >= 0]].tolist() for places in lost]
+
+
+def places_of(draft: Draft, segment: str) -> np.ndarray:
+    """The places of its rows."""
+    return np.flatnonzero(draft.labels == label_of(draft, segment))
 
 
 def _k_means(points: np.ndarray, count: int) -> KMeans:

@@ -1,11 +1,13 @@
 """How an interview has gone, and whether more answers still help."""
 
+import numpy as np
 import pandas as pd
 
 from relcon_dask.interview.log import Step
 from relcon_dask.wording import count
 
 _RECENT = 20  # answers over which progress is judged
+_SMOOTHED = 5  # estimates that are averaged at either end of those
 _GAIN = 0.02  # in agreement over those, to count as progress
 _ROUGH = 0.2  # the width of an interval that leaves the matter open
 _GOOD = 0.8  # the share of replies that a settled model foresees
@@ -34,8 +36,8 @@ def advice(steps: list[Step], now: tuple[float, ...] | None) -> str:
         if foreseen < _GOOD * _RECENT:
             return f"{text}, so it is still learning from them."
         return f"{text}, so more will change little."
-    before = next((step.agreement for step in recent if step.agreement), now)
-    if (gain := now[0] - before[0]) >= _GAIN:
+    lately = np.array([*(step.agreement[0] for step in recent if step.agreement), now[0]])
+    if (gain := lately[-_SMOOTHED:].mean() - lately[:_SMOOTHED].mean()) >= _GAIN:
         return f"Answers are still helping: lately the agreement rose {gain * 100:.0f} points."
     if now[2] - now[1] > _ROUGH or not recent[0].agreement:
         return "The estimate is still rough. More answers will sharpen it."

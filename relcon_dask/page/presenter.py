@@ -35,7 +35,8 @@ class Presenter:
         self._keys: dict[str, str] = {}
 
     def close(self) -> None:
-        self.finishing.close()
+        with self._refitting:  # so that nothing reads the store afterwards
+            self.finishing.close()
 
     def state(self, request: Json) -> Json:
         """The overview is left out if the page has it already."""

@@ -70,6 +70,21 @@ def test_unnamed_segments_are_called_as_in_the_last_overview():
     assert named(talk.finish()).tolist() == np.array(["z", "both", "both", "a"])[Y].tolist()
 
 
+def test_a_merge_withdraws_the_comparisons_that_parted_its_segments():
+    talk = answered(0)
+    for _ in range(40):
+        question = talk.ask("same")
+        talk.tell(question, Y[question.rows[0]] == Y[question.rows[1]])
+    seen = talk.overview().sample["segment"].sort_index().to_numpy()
+    pairs = [sorted(Y[list(rows)]) for rows in talk.history()["rows"]]
+    talk.merge([seen[k == Y][0] for k in (0, 1)], "both")
+    model = talk.finish()
+    assert ((named(model) == "both") == (Y < 2)).all()
+    audit = model.audit()
+    assert (audit["kind"] != "example").sum() == 40 - pairs.count([0, 1]) < 40
+    assert set(audit["verdict"]) == {"borne out"}
+
+
 @pytest.mark.parametrize("kind", ["name", "same", "odd_one_out"])
 def test_undo_goes_back_through_the_same_questions(kind):
     talk, asked = answered(0), []

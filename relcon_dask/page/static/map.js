@@ -53,6 +53,8 @@ function drawTags() {
       make("span.clip", {}, segment.name),
     );
     byId("tags").append(tag);
+    const half = tag.offsetWidth / 2;
+    tag.style.left = `clamp(${half}px, ${left}, 100% - ${half}px)`;
     const box = tag.getBoundingClientRect();
     const hits = (other) =>
       box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;

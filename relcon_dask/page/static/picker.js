@@ -28,10 +28,10 @@ export function picker(options, guess, choose) {
     },
   });
 
-  /** What is typed names a segment outright, or is the start of a word in some, or else is new. */
+  /** What is typed names a segment outright, or is part of some names, or else is new. */
   function matches() {
     const typed = folded(input.value);
-    const found = options.filter(({ name }) => ` ${folded(name)}`.includes(` ${typed}`));
+    const found = options.filter(({ name }) => folded(name).includes(typed));
     const exact = found.filter(({ name }) => folded(name) === typed);
     if (!typed) return found;
     if (exact.length) return [...new Set([...exact, ...found])];
