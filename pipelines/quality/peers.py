@@ -4,6 +4,7 @@
 scikit-learn<1.6, so give it an environment of its own.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -88,4 +89,5 @@ def label_and_train(x: Any, analyst: TimedAnalyst) -> np.ndarray:
     named = np.random.default_rng(0).permutation(len(rows))[:count]
     forest = RandomForestClassifier(200, random_state=0)
     classifier = LogisticRegression(C=100) if isinstance(x, np.ndarray) else forest
-    return classifier.fit(rows[named], [analyst.name(row) for row in named]).predict(rows)
+    with warnings.catch_warnings(action="ignore"):  # that so few rows have so many classes
+        return classifier.fit(rows[named], [analyst.name(row) for row in named]).predict(rows)

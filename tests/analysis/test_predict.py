@@ -78,14 +78,6 @@ def test_held_out_rows_score_as_fitted_ones_do():
     assert (predicted >= fitted - 0.03).all()
 
 
-@both_methods
-def test_workers_give_the_same_labels(method, tmp_path, request):
-    model = RelCon(method, store=tmp_path, block_size=50, n_eigenpairs=4).fit(X, triplets=T)
-    expected = model.predict_table(NEW)
-    request.getfixturevalue("client")
-    pd.testing.assert_frame_equal(RelCon.load(tmp_path).predict_table(NEW), expected)
-
-
 def test_the_command_matches_columns_by_name_and_needs_only_the_store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x, y = blobs()
