@@ -1,0 +1,21 @@
+"""The manual's pages, and the code on them."""
+
+import re
+import shlex
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def fenced(page):
+    """Each block of code, after its language."""
+    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def blocks(page, language):
+    return [code for found, code in fenced(page) if found == language]
+
+
+def commands(script):
+    """The words of each command in a block of shell."""
+    return [shlex.split(line, comments=True) for line in script.replace("\\\n", "").splitlines()]
