@@ -13,8 +13,8 @@ def propagate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the comparisons say for each row's segments, and each comparison's held-out patterns.
 
-    `prior` is (m, K), `rows` (T, 3) and `table` (T, 5). The first result is (m, K): times the prior,
-    it gives the posterior. The second is (T, 5): the chance of each pattern, given all other answers.
+    `prior` is (m, K), `rows` (T, 3) and `table` (T, 5). The first result is (m, K): times the
+    prior, it gives the posterior. The second is (T, 5): each pattern's chance, given the others.
     """
     prior = np.maximum(prior, 1e-30, dtype=np.float64)
     beliefs, chances = prior.copy(), np.empty((len(rows), 5))

@@ -16,7 +16,7 @@ _FEWEST_DRAWN = 3
 
 @dataclass(frozen=True)
 class Calibration:
-    """strength = ceiling × expit(logit(chance) + shift). The ceiling allows for the analyst's slips."""
+    """strength = ceiling × expit(logit(chance) + shift). The ceiling allows for slips."""
 
     ceiling: float
     shift: float

@@ -16,7 +16,7 @@ _DONORS = 256
 
 
 def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: str) -> Metric:
-    """`rows` are distinct and in random order. `groups` has the table's column behind each of theirs."""
+    """`rows` are distinct and in random order. `groups` has the table's column behind each."""
     used = np.union1d(np.arange(min(_ROWS, rows.shape[0])), evidence.named)
     evidence = evidence.renumbered(np.searchsorted(used, np.arange(rows.shape[0])))
     rows, triplets = rows[used], as_triplets(evidence, len(used))

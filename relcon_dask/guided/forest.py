@@ -19,7 +19,7 @@ class Forest:
     children: np.ndarray  # (nodes,) the first child, or a leaf's label
 
     def votes(self, values: np.ndarray, count: int, voters: np.ndarray | None = None) -> np.ndarray:
-        """(rows, count) each label's share of the trees, or of those flagged in (trees, rows) `voters`."""
+        """(rows, count) each label's share of the trees, or of the (trees, rows) `voters`."""
         votes = np.zeros((len(values), count), np.float32)
         voters = np.ones((0, 0), bool) if voters is None else voters
         trees = self.roots, self.columns, self.cuts, self.children
@@ -75,7 +75,7 @@ def grow_forest(
 
 
 def split_gains(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each row of (candidates, rows) `values`, the nats that its two best cuts say of `labels`."""
+    """For each of the (candidates, rows) `values`, the nats that two cuts say of `labels`."""
     order = np.argsort(values, axis=1)
     ordered = np.take_along_axis(values, order, axis=1)
     ranks = np.cumsum(np.diff(ordered, axis=1, prepend=ordered[:, :1]) > 0, axis=1)

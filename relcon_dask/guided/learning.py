@@ -42,7 +42,7 @@ class Triplets(NamedTuple):
 
 
 def as_triplets(evidence: Evidence, n_rows: int) -> Triplets:
-    """A pair gets a random row for its third. An example meets some of its own name and of others."""
+    """A pair gets a random third row. An example meets some of its own name and of others."""
     rng, rows, kinds = np.random.default_rng(0), evidence.rows.copy(), evidence.kinds
     open_ended = (rows[:, 2] == NO_ROW) | (kinds == ALL_ALIKE)
     rows[open_ended, 2] = rng.integers(n_rows, size=open_ended.sum())

@@ -62,7 +62,8 @@ class Evidence:
         names = np.unique(answers.names.astype(str), return_inverse=True)[1]
         examples = np.unique(np.c_[answers.examples, names], axis=0).T
         spread = np.isin(answers.manners_of("examples"), (Manner.CHOSEN, Manner.DRAWN))
-        return cls(rows, kinds, weights, examples[0], examples[1], len(np.unique(answers.examples[spread])))
+        n_spread = len(np.unique(answers.examples[spread]))
+        return cls(rows, kinds, weights, examples[0], examples[1], n_spread)
 
     def __len__(self) -> int:
         return len(self.rows) + len(self.examples)
@@ -104,7 +105,7 @@ class Evidence:
 
     @property
     def forced(self) -> bool:
-        """Whether the analyst seems to name an odd one out even where no two rows stand together."""
+        """Whether the analyst seems to name an odd one out even where no two stand together."""
         return (
             ODD_ONE_OUT in self.kinds and not np.isin(self.kinds, (ALL_ALIKE, ALL_DIFFERENT)).any()
         )
@@ -174,7 +175,7 @@ def slip_prior(slip: np.ndarray) -> np.ndarray:
 
 
 def faultless_odds(kinds: np.ndarray) -> np.ndarray:
-    """(T, 5) for each pattern: 0 if the answer fails, or else the number of replies that were open."""
+    """(T, 5) for each pattern: 0 if the answer fails, or else the number of open replies."""
     return np.eye(5)[_HOLDS_IN[kinds]] * np.array([1, 1, 1, 3, 3, 3, 2, 2])[kinds, None]
 
 

@@ -46,7 +46,9 @@ class Model:
         return softmax(total)
 
 
-def fit_weights(scores: np.ndarray, said: np.ndarray, expected: np.ndarray, least: float) -> np.ndarray:
+def fit_weights(
+    scores: np.ndarray, said: np.ndarray, expected: np.ndarray, least: float
+) -> np.ndarray:
     """The weights under which the answers are likeliest, with a prior around the `expected` ones.
 
     `scores` is (experts, m, K), each row's from an expert that was fitted without it. `said` (m, K)
@@ -62,5 +64,6 @@ def fit_weights(scores: np.ndarray, said: np.ndarray, expected: np.ndarray, leas
         slope = flat @ (prior - joint / evidence).ravel() + away / WEIGHT_SPREAD
         return away @ away / 2 - np.log(evidence).sum(dtype=np.float64), slope
 
-    bounds, options = [(least, None)] + [(0, None)] * (len(expected) - 1), {"maxiter": 12, "ftol": 1e-4}
+    bounds = [(least, None)] + [(0, None)] * (len(expected) - 1)
+    options = {"maxiter": 12, "ftol": 1e-4}
     return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x

@@ -13,7 +13,7 @@ def isolation(apart: np.ndarray) -> np.ndarray:
 def reaches(
     points: np.ndarray, isolations: np.ndarray, labels: np.ndarray, count: int
 ) -> np.ndarray:
-    """For each segment, the isolation beyond which a row is an outlier: more than it is wide, too."""
+    """For each segment, the isolation beyond which a row is an outlier: at least its width."""
     found = np.full(count, ISOLATED * np.quantile(isolations, 0.9, method="lower"))
     sizes = np.bincount(labels, minlength=count)
     for k, inside in enumerate(np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])):

@@ -101,7 +101,7 @@ def _sweep(
     moves: np.ndarray,
     step: int,
 ) -> np.ndarray:
-    """(moves, cuts) the log-odds of all answers, for a cut after every `step` ranks of one column."""
+    """(moves, cuts) the log-odds of all answers, for a cut every `step` ranks of a column."""
     count, n = len(masses), len(before)
     out, share = np.empty((len(moves), BINS // step)), np.empty(2 * count)
     labels, sums = np.empty(n, np.int64), np.empty(4)

@@ -16,7 +16,6 @@ from relcon_dask.guided.terms import Terms, find_terms
 from relcon_dask.guided.tree import squared_distances
 
 RIDGE = 0.2
-WIDTH = 1.0
 _KERNEL_SCALE = 8.0  # puts a kernel machine's outputs, from 0 to 1, on the scale of log chances
 _EM_STEPS = 4
 # The share of a row's own point in the one that each kernel machine sees.
@@ -92,7 +91,7 @@ class _KernelSystem:
     def __init__(self, view: View, diffused: np.ndarray, own: float, units: np.ndarray) -> None:
         anchors = experts.smoothed(view, diffused, own)
         squares = squared_distances(anchors[:300], anchors[:300])
-        width = WIDTH * float(np.median(squares[squares > 0])) if squares.any() else 1.0
+        width = float(np.median(squares[squares > 0])) if squares.any() else 1.0
         self.fields, same = (diffused, own, anchors, width), np.eye(len(anchors), dtype=np.float32)
         gram = experts.similarities(anchors, anchors, width) + RIDGE * same
         self.inverse = cho_solve(cho_factor(gram), same)
@@ -101,7 +100,7 @@ class _KernelSystem:
         self.partner[order[first]], self.partner[order[first + 1]] = order[first + 1], order[first]
 
     def solve(self, targets: np.ndarray) -> Trained:
-        """The fit without a unit of one or two rows follows from that unit's block of the inverse."""
+        """The fit without a unit of one or two rows follows from its block of the inverse."""
         targets = np.float32(_KERNEL_SCALE) * targets.astype(np.float32)
         coefficients, rows = self.inverse @ targets, np.arange(len(targets))
         own = np.diag(self.inverse)[:, None]

@@ -57,7 +57,7 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
     weakest_left = np.min([ties[ahead : count + ahead] for ahead in range(3)], axis=0)
     entropies = (entropy - np.r_[0, np.cumsum(lost)])[::-1]
     gaps = np.log(np.minimum(weakest_left, 1) / firmest_cut)
-    # A gap counts in full only if the level says a bit about a row: splitting off an island doesn't.
+    # A gap counts in full only if the level says a bit about a row: parting an island doesn't.
     gaps = np.minimum(gaps, gaps * np.minimum(entropies / 0.5, 1) ** 2)
     prior = SHAPE * (gaps + FINE * min(centre.shape[1] / 32, 1) * entropies)
     return Tree(merges, np.r_[-np.inf, prior])
@@ -66,7 +66,7 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
 def groups_and_trees(
     fragments: Summary, n_clusters: int | None
 ) -> tuple[Summary, np.ndarray, np.ndarray, list[Tree]]:
-    """The results of `coarsen`, and a tree by each linkage. There are enough groups for their best levels."""
+    """The results of `coarsen`, and a tree by each linkage, with groups enough for its levels."""
     limit = groups_needed(fragments, n_clusters)
     while True:
         groups, group, early = coarsen(fragments, limit)
@@ -78,7 +78,7 @@ def groups_and_trees(
 
 
 def votes_between(together: np.ndarray, apart: np.ndarray, count: int) -> np.ndarray:
-    """The net votes for each two of `count` groups. A triplet casts one for, and two half against."""
+    """The net votes for each two of `count` groups. A triplet: one for, and two halves against."""
     table = np.zeros((count, count), np.float32)
     np.add.at(table, tuple(together.T), 1)
     np.add.at(table, tuple(apart.T), -0.5)

@@ -62,7 +62,7 @@ class Chooser:
         return Choice(rows)
 
     def _subject(self) -> int | None:
-        """A typical row of an unexplored region while new segments keep appearing; else a doubtful one."""
+        """A typical row of a new region while new segments keep appearing; else a doubtful one."""
         if not self.fresh.any():
             return None
         sizes = np.bincount(self.pile[self.members])
@@ -78,7 +78,7 @@ class Chooser:
         return row
 
     def _unexplored(self) -> int:
-        """The row that would bring most others nearer to one that has been shown (greedy k-medoids)."""
+        """The row that would bring most others nearer to a shown one (greedy k-medoids)."""
         between = self.draft.pool.between
         if self._gaps is None:
             shown = squared_distances(self.smooth[: len(between)], self.smooth[~self.fresh])

@@ -1,4 +1,4 @@
-"""Guided: the model of the answers. Workers sum up the fragments, and the driver fits the sample."""
+"""Guided: the model of the answers. Workers sum up the fragments; the driver fits the sample."""
 
 from dataclasses import dataclass
 
@@ -104,7 +104,7 @@ def _summarise(block: int, geometry: Geometry) -> fragments.Summary:
 
 
 def _merges_within_segments(sample: Sample, fitted: Fitted) -> np.ndarray:
-    """A tree in which groups join their own segment first, so that its finer levels split segments."""
+    """A tree in which groups join their own segment first, so that finer levels split segments."""
     start = fitted.start.partition
     if start.tree is not None and not len(fitted.said):
         return start.tree.merges
