@@ -1,10 +1,11 @@
 """What every scoreboard shares: its options, its choice of sets, and its printed table."""
 
 import argparse
+import contextlib
 import json
 import logging
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,18 @@ def chosen(
     return {title: suite for title, suite in found.items() if suite}
 
 
+@contextlib.contextmanager
+def _without_notes() -> Iterator[None]:
+    logger = logging.getLogger("relcon_dask")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@_without_notes()
 def tabulate(
     suites: dict[str, Suite],
     measure: Callable[[str, Any], Cells],
@@ -55,7 +68,6 @@ def tabulate(
     parts: Mapping[str, Collection[str]] | None = None,
 ) -> pd.DataFrame:
     """Print each set's line as it is measured, then the means of each suite, part, and of all."""
-    logging.getLogger("relcon_dask").setLevel(logging.ERROR)
     print(" " * 24 + "".join(f"{column:>13}" for column in columns))
     lines = {}
     for suite in suites.values():
