@@ -1,25 +1,19 @@
 """The manual's examples run, and its tables and links are current."""
 
 import re
-import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from manual import ROOT, blocks, commands
 from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import adjusted_rand_score
 
 from pipelines import demo, schema_table
-from relcon_dask import RelCon, cli
+from relcon_dask import cli
 from relcon_dask.inputs import open_table, read_answers
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "storage" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
@@ -29,10 +23,9 @@ def test_python_examples(page, tmp_path, monkeypatch):
     exec("\n".join(blocks(page, "python")), fitted)
     exec("\n".join(blocks("storage/README.md", "python")), read_back)
     assert list(read_back["labels"]) == list(fitted["labels"])
-    if page == "README.md":
-        assert (fitted["model"].n_clusters_, RelCon().fit(fitted["X"]).n_clusters_) == (3, 2)
-    else:
-        assert adjusted_rand_score(load_wine().target, fitted["labels"]) > 0.7
+    assert adjusted_rand_score(load_wine().target, fitted["labels"]) > 0.7
+    for row, name in fitted.get("examples", {}).items():
+        assert fitted["model"].cluster_names_[fitted["labels"][row]] == name
 
 
 def test_the_example_sheets_are_read_as_the_manual_says(tmp_path):
@@ -52,9 +45,7 @@ def test_the_demo_and_the_readme_commands(tmp_path, monkeypatch, capsys):
     assert demo.main() == 0
     steered, alone = map(float, re.findall(r"(\d\.\d\d) with", capsys.readouterr().out))
     assert steered > max(0.8, alone)
-    lines = "".join(blocks("README.md", "sh")).replace("\\\n", "").splitlines()
-    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("relcon ")]
-    assert [cli.main(command[1:]) for command in commands] == [0, 0]
+    assert [cli.main(words[1:]) for words in commands(blocks("README.md", "sh")[-1])] == [0, 0]
     assert adjusted_rand_score(load_digits().target, pd.read_csv("out/labels.csv")["cluster"]) > 0.8
 
 
