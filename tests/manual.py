@@ -7,9 +7,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
 def fenced(page):
     """Each block of code, after its language."""
-    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    return re.findall(r"```(\w+)\n(.*?)```", text_of(page), re.DOTALL)
 
 
 def blocks(page, language):

@@ -5,18 +5,18 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from manual import ROOT, blocks, commands
+from manual import ROOT, blocks, commands, text_of
 from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import adjusted_rand_score
 
 from pipelines import demo, schema_table
-from relcon_dask import cli
+from relcon_dask import RelCon, __version__, cli
 from relcon_dask.inputs import open_table, read_answers
 
-PAGES = [ROOT / "README.md", ROOT / "storage" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[!.]*/README.md"), *ROOT.glob("docs/**/*.md")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/analyst.md"])
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fitted, read_back = {}, {}
@@ -53,8 +53,19 @@ def test_the_specification_lists_every_array():
     assert schema_table.SPECIFICATION.read_text("utf-8").endswith(schema_table.table())
 
 
+def test_the_guide_to_python_names_all_that_is_public():
+    public = {*RelCon().get_params(), *(name for name in vars(RelCon) if name[0] != "_")}
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"`(.+?)`", text_of("docs/api.md")))))
+    assert [name for name in public - named if not name.endswith("_request")] == []
+
+
+def test_the_changelog_and_the_citation_are_of_this_release():
+    assert re.findall(r"^## (.*)", text_of("CHANGELOG.md"), re.MULTILINE)[0] == __version__
+    assert f"\nversion: {__version__}\n" in text_of("CITATION.cff")
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
     return {
         re.sub(r"[^\w\u0300-\u036f -]", "", each.lower()).replace(" ", "-") for each in headings
     }
@@ -64,9 +75,7 @@ def test_links_lead_to_a_file_and_a_heading():
     links = [
         (page.parent / path if path else page, anchor)
         for page in PAGES
-        for path, anchor in re.findall(
-            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
-        )
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page))
     ]
     assert len(links) > len(PAGES)
     assert [path for path, _ in links if not path.exists()] == []

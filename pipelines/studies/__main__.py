@@ -1,7 +1,6 @@
 """Run study files on Dask, and write each one's tables and plot. The same command resumes."""
 
 import argparse
-import importlib.util
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ import pandas as pd
 
 from pipelines.studies import summary
 from pipelines.studies.datasets import load_datasets
+from pipelines.studies.plots import plot_curves
 from pipelines.studies.study import Study, read_study
 from pipelines.studies.sweep import sweep
 from relcon_dask.errors import InputError, RelConError
@@ -57,12 +57,7 @@ def publish(study: Study, runs: pd.DataFrame, folder: Path) -> None:
         if len(table):
             mixed = {key: "string" for key in table if table[key].dtype == object}
             write_sheet(folder / f"{name}.csv", table.round(4).astype(mixed))
-    if importlib.util.find_spec("matplotlib"):
-        from pipelines.studies.plots import plot_curves
-
-        plot_curves(study, curves, folder / "curves.png")
-    else:
-        print('For the plot, install matplotlib with: pip install ".[plot]"')
+    plot_curves(study, curves, folder / "curves.png")
 
     if study.table is not None:
         _show("Best first, by agreement with held-out triplets", ranking.head(15))

@@ -1,11 +1,13 @@
-"""The tutorials on texts and on a large job, as they stand on their pages."""
+"""The tutorials and the how-to pages, as they stand. test_page.py follows the page's tutorial."""
 
 from pathlib import Path
 
 import pandas as pd
 from manual import blocks, commands, fenced
+from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask.cli import main
+from relcon_dask.cli.demo_table import customers
 
 
 def test_sorting_texts(tmp_path, monkeypatch):
@@ -32,3 +34,30 @@ def test_a_large_job_with_fewer_rows(tmp_path, monkeypatch, capsys):
     assert len(labels) == 4000
     assert (labels["name"][truth.index] == truth).mean() > 0.95
     assert "#SBATCH --partition=compute" in capsys.readouterr().out
+
+
+def odd_one(segments):
+    alone = [x for x, own in zip("abc", segments, strict=True) if segments.count(own) == 1]
+    return "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
+
+
+def test_question_sheets_new_rows_and_next_month(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = customers(2100).set_index("customer")
+    segment = table.pop("segment")
+    months = {"january": table[:2000], "new": table[2000:], "february": table[100:]}
+    for name, rows in months.items():
+        rows.to_csv(f"{name}.csv")
+    for words in commands(
+        "".join(blocks("docs/analyst.md", "sh") + blocks("docs/new-rows.md", "sh"))
+    ):
+        assert main(words[1:]) == 0
+        if words[1] == "suggest":
+            sheet = pd.read_csv(path := words[words.index("--out") + 1])
+            shown = sheet[list("abc")].map(segment.get).to_numpy().tolist()
+            sheet.assign(odd=list(map(odd_one, shown))).to_csv(path, index=False)
+    labels = pd.concat(pd.read_csv(f"{name}-labels.csv") for name in months)
+    assert labels["cluster"].nunique() == segment.nunique()
+    # Over all three files at once, so their clusters' numbers agree too.
+    assert adjusted_rand_score(segment[labels["customer"]], labels["cluster"]) > 0.95
+    assert len(pd.read_csv("audit.csv")) == 80

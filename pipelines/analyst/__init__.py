@@ -1,1 +1,0 @@
-"""The tutorial's simulated customers."""
