@@ -97,7 +97,7 @@ def test_a_customer_table(browser, tmp_path):
     talk = RelCon(id_column="customer", store=tmp_path / "store").interview(tmp_path / "table.csv")
     with talk.page("last_order") as page:
         tab, asked = opened(browser, page.url), []
-        for _ in range(24):
+        for _ in range(28):
             asked += tab.ids
             tab.name(segment[asked[-1]])
         assert talk.history()["reply"].tolist() == segment[asked].tolist()
@@ -112,6 +112,8 @@ def test_a_customer_table(browser, tmp_path):
             tab.click("#question .options button", segment[asked[-2]])
         with tab.step():
             tab.press("s")
+        while talk.agreement_ is None:
+            tab.name(segment[tab.ids[0]])
         assert set(tab.segments()) >= set(segment)
         assert tab.text("#agreement") == f"{talk.agreement_:.0%}"
         check_screen(tab)

@@ -183,7 +183,8 @@ def sliced():
     """Three clusters along one column, beside two faint ones."""
     rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [60, 50, 40])
     faint = pd.DataFrame(rng.normal(size=(150, 2)) / 2, columns=["u", "v"])
-    return RelCon(n_clusters=3).fit(faint.assign(spend=20 * y + rng.integers(10, 13, 150)))
+    table = faint.assign(spend=20 * y + rng.integers(10, 13, 150))
+    return RelCon(n_clusters=3).fit(table, examples=dict(enumerate(y)))
 
 
 def test_a_cluster_in_the_middle_of_a_column_gets_a_range(sliced, tmp_path):
