@@ -4,7 +4,6 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.feature_selection import f_classif
 
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.terms import find_terms
@@ -44,6 +43,8 @@ def most_telling(rows: Rows, labels: np.ndarray, columns: np.ndarray, n: int) ->
     """Up to n of these columns, ascending, by how far the labels' means lie apart."""
     if len(columns) <= n or len(np.unique(labels)) < 2:
         return columns[:n]
+    from sklearn.feature_selection import f_classif  # slow to import, and only wide tables need it
+
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # of constant columns
         scores = np.nan_to_num(f_classif(rows[:, columns], labels)[0])
     return np.sort(columns[np.argsort(-scores, kind="stable")[:n]])

@@ -1,6 +1,7 @@
 """Write one self-contained HTML page about a finished run."""
 
 import argparse
+import gc
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +12,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    gc.disable()  # it would spend a sixth of the time on the imports' objects, which all stay
+    try:
+        _write(arguments)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _write(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.report import write_report
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.results import Run

@@ -9,7 +9,6 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
@@ -29,6 +28,8 @@ def from_memory(
     if isinstance(source, da.Array):
         source = source.copy().compute_chunk_sizes() if np.isnan(source.shape).any() else source
     elif not isinstance(source, np.ndarray) or not _is_plain(source) or type(source) is np.matrix:
+        from sklearn.utils import check_array  # slow to import, and few inputs need it
+
         try:
             source = np.ma.filled(source, np.nan) if np.ma.isMaskedArray(source) else source
             source = check_array(source, accept_sparse="csr", ensure_all_finite=False)

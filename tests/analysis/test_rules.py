@@ -107,6 +107,17 @@ def test_a_sum_or_a_ratio_makes_a_short_rule(formula, sign):
     assert run(in_sqlite(frame), rules.sql) == by_rules(model, frame)
 
 
+def test_rules_on_categories_read_plainly():
+    plan = np.resize(["a", "a", "a", "b", "b", "b", "c", "d", "e"], N)
+    films = np.where(np.isin(plan, ["a", "b"]), np.where(HIGH, "No", "Yes"), "No plan")
+    frame = pd.DataFrame({"plan": plan, "films": films})
+    y = np.select([plan == "b", (plan == "a") & HIGH, plan == "a"], [0, 1, 2], 3)
+    model = RelCon(n_clusters=4).fit(frame, examples=dict(enumerate(y)))
+    assert "plan is a and films is Yes" in model.rules().table["rule"].tolist()
+    alone = RelCon(n_clusters=2).fit(frame[["plan"]], examples=dict(enumerate(y == 3)))
+    assert "plan is neither a nor b" in alone.rules().table["rule"].tolist()
+
+
 def test_columns_that_sql_cannot_read_are_left_out_and_named():
     frame = pd.DataFrame({"day": DAYS.dt.strftime("%d.%m.%Y"), "text": list(np.c_[AMOUNT, HIGH])})
     model = fitted(frame)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from relcon_dask.analysis.report.facts import shown
 from relcon_dask.analysis.report.tsne import tsne
@@ -12,6 +11,7 @@ from relcon_dask.guided.tree import leaves_cut
 from relcon_dask.results import Run
 
 _MAP_POINTS = 1500
+_AXES = 50
 _FLAT = 0.999  # the share of the variance that two axes must hold to stand for all
 _MOST_LEAVES = 48
 
@@ -44,7 +44,7 @@ def cluster_map(run: Run) -> Map:
     x -= x[near].mean(axis=0)
     x /= np.abs(x[near]).max() or 1
     if x[near].any():
-        x = x @ randomized_svd(x[near], 50, n_iter=3, random_state=0)[2].T
+        x = x @ _main_axes(x[near]).T
     x = np.pad(x, [(0, 0), (0, 2)])
     spread = x[near].var(axis=0)
     if spread[:2].sum() >= _FLAT * spread.sum() or len(x) < 30:
@@ -55,6 +55,14 @@ def cluster_map(run: Run) -> Map:
         return _captioned(run, x[:, :2], labels, near, (), how)
     how = f"by t-SNE of {space}: close dots are alike, but the width of a gap means little"
     return _captioned(run, tsne(x.clip(-1e3, 1e3)), labels, near | True, (), how)
+
+
+def _main_axes(x: np.ndarray) -> np.ndarray:
+    """(axes, columns) the first principal axes of centred points, by subspace iteration."""
+    basis = np.random.default_rng(0).normal(size=(x.shape[1], min(_AXES, *x.shape)))
+    for _ in range(3):
+        basis = np.linalg.qr(x.T @ (x @ basis))[0]
+    return np.linalg.svd(x @ basis, full_matrices=False)[2] @ basis.T
 
 
 def _map_rows(run: Run) -> np.ndarray:

@@ -9,7 +9,7 @@ from relcon_dask.analysis.quantities import Quantity, compounds, most_telling
 from relcon_dask.analysis.rules.spellings import Spelling, read_spellings
 from relcon_dask.analysis.rules.sql import SqlWriter
 from relcon_dask.analysis.rules.tree import Rule, apply_rules, grow_rules
-from relcon_dask.analysis.rules.words import in_words, without_implied
+from relcon_dask.analysis.rules.words import in_words, says_no, without_implied
 from relcon_dask.analysis.source import labelled_rows
 from relcon_dask.inputs import Encoding, Table, open_table
 from relcon_dask.numerics.rows import Rows
@@ -111,7 +111,8 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
 
     names = np.array(encoding.columns, object)[encoding.origins]
     columns = most_telling(rows, labels, np.flatnonzero(~np.isin(names, left_out)), _COLUMNS)
-    plain = [Quantity((j,)) for j in columns.tolist()]
+    # Of two columns that part the rows alike, the tree takes the first.
+    plain = [Quantity((j,)) for j in sorted(columns.tolist(), key=lambda j: says_no(encoding, j))]
     dates = {each for each in plain if encoding.kind(names[each.columns[0]]) == "date"}
     rules = grow_rules(plain, rows, labels, dates, _PRICE)
     if (missed := wrong(rules)) > _GOOD_ENOUGH or len(rules) > _FEW * len(np.unique(labels)):

@@ -8,12 +8,19 @@ import numpy as np
 from relcon_dask.analysis.quantities import Quantity
 from relcon_dask.analysis.rules.tree import Condition, Rule
 from relcon_dask.inputs import Encoding
+from relcon_dask.inputs.cells import BOOLEANS
 
 
 def level_of(encoding: Encoding, column: int) -> str:
     """The level that an encoded column of a category stands for."""
     origin = encoding.origins[column]
     return encoding.levels[encoding.columns[origin]][column - encoding.origins.searchsorted(origin)]
+
+
+def says_no(encoding: Encoding, column: int) -> bool:
+    """Whether it stands for a level such as "No", which reads badly after "is not"."""
+    is_level = encoding.kind(encoding.columns[encoding.origins[column]]) == "category"
+    return is_level and not BOOLEANS.get(level_of(encoding, column).lower(), True)
 
 
 def day_after(days: float) -> str:
@@ -34,17 +41,28 @@ def without_implied(encoding: Encoding, rule: Rule) -> Rule:
 
 
 def in_words(encoding: Encoding, rule: Rule) -> str:
-    return " and ".join(_condition(encoding, each) for each in rule.conditions) or "every row"
+    """The levels that a category must not have are listed together."""
+    said: dict[str, list[str]] = {}
+    for each in rule.conditions:
+        column = each.quantity.columns[0]
+        name = encoding.columns[encoding.origins[column]]
+        if encoding.kind(name) == "category":
+            subject = f"{name} is {'not ' * (each.low == -math.inf)}"
+            said.setdefault(subject, []).append(level_of(encoding, column))
+        else:
+            said[_condition(encoding, name, each)] = []
+    parts = (
+        f"{start.removesuffix('not ')}neither {' nor '.join(levels)}"
+        if len(levels) > 1
+        else start + "".join(levels)
+        for start, levels in said.items()
+    )
+    return " and ".join(parts) or "every row"
 
 
-def _condition(encoding: Encoding, condition: Condition) -> str:
+def _condition(encoding: Encoding, name: str, condition: Condition) -> str:
     quantity, low, high = condition
-    name = encoding.columns[encoding.origins[quantity.columns[0]]]
     match encoding.kind(name):
-        case "category":
-            return (
-                f"{name} is {'not ' * (low == -math.inf)}{level_of(encoding, quantity.columns[0])}"
-            )
         case "boolean":
             return f"{name} is {'yes' if low < 1 <= high else 'no'}"
         case "date":
