@@ -31,7 +31,7 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
 
 def _section(command: str) -> str:
     with (
-        mock.patch.dict(os.environ, COLUMNS="88"),
+        mock.patch.dict(os.environ, COLUMNS="78"),
         contextlib.redirect_stdout(io.StringIO()) as printed,
         contextlib.suppress(SystemExit),
     ):

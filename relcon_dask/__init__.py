@@ -1,4 +1,4 @@
-"""Clustering steered by answers like "a and b are more alike than c", on Dask and Zarr."""
+"""Clustering steered by an analyst's answers, on Dask and Zarr."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 
 class RelCon(ClusterMixin, BaseEstimator):
-    """Cluster rows, steered by triplets (a, b, c) that say "a is closer to b than to c".
+    """Cluster rows, steered by answers: named examples, triplets and pairs.
 
     It runs on the active `distributed.Client` if there is one, and otherwise on threads.
 
@@ -62,12 +62,14 @@ class RelCon(ClusterMixin, BaseEstimator):
         from the answers.
     metric : {"euclidean", "cosine"}
         Cosine is Euclidean distance between rows scaled to length 1.
-    kernel : {"gaussian", "laplacian", "cauchy", "local"}, optional
-        By default "gaussian" under "paper", and the locally scaled Gaussian under "guided".
+    kernel : str, optional
+        "gaussian" (the default under "paper"), "laplacian", "cauchy", or "local", a locally scaled
+        Gaussian (the default under "guided").
     bandwidth : float, optional
         The kernel's width; by default the median distance. "local" does not use it.
-    layout : {"dense", "sparse"}, optional
-        Paper: a kernel over every pair (the default), or over neighbours. Guided is sparse.
+    layout : str, optional
+        Paper: a "dense" kernel over every pair (the default), or a "sparse" one over neighbours.
+        Guided is always sparse.
     kernel_neighbors : int
         How many of each point's nearest the sparse kernel links it to.
     search : {"auto", "exact"}
@@ -86,7 +88,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     columns, drop_columns : list of str, optional
         The columns to use, or to leave out.
     missing : {"auto", "error", "impute"}
-        "auto" fills the empty cells of a table with named columns, and refuses NaN in an array.
+        "auto" accepts empty cells in a table with named columns, and refuses NaN in an array.
+        "error" refuses both, and "impute" accepts both.
     separator, decimal, text_encoding : str, optional
         A text file's separator ("tab" for a tab), decimal mark and encoding; detected by default.
     header : bool, optional
@@ -108,6 +111,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     labels_ : (n,) int
         Each row's cluster, from 0; -1 is noise.
     n_clusters_ : int
+        How many there are.
     cluster_names_ : dict
         Each label's name: the one that examples gave it, or else such as "cluster 3".
     agreement_ : float or None
@@ -120,7 +124,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     embedding_ : (n, m) float
         The diffusion map Ψ. This and the next two are read from the store on each use.
     features_ : (n, features) float
-        The v-vectors V: a column for each triplet, then for each cannot-link pair.
+        The v-vectors V: a column for each triplet, then for each cannot-link pair. Guided: for
+        the first 128 of those.
     ndf_ : (n,) float
         NBC's density factor.
     strengths_ : (n,) float
@@ -134,6 +139,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     recall_ : float
         The share of true neighbours found on a sample, under D or D̃, whichever is lower.
     ids_ : (n,) str or None
+        The rows' ids, if the table has any.
     notes_ : list of str
         How the input was treated, and whatever else the run had to say.
     """

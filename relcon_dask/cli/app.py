@@ -60,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="relcon",
-        description='Clustering steered by answers like "a and b are more alike than c".',
+        description="Sort rows into segments, steered by your answers. Try: relcon demo",
     )
     parser.add_argument("--version", action="version", version=f"relcon-dask {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

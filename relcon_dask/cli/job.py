@@ -58,7 +58,7 @@ class Job:
         """The parameters that were not given are the previous run's, if there is one."""
         model = RelCon()
         if self.previous is not None:
-            afresh = {option.name: None for option in options.DIALECT} | {"warm_start": False}
+            afresh = options.DETECTED | {"warm_start": False}
             model.set_params(**self.previous.record["parameters"] | afresh)
         return model.set_params(**picked(self.values, options.PARAMETERS))
 

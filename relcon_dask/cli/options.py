@@ -27,7 +27,7 @@ def _choice(name: str, help: str) -> Option:
 
 DATA = _path("data", "a table (CSV, xlsx, Parquet, JSON, NumPy, Zarr and others), or its URL")
 ANSWERS = [
-    _path("triplets", "rows a,b,c: a is closer to b than to c", many=True),
+    _path("triplets", "rows a,b,c: a is closer to b than to c; or a question sheet", many=True),
     _path("must_link", "rows a,b that belong together", many=True),
     _path("cannot_link", "rows a,b that belong apart", many=True),
     _path("examples", "rows id,segment: the name of each row's segment", many=True),
@@ -65,7 +65,7 @@ COLUMNS = [
     Option("id_column", str, "the column of ids, by which answers then name rows", "NAME"),
     Option("columns", str, "use this column, and only those so named", "NAME", many=True),
     Option("drop_columns", str, "leave this column out", "NAME", many=True),
-    Option("missing", str, "what to do about empty cells", choices=("auto", "error", "impute")),
+    Option("missing", str, "whether to accept empty cells", choices=("auto", "error", "impute")),
 ]
 # How one file was saved. The next may differ, so a command never takes these from a stored run.
 DIALECT = [
@@ -77,6 +77,7 @@ DIALECT = [
     Option("day_first", bool, "whether 01/02/2024 is in February"),
     Option("first_year", int, "the earliest year that two digits can mean, such as 1930", "YEAR"),
 ]
+DETECTED: dict[str, Any] = dict.fromkeys(option.name for option in DIALECT)
 PARAMETERS = [*METHOD, *COLUMNS, *DIALECT, STORE]  # those of `RelCon`
 
 # The job file's [cluster] section.
@@ -91,7 +92,9 @@ CLUSTER = [
     _path("tls_ca_file", "for a tls:// scheduler: the authority's certificate"),
     _path("tls_cert", "this client's certificate"),
     _path("tls_key", "this client's key"),
-    Option("wait", float, "give up after this long without a worker", "SECONDS"),
+    Option(
+        "wait", float, "give up after this long without a worker, or without progress", "SECONDS"
+    ),
     Option("dask_logs", bool, "show Dask's own log, and that of local workers"),
 ]
 CLUSTER_FILE_ONLY = [

@@ -25,9 +25,11 @@ def execute(arguments: argparse.Namespace) -> None:
     plan = driver.plan_fit(table, answers, model.get_params(), has)
     threads = count(has.threads, "thread")
     workers = f"{count(has.workers, 'worker')} with {threads} each"
+    triplets = len(answers.triplets)
+    others = sum(map(len, answers.parts())) - triplets
     lines = {
         "Input": f"{count(table.n_rows, 'row')}, {count(table.n_columns, 'encoded column')},"
-        f" {count(len(answers.triplets), 'triplet')}",
+        f" {count(triplets, 'triplet')}" + f", {count(others, 'other answer')}" * bool(others),
         "Method": f"{settings.method}, with a {settings.layout} kernel",
         "Runs on": f"{threads} in this process" if has.in_process else workers,
         "Block size": count(plan.block_rows, "point"),

@@ -3,8 +3,7 @@
 import argparse
 
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console, summary
-from relcon_dask.progress import reported_to
+from relcon_dask.cli.display import summary
 from relcon_dask.wording import count
 
 _READING = [*(o for o in options.COLUMNS if o.name in ("id_column", "missing")), *options.DIALECT]
@@ -21,24 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.model_file import is_model_file
     from relcon_dask.cli.outputs import check_output, print_written
+    from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, run_of
-    from relcon_dask.inputs import scratch_removed, write_labels
-    from relcon_dask.runtime import connect
-    from relcon_dask.runtime.spec import ClusterSpec
+    from relcon_dask.inputs import write_labels
 
-    flags = vars(arguments)
-    cluster = ClusterSpec.checked({}, options.picked(flags, options.CLUSTER))
+    cluster = flagged_cluster(arguments)
     model = RelCon.load(arguments.store)
     fitted_on = [] if is_model_file(arguments.store) else run_of(model).files
     check_output(arguments.labels, [arguments.store, arguments.data, *fitted_on])
-    afresh = {option.name: None for option in options.DIALECT}
-    model.set_params(**afresh | options.picked(flags, _READING))
-    with (
-        Console() as console,
-        connect.connected(cluster, console.say, None),
-        reported_to(console),
-        scratch_removed(),
-    ):
+    model.set_params(**options.DETECTED | options.picked(vars(arguments), _READING))
+    with working_on(cluster):
         lines = model.predict_table(arguments.data)
     write_labels(arguments.labels, lines)
     print(summary(lines["cluster"].to_numpy()))

@@ -5,9 +5,8 @@ import time
 from typing import TYPE_CHECKING
 
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console, summary
+from relcon_dask.cli.display import summary
 from relcon_dask.errors import InputError
-from relcon_dask.progress import reported_to
 from relcon_dask.wording import count, duration
 
 if TYPE_CHECKING:
@@ -32,22 +31,16 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.changes import describe_changes
     from relcon_dask.cli.job import Job
     from relcon_dask.cli.outputs import print_written
+    from relcon_dask.cli.working import working_on
     from relcon_dask.estimator import run_of
-    from relcon_dask.inputs import scratch_removed, write_labels
-    from relcon_dask.runtime import connect
+    from relcon_dask.inputs import write_labels
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)
     check_outputs(job)
     job.check_inputs()
     given = options.picked(job.values, [*options.ANSWERS, options.GRAPH, options.PREVIOUS])
-    report = job.values.get("performance_report")
-    with (
-        Console(arguments.quiet) as console,
-        connect.connected(job.cluster, console.say, report),
-        reported_to(console),
-        scratch_removed(),
-    ):
+    with working_on(job.cluster, arguments.quiet, job.values.get("performance_report")) as console:
         model = job.model().fit(job.values["data"], **given)
         run = run_of(model)
         if "labels" in job.values:

@@ -45,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> None:
     write_sheet(arguments.out, sheet, arguments.decimal or ".")
     print(
         f"{count(len(sheet), 'question')} in {out.name}. Under odd, put the letter of the odd one"
-        " out (a, b or c), or ? if you don't know."
+        ' out (a, b or c), "all alike", "all different", or ? if you don\'t know.'
     )
     if run.decimal == "," and not arguments.decimal:
         print(

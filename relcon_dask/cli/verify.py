@@ -3,7 +3,7 @@
 import argparse
 
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console, printable
+from relcon_dask.cli.display import printable
 from relcon_dask.errors import DamageError
 from relcon_dask.wording import count, few
 
@@ -15,13 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.verify import verify
+    from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.results import Run
-    from relcon_dask.runtime import connect
-    from relcon_dask.runtime.spec import ClusterSpec
 
     run, faults = Run.open(arguments.store), 0
-    spec = ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
-    with connect.connected(spec, Console().say):
+    with working_on(flagged_cluster(arguments)):
         for stage, pieces, damaged in verify(run):
             verdict = "DAMAGED" if damaged else f"{count(pieces, 'chunk')} intact"
             print(printable(f"{stage:<11} {verdict}"), flush=True)

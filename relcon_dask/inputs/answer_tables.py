@@ -73,10 +73,10 @@ def _series(values: Any) -> pd.Series:
 
 def _positions(header: list[str], form: Form, place: str) -> dict[str, int] | None:
     """Where each of the form's columns is, if the header has all that are required."""
-    loose = [_loose(cell) for cell in header]
+    loose = [_heading_key(cell) for cell in header]
     found: dict[str, int] = {}
     for key, headings in form.headings.items():
-        for heading in map(_loose, headings):
+        for heading in map(_heading_key, headings):
             if heading in loose and loose.index(heading) not in found.values():
                 found[key] = loose.index(heading)
                 break
@@ -87,7 +87,7 @@ def _positions(header: list[str], form: Form, place: str) -> dict[str, int] | No
     return found
 
 
-def _loose(heading: str) -> str:
+def _heading_key(heading: str) -> str:
     return " ".join(re.split(r"[\s_-]+", heading.lower().strip("# ")))
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.inputs.encoding import OR_GUESSED, Encoding
 from relcon_dask.inputs.medians import medians, sketch
 from relcon_dask.inputs.options import Options, made_up_names, pick_columns
 from relcon_dask.inputs.parts import PART_CELLS, computed, task
@@ -128,7 +128,8 @@ def _table(
             fills[busy] = medians(dense, computed([task(sketch, d) for d in dense], held), held)
         encoding = replace(encoding, fills=tuple(fills.tolist()))
     if n_gaps:
-        notes.append(f"Filled {count(n_gaps, 'NaN or infinite cell')} with the column's median.")
+        gaps = count(n_gaps, "NaN or infinite cell")
+        notes.append(f"Filled {gaps} with the column's median {OR_GUESSED}.")
 
     def original(rows: np.ndarray, wanted: list[str]) -> pd.DataFrame:
         found = _floats(_take(array, rows, name), None)

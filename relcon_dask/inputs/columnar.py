@@ -9,7 +9,7 @@ import numpy as np
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import encoder, inference
 from relcon_dask.inputs.encoder import Converted
-from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.inputs.encoding import OR_GUESSED, Encoding
 from relcon_dask.inputs.inference import Treatment
 from relcon_dask.inputs.medians import Sketch, medians, sketch
 from relcon_dask.inputs.options import Options, find_id_column, pick_columns
@@ -145,9 +145,9 @@ def _values(load: Any, name: str, part: Part, number: int, n_rows: int) -> np.nd
 
 
 def _gap_notes(used: dict[str, Treatment], gaps: dict[str, int], predicting: bool) -> list[str]:
-    notes = []
+    notes, median = [], f"the {'fitted ' * predicting}column's median"
     for is_category, noun, said in (
-        (False, "missing cell", f"Filled {{}} with the {'fitted ' * predicting}column's median"),
+        (False, "missing cell", f"Filled {{}} with {median} {OR_GUESSED}"),
         (True, "cell", "Put {} with a rare, new or empty value in no category"),
     ):
         if where := [

@@ -11,6 +11,8 @@ from scipy import sparse
 
 from relcon_dask.errors import InputError
 
+# For notes. The guided method uses a median only in sheets and rules, and with the cosine metric.
+OR_GUESSED = "or, under the guided method, from similar rows"
 OTHER = "(other)"
 
 

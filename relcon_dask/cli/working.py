@@ -1,0 +1,30 @@
+"""What surrounds a command's work: its cluster, its progress and its temporary files."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from relcon_dask.cli import options
+from relcon_dask.cli.display import Console
+from relcon_dask.inputs import scratch_removed
+from relcon_dask.progress import reported_to
+from relcon_dask.runtime import connect
+from relcon_dask.runtime.spec import ClusterSpec
+
+
+def flagged_cluster(arguments: argparse.Namespace) -> ClusterSpec:
+    """For a command that takes no job file."""
+    return ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
+
+
+@contextmanager
+def working_on(
+    cluster: ClusterSpec, quiet: bool = False, performance_report: str | None = None
+) -> Iterator[Console]:
+    with (
+        Console(quiet) as console,
+        connect.connected(cluster, console.say, performance_report),
+        reported_to(console),
+        scratch_removed(),
+    ):
+        yield console
