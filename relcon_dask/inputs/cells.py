@@ -48,8 +48,8 @@ _VECTOR = (
 )
 
 
-class Spelling(NamedTuple):
-    """The conventions of one file. They are not stored: next month's file may have others."""
+class Conventions(NamedTuple):
+    """How one file writes numbers and dates. It is not stored: the next file may differ."""
 
     decimal: str = "."
     day_first: bool = True

@@ -40,12 +40,12 @@ def from_columns(source: Columns, options: Options) -> Table:
         treatments = {column: inference.infer(profiles[column], n_rows) for column in picked}
     else:
         treatments = dict(zip(picked, inference.as_fitted(stored), strict=True))
-    spelling, said = inference.infer_spelling(profiles, treatments, options, rows)
+    conventions, said = inference.infer_conventions(profiles, treatments, options, rows)
     used = _used(treatments, name, id_column)
     at = encoder.slots(used)
 
     can_fill = stored is None or stored.fills is not None
-    convert = partial(encoder.convert, used, spelling, options.missing, can_fill)
+    convert = partial(encoder.convert, used, conventions, options.missing, can_fill)
     may_drop = stored is None and options.columns is None
     id_like = {c: at[c].start for c in used if may_drop and inference.ID_NAME.fullmatch(c)}
     checked, values = _convert(rows, convert, id_like)
@@ -74,7 +74,7 @@ def from_columns(source: Columns, options: Options) -> Table:
         notes=source.notes + notes + said + _gap_notes(used, gaps, options.encoding is not None),
         paths=source.paths,
         name=name,
-        decimal=spelling.decimal,
+        decimal=conventions.decimal,
         held_bytes=sum(c.converted.values.nbytes for c in checked),
         has_gaps=any(gaps[column] for column in used),
     )

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.inputs import cells
-from relcon_dask.inputs.cells import Spelling
+from relcon_dask.inputs.cells import Conventions
 from relcon_dask.inputs.inference import Treatment
 from relcon_dask.inputs.parts import Part, arrays
 from relcon_dask.wording import quoted
@@ -35,7 +35,11 @@ def slots(treatments: dict[str, Treatment]) -> dict[str, slice]:
 
 
 def convert(
-    treatments: dict[str, Treatment], spelling: Spelling, missing: str, can_fill: bool, part: Part
+    treatments: dict[str, Treatment],
+    conventions: Conventions,
+    missing: str,
+    can_fill: bool,
+    part: Part,
 ) -> Converted:
     columns, at = arrays(part, list(treatments)), slots(treatments)
     values = np.empty((len(columns[0]), sum(t.width for t in treatments.values())), order="F")
@@ -46,7 +50,7 @@ def convert(
             own[:, 0] = _each_distinct(column, partial(_codes, treatment.levels))
             gaps.append(len(own) - int(np.sum(own >= 0)))
             continue
-        found, written = _read(column, treatment, spelling)
+        found, written = _read(column, treatment, conventions)
         own[:] = found.reshape(own.shape)
         gaps.append(len(own) - int(np.isfinite(own).all(axis=1).sum()))
         if gaps[-1]:
@@ -69,7 +73,7 @@ def _each_distinct(column: pa.Array, read: Callable[[pa.Array], np.ndarray]) -> 
 
 
 def _read(
-    column: pa.Array, treatment: Treatment, spelling: Spelling
+    column: pa.Array, treatment: Treatment, conventions: Conventions
 ) -> tuple[np.ndarray, np.ndarray | bool]:
     """The values, and which rows hold something, so that NaN there is not a missing cell."""
     kind, typed = str(treatment.kind), cells.type_kind(column)
@@ -81,23 +85,23 @@ def _read(
     if kind == typed or {kind, typed} in ({"number", "boolean"}, {"number", "duration"}):
         return cells.floats(column), False
     text = column.cast(pa.string())
-    if (plain := _plain(text, kind, spelling)) is None:
+    if (plain := _plain(text, kind, conventions)) is None:
         text = cells.without_missing(cells.as_text(text), cells.MISSING | cells.NO_VALUE)
-        plain = _plain(text, kind, spelling)
+        plain = _plain(text, kind, conventions)
     if plain is not None:
         return plain, False
     readers: dict[str, Callable[[pa.Array], np.ndarray]] = {
-        "number": lambda each: cells.numbers(each, spelling.decimal, bounds=True),
-        "date": lambda each: cells.dates(each, spelling.day_first, spelling.first_year),
+        "number": lambda each: cells.numbers(each, conventions.decimal, bounds=True),
+        "date": lambda each: cells.dates(each, conventions.day_first, conventions.first_year),
         "duration": cells.durations,
         "boolean": cells.booleans,
     }
     return _each_distinct(text, readers[kind]), cells.flags(text.is_valid())
 
 
-def _plain(text: pa.Array, kind: str, spelling: Spelling) -> np.ndarray | None:
+def _plain(text: pa.Array, kind: str, conventions: Conventions) -> np.ndarray | None:
     if kind == "number":
-        return cells.plain_numbers(text, spelling.decimal)
+        return cells.plain_numbers(text, conventions.decimal)
     return cells.plain_dates(text) if kind == "date" else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import cells
-from relcon_dask.inputs.cells import Spelling
+from relcon_dask.inputs.cells import Conventions
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.options import Options
 from relcon_dask.inputs.source_rows import SourceRows
@@ -54,12 +54,12 @@ class Treatment(NamedTuple):
     width: int = 1  # of an embedding
 
 
-def infer_spelling(
+def infer_conventions(
     profiles: dict[str, Profile],
     treatments: dict[str, Treatment],
     options: Options,
     rows: SourceRows,
-) -> tuple[Spelling, list[str]]:
+) -> tuple[Conventions, list[str]]:
     """The conventions that the cells prove. Where they prove none and it matters, a refusal."""
 
     def of_kind(kind: str) -> dict[str, Profile]:
@@ -98,7 +98,7 @@ def infer_spelling(
                 )
         cause = "the two-digit year in {} could be in either century."
         refuse("date", "century", f"{cause} Set first_year to the earliest possible, as in 1930.")
-    return Spelling(decimal or ".", day_first is not False, options.first_year or 1969), notes
+    return Conventions(decimal or ".", day_first is not False, options.first_year or 1969), notes
 
 
 def _runs_into_future(found: Profile, name: str, fitted: Encoding | None) -> bool:
