@@ -1,12 +1,15 @@
 """Photograph the analyst's page for the README, after simulated answers about the demo's table.
 
-It needs the `dev` extra, Chromium and its driver.
+It needs the `dev` extra, Chromium and its driver. The page looks best with the font Inter.
 """
 
+import io
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from PIL import Image
 
 from pipelines.chromium import chromium
 from pipelines.page_tab import Tab
@@ -27,9 +30,10 @@ def main(picture: Path = Path("docs/images/page.png")) -> None:
             question = interview.ask()
             interview.tell(question, segment[question.rows[0]])
         with interview.page(show="last_order") as page:
-            Tab(browser, page.url).look(1320, 780, scale=1.5)
+            Tab(browser, page.url).look(1280, 740, scale=1.5)
             time.sleep(DRAWING)
-            picture.write_bytes(browser.get_screenshot_as_png())
+            shot = Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert("RGB")
+    shot.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1000).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

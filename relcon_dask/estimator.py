@@ -368,7 +368,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page about the clusters."""
-        write_report(self._fitted, path)
+        write_report(self._fitted, path, source=self._source)
 
     def rules(self) -> Rules:
         """A few rules that imitate the model, in words and in SQL, and how well they do."""

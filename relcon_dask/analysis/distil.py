@@ -25,7 +25,7 @@ _HELD_OUT = 0.1
 _COLUMNS, _FOREST_COLUMNS = 2048, 300  # trees do badly on embeddings, which are wider
 _TREES, _NODES = 30, 120_000
 _HIDDEN, _WEIGHTS = 256, 1_000_000  # with the nodes, these keep a file under 5 MB
-_ROWS_SEEN = 250_000  # in the network's training, over all its passes
+_ROWS_SEEN = 120_000  # in the network's training, over all its passes
 _GOOD_ENOUGH = 0.985
 _REACH = 3  # times the remoteness of nearly every row, for one to be unusual
 
@@ -103,7 +103,7 @@ def _forest(x: np.ndarray, codes: np.ndarray) -> Arrays:
 class _Network:
     def __init__(self, width: int, count: int) -> None:
         hidden = int(np.clip(_WEIGHTS // (width + count), 16, _HIDDEN))
-        self._learner = MLPClassifier(hidden, alpha=0.05, learning_rate_init=2e-3, random_state=0)
+        self._learner = MLPClassifier(hidden, alpha=0.5, learning_rate_init=2e-3, random_state=0)
         # scikit-learn gives two classes one output, so there is a third that no row has.
         self._count, self._classes = count, np.arange(max(count, 3))
 

@@ -17,12 +17,12 @@ _NOISE = 3.0  # standard errors by which a column must set a cluster apart
 _FAINT = 0.15  # a smaller separation is not worth a line, however sure
 _BAND_ROWS = 10  # fewer can lie close together by chance
 _BAND = 0.7  # the least separation of a band
-_SAME_FACT = 0.8  # two columns whose ranks correlate so well say one thing
+_SAME_FACT = 0.65  # two columns whose ranks correlate so well say one thing
 _FIELDS = ["cluster", "column", "kind", "inside", "outside", "separation", "low", "high", "repeats"]
 
 
 class _Band(NamedTuple):
-    """A range that holds nine in ten of a cluster's rows, and the shares of rows that lie in it."""
+    """A range of a column, and the shares of a cluster's rows and of the others that lie in it."""
 
     low: float
     high: float
@@ -106,7 +106,7 @@ class Profiler:
         self, inside: np.ndarray, shifts: np.ndarray, telling: np.ndarray, n: int
     ) -> list[tuple]:
         encoding, lines = self.encoding, []
-        error = np.sqrt((1 / inside.sum() + 1 / (~inside).sum()) / 3)
+        error = np.sqrt((1 / self.counts[inside].sum() + 1 / self.counts[~inside].sum()) / 3)
         bands, separations = self._bands(inside, shifts, telling), shifts.copy()
         separations[list(bands)] = [band.inside - band.outside for band in bands.values()]
         # Of two levels that say the same, the one that the cluster has reads better.
@@ -122,6 +122,10 @@ class Profiler:
                     _typical(self.values[rows, j], self.counts[rows], kind)
                     for rows in (inside, ~inside)
                 )
+                if here == others and kind not in ("boolean", "category"):
+                    # Equal medians, as of a column that is mostly 0, would hide the difference.
+                    low, high, here, others = self._band(j, inside, here, here)
+                    separations[j] = here - others
             name = encoding.display_names[self.columns[j]]
             lines.append((name, kind, here, others, separations[j], low, high, tuple(repeats)))
         return lines
@@ -150,17 +154,17 @@ class Profiler:
         """For those of `columns` where a range describes the cluster far better than a shift."""
         bands = {}
         for j in columns.tolist() if inside.sum() >= _BAND_ROWS else ():
-            values, counts = self.values[:, j], self.counts
-            low, high = np.quantile(
-                values[inside], [0.05, 0.95], weights=counts[inside], method="inverted_cdf"
-            )
-            within = (low <= values) & (values <= high)
-            here, others = (
-                np.average(within[rows], weights=counts[rows]) for rows in (inside, ~inside)
-            )
-            if here - others >= max(_BAND, abs(shifts[j]) + 0.2):
-                bands[j] = _Band(low, high, here, others)
+            values, counts = self.values[inside, j], self.counts[inside]
+            ends = np.quantile(values, [0.05, 0.95], weights=counts, method="inverted_cdf")
+            band = self._band(j, inside, *ends)
+            if band.inside - band.outside >= max(_BAND, abs(shifts[j]) + 0.2):
+                bands[j] = band
         return bands
+
+    def _band(self, j: int, inside: np.ndarray, low: float, high: float) -> _Band:
+        within = (low <= self.values[:, j]) & (self.values[:, j] <= high)
+        shares = (np.average(within[rows], weights=self.counts[rows]) for rows in (inside, ~inside))
+        return _Band(low, high, *shares)
 
 
 def telling_columns(run: Run, n: int = 10) -> list[str]:
@@ -177,8 +181,9 @@ def cluster_profiles(run: Run, n: int = 5) -> pd.DataFrame:
     all other rows (dates in days since 1970), or for a "boolean" or "category" the share of rows.
     `separation` is the chance that a row inside is higher than one outside, less the chance that it
     is lower. A cluster in the middle of a column is neither: its line is about lying from `low` to
-    `high`, which are NaN on other lines, and gives shares of rows as for a category. `repeats` are
-    the columns that say the same, and so have no line of their own.
+    `high`, which are NaN on other lines, and gives shares of rows as for a category. So does a line
+    whose medians are equal, with both ends at that value. `repeats` are the columns that say the
+    same, and so have no line of their own.
     """
     profiler = Profiler(run)
     return profiler.profiles(run.labels[profiler.rows], n)

@@ -63,7 +63,7 @@ class Exporter:
             case "answers.csv":
                 write_sheet(path, audit(self._run))
             case "report.html":
-                write_report(self._run, path, self.rules)
+                write_report(self._run, path, self.rules, self.table)
             case "rules.txt":
                 write_whole(path, [f"{self.rules.text}\n".encode()])
             case "rules.sql":

@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn.feature_extraction.text import CountVectorizer
 
+from relcon_dask.analysis.vocabulary import Vocabulary, prose_columns, stand_in_columns
 from relcon_dask.inputs import Table, cells
 from relcon_dask.inputs.options import find_columns
 from relcon_dask.page.pictures import Pictures
 
 _MOST_COLUMNS = 200
 _LONGEST = 2000  # characters of a cell
-_PROSE = 3  # a column with at least so many words to a cell is shown as a paragraph
-_WORDS = 10
-_RARE = 0.03  # a word in a smaller share of a segment's rows says little of it
 
 
 class Cards:
@@ -34,9 +31,8 @@ class Cards:
         self.table, self._pictures, encoding = table, pictures, table.encoding
         plain = [name for name in encoding.columns if encoding.kind(name) != "embedding"]
         picture = [pictures.column] if pictures else []
-        if show is None:  # embeddings can be judged only by what else the table has
-            taken = {*encoding.columns, encoding.id_column, *picture}
-            show = [] if plain else [n for n in encoding.source_columns if n not in taken][:8]
+        if show is None:
+            show = [name for name in stand_in_columns(encoding) if name not in picture]
         found = find_columns(show, encoding.source_columns, encoding.named, table.name)
         self.shown = list(dict.fromkeys(found))
         self.columns = list(dict.fromkeys(self.shown + plain[:_MOST_COLUMNS]))
@@ -45,8 +41,7 @@ class Cards:
         numeric = [name for name in plain[:_MOST_COLUMNS] if encoding.kind(name) == "number"]
         ordered = {name: np.sort(self._numbers(self._cells[name])) for name in numeric}
         self._ordered = {name: values[~np.isnan(values)] for name, values in ordered.items()}
-        words = {name: self._cells[name].map(_text).str.count(" ") + 1 for name in self.shown}
-        self.prose = [name for name in self.shown if words[name].mean() >= _PROSE]
+        self.prose = prose_columns(self._cells[self.shown])
 
     def id_of(self, row: int) -> str | int:
         return row if self.table.ids is None else str(self.table.ids[row])
@@ -73,10 +68,10 @@ class Cards:
             return None
         return self._pictures.file(self._original([row])[self._pictures.column].iloc[0])
 
-    def find(self, text: str) -> list[int]:
+    def find(self, text: str, most: int) -> list[int]:
         """Rows with this text in their id or a cell. A whole id or row number comes first."""
         table, text = self.table, text.strip()
-        found = table.find(text, self.columns).tolist() if text else []
+        found = table.find(text, self.columns, most).tolist() if text else []
         if table.ids is not None:
             found = np.flatnonzero(table.ids == text).tolist() + found
         elif text.isdecimal() and len(text) < 19 and int(text) < table.n_rows:
@@ -85,26 +80,11 @@ class Cards:
 
     def words(self, rows: np.ndarray, others: np.ndarray) -> list[str]:
         """The words that mark the prose of these sampled rows, against that of `others`."""
-        if self._vocabulary is None:
-            return []
-        words, counts = self._vocabulary
-        here, there = (
-            np.asarray(counts[self._cells.index.isin(each)].sum(axis=0)).ravel() / max(len(each), 1)
-            for each in (rows, others)
-        )
-        merit = here * np.log((here + 0.01) / (there + 0.01))
-        best = np.argsort(-merit, kind="stable")[:_WORDS]
-        return [str(words[i]) for i in best if here[i] > 2 * there[i] + _RARE]
+        return self._vocabulary.marking(rows, others)
 
     @cached_property
-    def _vocabulary(self) -> tuple[np.ndarray, Any] | None:
-        texts = [" ".join(map(_text, row)) for row in self._cells[self.prose].to_numpy()]
-        counter = CountVectorizer(binary=True, min_df=2, stop_words="english")
-        try:
-            counts = counter.fit_transform(texts)
-        except ValueError:  # there are no words
-            return None
-        return counter.get_feature_names_out(), counts
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._cells[self.prose])
 
     def _original(self, rows: Sequence[int]) -> pd.DataFrame:
         if pd.Index(rows).isin(self._cells.index).all():

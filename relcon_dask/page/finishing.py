@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from relcon_dask.analysis.model_file import ModelFile
 from relcon_dask.analysis.results_folder import FILES
 from relcon_dask.errors import RelConError
 from relcon_dask.interview.interview import Interview
@@ -68,6 +69,7 @@ class Finishing(Progress):
         self._set(rules=found | {"notes": rules.notes})
         self._write(model, "Writing the report", FILES[2:-1])
         self._write(model, "Making the model file", FILES[-1:])
+        self._set(fileMatch=ModelFile.read(self.file(FILES[-1])).header["match"])
 
     def _write(self, model: Any, doing: str, names: tuple[str, ...]) -> None:
         assert self._folder is not None

@@ -18,6 +18,7 @@ from relcon_dask.wording import quoted
 
 Json = dict[str, Any]
 _KEYS = "123456789"
+_FOUND = 20  # rows that a search shows
 
 
 class OutOfDate(RelConError):
@@ -50,7 +51,7 @@ class Presenter:
                 "columns": {"names": cards.columns, "shown": cards.shown, "prose": cards.prose},
                 "kinds": interview.kinds,
                 "revision": interview.revision_,
-                "question": question and self._question(question),
+                "question": question and self._question(question, history["reply"].tolist()),
                 "answers": int((asked & history["reply"].notna()).sum()),
                 "last": self._last(*history.iloc[-1]) if len(history) else None,
                 "updating": summary.revision != interview.revision_,
@@ -100,7 +101,8 @@ class Presenter:
         return {"rows": self._summary.rows(map(self._row, request.get("rows", "").split(",")))}
 
     def search(self, request: Json) -> Json:
-        return {"rows": self._summary.rows(self.cards.find(request.get("text", "")))}
+        found = self.cards.find(request.get("text", ""), _FOUND + 1)
+        return {"rows": self._summary.rows(found[:_FOUND]), "more": len(found) > _FOUND}
 
     def _row(self, row: Any) -> int:
         if not (str(row).isdecimal() and len(str(row)) < 19 and int(row) < self.cards.table.n_rows):
@@ -117,14 +119,15 @@ class Presenter:
             raise OutOfDate("The segments have just changed. Look again, and then choose.")
         return names
 
-    def _question(self, question: Question) -> Json:
+    def _question(self, question: Question, replies: list[Any]) -> Json:
         """While there are keys enough, a name keeps its own. After that the likeliest get them."""
         names = question.names
         self._keys = {name: key for name, key in self._keys.items() if name in names}
         free = [key for key in _KEYS if key not in self._keys.values()]
-        self._keys |= dict(
-            zip((n for n in sorted(names) if n not in self._keys), free, strict=False)
-        )
+        # In the order of their first use, so that the keys are the same after a restart.
+        lacking = {*names} - {*self._keys}
+        waiting = [name for name in dict.fromkeys([*replies, *sorted(names)]) if name in lacking]
+        self._keys |= dict(zip(waiting, free, strict=False))
         keys = self._keys if len(names) <= len(_KEYS) else dict(zip(names, _KEYS, strict=False))
         return {
             "kind": question.kind,

@@ -143,7 +143,10 @@ def test_a_customer_table(browser, tmp_path):
         assert {"=1+1", "Far"} <= set(tab.segments())
 
         moved = segment.index[segment == MARKUP][-1]
-        tab.press("/", moved)
+        tab.press("/", "suburb")
+        assert "the first 20" in tab.text("dialog .stack .caption")
+        assert tab.texts("dialog .lines td").count("suburb") == 20
+        tab.press(Keys.ESCAPE, "/", moved)
         tab.click("dialog .lines button")
         check_screen(tab)
         with tab.step():
@@ -189,7 +192,7 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
             tab.press(Keys.ENTER)
         slip = "branch" if topics[shown()[0]] != "branch" else "cheque"
         with tab.step():
-            tab.press("n", slip[:3].upper(), Keys.ENTER)
+            tab.press("n", slip[:3].upper(), Keys.DOWN, Keys.DOWN, Keys.ENTER)  # past "new"
         tab.segments()
         tab.click("#doubts", "1 answer")
         assert f"is an example of {slip}" in tab.text("dialog .doubt")
@@ -212,9 +215,10 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
         assert tab.texts("dialog .words li")[0] == "refund"
         tab.press(Keys.ESCAPE)
         labels = downloads(tab, tmp_path / "out")
-        assert "Rules leave out" in tab.text("dialog")
+        assert "No rule on the columns" in tab.text("dialog")
         check_screen(tab)
     assert (labels["name"] == topics[topic]).mean() > 0.98
+    assert "<p>refund</p>" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, monkeypatch):

@@ -195,6 +195,14 @@ def test_a_cluster_in_the_middle_of_a_column_gets_a_range(sliced, tmp_path):
     assert "spend: 30 to 32" in Page(sliced._repr_html_()).text
 
 
+def test_equal_medians_give_way_to_shares_of_rows():
+    y = np.repeat([0, 1], [100, 100])
+    table = pd.DataFrame({"x": 9 * y + np.arange(200) % 3, "pets": y * (np.arange(200) % 5 - 2)})
+    fitted = RelCon(n_clusters=2).fit(table.clip(0), examples=dict(enumerate(y)))
+    none = next(c for c in Facts(fitted._run).clusters if c.name == "0")
+    assert none.traits[1][:5] == ("pets", "100%", "60%", pytest.approx(0.4), "0")
+
+
 def test_a_thin_map_is_widened_and_says_so():
     x = np.random.default_rng(0).normal(size=(100, 3)) * [1, 0.02, 0.001]
     placed = layout.cluster_map(RelCon("paper").fit(x)._run)

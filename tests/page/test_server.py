@@ -122,6 +122,17 @@ def test_answers_go_on_while_a_refit_is_stuck(page, monkeypatch):
     assert {"a", "b", "c"} <= {each["name"] for each in state(page)["overview"]["segments"]}
 
 
+def test_names_keep_their_keys_after_a_restart(page, talk):
+    def keys(served):
+        return {each["name"]: each["key"] for each in state(served)["question"]["names"]}
+
+    for name in "zaz":
+        fetch(page, "api/act", answer(state(page), name))
+    assert keys(page) == {"z": "1", "a": "2"}
+    with talk.page() as again:
+        assert keys(again) == {"z": "1", "a": "2"}
+
+
 def test_wrong_requests_get_a_reason(page):
     step = answer(state(page))
     for path, body, reason in [

@@ -1,6 +1,7 @@
 """What is shown of a run. Each part is worked out when first needed, and is small."""
 
 import colorsys
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,9 +10,12 @@ import pandas as pd
 
 from relcon_dask.analysis.audit import audit
 from relcon_dask.analysis.profiles import cluster_profiles
+from relcon_dask.analysis.vocabulary import Vocabulary, prose_columns, stand_in_columns
+from relcon_dask.inputs import Table
 from relcon_dask.results import Run
 
 NOISE_COLOUR = "#b4b9c2"
+_FEWEST_TEXTS = 10  # the words of fewer would quote them
 _PALETTE = "#3572e0 #f08a24 #17a68a #d9466f #8a5cd6 #d4b106 #29b0d8 #9c6644 #6cab2f #e077c6".split()  # noqa: SIM905
 
 
@@ -83,6 +87,20 @@ class Facts:
         return audit(self.run)
 
 
+def marking_words(run: Run, open_table: Callable[[], Table | None]) -> dict[int, list[str]]:
+    """For each cluster of embeddings, if the table has their texts and can still be read."""
+    if not (columns := stand_in_columns(run.encoding)) or (table := open_table()) is None:
+        return {}
+    rows = run["sample"]["rows"].read()
+    cells, labels = table.original(rows, columns), run.labels[rows]
+    vocabulary = Vocabulary(cells[prose_columns(cells)])
+    numbers, sizes = np.unique(labels, return_counts=True)
+    return {
+        number: vocabulary.marking(rows[labels == number], rows[labels != number])
+        for number in numbers[sizes >= _FEWEST_TEXTS].tolist()
+    }
+
+
 def colour(cluster: int) -> str:
     """The same for a cluster's number in every plot and every run."""
     if cluster < len(_PALETTE):
@@ -119,4 +137,6 @@ def _value(value: float, kind: str) -> str:
         return percent(value)
     if kind == "date":
         return str(np.datetime64(int(np.floor(value)), "D"))
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"
+    if 100 <= abs(value) < 1e12:
+        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"  # a year has no comma
+    return f"{value + 0.0:.3g}"

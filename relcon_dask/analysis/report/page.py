@@ -17,8 +17,9 @@ from relcon_dask.analysis.audit import (
     doubtful_answers,
 )
 from relcon_dask.analysis.changes import changes, describe_changes
-from relcon_dask.analysis.report.facts import Facts, colour, percent, shown
+from relcon_dask.analysis.report.facts import Facts, colour, marking_words, percent, shown
 from relcon_dask.analysis.rules import Rules, find_rules
+from relcon_dask.analysis.source import reopened
 from relcon_dask.errors import InputError, ResourceError, StoreError
 from relcon_dask.inputs.sheets import write_whole
 from relcon_dask.locations import without_secrets
@@ -40,7 +41,10 @@ def plot(run: Run, kind: str) -> "Figure":
     return plots.draw(plots.PAINTERS[kind], Facts(run))
 
 
-def write_report(run: Run, path: str | os.PathLike[str], rules: Rules | None = None) -> None:
+def write_report(
+    run: Run, path: str | os.PathLike[str], rules: Rules | None = None, source: Any = None
+) -> None:
+    """`source` is the run's table, if that was no file."""
     plots, facts = _plots(), Facts(run)
     placed = plots.cluster_map(run)
     lines = facts.audit
@@ -50,6 +54,7 @@ def write_report(run: Run, path: str | os.PathLike[str], rules: Rules | None = N
     page = _template("page.html").render(
         facts=facts,
         run=run,
+        words=marking_words(run, functools.partial(reopened, run, source)),
         rules=rules or find_rules(run, None),
         name="" if run.store.is_own else without_secrets(run.store.url or "").rpartition("/")[2],
         svg={kind: plots.as_svg(figure) for kind, figure in figures.items()},

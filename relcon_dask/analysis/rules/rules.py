@@ -21,7 +21,9 @@ _ROWS, _HELD_OUT = 6000, 0.2
 _COLUMNS = 80  # of a wider table, rules choose among the most telling
 _FEW = 3  # rules to a cluster
 _PRICE = 0.002  # the share of rows that one more rule must put right
-_GOOD_ENOUGH, _HOPELESS = 0.02, 0.1  # between these shares of wrong rows, longer rules are tried
+_FEWEST_ROWS = 2.5  # and their number: a rule for a row or two holds for no new ones
+_GOOD_ENOUGH = 0.02  # with a larger share of wrong rows, sums and ratios are tried
+_POOR, _HOPELESS = 0.04, 0.1  # and between these, more rules
 
 
 class Rules:
@@ -114,11 +116,13 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
     # Of two columns that part the rows alike, the tree takes the first.
     plain = [Quantity((j,)) for j in sorted(columns.tolist(), key=lambda j: says_no(encoding, j))]
     dates = {each for each in plain if encoding.kind(names[each.columns[0]]) == "date"}
-    rules = grow_rules(plain, rows, labels, dates, _PRICE)
+    least = min(_FEWEST_ROWS / len(labels), _GOOD_ENOUGH)
+    price = usual = max(_PRICE, least)
+    rules = grow_rules(plain, rows, labels, dates, price)
     if (missed := wrong(rules)) > _GOOD_ENOUGH or len(rules) > _FEW * len(np.unique(labels)):
-        price = _PRICE / 4 if _GOOD_ENOUGH < missed < _HOPELESS else _PRICE
+        price = max(_PRICE / 4, least) if _POOR < missed < _HOPELESS else usual
         more = compounds(encoding, rows, labels, columns) if encoding.named else []
-        tried = [plain] * (price < _PRICE) + [plain + more] * bool(more)
+        tried = [plain] * (price < usual) + [plain + more] * bool(more)
         longer = [grow_rules(each, rows, labels, dates, price) for each in tried]
         rules = min([rules, *longer], key=cost)
     size = pd.Series(labels).value_counts()

@@ -83,4 +83,4 @@ def _formula(encoding: Encoding, quantity: Quantity) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value + 0.0:,.15g}"
+    return f"{value + 0.0:{',' * (abs(value) >= 1e4)}.15g}"  # a year has no comma

@@ -36,7 +36,7 @@ export function drawAgreement() {
   byId("agreement").className = agreement ? "" : "unknown";
   byId("interval").textContent = agreement
     ? `of all rows; likely ${percent(agreement[1])} to ${percent(agreement[2])}`
-    : "It shows once you have named about 20 rows.";
+    : "It shows once you have named a few dozen rows.";
   byId("trend").replaceChildren(chart(trend));
   byId("advice").textContent = advice;
   byId("doubts").hidden = !overruledCount;

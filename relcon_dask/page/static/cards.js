@@ -9,11 +9,15 @@ const IN_A_LINE = 5;
 const EXTREME = 0.2; // the share of rows at either end that count as low or high
 let expanded = false;
 
-/** The places of the columns: those that were asked for, and then the telling ones. */
-function columnOrder() {
+/** The places of the columns: those that were asked for, the `wanted`, and then the telling ones. */
+function columnOrder(wanted = []) {
   const { names, shown } = state.columns;
-  return [...new Set([...shown.keys(), ...state.overview.telling, ...names.keys()])];
+  return [...new Set([...shown.keys(), ...wanted, ...state.overview.telling, ...names.keys()])];
 }
+
+/** A name such as NumWebVisits or num_web_visits may break between its words. */
+export const breakable = (name) =>
+  name.split(/(?<=[_.])|(?<=\p{Ll})(?=\p{Lu})/u).flatMap((word) => [word, make("wbr")]);
 
 const isProse = (column) => state.columns.prose.includes(state.columns.names[column]);
 const text = (cell) => (cell.trim() ? cell : make("span.blank", {}, "missing"));
@@ -45,7 +49,7 @@ function line(rows, column) {
   const cell = ({ cells, ranks }) =>
     ranks[column] == null ? text(cells[column]) : measured(cells[column], ranks[column]);
   const cells = rows.map((row) => make("td", {}, cell(row)));
-  return make(isProse(column) ? "tr.prose" : "tr", {}, make("th", { scope: "row" }, name), cells);
+  return make(isProse(column) ? "tr.prose" : "tr", {}, make("th", { scope: "row" }, breakable(name)), cells);
 }
 
 /** One to three rows, with the telling columns first and the rest a click away. */
@@ -56,11 +60,16 @@ export function sideBySide(rows, letters = "") {
   const order = columnOrder();
   const first = state.columns.shown.length + FIRST;
   const lines = order.map((column) => line(rows, column));
+  const longest = Math.max(0, ...state.columns.names.map((name) => name.length));
   const heads = rows.map((row, i) =>
     make("th", { scope: "col", colspan: span }, letters[i] && key(letters[i]), row.id),
   );
   const pictures = rows.map((row) => make("td", { colspan: span }, picture(row)));
-  const more = make("button.link", { "data-key": "e", onclick: () => unfold(!expanded) });
+  const onclick = () => {
+    unfold(!expanded);
+    if (expanded) lines[first].scrollIntoView({ block: "nearest" });
+  };
+  const more = make("button.link", { "data-key": "e", onclick });
   function unfold(all) {
     expanded = all;
     lines.forEach((each, i) => (each.hidden = !all && i >= first));
@@ -72,16 +81,16 @@ export function sideBySide(rows, letters = "") {
   const table = make(
     `table.cards.${single ? "single" : ""}`,
     {},
-    make("colgroup", {}, make("col"), rows.map(() => make("col"))),
+    make("colgroup", {}, make("col", { style: { "--letters": `${longest}` } }), rows.map(() => make("col"))),
     make("thead", {}, make("tr", {}, corner(), heads)),
     make("tbody", {}, rows[0].picture != null && make("tr", {}, corner(), pictures), lines),
   );
-  return make("div.rows", {}, table, order.length > first && more);
+  return make("div.rows", {}, make("div.scroll", {}, table), order.length > first && more);
 }
 
 /** A line for each row. `open` is called with a row's card when the analyst wants to place it. */
-export function lineByLine(rows, open, { segments = false, most = IN_A_LINE } = {}) {
-  const columns = columnOrder().slice(0, most);
+export function lineByLine(rows, open, { segments = false, most = IN_A_LINE, wanted } = {}) {
+  const columns = columnOrder(wanted).slice(0, most);
   const pictures = rows[0]?.picture != null;
   const lines = rows.map((row) =>
     make(

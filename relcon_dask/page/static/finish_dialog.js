@@ -27,18 +27,25 @@ function status({ working, error, rows, segments, agreement, revision }) {
   return make("p", {}, `${found} You can still answer more, and finish again.`);
 }
 
-function files(ready) {
+function files({ ready, fileMatch }) {
   const link = ([name, [title, about]]) => {
     const how = ready.includes(name) ? { href: `download/${name}`, download: name } : {};
-    const label = [`↓ ${title}`, make("span.caption", {}, about), make("span.caption", {}, name)];
+    const match = name === "model.npz" && fileMatch != null ? ` · matches on ${percent(fileMatch)}` : "";
+    const label = [`↓ ${title}`, make("span.caption", {}, about), make("span.caption", {}, name + match)];
     return make("li", {}, make("a.button", how, label));
   };
   return make("ul.files", {}, Object.entries(FILES).map(link));
 }
 
 function rules({ lines, match, sql, notes }) {
-  const line = ({ name, rule, share }) =>
-    make("tr", {}, [name, rule, percent(share)].map((cell) => make("td", {}, cell)));
+  if (lines.length < 2) {
+    const advice = "No rule on the columns tells the segments apart. To label new rows, take the model file.";
+    return section("Rules", make("p", {}, advice), notes.map((note) => make("p.caption", {}, note)));
+  }
+  const line = ({ name, rule, share }, i) => {
+    const cells = [name !== lines[i - 1]?.name && name, rule, percent(share)];
+    return make("tr", {}, cells.map((cell) => make("td", {}, cell)));
+  };
   return section(
     `Rules, which match the model on ${percent(match)} of held-out rows`,
     grid("rules", ["Segment", "If", "Rows"], lines.map(line)),
@@ -52,7 +59,7 @@ function draw() {
   const { finishing, revision } = state;
   const wanted = [
     [[finishing, revision], () => status(finishing)],
-    [finishing.ready, () => files(finishing.ready)],
+    [[finishing.ready, finishing.fileMatch], () => files(finishing)],
     [finishing.rules ?? null, () => finishing.rules && rules(finishing.rules)],
   ];
   wanted.forEach(([facts, build], i) => {

@@ -7,10 +7,12 @@ import { state } from "./server.js";
 
 const GLIDE = 600; // milliseconds
 const MARGIN = 14;
+const PIN = 10; // its radius
 const TAGS = 24;
 const canvas = byId("map").querySelector("canvas");
 const still = matchMedia("(prefers-reduced-motion: reduce)");
 let dots = []; // each has its row, its segment, and where it is going from and to
+let tags = []; // the boxes of the names, within the map
 let bounds, number, started, frame;
 
 /** From the overview's units to pixels. */
@@ -40,7 +42,8 @@ function place(glide) {
 /** Each segment's name at its middle, the largest first, wherever there is room. */
 function drawTags() {
   const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
-  const taken = [];
+  const corner = canvas.getBoundingClientRect();
+  tags = [];
   byId("tags").replaceChildren();
   for (const segment of state.overview.segments.slice(0, TAGS)) {
     const own = dots.filter((dot) => dot.segment === segment);
@@ -56,10 +59,12 @@ function drawTags() {
     const half = tag.offsetWidth / 2;
     tag.style.left = `clamp(${half}px, ${left}, 100% - ${half}px)`;
     const box = tag.getBoundingClientRect();
+    box.x -= corner.x;
+    box.y -= corner.y;
     const hits = (other) =>
       box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-    if (taken.some(hits)) tag.remove();
-    else taken.push(box);
+    if (tags.some(hits)) tag.remove();
+    else tags.push(box);
   }
 }
 
@@ -85,9 +90,13 @@ function paint() {
 
 function drawPins() {
   const rows = state.question?.rows ?? [];
-  const inside = (at, size) => `${Math.min(Math.max(at, 10), size - 10)}px`;
+  const inside = (at, size) => `${Math.min(Math.max(at, PIN), size - PIN)}px`;
   const pin = (row, i) => {
-    const [x, y] = project(row.x, row.y);
+    let [x, y] = project(row.x, row.y);
+    const covered = tags.find(
+      (box) => box.left - PIN < x && x < box.right + PIN && box.top - PIN < y && y < box.bottom + PIN,
+    );
+    if (covered) y = 2 * y < covered.top + covered.bottom ? covered.top - PIN : covered.bottom + PIN;
     const style = { left: inside(x, canvas.clientWidth), top: inside(y, canvas.clientHeight) };
     return row.x == null ? "" : make("b", { style }, rows.length > 1 ? "ABC"[i] : "?");
   };

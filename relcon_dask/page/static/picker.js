@@ -11,6 +11,7 @@ const folded = (name) => name.trim().toLowerCase();
 export function picker(options, guess, choose) {
   const list = make("div.options");
   const hint = make("p.caption");
+  let chosen = 0; // among the matches of what is typed
   const label = options.length > LISTED ? "Search, or name a new segment" : "Name a new segment";
   const input = make("input", {
     "aria-label": label,
@@ -18,8 +19,17 @@ export function picker(options, guess, choose) {
     placeholder: `${label}…`,
     autocomplete: "off",
     maxlength: 200,
-    oninput: redraw,
+    oninput: () => {
+      chosen = 0;
+      redraw();
+    },
     onkeydown: (event) => {
+      const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (move && input.value.trim()) {
+        event.preventDefault();
+        chosen = (chosen + move + list.children.length) % list.children.length;
+        redraw();
+      }
       if (event.key === "Escape" && !input.closest("dialog")) {
         input.value = "";
         input.blur();
@@ -42,7 +52,7 @@ export function picker(options, guess, choose) {
 
   function option({ name, key: digit, fresh }, place) {
     const typing = Boolean(input.value.trim());
-    const entered = typing ? place === 0 : name === guess;
+    const entered = typing ? place === chosen : name === guess;
     const keys = [!typing && digit, !typing && entered && "enter"].filter(Boolean).join(" ");
     return make(
       `button.${entered ? "likeliest" : ""}`,
@@ -74,7 +84,7 @@ export function picker(options, guess, choose) {
     }
   }
 
-  const submit = () => input.value.trim() && choose(matches()[0].name);
+  const submit = () => input.value.trim() && choose(matches()[chosen].name);
   redraw();
   const element = make("div.picker", {}, form("entry", submit, input, key("N")), list, hint);
   return Object.assign(element, { recolour });

@@ -74,7 +74,10 @@ export function drawQuestion() {
     drawKinds(kind);
     byId("prompt").textContent = question ? KINDS[kind].prompt : "Nothing is left to ask";
     const done = make("p.muted", {}, "Every sampled row has been shown. Finish to take the results.");
+    const columns = () => byId("question").querySelector(".scroll") ?? {};
+    const { scrollTop } = columns(); // whoever judges by a column far down needs it each time
     byId("question").replaceChildren(question ? body(question) : done);
+    if (!state.columns.prose.length) columns().scrollTop = scrollTop;
     byId("question").dataset.revision = revision;
     byId("last").textContent = last ? `Saved: ${lastStep(last)}` : "";
     byId("undo").disabled = !last;

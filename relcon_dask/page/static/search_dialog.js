@@ -17,9 +17,14 @@ export function openSearch() {
     results.replaceChildren(text && make("p.muted.working", {}, "Searching"));
     fillWith(results, async () => {
       if (!text) return [];
-      const { rows } = await read("search", { text });
+      const { rows, more } = await read("search", { text });
       if (!rows.length) return make("p.muted", {}, `No row has "${text}".`);
-      return lineByLine(rows, openRow, { segments: true, most: 4 });
+      const has = (cell) => cell.toLowerCase().includes(text.toLowerCase());
+      const wanted = rows.map((row) => row.cells.findIndex(has)).filter((place) => place >= 0);
+      return [
+        more && make("p.caption", {}, `These are the first ${rows.length}. Type more to narrow them down.`),
+        lineByLine(rows, openRow, { segments: true, most: 4, wanted }),
+      ];
     });
   }
   const oninput = () => {
@@ -27,5 +32,5 @@ export function openSearch() {
     timer = setTimeout(search, PAUSE);
   };
   const input = make("input", { autofocus: true, autocomplete: "off", oninput });
-  openDialog("Find a row", form("inline", search, field("An id, or text in any cell", input)), results);
+  openDialog("Find a row", form("inline", search, field("An id, or text in a column that questions show", input)), results);
 }

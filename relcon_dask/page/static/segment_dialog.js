@@ -1,6 +1,6 @@
 // One segment: what sets it apart, its typical and borderline rows, and rename, merge and split.
 
-import { lineByLine } from "./cards.js";
+import { breakable, lineByLine } from "./cards.js";
 import { actAndClose, fillWith, openDialog, waiting } from "./dialog.js";
 import { field, form, grid, make, section, swatch } from "./dom.js";
 import { openRow } from "./row_dialog.js";
@@ -14,9 +14,9 @@ function traitLine({ column, inside, outside, separation, band, repeats }) {
   const higher = separation > 0;
   const also = repeats.length > 0 && make("span.caption", {}, `goes with ${repeats.join(", ")}`);
   const cue = band
-    ? make("td.muted", {}, "in range")
+    ? make("td.muted", {}, "of rows")
     : make(higher ? "td.high" : "td.low", {}, higher ? "▲ higher" : "▼ lower");
-  const name = make("td", {}, band ? `${column}: ${band}` : column, also);
+  const name = make("td", {}, breakable(column), band && `: ${band}`, also);
   return make("tr", {}, name, make("td", {}, inside), make("td.muted", {}, outside), cue);
 }
 
@@ -27,6 +27,12 @@ function differences({ traits, words }, others) {
     traits.length > 0 && grid("traits", ["Median or share", "Here", others, " "], traits.map(traitLine)),
   ];
 }
+
+/** The places of the table's columns that the traits are about. A level reads "plan = gold". */
+const columnsOf = ({ traits }) =>
+  traits
+    .map(({ column }) => state.columns.names.findIndex((name) => `${column} = `.startsWith(`${name} = `)))
+    .filter((place) => place >= 0);
 
 export function openSegment(segment) {
   const { name, colour, rows, share, examples } = segment;
@@ -48,10 +54,11 @@ export function openSegment(segment) {
   openDialog([swatch(colour), make("span.clip", {}, name), make("span.muted", {}, size)], steering, details);
   fillWith(details, async () => {
     const found = await read("segment", { name, overview: seen.overview });
+    const lines = (rows) => lineByLine(rows, openRow, { wanted: columnsOf(found) });
     return [
       section("What sets it apart", differences(found, "Other rows")),
-      section("Typical rows", lineByLine(found.typical, openRow)),
-      found.borderline.length > 0 && section("Borderline rows", lineByLine(found.borderline, openRow)),
+      section("Typical rows", lines(found.typical)),
+      found.borderline.length > 0 && section("Borderline rows", lines(found.borderline)),
     ];
   });
 }
@@ -75,13 +82,14 @@ function openSplit({ name, examples, overview }) {
   fillWith(holder, async () => {
     const { halves } = await read("halves", { name, overview });
     const inputs = [nameInput(examples ? name : ""), nameInput("")];
+    const wanted = columnsOf(halves[0]);
     const half = (found, i) =>
       make(
         "section",
         {},
         field(`Name of the ${i ? "smaller" : "larger"} half (${percent(found.share)})`, inputs[i]),
         differences(found, "Other half"),
-        lineByLine(found.typical.slice(0, 3), null, { most: 1 }),
+        lineByLine(found.typical.slice(0, 3), null, { most: state.columns.prose.length ? 1 : 2, wanted }),
       );
     const split = () =>
       actAndClose("split", { segment: name, names: inputs.map((each) => each.value), overview });

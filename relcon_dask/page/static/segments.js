@@ -29,7 +29,7 @@ export function drawSegments() {
   const list = byId("segments");
   const focused = [...list.querySelectorAll("button")].indexOf(document.activeElement);
   const named = segments.filter((each) => each.examples).length;
-  byId("named").textContent = `${named} of ${segments.length} named · click one to open it`;
+  byId("named").textContent = `${named} of ${segments.length} named · click to open`;
   list.replaceChildren(...segments.map((each) => item(each, segments[0].share)));
   list.querySelectorAll("button")[focused]?.focus();
 }
