@@ -181,7 +181,7 @@ def _check_disk(context: Context, source: data.Scan, answers: Answers, settings:
     folder = context.store.folder
     if context.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
         # Repeated rows take no room, and a run that resumes has written part of it already.
-        points = replace(_problem(source.table, answers), rows=len(np.unique(source.hashes[:, 0])))
+        points = replace(_problem(source.table, answers), rows=source.n_distinct)
         plan = make_plan(points, settings, context.runtime.resources())
         check_disk(plan, settings, free + folder.files.du(folder.url), folder.url)
 

@@ -407,8 +407,8 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     def _adopt(self, run: Run, source: Any = None) -> Self:
         self._run, self._source, self._file = run, source, None
-        self.labels_ = run.labels.copy()
-        self.n_clusters_ = int(np.count_nonzero(np.bincount(self.labels_ + 1)[1:]))
+        self.labels_ = np.array(run["labels"]["cluster"].read())
+        self.n_clusters_ = int((pd.unique(self.labels_) >= 0).sum())
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
         return self._expect(run.encoding)
@@ -470,7 +470,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def features_(self) -> np.ndarray:
-        return self._fitted.by_row("features", "v")
+        return self._fitted.features.take(self._fitted.point_of_row)
 
     @property
     def ndf_(self) -> np.ndarray:

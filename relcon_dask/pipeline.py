@@ -6,7 +6,6 @@ from relcon_dask.errors import InputError
 from relcon_dask.guided import graph
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.features import feature_triplets
-from relcon_dask.numerics.spectrum import time_weights
 from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import candidates
 from relcon_dask.stages import (
@@ -54,7 +53,7 @@ def paper(context: Context, source: Scan, answers: Answers, s: Settings) -> None
         k = kernel.dense(context, d, s.kernel, s.bandwidth, scales)
 
     spectrum = eigenpairs.exact(context, x, k, s.n_eigenpairs, None)
-    v = _features(context, spectrum, triplets, s.t)
+    v = features.compute(context, spectrum, triplets, s.t, stored=True)
     neighbors = exact.neighbors(context, d, v, alpha or 0.0, s.n_neighbors)
     nbc.labels(context, x, neighbors, nbc.density(context, x, neighbors, None))
 
@@ -76,7 +75,8 @@ def guided(
     x = points.in_cell_order(context, source, learned, context.plan.block_rows)
     if (s.n_clusters or 0) > (n := x["x"].shape[0]):
         raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
-    triplets = x["point_of_row"].read()[graph.feature_rows(answers)]
+    rows = graph.feature_rows(answers)
+    triplets = x["point_of_row"].take(rows.ravel(), keep=False).reshape(rows.shape)
 
     if neighbor_graph is None:
         nearest = search.under_d(context, x, candidates(s), s.kernel_neighbors, exactly)
@@ -85,18 +85,13 @@ def guided(
     k = kernel.sparse(context, x, nearest, s.kernel, s.bandwidth, s.kernel_neighbors)
 
     solver = coarse.coarse_grained if n > _COARSE_FROM else eigenpairs.exact
-    v = _features(context, solver(context, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE), triplets, s.t)
-    alpha = graph.feature_weight(float(np.median(nearest["scales"].read())), len(triplets))
-    alpha = alpha if s.alpha is None else s.alpha
+    spectrum = solver(context, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE)
+    v = features.Features(spectrum, features.compute(context, spectrum, triplets, s.t, False))
     width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
-    neighbors = search.under_modified(context, x, nearest, v, alpha, width, exactly)
+    neighbors = search.under_modified(context, x, nearest, v, s.alpha, width, exactly)
 
     density = nbc.density(context, x, neighbors, s.n_neighbors)
-    peaks = fragments.split(context, x, neighbors, density, s.n_neighbors, s.n_clusters)
+    peaks = fragments.split(context, x, spectrum, neighbors, density, s.n_neighbors, s.n_clusters)
     geometry = model.Geometry(learned, x, neighbors, peaks)
     fitted = model.fit_model(context, geometry, sample, sampled, s.answer_kind, s.n_clusters)
     labels.label_rows(context, source, geometry, sample, fitted, answers, exactly, s.outliers)
-
-
-def _features(context: Context, spectrum: Stage, triplets: np.ndarray, t: float | None) -> Stage:
-    return features.compute(context, spectrum, triplets, time_weights(spectrum["values"].read(), t))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from relcon_dask.errors import ResourceError
 from relcon_dask.guided.choice import MAX_COLUMNS
-from relcon_dask.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES
+from relcon_dask.guided.graph import CANDIDATES, KERNEL_NEIGHBORS, MAX_FEATURES, MOST_PEAKS
 from relcon_dask.guided.learning import DIMENSIONS
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import MOST_ROWS
@@ -28,6 +28,8 @@ _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
 _LITTLE_DISK = 256 * MIB  # a job that stores less finds a full disk soon enough by itself
 _WHOLE = 32 * MIB
 _SMALLEST_BLOCK = 64
+_HALO = 8  # a block's neighbours are up to so many times its own points
+_SORTING = 64  # bytes a row, in the tasks that sort or count all rows
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class _Needs(NamedTuple):
 
     task: float  # the largest of the tasks that run side by side
     alone: float  # the largest task that runs by itself
+    vectors: float  # what the cache must hold, or else every task would read it again
     cache: float  # the most that a worker could make use of
     driver: float
     disk: float
@@ -99,7 +102,8 @@ def make_plan(
     # The size depends on the cluster only if memory is short, so stages usually carry over.
     block = min(n, settings.block_size or (1024 if paper else min(2**15, max(2**12, -(-n // 8)))))
     needs = needs_of(problem, settings, resources, block)
-    while not settings.block_size and block > _SMALLEST_BLOCK and threads * needs.task > room:
+    free = room - _FRAGMENTATION * needs.vectors
+    while not settings.block_size and block > _SMALLEST_BLOCK and threads * needs.task > free:
         block = -(-block // 2)
         needs = needs_of(problem, settings, resources, block)
     if not settings.block_size:
@@ -117,11 +121,12 @@ def make_plan(
         worker = driver = max(worker, in_arrays) + held
     else:
         driver = _PROCESS + _SCHEDULER + held
-    _check_fit(problem, settings, resources, _PROCESS + max(busy, needs.alone), driver)
+    least = _PROCESS + max(busy + _FRAGMENTATION * needs.vectors, needs.alone)
+    _check_fit(problem, settings, resources, least, driver)
 
     cores = max(1, min(resources.workers * threads, math.ceil(n / block)))
     return Plan(
-        read_rows=_read_rows(problem),
+        read_rows=_read_rows(problem, block),
         block_rows=block,
         cache_bytes=int(cache),
         whole_bytes=0 if settings.block_size else _WHOLE,
@@ -133,16 +138,16 @@ def make_plan(
     )
 
 
-def _read_rows(problem: Problem) -> int:
+def _read_rows(problem: Problem, block: int) -> int:
     """Whole chunks of the input, unless they are huge: each part of one would decode it again."""
-    rows = read_rows(problem.columns, problem.sparse)
+    rows = min(read_rows(problem.columns, problem.sparse), max(2 * block, 2**13))
     return problem.chunk_rows if rows < problem.chunk_rows <= 4 * rows else rows
 
 
-def _reading(problem: Problem) -> float:
+def _reading(problem: Problem, block: int) -> float:
     """A task that reads a block of the input: its chunks, packed and not, the block and a copy."""
     width = min(problem.columns, 100) if problem.sparse else problem.columns
-    return width * (16 * min(problem.rows, _read_rows(problem)) + 8 * problem.chunk_rows)
+    return width * (16 * min(problem.rows, _read_rows(problem, block)) + 8 * problem.chunk_rows)
 
 
 def _sample_cells(problem: Problem) -> float:
@@ -155,15 +160,21 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
     axes, features = min(problem.columns, DIMENSIONS[1]), min(problem.features, MAX_FEATURES)
     k, sample = candidates(s), _sample_cells(problem)
     learning = 40 * sample * min(1, MAX_COLUMNS / problem.columns) + 16 * sample
+    halo = min(n, _HALO * block) * (4 * features + 12 * m)
+    searching = block * (90 * k + 16 * axes + 8 * m)
+    labelling = min(n, _read_rows(problem, block)) * (12 * axes + 1200)
+    fragments = max(min(n / 8, MOST_PEAKS), n / 64) * (3000 + 80 * axes)
+    exchanges = (n / block) * (n / min(block, _read_rows(problem, block)))
     return _Needs(
-        task=max(_reading(problem), block * (90 * k + 16 * axes + 8 * m)) + 40 * n,
-        alone=max(learning, 30 * MIB),
-        cache=n * (max(4 * (axes + features), 8 * k + 8, 4 * m) + 40),
-        driver=n * (300 + 5 * axes) + 24 * sample,
-        disk=n * (8 * axes + 23 * k + 12 * m + 4 * features + 100) + 8 * sample,
-        parallel=n * (12 + 0.5 * axes * (n / 1e6) ** 0.25) * 1e-6
+        task=max(_reading(problem, block) + labelling, searching, block * 30 * k + halo) + 5 * n,
+        alone=max(learning, 30 * MIB, n * _SORTING, n * (20 + axes), fragments + 24 * n),
+        vectors=n * (24 + axes / 16),
+        cache=n * (4 * max(axes, m) + 40),
+        driver=n * 20 + 400 * exchanges + 24 * sample,
+        disk=n * (12 * axes + 23 * k + 4 * m + 180) + 8 * sample,
+        parallel=n * (18 + 0.4 * axes * (n / 1e6) ** 0.15) * 1e-6
         + (0 if problem.sparse else cells * 3e-8),
-        serial=min(n * 3e-4, 1.5) + n * 5e-6,
+        serial=min(n * 3e-4, 1.5) + n * 3e-6,
     )
 
 
@@ -172,12 +183,13 @@ def _paper_needs(problem: Problem, s: Settings, resources: Resources, block: int
     width = problem.columns + 2 * problem.link_ends
     dense = s.layout == "dense"
     kernel = 4 * n * (n + block) if dense else 24 * n * s.kernel_neighbors
-    reading = _reading(replace(problem, sparse=False))
+    reading = _reading(replace(problem, sparse=False), block)
     from_store = kernel / resources.workers > _USABLE * resources.memory
     pair = 20 + problem.columns / 5 + features / 30 + 2 * problem.link_ends  # nanoseconds
     return _Needs(
         task=max(reading, 8 * block * (5 * block + 6 * (width + features))) + 40 * n,
-        alone=max(40 * problem.link_ends**2, 2 * min(kernel, _WHOLE)),
+        alone=max(40 * problem.link_ends**2, 2 * min(kernel, _WHOLE), n * _SORTING),
+        vectors=0,
         cache=max(kernel / resources.workers, n * (8 * width + 9 * features + 100)),
         driver=8 * n * (6 * m + 40) + 24 * _sample_cells(problem),
         disk=kernel + 8 * n * (2 * problem.columns + features + m + 3 * s.n_neighbors + 10),

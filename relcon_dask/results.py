@@ -19,6 +19,7 @@ from relcon_dask.params import Answers, Settings
 from relcon_dask.runtime import Runtime, Workers, active_runtime
 from relcon_dask.stages import preflight
 from relcon_dask.stages.data import sample_values
+from relcon_dask.stages.features import Features
 from relcon_dask.stages.model import Geometry
 from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.stages.records import read_record
@@ -101,6 +102,10 @@ class Run:
     def origins(self) -> Origins:
         return Origins(**json.loads(str(self["answers"]["origins"].read()[0])))
 
+    @property
+    def n_rows(self) -> int:
+        return self["labels"]["cluster"].shape[0]
+
     @cached_property
     def labels(self) -> np.ndarray:
         return self["labels"]["cluster"].read()
@@ -129,6 +134,10 @@ class Run:
     @property
     def geometry(self) -> Geometry:
         return Geometry(*(self[name] for name in ("metric", "points", "neighbors", "fragments")))
+
+    @property
+    def features(self) -> Features:
+        return Features(self["eigenpairs"], self["features"])
 
     @property
     def model(self) -> Stage:
@@ -170,11 +179,20 @@ class Run:
         """One line per row: its id or number, its cluster and, with no other `labels`, strength."""
         if labels is not None:
             return label_table(self.encoding.id_column, self.ids, labels, None)
-        lines = label_table(self.encoding.id_column, self.ids, self.labels, self.strengths)
-        if "before" in self["labels"]:
-            before = pd.Series(self["labels"]["before"].read(), dtype="Int64")
-            lines["previous_cluster"] = before.mask(before == NEW_ROW)
-        return self.with_names(lines)
+        return pd.concat(self.table_parts(), ignore_index=True)
+
+    def table_parts(self) -> Iterator[pd.DataFrame]:
+        """`table`, a chunk of the store at a time."""
+        data, own = self["data"], self["labels"]
+        for block, start in enumerate(own["cluster"].bounds[:-1]):
+            ids = data["ids"].read_block(block).astype(object) if "ids" in data else None
+            strengths = own["strength"].read_block(block) if "metric" in self else None
+            labels = own["cluster"].read_block(block)
+            lines = label_table(self.encoding.id_column, ids, labels, strengths, start)
+            if "before" in own:
+                before = pd.Series(own["before"].read_block(block), dtype="Int64")
+                lines["previous_cluster"] = before.mask(before == NEW_ROW)
+            yield self.with_names(lines)
 
     def names(self, rows: Any) -> Any:
         """What answers call these rows: their ids, or else their numbers."""
@@ -201,11 +219,15 @@ class Run:
 
 
 def label_table(
-    id_column: str | None, ids: np.ndarray | None, labels: np.ndarray, strengths: np.ndarray | None
+    id_column: str | None,
+    ids: np.ndarray | None,
+    labels: np.ndarray,
+    strengths: np.ndarray | None,
+    first_row: int = 0,
 ) -> pd.DataFrame:
     name = "row" if ids is None else id_column or "id"
     name = f"{name}_id" if name in ("cluster", "strength", "unusual", "previous_cluster") else name
-    columns = {name: np.arange(len(labels)) if ids is None else ids, "cluster": labels}
+    columns = {name: first_row + np.arange(len(labels)) if ids is None else ids, "cluster": labels}
     if strengths is not None:
         columns["strength"] = strengths.astype(np.float64).round(4)
     return pd.DataFrame(columns)

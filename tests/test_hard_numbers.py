@@ -72,6 +72,7 @@ def test_more_than_46_341_distinct_points():
     assert same_partition(RelCon().fit_predict(x, triplets=picked(y)), y)
 
 
+@pytest.mark.slow
 def test_paper_on_more_than_46_341_distinct_points():
     """Far-apart copies of a tile of whole numbers must each be clustered as the tile is."""
     tile = np.unique(np.random.default_rng(0).integers(40, size=(250, 2)), axis=0)

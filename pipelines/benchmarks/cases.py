@@ -14,9 +14,11 @@ class Case:
     peer: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     workers: int = 0  # processes of one thread each, which read the input from Zarr
-    memory: str = "4GiB"  # per worker
+    memory: str = "2GiB"  # per worker
     stored: bool = False  # whether it is given a store
-    mode: str = "warm"  # or "cold": with nothing compiled; or "again": a warm start
+    # "cold": with nothing compiled. "again": a warm start. "command": by `relcon run`, all told.
+    # "resumed": after all its processes were killed halfway.
+    mode: str = "warm"
 
 
 CASES = {
@@ -25,38 +27,78 @@ CASES = {
     "100k": Case("curved", 100_000),
     "100k-scanpy": Case("curved", 100_000, peer="scanpy"),
     "100k-spectral": Case("curved", 100_000, peer="spectral"),
-    "100k-3000": Case("curved", 100_000, triplets=3000),
+    "100k-triplets": Case("curved", 100_000, triplets=100_000),
     "100k-again": Case("curved", 100_000, settings={"warm_start": True}, mode="again"),
+    "100k-command": Case("curved", 100_000, workers=2, mode="command"),
     "birch1": Case("birch1", 100_000),
+    "200k-texts": Case("texts", 200_000, triplets=0),
+    "200k-texts-evoc": Case("texts", 200_000, triplets=0, peer="evoc"),
+    "200-blobs-told": Case("200-blobs", 200_000, triplets=0, settings={"n_clusters": 200}),
+    "2000-blobs-told": Case("2000-blobs", 200_000, triplets=0, settings={"n_clusters": 2000}),
+    "2000-blobs": Case("2000-blobs", 200_000, triplets=0),
     "1m": Case("curved", 1_000_000),
-    "1m-stored": Case("curved", 1_000_000, stored=True),
+    "1m-telco": Case("telco", 1_000_000),
     "1m-plane": Case("plane", 1_000_000),
-    "1m-1-worker": Case("curved", 1_000_000, workers=1),
-    "1m-2-workers": Case("curved", 1_000_000, workers=2),
-    "1m-customers": Case("customers", 1_000_000, workers=2, memory="1.5GiB"),
+    "1m-wide": Case("wide", 1_000_000, workers=2, memory="1.5GiB"),
+    "1m-1-worker": Case("curved", 1_000_000, workers=1, stored=True),
+    "1m-2-workers": Case("curved", 1_000_000, workers=2, stored=True),
+    "1m-resumed": Case("curved", 1_000_000, workers=2, stored=True, mode="resumed"),
+    "4m-2-workers": Case("curved", 4_000_000, workers=2, stored=True),
+    "10m-1-worker": Case("curved", 10_000_000, workers=1, stored=True),
+    "10m-2-workers": Case("curved", 10_000_000, workers=2, stored=True),
+    "10m-resumed": Case("curved", 10_000_000, workers=2, stored=True, mode="resumed"),
+    "30m-2-workers": Case("curved", 30_000_000, workers=2, memory="4GiB", stored=True),
     "paper-10k": Case("curved", 10_000, settings=PAPER),
-    "paper-10k-stored": Case("curved", 10_000, settings=PAPER, stored=True),
     "paper-10k-dense": Case("curved", 10_000, settings=PAPER, peer="dense"),
     "paper-40k": Case("curved", 40_000, settings=PAPER, workers=2, memory="1GiB"),
 }
 
 
-class Ratio(NamedTuple):
-    """The time of `case`, over the least of the times of `against`, should be at most `limit`."""
+class Target(NamedTuple):
+    """A figure of `case`, divided by that of `against` if there is one, and its bounds."""
 
     case: str
-    against: tuple[str, ...]
-    limit: float
+    figure: str  # a key of `tables.FIGURES`
+    against: str | None = None
+    least: float | None = None
+    most: float | None = None
 
 
-RATIOS = [
-    Ratio("100k", ("100k-scanpy", "100k-spectral"), 1 / 3),
-    Ratio("100k-3000", ("100k",), 3),
-    Ratio("100k-again", ("100k",), 1 / 2),
-    Ratio("birch1", ("100k",), 2),
-    Ratio("1m", ("100k",), 13),
-    Ratio("1m-plane", ("1m",), 2),
-    Ratio("1m-customers", ("1m-2-workers",), 3),
-    Ratio("1m-2-workers", ("1m-1-worker",), 1 / 1.5),
-    Ratio("paper-10k", ("paper-10k-dense",), 1 / 5),
-]
+COMPARISONS = {
+    "scanpy": [Target("100k-scanpy", "time", "100k", least=7)],
+    "texts": [
+        Target("200k-texts-evoc", "time", "200k-texts", least=1.5),
+        Target("200k-texts", "ARI", least=0.95),
+    ],
+    "customers": [Target("1m-telco", "time", "1m", most=2), Target("1m-telco", "ARI", least=0.95)],
+    "triplets": [
+        Target("100k-triplets", "time", "100k", most=4),
+        Target("100k-triplets", "ARI", "100k", least=1),
+    ],
+    "blobs": [
+        Target("2000-blobs-told", "time", "200-blobs-told", most=2),
+        Target("2000-blobs", "time", "200-blobs-told", most=2),
+    ],
+    "command": [Target("100k-command", "time", "100k", most=5)],
+    "workers": [
+        Target("1m-1-worker", "time", "1m-2-workers", least=1.5),
+        Target("1m-resumed", "same labels", "1m-2-workers", least=1),
+    ],
+    "4m": [
+        Target("4m-2-workers", "reads", "1m-2-workers", most=4.8),
+        Target("4m-2-workers", "driver GiB", most=1),
+    ],
+    "10m": [
+        Target("10m-2-workers", "time", "1m-2-workers", most=12),
+        Target("10m-2-workers", "reads", "1m-2-workers", most=12),
+        Target("10m-2-workers", "driver GiB", most=1),
+        Target("10m-2-workers", "ARI", least=0.97),
+    ],
+    "10m-workers": [
+        Target("10m-1-worker", "time", "10m-2-workers", least=1.6),
+        Target("10m-1-worker", "same labels", "10m-2-workers", least=1),
+    ],
+    "10m-resume": [Target("10m-resumed", "same labels", "10m-2-workers", least=1)],
+    "30m": [Target("30m-2-workers", "ARI", least=0.97)],
+    "paper": [Target("paper-10k-dense", "time", "paper-10k", least=5)],
+}

@@ -1,38 +1,109 @@
 """Each case's rows, classes and simulated triplets, written once and outside the timing."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import zarr
 
 from pipelines.benchmarks.cases import Case
-from pipelines.quality import analyst, generators
+from pipelines.quality import generators
+from pipelines.quality.real_sets import CUSTOMERS, real_suites
 
 _BLOCK = 5000
+_PART = 2**20  # rows of `curved` that are made at a time
+_TRIPLETS = 100_010
 
 
 def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
-    """A folder with x.zarr or x.npy, y.npy and triplets.npy; None if the public set is absent."""
+    """A folder with the rows, y.npy and triplets.npy; None if a public set is absent.
+
+    The rows are in x.parquet, or else in x.zarr and, unless they are too many, in x.npy.
+    """
     folder = scratch / f"{case.data}-{case.rows}"
     if (folder / "triplets.npy").exists():
         return folder
     folder.mkdir(parents=True, exist_ok=True)
-    if case.data == "customers":
-        y = _customers(folder / "x.zarr", case.rows)
+    if case.data == "wide":
+        y = _wide(folder / "x.zarr", case.rows)
+    elif case.data == "curved" and case.rows > _PART:
+        y = _long(folder / "x.zarr", case.rows)
     else:
         if case.data in _GENERATORS:
             x, y = _GENERATORS[case.data](case.rows)
-        elif public is not None and (public / f"{case.data}.npz").exists():
-            with np.load(public / f"{case.data}.npz") as file:
-                order = np.random.default_rng(0).permutation(len(file["y"]))
-                x, y = file["X"][order], file["y"][order]
-        else:
+        elif public is None:
             return None
-        np.save(folder / "x.npy", x)
-        zarr.create_array(folder / "x.zarr", data=x, chunks=(2**15, x.shape[1]), overwrite=True)
-    np.save(folder / "y.npy", y)
-    np.save(folder / "triplets.npy", analyst.clean(y, y, np.random.default_rng(0), 3010))
+        else:
+            try:
+                x, y = _FROM_PUBLIC[case.data](case.rows, public)
+            except (FileNotFoundError, KeyError):
+                return None
+        if isinstance(x, pd.DataFrame):
+            x.to_parquet(folder / "x.parquet")
+        else:
+            np.save(folder / "x.npy", x)
+            zarr.create_array(folder / "x.zarr", data=x, chunks=(2**15, x.shape[1]), overwrite=True)
+    np.save(folder / "y.npy", y.astype(np.int16))
+    np.save(folder / "triplets.npy", _picked(y))
     return folder
+
+
+def _picked(y: np.ndarray) -> np.ndarray:
+    """Triplets in which a and b share a class, and c is of another."""
+    rng, order, sizes = np.random.default_rng(0), np.argsort(y, kind="stable"), np.bincount(y)
+    a, c = rng.integers(len(y), size=(2, 2 * _TRIPLETS))
+    b = order[np.cumsum(sizes)[y[a] - 1] + rng.integers(sizes[y[a]])]
+    return np.c_[a, b, c][(a != b) & (y[a] != y[c])][:_TRIPLETS]
+
+
+def _long(path: Path, n: int) -> np.ndarray:
+    x = zarr.create_array(path, shape=(n, 32), chunks=(2**15, 32), dtype="float32", overwrite=True)
+    y = np.empty(n, np.int16)
+    for part, start in enumerate(range(0, n, _PART)):
+        rows = slice(start, min(start + _PART, n))
+        x[rows], y[rows] = generators.curved(rows.stop - start, part=part)
+    return y
+
+
+def _blobs(count: int, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Round groups in 16 columns, far apart."""
+    rng = np.random.default_rng(0)
+    centres, y = 10 * rng.normal(size=(count, 16)), rng.integers(count, size=n)
+    return (centres[y] + rng.normal(size=(n, 16))).astype(np.float32), y + 1
+
+
+def _texts(n: int, public: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Noisy blends of the embeddings of three sentences on one of 247 topics."""
+    texts = real_suites(public)["texts"]
+    sets = [texts[name]() for name in ("clinc_intents", "banking77", "stackoverflow")]
+    x, y = np.concatenate([x for x, _ in sets]), np.empty(0, np.int64)
+    for _, classes in sets:
+        y = np.r_[y, classes + y.max(initial=0)]
+    rng, order, sizes = np.random.default_rng(0), np.argsort(y), np.bincount(y)
+    topics = rng.choice(y, n)
+    out = 0.02 * rng.standard_normal((n, x.shape[1]), np.float32)
+    for share in rng.dirichlet(np.ones(3), n).astype(np.float32).T:
+        out += share[:, None] * x[order[np.cumsum(sizes)[topics - 1] + rng.integers(sizes[topics])]]
+    return out / np.linalg.norm(out, axis=1, keepdims=True), topics
+
+
+def _telco(n: int, public: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """Telco's rows again and again, with 3% of the cells swapped and the numbers blurred."""
+    source, rng = pd.read_parquet(public / "telco.parquet"), np.random.default_rng(0)
+    drawn, frame = rng.integers(len(source), size=n), pd.DataFrame()
+    for name, column in source.items():
+        taken = np.where(rng.random(n) < 0.03, rng.integers(len(source), size=n), drawn)
+        frame[name] = column.iloc[taken].reset_index(drop=True)
+        if column.dtype.kind == "f":
+            frame[name] *= rng.normal(1, 0.05, n)
+    return frame, frame.groupby(CUSTOMERS["telco_service"][1](frame)).ngroup().to_numpy() + 1
+
+
+def _birch(n: int, public: Path) -> tuple[np.ndarray, np.ndarray]:
+    with np.load(next(public.rglob("birch1.npz"), public / "birch1.npz")) as file:
+        order = np.random.default_rng(0).permutation(len(file["y"]))[:n]
+        return file["X"][order], file["y"][order]
 
 
 def _plane(n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +114,7 @@ def _plane(n: int) -> tuple[np.ndarray, np.ndarray]:
     return (centres[y] + rng.normal(size=(n, 2))).astype(np.float32), y + 1
 
 
-def _customers(path: Path, n: int, columns: int = 1500) -> np.ndarray:
+def _wide(path: Path, n: int, columns: int = 1500) -> np.ndarray:
     """As `generators.customers`, a block at a time: five segments in 20 of the columns."""
     rng = np.random.default_rng(0)
     means, classes = [], []
@@ -64,4 +135,10 @@ def _customers(path: Path, n: int, columns: int = 1500) -> np.ndarray:
     return classes[0] + 1
 
 
-_GENERATORS = {"curved": generators.curved, "plane": _plane}
+_GENERATORS = {
+    "curved": generators.curved,
+    "plane": _plane,
+    "200-blobs": partial(_blobs, 200),
+    "2000-blobs": partial(_blobs, 2000),
+}
+_FROM_PUBLIC = {"texts": _texts, "telco": _telco, "birch1": _birch}

@@ -1,13 +1,12 @@
-"""One case in this process, which is fresh so that its peak memory is the case's own."""
+"""One case in this process, a fresh one so that the peak memory is its own (on Linux)."""
 
 import contextlib
 import json
-import logging
-import resource
+import os
+import signal
+import subprocess
 import sys
-import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,39 @@ from pipelines.benchmarks.cases import CASES, Case
 _WARM_UP = 9000  # rows: enough for every kernel, ours and the peers', to be compiled
 
 
-def peak_bytes() -> int:
-    status = Path("/proc/self/status")
-    if status.exists():  # Linux's getrusage would count the parent's peak too
-        return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def peak_bytes(pid: int | str = "self") -> int:
+    """Unlike getrusage, this leaves out the parent's peak."""
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+class Meter:
+    """Each stage's time, and what it made this process and the workers read, compute and hold."""
+
+    def __init__(self, workers: list[int]) -> None:
+        import psutil
+
+        self.processes = [psutil.Process(pid) for pid in (os.getpid(), *workers)]
+        self.stages: dict[str, dict[str, float]] = {}
+        self.before = self._counters()
+
+    def _counters(self) -> np.ndarray:
+        read = sum(process.io_counters().read_chars for process in self.processes)
+        cpu = sum(sum(process.cpu_times()[:2]) for process in self.processes)
+        return np.array([time.perf_counter(), cpu, read])
+
+    def lap(self, stage: str) -> None:
+        driver, *workers = (peak_bytes(process.pid) for process in self.processes)
+        for process in self.processes:
+            Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # its peak starts afresh
+        spent, self.before = (now := self._counters()) - self.before, now
+        self.stages[stage] = dict(zip(("seconds", "cpu", "read"), spent.tolist(), strict=True))
+        self.stages[stage] |= {"driver": driver, "worker": max(workers, default=0)}
+
+    def totals(self) -> dict:
+        laps = self.stages.values()
+        sums = {key: sum(lap[key] for lap in laps) for key in ("seconds", "cpu", "read")}
+        peaks = {key: max(lap[key] for lap in laps) for key in ("driver", "worker")}
+        return sums | peaks | {"stages": self.stages}
 
 
 def run_peer(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndarray, dict]:
@@ -35,32 +62,49 @@ def run_peer(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndarray
     return labels, {"seconds": time.perf_counter() - started, "driver": peak_bytes()}
 
 
-class _Stages(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.seconds: dict[str, float] = {}
-        self.last = time.perf_counter()
+def run_command(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndarray, dict]:
+    """The second run counts, since the first may compile."""
+    np.savetxt(folder / "triplets.csv", triplets, "%d", ",", header="a,b,c", comments="")
+    arguments = f"run x.npy --triplets triplets.csv --labels labels.csv --workers {case.workers}"
+    for _ in range(2):
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "relcon_dask", *arguments.split()]
+        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+    seconds = time.perf_counter() - started
+    labels = np.loadtxt(folder / "labels.csv", int, delimiter=",", skiprows=1, usecols=1)
+    return labels, {"seconds": seconds}
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if " in %.2f s" in record.msg:
-            now = time.perf_counter()
-            self.seconds[record.args[0]], self.last = round(now - self.last, 2), now
 
-
-def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndarray, dict]:
-    import dask.utils
+def run_product(case: Case, folder: Path, store: str, doomed: bool) -> tuple[np.ndarray, dict]:
     import distributed
+    import pandas as pd
     import zarr
 
     from relcon_dask import RelCon, driver
     from relcon_dask.inputs import open_table, read_answers
+    from relcon_dask.progress import Progress, reported_to
     from relcon_dask.runtime import active_runtime
 
-    x = folder / "x.zarr" if case.workers else np.load(folder / "x.npy")
-    model, more, triplets = RelCon(**case.settings), triplets, triplets[: case.triplets]
+    class Laps(Progress):
+        def advance(self, stage: str, done: int, total: int | None) -> None:
+            if doomed and stage == "kernel" and 2 * done >= (total or 0):
+                os.killpg(0, signal.SIGKILL)
+
+        def finish(self, stage: str, seconds: float, outcome: str) -> None:
+            meter.lap(stage)
+            print(f"{stage}: {outcome} in {seconds:.1f} s", file=sys.stderr, flush=True)
+
+    if (folder / "x.parquet").exists():
+        x = pd.read_parquet(folder / "x.parquet")
+        head = x[:_WARM_UP]
+    else:
+        x = folder / "x.zarr" if case.workers else np.load(folder / "x.npy")
+        head = zarr.open_array(folder / "x.zarr")[: 300 if "method" in case.settings else _WARM_UP]
+    model, more = RelCon(**case.settings), np.load(folder / "triplets.npy")
+    triplets, workers = more[: case.triplets] if case.triplets else None, []
     with contextlib.ExitStack() as stack:
         if case.stored:
-            model.set_params(store=stack.enter_context(tempfile.TemporaryDirectory(dir=folder)))
+            model.set_params(store=store)
         if case.workers:
             client = stack.enter_context(
                 distributed.Client(
@@ -70,46 +114,36 @@ def run_product(case: Case, folder: Path, triplets: np.ndarray) -> tuple[np.ndar
                     dashboard_address="127.0.0.1:0",
                 )
             )
+            workers = list(client.run(os.getpid).values())
         if case.mode != "cold":
-            head = zarr.open_array(folder / "x.zarr")[
-                : 300 if "method" in case.settings else _WARM_UP
-            ]
-            RelCon(**case.settings).fit(head[:, :40], triplets=np.arange(60).reshape(-1, 3))
+            some = np.arange(60).reshape(-1, 3) if case.triplets else None
+            RelCon(**case.settings | {"n_clusters": None}).fit(head, triplets=some)
         if case.mode == "again":
             model.fit(x, triplets=triplets)
             triplets = more[: case.triplets + 10]
 
-        stages, logger = _Stages(), logging.getLogger("relcon_dask")
-        logger.addHandler(stages)
-        logger.setLevel(logging.INFO)
-        stream = stack.enter_context(distributed.get_task_stream()) if case.workers else None
-        started, cpu = time.perf_counter(), time.process_time()
-        model.fit(x, triplets=triplets)
-        result = {"seconds": time.perf_counter() - started, "driver_cpu": time.process_time() - cpu}
-
-        result |= {"stages": stages.seconds, "recall": model.recall_, "driver": peak_bytes()}
-        if case.workers:
-            result["workers"] = list(client.run(peak_bytes).values())
+        meter = Meter(workers)
+        with reported_to(Laps()):
+            model.fit(x, triplets=triplets)
+        meter.lap("labels_")
         table = open_table(x)
         answers = read_answers(table, triplets=triplets)[0]
         with active_runtime() as runtime:
             plan = driver.plan_fit(table, answers, model.get_params(), runtime.resources())
-    if stream is not None:
-        places = defaultdict(set)
-        for task in stream.data:
-            places[dask.utils.key_split(task["key"])].add(task["worker"])
-        result["spread"] = [name for name, seen in places.items() if len(seen) == case.workers]
     planned = {"driver": plan.driver_bytes, "worker": plan.worker_bytes, "seconds": plan.seconds}
-    return model.labels_, result | {"plan": planned}
+    kept = sum(file.stat().st_size for file in Path(store).rglob("*") if file.is_file())
+    return model.labels_, meter.totals() | {"plan": planned, "recall": model.recall_, "store": kept}
 
 
-def main(name: str, folder: str) -> None:
-    case, triplets = CASES[name], np.load(Path(folder, "triplets.npy"))
-    if case.peer:
-        labels, result = run_peer(case, Path(folder), triplets[: case.triplets])
+def main(name: str, folder: str, store: str, doomed: str = "") -> None:
+    """If `doomed`, it kills its process group halfway."""
+    case = CASES[name]
+    if case.peer or case.mode == "command":
+        triplets = np.load(Path(folder, "triplets.npy"))[: case.triplets]
+        labels, result = (run_peer if case.peer else run_command)(case, Path(folder), triplets)
     else:
-        labels, result = run_product(case, Path(folder), triplets)
-    np.save(Path(folder, f"labels-{name}.npy"), labels)
+        labels, result = run_product(case, Path(folder), store, bool(doomed))
+    np.save(Path(folder, f"labels-{name}.npy"), labels.astype(np.int32))
     print(json.dumps(result))
 
 

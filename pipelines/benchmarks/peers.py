@@ -13,6 +13,12 @@ def scanpy(x, triplets, n_classes):
     return data.obs["leiden"].astype(int).to_numpy()
 
 
+def evoc(x, triplets, n_classes):
+    from evoc import EVoC
+
+    return EVoC().fit_predict(x)
+
+
 def spectral(x, triplets, n_classes):
     from sklearn.cluster import SpectralClustering
 

@@ -46,11 +46,12 @@ def billing(n: int = 1500, dims: int = 1500, seed: int = 0) -> Task:
     return np.choose(kind, [x, skewed, np.where(x > 0.5, skewed, 0), x > 1.3]), y
 
 
-def curved(n: int, dims: int = 32, seed: int = 0) -> Task:
+def curved(n: int, dims: int = 32, seed: int = 0, part: int = 0) -> Task:
     """The speed workload: twelve touching groups of unequal size on a curved 8-D surface."""
     rng = np.random.default_rng(seed)
     centres, widths = rng.normal(size=(12, 8)) * 2.4, rng.uniform(0.5, 1.3, size=(12, 8))
     flat, bend = rng.normal(size=(2, 8, dims)) / np.sqrt(8)
+    rng = np.random.default_rng([seed, part]) if part else rng  # further rows of the same groups
     y = rng.choice(12, size=n, p=np.arange(4, 16) / 114)
     z = centres[y] + widths[y] * rng.normal(size=(n, 8))
     x = z @ flat + np.sin(z @ bend) + 0.1 * rng.normal(size=(n, dims))

@@ -10,8 +10,8 @@ from relcon_dask.errors import StoreError
 from relcon_dask.numerics.distances import Points
 from relcon_dask.numerics.neighborhoods import modified_distances
 from relcon_dask.results import Run
+from relcon_dask.stages.features import Features
 from relcon_dask.stages.space import Space
-from relcon_dask.store import Stage
 from relcon_dask.store.backends import Folder
 
 _SIDE = 1024
@@ -35,10 +35,10 @@ def check_target(path: str | os.PathLike[str]) -> Folder:
 
 
 def write_distances(run: Run, path: str | os.PathLike[str]) -> None:
-    target, n = check_target(path), len(run.labels)
-    space, features, alpha = run.space, run["features"], run["neighbors"].number("alpha")
+    target, n = check_target(path), run.n_rows
+    space, features, alpha = run.space, run.features, run["neighbors"].number("alpha")
     with run.runtime() as runtime, runtime.span("distances"):
-        _create(target, n, features["v"].dtype)
+        _create(target, n, run["points"]["x"].dtype)
         strips = [(start, space, features, alpha, target) for start in range(0, n, _SIDE)]
         runtime.map("distances", _strip, strips, lambda: None)
 
@@ -59,13 +59,13 @@ def _create(target: Folder, n: int, dtype: str) -> None:
         )
 
 
-def _strip(start: int, space: Space, features: Stage, alpha: float, target: Folder) -> None:
+def _strip(start: int, space: Space, features: Features, alpha: float, target: Folder) -> None:
     """Write the tiles from the diagonal on, and their mirror images: D̃ is exactly symmetric."""
     point_of_row = space.points["point_of_row"].read()
 
     def load(rows: slice) -> tuple[Points, np.ndarray]:
         x = space.points["x"].take(point_of_row[rows]).astype(np.float64)
-        return space.locate(x), features["v"].take(point_of_row[rows])
+        return space.locate(x), features.take(point_of_row[rows])
 
     rows = slice(start, start + _SIDE)
     own, own_v = load(rows)

@@ -59,7 +59,7 @@ class Exporter:
     def _write(self, name: str, path: str) -> None:
         match name:
             case "labels.csv":
-                write_labels(path, self._run.table())
+                write_labels(path, self._run.table_parts())
             case "answers.csv":
                 write_sheet(path, audit(self._run))
             case "report.html":

@@ -38,7 +38,7 @@ def reopened(run: Run, source: Any = None) -> Table | None:
 
 def has_rows_of(run: Run, table: Table) -> bool:
     """By their number, and the cells of those among the first rows that the run sampled."""
-    if (table.n_rows, table.n_columns) != (len(run.labels), run.encoding.width):
+    if (table.n_rows, table.n_columns) != (run.n_rows, run.encoding.width):
         return False
     head = table.blocks(_CHECKED_ROWS)[0].data.compute()
     rows, values = run.sample()

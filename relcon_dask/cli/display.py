@@ -95,7 +95,8 @@ def steps(done: int, total: int | None) -> str:
 
 
 def summary(labels: np.ndarray) -> str:
-    sizes = np.sort(np.unique(labels[labels >= 0], return_counts=True)[1])[::-1]
+    sizes = np.bincount(labels + 1)[1:]
+    sizes = np.sort(sizes[sizes > 0])[::-1]
     text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
     if len(sizes):
         shown = [f"{size:,}" for size in sizes]

@@ -44,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> None:
         model = job.model().fit(job.values["data"], **given)
         run = run_of(model)
         if "labels" in job.values:
-            write_labels(job.values["labels"], run.table())
+            write_labels(job.values["labels"], run.table_parts())
         if "distances" in job.values:
             console.start("distances")
             begun = time.monotonic()

@@ -15,6 +15,7 @@ SCALE_NEIGHBOR = 7
 DENSITY_NEIGHBORS = 10
 MAX_FEATURES = 128
 ALPHA = 2.0
+MOST_PEAKS = 2**16  # any more are pooled, since one task sums up all fragments
 REACH = 5  # a point looks for a denser one among so many neighbours
 STRAY = 4.0  # a point this many times sparser than its neighbours hardly counts in any sum
 
@@ -93,6 +94,15 @@ def fragments_of(parent: np.ndarray) -> np.ndarray:
     while not np.array_equal(grandparent := parent[parent], parent):
         parent = grandparent
     return (np.cumsum(parent == np.arange(len(parent))) - 1)[parent]
+
+
+def pooled_peaks(parent: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """`parent`, with each peak leading to the first of those in its `group`."""
+    peaks = np.flatnonzero(parent == np.arange(len(parent), dtype=parent.dtype))
+    _, first, same = np.unique(group[peaks], return_index=True, return_inverse=True)
+    parent = parent.copy()
+    parent[peaks] = peaks[first[same]]
+    return parent
 
 
 def split(

@@ -21,6 +21,7 @@ from relcon_dask.inputs.cells import MONTHS
 from relcon_dask.inputs.frames import to_arrow
 from relcon_dask.locations import Location
 
+_LINES = 2**18  # of a labels file at a time
 _MONTH = f"({'|'.join(MONTHS)})[a-z]*"
 _AT_RISK = "|".join(
     [
@@ -49,9 +50,19 @@ def write_sheet(path: Any, frame: pd.DataFrame, decimal: str = ".") -> None:
     write_whole(path, _chunks(frame, exact=False, decimal=decimal))
 
 
-def write_labels(path: Any, frame: pd.DataFrame) -> None:
-    """The same, for programs that join on ids: only text that would run as a formula is changed."""
-    write_whole(path, _chunks(frame, exact=True))
+def write_labels(path: Any, lines: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """The same, for programs that join on ids: only text that would run as a formula is changed.
+
+    The lines may come in parts.
+    """
+
+    def chunks() -> Iterator[bytes]:
+        for number, frame in enumerate([lines] if isinstance(lines, pd.DataFrame) else lines):
+            for start in range(0, max(len(frame), 1), _LINES):
+                header, body = _chunks(frame.iloc[start : start + _LINES], exact=True)
+                yield body if number or start else header + body
+
+    write_whole(path, chunks())
 
 
 def write_whole(path: Any, chunks: Iterable[bytes]) -> None:

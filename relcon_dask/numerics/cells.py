@@ -16,6 +16,7 @@ from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, o
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
 _TARGET_RECALL = 0.97
+_PAIRS = 2**20  # of cells at a time
 
 
 class CellTree(NamedTuple):
@@ -54,8 +55,8 @@ def grow_tree(sample: np.ndarray, n_cells: int) -> CellTree:
     branches = branches[_spatial_order(branches)]
     branch = _closest(sample, branches)
     sizes = np.bincount(branch, minlength=len(branches))
-    groups = np.split(sample[np.argsort(branch, kind="stable")], np.cumsum(sizes)[:-1])
-    leaves = [_kmeans(g, -(-len(g) * n_cells // len(sample))) for g in groups if len(g)]
+    groups = np.split(np.argsort(branch, kind="stable"), np.cumsum(sizes)[:-1])
+    leaves = [_kmeans(sample[g], -(-len(g) * n_cells // len(sample))) for g in groups if len(g)]
     bounds = np.r_[0, np.cumsum([len(centres) for centres in leaves])]
     return CellTree(branches[sizes > 0], bounds, np.vstack(leaves))
 
@@ -71,15 +72,15 @@ def assign(tree: CellTree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def sort_into_cells(
-    tree: CellTree, cell: np.ndarray, distance: np.ndarray
+    centres: np.ndarray, cell: np.ndarray, distance: np.ndarray
 ) -> tuple[Cells, np.ndarray]:
     """The cells that `assign` left some point in, and the order that puts points cell by cell."""
-    radii = np.zeros(len(tree.centres), np.float32)
+    radii = np.zeros(len(centres), np.float32)
     np.maximum.at(radii, cell, distance)
     sizes = np.bincount(cell, minlength=len(radii))
     used = sizes > 0
-    cells = Cells(tree.centres[used], radii[used], np.r_[0, np.cumsum(sizes[used])])
-    return cells, np.argsort(cell, kind="stable")
+    cells = Cells(centres[used], radii[used], np.r_[0, np.cumsum(sizes[used])])
+    return cells, _visits(cell[:, None], len(centres)).indices  # a counting sort
 
 
 def _closest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -146,12 +147,12 @@ def probes_needed(covered: np.ndarray) -> int:
 
 def _blocks(index: Index, wanted: np.ndarray) -> Iterator[tuple[Batch, np.ndarray, slice]]:
     """Each block that holds a wanted cell: its points, their bounds by cell, and those cells."""
-    for block in range(len(index.bounds) - 1):
-        start, stop = index.bounds[block : block + 2]
-        first, last = index.cells.of(np.array([start, stop - 1]))
-        if wanted[first : last + 1].any():
-            bounds = np.clip(index.cells.bounds[first : last + 2], start, stop) - start
-            yield index.load(block), bounds, slice(first, last + 1)
+    firsts, lasts = index.cells.of(index.bounds[:-1]), index.cells.of(index.bounds[1:] - 1)
+    before = np.r_[0, np.cumsum(wanted > 0)]
+    for block in np.flatnonzero(before[lasts + 1] > before[firsts]).tolist():
+        (start, stop), first, last = index.bounds[block : block + 2], firsts[block], lasts[block]
+        bounds = np.clip(index.cells.bounds[first : last + 2], start, stop) - start
+        yield index.load(block), bounds, slice(first, last + 1)
 
 
 def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Nearest:
@@ -210,9 +211,15 @@ def make_exact(
         index.cells.of(queries.numbers), return_index=True, return_inverse=True
     )
     extent = radii[own] + np.maximum.reduceat(reach, starts)
-    touching = cdist(centres[own], centres) <= 1.0001 * (extent[:, None] + radii)
+    step = max(_PAIRS // len(centres), 1)
+    touching = sparse.vstack(
+        [
+            sparse.csr_array(cdist(centres[own[s]], centres) <= 1.0001 * (extent[s, None] + radii))
+            for s in (slice(i, i + step) for i in range(0, len(own), step))
+        ],
+        format="csc",
+    )
     members = _visits(group[:, None], len(own))
-    for targets, bounds, held in _blocks(index, touching.any(axis=0)):
-        visits = members @ sparse.csc_array(touching[:, held])
-        offer(again, queries, targets, bounds, visits, alpha, prune=True)
+    for targets, bounds, held in _blocks(index, np.diff(touching.indptr)):
+        offer(again, queries, targets, bounds, members @ touching[:, held], alpha, prune=True)
     best.indices[unsure], best.distances[unsure] = again

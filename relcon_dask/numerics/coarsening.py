@@ -1,39 +1,77 @@
 """Coarse-graining a sparse kernel over groups of nearby points, a block of rows at a time."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.numerics.graph import NEGLIGIBLE, spanning_links
+from relcon_dask.numerics.graph import NEGLIGIBLE
+from relcon_dask.numerics.jit import kernel
 
 _SMALLEST_GROUP = 8
 
 
-def links(
-    rows: sparse.csr_array, start: int, cell_bounds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Spanning links of the rows' entries within a cell, and of all their entries."""
-    own, lengths = np.arange(start, start + rows.shape[0], dtype=np.int32), np.diff(rows.indptr)
-    cell = np.searchsorted(cell_bounds, own, side="right") - 1
-    source, target, strong = np.repeat(own, lengths), rows.indices, rows.data > NEGLIGIBLE
-    # The kernel is symmetric, so the entries left of the diagonal say it all.
-    strong &= target < source
-    inside = strong & (target >= np.repeat(cell_bounds[cell].astype(np.int32), lengths))
-    return tuple(spanning_links(source[kept], target[kept]) for kept in (inside, strong))  # type: ignore[return-value]
+def groups(blocks: Iterable[sparse.csr_array], cell_bounds: np.ndarray) -> np.ndarray:
+    """Each point's group, numbered by first point: its connected piece of its cell.
 
-
-def groups(cell_bounds: np.ndarray, piece: np.ndarray, component: np.ndarray) -> np.ndarray:
-    """Each point's group, numbered by first point: its connected `piece` of its cell.
-
-    A cell's small pieces share a group if they are of one `component` of the whole graph.
+    A cell's small pieces share a group if they are of one component of the whole graph.
     """
-    cell = np.repeat(np.arange(len(cell_bounds) - 1), np.diff(cell_bounds))
-    first = np.unique(piece, return_index=True)[1]
-    small = np.flatnonzero(np.bincount(piece) < _SMALLEST_GROUP)
-    key = cell[first[small]] * len(piece) + component[first[small]]
+    n, start = int(cell_bounds[-1]), 0
+    piece, component = np.arange(n, dtype=np.int32), np.arange(n, dtype=np.int32)
+    for rows in blocks:
+        own = np.arange(start, start + rows.shape[0])
+        cell_start = cell_bounds[np.searchsorted(cell_bounds, own, side="right") - 1]
+        _join(rows.indptr, rows.indices, rows.data, start, cell_start, piece, component)
+        start += rows.shape[0]
+    for parent in piece, component:
+        _flatten(parent)
+    first, sizes = np.unique(piece, return_counts=True)
+    small = np.flatnonzero(sizes < _SMALLEST_GROUP)
+    key = np.searchsorted(cell_bounds, first[small], side="right") * n + component[first[small]]
     _, leader, same = np.unique(key, return_index=True, return_inverse=True)
-    merged = np.arange(len(first))
+    merged, group = np.arange(len(first)), np.empty(n, np.int32)
     merged[small] = small[leader[same]]
-    return np.unique(merged, return_inverse=True)[1].astype(np.int32)[piece]
+    group[first] = np.unique(merged, return_inverse=True)[1]
+    return group[piece]
+
+
+@kernel
+def _unite(parent: np.ndarray, root: int, p: int) -> int:
+    """Join p's tree and the one with this root, and give their root: the lower."""
+    while parent[p] != p:
+        parent[p] = parent[parent[p]]
+        p = parent[p]
+    parent[max(root, p)] = min(root, p)
+    return min(root, p)
+
+
+@kernel
+def _join(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    start: int,
+    cell_start: np.ndarray,
+    piece: np.ndarray,
+    component: np.ndarray,
+) -> None:
+    """Union-find over the entries left of the diagonal, which say it all."""
+    for i in range(len(indptr) - 1):
+        p = q = start + i
+        for e in range(indptr[i], indptr[i + 1]):
+            j = np.int64(indices[e])
+            if j >= start + i:
+                break
+            if values[e] > NEGLIGIBLE:
+                p = _unite(component, p, j)
+                if j >= cell_start[i]:
+                    q = _unite(piece, q, j)
+
+
+@kernel
+def _flatten(parent: np.ndarray) -> None:
+    for p in range(len(parent)):
+        parent[p] = parent[parent[p]]
 
 
 def coarse_rows(
@@ -53,13 +91,3 @@ def walk_rows(rows: sparse.csr_array, counts: np.ndarray) -> sparse.csr_array:
     values = rows.data * counts[rows.indices].astype(rows.dtype)
     values /= np.repeat(np.add.reduceat(values, rows.indptr[:-1]), np.diff(rows.indptr))
     return sparse.csr_array((values, rows.indices, rows.indptr), rows.shape)
-
-
-def compact(rows: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
-    """The columns that have an entry, and the matrix of just those."""
-    present = np.zeros(rows.shape[1], bool)
-    present[rows.indices] = True
-    used, place = np.flatnonzero(present), np.empty(rows.shape[1], np.int32)
-    place[used] = np.arange(len(used))
-    narrow = rows.data, place[rows.indices], rows.indptr
-    return used, sparse.csr_array(narrow, (rows.shape[0], len(used)))

@@ -1,6 +1,5 @@
 """Neighbour lists and connected components, a block of rows at a time."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,45 +36,107 @@ class Edges(NamedTuple):
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
 
 
-def undirected_rows(
-    blocks: Iterable[tuple[int, Edges]], start: int, stop: int, k: int | None = None
-) -> Edges:
-    """For the points start..stop: themselves, their neighbours and those whose neighbour they are.
+def reversed_edges(
+    edges: Edges, start: int, bounds: np.ndarray, k: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first k edges of each point from `start` on, by the block of `bounds` that they enter.
 
-    `blocks` gives (first point, edges) for the block itself and each one with an edge into it.
-    Only a point's first k edges count. The result is in column order.
+    Gives records of `edge_type`, and where each block's start.
     """
-    own = np.arange(start, stop, dtype=np.int32)
-    rows, columns, lengths = [own], [own], []
-    for first, edges in blocks:
-        for inward in (False, True) if first == start else (True,):
-            low, high = (start, stop) if inward else (0, NOBODY)
-            at, source = _select(edges.indptr, edges.indices, low, high, k or NOBODY)
-            ends = source + np.int32(first), edges.indices[at]
-            rows.append(ends[inward])
-            columns.append(ends[not inward])
-            lengths.append(edges.distances[at])
-    distances = np.concatenate([np.zeros(len(own), lengths[0].dtype), *lengths])
-    keys = np.concatenate(rows).astype(np.int64) << 32 | np.concatenate(columns)
-    order = np.argsort(keys)
-    keys = keys[order]
-    new = np.r_[True, keys[1:] != keys[:-1]]
-    keys = keys[new]
-    indptr = np.searchsorted(keys, np.arange(start, stop + 1) << 32)
-    return Edges(indptr, keys.astype(np.int32), distances[order[new]])
+    at, source, starts = _by_target(edges.indptr, edges.indices, bounds, k or NOBODY)
+    records = np.empty(len(at), edge_type(edges.distances.dtype))
+    records["target"], records["source"] = edges.indices[at], source + np.int32(start)
+    records["distance"] = edges.distances[at]
+    return records, starts
+
+
+def edge_type(real: np.dtype) -> np.dtype:
+    return np.dtype([("target", "<i4"), ("source", "<i4"), ("distance", real.newbyteorder("<"))])
 
 
 @kernel
-def _select(
-    indptr: np.ndarray, indices: np.ndarray, low: int, high: int, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and rows of the edges into low..high, among each row's first k."""
-    at, source, count = np.empty(len(indices), np.int64), np.empty(len(indices), np.int32), 0
+def _by_target(
+    indptr: np.ndarray, indices: np.ndarray, bounds: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A counting sort. All blocks but the last are of one size."""
+    starts, size = np.zeros(len(bounds), np.int64), np.uint32(bounds[1])
     for i in range(len(indptr) - 1):
         for e in range(indptr[i], min(indptr[i + 1], indptr[i] + k)):
-            at[count], source[count] = e, i
-            count += (low <= indices[e]) & (indices[e] < high)
-    return at[:count], source[:count]
+            starts[np.uint32(indices[e]) // size + 1] += 1
+    for i in range(1, len(starts)):
+        starts[i] += starts[i - 1]
+    at, source, ends = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int32), starts.copy()
+    for i in range(len(indptr) - 1):
+        for e in range(indptr[i], min(indptr[i + 1], indptr[i] + k)):
+            block = np.uint32(indices[e]) // size
+            at[ends[block]], source[ends[block]] = e, i
+            ends[block] += 1
+    return at, source, starts
+
+
+def undirected_rows(edges: Edges, inward: np.ndarray, start: int, k: int | None = None) -> Edges:
+    """For a block of points: themselves, their neighbours and those whose neighbour they are.
+
+    `inward` has the `reversed_edges` that enter it, by ascending source. Rows are in column order.
+    """
+    columns = (inward[name].copy() for name in ("target", "source", "distance"))
+    return Edges(*_undirected(*edges, *columns, start, k or NOBODY))
+
+
+@kernel
+def _undirected(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
+    targets: np.ndarray,
+    sources: np.ndarray,
+    lengths: np.ndarray,
+    start: int,
+    k: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n = len(indptr) - 1
+    starts = np.zeros(n + 1, np.int64)
+    for target in targets:
+        starts[target - start + 1] += 1
+    for i in range(n):
+        starts[i + 1] += starts[i] + min(indptr[i + 1] - indptr[i], k) + 1
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], distances.dtype)
+    ends, count = starts.copy(), 0
+    for e in range(len(targets)):
+        i = targets[e] - start
+        columns[ends[i]], values[ends[i]] = sources[e], lengths[e]
+        ends[i] += 1
+    for i in range(n):  # move each row up against the last, and insert its own edges
+        first = count
+        for e in range(starts[i], ends[i]):
+            columns[count], values[count] = columns[e], values[e]
+            count += 1
+        starts[i] = first
+        for e in range(indptr[i] - 1, min(indptr[i + 1], indptr[i] + k)):
+            j = indices[e] if e >= indptr[i] else np.int32(start + i)
+            below = equal = 0
+            for other in range(first, count):
+                below += columns[other] < j
+                equal += columns[other] == j
+            if not equal:
+                for other in range(count, first + below, -1):
+                    columns[other], values[other] = columns[other - 1], values[other - 1]
+                columns[first + below] = j
+                values[first + below] = distances[e] if e >= indptr[i] else 0
+                count += 1
+    starts[n] = count
+    return starts, columns[:count], values[:count]
+
+
+def compact(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, for point numbers, without a sort."""
+    low = numbers.min()
+    numbers = numbers - low
+    present = np.zeros(numbers.max() + 1, bool)
+    present[numbers] = True
+    used, place = np.flatnonzero(present), np.empty(len(present), np.int32)
+    place[used] = np.arange(len(used))
+    return used + low, place[numbers]
 
 
 def spanning_links(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

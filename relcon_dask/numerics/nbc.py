@@ -10,16 +10,8 @@ from relcon_dask.numerics.graph import Edges
 from relcon_dask.numerics.jit import kernel
 
 
-def tally(edges: Edges, start: int, counts: np.ndarray, totals: np.ndarray, k: int | None) -> None:
-    """Add a block's share to `totals`: (2, points) rows that list each point, and that it lists.
-
-    With k, only each point's first k edges count.
-    """
-    _tally(edges.indptr, edges.indices, start, counts, totals, k or len(counts))
-
-
 @kernel
-def _tally(
+def tally(
     indptr: np.ndarray,
     indices: np.ndarray,
     start: int,
@@ -27,6 +19,10 @@ def _tally(
     totals: np.ndarray,
     k: int,
 ) -> None:
+    """Add a block's share to `totals`: (2, points) rows that list each point, and that it lists.
+
+    Only each point's first k edges count.
+    """
     for i in range(len(indptr) - 1):
         for j in indices[indptr[i] : min(indptr[i + 1], indptr[i] + k)]:
             totals[0, j] += counts[start + i]

@@ -97,17 +97,11 @@ def rerank(indices: np.ndarray, distances: np.ndarray, k: int) -> Nearest:
     return best.first(k)
 
 
-def add_feature_distances(
-    distances: np.ndarray,
-    indices: np.ndarray,
-    v: np.ndarray,
-    their_v: np.ndarray,
-    first: int,
-    alpha: float,
-) -> None:
-    """Turn D into D̃ for those (n, k) candidates whose features are `their_v`, from `first` on."""
-    v, their_v = np.ascontiguousarray(v), np.ascontiguousarray(their_v)
-    _add_features(distances, indices, v, their_v, first, np.float32(alpha))
+def l1(v: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(n, k) Σ |v_i − v_j| from the first of each line of (n, 1 + k) `rows` to each of the rest."""
+    out = np.empty((len(rows), rows.shape[1] - 1), np.float32)
+    _fill_l1(np.ascontiguousarray(v), rows, out)
+    return out
 
 
 def shared(found: np.ndarray, true: np.ndarray) -> int:
@@ -124,19 +118,10 @@ def _l1(a: np.ndarray, i: int, b: np.ndarray, j: int) -> np.float32:
 
 
 @kernel
-def _add_features(
-    distances: np.ndarray,
-    indices: np.ndarray,
-    v: np.ndarray,
-    their_v: np.ndarray,
-    first: int,
-    alpha: float,
-) -> None:
-    for i in range(len(indices)):
-        for c in range(indices.shape[1]):
-            j = indices[i, c] - first
-            if 0 <= j < len(their_v):
-                distances[i, c] += alpha * _l1(v, i, their_v, j)
+def _fill_l1(v: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        for c in range(out.shape[1]):
+            out[i, c] = _l1(v, rows[i, 0], v, rows[i, c + 1])
 
 
 @inline_kernel

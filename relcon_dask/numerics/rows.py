@@ -11,15 +11,15 @@ Rows: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class Distinct(NamedTuple):
-    """A table's distinct rows, called points."""
+    """A table's distinct rows, called points. The arrays are int32."""
 
     first: np.ndarray  # (points,) the first row that holds each point
     counts: np.ndarray  # (points,) how many rows hold it
     point_of_row: np.ndarray  # (rows,)
 
     def reordered(self, order: np.ndarray) -> "Distinct":
-        rank = np.empty_like(order)
-        rank[order] = np.arange(len(order))
+        rank = np.empty(len(order), np.int32)
+        rank[order] = np.arange(len(order), dtype=np.int32)
         return Distinct(self.first[order], self.counts[order], rank[self.point_of_row])
 
 
@@ -71,19 +71,42 @@ def _add_hashes(
         out[row, 0], out[row, 1] = low, high
 
 
+def digest(hashes: np.ndarray, start: int) -> np.ndarray:
+    """(2,) uint64, of the rows from `start` on in their order. Blocks' digests add up."""
+    places = np.arange(start, start + len(hashes), dtype=np.uint64)[:, None]
+    z = hashes + places * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ z >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+    z ^= z >> np.uint64(29)
+    return np.array([z[:, 0].sum(), z[:, 1].sum()])
+
+
+def find_hashes(hashes: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of `hashes` are among the ascending `keys`, and their places there."""
+    possible, low_bits = np.zeros(2**20, bool), np.uint64(2**20 - 1)
+    possible[(keys & low_bits).view(np.int64)] = True  # rules out most, quicker than a search
+    rows = np.flatnonzero(possible[(hashes & low_bits).view(np.int64)])
+    places = np.minimum(np.searchsorted(keys, hashes[rows]), len(keys) - 1)
+    same = keys[places] == hashes[rows]
+    return rows[same], places[same]
+
+
 def distinct(hashes: np.ndarray) -> Distinct:
     """The distinct rows, in the order of their hashes: one that no shuffle of rows changes."""
-    order = np.argsort(hashes[:, 0])
-    ranked = hashes[order]
-    new = np.r_[True, ranked[1:, 0] != ranked[:-1, 0]]
-    if (ranked[1:, 1] != ranked[:-1, 1])[~new[1:]].any():  # the first halves collide
-        order = np.lexsort(hashes.T[::-1])
-        new = np.r_[True, (np.diff(hashes[order], axis=0) != 0).any(axis=1)]
-    starts = np.flatnonzero(new)
-    point_of_row = np.empty(len(order), np.int64)
-    point_of_row[order] = np.cumsum(new) - 1
-    counts = np.diff(starts, append=len(order))
+    order = np.argsort(hashes[:, 0]).astype(np.int32)
+    new = _changes(hashes[order, 0])
+    again = np.flatnonzero(~new)
+    if (hashes[order[again], 1] != hashes[order[again - 1], 1]).any():  # the first halves collide
+        order = np.lexsort(hashes.T[::-1]).astype(np.int32)
+        new = _changes(hashes[order, 0]) | _changes(hashes[order, 1])
+    starts = np.flatnonzero(new).astype(np.int32)
+    point_of_row = np.empty(len(order), np.int32)
+    point_of_row[order] = np.cumsum(new, dtype=np.int32) - 1
+    counts = np.diff(starts, append=np.int32(len(order)))
     return Distinct(np.minimum.reduceat(order, starts), counts, point_of_row)
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    return np.r_[True, values[1:] != values[:-1]]
 
 
 def unit_rows(rows: Rows) -> Rows:

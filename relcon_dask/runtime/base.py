@@ -53,7 +53,9 @@ class Runtime(ABC):
 def task_graph(name: str, task: Task, arguments: Sequence[tuple]) -> list[Delayed]:
     token = uuid.uuid4().hex
     call = dask.delayed(task, name=f"{name}-{token}", traverse=False)
-    return [call(*own, dask_key_name=(f"{name}-{token}", i)) for i, own in enumerate(arguments)]
+    # Dask takes equal tasks by their keys as text. Blocks in a row share neighbours in the cache.
+    keys = [(f"{name}-{token}", f"{i:07}") for i in range(len(arguments))]
+    return [call(*own, dask_key_name=key) for key, own in zip(keys, arguments, strict=True)]
 
 
 def even_shares(pieces: int, slots: int) -> list[range]:

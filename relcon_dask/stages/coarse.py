@@ -13,26 +13,21 @@ from relcon_dask.numerics import coarsening, graph
 from relcon_dask.stages.edges import add_matrix, matrix_arrays, read_matrix
 from relcon_dask.stages.eigenpairs import solve
 from relcon_dask.stages.operators import RowBlocks
-from relcon_dask.stages.points import read_cells
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
 SMOOTHING_STEPS = 3
 
 
-@stage("eigenpairs")
+@stage("eigenpairs", revision=2)
 def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: float) -> None:
-    own, x, cells = work.stage, points["x"], read_cells(points)
-    n, blocks = x.shape[0], range(x.pieces)
-    inside, anywhere = map(np.vstack, zip(*work.map(_links, blocks, points, kernel), strict=True))
-    group = coarsening.groups(
-        cells.bounds, graph.components(inside, n), graph.components(anywhere, n)
-    )
-    work.put(own.add_chunked("scratch_group", (n,), (2**20,), "int32"), group)
-
+    own, x, cell_bounds = work.stage, points["x"], points["cell_bounds"].read()
+    n = x.shape[0]
     # A task sums whole cells, so that no sum depends on where the blocks end.
-    starts = np.unique(cells.bounds[np.searchsorted(cells.bounds, x.bounds)])
-    bounds = np.append(group[starts[:-1]], group.max() + 1)
+    starts = np.unique(cell_bounds[np.searchsorted(cell_bounds, x.bounds)])
+    writes = [own.add_long("group", n), own.add_whole("scratch_bounds", "int64")]
+    work.once(_groups, points, kernel, starts, writes=writes)
+    bounds = own["scratch_bounds"].read()
     matrix = add_matrix(own, bounds, "scratch_")
     spans = np.c_[starts[:-1], starts[1:]].tolist()
     work.each(_coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=spans)
@@ -49,9 +44,11 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
         work.each(_smooth, points, kernel, own, before, writes=[after])
 
 
-def _links(block: int, points: Stage, kernel: Stage) -> tuple[np.ndarray, np.ndarray]:
-    rows, start = read_matrix(matrix_arrays(kernel), block), int(points["x"].bounds[block])
-    return coarsening.links(rows, start, points["cell_bounds"].whole())
+def _groups(points: Stage, kernel: Stage, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's group; and the group at each of `starts`, the last of which is the end."""
+    blocks = (read_matrix(matrix_arrays(kernel), block) for block in range(points["x"].pieces))
+    group = coarsening.groups(blocks, points["cell_bounds"].read())
+    return group, np.append(group[starts[:-1]], group.max() + 1)
 
 
 def _coarse_rows(
@@ -64,7 +61,7 @@ def _coarse_rows(
         ]
         for block in range(start // size, (stop - 1) // size + 1)
     ]
-    group, counts = own["scratch_group"].whole(), points["counts"].whole()
+    group, counts = own["group"].whole(), points["counts"].whole()
     rows = coarsening.coarse_rows(sparse.vstack(parts, "csr"), start, counts, group, n_groups)
     return rows.indptr, rows.indices, rows.data
 
@@ -72,7 +69,8 @@ def _coarse_rows(
 def _smooth(block: int, points: Stage, kernel: Stage, own: Stage, before: str) -> np.ndarray:
     """One step of the walk, ψ ← P ψ, for a block of points."""
     walk = coarsening.walk_rows(read_matrix(matrix_arrays(kernel), block), points["counts"].whole())
-    used, walk = coarsening.compact(walk)
+    used, places = graph.compact(walk.indices)
+    walk = sparse.csr_array((walk.data, places, walk.indptr), (walk.shape[0], len(used)))
     if before == "scratch_0":
-        return walk @ own[before].whole()[own["scratch_group"].whole()[used]]
+        return walk @ own[before].whole()[own["group"].whole()[used]]
     return walk @ own[before].take(used)

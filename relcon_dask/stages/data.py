@@ -1,19 +1,29 @@
 """The first stages: what the input is, what the analyst answered, and a sample of the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from relcon_dask.errors import InputError
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.inputs import RowBlock, Table
-from relcon_dask.numerics.rows import Rows, distinct, row_hashes
-from relcon_dask.params import Answers
+from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes
+from relcon_dask.params import ANSWER_KINDS, Answers
 from relcon_dask.stages.work import Context, Work, stage
-from relcon_dask.store import Stage, fingerprint
+from relcon_dask.store import Parts, Stage, fingerprint
+
+
+class Drawn(NamedTuple):
+    """The distinct rows with the lowest hashes, which no shuffle changes; then the named ones."""
+
+    hashes: np.ndarray
+    rows: np.ndarray  # the first that has each
+    counts: np.ndarray
+    n_random: int
 
 
 @dataclass(frozen=True)
@@ -22,14 +32,31 @@ class Scan:
 
     table: Table
     blocks: list[RowBlock]
-    hashes: np.ndarray
+    digests: np.ndarray  # of each block
     fingerprint: str
+    drawn: Drawn
     kept_rows: np.ndarray
+    kept_hashes: np.ndarray
     kept: Rows
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return _bounds(self.blocks)
+
+    @property
+    def n_distinct(self) -> int:
+        """Estimated from how low the lowest hashes are, to within a few percent."""
+        count = self.drawn.n_random
+        share = 1 if count < SAMPLE_ROWS else self.drawn.hashes[count - 1] / 2.0**64
+        return min(int(count / share), self.table.n_rows)
 
     def rereads(self) -> list[tuple[Any, ...]]:
         """For each block, the argument of `unchanged`."""
-        return [(b.data, b.start, self.hashes[b.start : b.stop, 0]) for b in self.blocks]
+        return [(*block, own) for block, own in zip(self.blocks, self.digests, strict=True)]
+
+
+def _bounds(blocks: list[RowBlock]) -> np.ndarray:
+    return np.array([0, *(block.stop for block in blocks)])
 
 
 def scan(context: Context, table: Table, named: np.ndarray, fill: bool) -> Scan:
@@ -41,20 +68,41 @@ def scan(context: Context, table: Table, named: np.ndarray, fill: bool) -> Scan:
     own = np.split(named, np.searchsorted(named, [block.stop for block in blocks[:-1]]))
     with context.runtime.span("data"):
         context.progress.start("data")
-        arguments = [(b.data, b.start, rows, share) for b, rows in zip(blocks, own, strict=True)]
-        hashes, rows, values = zip(*context.map("data", _scan_block, arguments), strict=True)
-    every = np.concatenate(hashes)
-    name = fingerprint(every, table.n_columns, table.is_sparse)
-    return Scan(table, blocks, every, name, np.concatenate(rows), _stack(values))
+        # No stage can have its name before the input has one, so the hashes wait in this group.
+        scratch = context.store.begin("scan", fingerprint(), {}, context.real)
+        every = scratch.add_parts("scratch_hashes", _bounds(blocks), "uint64")
+        arguments = [(b.data, i, every, own[i], share) for i, b in enumerate(blocks)]
+        digests, *kept, values = zip(*context.map("data", _scan_block, arguments), strict=True)
+        rows, hashes = map(np.concatenate, kept)
+        [drawn] = context.map("data", _draw, [(every, hashes[np.searchsorted(rows, named)])])
+        context.store.backend.remove(scratch.path)
+    name = fingerprint(np.sum(digests, axis=0), table.n_rows, table.n_columns, table.is_sparse)
+    return Scan(table, blocks, np.array(digests), name, drawn, rows, hashes, _stack(values))
 
 
 def _scan_block(
-    block: Rows, start: int, named: np.ndarray, share: float
-) -> tuple[np.ndarray, np.ndarray, Rows]:
-    hashes = row_hashes(block)
-    low = np.flatnonzero(hashes[:, 0] / 2.0**64 <= share)
-    kept = np.union1d(low[np.unique(hashes[low, 0], return_index=True)[1]], named - start)
-    return hashes, kept + start, block[kept]
+    block: Rows, piece: int, every: Parts, named: np.ndarray, share: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Rows]:
+    both, start = row_hashes(block), int(every.bounds[piece])
+    every.write_piece(piece, hashes := both[:, 0])
+    low = np.flatnonzero(hashes / 2.0**64 <= share)
+    kept = np.union1d(low[np.unique(hashes[low], return_index=True)[1]], named - start)
+    return digest(both, start), kept + start, hashes[kept], block[kept]
+
+
+def _draw(every: Parts, named: np.ndarray) -> Drawn:
+    """`named` are hashes too."""
+    lowest = np.empty(0, np.uint64)
+    for hashes in map(every.read_block, range(every.pieces)):
+        hashes = hashes[hashes < lowest[-1]] if len(lowest) == SAMPLE_ROWS else hashes
+        lowest = np.union1d(lowest, hashes)[:SAMPLE_ROWS]
+    keys = np.union1d(lowest, named)
+    first, counts = np.full(len(keys), every.bounds[-1]), np.zeros(len(keys), np.int64)
+    for block in range(every.pieces):
+        rows, places = find_hashes(every.read_block(block), keys)
+        np.minimum.at(first, places, rows + every.bounds[block])
+        np.add.at(counts, places, 1)
+    return Drawn(keys, first, counts, len(lowest))
 
 
 def _stack(parts: Sequence[Rows]) -> Rows:
@@ -62,15 +110,16 @@ def _stack(parts: Sequence[Rows]) -> Rows:
     return np.concatenate(parts) if dense else sparse.vstack(parts, format="csr")
 
 
-def unchanged(reread: tuple[Any, ...], rows: Any = slice(None)) -> Rows:
-    """A block of the input, or some rows of it, checked against the first pass."""
-    block, start, hashes = reread
-    if block.shape[0] != len(hashes) or (row_hashes(block[rows])[:, 0] != hashes[rows]).any():
+def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:
+    """A block of the input, checked against the first pass, and each row's hash."""
+    start, stop, block, before = reread
+    hashes = row_hashes(block)
+    if len(hashes) != stop - start or (digest(hashes, start) != before).any():
         raise InputError(
-            f"Rows {start} to {start + len(hashes) - 1} of the input changed during the run."
+            f"Rows {start} to {stop - 1} of the input changed during the run."
             " Run again once it is no longer being written."
         )
-    return block[rows]
+    return block, hashes[:, 0]
 
 
 @stage("data")
@@ -87,21 +136,18 @@ def record_answers(work: Work, answers: Answers, origins: str) -> None:
 
 @stage("sample", revision=2)
 def draw_sample(work: Work, source: Scan, named: np.ndarray) -> None:
-    """The distinct rows with the lowest hashes, which no shuffle changes, and the `named` rows."""
-    first, counts, point_of_row = distinct(source.hashes)
-    n_random = min(SAMPLE_ROWS, len(first))
-    points = np.union1d(np.arange(n_random), point_of_row[named])
-    rows = first[points]
-    place = np.full(len(first), -1)
-    place[point_of_row[source.kept_rows]] = np.arange(len(source.kept_rows))
+    """`Scan.drawn`, with its cells."""
+    hashes, rows, counts, n_random = source.drawn
+    place, (kept, drawn) = np.full(len(rows), -1), find_hashes(source.kept_hashes, hashes)
+    place[drawn] = kept
     # With many repeated rows, the scan has kept too few.
-    values = source.kept[place[points]] if place[points].min() >= 0 else _reread(work, source, rows)
+    values = source.kept[place] if place.min() >= 0 else _reread(work, source, rows)
     if isinstance(values, np.ndarray):
         work.keep(values=values)
     else:
         work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
-    answered = np.searchsorted(points, point_of_row[named])
-    work.keep(rows=rows, n_random=n_random, counts=counts[points], answered=answered, named=named)
+    answered = np.searchsorted(hashes, source.kept_hashes[np.searchsorted(source.kept_rows, named)])
+    work.keep(rows=rows, n_random=n_random, counts=counts, answered=answered, named=named)
 
 
 def _reread(work: Work, source: Scan, rows: np.ndarray) -> Rows:
@@ -116,7 +162,7 @@ def _reread(work: Work, source: Scan, rows: np.ndarray) -> Rows:
 
 
 def _pick(item: tuple[Any, np.ndarray]) -> Rows:
-    return unchanged(*item)
+    return unchanged(item[0])[0][item[1]]
 
 
 def sample_values(sample: Stage, n_columns: int) -> Rows:
@@ -132,7 +178,11 @@ def sample_values(sample: Stage, n_columns: int) -> Rows:
 def in_sample(sample: Stage, answers: Answers) -> Answers:
     """The answers that are all about sampled rows, with each row called by its place there."""
     named = sample["named"].read() if "named" in sample else answers.rows()
-    place = np.full(max(answers.rows().max(initial=0), named.max(initial=0)) + 1, -1)
-    place[named] = sample["answered"].read()
-    answers = answers.renumbered(place)
+    place = np.append(sample["answered"].read(), -1)
+    index = pd.Index(named)
+    renumbered: dict[str, Any] = {
+        kind: place[index.get_indexer(rows.ravel())].reshape(rows.shape)
+        for kind, rows in zip(ANSWER_KINDS, answers.parts(), strict=True)
+    }
+    answers = replace(answers, **renumbered)
     return answers.only(np.concatenate([(part >= 0).all(axis=1) for part in answers.parts()]))

@@ -19,6 +19,12 @@ def read_edges(stage: Stage, block: int, keep: bool = True) -> Edges:
     return Edges(*(array.block(block) if keep else array.read_block(block) for array in arrays))
 
 
+def read_lists(stage: Stage, block: int) -> np.ndarray:
+    """(n, k) neighbours without their distances, when each point has k."""
+    start, stop = edge_bounds(stage)[block : block + 2]
+    return stage["indices"].read_block(block).reshape(stop - start, -1)
+
+
 def edge_bounds(stage: Stage) -> np.ndarray:
     return stage["indptr"].bounds
 

@@ -11,7 +11,7 @@ from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage, cache
 
 
-@stage("nearest")
+@stage("nearest", revision=2)
 def nearest(work: Work, space: Space, k: int) -> None:
     """Each point's k nearest distinct points under D."""
     work.each(_nearest, space, k, writes=add_nearest(work.stage, space.points))
@@ -21,12 +21,11 @@ def add_nearest(own: Stage, points: Stage) -> list:
     """The arrays of a `nearest` stage, in the order that `describe_nearest` gives them."""
     x = points["x"]
     scales = own.add_chunked("scales", x.shape[:1], x.chunks[:1])
-    return [*add_edges(own, x.bounds), scales, own.add_parts("targets", x.bounds)]
+    return [*add_edges(own, x.bounds), scales]
 
 
-def describe_nearest(edges: Edges, bounds: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
-    targets = np.flatnonzero(np.bincount(edges.indices // bounds[1]))
-    return *edges, local_scales(edges, k), targets
+def describe_nearest(edges: Edges, k: int) -> tuple[np.ndarray, ...]:
+    return *edges, local_scales(edges, k)
 
 
 def _nearest(block: int, space: Space, k: int) -> tuple[np.ndarray, ...]:
@@ -36,9 +35,7 @@ def _nearest(block: int, space: Space, k: int) -> tuple[np.ndarray, ...]:
         return neighborhoods.prepare(int(space.bounds[i]), points, ones, none)
 
     blocks = map(load, _own_first(block, space))
-    return describe_nearest(
-        neighborhoods.neighborhoods(load(block), blocks, k, 0.0), space.bounds, k
-    )
+    return describe_nearest(neighborhoods.neighborhoods(load(block), blocks, k, 0.0), k)
 
 
 @stage("neighbors")

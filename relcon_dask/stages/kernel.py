@@ -3,6 +3,7 @@
 import numpy as np
 
 from relcon_dask.numerics import distances, graph, kernels
+from relcon_dask.stages import shuffle
 from relcon_dask.stages.edges import add_matrix, edge_bounds, read_edges
 from relcon_dask.stages.space import Space
 from relcon_dask.stages.work import Work, stage
@@ -44,23 +45,28 @@ def sparse(
 ) -> None:
     """The diagonal, and each pair in which either point lists the other: among its first k."""
     width = _width(work, points, function, bandwidth, nearest)
-    bounds, targets = edge_bounds(nearest), nearest["targets"]
-    senders: list[list[int]] = [[block] for block in range(targets.pieces)]
-    for block in range(targets.pieces):
-        for target in set(targets.read_piece(block)) - {block}:
-            senders[target].append(block)
+    bounds = edge_bounds(nearest)
+    blocks = range(len(bounds) - 1)
+    inboxes = shuffle.send(work, "inward", _outward, blocks, len(blocks), nearest, k)
     writes = add_matrix(work.stage, bounds)
-    work.each(_rows, nearest, function, width, k, writes=writes, own=senders)
+    work.each(_rows, nearest, function, width, k, writes=writes, own=list(enumerate(inboxes)))
+
+
+def _outward(block: int, nearest: Stage, k: int | None) -> shuffle.Outbox:
+    bounds = edge_bounds(nearest)
+    return graph.reversed_edges(read_edges(nearest, block, False), int(bounds[block]), bounds, k)
 
 
 def _rows(
-    senders: list[int], nearest: Stage, function: str, width: float | Stage, k: int | None
+    item: tuple[int, shuffle.Inbox],
+    nearest: Stage,
+    function: str,
+    width: float | Stage,
+    k: int | None,
 ) -> tuple[np.ndarray, ...]:
-    """`senders` are the block itself, then those with an edge into it."""
-    bounds = edge_bounds(nearest)
-    start, stop, n = int(bounds[senders[0]]), int(bounds[senders[0] + 1]), int(bounds[-1])
-    lists = ((int(bounds[block]), read_edges(nearest, block)) for block in senders)
-    pairs = graph.undirected_rows(lists, start, stop, k)
+    (block, inbox), bounds = item, edge_bounds(nearest)
+    start, n, own = int(bounds[block]), int(bounds[-1]), read_edges(nearest, block, keep=False)
+    pairs = graph.undirected_rows(own, inbox.read(graph.edge_type(own.distances.dtype)), start, k)
     widths = width["scales"].whole() if isinstance(width, Stage) else np.broadcast_to(width, n)
     rows = kernels.sparse_rows(function, pairs, start, widths, n)
     return rows.indptr, rows.indices, rows.data

@@ -1,6 +1,7 @@
 """Guided: the last pass, which gives each row, fitted or new, its segment and its strength."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +11,15 @@ from relcon_dask.guided.metric import Metric, completed, completions, points_of
 from relcon_dask.guided.outliers import isolation
 from relcon_dask.guided.sample import VOTERS
 from relcon_dask.numerics.nearest import Nearest
-from relcon_dask.numerics.rows import Rows
+from relcon_dask.numerics.rows import Rows, find_hashes
 from relcon_dask.params import Answers, Manner
+from relcon_dask.stages import shuffle
 from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.lookup import Lookup, in_range, stored_cells
 from relcon_dask.stages.model import Geometry, read_model
 from relcon_dask.stages.records import read_record
 from relcon_dask.stages.work import Work, stage
-from relcon_dask.store import Stage
+from relcon_dask.store import Parts, Stage
 
 DONORS = 5  # a row with blanks is judged as each of so many donors would complete it
 _CELLS = 2**20  # of chances at a time
@@ -35,8 +37,8 @@ class Labeller:
     model: Stage
     lookup: Lookup
 
-    def __call__(self, rows: Rows, points: np.ndarray | None = None) -> Assignment:
-        """`points` are those of rows that were fitted, whose neighbours are then known."""
+    def __call__(self, rows: Rows, located: np.ndarray | None = None) -> Assignment:
+        """Rows that were fitted come with their lines of `Geometry.located`."""
         geometry, model, parts = self.geometry, read_model(self.model), []
         metric, group = read_record(geometry.metric, Metric), self.model["group"].whole()
         calibration, reach = read_record(self.model, Calibration), self.model["reach"].whole()
@@ -54,11 +56,10 @@ class Labeller:
         for start in range(0, rows.shape[0], step):
             cells = geometry.cells(rows[start : start + step])
             values = completed(metric, cells)
-            if points is None:
+            if located is None:
                 x, nearest = placed(values)
             else:
-                own = points[start : start + step]
-                x, nearest = geometry.points["x"].take(own), geometry.around(own)
+                x, nearest = geometry.unpacked(located[start : start + step])
             segments, chance = chances(values, x, nearest)
             if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
                 guesses = [
@@ -95,24 +96,38 @@ def label_rows(
     outliers: bool,
 ) -> None:
     """`answers` name rows of the table."""
-    bounds = np.array([0, *(block.stop for block in scan.blocks)])
-    writes = [
-        work.stage.add_parts(f"scratch_{name}", bounds, dtype)
-        for name, dtype in zip(Assignment._fields, ("int32", "float32", "bool"), strict=True)
+    own, points = work.stage, geometry.points
+    wanted = partial(_points_of_rows, points, scan.bounds)
+    located = shuffle.gather(work, wanted, scan.bounds, geometry.located, points["x"].bounds)
+    dtypes = "int32", "float32", "bool", "uint64"
+    found = [
+        own.add_parts(f"scratch_{name}", scan.bounds, dtype)
+        for name, dtype in zip((*Assignment._fields, "hash"), dtypes, strict=True)
     ]
-    work.each(_label_block, labeller(geometry, model, exact), writes=writes, own=scan.rereads())
-    found = Assignment(*(array.read() for array in writes))
-    _settle(found, scan.hashes[:, 0], sampled, model, answers)
+    items = list(zip(scan.rereads(), located, strict=True))
+    work.each(_label_block, labeller(geometry, model, exact), writes=found, own=items)
+    work.drop_caches()
+    vectors = [own.add_long(name, scan.table.n_rows) for name in ("cluster", "strength", "hash")]
+    writes = [own.add_whole("numbers"), *vectors]
+    work.once(_finish, found, sampled, model, answers, outliers, writes=writes)
+
+
+def _points_of_rows(points: Stage, bounds: np.ndarray, block: int) -> np.ndarray:
+    return points["point_of_row"].take(np.arange(*bounds[block : block + 2]))
+
+
+def _label_block(item: tuple[Any, shuffle.Delivery], label: Labeller) -> tuple[np.ndarray, ...]:
+    rows, hashes = unchanged(item[0])
+    return *label(rows, item[1].read(np.int32)), hashes
+
+
+def _finish(
+    parts: list[Parts], sampled: Stage, model: Stage, answers: Answers, outliers: bool
+) -> tuple[np.ndarray, ...]:
+    found, hashes = Assignment(*(array.read() for array in parts[:-1])), parts[-1].read()
+    _settle(found, hashes, sampled, model, answers)
     numbers = numbers_by_size(found.segments, model.number("count"))
-    work.keep(numbers=numbers)
-    work.put_long("cluster", final_labels(found, numbers, outliers))
-    work.put_long("strength", found.strengths)
-    work.put_long("hash", scan.hashes[:, 0])
-
-
-def _label_block(reread: tuple[Any, ...], label: Labeller) -> Assignment:
-    rows, start = unchanged(reread), reread[1]
-    return label(rows, label.geometry.points["point_of_row"].take(start + np.arange(rows.shape[0])))
+    return numbers, final_labels(found, numbers, outliers), found.strengths, hashes
 
 
 def _settle(
@@ -136,10 +151,9 @@ def _settle(
     if len(keys):
         segments = np.r_[segments[firm][::-1], posterior.argmax(axis=1)][first]
         chances = np.r_[np.ones(firm.sum()), posterior.max(axis=1)][first]
-        at = np.minimum(np.searchsorted(keys, hashes), len(keys) - 1)
-        named = keys[at] == hashes
-        found.segments[named] = segments[at[named]]
-        strengths = read_record(model, Calibration).strengths(chances)[at[named]]
+        named, at = find_hashes(hashes, keys)
+        found.segments[named] = segments[at]
+        strengths = read_record(model, Calibration).strengths(chances)[at]
         found.strengths[named] = np.where(found.outliers[named], found.strengths[named], strengths)
 
 

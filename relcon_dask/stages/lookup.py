@@ -67,7 +67,7 @@ def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:
     tree = cells.grow_tree(in_range(sample, centre, unit), n_cells)
     shares = runtime.sweep("predict-cells", _assign, x.pieces, points, tree, centre, unit)
     cell, distance = map(np.concatenate, zip(*(p for share in shares for p in share), strict=True))
-    found, order = cells.sort_into_cells(tree, cell, distance)
+    found, order = cells.sort_into_cells(tree.centres, cell, distance)
     bounds = np.r_[np.arange(0, n, max(1, _SORTED_BLOCK_CELLS // width)), n]
     return Lookup(points, found, bounds, 0, order, centre, unit)
 

@@ -1,6 +1,8 @@
 """Guided: the model of the answers. Workers sum up the fragments; the driver fits the sample."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +18,11 @@ from relcon_dask.numerics.nearest import Nearest
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.params import Answers, Manner
 from relcon_dask.stages.data import sample_values
-from relcon_dask.stages.edges import edge_bounds, read_edges
+from relcon_dask.stages.edges import read_edges
 from relcon_dask.stages.records import keep_record, read_record
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
+from relcon_dask.store.arrays import take_rows
 
 _KINDS: dict[str, type[experts.Expert]] = {
     kind.__name__: kind
@@ -41,21 +44,19 @@ class Geometry:
         rows = unit_rows(rows) if self.metric.number("cosine") else rows
         return dense_columns(rows, self.metric["columns"].whole())
 
-    def around(self, points: np.ndarray) -> Nearest:
-        """Each of these fitted points, and then its nearest under D̃."""
-        bounds, order = edge_bounds(self.neighbors), np.argsort(points, kind="stable")
-        parts = []
-        for block, own in enumerate(
-            np.split(points[order], np.searchsorted(points[order], bounds[1:-1]))
-        ):
-            if len(own):
-                near, apart = (
-                    x[own - bounds[block], : VOTERS - 1]
-                    for x in read_edges(self.neighbors, block).table()
-                )
-                parts.append((np.c_[own, near], np.pad(apart, [(0, 0), (1, 0)])))
-        back = np.argsort(order)
-        return Nearest(*(np.vstack(each)[back] for each in zip(*parts, strict=True)))
+    def located(self, block: int) -> np.ndarray:
+        """A line of 32-bit cells for each point of a block, which `unpacked` takes apart."""
+        near, apart = (a[:, : VOTERS - 1] for a in read_edges(self.neighbors, block, False).table())
+        x = self.points["x"]
+        own = np.arange(*x.bounds[block : block + 2], dtype=np.int32)[:, None]
+        floats = x.read_block(block), np.zeros(own.shape, np.float32), apart
+        return np.hstack([*(part.view(np.int32) for part in floats), own, near])
+
+    def unpacked(self, lines: np.ndarray) -> tuple[np.ndarray, Nearest]:
+        """The points; and for each, itself and then its nearest under D̃."""
+        x, rest = np.hsplit(lines, [self.points["x"].shape[1]])
+        apart, near = (part.copy() for part in np.hsplit(rest, 2))
+        return x.copy().view(np.float32), Nearest(near, apart.view(np.float32))
 
     def view(self, values: np.ndarray, x: np.ndarray, nearest: Nearest, group: np.ndarray) -> View:
         """`values` are `cells` with no blanks, and `group` has each fragment's."""
@@ -74,14 +75,10 @@ def fit_model(
     n_clusters: int | None,
 ) -> None:
     """`answers` name the sampled rows."""
-    points, metric = geometry.points, read_record(geometry.metric, Metric)
-    summary = fragments.total(work.map(_summarise, range(points["x"].pieces), geometry))
-    groups, group, early, trees = tree.groups_and_trees(summary, n_clusters)
-    point = points["point_of_row"].take(sampled["rows"].read(), keep=False)
-    values = completed(metric, geometry.cells(sample_values(sampled, len(metric.weights))))
-    nearest = geometry.around(point)
-    view = geometry.view(values, points["x"].take(point, keep=False), nearest, group)
-    own_group = group[geometry.fragments["fragment"].whole()[point]]
+    metric, blocks = read_record(geometry.metric, Metric), geometry.points["x"].pieces
+    grouped = partial(_grouped, n_clusters)
+    groups, group, early, trees = work.reduce(partial(_summarise, geometry), blocks, grouped)
+    [(view, nearest, own_group)] = work.map(_viewed, [sampled], geometry, group)
     sample = Sample(view, shares_of_table(sampled["counts"].read()), own_group, groups)
 
     evidence = Evidence.of(answers)
@@ -97,8 +94,24 @@ def fit_model(
     work.keep(merges=np.vstack([early, first[_merges_within_segments(sample, fitted)]]))
 
 
-def _summarise(block: int, geometry: Geometry) -> fragments.Summary:
-    x, (near, apart) = geometry.points["x"], read_edges(geometry.neighbors, block).table()
+def _grouped(n_clusters: int | None, parts: list[fragments.Summary]) -> tuple[Any, ...]:
+    return tree.groups_and_trees(fragments.total(parts), n_clusters)
+
+
+def _viewed(
+    sampled: Stage, geometry: Geometry, group: np.ndarray
+) -> tuple[View, Nearest, np.ndarray]:
+    """The sampled rows as the experts see them, their neighbours, and their own groups."""
+    points, metric = geometry.points, read_record(geometry.metric, Metric)
+    point = points["point_of_row"].take(sampled["rows"].read(), keep=False)
+    x, nearest = geometry.unpacked(take_rows(point, points["x"].bounds, geometry.located))
+    values = completed(metric, geometry.cells(sample_values(sampled, len(metric.weights))))
+    own_group = group[geometry.fragments["fragment"].whole()[point]]
+    return geometry.view(values, x, nearest, group), nearest, own_group
+
+
+def _summarise(geometry: Geometry, block: int) -> fragments.Summary:
+    x, (near, apart) = geometry.points["x"], read_edges(geometry.neighbors, block, False).table()
     vectors = (geometry.fragments[name].whole() for name in ("scale", "mass", "fragment"))
     return fragments.summarise(x.read_block(block), near, apart, int(x.bounds[block]), *vectors)
 

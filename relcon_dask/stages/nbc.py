@@ -11,20 +11,17 @@ from relcon_dask.store import Stage
 @stage("density")
 def density(work: Work, points: Stage, neighbors: Stage, k: int | None) -> None:
     """With no k the lists are kNB, over rows. With k, over distinct points and their first k."""
-    shares = work.sweep(_tally, neighbors["indptr"].pieces, points, neighbors, k, step="nbc")
-    work.put_long("ndf", nbc.density_factor(np.sum(shares, axis=0), _counts(points, k)))
+    ndf = work.stage.add_long("ndf", points["x"].shape[0])
+    work.once(_density, points, neighbors, k, writes=[ndf])
 
 
-def _counts(points: Stage, k: int | None) -> np.ndarray:
-    return np.ones(points["x"].shape[0], np.int64) if k else points["counts"].read()
-
-
-def _tally(blocks: range, points: Stage, neighbors: Stage, k: int | None) -> np.ndarray:
-    counts, bounds = _counts(points, k), edge_bounds(neighbors)
-    totals = np.zeros((2, len(counts)), np.int64)
-    for block in blocks:
-        nbc.tally(read_edges(neighbors, block, keep=False), int(bounds[block]), counts, totals, k)
-    return totals
+def _density(points: Stage, neighbors: Stage, k: int | None) -> np.ndarray:
+    counts = np.ones(points["x"].shape[0], np.int32) if k else points["counts"].read()
+    totals, bounds = np.zeros((2, len(counts)), counts.dtype), edge_bounds(neighbors)
+    for block, start in enumerate(bounds[:-1].tolist()):
+        lists = (neighbors[name].read_block(block) for name in ("indptr", "indices"))
+        nbc.tally(*lists, start, counts, totals, k or len(counts))
+    return nbc.density_factor(totals, counts)
 
 
 @stage("labels")

@@ -8,18 +8,23 @@ import numpy as np
 from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
+from relcon_dask.stages import shuffle
 from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.metric import Transform, transform
 from relcon_dask.stages.work import Work, stage
-from relcon_dask.store import Chunked, Parts, Stage
+from relcon_dask.store import Array, Chunked, Parts, Stage
+
+_CELLS = "centres", "radii", "cell_bounds"
 
 
 @stage("points")
 def in_row_order(work: Work, source: Scan, metric: str, block_rows: int) -> None:
     """The published NBC numbers its clusters by row order, so the points keep it."""
-    mapped, points = _map_rows(work, source, partial(plain_points, metric=metric))
-    points = points.reordered(np.argsort(points.first))
-    _collect(work, mapped, points, source.table.n_columns, block_rows)
+    mapped, own = _map_rows(work, source, partial(plain_points, metric=metric)), work.stage
+    work.once(_distinct, own, writes=_add_distinct(own))
+    x, vectors = _add_points(own, block_rows)
+    work.once(_by_first_row, own, writes=vectors)
+    work.each(_take, mapped, own["first_row"], writes=[x])
 
 
 def plain_points(rows: Rows, metric: str) -> np.ndarray:
@@ -33,52 +38,84 @@ def plain_points(rows: Rows, metric: str) -> np.ndarray:
 @stage("points")
 def in_cell_order(work: Work, source: Scan, metric: Stage, block_rows: int) -> None:
     """Points sorted into compact cells, in an order that depends on their values alone."""
-    mapped, points = _map_rows(work, source, transform(metric))
-    n_cells = cells.cell_count(len(points.first))
-    training = points.first[: cells.TRAINING_POINTS * n_cells]
-    [tree] = work.map(_grow_tree, [training], mapped, n_cells)
-    assigned = work.map(_assign, range(mapped.pieces), mapped, tree)
-    cell, distance = (
-        np.concatenate(arrays)[points.first] for arrays in zip(*assigned, strict=True)
-    )
-    found, order = cells.sort_into_cells(tree, cell, distance)
-    work.keep(centres=found.centres, radii=found.radii, cell_bounds=found.bounds)
-    _collect(work, mapped, points.reordered(order), tree.centres.shape[1], block_rows)
+    mapped, own = _map_rows(work, source, transform(metric)), work.stage
+    work.once(_distinct, own, writes=_add_distinct(own))
+    tree = [
+        own.add_whole(f"scratch_{name}", dtype)
+        for name, dtype in zip(cells.CellTree._fields, (None, "int64", None), strict=True)
+    ]
+    work.once(_grow_tree, own, writes=tree)
+    places = [
+        own.add_parts("scratch_cell", mapped.bounds, "int32"),
+        own.add_parts("scratch_distance", mapped.bounds),
+    ]
+    work.each(_assign, mapped, tree, writes=places)
+    x, vectors = _add_points(own, block_rows)
+    work.once(_by_cell, own, writes=[*vectors, *map(own.add_whole, _CELLS)])
+    first = own["first_row"].read_block
+    deliveries = shuffle.gather(work, first, x.bounds, mapped.read_block, mapped.bounds)
+    work.each(shuffle.Delivery.read, x.dtype, writes=[x], own=deliveries)
 
 
 def read_cells(points: Stage) -> cells.Cells:
-    return cells.Cells(*(points[name].whole() for name in ("centres", "radii", "cell_bounds")))
+    return cells.Cells(*(points[name].whole() for name in _CELLS))
 
 
-def _map_rows(work: Work, source: Scan, transform: Transform) -> tuple[Parts, Distinct]:
-    bounds = np.array([0, *(block.stop for block in source.blocks)])
-    mapped = work.stage.add_parts("scratch_rows", bounds)
-    hashes = work.stage.add_parts("scratch_hashes", bounds, "uint64")
+def _map_rows(work: Work, source: Scan, transform: Transform) -> Parts:
+    mapped = work.stage.add_parts("scratch_rows", source.bounds)
+    hashes = work.stage.add_parts("scratch_hashes", source.bounds, "uint64")
     work.each(_map_block, transform, writes=[mapped, hashes], own=source.rereads())
-    return mapped, distinct(hashes.read())
+    return mapped
 
 
 def _map_block(reread: tuple[Any, ...], transform: Transform) -> tuple[np.ndarray, np.ndarray]:
-    x = transform(unchanged(reread))
+    x = transform(unchanged(reread)[0])
     return x, row_hashes(x)
 
 
-def _grow_tree(rows: np.ndarray, mapped: Parts, n_cells: int) -> cells.CellTree:
-    return cells.grow_tree(mapped.take(rows), n_cells)
+def _add_distinct(own: Stage) -> list[Array]:
+    return [own.add_whole(f"scratch_{name}", "int32") for name in (*Distinct._fields, "shape")]
 
 
-def _assign(block: int, mapped: Parts, tree: cells.CellTree) -> tuple[np.ndarray, np.ndarray]:
-    return cells.assign(tree, mapped.block(block))
+def _distinct(own: Stage) -> tuple[Any, ...]:
+    points = distinct(own["scratch_hashes"].read())
+    return *points, (len(points.first), own["scratch_rows"].read_block(0).shape[1])
 
 
-def _collect(work: Work, mapped: Parts, points: Distinct, width: int, block_rows: int) -> None:
-    n, own = len(points.first), work.stage
+def _read_distinct(own: Stage) -> Distinct:
+    return Distinct(*(own[f"scratch_{name}"].read() for name in Distinct._fields))
+
+
+def _add_points(own: Stage, block_rows: int) -> tuple[Chunked, list[Array]]:
+    """The points, and the arrays of a `Distinct`."""
+    (n, width), rows = own["scratch_shape"].read(), own["scratch_rows"].bounds[-1]
     first = own.add_chunked("first_row", (n,), (block_rows,))
-    work.put(first, points.first)
-    work.put_long("counts", points.counts)
-    work.put_long("point_of_row", points.point_of_row)
-    work.each(_gather, mapped, first, writes=[own.add_chunked("x", (n, width), (block_rows,))])
+    vectors = [first, own.add_long("counts", n), own.add_long("point_of_row", rows)]
+    return own.add_chunked("x", (n, width), (block_rows,)), [*vectors]
 
 
-def _gather(block: int, mapped: Parts, first: Chunked) -> np.ndarray:
+def _by_first_row(own: Stage) -> Distinct:
+    points = _read_distinct(own)
+    return points.reordered(np.argsort(points.first))
+
+
+def _take(block: int, mapped: Parts, first: Chunked) -> np.ndarray:
     return mapped.take(first.read_block(block))
+
+
+def _grow_tree(own: Stage) -> cells.CellTree:
+    first = own["scratch_first"].read()
+    n_cells = cells.cell_count(len(first))
+    training = own["scratch_rows"].take(first[: cells.TRAINING_POINTS * n_cells], keep=False)
+    return cells.grow_tree(training, n_cells)
+
+
+def _assign(block: int, mapped: Parts, tree: list[Array]) -> tuple[np.ndarray, np.ndarray]:
+    return cells.assign(cells.CellTree(*(part.whole() for part in tree)), mapped.read_block(block))
+
+
+def _by_cell(own: Stage) -> tuple[np.ndarray, ...]:
+    points = _read_distinct(own)
+    places = (own[name].read()[points.first] for name in ("scratch_cell", "scratch_distance"))
+    found, order = cells.sort_into_cells(own["scratch_centres"].read(), *places)
+    return *points.reordered(order), *found

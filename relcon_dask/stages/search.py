@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relcon_dask.guided.graph import feature_weight
 from relcon_dask.numerics import cells, nearest
-from relcon_dask.numerics.graph import NOBODY, Edges
+from relcon_dask.numerics.graph import NOBODY, Edges, compact
 from relcon_dask.numerics.nearest import Batch, Nearest
 from relcon_dask.stages.edges import add_edges, read_edges
 from relcon_dask.stages.exact import add_nearest, describe_nearest
+from relcon_dask.stages.features import Features
 from relcon_dask.stages.points import read_cells
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
@@ -22,7 +24,7 @@ class Stored:
     """The points, and for D̃ their features, as an index to search."""
 
     points: Stage
-    features: Stage | None = None
+    features: Features | None = None
     alpha: float = 0.0
 
     @property
@@ -30,18 +32,22 @@ class Stored:
         return self.points["x"].bounds
 
     def block(self, block: int) -> Batch:
-        v = None if self.features is None else self.features["v"].block(block)
-        return nearest.batch(self.points["x"].block(block), int(self.bounds[block]), v)
+        own = nearest.batch(self.points["x"].block(block), int(self.bounds[block]))
+        return self._with_features(own)
 
     def take(self, numbers: np.ndarray) -> Batch:
-        v = None if self.features is None else self.features["v"].take(numbers)
-        return nearest.batch(self.points["x"].take(numbers), numbers, v)
+        return self._with_features(nearest.batch(self.points["x"].take(numbers), numbers))
+
+    def _with_features(self, points: Batch) -> Batch:
+        if self.features is None:
+            return points
+        return points._replace(v=self.features.take(points.numbers))
 
     def index(self) -> cells.Index:
         return cells.Index(read_cells(self.points), self.bounds, self.block)
 
 
-@stage("nearest")
+@stage("nearest", revision=2)
 def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> None:
     """Each point's k nearest. A sample says how many cells to search, and another how that did."""
     stored, probes = Stored(points), 1
@@ -70,10 +76,10 @@ def _search(
     block: int, stored: Stored, k: int, scale_rank: int, probes: int, exact: bool
 ) -> tuple[np.ndarray, ...]:
     found = cells.search(stored.index(), stored.block(block), k, probes, exact)
-    return describe_nearest(Edges.from_table(*found), stored.bounds, scale_rank)
+    return describe_nearest(Edges.from_table(*found), scale_rank)
 
 
-@stage("nearest")
+@stage("nearest", revision=2)
 def supplied(work: Work, points: Stage, graph: np.ndarray, scale_rank: int) -> None:
     """`graph` has each row's neighbours as row numbers, padded with -1."""
     stored, own = Stored(points), np.arange(points["x"].shape[0])[:, None]
@@ -100,34 +106,53 @@ def _measure(
     if (short := (found.indices == NOBODY).any(axis=1)).any():
         again = cells.search(stored.index(), own.take(short), k, 4 * _FEW_PROBES, exact=False)
         found.indices[short], found.distances[short] = again
-    return describe_nearest(Edges.from_table(*found), stored.bounds, scale_rank)
+    return describe_nearest(Edges.from_table(*found), scale_rank)
 
 
 @stage("neighbors")
 def under_modified(
-    work: Work, points: Stage, near: Stage, features: Stage, alpha: float, k: int, exact: bool
+    work: Work,
+    points: Stage,
+    near: Stage,
+    features: Features,
+    alpha: float | None,
+    k: int,
+    exact: bool,
 ) -> None:
     """The k nearest under D̃ of each point's nearest under D; with `exact`, of all points."""
-    stored = Stored(points, features, alpha) if alpha and features["v"].shape[1] else Stored(points)
+    if alpha is None:
+        alpha = feature_weight(work.map(_median_scale, [near])[0], features.count)
+    stored = Stored(points, features, alpha) if alpha and features.count else Stored(points)
     work.each(_rerank, stored, near, k, exact, writes=add_edges(work.stage, stored.bounds))
     work.keep(alpha=alpha, recall=_recall(work, stored))
 
 
+def _median_scale(near: Stage) -> float:
+    return float(np.median(near["scales"].read()))
+
+
 def _rerank(block: int, stored: Stored, near: Stage, k: int, exact: bool) -> Edges:
-    indices, plain = read_edges(near, block, keep=False).table()
-    if stored.features is None or not indices.size:
-        return Edges.from_table(indices[:, :k], plain[:, :k])
-    v, distances = stored.features["v"], plain.copy()
-    own = v.block(block)
-    for target in near["targets"].read_piece(block):
-        first = int(stored.bounds[target])
-        theirs = own if target == block else v.block(int(target))
-        nearest.add_feature_distances(distances, indices, own, theirs, first, stored.alpha)
-    found = nearest.rerank(indices, distances, k)
-    if exact:  # any other point has D̃ ≥ D ≥ the last candidate's D
-        unsure = found.distances[:, -1] >= plain[:, -1]
-        cells.make_exact(found, stored.index(), stored.block(block), unsure, stored.alpha)
-    return Edges.from_table(*found)
+    plain = Nearest(*read_edges(near, block, keep=False).table())
+    if stored.features is None or not plain.indices.size:
+        return Edges.from_table(*plain.first(k))
+    numbers = np.arange(*stored.bounds[block : block + 2], dtype=np.int32)
+    return Edges.from_table(*_under_modified(stored, numbers, plain, k, exact))
+
+
+def _under_modified(
+    stored: Stored, numbers: np.ndarray, plain: Nearest, k: int, exact: bool
+) -> Nearest:
+    """`plain` has the nearest under D of the points with these `numbers`."""
+    assert stored.features is not None
+    ends = np.c_[numbers, np.where(plain.indices == NOBODY, numbers[:, None], plain.indices)]
+    used, places = compact(ends)
+    distances = plain.distances + stored.alpha * nearest.l1(stored.features.take(used), places)
+    distances[plain.indices == NOBODY] = np.inf
+    found = nearest.rerank(plain.indices, distances, k)
+    # Any other point has D̃ ≥ D ≥ the last candidate's D.
+    if exact and (unsure := found.distances[:, -1] >= plain.distances[:, -1]).any():
+        cells.make_exact(found, stored.index(), stored.take(numbers), unsure, stored.alpha)
+    return found
 
 
 def _sample(stored: Stored, seed: int) -> np.ndarray:
@@ -151,7 +176,11 @@ def _hits(share: range, sample: np.ndarray, stored: Stored, lists: Stage) -> tup
     found = Nearest(*map(np.vstack, zip(*rows, strict=True)))
     if not found.indices.size:
         return 0, 0
-    true = Nearest(found.indices.copy(), found.distances * np.float32(1.0001))
-    everyone = np.ones(len(numbers), bool)
-    cells.make_exact(true, stored.index(), stored.take(numbers), everyone, stored.alpha)
+    # The true ones lie within the last found one's D̃, so under D too; that spares reading V.
+    k, plain = found.indices.shape[1], Stored(stored.points)
+    width = k if stored.features is None else 8 * k
+    true = Nearest.empty(len(numbers), width, found.distances[:, -1] * np.float32(1.0001))
+    cells.make_exact(true, plain.index(), plain.take(numbers), np.ones(len(numbers), bool))
+    if stored.features is not None:
+        true = _under_modified(stored, numbers, true, k, exact=True)
     return nearest.shared(found.indices, true.indices), true.indices.size

@@ -14,6 +14,7 @@ from relcon_dask.plan import Plan
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import Runtime, Task
 from relcon_dask.runtime.allocator import return_freed_memory
+from relcon_dask.runtime.base import task_graph
 from relcon_dask.store import Array, Stage, Store, cache, fingerprint
 from relcon_dask.store.fingerprint import describe
 from relcon_dask.store.stage import stage_path
@@ -120,7 +121,7 @@ class Work:
 
     def put_long(self, name: str, values: np.ndarray) -> None:
         """Declare and write a vector with an entry for each row or point."""
-        self.put(self.stage.add_chunked(name, values.shape, (2**20,)), values)
+        self.put(self.stage.add_long(name, len(values)), values)
 
     def keep(self, **values: Any) -> None:
         """Declare and write small arrays."""
@@ -133,6 +134,11 @@ class Work:
     def map(self, task: Task, items: Sequence[Any], *arguments: Any) -> list[Any]:
         """task(item, *arguments) for each item, for results that are small enough to gather."""
         return self._map(functools.partial(_call, task, arguments), [(item,) for item in items])
+
+    def reduce(self, task: Task, pieces: int, combine: Task) -> Any:
+        """combine([task(i) for each piece]), on a worker: the driver never sees the parts."""
+        parts = task_graph(self.stage.name, task, [(i,) for i in range(pieces)])
+        return self._map(combine, [(parts,)])[0]
 
     def sweep(self, task: Task, pieces: int, *arguments: Any, step: str = "") -> list[Any]:
         """See `Runtime.sweep`. The dashboard shows `step` after the stage's name."""
@@ -190,6 +196,7 @@ def _call(task: Task, arguments: tuple, item: Any) -> Any:
 def _fill_piece(
     task: Task, writes: Sequence[Array], piece: int, item: Any, gaps: list[bool]
 ) -> None:
+    cache.next_task()
     results = task(item) if len(writes) > 1 else [task(item)]
     for array, values, lacking in zip(writes, results, gaps, strict=True):
         if lacking:

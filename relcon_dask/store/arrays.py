@@ -2,9 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import google_crc32c
 import numpy as np
 
 from relcon_dask.errors import DamageError
@@ -18,6 +20,22 @@ _SHARED = {"row", "point"}
 def block_bounds(n: int, size: int) -> np.ndarray:
     """Where each block of `size` rows starts, and where the last one ends."""
     return np.r_[0:n:size, n]
+
+
+def take_rows(
+    rows: np.ndarray, bounds: np.ndarray, load: Callable[[int], np.ndarray]
+) -> np.ndarray:
+    """The given rows of the blocks that `load` gives. It is called once for each that has any."""
+    order = np.argsort(rows, kind="stable")
+    ends = np.searchsorted(rows[order], bounds)
+    out = None
+    for block in np.flatnonzero(np.diff(ends)) if len(rows) else [0]:
+        values, places = load(int(block)), order[ends[block] : ends[block + 1]]
+        if out is None:
+            out = np.empty((len(rows), *values.shape[1:]), values.dtype)
+        out[places] = values.take(rows[places] - bounds[block], axis=0)
+    assert out is not None
+    return out
 
 
 @dataclass(frozen=True)
@@ -125,17 +143,7 @@ class _InBlocks(Array):
 
     def take(self, rows: np.ndarray, keep: bool = True) -> np.ndarray:
         """The given rows, a block at a time. Without `keep` the cache is left alone."""
-        load = self.block if keep else self.read_block
-        order = np.argsort(rows, kind="stable")
-        ends = np.searchsorted(rows[order], self.bounds)
-        out = None
-        for block in np.flatnonzero(np.diff(ends)) if len(rows) else [0]:
-            values, places = load(int(block)), order[ends[block] : ends[block + 1]]
-            if out is None:
-                out = np.empty((len(rows), *values.shape[1:]), values.dtype)
-            out[places] = values[rows[places] - self.bounds[block]]
-        assert out is not None
-        return out
+        return take_rows(rows, self.bounds, self.block if keep else self.read_block)
 
 
 @dataclass(frozen=True)
@@ -210,3 +218,13 @@ class Parts(_InBlocks):
 
     def read(self) -> np.ndarray:
         return np.concatenate([self.read_piece(piece) for piece in range(self.pieces)])
+
+    def read_ranges(self, ranges: np.ndarray) -> bytes:
+        """Of a vector in parts: for each line (piece, start, stop, CRC-32C), those bytes."""
+        pieces, starts, stops, checksums = ranges.T.tolist()
+        paths = list(map(self._path, pieces))
+        found = self.backend.read_ranges(paths, starts, stops)
+        for path, content, checksum in zip(paths, found, checksums, strict=True):
+            if google_crc32c.value(content) != checksum:
+                raise damage(self.backend.url, path, "a checksum does not match")
+        return b"".join(found)

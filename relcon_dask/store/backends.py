@@ -18,7 +18,7 @@ from zarr.codecs import Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
 
 from relcon_dask.errors import DamageError, StoreError
-from relcon_dask.store.chunks import read_chunk
+from relcon_dask.store.chunks import encode_chunk, read_chunk, read_range
 from relcon_dask.store.schema import MARK
 from relcon_dask.wording import install_hint
 
@@ -56,6 +56,9 @@ class Memory:
 
     def read(self, path: str, where: Any = ...) -> np.ndarray:
         return self._items[path][where]
+
+    def read_ranges(self, paths: list[str], starts: list[int], stops: list[int]) -> list[Any]:
+        return [self._items[p][a:b] for p, a, b in zip(paths, starts, stops, strict=True)]
 
     def remove(self, path: str) -> None:
         for key in [key for key in self._items if f"{key}/".startswith(f"{path}/")]:
@@ -171,16 +174,17 @@ class Folder:
         metadata = {"zarr_format": 3, "node_type": "group", "attributes": {MARK: attributes}}
         self._put(f"{path}/zarr.json".lstrip("/"), json.dumps(metadata, indent=1).encode())
 
-    def _put(self, key: str, content: bytes) -> None:
+    def _put(self, key: str, *content: Any) -> None:
         target = f"{self.url}/{key}"
         with self.explained("write to"):
             if not self.is_local:
-                self.files.pipe_file(target, content)
+                self.files.pipe_file(target, b"".join(content))
                 return
             partial = Path(f"{target}.{uuid.uuid4().hex}.partial")
             partial.parent.mkdir(parents=True, exist_ok=True)
             try:
-                partial.write_bytes(content)
+                with partial.open("wb") as file:
+                    file.writelines(content)
                 partial.replace(target)
             except BaseException:
                 partial.unlink(missing_ok=True)
@@ -204,6 +208,11 @@ class Folder:
 
     def write(self, path: str, where: Any, values: np.ndarray) -> None:
         with self.explained("write to"):
+            if self.is_local:
+                metadata = json.loads(Path(self.url, path, "zarr.json").read_bytes())
+                if chunk := encode_chunk(metadata, where, values):
+                    self._put(f"{path}/{chunk[0]}", *chunk[1:])
+                    return
             array = zarr.open_array(self._zarr, path=path, mode="r+", zarr_format=3)
             array.with_config({"write_empty_chunks": True})[where] = values
 
@@ -222,6 +231,20 @@ class Folder:
                 return np.asarray(zarr.Array.from_dict(place, metadata)[where])
             except (FileNotFoundError, ValueError, TypeError, KeyError, IndexError) as error:
                 raise damage(self.url, path, error) from error
+
+    def read_ranges(self, paths: list[str], starts: list[int], stops: list[int]) -> list[Any]:
+        """Some bytes of each of these one-chunk vectors, unchecked."""
+        names = [f"{self.url}/{path}/c.0" for path in paths]
+        with self.explained("read"):
+            try:
+                if self.is_local:
+                    return list(map(read_range, names, starts, stops))
+                found = self.files.cat_ranges(names, starts, stops, on_error="return")
+                for fault in (each for each in found if isinstance(each, Exception)):
+                    raise fault
+            except FileNotFoundError as error:
+                raise damage(self.url, paths[0].rpartition("/")[0], error) from error
+        return found
 
     def remove(self, path: str) -> None:
         """Delete the array or group at `path`, but only files of the kinds that we write."""

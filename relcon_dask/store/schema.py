@@ -119,7 +119,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     "nearest": {
         **_csr("distances", "D to that neighbour, ascending"),
         "scales": Spec("float64", "point", "σ, for the locally scaled kernel"),
-        "targets": Spec("int64", "block", "the blocks that each block's neighbours lie in"),
+        "targets": Spec("int64", "block", "format 1; no longer read"),
         "probes": Spec("int64", "", "guided: cells searched per point; 0 for an exact search"),
         "recall": _RECALL,
     },
@@ -131,12 +131,14 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     "eigenpairs": {
         "values": Spec("float64", "eigenpair", "λ, falling, after the constant eigenvector's 1"),
         "vectors": Spec("real", "point eigenpair", "ψ"),
+        "group": Spec("int32", "point", "coarse-grained: each point's connected part of a cell"),
         "residual": Spec("float64", "", "the eigensolver's residual norm"),
     },
     "features": {
         "triplets": Spec("int64", "feature abc", "the points behind each feature"),
         "time_weights": Spec("float64", "eigenpair", "the diffusion map is ψ times these"),
-        "v": Spec("real", "point feature", "the v-vectors"),
+        "ends": Spec("real", "end eigenpair", "ψ of those points"),
+        "v": Spec("real", "point feature", "paper: the v-vectors. Guided works them out from ψ."),
     },
     "neighbors": {
         **_csr("distances", "D̃ to that neighbour, ascending"),

@@ -42,7 +42,7 @@ class Stage:
 
     def __getitem__(self, name: str) -> Any:
         layout = self.record["arrays"][name]
-        spec = SCHEMA[self.name].get(name)
+        spec = SCHEMA.get(self.name, {}).get(name)
         dimensions = spec.dimensions.split() if spec else []
         common = self.backend, self.share, f"{self.path}/{name}", layout["dtype"], dimensions
         if "chunks" in layout:
@@ -67,6 +67,10 @@ class Stage:
         sizes = [*chunks, *shape[len(chunks) :]]
         sizes = [max(1, int(min(size, n))) for size, n in zip(sizes, shape, strict=True)]
         return self._add(name, dtype, shape=list(map(int, shape)), chunks=sizes)
+
+    def add_long(self, name: str, length: int, dtype: str | None = None) -> Chunked:
+        """A vector with an entry for each row or point, which one task writes."""
+        return self.add_chunked(name, (length,), (2**20,), dtype)
 
     def add_parts(self, name: str, bounds: np.ndarray, dtype: str | None = None) -> Parts:
         return self._add(name, dtype, bounds=bounds.tolist())

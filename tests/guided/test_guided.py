@@ -62,7 +62,8 @@ def test_recorded_recall_is_the_real_one(large):
 def test_exact_search_is_exact_under_both_distances(large):
     x, _, triplets, _ = large
     model = RelCon(search="exact", alpha=1.0).fit(x, triplets=triplets[:20])
-    points, v = model._run["points"]["x"].read(), model._run["features"]["v"].read()
+    points = model._run["points"]["x"].read()
+    v = model._run.features.take(np.arange(len(points)))
     rows = np.arange(0, len(points), 23)
     plain = cdist(points[rows], points)
     for stage, true in ("nearest", plain), ("neighbors", plain + cdist(v[rows], v, "cityblock")):

@@ -44,7 +44,7 @@ def test_exact_search_through_cells_and_blocks(dims, k):
 def test_sharing_the_cells_around_each_changes_no_result():
     x, new = np.random.default_rng(0).normal(size=(2, 3000, 8)).astype(np.float32)
     tree = cells.grow_tree(x, 100)
-    layout, order = cells.sort_into_cells(tree, *cells.assign(tree, x))
+    layout, order = cells.sort_into_cells(tree.centres, *cells.assign(tree, x))
     index = cells.Index(layout, np.array([0, len(x)]), lambda _: nearest.batch(x[order]))
     shared = index._replace(around=cells.cells_around(layout, 3))
     together = cells.search_outside(shared, new, 5, 3, exact=False)

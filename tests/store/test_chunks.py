@@ -7,13 +7,13 @@ import pytest
 import zarr
 
 from relcon_dask.store.backends import Folder
-from relcon_dask.store.chunks import read_chunk
+from relcon_dask.store.chunks import encode_chunk, read_chunk
 
 
 def stored(folder, values, chunks):
     backend = Folder(folder)
     backend.create("a", values.shape, chunks, str(values.dtype), [])
-    backend.write("a", ..., values)
+    zarr.open_array(folder / "a").with_config({"write_empty_chunks": True})[...] = values
     return json.loads((folder / "a" / "zarr.json").read_text())
 
 
@@ -31,6 +31,15 @@ def test_every_selection_reads_as_in_zarr(tmp_path, dtype):
             assert values.flags.aligned
             taken += 1
     assert taken == 4
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64", "uint8"])
+def test_a_chunk_is_written_as_zarr_writes_it(tmp_path, dtype):
+    values, where = np.arange(35).reshape(7, 5), (slice(3, 6), slice(2, 4))
+    metadata = stored(tmp_path, values.astype(dtype), (3, 2))
+    name, body, checksum = encode_chunk(metadata, where, values[where])
+    assert (tmp_path / "a" / name).read_bytes() == body.tobytes() + checksum
+    assert encode_chunk(metadata, (slice(6, 7), slice(2, 4)), values[6:, 2:4]) is None
 
 
 @pytest.mark.parametrize("shape", [(), (4,), (2, 3, 4)])

@@ -146,7 +146,7 @@ def _edit(path, change):
 
 def test_damaged_metadata_is_found_and_repaired(store, method):
     one(store, "points-*/x/zarr.json").write_text("{")
-    one(store, "features-*/v/zarr.json").unlink()
+    one(store, "features-*/ends/zarr.json").unlink()
     one(store, "kernel-*/zarr.json").write_bytes(b"\xff\x00")
     one(store, "sample-*/zarr.json").write_text("[]")
     one(store, "sample-*/rows/zarr.json").write_text("null")
@@ -238,19 +238,19 @@ def test_a_long_stage_resumes_at_the_block(method, tmp_path, monkeypatch, outcom
     store, write, left = tmp_path / "run.zarr", Folder.write, iter(range(2))
 
     def failing(self, path, *arguments):
-        if path.endswith("/v") and next(left, None) is None:
+        if path.endswith("/x") and next(left, None) is None:
             raise StoreError("pre-empted")
         write(self, path, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(StoreError, match="pre-empted"):
         patch.setattr(Folder, "write", failing)
         jobs.fit(method, store)
-    kept = {path: mark for path, mark in jobs.chunks(store).items() if path.parent.name == "v"}
+    kept = {path: mark for path, mark in jobs.chunks(store).items() if path.parent.name == "x"}
     assert len(kept) == 2
 
     steps = []
     monkeypatch.setattr(Progress, "advance", lambda _, *step: steps.append(step))
     assert jobs.fit(method, store).labels_.tolist() == jobs.expected(method)
-    assert outcomes["features"] == "resumed"
-    assert [step for step in steps if step[0] == "features"][-1] == ("features", 1, 1)
-    assert kept.items() < jobs.chunks(store, "features").items()
+    assert outcomes["points"] == "resumed"
+    assert [step for step in steps if step[0] == "points"][-1] == ("points", 1, 1)
+    assert kept.items() < jobs.chunks(store, "points").items()
