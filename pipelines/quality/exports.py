@@ -1,6 +1,6 @@
 """How often the rules and the model file give the model's own label, on real tables and texts.
 
-A simulated analyst names rows for ten minutes, among four fifths of each set. The columns:
+A simulated analyst names rows for --minutes, among four fifths of each set. The columns:
 
 rules, file  the match with the store's `predict` on the other fifth, which nothing was fitted on
 stated       the match that the rules claim for themselves
@@ -24,20 +24,11 @@ from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
 from relcon_dask import RelCon
 
 COLUMNS = ["rules", "stated", "n_rules", "file", "file_own", "file_MB"]
-SECONDS = 600
 REFIT_EVERY = 15  # answers
 
 
-def parted(name: str, task: RealTask) -> tuple[Any, np.ndarray, Any]:
-    """The rows to cluster, their classes, and the new rows."""
-    x, y = task
-    new = seeded(name, "exports", 0).permutation(len(y)) < len(y) // 5
-    return x[~new], y[~new], x[new]
-
-
-def interviewed(name: str, x: Any, y: np.ndarray, store: Path | None = None) -> RelCon:
-    analyst = TimedAnalyst(y, seeded(name, "ten_minutes", 0), SECONDS)
-    talk = RelCon(store=store).interview(x)
+def interviewed(x: Any, analyst: TimedAnalyst) -> RelCon:
+    talk = RelCon().interview(x)
     with contextlib.suppress(OutOfTime):
         while question := talk.ask(wait=talk.revision_ % REFIT_EVERY == 0):
             talk.tell(question, analyst.name(*question.rows))
@@ -61,13 +52,17 @@ def matches(model: RelCon, x: Any, new: Any) -> board.Cells:
     return cells
 
 
-def measure(name: str, task: RealTask) -> board.Cells:
-    x, y, new = parted(name, task)
-    return matches(interviewed(name, x, y), x, new)
-
-
 def main(argv: list[str] | None = None) -> None:
-    args = board.options(__doc__, draws=None).parse_args(argv)
+    parser = board.options(__doc__, draws=None)
+    parser.add_argument("--minutes", type=float, default=10, help="15 answers to each (10)")
+    args = parser.parse_args(argv)
+
+    def measure(name: str, task: RealTask) -> board.Cells:
+        x, y = task
+        new = seeded(name, "exports", 0).permutation(len(y)) < len(y) // 5
+        analyst = TimedAnalyst(y[~new], seeded(name, "ten_minutes", 0), 60 * args.minutes)
+        return matches(interviewed(x[~new], analyst), x[~new], x[new])
+
     board.tabulate(board.chosen(real_suites(args.data), args), measure, COLUMNS, args.json)
 
 
