@@ -69,6 +69,8 @@ def _same_rows(last: Run, run: Run) -> bool:
 
 
 def _given_twice(answers: Answers, origins: Origins) -> list[str]:
+    if len(set(places := origins.places)) == len(places):
+        return []
     seen = Counter(zip(origins.sources, origins.places, answers.questions(), strict=True))
     files = list(dict.fromkeys(source for (source, *_), times in seen.items() if times > 1))
     return [f"Given more than once: {few(files, 6)}."] * bool(files)

@@ -168,7 +168,7 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
     return _Needs(
         task=max(_reading(problem, block) + labelling, searching, block * 30 * k + halo) + 5 * n,
         alone=max(learning, 30 * MIB, n * _SORTING, n * (20 + axes), fragments + 24 * n),
-        vectors=n * (24 + axes / 16),
+        vectors=n * (24 + axes / 16) + min(n, 2**16) * 4 * axes,
         cache=n * (4 * max(axes, m) + 40),
         driver=n * 20 + 400 * exchanges + 24 * sample,
         disk=n * (12 * axes + 23 * k + 4 * m + 180) + 8 * sample,

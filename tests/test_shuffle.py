@@ -3,15 +3,17 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import blobs, picked
+from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask import RelCon, driver
 from relcon_dask.errors import DamageError
 from relcon_dask.guided import graph
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import active_runtime
-from relcon_dask.stages import shuffle
+from relcon_dask.stages import lookup, shuffle
 from relcon_dask.stages.work import Context, Work
 from relcon_dask.store import Store
 from relcon_dask.store.arrays import block_bounds
@@ -103,3 +105,20 @@ def test_pooling_the_peaks_leaves_fewer_fragments_and_the_same_clusters(monkeypa
     assert after.max() < before.max()
     assert len(np.unique(np.c_[before, after], axis=0)) == before.max() + 1
     np.testing.assert_array_equal(pooled.labels_, plain.labels_)
+
+
+def test_rows_with_blanks_are_placed_as_well_among_a_few_of_the_points(monkeypatch):
+    x, y = blobs(size=3000, dims=6)
+    x = (
+        pd.DataFrame(x)
+        .add_prefix("c")
+        .mask(np.eye(6, dtype=bool)[np.arange(len(x)) % 6] & (y[:, None] > 0))
+    )
+    monkeypatch.setattr(lookup, "_FEW", 5000)
+    model = RelCon().fit(x, triplets=picked(y))
+    few = lookup.evenly_thinned(model._run["points"], exact=False)
+    points = model._run["points"]["x"].read()
+    np.testing.assert_array_equal(points[few.held.numbers], few.held.x)
+    np.testing.assert_array_equal(few.nearest(few.held.x, 1).indices[:, 0], few.held.numbers)
+    monkeypatch.undo()
+    assert adjusted_rand_score(model.labels_, RelCon().fit_predict(x, triplets=picked(y))) > 0.97

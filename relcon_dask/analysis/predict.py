@@ -1,6 +1,6 @@
 """Clusters for new rows, from a stored run alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -12,17 +12,19 @@ from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.outliers import ISOLATED, isolation
 from relcon_dask.guided.sample import VOTERS
 from relcon_dask.inputs import Table
-from relcon_dask.numerics.rows import Rows, row_hashes
+from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
 from relcon_dask.runtime import Runtime
 from relcon_dask.stages import metric, points
-from relcon_dask.stages.labels import Assignment, Labeller, final_labels, labeller
+from relcon_dask.stages.labels import Assignment, Labeller, final_labels
 from relcon_dask.stages.lookup import Lookup, fresh_cells
 from relcon_dask.stages.records import read_record
-from relcon_dask.store import Stage, cache
+from relcon_dask.stages.work import release
+from relcon_dask.store import Stage
 
 _USUAL_POINTS = 1000
+_MOST_BLOCKS = 4  # of the usual size, in one task
 
 
 class Prediction(NamedTuple):
@@ -38,30 +40,53 @@ def predict(run: Run, table: Table) -> Prediction:
         guided = "metric" in run
         label = _guided(run) if guided else _paper(run, runtime)
         blanks = guided and metric.takes_blanks(run["metric"])
-        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=not blanks)
+        # New rows lie all over, so each task reads most of the points: the fewer tasks the better.
+        size = read_rows(table.n_columns, table.is_sparse)
+        size *= int(np.clip(run["points"]["x"].shape[0] // (16 * size), 1, _MOST_BLOCKS))
+        blocks = table.blocks(size, fill=not blanks)
         parts = runtime.map("predict", label, [(b.data,) for b in blocks], lambda: None)
-        if "model" in run:
-            fitted, first_row = run["labels"]["hash"].read(), np.arange(len(run.labels))
-        else:  # these know their rows by the points that they became
-            shares = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
-            fitted, first_row = np.concatenate(shares), run["points"]["first_row"].read()
-        runtime.everywhere(cache.release, run.store.share.run)
-    hashes, found, strengths, unusual = map(np.concatenate, zip(*parts, strict=True))
-    if guided:
-        assigned, numbers = Assignment(found, strengths, unusual), run["labels"]["numbers"].read()
-        labels = final_labels(assigned, numbers, run.settings.outliers)
-    else:
-        labels = run.labels[first_row[found]]
-
-    # The fit also knew a row's answers and its neighbours under D̃, so its verdict stands.
-    order = np.argsort(fitted)
-    twin = order[np.minimum(np.searchsorted(fitted, hashes, sorter=order), len(order) - 1)]
-    known = fitted[twin] == hashes
-    labels[known] = run.labels[first_row[twin[known]]]
-    if run.strengths is None:
+        hashes, found, strengths, unusual = map(np.concatenate, zip(*parts, strict=True))
+        del parts
+        if guided:
+            assigned = Assignment(found, strengths, unusual)
+            labels = final_labels(assigned, run["labels"]["numbers"].read(), run.settings.outliers)
+        else:
+            labels = run.labels[run["points"]["first_row"].read()[found]]
+        _as_fitted(run, runtime, hashes, labels, strengths)
+        runtime.everywhere(release, run.store.share.run)
+    if not guided:
         return Prediction(labels, None, unusual)
-    strengths[known] = run.strengths[first_row[twin[known]]]
     return Prediction(labels, strengths, labels < 0 if run.settings.outliers else unusual)
+
+
+def _as_fitted(
+    run: Run, runtime: Runtime, hashes: np.ndarray, labels: np.ndarray, strengths: np.ndarray
+) -> None:
+    """The fit also knew a row's answers and its neighbours under D̃, so its verdict stands."""
+    order, own = np.argsort(hashes), run["labels"]
+    ranked, twins = hashes[order], np.full(len(hashes), -1, np.int32)
+    for fitted, rows in _fitted_hashes(run, runtime):
+        by_hash = np.argsort(fitted)  # searching in order is several times quicker
+        known, places = find_hashes(fitted[by_hash], ranked)
+        twins[places] = rows[by_hash[known]]
+    # Of equal rows, only the first has been found.
+    first = np.arange(len(ranked), dtype=np.int32) * np.r_[True, ranked[1:] != ranked[:-1]]
+    twins = twins[np.maximum.accumulate(first)]
+    known, twins = order[twins >= 0], twins[twins >= 0]
+    labels[known] = own["cluster"].take(twins, keep=False)
+    if "strength" in own:
+        strengths[known] = own["strength"].take(twins, keep=False)
+
+
+def _fitted_hashes(run: Run, runtime: Runtime) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some hashes at a time, and a row that has each."""
+    if "model" in run:
+        stored = run["labels"]["hash"]
+        for block in range(stored.pieces):
+            yield stored.read_block(block), np.arange(*stored.bounds[block : block + 2])
+    else:  # these know their rows by the points that they became
+        shares = runtime.sweep("predict", _hashes, run["points"]["x"].pieces, run["points"])
+        yield np.concatenate(shares), run["points"]["first_row"].read()
 
 
 def prediction_table(run: Run, table: Table) -> pd.DataFrame:
@@ -76,7 +101,7 @@ def _hashes(blocks: range, stage: Stage) -> np.ndarray:
 
 
 def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
-    return partial(_by_last_pass, labeller(run.geometry, run.model, run.settings.search == "exact"))
+    return partial(_by_last_pass, Labeller(run.geometry, run.model, run.settings.search == "exact"))
 
 
 def _by_last_pass(label: Labeller, rows: Rows) -> tuple[np.ndarray, ...]:

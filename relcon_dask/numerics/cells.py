@@ -41,7 +41,9 @@ class Index(NamedTuple):
     cells: Cells
     bounds: np.ndarray  # (blocks + 1,)
     load: Callable[[int], Batch]
-    around: np.ndarray | None = None  # `cells_around` each cell, if many searches share it
+    # What many searches may share: `cells_around` each cell, and `branches_over` the centres.
+    around: np.ndarray | None = None
+    branches: tuple[CellTree, np.ndarray] | None = None
 
 
 def cell_count(n_points: int) -> int:
@@ -164,7 +166,9 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
     if not k:
         return best
     cells = _probes(index.cells, queries, probes, index.around)
-    for part in np.split(cells, [1, 4], axis=1):  # a good first bound saves most insertions
+    # A good first bound saves most insertions, where a cell has queries enough for three visits.
+    crowded = len(cells) > 16 * np.count_nonzero(np.diff(index.cells.of(queries.numbers)))
+    for part in np.split(cells, [1, 4] if crowded else [], axis=1):
         visits = _visits(part, len(index.cells.centres))
         for targets, bounds, held in _blocks(index, np.diff(visits.indptr)):
             offer(best, queries, targets, bounds, visits[:, held])
@@ -176,7 +180,9 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
 def search_outside(index: Index, x: np.ndarray, k: int, probes: int, exact: bool) -> Nearest:
     """`search` for points that need not be in the index, in any order."""
     centres, radii, bounds = index.cells
-    home, distance = _homes(centres, x)
+    tree, numbers = index.branches or branches_over(centres)
+    leaf, distance = assign(tree, x)
+    home = numbers[leaf]
     order, radii = np.argsort(home, kind="stable"), radii.copy()
     np.maximum.at(radii, home, distance)
     widened = index._replace(cells=Cells(centres, radii, bounds))
@@ -185,14 +191,13 @@ def search_outside(index: Index, x: np.ndarray, k: int, probes: int, exact: bool
     return Nearest(found.indices[back], found.distances[back])
 
 
-def _homes(centres: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`assign`, through branches that are grown afresh over the centres."""
+def branches_over(centres: np.ndarray) -> tuple[CellTree, np.ndarray]:
+    """A tree that is grown afresh over the centres, and the cell of each of its leaves."""
     branches = _kmeans(np.random.default_rng(0).permutation(centres), int(np.sqrt(len(centres))))
     branch = _closest(centres, branches)
     order, sizes = np.argsort(branch, kind="stable"), np.bincount(branch, minlength=len(branches))
     tree = CellTree(branches[sizes > 0], np.r_[0, np.cumsum(sizes[sizes > 0])], centres[order])
-    cell, distance = assign(tree, x)
-    return order[cell], distance
+    return tree, order
 
 
 def make_exact(

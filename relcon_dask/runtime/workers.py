@@ -22,7 +22,7 @@ from relcon_dask.errors import InputError, RelConError, ResourceError
 from relcon_dask.numerics.jit import announce_compiling, compile_notice
 from relcon_dask.plan import Resources
 from relcon_dask.progress import logger
-from relcon_dask.runtime.allocator import return_freed_memory
+from relcon_dask.runtime.allocator import return_freed_memory, reuse_freed_memory
 from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
 from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.runtime.watch import KEPT, Stall, Watch, in_thread
@@ -269,6 +269,7 @@ async def _own_shares(
 
 
 def _on_worker(task: Task, *arguments: Any) -> Any:
+    reuse_freed_memory()
     with serial_blas(), compile_notice(_tell_of_compiling):
         return task(*arguments)
 

@@ -10,11 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from relcon_dask.numerics import coarsening, graph
+from relcon_dask.numerics.spectrum import Spectrum, walk_spectrum
 from relcon_dask.stages.edges import add_matrix, matrix_arrays, read_matrix
-from relcon_dask.stages.eigenpairs import solve
-from relcon_dask.stages.operators import RowBlocks
 from relcon_dask.stages.work import Work, stage
-from relcon_dask.store import Stage
+from relcon_dask.store import Parts, Stage
 
 SMOOTHING_STEPS = 3
 
@@ -32,14 +31,13 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     spans = np.c_[starts[:-1], starts[1:]].tolist()
     work.each(_coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=spans)
 
-    whole = RowBlocks(matrix_arrays(kernel)).bytes <= work.context.plan.whole_bytes
-    spectrum = solve(work, RowBlocks(matrix), np.ones(bounds[-1]), m, tolerance, whole)
-    work.keep(values=spectrum.values, residual=spectrum.residual)
-    work.put(own.add_whole("scratch_0"), spectrum.vectors)
+    spectrum = [own.add_whole(name) for name in ("values", "scratch_0", "residual")]
+    work.drop_caches()
+    work.once(_solve, matrix, m, tolerance, writes=spectrum)
 
     names = [f"scratch_{step}" for step in range(SMOOTHING_STEPS)] + ["vectors"]
     for before, name in pairwise(names):
-        after = own.add_chunked(name, (n, len(spectrum.values)), x.chunks[:1])
+        after = own.add_chunked(name, (n, len(own["values"].read())), x.chunks[:1])
         work.drop_caches()
         work.each(_smooth, points, kernel, own, before, writes=[after])
 
@@ -64,6 +62,19 @@ def _coarse_rows(
     group, counts = own["group"].whole(), points["counts"].whole()
     rows = coarsening.coarse_rows(sparse.vstack(parts, "csr"), start, counts, group, n_groups)
     return rows.indptr, rows.indices, rows.data
+
+
+def _solve(matrix: list[Parts], m: int, tolerance: float) -> Spectrum:
+    """In one task: the coarse walk has about an entry for each point."""
+    blocks = [read_matrix(matrix, block).astype(np.float64) for block in range(matrix[0].pieces)]
+    links = map(graph.row_links, blocks, matrix[0].bounds.tolist())
+    n = int(matrix[0].bounds[-1])
+
+    def product(x: np.ndarray) -> np.ndarray:
+        return np.concatenate([rows @ x for rows in blocks])
+
+    component = graph.components(np.vstack(list(links)), n)
+    return walk_spectrum(product, np.ones(n), component, m, tolerance, find_repeats=False)
 
 
 def _smooth(block: int, points: Stage, kernel: Stage, own: Stage, before: str) -> np.ndarray:

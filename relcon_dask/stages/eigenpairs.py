@@ -17,13 +17,13 @@ def exact(work: Work, points: Stage, kernel: Stage, m: int, tolerance: float | N
     counts = points["counts"].read()
     operator = kernel_operator(kernel, len(counts))
     whole = operator.bytes <= work.context.plan.whole_bytes
-    spectrum = with_copies(solve(work, operator, counts, m, tolerance, whole), counts.sum(), m)
+    spectrum = with_copies(_solve(work, operator, counts, m, tolerance, whole), counts.sum(), m)
     work.keep(values=spectrum.values, residual=spectrum.residual)
     vectors = work.stage.add_chunked("vectors", spectrum.vectors.shape, points["x"].chunks[:1])
     work.put(vectors, spectrum.vectors)
 
 
-def solve(
+def _solve(
     work: Work, operator: Operator, counts: np.ndarray, m: int, tolerance: float | None, whole: bool
 ) -> Spectrum:
     """With `whole`, in one task: a small product takes less time than a message to a worker."""

@@ -15,7 +15,7 @@ from relcon_dask.numerics.rows import Rows, find_hashes
 from relcon_dask.params import Answers, Manner
 from relcon_dask.stages import shuffle
 from relcon_dask.stages.data import Scan, unchanged
-from relcon_dask.stages.lookup import Lookup, in_range, stored_cells
+from relcon_dask.stages.lookup import Lookup, evenly_thinned, in_range, stored_cells
 from relcon_dask.stages.model import Geometry, read_model
 from relcon_dask.stages.records import read_record
 from relcon_dask.stages.work import Work, stage
@@ -35,7 +35,11 @@ class Assignment(NamedTuple):
 class Labeller:
     geometry: Geometry
     model: Stage
-    lookup: Lookup
+    exact: bool
+
+    @property
+    def lookup(self) -> Lookup:
+        return stored_cells(self.geometry.points, self.exact)
 
     def __call__(self, rows: Rows, located: np.ndarray | None = None) -> Assignment:
         """Rows that were fitted come with their lines of `Geometry.located`."""
@@ -43,9 +47,9 @@ class Labeller:
         metric, group = read_record(geometry.metric, Metric), self.model["group"].whole()
         calibration, reach = read_record(self.model, Calibration), self.model["reach"].whole()
 
-        def placed(values: np.ndarray) -> tuple[np.ndarray, Nearest]:
+        def placed(values: np.ndarray, among: Lookup) -> tuple[np.ndarray, Nearest]:
             x = in_range(points_of(metric, values))
-            return x, self.lookup.nearest(x, VOTERS)
+            return x, among.nearest(x, VOTERS)
 
         def chances(values: np.ndarray, x: np.ndarray, nearest: Nearest) -> tuple[np.ndarray, ...]:
             view, step = geometry.view(values, x, nearest, group), max(_CELLS // model.width, 64)
@@ -57,13 +61,14 @@ class Labeller:
             cells = geometry.cells(rows[start : start + step])
             values = completed(metric, cells)
             if located is None:
-                x, nearest = placed(values)
+                x, nearest = placed(values, self.lookup)
             else:
                 x, nearest = geometry.unpacked(located[start : start + step])
             segments, chance = chances(values, x, nearest)
             if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
+                few = evenly_thinned(geometry.points, self.exact)
                 guesses = [
-                    chances(each, *placed(each))
+                    chances(each, *placed(each, few))
                     for each in completions(metric, cells[gaps], DONORS)
                 ]
                 segments[gaps], chance[gaps] = _pooled(*map(np.array, zip(*guesses, strict=True)))
@@ -78,10 +83,6 @@ def _pooled(segments: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.n
     support = ((segments[:, None] == segments) * chances).mean(axis=1)
     best = support.argmax(axis=0), np.arange(segments.shape[1])
     return segments[best], support[best]
-
-
-def labeller(geometry: Geometry, model: Stage, exact: bool) -> Labeller:
-    return Labeller(geometry, model, stored_cells(geometry.points, exact))
 
 
 @stage("labels", revision=2)
@@ -105,7 +106,7 @@ def label_rows(
         for name, dtype in zip((*Assignment._fields, "hash"), dtypes, strict=True)
     ]
     items = list(zip(scan.rereads(), located, strict=True))
-    work.each(_label_block, labeller(geometry, model, exact), writes=found, own=items)
+    work.each(_label_block, Labeller(geometry, model, exact), writes=found, own=items)
     work.drop_caches()
     vectors = [own.add_long(name, scan.table.n_rows) for name in ("cluster", "strength", "hash")]
     writes = [own.add_whole("numbers"), *vectors]

@@ -1,7 +1,9 @@
 """The fitted points that lie nearest to new ones, found through cells."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,7 +13,9 @@ from relcon_dask.runtime import Runtime
 from relcon_dask.stages.points import read_cells
 from relcon_dask.store import Stage, cache
 
+T = TypeVar("T")
 _PROBES = 24
+_FEW = 2**16
 _FAR = 1e15  # in float32, the square of this is still finite
 _SORTED_BLOCK_CELLS = 2**22
 
@@ -27,24 +31,31 @@ class Lookup:
     order: np.ndarray | None = None  # the points cell by cell, if they are not stored so
     centre: np.ndarray | float = 0.0
     unit: float = 1.0
+    held: Batch | None = None  # the only block, if the points are few enough to carry
 
     def nearest(self, x: np.ndarray, k: int) -> Nearest:
         """Each query's k nearest, whichever other queries come with it."""
-        probes, around = self.probes or 4, None
-        if len(x) >= len(self.cells.centres):  # block after block would look around most cells
-            look = partial(cells.cells_around, self.cells, probes)
-            around = cache.fetch(self.points.share, (self.points.path, "around", probes), look)
-        index = cells.Index(self.cells, self.bounds, self._block, around)
+        probes, centres = self.probes or 4, self.cells.centres
+        around = None
+        if 4 * len(x) >= len(centres):  # block after block would look around most cells
+            around = self._shared(("around", probes), cells.cells_around, self.cells, probes)
+        branches = self._shared("branches", cells.branches_over, centres)
+        index = cells.Index(self.cells, self.bounds, self._block, around, branches)
         queries = in_range(x, self.centre, self.unit)
         k = min(k, int(self.bounds[-1]))
         return cells.search_outside(index, queries, k, probes, exact=not self.probes)
 
+    def _shared(self, name: Hashable, make: Callable[..., T], *arguments: Any) -> T:
+        key = self.points.path, int(self.bounds[-1]), name
+        return cache.fetch(self.points.share, key, partial(make, *arguments))
+
     def _block(self, block: int) -> Batch:
+        if self.held is not None:
+            return self.held
         if self.order is None:
             return batch(self.points["x"].block(block), int(self.bounds[block]))
-        key = self.points.path, "by cell", block
         numbers = self.order[self.bounds[block] : self.bounds[block + 1]]
-        return cache.fetch(self.points.share, key, partial(self._gather, numbers))
+        return self._shared(block, self._gather, numbers)
 
     def _gather(self, numbers: np.ndarray) -> Batch:
         x = self.points["x"].take(numbers, keep=False)
@@ -54,6 +65,23 @@ class Lookup:
 def stored_cells(points: Stage, exact: bool) -> Lookup:
     """Guided: the points are stored cell by cell."""
     return Lookup(points, read_cells(points), points["x"].bounds, 0 if exact else _PROBES)
+
+
+def evenly_thinned(points: Stage, exact: bool) -> Lookup:
+    """Guided: up to `_FEW` of the points, so that searching all over them reads nothing again."""
+    x = points["x"]
+    if x.shape[0] <= _FEW:
+        return stored_cells(points, exact)
+
+    def sorted_out() -> tuple[cells.Cells, Batch]:
+        numbers = np.random.default_rng(0).permutation(np.arange(_FEW) * x.shape[0] // _FEW)
+        sample, n_cells = x.take(numbers, keep=False), cells.cell_count(_FEW)
+        tree = cells.grow_tree(sample[: cells.TRAINING_POINTS * n_cells], n_cells)
+        found, order = cells.sort_into_cells(tree.centres, *cells.assign(tree, sample))
+        return found, batch(sample[order], numbers[order])
+
+    found, held = cache.fetch(points.share, (points.path, "thinned"), sorted_out)
+    return Lookup(points, found, np.array([0, _FEW]), _PROBES, held=held)
 
 
 def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:

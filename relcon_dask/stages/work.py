@@ -162,7 +162,7 @@ class Work:
         return self.context.counter(self.stage.name, None)
 
     def drop_caches(self) -> None:
-        self.context.runtime.everywhere(_release, self.context.store.share.run)
+        self.context.runtime.everywhere(release, self.context.store.share.run)
 
     def _map(self, task: Task, arguments: list[tuple]) -> list[Any]:
         return self.context.map(self.stage.name, task, arguments)
@@ -184,7 +184,8 @@ def _damaged(pieces: range, arrays: Sequence[Array]) -> list[set[int]]:
     return [{i for i in pieces if i < array.pieces and not array.intact(i)} for array in arrays]
 
 
-def _release(run: str) -> None:
+def release(run: str) -> None:
+    """What a process has kept for a run."""
     cache.release(run)
     return_freed_memory()
 
