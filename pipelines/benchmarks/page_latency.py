@@ -22,7 +22,8 @@ THINKING = 0.1  # seconds between answers: so little that a refit is nearly alwa
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def waits(rows: int) -> np.ndarray:
+def waits(rows: int) -> tuple[np.ndarray, float]:
+    """For each answer, and for a search that must go through every row."""
     table, found = customers(rows), []
     segment = table.pop("segment")
     with tempfile.TemporaryDirectory() as folder:
@@ -37,10 +38,17 @@ def waits(rows: int) -> np.ndarray:
                 state = json.load(_OPENER.open(f"{page.url}api/act", body))
                 found.append(time.perf_counter() - started)
                 time.sleep(THINKING)
-    return np.array(found)
+            started = time.perf_counter()
+            json.load(_OPENER.open(f"{page.url}api/search?text={table['customer'].iloc[-1]}"))
+            return np.array(found), time.perf_counter() - started
 
 
 if __name__ == "__main__":
     for rows in map(int, sys.argv[1:] or [1000]):
-        median, slow, worst = np.quantile(waits(rows), [0.5, 0.95, 1])
-        print(f"{rows:>10,} rows: median {median:.3f} s, 95% {slow:.3f} s, worst {worst:.3f} s")
+        answers, search = waits(rows)
+        median, slow, worst = np.quantile(answers, [0.5, 0.95, 1])
+        print(
+            f"{rows:>10,} rows: median {median:.3f} s, 95% {slow:.3f} s, worst {worst:.3f} s;"
+            f" a search {search:.2f} s",
+            flush=True,
+        )
