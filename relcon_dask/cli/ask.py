@@ -5,6 +5,7 @@ With only --store, it takes up where you left off.
 
 import argparse
 import os
+import shlex
 import sys
 import time
 import webbrowser
@@ -52,6 +53,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.estimator import read_inputs
     from relcon_dask.inputs import scratch_removed
     from relcon_dask.inputs.options import find_columns
+    from relcon_dask.locations import without_secrets
     from relcon_dask.page.pictures import checked_folder
     from relcon_dask.runtime import connect
     from relcon_dask.store import Store
@@ -75,7 +77,9 @@ def execute(arguments: argparse.Namespace) -> None:
         interview = model.interview(table, previous=previous)
         with interview.page(**look, port=arguments.port) as page:
             Store.open(store).backend.set_attributes(_GROUP, look)
-            print(f"Open {page.url}\nEach answer is kept at once. Stop with Ctrl-C.", flush=True)
+            again = f"relcon ask --store {shlex.quote(without_secrets(str(store)))}"
+            print(f"Open {page.url}\nEach answer is kept at once. Stop with Ctrl-C.")
+            print(f"To go on later: {again}", flush=True)
             if not arguments.no_browser and _has_screen():
                 webbrowser.open(page.url)
             while page.is_open:

@@ -21,6 +21,7 @@ T = TypeVar("T")
 _INK, _MUTED, _RULE, _ACCENT = "#1c2330", "#667085", "#d9dde4", "#44546f"
 _VERDICT_COLOURS = "#17a68a", "#d9466f", NOISE_COLOUR
 _BARS = 16
+_MARGINS = {"left": 0.15, "right": 0.95, "bottom": 0.15, "top": 0.97}
 _STYLE: dict = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -67,9 +68,10 @@ def as_svg(figure: Figure) -> str:
     return re.sub(r'<g id="[\w.]+">', "<g>", svg[svg.index("<svg") :])  # a page's ids are unique
 
 
-def _axes(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Plot((width, height), layout="constrained")
-    return figure, figure.subplots()
+def _axes(width: float, height: float, margins: dict | None = None) -> tuple[Figure, Axes]:
+    """Fixed margins save half the time of drawing, but don't make room for users' text."""
+    figure = Plot((width, height), layout=None if margins else "constrained")
+    return figure, figure.subplots(gridspec_kw=margins)
 
 
 def scatter(placed: Map) -> Figure:
@@ -179,8 +181,8 @@ def weights(facts: Facts) -> Figure:
 def tree(facts: Facts) -> Figure:
     placed = merge_tree(facts.run)
     count = len(placed.rows)
-    figure = Plot((5.3, 3.7), layout="constrained")
-    ax, below = figure.subplots(2, sharex=True, height_ratios=[5, 1])
+    figure, margins = Plot((5.3, 3.7)), {"left": 0.1, "right": 0.94, "top": 0.98, "hspace": 0.05}
+    ax, below = figure.subplots(2, sharex=True, height_ratios=[5, 1], gridspec_kw=margins)
     for x, level, parent_x, parent_level, cluster in placed.branches:
         ax.plot([x, x, parent_x], [level, parent_level, parent_level], color=colour(cluster))
     if placed.cut <= count:
@@ -202,7 +204,7 @@ def tree(facts: Facts) -> Figure:
 
 
 def spectrum(facts: Facts) -> Figure:
-    figure, ax = _axes(5.3, 2.9)
+    figure, ax = _axes(5.3, 2.9, _MARGINS)
     values = facts.run["eigenpairs"]["values"].read().round(9)
     ax.plot(np.arange(len(values)) + 1, values, "o-", color=_ACCENT, markersize=4, linewidth=1)
     ax.set(xlabel="eigenpair", ylabel="eigenvalue λ")
@@ -214,7 +216,7 @@ def spectrum(facts: Facts) -> Figure:
 
 
 def density(facts: Facts) -> Figure:
-    figure, ax = _axes(5.3, 2.9)
+    figure, ax = _axes(5.3, 2.9, _MARGINS)
     factors = facts.run.by_row("density", "ndf").clip(0, 2.95)
     counts, edges = np.histogram(factors + 1e-9, np.arange(31) / 10)
     colours = [_ACCENT if edge >= 1 else NOISE_COLOUR for edge in edges[:-1]]

@@ -25,13 +25,17 @@ def tsne(x: np.ndarray) -> np.ndarray:
     # Row e of `sides` times y is the vector along edge e.
     sides = sparse.csr_array((links, (np.tile(np.arange(len(own)), 2), np.r_[own, other])))
     ends, speed = sides.T.tocsr(), np.zeros_like(y)
+    near, ones = np.empty((n, min(n, _REPELLERS)), np.float32), np.ones(n, np.float32)
     for done in range(_ROUNDS):
         along = sides @ y
         pull = ends @ (along / (1 + along[:, :1] ** 2 + along[:, 1:] ** 2)) / (2 * k)
-        some = y[rng.choice(n, min(n, _REPELLERS), replace=False)]
-        near = 1 / (1 + squared_distances(y, some))
-        total, near = near.sum(), near * near
-        push = (near.sum(axis=1, keepdims=True) * y - near @ some) * (n / total)
+        some = y[rng.choice(n, near.shape[1], replace=False)]
+        # 1 + ‖y − some‖² as one product, and in place: fresh arrays would cost more than the sums.
+        left = np.column_stack([y, 1 + np.einsum("ij,ij->i", y, y), ones])
+        right = np.column_stack([-2 * some, ones[: len(some)], np.einsum("ij,ij->i", some, some)])
+        total = np.reciprocal(np.matmul(left, right.T, out=near), out=near).sum()
+        near *= near
+        push = ((near @ ones[: len(some), None]) * y - near @ some) * (n / total)
         strength = _EXAGGERATION[done >= _EARLY]
         speed = 0.8 * speed + (push / strength - pull) * min(1, 3 * (1 - done / _ROUNDS))
         y += speed
