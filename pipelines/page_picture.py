@@ -1,4 +1,4 @@
-"""Photograph the analyst's page for the README, after simulated answers about the demo's table.
+"""Photograph the analyst's page and the report, after simulated answers about the demo's table.
 
 It needs the `dev` extra, Chromium and its driver. The page looks best with the font Inter.
 """
@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from PIL import Image
+from selenium import webdriver
 
 from pipelines.chromium import chromium
 from pipelines.page_tab import Tab
@@ -17,10 +18,17 @@ from relcon_dask import RelCon
 from relcon_dask.cli.demo_table import customers
 
 ANSWERS = 60
-DRAWING = 1  # seconds for the page to draw itself at its new size
+DRAWING = 1  # seconds for a page to draw itself at its new size
 
 
-def main(picture: Path = Path("docs/images/page.png")) -> None:
+def photograph(browser: webdriver.Chrome, picture: Path) -> None:
+    """In 256 colours, which make the file a third as large."""
+    time.sleep(DRAWING)
+    shot = Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert("RGB")
+    shot.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1000).save(picture, optimize=True)
+
+
+def main(pictures: Path = Path("docs/images")) -> None:
     table = customers()
     segment = table.pop("segment")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
@@ -30,10 +38,13 @@ def main(picture: Path = Path("docs/images/page.png")) -> None:
             question = interview.ask()
             interview.tell(question, segment[question.rows[0]])
         with interview.page(show="last_order") as page:
-            Tab(browser, page.url).look(1280, 740, scale=1.5)
-            time.sleep(DRAWING)
-            shot = Image.open(io.BytesIO(browser.get_screenshot_as_png())).convert("RGB")
-    shot.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1000).save(picture, optimize=True)
+            (tab := Tab(browser, page.url)).look(1280, 740, scale=1.5)
+            photograph(browser, pictures / "page.png")
+        interview.finish().report(report := Path(folder, "report.html"))
+        browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
+        browser.get(report.as_uri())
+        tab.look(1280, 1220)
+        photograph(browser, pictures / "report.png")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from samples import blobs, picked
 
-from pipelines.quality import ablation, measures, people, real, score, trust
+from pipelines.quality import ablation, exports, measures, people, real, score, trust
 from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
 from relcon_dask import RelCon, driver
 from relcon_dask.inputs import open_table, read_answers
@@ -68,6 +68,12 @@ def test_trust_on_clear_clusters(folder, monkeypatch):
     line = lines_of(trust, folder, "--sets soybean")["soybean"]
     assert line.keys() == {"miss", "covered", "ece"}
     assert line["miss"] < 0.2
+
+
+def test_exports_on_clear_clusters(folder):
+    line = lines_of(exports, folder, "--sets soybean --minutes 1")["soybean"]
+    assert min(line[each] for each in ("rules", "stated", "file", "file_own")) > 0.8
+    assert 0 < line["file_MB"] < 0.1
 
 
 def test_calibration_error():

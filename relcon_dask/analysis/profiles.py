@@ -126,6 +126,8 @@ class Profiler:
                     # Equal medians, as of a column that is mostly 0, would hide the difference.
                     low, high, here, others = self._band(j, inside, here, here)
                     separations[j] = here - others
+                    if abs(separations[j]) < _FAINT:
+                        continue
             name = encoding.display_names[self.columns[j]]
             lines.append((name, kind, here, others, separations[j], low, high, tuple(repeats)))
         return lines

@@ -2,7 +2,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -19,7 +18,7 @@ from relcon_dask import RelCon
 from relcon_dask.analysis.report import layout
 from relcon_dask.analysis.report.facts import Facts, percent
 from relcon_dask.cli import main
-from relcon_dask.errors import InputError, MethodError, ResourceError
+from relcon_dask.errors import InputError, MethodError
 
 NAMES = ["<b>x</b>", "=1+1", "$a^{$", "$a$ & 通话"]
 KINDS = ["map", "sizes", "profiles", "weights", "tree", "spectrum", "density", "audit"]
@@ -203,6 +202,16 @@ def test_equal_medians_give_way_to_shares_of_rows():
     assert none.traits[1][:5] == ("pets", "100%", "60%", pytest.approx(0.4), "0")
 
 
+def test_names_on_the_map_do_not_cover_each_other():
+    x, y = blobs(groups=12, size=12)
+    names = {row: f"the long name of segment {k}" for row, k in enumerate(y)}
+    figure = RelCon().fit(x, examples=names).plot("map")
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in figure.axes[0].texts]
+    assert len(boxes) > 1
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+
+
 def test_a_thin_map_is_widened_and_says_so():
     x = np.random.default_rng(0).normal(size=(100, 3)) * [1, 0.02, 0.001]
     placed = layout.cluster_map(RelCon("paper").fit(x)._run)
@@ -277,13 +286,7 @@ def test_wrong_requests_are_named(model):
         RelCon().plot()
 
 
-def test_without_matplotlib_plots_name_the_extra_and_a_notebook_still_shows_the_model(
-    model, monkeypatch, tmp_path
-):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    for ask in model.plot, lambda: model.report(tmp_path / "page.html"):
-        with pytest.raises(ResourceError, match=re.escape('pip install ".[plot]"')):
-            ask()
+def test_a_notebook_shows_the_clusters(model):
     for html in model._repr_mimebundle_()["text/html"], model._repr_html_():
         page = Page(html)
         assert "120 rows in 3 clusters" in page.text

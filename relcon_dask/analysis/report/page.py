@@ -20,11 +20,11 @@ from relcon_dask.analysis.changes import changes, describe_changes
 from relcon_dask.analysis.report.facts import Facts, colour, marking_words, percent, shown
 from relcon_dask.analysis.rules import Rules, find_rules
 from relcon_dask.analysis.source import reopened
-from relcon_dask.errors import InputError, ResourceError, StoreError
+from relcon_dask.errors import InputError, StoreError
 from relcon_dask.inputs.sheets import write_whole
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
-from relcon_dask.wording import count, install_hint, listed
+from relcon_dask.wording import count, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,11 +92,7 @@ def _settings(run: Run) -> dict[str, Any]:
 
 
 def _plots() -> ModuleType:
-    try:
-        import matplotlib  # noqa: F401
-    except ImportError:
-        raise ResourceError(f"Plots and reports need matplotlib. {install_hint('plot')}") from None
-    from relcon_dask.analysis.report import plots
+    from relcon_dask.analysis.report import plots  # matplotlib is slow to import
 
     return plots
 

@@ -21,7 +21,8 @@ T = TypeVar("T")
 _INK, _MUTED, _RULE, _ACCENT = "#1c2330", "#667085", "#d9dde4", "#44546f"
 _VERDICT_COLOURS = "#17a68a", "#d9466f", NOISE_COLOUR
 _BARS = 16
-_MARGINS = {"left": 0.15, "right": 0.95, "bottom": 0.15, "top": 0.97}
+_HALF_LETTER = 0.009  # of a name on the map, as a share of the dots' width
+_MARGINS = {"left": 0.17, "right": 0.95, "bottom": 0.15, "top": 0.97}
 _STYLE: dict = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -81,17 +82,19 @@ def scatter(placed: Map) -> Figure:
     colours = [colour(label) for label in labels]
     ax.scatter(xy[:, 0], xy[:, 1], s=size, c=colours, alpha=0.8, linewidths=0, rasterized=True)
     numbers, counts = np.unique(labels[labels >= 0], return_counts=True)
-    unit, taken = np.ptp(xy, axis=0) + 1e-300, np.empty((0, 2))
+    unit, taken = np.ptp(xy, axis=0) + 1e-300, np.empty((0, 3))
     for number in numbers[np.argsort(-counts, kind="stable")[:30]]:
         own = xy[labels == number]
         middle = own[np.abs((own - np.median(own, axis=0)) / unit).sum(axis=1).argmin()]
         if np.ptp(own[:, 1]) < 0.06 * unit[1]:  # the number would hide the dots
             middle = np.array([middle[0], own[:, 1].max() + 0.03 * unit[1]])
-        if (np.abs(taken - middle) / unit).max(axis=1).min(initial=1) > 0.05:
-            taken = np.vstack([taken, middle])
+        name = shown(placed.names.get(number, number), 22)
+        half = (2 + len(name)) * _HALF_LETTER
+        across, up = (np.abs(taken[:, :2] - middle) / unit).T
+        if ((across > half + taken[:, 2]) | (up > 0.06)).all():
+            taken = np.vstack([taken, [*middle, half]])
             box = {"boxstyle": "round,pad=0.28,rounding_size=0.7", "fc": "w", "ec": colour(number)}
             x, y = middle
-            name = shown(placed.names.get(number, number), 22)
             ax.text(x, y, name, ha="center", va="center", weight="bold", bbox=box)
     if not placed.axes:
         ax.set_aspect("equal", "datalim")
@@ -211,6 +214,7 @@ def spectrum(facts: Facts) -> Figure:
     if len(values) and values.min() == 1:
         ax.set_ylim(0, 1.05)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.grid(axis="y", color="#eef0f4")
     return figure
 
