@@ -42,6 +42,8 @@ class Encoding:
     @cached_property
     def origins(self) -> np.ndarray:
         """For each encoded column, the index in `columns` of the one that it came from."""
+        if not (self.levels or self.widths):  # as in a sparse matrix, which may be millions wide
+            return np.arange(len(self.columns))
         widths = [len(self.levels.get(n, ())) or self.widths.get(n, 1) for n in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from relcon_dask.numerics.graph import NOBODY
 from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, offer
@@ -16,6 +15,7 @@ from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, o
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
 _TARGET_RECALL = 0.97
+_STRETCH = 1024  # cells
 _PAIRS = 2**20  # of cells at a time
 
 
@@ -114,10 +114,18 @@ def _visits(groups: np.ndarray, n_groups: int) -> sparse.csc_array:
     return sparse.csr_array((ones, groups.ravel(), starts), (len(groups), n_groups)).tocsc()
 
 
-def cells_around(cells: Cells, probes: int, own: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """For each of the `own` cells, those among which a query in it chooses its `probes`."""
-    count = min(len(cells.centres), 8 * probes)
-    return nearest_among(batch(cells.centres[own], -1), batch(cells.centres), count).indices
+def cells_around(cells: Cells, probes: int, own: np.ndarray | None = None) -> np.ndarray:
+    """For each of the `own` cells, ascending, those among which a query chooses its `probes`."""
+    n, centres = len(cells.centres), batch(cells.centres)
+    own = np.arange(n) if own is None else own
+    best = Nearest.empty(len(own), 8 * probes)
+    # Cells that are stored together lie together, and the bound from those rules out most others.
+    bounds, home = np.r_[0:n:_STRETCH, n], own // _STRETCH
+    others = np.arange(1, len(bounds) - 1) + home[:, None]
+    for stretches in home[:, None], others % (len(bounds) - 1):
+        visits = _visits(stretches, len(bounds) - 1)
+        offer(best, batch(cells.centres[own], -1), centres, bounds, visits, prune=True)
+    return best.indices[:, :n]
 
 
 def _probes(
@@ -200,6 +208,20 @@ def branches_over(centres: np.ndarray) -> tuple[CellTree, np.ndarray]:
     return tree, order
 
 
+def _touching(
+    a: np.ndarray, a_radii: np.ndarray, b: np.ndarray, b_radii: np.ndarray
+) -> sparse.csc_array:
+    """Which of the balls around `a` meet which of those around `b`. In doubt, they do."""
+    a, b, parts = a.astype(np.float64), b.astype(np.float64), []
+    a_squares, b_squares = ((1 - 1e-12) * np.einsum("ij,ij->i", x, x) for x in (a, b))
+    for start in range(0, len(a), step := max(_PAIRS // len(b), 1)):
+        rows = slice(start, start + step)
+        least = a_squares[rows, None] + b_squares - 2 * a[rows] @ b.T
+        reach = np.add.outer(a_radii[rows], b_radii, dtype=np.float64)
+        parts.append(sparse.csr_array(least <= 1.0002 * reach**2))
+    return sparse.vstack(parts, format="csc")
+
+
 def make_exact(
     best: Nearest, index: Index, queries: Batch, unsure: np.ndarray, alpha: float = 0.0
 ) -> None:
@@ -216,14 +238,7 @@ def make_exact(
         index.cells.of(queries.numbers), return_index=True, return_inverse=True
     )
     extent = radii[own] + np.maximum.reduceat(reach, starts)
-    step = max(_PAIRS // len(centres), 1)
-    touching = sparse.vstack(
-        [
-            sparse.csr_array(cdist(centres[own[s]], centres) <= 1.0001 * (extent[s, None] + radii))
-            for s in (slice(i, i + step) for i in range(0, len(own), step))
-        ],
-        format="csc",
-    )
+    touching = _touching(centres[own], extent, centres, radii)
     members = _visits(group[:, None], len(own))
     for targets, bounds, held in _blocks(index, np.diff(touching.indptr)):
         offer(again, queries, targets, bounds, members @ touching[:, held], alpha, prune=True)

@@ -63,3 +63,12 @@ def test_equal_rows_hash_alike_in_any_form():
     assert len(first) == len(np.unique(x, axis=0))
     np.testing.assert_array_equal(x[first][point_of_row], x)
     np.testing.assert_array_equal(np.bincount(point_of_row), counts)
+
+
+@pytest.mark.parametrize("n", [5, 1024, 2500])
+def test_the_cells_around_each_are_the_nearest(n):
+    centres = np.random.default_rng(n).integers(30, size=(n, 3)).astype(np.float32)
+    centres = centres[np.argsort(centres[:, 0])]
+    layout, own = cells.Cells(centres, np.ones(n), np.arange(n + 1)), np.arange(0, n, 3)
+    expected = np.argsort(cdist(centres[own], centres), kind="stable")[:, :16]
+    np.testing.assert_array_equal(cells.cells_around(layout, 2, own), expected)

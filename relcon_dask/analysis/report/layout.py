@@ -11,6 +11,7 @@ from relcon_dask.guided.tree import leaves_cut
 from relcon_dask.results import Run
 
 _MAP_POINTS = 1500
+_CANDIDATES = 2**20
 _AXES = 50
 _FLAT = 0.999  # the share of the variance that two axes must hold to stand for all
 _MOST_LEAVES = 48
@@ -67,7 +68,7 @@ def _main_axes(x: np.ndarray) -> np.ndarray:
 
 def _map_rows(run: Run) -> np.ndarray:
     """Distinct rows at random, but a few of each cluster first, so that small ones show."""
-    rows = np.random.default_rng(0).permutation(run["points"]["first_row"].read())
+    rows = np.random.default_rng(0).permutation(run["points"]["first_row"].read())[:_CANDIDATES]
     labels = run.labels[rows]
     order = np.argsort(labels, kind="stable")
     turn = np.empty(len(rows), np.int64)
