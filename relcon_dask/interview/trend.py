@@ -25,6 +25,8 @@ def advice(steps: list[Step], now: tuple[float, ...] | None) -> str:
     answered = [step for step in steps if step.reply is not None]
     if len(answered) < _RECENT:
         return f"Too early to tell. Give {count(_RECENT - len(answered), 'more answer')}."
+    if any(step.kind == "split" for step in steps[-_RECENT // 2 :]):
+        return "You have just split a segment. More answers will settle its halves."
     recent = answered[-_RECENT:]
     known = {name for step in steps for _, name, _ in step.examples if step.kind != "name"}
     known |= {step.reply for step in answered[: -_RECENT // 2]}

@@ -127,6 +127,8 @@ def test_the_trend_and_the_advice_follow_the_answers(tmp_path):
     pd.testing.assert_frame_equal(resumed.overview().trend[:-1], overview.trend[:-1])
     talk.tell(talk.ask(), "another")
     assert "New segments" in talk.overview().advice
+    talk.split("a", ["a", "half"])
+    assert "just split" in talk.overview().advice
 
 
 def test_on_the_map_a_row_lies_among_its_own_segment():

@@ -3,6 +3,10 @@
 const UNREACHABLE =
   "The server has stopped or can't be reached, so nothing more is being saved. Every answer that" +
   " the page showed as saved is kept. Start it again, and open the new link.";
+const SILENT =
+  "The server is not responding: it may be suspended, or its tunnel may be down. An answer is kept" +
+  " only once the page shows it as saved.";
+const PATIENCE = 8000; // milliseconds for a poll
 const POLL = { busy: 250, idle: 1500 };
 
 export const state = { kind: sessionStorage.getItem("kind") ?? "", overview: null, revision: -1 };
@@ -20,14 +24,14 @@ async function request(path, options) {
     response = await fetch(`api/${path}`, options);
     body = await response.json();
   } catch {
-    throw Object.assign(new Error(UNREACHABLE), { lost: true });
+    throw Object.assign(new Error(options?.signal?.aborted ? SILENT : UNREACHABLE), { lost: true });
   }
   if (!response.ok) throw Object.assign(new Error(body.error), { lost: response.status === 403 });
   return body;
 }
 
-export const read = (what, query) =>
-  request(`${what}?${new URLSearchParams({ ...context(), ...query })}`);
+export const read = (what, query, options) =>
+  request(`${what}?${new URLSearchParams({ ...context(), ...query })}`, options);
 
 const post = (what, body) =>
   request(what, { method: "POST", body: JSON.stringify({ ...context(), ...body }) });
@@ -50,7 +54,7 @@ function schedule() {
 export async function refresh() {
   const kind = state.kind;
   try {
-    accept(await read("state"), kind);
+    accept(await read("state", {}, { signal: AbortSignal.timeout(PATIENCE) }), kind);
     emit("trouble", "connection", state.failure);
   } catch (error) {
     emit("trouble", "connection", error.message);
