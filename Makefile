@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # A file's tests stay in one process, so that they share its clusters and servers.
-PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+PARALLEL ?= -n 2 --dist loadfile
+PYTEST := $(BIN)/python -m pytest $(PARALLEL)
 
 .PHONY: demo test unit slow lint docs lowest
 
@@ -34,7 +35,7 @@ lowest: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --editable ".[dev]"
-	build/lowest/bin/python -m pytest -n 2 --dist loadfile --ignore=tests/integration
+	build/lowest/bin/python -m pytest $(PARALLEL) --ignore=tests/integration
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11 ...")'

@@ -19,7 +19,7 @@ DRAWING = 5  # seconds for the page to load and draw
 
 
 def main(picture: Path = Path("docs/images/dashboard.png")) -> None:
-    x, y = generators.curved(40_000)
+    x, y = generators.curved(6000)
     triplets = analyst.clean(x, y, np.random.default_rng(0), 300)
     with (
         chromium() as browser,
@@ -30,8 +30,7 @@ def main(picture: Path = Path("docs/images/dashboard.png")) -> None:
     ):
         browser.get(client.dashboard_link)
         time.sleep(DRAWING)
-        # A set block size spreads the eigensolver over the workers, as a larger table would.
-        RelCon(store=store, block_size=5000).fit(x, triplets=triplets)
+        RelCon("paper", store=store).fit(x, triplets=triplets)
         time.sleep(1)
         picture.write_bytes(browser.get_screenshot_as_png())
 
