@@ -407,7 +407,8 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     def _adopt(self, run: Run, source: Any = None) -> Self:
         self._run, self._source, self._file = run, source, None
-        self.labels_ = np.array(run["labels"]["cluster"].read())
+        labels = run["labels"]["cluster"].read()
+        self.labels_ = labels if run.store.url and labels.flags.writeable else labels.copy()
         self.n_clusters_ = int((pd.unique(self.labels_) >= 0).sum())
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)

@@ -22,6 +22,7 @@ FEATURE_GROUP = 512  # triplets per task
 _PROCESS = 380 * MIB  # with Dask, Zarr and pandas loaded, while it compiles the kernels
 _SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
 _USABLE = 0.78  # a Dask worker pauses at 80% of its limit
+_CACHED_UP_TO = 0.68  # it warns from 70%
 _FRAGMENTATION = 1.4  # blocks that stay pin some of the freed memory between them
 # The most that a run on threads with no store keeps in memory, and not in a temporary folder.
 _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
@@ -114,7 +115,8 @@ def make_plan(
     in_memory = resources.in_process and small and not stored
     held = needs.driver + problem.held_bytes
     room -= held if resources.in_process else 0
-    cache = max(0.0, min((room - busy) / _FRAGMENTATION, needs.cache))
+    spare = (room - busy - (_USABLE - _CACHED_UP_TO) * resources.memory) / _FRAGMENTATION
+    cache = max(needs.vectors, min(spare, needs.cache))
     worker = _PROCESS + max(busy + _FRAGMENTATION * cache, needs.alone)
     if resources.in_process:
         in_arrays = _PROCESS + max(busy, needs.alone) + needs.disk if in_memory else 0
@@ -163,7 +165,7 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
     halo = min(n, _HALO * block) * (4 * features + 12 * m)
     searching = block * (90 * k + 16 * axes + 8 * m)
     labelling = min(n, _read_rows(problem, block)) * (12 * axes + 1200)
-    fragments = max(min(n / 8, MOST_PEAKS), n / 64) * (3000 + 80 * axes)
+    fragments = min(n / 8, MOST_PEAKS) * (5000 + 80 * axes) + 16 * n
     exchanges = (n / block) * (n / min(block, _read_rows(problem, block)))
     return _Needs(
         task=max(_reading(problem, block) + labelling, searching, block * 30 * k + halo) + 5 * n,
@@ -172,7 +174,7 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
         cache=n * (4 * max(axes, m) + 40),
         driver=n * 20 + 400 * exchanges + 24 * sample,
         disk=n * (12 * axes + 23 * k + 4 * m + 180) + 8 * sample,
-        parallel=n * (18 + 0.4 * axes * (n / 1e6) ** 0.15) * 1e-6
+        parallel=n * (25 + 0.4 * axes * (n / 1e6) ** 0.15) * 1e-6
         + (0 if problem.sparse else cells * 3e-8),
         serial=min(n * 3e-4, 1.5) + n * 3e-6,
     )

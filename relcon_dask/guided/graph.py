@@ -96,10 +96,10 @@ def fragments_of(parent: np.ndarray) -> np.ndarray:
     return (np.cumsum(parent == np.arange(len(parent))) - 1)[parent]
 
 
-def pooled_peaks(parent: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """`parent`, with each peak leading to the first of those in its `group`."""
+def pooled_peaks(parent: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """`parent`, with each peak leading to the first of those in its `pool`."""
     peaks = np.flatnonzero(parent == np.arange(len(parent), dtype=parent.dtype))
-    _, first, same = np.unique(group[peaks], return_index=True, return_inverse=True)
+    _, first, same = np.unique(pool[peaks], return_index=True, return_inverse=True)
     parent = parent.copy()
     parent[peaks] = peaks[first[same]]
     return parent

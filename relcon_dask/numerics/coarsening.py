@@ -5,10 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.numerics.graph import NEGLIGIBLE
+from relcon_dask.numerics.graph import NEGLIGIBLE, components, row_links
 from relcon_dask.numerics.jit import kernel
+from relcon_dask.numerics.spectrum import Spectrum, walk_spectrum
 
+MOST_GROUPS = 2**15  # that Lanczos is given
 _SMALLEST_GROUP = 8
+_STEPS = 8  # of the walk, on the way back from a pooled graph
 
 
 def groups(blocks: Iterable[sparse.csr_array], cell_bounds: np.ndarray) -> np.ndarray:
@@ -84,6 +87,44 @@ def coarse_rows(
     summed = add @ sparse.csr_array(weighted, (rows.shape[0], n_groups))
     summed.sort_indices()
     return summed
+
+
+def coarse_spectrum(
+    matrix: sparse.csr_array, m: int, tolerance: float
+) -> tuple[Spectrum, np.ndarray]:
+    """The spectrum of the walk between groups, and the pool that each was solved in.
+
+    While they are too many, each is pooled with the one that it is most firmly linked to.
+    """
+    n, degree = matrix.shape[0], matrix.sum(axis=1)
+    if n > MOST_GROUPS:
+        firmest = _firmest(matrix.indptr, matrix.indices, matrix.data, degree)
+        pool = components(np.c_[np.arange(n), firmest], n)
+        if pool.max() < 0.9 * n:  # or else most have no link left
+            add = sparse.csr_array((np.ones(n, matrix.dtype), (pool, np.arange(n, dtype=np.int32))))
+            spectrum, further = coarse_spectrum(add @ (matrix @ add.T), m, tolerance)
+            vectors = spectrum.vectors[pool].astype(matrix.dtype)
+            for _ in range(_STEPS):
+                vectors = matrix @ vectors / degree[:, None]
+            return spectrum._replace(vectors=vectors), further[pool]
+    component, product = components(row_links(matrix, 0), n), matrix.astype(np.float64).dot
+    spectrum = walk_spectrum(product, np.ones(n), component, m, tolerance, find_repeats=False)
+    return spectrum, np.arange(n)
+
+
+@kernel
+def _firmest(
+    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, degree: np.ndarray
+) -> np.ndarray:
+    """Each row's other end with the largest link for its size; itself, if it has no link."""
+    firmest = np.arange(len(degree))
+    for i in range(len(degree)):
+        best = 0.0
+        for e in range(indptr[i], indptr[i + 1]):
+            j = indices[e]
+            if j != i and values[e] > NEGLIGIBLE and values[e] / degree[j] > best:
+                firmest[i], best = j, values[e] / degree[j]
+    return firmest
 
 
 def walk_rows(rows: sparse.csr_array, counts: np.ndarray) -> sparse.csr_array:

@@ -5,12 +5,12 @@ and ARPACK takes each of them on the driver.
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from relcon_dask.numerics import coarsening, graph
-from relcon_dask.numerics.spectrum import Spectrum, walk_spectrum
 from relcon_dask.stages.edges import add_matrix, matrix_arrays, read_matrix
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Parts, Stage
@@ -18,13 +18,13 @@ from relcon_dask.store import Parts, Stage
 SMOOTHING_STEPS = 3
 
 
-@stage("eigenpairs", revision=2)
+@stage("eigenpairs", revision=3)
 def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: float) -> None:
     own, x, cell_bounds = work.stage, points["x"], points["cell_bounds"].read()
     n = x.shape[0]
     # A task sums whole cells, so that no sum depends on where the blocks end.
     starts = np.unique(cell_bounds[np.searchsorted(cell_bounds, x.bounds)])
-    writes = [own.add_long("group", n), own.add_whole("scratch_bounds", "int64")]
+    writes = [own.add_long("scratch_group", n, "int32"), own.add_whole("scratch_bounds", "int64")]
     work.once(_groups, points, kernel, starts, writes=writes)
     bounds = own["scratch_bounds"].read()
     matrix = add_matrix(own, bounds, "scratch_")
@@ -33,7 +33,7 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
 
     spectrum = [own.add_whole(name) for name in ("values", "scratch_0", "residual")]
     work.drop_caches()
-    work.once(_solve, matrix, m, tolerance, writes=spectrum)
+    work.once(_solve, own, matrix, m, tolerance, writes=[*spectrum, own.add_long("pool", n)])
 
     names = [f"scratch_{step}" for step in range(SMOOTHING_STEPS)] + ["vectors"]
     for before, name in pairwise(names):
@@ -59,22 +59,16 @@ def _coarse_rows(
         ]
         for block in range(start // size, (stop - 1) // size + 1)
     ]
-    group, counts = own["group"].whole(), points["counts"].whole()
+    group, counts = own["scratch_group"].whole(), points["counts"].whole()
     rows = coarsening.coarse_rows(sparse.vstack(parts, "csr"), start, counts, group, n_groups)
     return rows.indptr, rows.indices, rows.data
 
 
-def _solve(matrix: list[Parts], m: int, tolerance: float) -> Spectrum:
+def _solve(own: Stage, matrix: list[Parts], m: int, tolerance: float) -> tuple[Any, ...]:
     """In one task: the coarse walk has about an entry for each point."""
-    blocks = [read_matrix(matrix, block).astype(np.float64) for block in range(matrix[0].pieces)]
-    links = map(graph.row_links, blocks, matrix[0].bounds.tolist())
-    n = int(matrix[0].bounds[-1])
-
-    def product(x: np.ndarray) -> np.ndarray:
-        return np.concatenate([rows @ x for rows in blocks])
-
-    component = graph.components(np.vstack(list(links)), n)
-    return walk_spectrum(product, np.ones(n), component, m, tolerance, find_repeats=False)
+    whole = sparse.vstack([read_matrix(matrix, block) for block in range(matrix[0].pieces)], "csr")
+    spectrum, pool = coarsening.coarse_spectrum(whole, m, tolerance)
+    return *spectrum, pool.astype(np.int32)[own["scratch_group"].read()]
 
 
 def _smooth(block: int, points: Stage, kernel: Stage, own: Stage, before: str) -> np.ndarray:
@@ -83,5 +77,5 @@ def _smooth(block: int, points: Stage, kernel: Stage, own: Stage, before: str) -
     used, places = graph.compact(walk.indices)
     walk = sparse.csr_array((walk.data, places, walk.indptr), (walk.shape[0], len(used)))
     if before == "scratch_0":
-        return walk @ own[before].whole()[own["group"].whole()[used]]
+        return walk @ own[before].whole()[own["scratch_group"].whole()[used]]
     return walk @ own[before].take(used)

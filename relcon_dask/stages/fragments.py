@@ -43,7 +43,7 @@ def _counts(points: Stage, density: Stage, k: int) -> tuple[np.ndarray, np.ndarr
 def _fragments(spectrum: Stage, own: Stage, n_clusters: int | None) -> np.ndarray:
     parent = own["scratch_parent"].read()
     if np.count_nonzero(parent == np.arange(len(parent))) > graph.MOST_PEAKS:
-        pooled = graph.fragments_of(graph.pooled_peaks(parent, spectrum["group"].read()))
+        pooled = graph.fragments_of(graph.pooled_peaks(parent, spectrum["pool"].read()))
         if pooled.max() >= 2 * (n_clusters or 0):
             return pooled
     return graph.fragments_of(parent)

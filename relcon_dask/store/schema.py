@@ -131,7 +131,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     "eigenpairs": {
         "values": Spec("float64", "eigenpair", "λ, falling, after the constant eigenvector's 1"),
         "vectors": Spec("real", "point eigenpair", "ψ"),
-        "group": Spec("int32", "point", "coarse-grained: each point's connected part of a cell"),
+        "pool": Spec("int32", "point", "if coarse-grained: the node that stood for each point"),
         "residual": Spec("float64", "", "the eigensolver's residual norm"),
     },
     "features": {
