@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from relcon_dask.numerics.graph import NOBODY
-from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, offer
+from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, offer, padded
 
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
 _TARGET_RECALL = 0.97
 _STRETCH = 1024  # cells
-_PAIRS = 2**20  # of cells at a time
+_AT_A_TIME = 2**20  # numbers in a temporary table
 
 
 class CellTree(NamedTuple):
@@ -132,15 +132,19 @@ def _probes(
     cells: Cells, queries: Batch, count: int, around: np.ndarray | None = None
 ) -> np.ndarray:
     """(queries, count) cells, nearest first, chosen among those near the query's own."""
-    own, starts = np.unique(cells.of(queries.numbers), return_index=True)
-    count = min(count, len(cells.centres))
-    centres, out = batch(cells.centres), np.empty((len(queries.x), count), np.int32)
+    own, group = np.unique(cells.of(queries.numbers), return_inverse=True)
+    count, centres = min(count, len(cells.centres)), batch(cells.centres)
     nearby = cells_around(cells, count, own) if around is None else around[own]
-    outside = batch(queries.x, -1)
-    for candidates, start, stop in zip(nearby, starts, [*starts[1:], len(out)], strict=True):
-        rows = slice(start, stop)
-        out[rows] = nearest_among(outside.take(rows), centres.take(candidates), count).indices
-    return out
+    best, outside = Nearest.empty(len(group), padded(count)), batch(queries.x, -1)
+    visits = _visits(group[:, None], len(own))
+    step = max(_AT_A_TIME // centres.x[nearby[0]].size, 1)
+    for start in range(0, len(own), step):
+        candidates = nearby[start : start + step]
+        bounds = np.arange(len(candidates) + 1) * nearby.shape[1]
+        offer(
+            best, outside, centres.take(candidates.ravel()), bounds, visits[:, start : start + step]
+        )
+    return best.indices[:, :count]
 
 
 def coverage(cells: Cells, queries: Batch, true: np.ndarray) -> np.ndarray:
@@ -214,7 +218,7 @@ def _touching(
     """Which of the balls around `a` meet which of those around `b`. In doubt, they do."""
     a, b, parts = a.astype(np.float64), b.astype(np.float64), []
     a_squares, b_squares = ((1 - 1e-12) * np.einsum("ij,ij->i", x, x) for x in (a, b))
-    for start in range(0, len(a), step := max(_PAIRS // len(b), 1)):
+    for start in range(0, len(a), step := max(_AT_A_TIME // len(b), 1)):
         rows = slice(start, start + step)
         least = a_squares[rows, None] + b_squares - 2 * a[rows] @ b.T
         reach = np.add.outer(a_radii[rows], b_radii, dtype=np.float64)

@@ -58,7 +58,7 @@ def exact_neighbors(x: np.ndarray, k: int) -> Nearest:
 
 
 def nearest_among(queries: Batch, targets: Batch, k: int) -> Nearest:
-    best = Nearest.empty(len(queries.x), _padded(k))
+    best = Nearest.empty(len(queries.x), padded(k))
     everyone = np.arange(len(queries.x), dtype=np.int32)
     lists, bounds = np.array([0, len(everyone)]), np.array([0, len(targets.x)])
     if k:
@@ -66,7 +66,7 @@ def nearest_among(queries: Batch, targets: Batch, k: int) -> Nearest:
     return best.first(k)
 
 
-def _padded(k: int) -> int:
+def padded(k: int) -> int:
     """Insertion is several times quicker into whole vectors."""
     return k if k <= 3 else -(-k // STRIDE) * STRIDE
 
@@ -91,7 +91,7 @@ def offer(
 def rerank(indices: np.ndarray, distances: np.ndarray, k: int) -> Nearest:
     """The k nearest of each point's candidates, given their new distances."""
     k = min(k, indices.shape[1])
-    best = Nearest.empty(len(indices), _padded(k))
+    best = Nearest.empty(len(indices), padded(k))
     if k:
         _select(indices, distances.astype(np.float32, copy=False), best)
     return best.first(k)
