@@ -29,6 +29,7 @@ _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
 _LITTLE_DISK = 256 * MIB  # a job that stores less finds a full disk soon enough by itself
 _WHOLE = 32 * MIB
 _SMALLEST_BLOCK = 64
+_MOST_BLOCKS = 2048  # to save memory; beyond, the lists of who sends what to whom would eat it
 _HALO = 8  # a block's neighbours are up to so many times its own points
 _SORTING = 64  # bytes a row, in the tasks that sort or count all rows
 
@@ -104,7 +105,8 @@ def make_plan(
     block = min(n, settings.block_size or (1024 if paper else min(2**15, max(2**12, -(-n // 8)))))
     needs = needs_of(problem, settings, resources, block)
     free = room - _FRAGMENTATION * needs.vectors
-    while not settings.block_size and block > _SMALLEST_BLOCK and threads * needs.task > free:
+    smallest = max(_SMALLEST_BLOCK, n / _MOST_BLOCKS)
+    while not settings.block_size and block > smallest and threads * needs.task > free:
         block = -(-block // 2)
         needs = needs_of(problem, settings, resources, block)
     if not settings.block_size:

@@ -60,6 +60,15 @@ def test_refusals_give_the_number_and_the_remedy():
         make_plan(Problem(2**31, 8, 0), settings(), workers(2, GIB))
 
 
+def test_ten_million_rows_fit_small_workers_and_thirty_million_name_what_they_need():
+    has = workers(2, 2 * GIB)
+    plan = make_plan(Problem(10**7, 32, 300), settings(), has)
+    assert plan.driver_bytes < GIB
+    assert plan.cache_bytes > 24 * 10**7  # the vectors that every task reads
+    with pytest.raises(ResourceError, match=r"limit of 2\.\d GiB on each worker"):
+        make_plan(Problem(3 * 10**7, 32, 300), settings(), has)
+
+
 def test_a_kernel_too_large_for_the_disk_is_refused_unless_its_rows_are_copies(monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(GIB))
     with pytest.raises(ResourceError, match=r"needs 3\.\d GiB of disk.*layout=\"sparse\""):
