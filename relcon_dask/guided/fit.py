@@ -176,7 +176,7 @@ class _Fitter:
             share, prior = weight.sum(axis=0), held_out * said
             prior /= prior.sum(axis=1, keepdims=True)
             labels, centres = prior.argmax(axis=1), weight.T @ sample.view.points / share[:, None]
-            sides = likelihood.side_lengths(centres, labels[answers.rows])
+            sides = likelihood.segment_sides(centres, labels[answers.rows])
             facts = likelihood.by_chance(share), sides, self.judge.sides
             found = likelihood.fit_comparisons(
                 evidence, likelihood.patterns(labels, answers.rows), *facts

@@ -149,6 +149,23 @@ def side_lengths(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.array([np.einsum("ij,ij->i", side, side) for side in (a - b, a - c, b - c)])
 
 
+def segment_sides(centres: np.ndarray, segments: np.ndarray) -> np.ndarray:
+    """(6, T) the `side_lengths` between segments: as their centres lie, and as the analyst sees.
+
+    For the analyst, two segments are the farther apart the less often other answers pair them off.
+    """
+    a, b, c = segments.T
+    pairs = np.array([np.minimum(p, q) * len(centres) + np.maximum(p, q) for p, q in ((a, b), (a, c), (b, c))])
+    pairs, apart = np.unique(pairs, return_inverse=True)[1].reshape(3, -1), (a != b) & (a != c) & (b != c)
+    named, shown = (np.bincount(each[:, apart].ravel(), minlength=pairs.max() + 1)[pairs] for each in (pairs[:1], pairs))
+    named[0] -= apart
+    lengths = side_lengths(centres, segments)
+    return np.r_[lengths, lengths * ((shown - apart - named + 2 * PRI) / (2 * named + 2 * PRI)) ** POW]
+
+
+PRI, POW = 2, 1
+
+
 def closeness(sides: np.ndarray) -> np.ndarray:
     """(2, sharpnesses, T) the odds that ab is named, if a pair is named in proportion to side^−s.
 
@@ -198,7 +215,10 @@ def fit_comparisons(
     ]
     tables = table[None]
     if evidence.forced:
-        near = np.concatenate([closeness(centre_sides + x * point_sides) for x in _DETAIL], axis=1)
+        seen = [centre_sides[:3] + x * point_sides for x in _DETAIL]
+        if POW:
+            seen.append(centre_sides[3:] + _DETAIL[-1] * point_sides)
+        near = np.concatenate([closeness(each) for each in seen], axis=1)
         forced = near[..., None] * _BY_DISTANCE[:, None, None] + _BY_SEGMENT[:, None, None]
         tables = np.where((kinds == ODD_ONE_OUT)[:, None], forced.reshape(-1, len(kinds), 5), table)
     log_odds, option, slip = with_slips(np.einsum("otp,tp->ot", tables, chances), evidence.weights)

@@ -51,12 +51,12 @@ class Judge:
     ) -> np.ndarray:
         """(comparisons, 11) their patterns, luck and centre sides, from the clusters' `moments`."""
         rows, mass = self.evidence.rows[these], moments[:, 0]
-        facts = np.zeros((len(rows), 11))
+        facts = np.zeros((len(rows), 14))
         facts[:, :5] = likelihood.patterns(labels, rows)
         facts[:, 5:8] = likelihood.by_chance(mass / mass.sum())
         if self.by_distance:
             centres = (moments[:, 2:] / (mass[:, None] + 1e-300)).astype(np.float32)
-            facts[:, 8:] = likelihood.side_lengths(centres, labels[rows]).T
+            facts[:, 8:] = likelihood.segment_sides(centres, labels[self.evidence.rows]).T[these]
         return facts
 
     def of_facts(self, facts: np.ndarray, reading: str) -> float:

@@ -10,6 +10,7 @@ from relcon_dask.numerics.nearest import exact_neighbors
 SCALINGS = ("given", "standardised", "logs", "ranks")
 # Columns are taken to share a unit unless one spreads this many times as far as the median one.
 SAME_UNIT = 10.0
+EVENER = 0.8  # logs are preferred if they bring `_unevenness` down to this share
 _KNOTS = 33
 _WIDE = 128  # so many columns in one unit are pixels or an embedding, which rescaling would spoil
 
@@ -74,8 +75,11 @@ def scalings(values: np.ndarray, groups: np.ndarray, wanted: str) -> list[Scaled
     same_unit = spread.max() <= SAME_UNIT * np.quantile(spread, 0.5, method="lower")
     if same_unit and len(spread) > _WIDE:
         return [given]
-    rescaled = [*sorted(map(scaled, SCALINGS[1:3]), key=_unevenness), scaled("ranks")]
-    return [given, *rescaled] if same_unit else [*rescaled, given]
+    standardised, logs, ranks = map(scaled, SCALINGS[1:])
+    plain = [given, standardised] if same_unit else [standardised, given]
+    if _unevenness(logs) < EVENER * _unevenness(plain[0]):
+        return [logs, *plain, ranks]
+    return [*plain, logs, ranks]
 
 
 def _steps(values: np.ndarray) -> np.ndarray:
@@ -116,4 +120,5 @@ def _unevenness(table: Scaled) -> float:
     raise it if a column is skewed only because some clusters lie far out.
     """
     apart = exact_neighbors(table.values[:1000], 7).distances
-    return float(np.log(apart[:, -1] + 1e-6 * apart.max() + 1e-30).std()) if apart.size else 0.0
+    logs = np.log(apart[:, -1] + 1e-6 * apart.max() + 1e-30) if apart.size else [0.0]
+    return float(np.ptp(np.quantile(logs, [0.25, 0.9])))
