@@ -3,10 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.guided.learning import Triplets, as_triplets, learn, telling
+from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.scaling import Scaled, scalings
+from relcon_dask.guided.geometry import sample_alone
+from relcon_dask.guided.partitions import Judge, levels
+from relcon_dask.guided.tree import LINKAGES, grow
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
@@ -23,11 +26,31 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     columns = _screen(rows, triplets)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
-    table, projection, optimism = learn(scalings(values, groups[columns], scaling), triplets)
+    found = [
+        _metric(each, values, columns, groups, triplets)
+        for each in learn(scalings(values, groups[columns], scaling), triplets)
+    ]
+    if len(found) == 1:
+        return found[0]
+    return max(found, key=lambda metric: _merit(metric, rows, evidence))
+
+
+def _merit(metric: Metric, rows: Rows, evidence: Evidence) -> float:
+    """The score of the best level under a metric: distances may fit better and segments worse."""
+    sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
+    trees = [grow(sample.groups, linkage) for linkage in LINKAGES]
+    found = levels(Judge(sample, evidence.readings("auto")), trees, None, votes=False)
+    return max(each.score for each in found) - metric.optimism
+
+
+def _metric(
+    learned: Learned, values: np.ndarray, columns: np.ndarray, groups: np.ndarray, triplets: Triplets
+) -> Metric:
+    table, projection, optimism = learned
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
-    weights = np.zeros(rows.shape[1])
+    weights = np.zeros(len(groups))
     weights[columns] = share / share.sum()
 
     ruled = _for_rules(

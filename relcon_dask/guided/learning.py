@@ -64,31 +64,30 @@ def as_triplets(evidence: Evidence, n_rows: int) -> Triplets:
     return Triplets(rows[:_MOST_TRIPLETS], weights[:_MOST_TRIPLETS], folds[:_MOST_TRIPLETS])
 
 
-def learn(tables: list[Scaled], triplets: Triplets) -> Learned:
-    """Start from the first of `tables` as it is, and take each change that predicts better."""
+def learn(tables: list[Scaled], triplets: Triplets) -> list[Learned]:
+    """The first of `tables` with all its columns; and a reweighted one, if that predicts better."""
     plain = tables[0]
+    unchanged = Learned(plain, principal_axes(plain.values), 0.0)
     if len(triplets.rows) < 2 * FOLDS:
-        return Learned(plain, principal_axes(plain.values), 0.0)
+        return [unchanged]
 
-    def mapped(table: Scaled, importance: np.ndarray, optimism: float) -> tuple[float, Learned]:
-        kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
-        axes = stretch[kept, None] * principal_axes(table.values[:, kept] * stretch[kept])
-        score, more, turn = _discriminate(table.values[:, kept] @ axes.astype(np.float32), triplets)
-        projection = np.zeros((len(kept), turn.shape[1]))
-        projection[kept] = axes @ turn
-        return score - optimism, Learned(table, projection, optimism + more)
+    def mapped(start: Learned) -> tuple[float, Learned]:
+        points = start.table.values @ start.projection.astype(np.float32)
+        score, more, turn = _discriminate(points, triplets)
+        turned = Learned(start.table, start.projection @ turn, start.optimism + more)
+        return score - start.optimism, turned
 
     weighed = [(*_weigh_columns(table.values, triplets), table) for table in tables]
     _, optimism, importance, table = max(weighed, key=lambda w: w[0] - CHANGE * (w[3] is not plain))
-    score, learned = mapped(plain, np.ones(len(importance)), 0.0)
+    score, learned = mapped(unchanged)
     if table is plain and not np.ptp(importance):
-        return learned
-    rival_score, rival = mapped(table, importance, optimism)
-    return (
-        rival._replace(optimism=rival.optimism + CHANGE)
-        if rival_score > score + CHANGE
-        else learned
-    )
+        return [learned]
+    kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
+    axes = stretch[kept, None] * principal_axes(table.values[:, kept] * stretch[kept])
+    projection = np.zeros((len(kept), axes.shape[1]))
+    projection[kept] = axes
+    rival_score, rival = mapped(Learned(table, projection, optimism + CHANGE))
+    return [learned, rival] if rival_score > score else [learned]
 
 
 def _best(
