@@ -32,15 +32,18 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     ]
     if len(found) == 1:
         return found[0]
-    return max(found, key=lambda metric: _merit(metric, rows, evidence))
+    # Distances may fit the answers better, and yet the segments worse. Forced answers go by distance.
+    score, forced = _best_level(found[1], rows, evidence)
+    return found[1] if forced or score > _best_level(found[0], rows, evidence)[0] else found[0]
 
 
-def _merit(metric: Metric, rows: Rows, evidence: Evidence) -> float:
-    """The score of the best level under a metric: distances may fit better and segments worse."""
+def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> tuple[float, bool]:
+    """Its score, and whether it takes the answers as forced."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
+    judge = Judge(sample, evidence.readings("auto"))
     trees = [grow(sample.groups, linkage) for linkage in LINKAGES]
-    found = levels(Judge(sample, evidence.readings("auto")), trees, None, votes=False)
-    return max(each.score for each in found) - metric.optimism
+    best = max(levels(judge, trees, None, votes=False), key=lambda each: each.score)
+    return best.score - metric.optimism, judge.readings[best.reading].forced
 
 
 def _metric(

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import entr
 
 from relcon_dask.guided.fragments import WEAK_LINK, Summary, centres, coarsen, groups_needed
 from relcon_dask.guided.graph import fragments_of
+from relcon_dask.guided.learning import DIMENSIONS
 from relcon_dask.numerics.jit import kernel
 
 
@@ -23,7 +25,7 @@ LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one pr
 _REGROWN = 1200  # the most groups that are found too few
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
-FINE = 0.05  # what a nat of entropy adds to the gap: if no level is clear-cut, a fine one is taken
+CODE, COARSE = 5.0, 0.625  # the weight of the map equation beside the gap, and its price for entropy
 
 
 class Tree(NamedTuple):
@@ -44,23 +46,40 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
     """Join the best pair until one cluster is left. `votes` are for (+) and against (−) each pair.
 
     A pair is the better the more its links exceed chance, and the less Ward's cost of joining it.
-    A level is clear-cut if the next three splits would all cut firmer ties than any so far.
     """
-    count, links = len(groups.ids), (groups.links / groups.links.sum()).astype(np.float32).toarray()
+    links = (groups.links / groups.links.sum()).astype(np.float32).toarray()
     votes = np.zeros_like(links) if votes is None else votes.astype(np.float32)
-    centre, share = centres(groups.moments), groups.mass / groups.mass.sum()
+    centre, volume = centres(groups.moments), links.sum(axis=1, dtype=np.float64)
     between = squared_distances(centre, centre).astype(np.float32)
-    volume, entropy = links.sum(axis=1, dtype=np.float64), -share @ np.log(share)
-    merges, ties, lost = _agglomerate(share.copy(), between, links, volume, votes, *linkage)
-    ties = np.r_[ties[::-1], 1, 1, 1] + WEAK_LINK  # ties[k − 1] is cut to give k + 1 clusters
-    firmest_cut = np.maximum.accumulate(np.r_[WEAK_LINK, ties[: count - 1]])
-    weakest_left = np.min([ties[ahead : count + ahead] for ahead in range(3)], axis=0)
-    entropies = (entropy - np.r_[0, np.cumsum(lost)])[::-1]
-    gaps = np.log(np.minimum(weakest_left, 1) / firmest_cut)
+    leaves = np.array([groups.mass / groups.mass.sum(), volume, volume - np.diag(links)])
+    merges, joined = _agglomerate(*leaves.copy(), between, links, votes, *linkage)
+    return Tree(merges, np.r_[-np.inf, _level_prior(joined[::-1].T, centre.shape[1])])
+
+
+def _level_prior(splits: np.ndarray, dimensions: int) -> np.ndarray:
+    """The log prior of 1, 2, ... clusters. `splits` is `_agglomerate`'s record, from the root down.
+
+    In few dimensions, a level is likely if there is a gap: if the next three splits would all cut
+    firmer ties than any so far. In many, gaps are mere noise. A level is then likely if it shortens
+    the description of a random walk (Rosvall and Bergstrom's map equation).
+    """
+    (mass, volume, leaving), link = np.maximum(splits[:6], 0).reshape(3, 2, -1), splits[6]
+    left = np.maximum(leaving.sum(axis=0) - 2 * link, 0)  # what leaves the union
+
+    def total(changes: np.ndarray) -> np.ndarray:
+        return np.r_[0, np.cumsum(changes)]
+
+    entropy = total(entr(mass).sum(axis=0) - entr(mass.sum(axis=0)))
+    ties = np.r_[(link / (volume + 1e-300)).sum(axis=0), 1, 1, 1] + WEAK_LINK
+    firmest_cut = np.maximum.accumulate(np.r_[WEAK_LINK, ties[:-3]])
+    weakest_left = np.min([ties[ahead : len(entropy) + ahead] for ahead in range(3)], axis=0)
+    gap = np.log(np.minimum(weakest_left, 1) / firmest_cut)
     # A gap counts in full only if the level says a bit about a row: parting an island doesn't.
-    gaps = np.minimum(gaps, gaps * np.minimum(entropies / 0.5, 1) ** 2)
-    prior = SHAPE * (gaps + FINE * min(centre.shape[1] / 32, 1) * entropies)
-    return Tree(merges, np.r_[-np.inf, prior])
+    gap = np.minimum(gap, gap * np.minimum(entropy / 0.5, 1) ** 2)
+    parts = (entr(leaving + volume) - 2 * entr(leaving)).sum(axis=0)
+    saved = total(parts - entr(left + volume.sum(axis=0)) + 2 * entr(left)) + entr(total(2 * link))
+    wide = min(dimensions / DIMENSIONS[1], 1) ** 2
+    return SHAPE * ((1 - wide) * gap + wide * CODE * (saved - COARSE * entropy))
 
 
 def groups_and_trees(
@@ -100,20 +119,22 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 @kernel
 def _agglomerate(
     mass: np.ndarray,
+    volume: np.ndarray,
+    leaving: np.ndarray,
     between: np.ndarray,
     links: np.ndarray,
-    volume: np.ndarray,
     votes: np.ndarray,
     power: float,
     least: float,
 ) -> tuple[np.ndarray, ...]:
-    """The merges, the normalised cut across each, and the entropy that it loses.
+    """The merges; and for each, the first three arguments of its two sides, and their link.
 
-    `between` holds the squared distances of centres. All arguments are overwritten.
+    `leaving` is the part of a cluster's `volume` of links that goes to others, and `between` holds
+    the squared distances of centres. All arguments are overwritten.
     """
     count = len(mass)
     gain, merges = np.full((count, count), -np.inf, np.float32), np.full((count - 1, 2), 0)
-    ties, lost = np.zeros(count - 1), np.zeros(count - 1)
+    joined = np.zeros((count - 1, 7))
     best = np.full(count, 0)  # each cluster's favourite partner
     for step in range(-count, count - 1):  # the negative steps only fill in the table
         i, j = step + count, -1
@@ -129,9 +150,11 @@ def _agglomerate(
                 i = smallest
             i, j = min(i, best[i]), max(i, best[i])
             merges[step, 0], merges[step, 1] = i, j
-            ties[step] = links[i, j] / volume[i] + links[i, j] / volume[j]
+            row = joined[step]
+            row[0], row[1], row[2], row[3] = mass[i], mass[j], volume[i], volume[j]
+            row[4], row[5], row[6] = leaving[i], leaving[j], links[i, j]
+            leaving[i] += leaving[j] - 2 * links[i, j]
             p, q = mass[i] / (mass[i] + mass[j]), mass[j] / (mass[i] + mass[j])
-            lost[step] = -mass[i] * np.log(p) - mass[j] * np.log(q)
             shift = p * q * between[i, j]
             mass[i], mass[j], volume[i] = mass[i] + mass[j], 0.0, volume[i] + volume[j]
             for k in range(count):
@@ -156,4 +179,4 @@ def _agglomerate(
                         best[k] = other
             elif mass[k] > 0 and gain[k, i] > gain[k, best[k]]:
                 best[k] = i
-    return merges, ties, lost
+    return merges, joined
