@@ -8,7 +8,7 @@ from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.scaling import Scaled, scalings
 from relcon_dask.guided.geometry import sample_alone
-from relcon_dask.guided.partitions import Judge, levels
+from relcon_dask.guided.partitions import FORCED, Judge, levels
 from relcon_dask.guided.tree import LINKAGES, grow
 from relcon_dask.numerics.rows import Rows
 
@@ -33,8 +33,8 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     if len(found) == 1:
         return found[0]
     # Distances may fit the answers better, and yet the segments worse. Forced answers go by distance.
-    score, forced = _best_level(found[1], rows, evidence)
-    return found[1] if forced or score > _best_level(found[0], rows, evidence)[0] else found[0]
+    (plain, forced), (rival, also) = (_best_level(each, rows, evidence) for each in found)
+    return found[int((forced and also) or rival > plain)]
 
 
 def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> tuple[float, bool]:
@@ -42,8 +42,12 @@ def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> tuple[float, 
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
     judge = Judge(sample, evidence.readings("auto"))
     trees = [grow(sample.groups, linkage) for linkage in LINKAGES]
-    best = max(levels(judge, trees, None, votes=False), key=lambda each: each.score)
-    return best.score - metric.optimism, judge.readings[best.reading].forced
+    found = [
+        (each.score - metric.optimism - FORCED * forced, forced)
+        for each in levels(judge, trees, None, votes=False)
+        for forced in [judge.readings[each.reading].forced]
+    ]
+    return max(found)
 
 
 def _metric(
@@ -92,7 +96,7 @@ def _for_rules(
     values = table.values
     two_valued = (
         (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
-    ).all(axis=0)
+    ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
     fit = (
         two_valued
         | (weighed & (weighed.sum() <= MAX_RULED))

@@ -12,6 +12,7 @@ import numpy as np
 from relcon_dask.guided import likelihood, partitions
 from relcon_dask.guided.beliefs import propagate
 from relcon_dask.guided.experts import softmax
+from relcon_dask.guided.learning import CHANGE
 from relcon_dask.guided.likelihood import SLIP, Evidence
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Judge, Partition
@@ -33,6 +34,7 @@ _QUICK = "gaussians", "smooth", "rough"
 _LEVELS = 5  # the most levels that are tried as starts
 _REACH = 0.15  # in nats for each answer: how far behind the best a start may be
 _ROWS_TO_A_GAUSSIAN = 8
+GAP = 0.15  # the start's least weight, for each nat that its level owes to a gap
 _NEGLIGIBLE = 0.05  # an expert's weight
 
 
@@ -149,16 +151,20 @@ class _Fitter:
         # The only example of a name can't be predicted from the others.
         known = ~seeded | (np.bincount(start.seeds + 1)[start.seeds + 1] > 1)
         # Nor do the answers say how well unnamed segments are found, which is the start's doing.
-        unnamed = len(start.typical) / count
-        weights[0] += unnamed
+        least = len(start.typical) / count
+        if (tree := start.partition.tree) is not None and not seeded.any():
+            least = GAP * max(tree.gap[count], 0)  # a lone answer moves no row across a wide gap
+        weights[0] += least
         if known.any():
-            weights = fit_weights(scores[:, known], last.said[known], weights, unnamed)
+            weights = fit_weights(scores[:, known], last.said[known], weights, least)
         kept = weights >= min(_NEGLIGIBLE, weights.max())
         experts = {
             name: each[0] for (name, each), keep in zip(trained.items(), kept, strict=True) if keep
         }
         held_out = softmax(np.tensordot(weights[kept], scores[kept], 1))
-        return self._believe(Model(count, experts, weights[kept]), start, held_out)
+        found = self._believe(Model(count, experts, weights[kept]), start, held_out)
+        worse = len(self.answers.rows) and found.score < last.score - CHANGE
+        return last if worse else found
 
     def _believe(self, model: Model, start: Start, held_out: np.ndarray) -> Fitted:
         sample, answers = self.sample, self.answers

@@ -31,6 +31,7 @@ CODE, COARSE = 5.0, 0.625  # the weight of the map equation beside the gap, and 
 class Tree(NamedTuple):
     merges: np.ndarray  # (leaves − 1, 2)
     prior: np.ndarray  # (leaves + 1,) the log prior of the level with so many clusters
+    gap: np.ndarray  # (leaves + 1,) the part of the prior that a gap in density earns
 
     def cuts(self, counts: np.ndarray) -> np.ndarray:
         """(counts, leaves) the labels at some levels, given in falling order."""
@@ -53,11 +54,12 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
     between = squared_distances(centre, centre).astype(np.float32)
     leaves = np.array([groups.mass / groups.mass.sum(), volume, volume - np.diag(links)])
     merges, joined = _agglomerate(*leaves.copy(), between, links, votes, *linkage)
-    return Tree(merges, np.r_[-np.inf, _level_prior(joined[::-1].T, centre.shape[1])])
+    gap, code = _level_prior(joined[::-1].T, centre.shape[1])
+    return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap])
 
 
-def _level_prior(splits: np.ndarray, dimensions: int) -> np.ndarray:
-    """The log prior of 1, 2, ... clusters. `splits` is `_agglomerate`'s record, from the root down.
+def _level_prior(splits: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two terms for each level from 1 up. `splits` is `_agglomerate`'s record, from the root down.
 
     In few dimensions, a level is likely if there is a gap: if the next three splits would all cut
     firmer ties than any so far. In many, gaps are mere noise. A level is then likely if it shortens
@@ -79,7 +81,7 @@ def _level_prior(splits: np.ndarray, dimensions: int) -> np.ndarray:
     parts = (entr(leaving + volume) - 2 * entr(leaving)).sum(axis=0)
     saved = total(parts - entr(left + volume.sum(axis=0)) + 2 * entr(left)) + entr(total(2 * link))
     wide = min(dimensions / DIMENSIONS[1], 1) ** 2
-    return SHAPE * ((1 - wide) * gap + wide * CODE * (saved - COARSE * entropy))
+    return SHAPE * (1 - wide) * gap, SHAPE * wide * CODE * (saved - COARSE * entropy)
 
 
 def groups_and_trees(
