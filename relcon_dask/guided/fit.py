@@ -96,7 +96,10 @@ def _best_of_all(
         found = [max(found, key=lambda each: each.score)]
     found += [begin(each) for each in ruled if each.score > least]
     reading = max(found, key=lambda each: each.score).start.partition.reading
-    if compared and not judge.readings[reading].forced:  # a forced pair need not belong together
+    # An interview builds piles. A forced pair need not belong together; and piles of picked rows
+    # would be rewarded for being small, by the very answers that made them.
+    shown = judge.readings[reading].kinds >= likelihood.ODD_ONE_OUT
+    if compared and shown.mean() > 0.5 and not judge.readings[reading].forced:
         piles = with_piles(evidence, len(sample.mass))
         most_in_piles = len(piles.examples) > max(len(evidence.examples), len(evidence.named) / 2)
         if most_in_piles and 1 < piles.n_names <= (n_clusters or piles.n_names):
