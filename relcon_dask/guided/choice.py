@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
+from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.metric import Metric, dense_columns
-from relcon_dask.guided.scaling import Scaled, scalings
-from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.partitions import FORCED, Judge, levels
+from relcon_dask.guided.scaling import Scaled, scalings
 from relcon_dask.guided.tree import LINKAGES, grow
 from relcon_dask.numerics.rows import Rows
 
@@ -32,26 +32,24 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     ]
     if len(found) == 1:
         return found[0]
-    # Distances may fit the answers better, and yet the segments worse. Forced answers go by distance.
-    (plain, forced), (rival, also) = (_best_level(each, rows, evidence) for each in found)
-    return found[int((forced and also) or rival > plain)]
+    return max(found, key=lambda metric: _best_level(metric, rows, evidence))
 
 
-def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> tuple[float, bool]:
-    """Its score, and whether it takes the answers as forced."""
+def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> float:
+    """Its score. A metric's distances may fit the answers better, and yet its segments worse."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
     judge = Judge(sample, evidence.readings("auto"))
-    trees = [grow(sample.groups, linkage) for linkage in LINKAGES]
-    found = [
-        (each.score - metric.optimism - FORCED * forced, forced)
-        for each in levels(judge, trees, None, votes=False)
-        for forced in [judge.readings[each.reading].forced]
-    ]
-    return max(found)
+    found = levels(judge, [grow(sample.groups, linkage) for linkage in LINKAGES], None, votes=False)
+    scores = [each.score - FORCED * judge.readings[each.reading].forced for each in found]
+    return max(scores) - metric.optimism
 
 
 def _metric(
-    learned: Learned, values: np.ndarray, columns: np.ndarray, groups: np.ndarray, triplets: Triplets
+    learned: Learned,
+    values: np.ndarray,
+    columns: np.ndarray,
+    groups: np.ndarray,
+    triplets: Triplets,
 ) -> Metric:
     table, projection, optimism = learned
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)

@@ -154,16 +154,16 @@ def segment_sides(centres: np.ndarray, segments: np.ndarray) -> np.ndarray:
 
     For the analyst, two segments are the farther apart the less often other answers pair them off.
     """
-    a, b, c = segments.T
-    pairs = np.array([np.minimum(p, q) * len(centres) + np.maximum(p, q) for p, q in ((a, b), (a, c), (b, c))])
-    pairs, apart = np.unique(pairs, return_inverse=True)[1].reshape(3, -1), (a != b) & (a != c) & (b != c)
-    named, shown = (np.bincount(each[:, apart].ravel(), minlength=pairs.max() + 1)[pairs] for each in (pairs[:1], pairs))
-    named[0] -= apart
+    ends = segments.T[[[0, 0, 1], [1, 2, 2]]]
+    apart = (ends[0] != ends[1]).all(axis=0)
+    pairs = ends.min(axis=0) * len(centres) + ends.max(axis=0)
+    pairs = np.unique(pairs, return_inverse=True)[1].reshape(3, -1)
+    paired = np.bincount(pairs[0], apart, pairs.size)[pairs]
+    passed = np.bincount(pairs[1:].ravel(), np.tile(apart, 2), pairs.size)[pairs]
+    paired[0] -= apart
+    passed[1:] -= apart
     lengths = side_lengths(centres, segments)
-    return np.r_[lengths, lengths * ((shown - apart - named + 2 * PRI) / (2 * named + 2 * PRI)) ** POW]
-
-
-PRI, POW = 2, 1
+    return np.r_[lengths, lengths * (passed / 2 + 1) / (paired + 1)]
 
 
 def closeness(sides: np.ndarray) -> np.ndarray:
@@ -207,7 +207,7 @@ def fit_comparisons(
 
     Rows that the analyst chose are likelier the rarer such rows are, which is how picking says how
     fine the segments are. A forced odd one out, where no two rows stand together, goes by distance:
-    that between the segments' centres, plus some of that between the rows.
+    that between the segments (`segment_sides`), plus some of that between the rows.
     """
     kinds, table = evidence.kinds, faultless_odds(evidence.kinds)
     table /= np.c_[np.broadcast_to(luck, (len(kinds), 3)), np.ones(len(kinds))][
@@ -215,9 +215,8 @@ def fit_comparisons(
     ]
     tables = table[None]
     if evidence.forced:
-        seen = [centre_sides[:3] + x * point_sides for x in _DETAIL]
-        if POW:
-            seen.append(centre_sides[3:] + _DETAIL[-1] * point_sides)
+        seen = [centre_sides[:3] + detail * point_sides for detail in _DETAIL]
+        seen.append(centre_sides[3:] + _DETAIL[-1] * point_sides)
         near = np.concatenate([closeness(each) for each in seen], axis=1)
         forced = near[..., None] * _BY_DISTANCE[:, None, None] + _BY_SEGMENT[:, None, None]
         tables = np.where((kinds == ODD_ONE_OUT)[:, None], forced.reshape(-1, len(kinds), 5), table)

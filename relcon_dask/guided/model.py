@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, softmax
 from relcon_dask.guided.sample import View
 
-WEIGHT_SPREAD = 0.5  # the prior's standard deviation for an expert's weight
+WEIGHT_SPREAD = 0.4  # the prior's standard deviation for an expert's weight
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Judge:
     def facts(
         self, labels: np.ndarray, moments: np.ndarray, these: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        """(comparisons, 11) their patterns, luck and centre sides, from the clusters' `moments`."""
+        """(comparisons, 14) their patterns, luck and centre sides, from the clusters' `moments`."""
         rows, mass = self.evidence.rows[these], moments[:, 0]
         facts = np.zeros((len(rows), 14))
         facts[:, :5] = likelihood.patterns(labels, rows)

@@ -73,11 +73,13 @@ def scalings(values: np.ndarray, groups: np.ndarray, wanted: str) -> list[Scaled
     if len(spread) == 1:
         return [given]
     same_unit = spread.max() <= SAME_UNIT * np.quantile(spread, 0.5, method="lower")
+    # Measurements are never all centred on 0. Principal components are, and they share a unit.
+    same_unit |= bool((np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all())
     if same_unit and len(spread) > _WIDE:
         return [given]
     standardised, logs, ranks = map(scaled, SCALINGS[1:])
     plain = [given, standardised] if same_unit else [standardised, given]
-    if _unevenness(logs) < EVENER * _unevenness(plain[0]):
+    if _unevenness(logs) < EVENER * min(map(_unevenness, (standardised, plain[0]))):
         return [logs, *plain, ranks]
     return [*plain, logs, ranks]
 

@@ -25,7 +25,10 @@ LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one pr
 _REGROWN = 1200  # the most groups that are found too few
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
-CODE, COARSE = 5.0, 0.625  # the weight of the map equation beside the gap, and its price for entropy
+CODE, COARSE = (
+    5.0,
+    0.625,
+)  # the weight of the map equation beside the gap, and its price for entropy
 
 
 class Tree(NamedTuple):

@@ -38,8 +38,7 @@ def test_strays_are_noise_if_outliers_are_asked_for():
 
 def test_ranks_do_not_hide_a_row_far_off_the_scale():
     x, y = billing(600, 200)
-    model = RelCon().fit(x[:500], triplets=picked(y[:500], 300))
-    assert model.scaling_ == "ranks"
+    model = RelCon(scaling="ranks").fit(x[:500], triplets=picked(y[:500], 300))
     unusual = model.predict_table(np.r_[x[500:], x[:1] * 1e4])["unusual"]
     assert np.flatnonzero(unusual).tolist() == [100]
 

@@ -9,7 +9,7 @@ from samples import blobs, same_partition
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from pipelines.quality.sheets import suggested
+from pipelines.quality.timed_analyst import TimedAnalyst
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError
@@ -46,7 +46,11 @@ def test_answers_to_suggestions_join_what_shape_alone_would_part():
     x, y = blobs(groups=4, size=60, gap=8)
     wanted = np.array([1, 2, 2, 3])[y]
     assert same_partition(RelCon().fit_predict(x), y)
-    model = suggested(x, wanted, np.random.default_rng(0))
+    model, analyst, sheets = RelCon().fit(x), TimedAnalyst(wanted, np.random.default_rng(0)), []
+    for _ in range(6):
+        sheet = model.suggest(10)
+        sheets.append(sheet.assign(odd=list(map(analyst.odd_one_out, sheet.a, sheet.b, sheet.c))))
+        model.fit(x, triplets=pd.concat(sheets))
     assert model.n_clusters_ == 3
     assert adjusted_rand_score(wanted, model.labels_) > 0.95
 

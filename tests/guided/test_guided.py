@@ -165,7 +165,7 @@ def test_a_warm_start_keeps_the_metric_and_all_that_rests_on_it(stored, tmp_path
     model = RelCon(store=store, warm_start=True) if stored else model
     model.fit(x, triplets=triplets)
     assert model.column_weights_.equals(weights)
-    assert [outcomes[name] for name in ("nearest", "eigenpairs", "tree")] == [
+    assert [outcomes[name] for name in ("nearest", "eigenpairs", "model")] == [
         "reused",
         "reused",
         "computed",
