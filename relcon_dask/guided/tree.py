@@ -22,6 +22,8 @@ class Linkage(NamedTuple):
 
 
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
+_SQUARE, _LINK, _VOTES, _GAIN = range(4)  # what is kept for each pair, side by side for speed
+_FAINT = 1e-3  # of the links that chance would give: what unlinked clusters count as having
 _REGROWN = 1200  # the most groups that are found too few
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
@@ -51,12 +53,16 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
 
     A pair is the better the more its links exceed chance, and the less Ward's cost of joining it.
     """
-    links = (groups.links / groups.links.sum()).astype(np.float32).toarray()
-    votes = np.zeros_like(links) if votes is None else votes.astype(np.float32)
-    centre, volume = centres(groups.moments), links.sum(axis=1, dtype=np.float64)
-    between = squared_distances(centre, centre).astype(np.float32)
-    leaves = np.array([groups.mass / groups.mass.sum(), volume, volume - np.diag(links)])
-    merges, joined = _agglomerate(*leaves.copy(), between, links, votes, *linkage)
+    centre, links = centres(groups.moments), (groups.links / groups.links.sum()).tocoo()
+    pairs = np.zeros((len(centre), len(centre), 4), np.float32)
+    pairs[..., _SQUARE] = squared_distances(
+        *[(centre - centre.mean(axis=0)).astype(np.float32)] * 2
+    )
+    pairs[links.row, links.col, _LINK] = links.data
+    if votes is not None:
+        pairs[..., _VOTES] = votes
+    mass, volume = groups.mass / groups.mass.sum(), links.sum(axis=1)
+    merges, joined = _agglomerate(mass, volume, volume - links.diagonal(), pairs, *linkage)
     gap, code = _level_prior(joined[::-1].T, centre.shape[1])
     return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap])
 
@@ -126,62 +132,64 @@ def _agglomerate(
     mass: np.ndarray,
     volume: np.ndarray,
     leaving: np.ndarray,
-    between: np.ndarray,
-    links: np.ndarray,
-    votes: np.ndarray,
+    pairs: np.ndarray,
     power: float,
     least: float,
-) -> tuple[np.ndarray, ...]:
+) -> tuple[np.ndarray, np.ndarray]:
     """The merges; and for each, the first three arguments of its two sides, and their link.
 
-    `leaving` is the part of a cluster's `volume` of links that goes to others, and `between` holds
-    the squared distances of centres. All arguments are overwritten.
+    `leaving` is the part of a cluster's `volume` of links that goes to others. All arguments are
+    overwritten.
     """
     count = len(mass)
-    gain, merges = np.full((count, count), -np.inf, np.float32), np.full((count - 1, 2), 0)
-    joined = np.zeros((count - 1, 7))
-    best = np.full(count, 0)  # each cluster's favourite partner
-    for step in range(-count, count - 1):  # the negative steps only fill in the table
-        i, j = step + count, -1
+    merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 7))
+    best, most = np.full(count, 0), np.full(count, -np.inf)  # each one's favourite, and their gain
+    for step in range(-count, count - 1):  # the negative steps only fill in the gains
+        i, j, p, q, shift = step + count, -1, 1.0, 0.0, 0.0
         if step >= 0:
-            i = smallest = -1
+            i = smallest = int(most.argmax())
             for k in range(count):
-                if mass[k] > 0:
-                    if i < 0 or gain[k, best[k]] > gain[i, best[i]]:
-                        i = k
-                    if smallest < 0 or mass[k] < mass[smallest]:
-                        smallest = k
+                if 0 < mass[k] < mass[smallest]:
+                    smallest = k
             if mass[smallest] < least / (count - step):
                 i = smallest
             i, j = min(i, best[i]), max(i, best[i])
             merges[step, 0], merges[step, 1] = i, j
             row = joined[step]
             row[0], row[1], row[2], row[3] = mass[i], mass[j], volume[i], volume[j]
-            row[4], row[5], row[6] = leaving[i], leaving[j], links[i, j]
-            leaving[i] += leaving[j] - 2 * links[i, j]
+            row[4], row[5], row[6] = leaving[i], leaving[j], pairs[i, j, _LINK]
+            leaving[i] += leaving[j] - 2 * pairs[i, j, _LINK]
             p, q = mass[i] / (mass[i] + mass[j]), mass[j] / (mass[i] + mass[j])
-            shift = p * q * between[i, j]
+            shift, most[j] = p * q * pairs[i, j, _SQUARE], -np.inf
             mass[i], mass[j], volume[i] = mass[i] + mass[j], 0.0, volume[i] + volume[j]
-            for k in range(count):
-                if mass[k] > 0:
-                    squared = max(p * between[i, k] + q * between[j, k] - shift, 0)
-                    between[i, k] = between[k, i] = squared
-                    links[i, k] = links[k, i] = links[i, k] + links[j, k]
-                    votes[i, k] = votes[k, i] = votes[i, k] + votes[j, k]
-                    gain[k, j] = -np.inf
-        for k in range(i if step < 0 else count):
-            if k != i and mass[k] > 0:
-                ward = between[i, k] * mass[i] * mass[k] / (mass[i] + mass[k])
-                gain[i, k] = gain[k, i] = (
-                    VOTE * np.copysign(np.sqrt(abs(votes[i, k]) + 2.25) - 1.5, votes[i, k])
-                    + np.log(links[i, k] / (volume[i] * volume[k] + 1e-300) + 1e-3)
-                    - power * np.log(ward + 1e-300)
-                )
-        for k in range(count if step >= -1 else 0):
-            if mass[k] > 0 and (step < 0 or k == i or best[k] == i or best[k] == j):
+        most[i] = -np.inf
+        for k in range(count):
+            if k == i or mass[k] == 0:
+                continue
+            square, link, votes = pairs[i, k, _SQUARE], pairs[i, k, _LINK], pairs[i, k, _VOTES]
+            if step >= 0:
+                square = max(p * square + q * pairs[j, k, _SQUARE] - shift, 0)
+                link, votes = link + pairs[j, k, _LINK], votes + pairs[j, k, _VOTES]
+            gain = np.log(link / (volume[i] * volume[k] + 1e-300) + _FAINT)
+            if power:
+                gain -= power * np.log(square * mass[i] * mass[k] / (mass[i] + mass[k]) + 1e-300)
+            if votes:
+                gain += VOTE * np.copysign(np.sqrt(abs(votes) + 2.25) - 1.5, votes)
+            pairs[i, k, _SQUARE], pairs[i, k, _LINK] = square, link
+            pairs[i, k, _VOTES], pairs[i, k, _GAIN] = votes, gain
+            gain = pairs[i, k, _GAIN]  # as it was rounded
+            if gain > most[i]:
+                best[i], most[i] = k, gain
+            if step < 0:
+                continue
+            for field in range(4):
+                pairs[k, i, field] = pairs[i, k, field]
+            moved = best[k] == i or best[k] == j
+            if gain > most[k] or (moved and gain == most[k]):
+                best[k], most[k] = i, gain
+            elif moved:
+                most[k] = -np.inf
                 for other in range(count):
-                    if gain[k, other] > gain[k, best[k]]:
-                        best[k] = other
-            elif mass[k] > 0 and gain[k, i] > gain[k, best[k]]:
-                best[k] = i
+                    if other != k and mass[other] > 0 and pairs[k, other, _GAIN] > most[k]:
+                        best[k], most[k] = other, pairs[k, other, _GAIN]
     return merges, joined
