@@ -24,6 +24,7 @@ class Linkage(NamedTuple):
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
 _SQUARE, _LINK, _VOTES, _GAIN = range(4)  # what is kept for each pair, side by side for speed
 _FAINT = 1e-3  # of the links that chance would give: what unlinked clusters count as having
+ONE_STEP = 10_000  # the most rows among which the walk of the map equation takes single steps
 _REGROWN = 1200  # the most groups that are found too few
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
@@ -63,11 +64,13 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
         pairs[..., _VOTES] = votes
     mass, volume = groups.mass / groups.mass.sum(), links.sum(axis=1)
     merges, joined = _agglomerate(mass, volume, volume - links.diagonal(), pairs, *linkage)
-    gap, code = _level_prior(joined[::-1].T, centre.shape[1])
+    gap, code = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())
     return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap])
 
 
-def _level_prior(splits: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+def _level_prior(
+    splits: np.ndarray, dimensions: int, n_rows: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Two terms for each level from 1 up. `splits` is `_agglomerate`'s record, from the root down.
 
     In few dimensions, a level is likely if there is a gap: if the next three splits would all cut
@@ -87,6 +90,9 @@ def _level_prior(splits: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.nd
     gap = np.log(np.minimum(weakest_left, 1) / firmest_cut)
     # A gap counts in full only if the level says a bit about a row: parting an island doesn't.
     gap = np.minimum(gap, gap * np.minimum(entropy / 0.5, 1) ** 2)
+    # With more rows each step is shorter, so the walk takes more of them to go as far.
+    steps = max(n_rows / ONE_STEP, 1) ** 0.25
+    leaving, left, link = steps * leaving, steps * left, steps * link
     parts = (entr(leaving + volume) - 2 * entr(leaving)).sum(axis=0)
     saved = total(parts - entr(left + volume.sum(axis=0)) + 2 * entr(left)) + entr(total(2 * link))
     wide = min(dimensions / DIMENSIONS[1], 1) ** 2
