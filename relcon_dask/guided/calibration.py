@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, logsumexp
 
 from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.likelihood import Evidence, slip_prior
 
-_CEILINGS = np.linspace(0.6, 0.995, 40)[:, None, None]
-_SHIFTS = np.linspace(-3, 3, 41)[:, None]
-CHOSEN = 0.4  # what a row that was not drawn at random counts for: such rows are not typical
+_CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
+_SHIFTS = np.linspace(-3, 3, 25)[:, None]
+# A row that was not drawn at random is not typical. It counts for less, and may be harder to place
+# than the model knows, by any of these shifts.
+CHOSEN, _HARDER = 0.3, (0, 0.5, 1, 1.5)
 _FEWEST_DRAWN = 3
 
 
@@ -46,9 +48,14 @@ def calibrate(
     others = held_out.astype(np.float64) + 1e-12
     others[at] = 0
     if_wrong = (others * said).sum(axis=1) / (others.sum(axis=1) + 1e-300)
-    strengths = _strengths(held_out[at], _CEILINGS, _SHIFTS)
-    weights = np.where(np.isin(named, drawn), 1.0, CHOSEN)
-    scores = np.log(strengths * said[at] + (1 - strengths) * if_wrong + 1e-300) @ weights
+    chosen = ~np.isin(named, drawn)
+
+    def log_likelihood(harder: float) -> np.ndarray:
+        strengths = _strengths(held_out[at], _CEILINGS, _SHIFTS - harder * chosen)
+        each = np.log(strengths * said[at] + (1 - strengths) * if_wrong + 1e-300)
+        return each @ np.where(chosen, CHOSEN, 1)
+
+    scores = logsumexp([log_likelihood(harder) for harder in _HARDER], axis=0)
     scores += slip_prior(1 - _CEILINGS[:, 0]) - _SHIFTS.T**2 / 2
     posterior = np.exp(scores - scores.max())
     posterior /= posterior.sum()
