@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import blobs, picked, same_partition
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 
 from pipelines.quality import generators
@@ -103,7 +103,7 @@ def test_strengths_are_the_chances_of_being_right():
     right, strengths = (named(model, model.labels_) == NAMES[y - 1])[150:], model.strengths_[150:]
     for half in strengths < np.median(strengths), strengths >= np.median(strengths):
         assert strengths[half].mean() == pytest.approx(right[half].mean(), abs=0.08)
-    assert strengths[~right].mean() < strengths[right].mean() - 0.15
+    assert roc_auc_score(right, strengths) > 0.85
 
 
 def test_model_selection_scores_against_classes_that_the_fit_ignores(caplog):

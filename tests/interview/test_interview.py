@@ -18,7 +18,7 @@ TABLE = pd.DataFrame(X, columns=["u", "v"]).assign(id=[f"r{row}" for row in rang
 
 
 def answer(talk, y, count):
-    """A simulated analyst, who never slips."""
+    """As a simulated analyst who goes by the classes y."""
     analyst = TimedAnalyst(y, np.random.default_rng(0))
     analyst.believed = y
     for _ in range(count):
@@ -84,8 +84,9 @@ def test_the_agreement_is_unknown_at_first_and_then_covers_the_truth():
     x, y = overlapping(4, 6)
     talk = answer(RelCon().interview(x), y, 5)
     assert talk.agreement_ is talk.agreement_interval_ is None
-    model = answer(talk, y, 75).finish()
-    right = np.mean([model.cluster_names_[k] for k in model.labels_] == y.astype(str))
+    believed = TimedAnalyst(y, np.random.default_rng(0)).believed  # it misreads one row in twenty
+    model = answer(talk, believed, 75).finish()
+    right = np.mean([model.cluster_names_[k] for k in model.labels_] == believed.astype(str))
     low, high = model.agreement_interval_
     assert low < right < high < low + 0.25
     assert low < model.agreement_ < high
