@@ -66,8 +66,9 @@ def fit(
     """`optimism` is the metric's: what answers gain under it by having shaped it."""
     judge = Judge(sample, evidence.readings(answer_kind))
     fitter = _Fitter(judge)
-    if level := partitions.sufficient_level(judge, trees, n_clusters):
-        best = fitter.improve(fitter.begin(start_from(judge, level, evidence, None)), ["gaussians"])
+    if levels := _best_first(partitions.sufficient_levels(judge, trees, n_clusters))[:3]:
+        begun = [fitter.begin(start_from(judge, level, evidence, None)) for level in levels]
+        best = max((fitter.improve(each, ["gaussians"]) for each in begun), key=lambda f: f.score)
         best = best if best.unexplained <= SLIP else fitter.improve(best)
     else:
         best = _best_of_all(fitter, trees, n_clusters, optimism)

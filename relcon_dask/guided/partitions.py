@@ -95,18 +95,16 @@ def propose(
     ]
 
 
-def sufficient_level(judge: Judge, trees: list[Tree], n_clusters: int | None) -> Partition | None:
-    """The best level, if a plain one bears out so many comparisons that rules needn't be tried."""
+def sufficient_levels(judge: Judge, trees: list[Tree], n_clusters: int | None) -> list[Partition]:
+    """The `levels`, if a plain one bears out so many comparisons that rules needn't be tried."""
     reading, evidence = next(iter(judge.readings.items()))
     if evidence.forced or evidence.n_names or len(evidence.rows) < _ENOUGH:
-        return None
+        return []
     judge = Judge(judge.sample, {reading: evidence})
     plain = max(levels(judge, trees, n_clusters, votes=False), key=lambda each: each.score)
     patterns = likelihood.patterns(plain.of_rows(judge.sample), evidence.rows)
     holds = (patterns * likelihood.faultless_odds(evidence.kinds)).any(axis=1)
-    if holds.mean() < 1 - 2 * likelihood.SLIP:
-        return None
-    return max(levels(judge, trees, n_clusters), key=lambda each: each.score)
+    return levels(judge, trees, n_clusters) if holds.mean() >= 1 - 2 * likelihood.SLIP else []
 
 
 def _naturalness(sample: Sample, partition: Partition) -> float:

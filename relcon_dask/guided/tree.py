@@ -28,10 +28,7 @@ ONE_STEP = 10_000  # the most rows among which the walk of the map equation take
 _REGROWN = 1200  # the most groups that are found too few
 VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
-CODE, COARSE = (
-    5.0,
-    0.625,
-)  # the weight of the map equation beside the gap, and its price for entropy
+CODE, COARSE = 5.0, 0.625  # the weight of the map equation, and its price for entropy
 
 
 class Tree(NamedTuple):
