@@ -22,7 +22,7 @@ FEATURE_GROUP = 512  # triplets per task
 _PROCESS = 380 * MIB  # with Dask, Zarr and pandas loaded, while it compiles the kernels
 _SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
 _USABLE = 0.78  # a Dask worker pauses at 80% of its limit
-_CACHED_UP_TO = 0.68  # it warns from 70%
+_CACHED_UP_TO = 0.65  # it warns from 70%
 _FRAGMENTATION = 1.4  # blocks that stay pin some of the freed memory between them
 # The most that a run on threads with no store keeps in memory, and not in a temporary folder.
 _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}

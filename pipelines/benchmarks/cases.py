@@ -47,7 +47,7 @@ CASES = {
     "10m-1-worker": Case("curved", 10_000_000, workers=1, stored=True),
     "10m-2-workers": Case("curved", 10_000_000, workers=2, stored=True),
     "10m-resumed": Case("curved", 10_000_000, workers=2, stored=True, mode="resumed"),
-    "30m-2-workers": Case("curved", 30_000_000, workers=2, memory="4GiB", stored=True),
+    "30m-2-workers": Case("curved", 30_000_000, workers=2, memory="6GiB", stored=True),
     "paper-10k": Case("curved", 10_000, settings=PAPER),
     "paper-10k-dense": Case("curved", 10_000, settings=PAPER, peer="dense"),
     "paper-40k": Case("curved", 40_000, settings=PAPER, workers=2, memory="1GiB"),
