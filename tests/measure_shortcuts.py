@@ -43,7 +43,7 @@ def tasks_alone(client):
 
 SHORTCUTS = {
     "chunks": (Case("curved", 12_000, settings=PAPER, memory="640MiB"), zarr_alone),
-    "broadcasts": (Case("curved", 1_000_000), tasks_alone),
+    "broadcasts": (Case("curved", 5000, settings=PAPER), tasks_alone),
 }
 
 

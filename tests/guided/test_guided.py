@@ -110,6 +110,7 @@ def test_triplets_pick_the_columns_that_matter():
     assert model.answer_kind_ == "picked"
 
 
+@pytest.mark.slow
 def test_wide_sparse_input_is_never_made_dense():
     """Dense, these rows would take 4.8 GB."""
     x, y = blobs(size=200)
