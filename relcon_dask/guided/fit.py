@@ -34,6 +34,7 @@ _QUICK = "gaussians", "smooth", "rough"
 _LEVELS = 5  # the most levels that are tried as starts
 _REACH = 0.15  # in nats for each answer: how far behind the best a start may be
 _ROWS_TO_A_GAUSSIAN = 8
+_TAUGHT = 60  # named rows, for an expert that learns from them to be expected its full weight
 GAP = 0.15  # the start's least weight, for each nat that its level owes to a gap
 _NEGLIGIBLE = 0.05  # an expert's weight
 
@@ -150,7 +151,9 @@ class _Fitter:
         trained |= self.trainer.train(names, targets, start.typical, chances)
         scores = np.array([held_out for _, held_out in trained.values()])
         weights = np.array([EXPERTS[name][int(seeded.any())] for name in trained])
-        if not seeded.any():  # the start makes up for the experts that are missing
+        if not seeded.any():  # the start makes up for the experts that are missing, or ill taught
+            taught = ~np.isin(list(trained), ("start", "gaussians"))
+            weights[taught] *= min(len(self.named) / _TAUGHT, 1)
             weights[0] += sum(each[0] for each in EXPERTS.values()) - weights.sum()
         # The only example of a name can't be predicted from the others.
         known = ~seeded | (np.bincount(start.seeds + 1)[start.seeds + 1] > 1)

@@ -13,6 +13,7 @@ RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 DOUBT = 6  # a row is drawn in proportion to this power of its doubt
+_LETTERS = 10  # odd ones out in a row, before they are taken as forced
 _RIVALS = 4  # piles that a row is compared with before it counts as a new one
 
 
@@ -30,6 +31,10 @@ class Chooser:
         self.fresh[evidence.named] = self.fresh[seen] = False
         self.pile = linked_piles(evidence, len(self.smooth))
         self.members = evidence.named
+        # An analyst who names an odd one out every time may be choosing among rows of one segment,
+        # or of three. Such answers build no piles, and say most about random rows.
+        always = len(evidence.rows) >= _LETTERS and np.isin(seen, evidence.named).all()
+        self.forced = evidence.forced and always
         self._gaps: np.ndarray | None = None
 
     def to_name(self) -> Choice | None:
@@ -45,6 +50,10 @@ class Chooser:
 
         `last` is the row that the last question set out to place.
         """
+        if self.forced and width == 3 and self.fresh.sum() >= width:
+            rows = self.rng.choice(np.flatnonzero(self.fresh), width, replace=False).tolist()
+            self.fresh[rows] = False
+            return Choice(rows)
         rivals = [] if last is None else self._still_to_meet(last)
         row = last if rivals else self._subject()
         if row is None:
