@@ -9,6 +9,7 @@ from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.partitions import FORCED, Judge, levels
 from relcon_dask.guided.scaling import Scaled, scalings
+from relcon_dask.guided.starts import full_piles
 from relcon_dask.guided.tree import LINKAGES, grow
 from relcon_dask.numerics.rows import Rows
 
@@ -22,6 +23,8 @@ def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: s
     """`rows` are distinct and in random order. `groups` has the table's column behind each."""
     used = np.union1d(np.arange(min(_ROWS, rows.shape[0])), evidence.named)
     evidence = evidence.renumbered(np.searchsorted(used, np.arange(rows.shape[0])))
+    # An interview shows the same rows again and again, so its comparisons can't be held out singly.
+    evidence = full_piles(evidence) or evidence
     rows, triplets = rows[used], as_triplets(evidence, len(used))
     columns = _screen(rows, triplets)
     values = dense_columns(rows, columns)

@@ -17,7 +17,7 @@ from relcon_dask.guided.likelihood import SLIP, Evidence
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Judge, Partition
 from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.starts import Start, start_from, with_piles
+from relcon_dask.guided.starts import Start, full_piles, start_from
 from relcon_dask.guided.training import Trainer
 from relcon_dask.guided.tree import Tree
 
@@ -67,7 +67,13 @@ def fit(
     """`optimism` is the metric's: what answers gain under it by having shaped it."""
     judge = Judge(sample, evidence.readings(answer_kind))
     fitter = _Fitter(judge)
-    if levels := _best_first(partitions.sufficient_levels(judge, trees, n_clusters))[:3]:
+    if (piles := full_piles(evidence)) and piles.n_names <= (n_clusters or piles.n_names):
+        reading = next(iter(judge.readings))
+        level = _best_first(partitions.levels(Judge(sample, {reading: piles}), trees, n_clusters))[
+            0
+        ]
+        best = fitter.improve(fitter.begin(start_from(judge, level, piles, n_clusters)))
+    elif levels := _best_first(partitions.sufficient_levels(judge, trees, n_clusters))[:3]:
         begun = [fitter.begin(start_from(judge, level, evidence, None)) for level in levels]
         best = max((fitter.improve(each, ["gaussians"]) for each in begun), key=lambda f: f.score)
         best = best if best.unexplained <= SLIP else fitter.improve(best)
@@ -81,11 +87,11 @@ def fit(
 def _best_of_all(
     fitter: "_Fitter", trees: list[Tree], n_clusters: int | None, optimism: float
 ) -> Fitted:
-    judge, sample, evidence = fitter.judge, fitter.sample, fitter.judge.evidence
+    judge, evidence = fitter.judge, fitter.judge.evidence
     compared = len(evidence.rows) > 0
 
-    def begin(partition: Partition, given: Evidence = evidence) -> Fitted:
-        return fitter.begin(start_from(judge, partition, given, n_clusters))
+    def begin(partition: Partition) -> Fitted:
+        return fitter.begin(start_from(judge, partition, evidence, n_clusters))
 
     proposed = _best_first(partitions.propose(judge, trees, n_clusters, optimism))
     levels = [each for each in proposed if each.tree is not None]
@@ -97,16 +103,6 @@ def _best_of_all(
         found = [fitter.improve(each, _QUICK) for each in found]
         found = [max(found, key=lambda each: each.score)]
     found += [begin(each) for each in ruled if each.score > least]
-    reading = max(found, key=lambda each: each.score).start.partition.reading
-    # An interview builds piles. A forced pair need not belong together; and piles of picked rows
-    # would be rewarded for being small, by the very answers that made them.
-    shown = judge.readings[reading].kinds >= likelihood.ODD_ONE_OUT
-    if compared and shown.mean() > 0.5 and not judge.readings[reading].forced:
-        piles = with_piles(evidence, len(sample.mass))
-        most_in_piles = len(piles.examples) > max(len(evidence.examples), len(evidence.named) / 2)
-        if most_in_piles and 1 < piles.n_names <= (n_clusters or piles.n_names):
-            level = _best_first(partitions.levels(Judge(sample, {"": piles}), trees, n_clusters))[0]
-            found.append(begin(level._replace(reading=reading, prior=-optimism), piles))
     found = [fitter.improve(each) for each in found]
     best = max(found, key=lambda each: each.score)
     return fitter.improve(best) if compared else best
@@ -170,7 +166,7 @@ class _Fitter:
         }
         held_out = softmax(np.tensordot(weights[kept], scores[kept], 1))
         found = self._believe(Model(count, experts, weights[kept]), start, held_out)
-        worse = len(self.answers.rows) and found.score < last.score - CHANGE
+        worse = not seeded.any() and len(self.answers.rows) and found.score < last.score - CHANGE
         return last if worse else found
 
     def _believe(self, model: Model, start: Start, held_out: np.ndarray) -> Fitted:

@@ -9,12 +9,13 @@ from scipy import sparse
 from relcon_dask.guided.experts import Cut, Expert, Trees, floored_log
 from relcon_dask.guided.forest import grow_forest
 from relcon_dask.guided.fragments import centres, membership
-from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.guided.likelihood import ODD_ONE_OUT, Evidence
 from relcon_dask.guided.partitions import Judge, Partition
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.terms import Terms
 from relcon_dask.guided.tree import squared_distances
 
+_FULL = 2.5  # rows in the average pile
 _RIVALS = 2  # a pile must have been told apart from so many others
 
 
@@ -121,6 +122,21 @@ def linked_piles(evidence: Evidence, n_rows: int) -> np.ndarray:
             if votes[0] >= votes[1]:
                 pile[pile == low] = high
     return pile
+
+
+def full_piles(evidence: Evidence) -> Evidence | None:
+    """`with_piles`, if an interview's comparisons have sorted most of their rows into a few piles.
+
+    A forced pair need not belong together, and picked pairs are too scattered to make piles.
+    """
+    shown = evidence.kinds >= ODD_ONE_OUT
+    if evidence.forced or 2 * shown.sum() <= len(evidence):
+        return None
+    named, n_rows = evidence.named, evidence.named[-1] + 1
+    if len(named) < _FULL * len(np.unique(linked_piles(evidence, n_rows)[named])):
+        return None
+    piles = with_piles(evidence, n_rows)
+    return piles if piles.n_names > 1 else None
 
 
 def with_piles(evidence: Evidence, n_rows: int, least: int = 2) -> Evidence:
