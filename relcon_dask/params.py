@@ -156,6 +156,14 @@ class Answers:
         """The rows that each answer is about, whatever it says of them."""
         return [frozenset(rows) for part in self.parts() for rows in part.tolist()]
 
+    def among(self, rows: np.ndarray, places: np.ndarray) -> "Answers":
+        """The answers that are all about these distinct `rows`, each now called by its place."""
+        order = np.argsort(rows)
+        kept = self.only(np.concatenate([np.isin(part, rows).all(axis=1) for part in self.parts()]))
+        found = {k: np.searchsorted(rows, getattr(kept, k), sorter=order) for k in ANSWER_KINDS}
+        renumbered: dict[str, Any] = {kind: places[order[at]] for kind, at in found.items()}
+        return replace(kept, **renumbered)
+
     def renumbered(self, number: np.ndarray) -> "Answers":
         """The same answers with each row r called number[r]."""
         return replace(self, **{kind: number[getattr(self, kind)] for kind in ANSWER_KINDS})

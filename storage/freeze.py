@@ -4,6 +4,7 @@ A sample is written once, by the release that introduces its version, and never 
 """
 
 import json
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -40,6 +41,9 @@ def main(folder: Path) -> None:
         model = RelCon(method, id_column="customer", n_eigenpairs=4, store=store)
         model.fit(folder / "table.csv", **answers)
         shutil.rmtree(store / "status")  # it names the machine
+        in_memory = RelCon(method, id_column="customer", n_eigenpairs=4)
+        in_memory.fit(table[:60], **answers)
+        (folder / f"{method}.pickle").write_bytes(pickle.dumps(in_memory))
         expected[method] = {
             "predicted": model.predict(folder / "new.csv").tolist(),
             **{

@@ -12,9 +12,7 @@ import webbrowser
 from typing import TYPE_CHECKING, Any
 
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console
 from relcon_dask.errors import InputError
-from relcon_dask.progress import reported_to
 
 if TYPE_CHECKING:
     from relcon_dask.cli.job import Job
@@ -50,12 +48,11 @@ def add_serving_arguments(parser: Any) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_apart
+    from relcon_dask.cli.working import working_on
     from relcon_dask.estimator import read_inputs
-    from relcon_dask.inputs import scratch_removed
     from relcon_dask.inputs.options import find_columns
     from relcon_dask.locations import without_secrets
     from relcon_dask.page.pictures import checked_folder
-    from relcon_dask.runtime import connect
     from relcon_dask.store import Store
 
     job, look = _job(arguments)
@@ -64,12 +61,7 @@ def execute(arguments: argparse.Namespace) -> None:
     job.check_inputs()
     if look.get("pictures"):
         look["pictures_folder"] = str(checked_folder(look.get("pictures_folder")))
-    with (
-        Console(arguments.quiet) as console,
-        connect.connected(job.cluster, console.say, None),
-        reported_to(console),
-        scratch_removed(),
-    ):
+    with working_on(job.cluster, arguments.quiet) as console:
         model = job.model()
         table = read_inputs(model, job.values["data"], job.previous)[0]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]

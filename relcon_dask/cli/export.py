@@ -6,9 +6,7 @@ If the store's interview has answers that its last run lacks, every row is label
 import argparse
 
 from relcon_dask.cli import options
-from relcon_dask.cli.display import Console
 from relcon_dask.errors import InputError
-from relcon_dask.progress import reported_to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,23 +25,16 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.analysis.results_folder import targets
     from relcon_dask.analysis.source import table_file
     from relcon_dask.cli.outputs import check_writable
+    from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, run_of
-    from relcon_dask.inputs import scratch_removed
     from relcon_dask.interview.opening import is_unfinished
-    from relcon_dask.runtime import connect
-    from relcon_dask.runtime.spec import ClusterSpec
 
-    cluster = ClusterSpec.checked({}, options.picked(vars(arguments), options.CLUSTER))
+    cluster = flagged_cluster(arguments)
     model = RelCon.load(arguments.store)
     run = run_of(model)
     for path in targets(run, arguments.out, arguments.only).values():
         check_writable(path.name)
-    with (
-        Console() as console,
-        connect.connected(cluster, console.say, None),
-        reported_to(console),
-        scratch_removed(),
-    ):
+    with working_on(cluster):
         if is_unfinished(run):
             if (data := table_file(run)) is None:
                 raise InputError(

@@ -10,7 +10,7 @@ from relcon_dask.guided.forest import Forest
 from relcon_dask.guided.gaussians import Gaussians, log_densities
 from relcon_dask.guided.sample import View
 from relcon_dask.guided.terms import Terms
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 
 FLOOR = 0.06  # spread over the segments' chances, so that no expert can rule a segment out
 
@@ -101,6 +101,6 @@ def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
 
 
 def similarities(points: np.ndarray, anchors: np.ndarray, width: float) -> np.ndarray:
-    exponents = squared_distances(points, anchors)
+    exponents = pairwise_squares(points, anchors)
     exponents *= np.float32(-2 / width)
     return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)

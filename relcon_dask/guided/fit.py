@@ -68,10 +68,8 @@ def fit(
     judge = Judge(sample, evidence.readings(answer_kind))
     fitter = _Fitter(judge)
     if (piles := full_piles(evidence)) and piles.n_names <= (n_clusters or piles.n_names):
-        reading = next(iter(judge.readings))
-        level = _best_first(partitions.levels(Judge(sample, {reading: piles}), trees, n_clusters))[
-            0
-        ]
+        of_piles = Judge(sample, {next(iter(judge.readings)): piles})
+        level = _best_first(partitions.levels(of_piles, trees, n_clusters))[0]
         best = fitter.improve(fitter.begin(start_from(judge, level, piles, n_clusters)))
     elif levels := _best_first(partitions.sufficient_levels(judge, trees, n_clusters))[:3]:
         begun = [fitter.begin(start_from(judge, level, evidence, None)) for level in levels]

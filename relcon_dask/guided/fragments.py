@@ -32,11 +32,6 @@ def centres(moments: np.ndarray) -> np.ndarray:
     return moments[:, 2:] / moments[:, :1]
 
 
-def variances(moments: np.ndarray) -> np.ndarray:
-    """The mean squared distance from the centre."""
-    return np.maximum(moments[:, 1] / moments[:, 0] - (centres(moments) ** 2).sum(axis=1), 0)
-
-
 def membership(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
     """The 0/1 matrix that sums rows by label."""
     shape = count or labels.max() + 1, len(labels)

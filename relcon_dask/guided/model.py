@@ -32,8 +32,11 @@ class Model:
             votes = start.votes(view, self.count).copy()
             votes.sum_duplicates()
             votes.data = (1 + votes.data * (self.count / FLOOR)) ** self.weights[0] - 1
-            chance = (1 + votes.max(axis=1).toarray().ravel()) / (self.count + votes.sum(axis=1))
-            return votes.argmax(axis=1).astype(np.int32), chance.astype(np.float32)
+            most = np.maximum.reduceat(votes.data, votes.indptr[:-1])
+            tops = np.flatnonzero(votes.data == np.repeat(most, np.diff(votes.indptr)))
+            best = votes.indices[tops[np.searchsorted(tops, votes.indptr[:-1])]]
+            chance = (1 + most) / (self.count + votes.sum(axis=1))
+            return best.astype(np.int32), chance.astype(np.float32)
         chances = self.chances(view)
         best = chances.argmax(axis=1)
         return best.astype(np.int32), chances[np.arange(len(best)), best]

@@ -11,7 +11,7 @@ from relcon_dask.guided import likelihood
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.likelihood import ABC, APART, ODD_ONE_OUT, Evidence
-from relcon_dask.guided.rules import grow_rules
+from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between
 
@@ -191,7 +191,7 @@ def rules(judge: Judge, n_clusters: int | None) -> list[Partition]:
         Partition(
             labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price
         )
-        for labels, price in grow_rules(sample.ranks[0], sample.mass, evidence, odds)
+        for labels, price in rule_partitions(sample.ranks[0], sample.mass, evidence, odds)
         for reading in judge.readings
         if n_clusters in (None, labels.max() + 1)
     ]

@@ -18,7 +18,7 @@ _SLIP = 0.2  # while rules are still missing, many answers look like slips
 _ROUGH = 8  # ranks between the cuts that are tried at first
 
 
-def grow_rules(
+def rule_partitions(
     codes: np.ndarray, mass: np.ndarray, evidence: Evidence, odds: np.ndarray
 ) -> Iterator[tuple[np.ndarray, float]]:
     """The labels after each rule, and the price so far in nats.

@@ -13,7 +13,7 @@ from relcon_dask.guided.likelihood import ODD_ONE_OUT, Evidence
 from relcon_dask.guided.partitions import Judge, Partition
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.terms import Terms
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 
 _FULL = 2.5  # rows in the average pile
 _RIVALS = 2  # a pile must have been told apart from so many others
@@ -94,7 +94,7 @@ def _unnamed_cells(
     )
     if len(judge.evidence.rows) and len(empty):
         segment = np.where(seen, len(counts) + owner, np.arange(len(counts)))
-        nearest = squared_distances(centres(moments[empty]), centres(moments[seen])).argmin(axis=1)
+        nearest = pairwise_squares(centres(moments[empty]), centres(moments[seen])).argmin(axis=1)
         apart = judge.of_rows(segment[labels], partition.reading)
         for i, joined in enumerate(segment[seen][nearest]):
             merged = np.where(segment == empty[i], joined, segment)

@@ -13,7 +13,7 @@ from relcon_dask.guided.gaussians import fit_gaussians, log_densities
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.sample import RESTART, Sample, View
 from relcon_dask.guided.terms import Terms, find_terms
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 
 RIDGE = 0.2
 _KERNEL_SCALE = 8.0  # puts a kernel machine's outputs, from 0 to 1, on the scale of log chances
@@ -90,7 +90,7 @@ class _KernelSystem:
 
     def __init__(self, view: View, diffused: np.ndarray, own: float, units: np.ndarray) -> None:
         anchors = experts.smoothed(view, diffused, own)
-        squares = squared_distances(anchors[:300], anchors[:300])
+        squares = pairwise_squares(anchors[:300], anchors[:300])
         width = float(np.median(squares[squares > 0])) if squares.any() else 1.0
         self.fields, same = (diffused, own, anchors, width), np.eye(len(anchors), dtype=np.float32)
         gram = experts.similarities(anchors, anchors, width) + RIDGE * same

@@ -53,9 +53,7 @@ def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> 
     """
     centre, links = centres(groups.moments), (groups.links / groups.links.sum()).tocoo()
     pairs = np.zeros((len(centre), len(centre), 4), np.float32)
-    pairs[..., _SQUARE] = squared_distances(
-        *[(centre - centre.mean(axis=0)).astype(np.float32)] * 2
-    )
+    pairs[..., _SQUARE] = pairwise_squares(*[(centre - centre.mean(axis=0)).astype(np.float32)] * 2)
     pairs[links.row, links.col, _LINK] = links.data
     if votes is not None:
         pairs[..., _VOTES] = votes
@@ -126,7 +124,7 @@ def leaves_cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
     return connected_components(joined, directed=False)[1].astype(np.int64)
 
 
-def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def pairwise_squares(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)
 
 

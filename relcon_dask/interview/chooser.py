@@ -6,7 +6,7 @@ import numpy as np
 
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.starts import linked_piles, typical_row
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 from relcon_dask.interview.pool import Draft
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
@@ -90,7 +90,7 @@ class Chooser:
         """The row that would bring most others nearer to a shown one (greedy k-medoids)."""
         between = self.draft.pool.between
         if self._gaps is None:
-            shown = squared_distances(self.smooth[: len(between)], self.smooth[~self.fresh])
+            shown = pairwise_squares(self.smooth[: len(between)], self.smooth[~self.fresh])
             self._gaps = shown.min(axis=1, initial=between.max())
         gains = np.maximum(self._gaps - between, 0) @ self.draft.pool.sample.mass[
             : len(between)

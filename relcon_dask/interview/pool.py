@@ -17,7 +17,7 @@ from relcon_dask.guided.metric import Metric
 from relcon_dask.guided.sample import RESTART
 from relcon_dask.guided.starts import with_piles
 from relcon_dask.guided.thinning import thinned
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.params import Answers, Manner
 from relcon_dask.results import Run
@@ -58,16 +58,11 @@ class Pool:
     @cached_property
     def between(self) -> np.ndarray:
         """Squared distances among the first rows."""
-        return squared_distances(self.smooth[:_COVERED], self.smooth[:_COVERED])
+        return pairwise_squares(self.smooth[:_COVERED], self.smooth[:_COVERED])
 
     def local(self, answers: Answers) -> Answers:
         """The answers that are all about rows of the pool, by their places."""
-        answers = thinned(answers)
-        rows = answers.rows()
-        place = np.full(rows.max(initial=0) + 1, -1)
-        place[rows] = [self.place.get(row, -1) for row in rows.tolist()]
-        answers = answers.renumbered(place)
-        return answers.only(np.concatenate([(part >= 0).all(axis=1) for part in answers.parts()]))
+        return thinned(answers).among(*np.array(list(self.place.items())).T)
 
 
 @dataclass(frozen=True)

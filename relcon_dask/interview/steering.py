@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 
 from relcon_dask.analysis.audit import BORNE_OUT, comparison_verdicts
 from relcon_dask.errors import InputError
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 from relcon_dask.interview.pool import Draft
 from relcon_dask.params import Answers, Manner
 from relcon_dask.wording import did_you_mean, listed, quoted
@@ -47,7 +47,7 @@ def stand_ins(draft: Draft, answers: Answers, members: np.ndarray, name: str) ->
     sure = draft.chances[members].max(axis=1)
     members = members[sure >= np.quantile(sure, 1 - _SURE_SHARE, method="lower")]
     points = draft.pool.smooth[members]
-    spread = squared_distances(_k_means(points, _STAND_INS).cluster_centers_, points).argmin(axis=1)
+    spread = pairwise_squares(_k_means(points, _STAND_INS).cluster_centers_, points).argmin(axis=1)
     rows = draft.pool.rows[np.union1d(members[spread], np.intersect1d(members, local.rows()))]
     return [[int(row), name, int(Manner.CHOSEN)] for row in rows]
 

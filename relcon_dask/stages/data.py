@@ -1,18 +1,17 @@
 """The first stages: what the input is, what the analyst answered, and a sample of the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from relcon_dask.errors import InputError
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.inputs import RowBlock, Table
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes
-from relcon_dask.params import ANSWER_KINDS, Answers
+from relcon_dask.params import Answers
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Parts, Stage, fingerprint
 
@@ -178,11 +177,4 @@ def sample_values(sample: Stage, n_columns: int) -> Rows:
 def in_sample(sample: Stage, answers: Answers) -> Answers:
     """The answers that are all about sampled rows, with each row called by its place there."""
     named = sample["named"].read() if "named" in sample else answers.rows()
-    place = np.append(sample["answered"].read(), -1)
-    index = pd.Index(named)
-    renumbered: dict[str, Any] = {
-        kind: place[index.get_indexer(rows.ravel())].reshape(rows.shape)
-        for kind, rows in zip(ANSWER_KINDS, answers.parts(), strict=True)
-    }
-    answers = replace(answers, **renumbered)
-    return answers.only(np.concatenate([(part >= 0).all(axis=1) for part in answers.parts()]))
+    return answers.among(named, sample["answered"].read())

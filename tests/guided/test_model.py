@@ -14,7 +14,7 @@ from relcon_dask.guided.beliefs import propagate
 from relcon_dask.guided.forest import binned
 from relcon_dask.guided.fragments import Summary
 from relcon_dask.guided.likelihood import NO_ROW, Evidence
-from relcon_dask.guided.rules import grow_rules
+from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import View
 from relcon_dask.guided.terms import find_terms
 from relcon_dask.params import Answers
@@ -75,7 +75,7 @@ def test_rules_find_two_thresholds_among_thirty_columns():
     y = 2 * (x[:, 4] > 3) + (x[:, 17] > 6)
     evidence = Evidence.of(Answers(picked(y, 80), np.ones(80)))
     odds = likelihood.faultless_odds(evidence.kinds)
-    grown = grow_rules(binned(x)[0], np.full(600, 1 / 600), evidence, odds)
+    grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), evidence, odds)
     assert any(same_partition(labels, y) for labels, _ in grown)
 
 

@@ -7,7 +7,7 @@ equally to its nearest neighbours, and the repulsion is estimated from a few poi
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.guided.tree import squared_distances
+from relcon_dask.guided.tree import pairwise_squares
 
 _NEIGHBORS = 12
 _REPELLERS = 96
@@ -18,7 +18,7 @@ _EXAGGERATION = 12, 1.5  # of the attraction, in the early rounds and after them
 def tsne(x: np.ndarray) -> np.ndarray:
     """(n, 2) from (n, d) principal components. It starts from the first two."""
     n, rng, k = len(x), np.random.default_rng(0), min(_NEIGHBORS, len(x) // 5)
-    nearest = np.argpartition(squared_distances(x, x), k, axis=1)[:, : k + 1]
+    nearest = np.argpartition(pairwise_squares(x, x), k, axis=1)[:, : k + 1]
     own, other = np.repeat(np.arange(n), k + 1), nearest.ravel()
     y = (1e-2 * x[:, :2] / x[:, 0].std() + rng.normal(0, 1e-4, (n, 2))).astype(np.float32)
     links = np.r_[np.ones(len(own), np.float32), -np.ones(len(own), np.float32)]
