@@ -41,6 +41,8 @@ def main(folder: Path) -> None:
         model = RelCon(method, id_column="customer", n_eigenpairs=4, store=store)
         model.fit(folder / "table.csv", **answers)
         shutil.rmtree(store / "status")  # it names the machine
+        record = store / "zarr.json"  # and this names the table's folder
+        record.write_text(record.read_text().replace(f"{folder.resolve()}/", ""))
         in_memory = RelCon(method, id_column="customer", n_eigenpairs=4)
         in_memory.fit(table[:60], **answers)
         (folder / f"{method}.pickle").write_bytes(pickle.dumps(in_memory))

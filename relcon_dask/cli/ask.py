@@ -61,7 +61,7 @@ def execute(arguments: argparse.Namespace) -> None:
     job.check_inputs()
     if look.get("pictures"):
         look["pictures_folder"] = str(checked_folder(look.get("pictures_folder")))
-    with working_on(job.cluster, arguments.quiet) as console:
+    with working_on(job.cluster, arguments.quiet):
         model = job.model()
         table = read_inputs(model, job.values["data"], job.previous)[0]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
