@@ -238,3 +238,12 @@ def examples_log_odds(cells: np.ndarray, names: np.ndarray) -> float:
     scores = (gammaln(start + counts) - gammaln(start)).sum(axis=1)
     scores -= (gammaln(alpha + sizes) - gammaln(alpha)).sum(axis=1)
     return float(scores.max() - np.log(base[names]).sum())
+
+
+def crowding_log_odds(cells: np.ndarray, share: np.ndarray) -> float:
+    """The odds that the analyst's own examples keep to cells that have others, if some segments
+    have none. So a named segment gains by leaving out rows among which no example falls.
+    """
+    counts = np.bincount(cells, minlength=len(share))
+    odds = (counts[cells] > 1) / (share[counts > 0].sum() + 1e-9)
+    return float(np.log((1 + odds) / 2).sum())

@@ -69,7 +69,12 @@ class Judge:
         return self.of_facts(self.facts(labels, membership(labels) @ self.row_moments), reading)
 
     def of_names(self, labels: np.ndarray) -> float:
-        return likelihood.examples_log_odds(labels[self.evidence.examples], self.evidence.names)
+        evidence = self.evidence
+        cells = labels[evidence.examples]
+        log_odds = likelihood.examples_log_odds(cells, evidence.names)
+        if 0 < len(cells) == evidence.n_spread:
+            log_odds += likelihood.crowding_log_odds(cells, np.bincount(labels, self.sample.mass))
+        return log_odds
 
     @cached_property
     def row_moments(self) -> np.ndarray:
