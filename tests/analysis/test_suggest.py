@@ -46,13 +46,17 @@ def test_answers_to_suggestions_join_what_shape_alone_would_part():
     x, y = blobs(groups=4, size=60, gap=8)
     wanted = np.array([1, 2, 2, 3])[y]
     assert same_partition(RelCon().fit_predict(x), y)
-    model, analyst, sheets = RelCon().fit(x), TimedAnalyst(wanted, np.random.default_rng(0)), []
-    for _ in range(6):
-        sheet = model.suggest(10)
-        sheets.append(sheet.assign(odd=list(map(analyst.odd_one_out, sheet.a, sheet.b, sheet.c))))
-        model.fit(x, triplets=pd.concat(sheets))
-    assert model.n_clusters_ == 3
-    assert adjusted_rand_score(wanted, model.labels_) > 0.95
+    scores = []
+    for seed in range(3):  # each analyst misreads one row in twenty, which may cost one the join
+        analyst = TimedAnalyst(wanted, np.random.default_rng(seed))
+        model, sheets = RelCon().fit(x), []
+        for _ in range(6):
+            sheet = model.suggest(10)
+            odd = list(map(analyst.odd_one_out, sheet.a, sheet.b, sheet.c))
+            sheets.append(sheet.assign(odd=odd))
+            model.fit(x, triplets=pd.concat(sheets))
+        scores.append(adjusted_rand_score(wanted, model.labels_) * (model.n_clusters_ == 3))
+    assert np.median(scores) > 0.95
 
 
 def test_risky_text_stays_text_and_comes_back(tmp_path, monkeypatch, capsys):

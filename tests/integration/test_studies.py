@@ -59,7 +59,7 @@ def test_eigenpairs_that_fail_are_not_tried_again(tmp_path, monkeypatch):
         tries.append(arguments)
         raise ConvergenceError("It did not converge.")
 
-    monkeypatch.setattr("relcon_dask.stages.eigenpairs.solve", unconverged)
+    monkeypatch.setattr("relcon_dask.stages.eigenpairs._solve", unconverged)
     grid = 'method = "paper"\nt = [1, 2, 3]\nbandwidth = [1, 2]'
     study = study_of(f'datasets = ["iris"]\n[[grid]]\n{grid}', tmp_path)
     results = run_trials(study, 0, dict(enumerate(study.trials)), *load_datasets(study, None))
