@@ -17,6 +17,7 @@ from relcon_dask.store import Stage
 
 _SAMPLE = 256
 _FEW_PROBES = 4  # if these nearly suffice, pruning works well and the exact search is quick
+_PRUNED_DIMENSIONS, _SCANNED_POINTS = 16, 50_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> 
         probes = cells.probes_needed(
             np.sum(work.sweep(_coverage, len(sample), sample, stored, k), 0)
         )
-        exact = exact or probes <= _FEW_PROBES
+        # Pruning doesn't help a stray point in many dimensions, which would search every cell.
+        few = points["x"].shape[1] <= _PRUNED_DIMENSIONS or stored.bounds[-1] <= _SCANNED_POINTS
+        exact = exact or bool(few and probes <= _FEW_PROBES)
+        probes = probes if exact else max(probes, _FEW_PROBES)
     writes = add_nearest(work.stage, points)
     work.each(_search, stored, k, scale_rank, probes, exact, writes=writes)
     complete = exact or probes == len(points["radii"].read())
