@@ -19,6 +19,7 @@ OPTIMISM = 0.6  # the share of its edge over held-out answers that a voted tree 
 FORCED = 6.0  # nats against taking triplets as forced answers
 MODULARITY, FINENESS = 2.0, 0.55  # in nats, times the root of the number of forced answers
 SPLIT = 2.0  # nats against each factor of e in the number of segments, if all rows were shown
+FEW = 8  # segments. More cost no more, or the price would outweigh the prior for many topics.
 _LEVEL_RATIO = 1.15
 _ENOUGH = 200  # comparisons, to trust the share of them that a level bears out
 
@@ -92,7 +93,7 @@ def propose(
     prices = optimism * (forced | [each.tree is not None for each in found])
     if len(kinds := judge.evidence.kinds) and kinds.min() >= ODD_ONE_OUT:
         # Rows that were shown, unlike picked ones, seldom speak against a needless split.
-        prices += SPLIT * ~forced * np.log([each.labels.max() + 1 for each in found])
+        prices += SPLIT * ~forced * np.log([min(each.labels.max() + 1, FEW) for each in found])
     if forced.any():
         scale = np.sqrt((judge.readings[found[forced.argmax()].reading].kinds == ODD_ONE_OUT).sum())
         natural = scale * np.array(
