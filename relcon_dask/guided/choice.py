@@ -10,7 +10,7 @@ from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.partitions import FORCED, Judge, levels
 from relcon_dask.guided.scaling import Scaled, scalings
 from relcon_dask.guided.starts import full_piles
-from relcon_dask.guided.tree import LINKAGES, grow
+from relcon_dask.guided.tree import plain_trees
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
@@ -42,7 +42,7 @@ def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> float:
     """Its score. A metric's distances may fit the answers better, and yet its segments worse."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
     judge = Judge(sample, evidence.readings("auto"))
-    found = levels(judge, [grow(sample.groups, linkage) for linkage in LINKAGES], None, votes=False)
+    found = levels(judge, plain_trees(sample.groups), None, votes=False)
     scores = [each.score - FORCED * judge.readings[each.reading].forced for each in found]
     return max(scores) - metric.optimism
 

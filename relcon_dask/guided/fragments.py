@@ -13,6 +13,7 @@ from relcon_dask.numerics.jit import kernel, vector_kernel
 
 WEAK_LINK = 0.005  # a share of a cluster's links that is as good as none
 _GROUPS = 400, 5000  # the fewest and the most that fragments are reduced to
+_MOVES = 5  # turns for each fragment, in `refined`
 
 
 @dataclass(frozen=True)
@@ -93,17 +94,21 @@ def groups_needed(summary: Summary, n_clusters: int | None) -> int:
     return max(int(np.clip(2 * separate, *_GROUPS)), 2 * (n_clusters or 0))
 
 
-def coarsen(summary: Summary, limit: int) -> tuple[Summary, np.ndarray, np.ndarray]:
+def coarsen(
+    summary: Summary, limit: int, cells: np.ndarray | None = None
+) -> tuple[Summary, np.ndarray, np.ndarray]:
     """Pair off linked fragments, round by round, until at most `limit` groups are left.
 
-    Returns the groups' sums, the group of each fragment, and the merges as pairs of fragments.
+    A link between two of their `cells` makes no pair. Returns the groups' sums, the group of each
+    fragment, and the merges as pairs of fragments.
     """
     group, first = summary.ids, summary.ids
+    cells = 0 * summary.ids if cells is None else cells
     merges = [np.empty((0, 2), np.int64)]
     while (count := len(summary.ids)) > limit:
-        pairs = _pairs(summary, summary.links)
+        pairs = _pairs(summary, summary.links, cells[first])
         if len(pairs) < count // 50 + 1:  # the graph has fallen apart: go by position alone
-            pairs = _pairs(summary, _links_by_position(centres(summary.moments)))
+            pairs = _pairs(summary, _links_by_position(centres(summary.moments)), 0 * first)
         pairs = pairs[: count - limit]
         merges.append(first[pairs])
         target = np.arange(count)
@@ -111,6 +116,39 @@ def coarsen(summary: Summary, limit: int) -> tuple[Summary, np.ndarray, np.ndarr
         left, step = np.unique(target, return_inverse=True)
         summary, group, first = pooled(summary, step), step[group], first[left]
     return summary, group, np.vstack(merges)
+
+
+def refined(summary: Summary, cells: np.ndarray) -> np.ndarray:
+    """Each fragment moves to the cell that it is most linked to, unless that empties its own."""
+    links, cells = summary.links, cells.astype(np.int64)
+    _move(
+        links.indptr.astype(np.int64),
+        links.indices.astype(np.int64),
+        links.data,
+        cells,
+        np.bincount(cells),
+    )
+    return cells
+
+
+@kernel
+def _move(
+    starts: np.ndarray, ends: np.ndarray, links: np.ndarray, cells: np.ndarray, sizes: np.ndarray
+) -> None:
+    pull = np.zeros(len(sizes))
+    for turn in range(_MOVES * len(cells)):
+        i = turn % len(cells)
+        best = own = cells[i]
+        for edge in range(starts[i], starts[i + 1]):
+            pull[cells[ends[edge]]] += links[edge] * (ends[edge] != i)
+        for edge in range(starts[i], starts[i + 1]):
+            if sizes[own] > 1 and pull[cells[ends[edge]]] > pull[best]:
+                best = cells[ends[edge]]
+        for edge in range(starts[i], starts[i + 1]):
+            pull[cells[ends[edge]]] = 0
+        cells[i] = best
+        sizes[own] -= 1
+        sizes[best] += 1
 
 
 def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
@@ -121,7 +159,7 @@ def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(near.size), near.ravel(), starts))
 
 
-def _pairs(summary: Summary, links: sparse.csr_array) -> np.ndarray:
+def _pairs(summary: Summary, links: sparse.csr_array, cells: np.ndarray) -> np.ndarray:
     """Disjoint pairs, best first, from the better half of all groups' favourite partners."""
     partner, cost = _favourites(
         links.indptr.astype(np.int64),
@@ -129,6 +167,7 @@ def _pairs(summary: Summary, links: sparse.csr_array) -> np.ndarray:
         links.data,
         np.ascontiguousarray(summary.mass),
         centres(summary.moments),
+        cells.astype(np.int64),
     )
     order = np.argsort(cost, kind="stable")[: len(cost) // 2 + 1]
     order = order[partner[order] >= 0]
@@ -138,7 +177,12 @@ def _pairs(summary: Summary, links: sparse.csr_array) -> np.ndarray:
 
 @vector_kernel
 def _favourites(
-    starts: np.ndarray, ends: np.ndarray, links: np.ndarray, mass: np.ndarray, centre: np.ndarray
+    starts: np.ndarray,
+    ends: np.ndarray,
+    links: np.ndarray,
+    mass: np.ndarray,
+    centre: np.ndarray,
+    cells: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each group's cheapest partner: Ward's cost, raised where the two are weakly linked."""
     partner, cost = np.full(len(mass), -1), np.full(len(mass), np.inf)
@@ -149,7 +193,7 @@ def _favourites(
                 squared += (centre[i, k] - centre[j, k]) ** 2
             size = mass[i] * mass[j] / (mass[i] + mass[j])
             price = size * squared * np.sqrt(size / links[edge])
-            if j != i and price < cost[i]:
+            if j != i and cells[j] == cells[i] and price < cost[i]:
                 partner[i], cost[i] = j, price
     return partner, cost
 

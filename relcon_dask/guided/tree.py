@@ -10,10 +10,17 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import entr
 
-from relcon_dask.guided.fragments import WEAK_LINK, Summary, centres, coarsen, groups_needed
+from relcon_dask.guided.agglomeration import Clusters, Ties, agglomerate
+from relcon_dask.guided.fragments import (
+    WEAK_LINK,
+    Summary,
+    centres,
+    coarsen,
+    groups_needed,
+    refined,
+)
 from relcon_dask.guided.graph import fragments_of
 from relcon_dask.guided.learning import DIMENSIONS
-from relcon_dask.numerics.jit import kernel
 
 
 class Linkage(NamedTuple):
@@ -22,11 +29,8 @@ class Linkage(NamedTuple):
 
 
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
-_SQUARE, _LINK, _VOTES, _GAIN = range(4)  # what is kept for each pair, side by side for speed
-_FAINT = 1e-3  # of the links that chance would give: what unlinked clusters count as having
 ONE_STEP = 10_000  # the most rows among which the walk of the map equation takes single steps
 _REGROWN = 1200  # the most groups that are found too few
-VOTE = 2.0  # in the linkage, the weight of the root of the answers' net votes
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
 CODE, COARSE = 5.0, 0.625  # the weight of the map equation, and its price for entropy
 
@@ -46,27 +50,44 @@ class Tree(NamedTuple):
         return np.array(cuts)
 
 
-def grow(groups: Summary, linkage: Linkage, votes: np.ndarray | None = None) -> Tree:
+def grow(
+    groups: Summary,
+    linkage: Linkage,
+    votes: sparse.coo_array | None = None,
+    cells: np.ndarray | None = None,
+) -> Tree:
     """Join the best pair until one cluster is left. `votes` are for (+) and against (−) each pair.
 
     A pair is the better the more its links exceed chance, and the less Ward's cost of joining it.
+    If each group has one of some `cells`, those are a level of the tree.
     """
     centre, links = centres(groups.moments), (groups.links / groups.links.sum()).tocoo()
-    pairs = np.zeros((len(centre), len(centre), 4), np.float32)
-    pairs[..., _SQUARE] = pairwise_squares(*[(centre - centre.mean(axis=0)).astype(np.float32)] * 2)
-    pairs[links.row, links.col, _LINK] = links.data
-    if votes is not None:
-        pairs[..., _VOTES] = votes
-    mass, volume = groups.mass / groups.mass.sum(), links.sum(axis=1)
-    merges, joined = _agglomerate(mass, volume, volume - links.diagonal(), pairs, *linkage)
+    votes, volume = sparse.coo_array(links.shape) if votes is None else votes, links.sum(axis=1)
+    clusters = Clusters(
+        groups.mass / groups.mass.sum(),
+        volume,
+        volume - links.diagonal(),
+        np.ascontiguousarray(centre.clip(-1e15, 1e15), np.float32),
+        np.unique(0 * groups.ids if cells is None else cells, return_inverse=True)[1],
+    )
+    ties = Ties(
+        *np.hstack([links.coords, votes.coords], dtype=np.int64),
+        np.r_[links.data, np.zeros(votes.nnz)],
+        np.r_[np.zeros(links.nnz), votes.data],
+    )
+    merges, joined = agglomerate(clusters, ties, *linkage)
     gap, code = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())
     return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap])
+
+
+def plain_trees(groups: Summary) -> list[Tree]:
+    return [grow(groups, linkage) for linkage in LINKAGES]
 
 
 def _level_prior(
     splits: np.ndarray, dimensions: int, n_rows: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Two terms for each level from 1 up. `splits` is `_agglomerate`'s record, from the root down.
+    """Two terms for each level from 1 up. `splits` is `agglomerate`'s record, from the root down.
 
     In few dimensions, a level is likely if there is a gap: if the next three splits would all cut
     firmer ties than any so far. In many, gaps are mere noise. A level is then likely if it shortens
@@ -97,23 +118,39 @@ def _level_prior(
 def groups_and_trees(
     fragments: Summary, n_clusters: int | None
 ) -> tuple[Summary, np.ndarray, np.ndarray, list[Tree]]:
-    """The results of `coarsen`, and a tree by each linkage, with groups enough for its levels."""
+    """The results of `coarsen`, and a tree by each linkage, with groups enough for its levels.
+
+    Fragments were paired before any cluster was known, so some end up across a border. They are
+    moved back at the likeliest level, and paired afresh within its clusters.
+    """
     limit = groups_needed(fragments, n_clusters)
     while True:
         groups, group, early = coarsen(fragments, limit)
-        trees = [grow(groups, linkage) for linkage in LINKAGES]
-        best = np.max([tree.prior[: 3 * limit // 4] for tree in trees], axis=0)[2:]
-        if not len(early) or n_clusters or limit > _REGROWN or 2 * (best.argmax() + 2) <= limit:
+        trees = plain_trees(groups)
+        if not len(early):
             return groups, group, early, trees
+        counts = np.array([n_clusters]) if n_clusters else np.arange(2, 3 * limit // 4)
+        priors = np.array([tree.prior[counts] for tree in trees])
+        best, level = np.unravel_index(priors.argmax(), priors.shape)
+        if limit > _REGROWN or 2 * counts[level] <= limit:
+            break
         limit *= 3
+    before = trees[best].cuts(counts[[level]])[0][group]
+    if np.array_equal(cells := refined(fragments, before), before):
+        return groups, group, early, trees
+    groups, group, early = coarsen(fragments, limit, cells)
+    cells = cells[np.unique(group, return_index=True)[1]]
+    trees = [
+        grow(groups, linkage, cells=cells if i == best else None)
+        for i, linkage in enumerate(LINKAGES)
+    ]
+    return groups, group, early, trees
 
 
-def votes_between(together: np.ndarray, apart: np.ndarray, count: int) -> np.ndarray:
-    """The net votes for each two of `count` groups. A triplet: one for, and two halves against."""
-    table = np.zeros((count, count), np.float32)
-    np.add.at(table, tuple(together.T), 1)
-    np.add.at(table, tuple(apart.T), -0.5)
-    return table + table.T
+def votes_between(together: np.ndarray, apart: np.ndarray, count: int) -> sparse.coo_array:
+    """The votes for each two of `count` groups. A triplet: one for, and two halves against."""
+    pairs, votes = np.r_[together, apart], np.repeat([1, -0.5], [len(together), len(apart)])
+    return sparse.coo_array((np.tile(votes, 2), np.r_[pairs, pairs[:, ::-1]].T), (count, count))
 
 
 def leaves_cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -126,71 +163,3 @@ def leaves_cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
 
 def pairwise_squares(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)
-
-
-@kernel
-def _agglomerate(
-    mass: np.ndarray,
-    volume: np.ndarray,
-    leaving: np.ndarray,
-    pairs: np.ndarray,
-    power: float,
-    least: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The merges; and for each, the first three arguments of its two sides, and their link.
-
-    `leaving` is the part of a cluster's `volume` of links that goes to others. All arguments are
-    overwritten.
-    """
-    count = len(mass)
-    merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 7))
-    best, most = np.full(count, 0), np.full(count, -np.inf)  # each one's favourite, and their gain
-    for step in range(-count, count - 1):  # the negative steps only fill in the gains
-        i, j, p, q, shift = step + count, -1, 1.0, 0.0, 0.0
-        if step >= 0:
-            i = smallest = int(most.argmax())
-            for k in range(count):
-                if 0 < mass[k] < mass[smallest]:
-                    smallest = k
-            if mass[smallest] < least / (count - step):
-                i = smallest
-            i, j = min(i, best[i]), max(i, best[i])
-            merges[step, 0], merges[step, 1] = i, j
-            row = joined[step]
-            row[0], row[1], row[2], row[3] = mass[i], mass[j], volume[i], volume[j]
-            row[4], row[5], row[6] = leaving[i], leaving[j], pairs[i, j, _LINK]
-            leaving[i] += leaving[j] - 2 * pairs[i, j, _LINK]
-            p, q = mass[i] / (mass[i] + mass[j]), mass[j] / (mass[i] + mass[j])
-            shift, most[j] = p * q * pairs[i, j, _SQUARE], -np.inf
-            mass[i], mass[j], volume[i] = mass[i] + mass[j], 0.0, volume[i] + volume[j]
-        most[i] = -np.inf
-        for k in range(count):
-            if k == i or mass[k] == 0:
-                continue
-            square, link, votes = pairs[i, k, _SQUARE], pairs[i, k, _LINK], pairs[i, k, _VOTES]
-            if step >= 0:
-                square = max(p * square + q * pairs[j, k, _SQUARE] - shift, 0)
-                link, votes = link + pairs[j, k, _LINK], votes + pairs[j, k, _VOTES]
-            gain = np.log(link / (volume[i] * volume[k] + 1e-300) + _FAINT)
-            if power:
-                gain -= power * np.log(square * mass[i] * mass[k] / (mass[i] + mass[k]) + 1e-300)
-            if votes:
-                gain += VOTE * np.copysign(np.sqrt(abs(votes) + 2.25) - 1.5, votes)
-            pairs[i, k, _SQUARE], pairs[i, k, _LINK] = square, link
-            pairs[i, k, _VOTES], pairs[i, k, _GAIN] = votes, gain
-            gain = pairs[i, k, _GAIN]  # as it was rounded
-            if gain > most[i]:
-                best[i], most[i] = k, gain
-            if step < 0:
-                continue
-            for field in range(4):
-                pairs[k, i, field] = pairs[i, k, field]
-            moved = best[k] == i or best[k] == j
-            if gain > most[k] or (moved and gain == most[k]):
-                best[k], most[k] = i, gain
-            elif moved:
-                most[k] = -np.inf
-                for other in range(count):
-                    if other != k and mass[other] > 0 and pairs[k, other, _GAIN] > most[k]:
-                        best[k], most[k] = other, pairs[k, other, _GAIN]
-    return merges, joined

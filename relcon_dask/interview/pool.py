@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.guided import tree
 from relcon_dask.guided.calibration import calibrate
 from relcon_dask.guided.choice import choose_metric
 from relcon_dask.guided.experts import smoothed
@@ -17,7 +16,7 @@ from relcon_dask.guided.metric import Metric
 from relcon_dask.guided.sample import RESTART
 from relcon_dask.guided.starts import with_piles
 from relcon_dask.guided.thinning import thinned
-from relcon_dask.guided.tree import pairwise_squares
+from relcon_dask.guided.tree import pairwise_squares, plain_trees
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.params import Answers, Manner
 from relcon_dask.results import Run
@@ -52,7 +51,7 @@ class Pool:
             evidence = Evidence.of(in_sample(stage, thinned(run.answers)))
             metric = choose_metric(values, run.encoding.origins, evidence, run.settings.scaling)
         self.sample = sample_alone(metric, values, self.counts)
-        self.trees = [tree.grow(self.sample.groups, linkage) for linkage in tree.LINKAGES]
+        self.trees = plain_trees(self.sample.groups)
         self.smooth = smoothed(self.sample.view, self.sample.diffused, RESTART)
 
     @cached_property

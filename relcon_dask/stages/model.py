@@ -65,7 +65,7 @@ class Geometry:
         return View(values[:, read_record(self.metric, Metric).ruled], x, around)
 
 
-@stage("model")
+@stage("model", revision=2)
 def fit_model(
     work: Work,
     geometry: Geometry,
@@ -123,7 +123,7 @@ def _merges_within_segments(sample: Sample, fitted: Fitted) -> np.ndarray:
         return start.tree.merges
     tally = fragments.membership(sample.group, len(sample.groups.ids)) @ fitted.chances
     segment = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - sample.groups.ids)
-    return tree.grow(sample.groups, tree.LINKAGES[-1], 1e4 * (segment[:, None] == segment)).merges
+    return tree.grow(sample.groups, tree.LINKAGES[-1], cells=segment).merges
 
 
 def _keep_model(work: Work, model: Model) -> None:

@@ -1,0 +1,180 @@
+"""Joining clusters pair by pair, in time and memory that follow their links.
+
+Each cluster knows its favourite partner, and thinks again only if that has changed by the time
+its own turn comes. The best pair is still found, by whichever of the two was made last.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from relcon_dask.numerics.jit import inline_kernel, kernel, vector_kernel
+
+VOTE = 2.0  # the weight of the root of the answers' net votes
+_FAINT = 1e-3  # of the links that chance would give: what unlinked clusters count as having
+_END = -1
+
+
+class Clusters(NamedTuple):
+    mass: np.ndarray  # they sum to 1
+    volume: np.ndarray  # of links; they sum to 1
+    leaving: np.ndarray  # the part of the volume that goes to others
+    centre: np.ndarray  # (clusters, d) float32
+    cell: np.ndarray  # from 0 up. Clusters of different cells join only when no others are left.
+
+
+class Ties(NamedTuple):
+    """Each is listed in both directions. Those between the same two clusters add up."""
+
+    source: np.ndarray
+    target: np.ndarray
+    link: np.ndarray
+    votes: np.ndarray
+
+
+@kernel
+def agglomerate(
+    clusters: Clusters, ties: Ties, power: float, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The merges; and for each, the mass, volume and leaving of its two sides, and their link.
+
+    `power` and `least` are those of a `tree.Linkage`. The arrays are overwritten.
+    """
+    mass, volume, leaving, centre, cell = clusters
+    count, cells = len(mass), cell.max() + 1
+    merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 7))
+    # A cluster's ties are a linked list, which begins at its head.
+    head, following = np.full(count, _END), np.full(len(ties.link), _END)
+    for tie in range(len(following)):
+        following[tie], head[ties.source[tie]] = head[ties.source[tie]], tie
+    parent, tie_to = np.arange(count), np.full(count, _END)
+    partner, link = np.full(count, 0), np.zeros(count)
+    chosen, made = np.full(count, -1), np.full(count, 0)  # at which step: its partner, and itself
+    gain, lightness = np.zeros(count), np.zeros(count)
+    keenest, lightest = np.arange(-count, count) % count, np.arange(-count, count) % count
+
+    step = 0
+    while step < count - 1:
+        if step == 0 or count - step == cells:
+            for k in range(count):
+                cell[k], chosen[k] = cell[k] * (count - step > cells), -1
+                _enter(keenest, gain, k, np.inf if parent[k] == k else -np.inf)
+                _enter(lightest, lightness, k, -mass[k] if parent[k] == k else -np.inf)
+        while True:
+            small = -lightness[lightest[1]] < least / (count - step)
+            k = lightest[1] if small else keenest[1]
+            if chosen[k] >= (step if small else made[partner[k]]):
+                break
+            _tidy(k, ties, head, following, parent, tie_to)
+            partner[k], most, link[k] = _favourite(
+                k, clusters, ties, head, following, parent, tie_to, power
+            )
+            chosen[k] = step
+            _enter(keenest, gain, k, most)
+            if most == -np.inf:  # its cell is whole
+                _enter(lightest, lightness, k, most)
+
+        between, i, j = link[k], min(k, partner[k]), max(k, partner[k])
+        merges[step, 0], merges[step, 1], row = i, j, joined[step]
+        row[0], row[1], row[2], row[3] = mass[i], mass[j], volume[i], volume[j]
+        row[4], row[5], row[6] = leaving[i], leaving[j], between
+        for axis in range(centre.shape[1]):
+            centre[i, axis] += (centre[j, axis] - centre[i, axis]) * mass[j] / (mass[i] + mass[j])
+        mass[i], volume[i] = mass[i] + mass[j], volume[i] + volume[j]
+        leaving[i] += leaving[j] - 2 * between
+        while head[j] != _END:
+            tie = head[j]
+            head[j], following[tie], head[i] = following[tie], head[i], tie
+        step += 1
+        parent[j], made[i], made[j], chosen[i] = i, step, step, -1
+        _enter(keenest, gain, i, np.inf)
+        _enter(keenest, gain, j, -np.inf)
+        _enter(lightest, lightness, i, -mass[i])
+        _enter(lightest, lightness, j, -np.inf)
+    return merges, joined
+
+
+@kernel
+def _enter(winners: np.ndarray, values: np.ndarray, i: int, value: float) -> None:
+    """Set a value, and replay its matches in a tournament. winners[1] has the first highest."""
+    values[i], match = value, (len(values) + i) // 2
+    while match:
+        a, b = winners[2 * match], winners[2 * match + 1]
+        winners[match] = a if values[a] > values[b] or (values[a] == values[b] and a < b) else b
+        match //= 2
+
+
+@kernel
+def _tidy(
+    i: int,
+    ties: Ties,
+    head: np.ndarray,
+    following: np.ndarray,
+    parent: np.ndarray,
+    tie_to: np.ndarray,
+) -> None:
+    """Leave i one tie to each other cluster that it has any to, and note those in `tie_to`."""
+    rest, head[i] = head[i], _END
+    while rest != _END:
+        tie = rest
+        rest, k = following[tie], ties.target[tie]
+        while parent[k] != k:
+            parent[k] = parent[parent[k]]
+            k = parent[k]
+        if tie_to[k] != _END:
+            ties.link[tie_to[k]] += ties.link[tie]
+            ties.votes[tie_to[k]] += ties.votes[tie]
+        elif k != i:
+            ties.target[tie], following[tie], head[i], tie_to[k] = k, head[i], tie, tie
+
+
+@vector_kernel
+def _favourite(
+    i: int,
+    clusters: Clusters,
+    ties: Ties,
+    head: np.ndarray,
+    following: np.ndarray,
+    parent: np.ndarray,
+    tie_to: np.ndarray,
+    power: float,
+) -> tuple[int, float, float]:
+    """The best partner for i, their gain and their link. It clears `tie_to`."""
+    mass, volume, _, centre, cell = clusters
+    best, most, link, firmest, tie = 0, -np.inf, 0.0, -np.inf, head[i]
+    while tie != _END:
+        k, votes = ties.target[tie], ties.votes[tie]
+        if cell[k] == cell[i]:
+            gain = np.log(ties.link[tie] / (volume[i] * volume[k] + 1e-300) + _FAINT)
+            gain += VOTE * np.copysign(np.sqrt(abs(votes) + 2.25) - 1.5, votes)
+            firmest = max(firmest, gain)
+            if power:
+                gain -= power * np.log(_ward(mass, centre, i, k))
+            if gain > most or (gain == most and k < best):
+                best, most, link = k, gain, ties.link[tie]
+        tie = following[tie]
+    if firmest < 0:  # or else, to win, a stranger would have to be a thousand times closer
+        nearest, lowest = 0, np.inf
+        for k in range(len(mass)):
+            if parent[k] == k and k != i and tie_to[k] == _END and cell[k] == cell[i]:
+                cost = _ward(mass, centre, i, k) if power else 1.0
+                if cost < lowest:
+                    nearest, lowest = k, cost
+                if not power:
+                    break
+        unlinked = np.log(_FAINT) - power * np.log(lowest)
+        if lowest < np.inf and unlinked > most:
+            best, most, link = nearest, unlinked, 0.0
+    tie = head[i]
+    while tie != _END:
+        tie_to[ties.target[tie]], tie = _END, following[tie]
+    return best, most, link
+
+
+@inline_kernel
+def _ward(mass: np.ndarray, centre: np.ndarray, i: int, k: int) -> float:
+    square = np.float32(0)
+    for axis in range(centre.shape[1]):
+        gap = centre[i, axis] - centre[k, axis]
+        square += gap * gap
+    return square * mass[i] * mass[k] / (mass[i] + mass[k]) + 1e-300
