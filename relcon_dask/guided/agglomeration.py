@@ -20,6 +20,7 @@ class Clusters(NamedTuple):
     volume: np.ndarray  # of links; they sum to 1
     leaving: np.ndarray  # the part of the volume that goes to others
     centre: np.ndarray  # (clusters, d) float32
+    axes: np.ndarray  # the same as (d, clusters), for measuring from one to all
     cell: np.ndarray  # from 0 up. Clusters of different cells join only when no others are left.
 
 
@@ -40,7 +41,7 @@ def agglomerate(
 
     `power` and `least` are those of a `tree.Linkage`. The arrays are overwritten.
     """
-    mass, volume, leaving, centre, cell = clusters
+    mass, volume, leaving, centre, axes, cell = clusters
     count, cells = len(mass), cell.max() + 1
     merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 7))
     # A cluster's ties are a linked list, which begins at its head.
@@ -80,6 +81,7 @@ def agglomerate(
         row[4], row[5], row[6] = leaving[i], leaving[j], between
         for axis in range(centre.shape[1]):
             centre[i, axis] += (centre[j, axis] - centre[i, axis]) * mass[j] / (mass[i] + mass[j])
+            axes[axis, i] = centre[i, axis]
         mass[i], volume[i] = mass[i] + mass[j], volume[i] + volume[j]
         leaving[i] += leaving[j] - 2 * between
         while head[j] != _END:
@@ -140,7 +142,7 @@ def _favourite(
     power: float,
 ) -> tuple[int, float, float]:
     """The best partner for i, their gain and their link. It clears `tie_to`."""
-    mass, volume, _, centre, cell = clusters
+    mass, volume, _, centre, axes, cell = clusters
     best, most, link, firmest, tie = 0, -np.inf, 0.0, -np.inf, head[i]
     while tie != _END:
         k, votes = ties.target[tie], ties.votes[tie]
@@ -149,15 +151,22 @@ def _favourite(
             gain += VOTE * np.copysign(np.sqrt(abs(votes) + 2.25) - 1.5, votes)
             firmest = max(firmest, gain)
             if power:
-                gain -= power * np.log(_ward(mass, centre, i, k))
+                square = np.float32(0)
+                for axis in range(len(axes)):
+                    square += (centre[i, axis] - centre[k, axis]) ** 2
+                gain -= power * np.log(_ward(square, mass[i], mass[k]))
             if gain > most or (gain == most and k < best):
                 best, most, link = k, gain, ties.link[tie]
         tie = following[tie]
     if firmest < 0:  # or else, to win, a stranger would have to be a thousand times closer
-        nearest, lowest = 0, np.inf
+        nearest, lowest, squares = 0, np.inf, np.zeros(len(mass), np.float32)
+        for axis in range(len(axes) if power else 0):
+            own, theirs = centre[i, axis], axes[axis]
+            for k in range(len(mass)):
+                squares[k] += (theirs[k] - own) ** 2
         for k in range(len(mass)):
             if parent[k] == k and k != i and tie_to[k] == _END and cell[k] == cell[i]:
-                cost = _ward(mass, centre, i, k) if power else 1.0
+                cost = _ward(squares[k], mass[i], mass[k])
                 if cost < lowest:
                     nearest, lowest = k, cost
                 if not power:
@@ -172,9 +181,6 @@ def _favourite(
 
 
 @inline_kernel
-def _ward(mass: np.ndarray, centre: np.ndarray, i: int, k: int) -> float:
-    square = np.float32(0)
-    for axis in range(centre.shape[1]):
-        gap = centre[i, axis] - centre[k, axis]
-        square += gap * gap
-    return square * mass[i] * mass[k] / (mass[i] + mass[k]) + 1e-300
+def _ward(square: float, a: float, b: float) -> float:
+    """The cost of joining the masses a and b."""
+    return square * a * b / (a + b) + 1e-300

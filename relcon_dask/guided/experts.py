@@ -10,7 +10,6 @@ from relcon_dask.guided.forest import Forest
 from relcon_dask.guided.gaussians import Gaussians, log_densities
 from relcon_dask.guided.sample import View
 from relcon_dask.guided.terms import Terms
-from relcon_dask.guided.tree import pairwise_squares
 
 FLOOR = 0.06  # spread over the segments' chances, so that no expert can rule a segment out
 
@@ -19,8 +18,9 @@ class Expert(Protocol):
     def scores(self, view: View, count: int) -> np.ndarray: ...
 
 
-def floored_log(chances: np.ndarray) -> np.ndarray:
-    return np.log1p(chances * np.float32(chances.shape[1] / FLOOR))
+def floored_log(chances: np.ndarray, count: int | None = None) -> np.ndarray:
+    """0 for no chance. `count` is the number of segments, if `chances` has no column for each."""
+    return np.log1p(chances * np.float32((count or chances.shape[1]) / FLOOR))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -38,14 +38,19 @@ class Cut:
 
     def scores(self, view: View, count: int) -> np.ndarray:
         votes = self.votes(view, count)
-        return floored_log(votes @ self.chances if len(self.chances) else votes.toarray())
+        if len(self.chances):
+            return floored_log(votes @ self.chances)
+        votes.data = floored_log(votes.data, count)
+        return votes.toarray()
 
     def votes(self, view: View, count: int) -> sparse.csr_array:
         """(rows, cells) each cell's share of each row's neighbourhood."""
         around = view.around
         width = len(self.chances) or count
         parts = around.data, self.cells[around.indices], around.indptr
-        return sparse.csr_array(parts, (around.shape[0], width))
+        votes = sparse.csr_array(parts, (around.shape[0], width), copy=True)
+        votes.sum_duplicates()
+        return votes
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,8 @@ def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
 
 
 def similarities(points: np.ndarray, anchors: np.ndarray, width: float) -> np.ndarray:
-    exponents = pairwise_squares(points, anchors)
-    exponents *= np.float32(-2 / width)
-    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)
+    """exp(−2‖p − a‖² / width), with the exponents from a single product."""
+    own, theirs = (np.einsum("ij,ij->i", x, x) for x in (points, anchors))
+    factors = np.c_[2 * anchors, -theirs, -np.ones_like(theirs)] * np.float32(2 / width)
+    exponents = np.c_[points, np.ones_like(own), own] @ factors.T
+    return np.exp(np.clip(exponents, -30, 0, out=exponents), out=exponents)

@@ -9,6 +9,7 @@ from relcon_dask.numerics.jit import kernel
 BINS = 256
 LEAF = -1
 _BAG = 0.75  # the share of rows that a tree sees
+_STRETCH = 1024  # rows that go down the trees together, and stay in cache
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Forest:
         votes = np.zeros((len(values), count), np.float32)
         voters = np.ones((0, 0), bool) if voters is None else voters
         trees = self.roots, self.columns, self.cuts, self.children
-        _vote(*trees, np.ascontiguousarray(values, np.float64), voters, votes)
+        _vote(*trees, np.ascontiguousarray(values.T, np.float64), voters, votes)
         return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
 
 
@@ -216,11 +217,32 @@ def _vote(
     voters: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    for start in range(0, len(values), 128):  # so that both the rows and a tree stay in cache
+    """`values` is (columns, rows). Each node parts its rows in one loop that never branches."""
+    rows, seconds = np.empty(_STRETCH, np.uint32), np.empty(_STRETCH, np.uint32)
+    waiting = np.empty((_STRETCH + 2, 3), np.int64)  # nodes, each with its range of `rows`
+    for start in range(0, len(votes), _STRETCH):
         for tree in range(len(roots)):
-            for i in range(start, min(start + 128, len(values))):
-                if not len(voters) or voters[tree, i]:
-                    node = roots[tree]
-                    while columns[node] != LEAF:
-                        node = children[node] + (values[i, columns[node]] > cuts[node])
-                    votes[i, children[node]] += 1
+            size, top = 0, 1
+            for i in range(start, min(start + _STRETCH, len(votes))):
+                rows[size] = i
+                size += not len(voters) or voters[tree, i]
+            waiting[0, 0], waiting[0, 1], waiting[0, 2] = roots[tree], 0, size
+            while top:
+                top -= 1
+                node, first, last = waiting[top, 0], waiting[top, 1], waiting[top, 2]
+                child, column, cut = children[node], columns[node], cuts[node]
+                if column == LEAF:
+                    for at in range(first, last):
+                        votes[rows[at], child] += 1
+                    continue
+                middle = first
+                for at in range(first, last):
+                    row = rows[at]
+                    rows[middle] = seconds[at - middle] = row
+                    middle += not values[column, row] > cut
+                for at in range(middle, last):
+                    rows[at] = seconds[at - middle]
+                waiting[top, 0], waiting[top, 1], waiting[top, 2] = child, first, middle
+                top += first < middle
+                waiting[top, 0], waiting[top, 1], waiting[top, 2] = child + 1, middle, last
+                top += middle < last

@@ -29,8 +29,7 @@ class Model:
         start = self.experts.get("start")
         if len(self.experts) == 1 and isinstance(start, Cut) and not len(start.chances):
             # There may be thousands of segments, of which a row's neighbours are in a few.
-            votes = start.votes(view, self.count).copy()
-            votes.sum_duplicates()
+            votes = start.votes(view, self.count)
             votes.data = (1 + votes.data * (self.count / FLOOR)) ** self.weights[0] - 1
             most = np.maximum.reduceat(votes.data, votes.indptr[:-1])
             tops = np.flatnonzero(votes.data == np.repeat(most, np.diff(votes.indptr)))

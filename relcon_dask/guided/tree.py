@@ -17,6 +17,7 @@ from relcon_dask.guided.fragments import (
     centres,
     coarsen,
     groups_needed,
+    pooled,
     refined,
 )
 from relcon_dask.guided.graph import fragments_of
@@ -67,7 +68,7 @@ def grow(
         groups.mass / groups.mass.sum(),
         volume,
         volume - links.diagonal(),
-        np.ascontiguousarray(centre.clip(-1e15, 1e15), np.float32),
+        *(np.array(each.clip(-1e15, 1e15), np.float32, order="C") for each in (centre, centre.T)),
         np.unique(0 * groups.ids if cells is None else cells, return_inverse=True)[1],
     )
     ties = Ties(
@@ -121,7 +122,7 @@ def groups_and_trees(
     """The results of `coarsen`, and a tree by each linkage, with groups enough for its levels.
 
     Fragments were paired before any cluster was known, so some end up across a border. They are
-    moved back at the likeliest level, and paired afresh within its clusters.
+    moved back at the likeliest level, and the pairs that this breaks are made afresh.
     """
     limit = groups_needed(fragments, n_clusters)
     while True:
@@ -138,7 +139,11 @@ def groups_and_trees(
     before = trees[best].cuts(counts[[level]])[0][group]
     if np.array_equal(cells := refined(fragments, before), before):
         return groups, group, early, trees
-    groups, group, early = coarsen(fragments, limit, cells)
+    early = early[np.equal(*cells[early.T])]
+    piece = _joined(early, len(cells))
+    first = np.unique(piece, return_index=True)[1]
+    groups, step, again = coarsen(pooled(fragments, piece), limit, cells[first])
+    group, early = step[piece], np.vstack([early, first[again]])
     cells = cells[np.unique(group, return_index=True)[1]]
     trees = [
         grow(groups, linkage, cells=cells if i == best else None)
@@ -156,8 +161,11 @@ def votes_between(together: np.ndarray, apart: np.ndarray, count: int) -> sparse
 def leaves_cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
     """The cluster of each leaf when all but the last `n_clusters` − 1 merges are made."""
     count = len(merges) + 1
-    made = merges[: max(count - n_clusters, 0)]
-    joined = sparse.csr_array((np.ones(len(made)), tuple(made.T)), shape=(count, count))
+    return _joined(merges[: max(count - n_clusters, 0)], count)
+
+
+def _joined(merges: np.ndarray, count: int) -> np.ndarray:
+    joined = sparse.csr_array((np.ones(len(merges)), tuple(merges.T)), shape=(count, count))
     return connected_components(joined, directed=False)[1].astype(np.int64)
 
 

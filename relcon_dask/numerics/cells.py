@@ -10,7 +10,16 @@ import numpy as np
 from scipy import sparse
 
 from relcon_dask.numerics.graph import NOBODY
-from relcon_dask.numerics.nearest import Batch, Nearest, batch, nearest_among, offer, padded
+from relcon_dask.numerics.nearest import (
+    Batch,
+    Nearest,
+    batch,
+    boxes,
+    nearest_among,
+    offer,
+    padded,
+    within_reach,
+)
 
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
@@ -212,17 +221,16 @@ def branches_over(centres: np.ndarray) -> tuple[CellTree, np.ndarray]:
     return tree, order
 
 
-def _touching(
-    a: np.ndarray, a_radii: np.ndarray, b: np.ndarray, b_radii: np.ndarray
-) -> sparse.csc_array:
-    """Which of the balls around `a` meet which of those around `b`. In doubt, they do."""
-    a, b, parts = a.astype(np.float64), b.astype(np.float64), []
-    a_squares, b_squares = ((1 - 1e-12) * np.einsum("ij,ij->i", x, x) for x in (a, b))
-    for start in range(0, len(a), step := max(_AT_A_TIME // len(b), 1)):
-        rows = slice(start, start + step)
-        least = a_squares[rows, None] + b_squares - 2 * a[rows] @ b.T
-        reach = np.add.outer(a_radii[rows], b_radii, dtype=np.float64)
-        parts.append(sparse.csr_array(least <= 1.0002 * reach**2))
+def in_reach(cells: Cells, own: np.ndarray, reach: np.ndarray) -> sparse.csc_array:
+    """(own, cells) flags for those that may lie within `reach` of a point in each `own` cell."""
+    centres, parts = cells.centres.astype(np.float64), []
+    squares = (1 - 1e-12) * np.einsum("ij,ij->i", centres, centres)
+    for start in range(0, len(own), step := max(_AT_A_TIME // len(centres), 1)):
+        these = own[start : start + step]
+        least = squares[these, None] + squares - 2 * centres[these] @ centres.T
+        extent = cells.radii[these] + reach[start : start + step]
+        most = np.add.outer(extent, cells.radii, dtype=np.float64)
+        parts.append(sparse.csr_array(least <= 1.0002 * most**2))
     return sparse.vstack(parts, format="csc")
 
 
@@ -237,13 +245,16 @@ def make_exact(
         return
     queries, reach = queries.take(unsure), best.distances[unsure, -1]
     again = Nearest.empty(len(reach), best.indices.shape[1], reach)
-    centres, radii, _ = index.cells
     own, starts, group = np.unique(
         index.cells.of(queries.numbers), return_index=True, return_inverse=True
     )
-    extent = radii[own] + np.maximum.reduceat(reach, starts)
-    touching = _touching(centres[own], extent, centres, radii)
+    reach, own_boxes = (
+        np.maximum.reduceat(reach, starts),
+        boxes(queries.x, np.r_[starts, len(group)]),
+    )
+    touching = in_reach(index.cells, own, reach)
     members = _visits(group[:, None], len(own))
     for targets, bounds, held in _blocks(index, np.diff(touching.indptr)):
-        offer(again, queries, targets, bounds, members @ touching[:, held], alpha, prune=True)
+        near = within_reach(own_boxes, reach, targets, bounds, touching[:, held])
+        offer(again, queries, targets, bounds, members @ near, alpha, prune=True)
     best.indices[unsure], best.distances[unsure] = again

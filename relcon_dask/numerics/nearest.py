@@ -88,6 +88,24 @@ def offer(
     _scan(queries, targets, bounds.astype(np.int64), lists, who, np.float32(alpha), prune, best)
 
 
+def boxes(x: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """(groups, 2, d) the lowest and highest coordinates of points bounds[c]..bounds[c + 1]."""
+    found = np.empty((len(bounds) - 1, 2, x.shape[1]), np.float32)
+    _fill_boxes(x, bounds.astype(np.int64), found)
+    return found
+
+
+def within_reach(
+    own: np.ndarray, reach: np.ndarray, targets: Batch, bounds: np.ndarray, pairs: sparse.csc_array
+) -> sparse.csc_array:
+    """Those `pairs` of an `own` box and a group of targets, whose boxes are within its `reach`."""
+    pairs = pairs.copy()
+    lists, who = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int64)
+    _flag_within(own, reach, targets.x, bounds.astype(np.int64), lists, who, pairs.data)
+    pairs.eliminate_zeros()
+    return pairs
+
+
 def rerank(indices: np.ndarray, distances: np.ndarray, k: int) -> Nearest:
     """The k nearest of each point's candidates, given their new distances."""
     k = min(k, indices.shape[1])
@@ -194,6 +212,33 @@ def _scan(
                                 distance += alpha * _l1(v, q, their_v, j)
                             _insert(indices, distances, q, theirs[j], distance)
                             limit = distances[q, last] * distances[q, last] * margin
+
+
+@kernel
+def _flag_within(
+    own: np.ndarray,
+    reach: np.ndarray,
+    y: np.ndarray,
+    bounds: np.ndarray,
+    lists: np.ndarray,
+    who: np.ndarray,
+    flags: np.ndarray,
+) -> None:
+    box = np.empty((2, y.shape[1]), np.float32)
+    for group in range(len(bounds) - 1):
+        if lists[group] < lists[group + 1]:
+            _bounding_box(y, bounds[group], bounds[group + 1] - bounds[group], box)
+        for pair in range(lists[group], lists[group + 1]):
+            i, outside = who[pair], 0.0
+            for c in range(y.shape[1]):
+                outside += max(own[i, 0, c] - box[1, c], box[0, c] - own[i, 1, c], 0.0) ** 2
+            flags[pair] = outside <= 1.0002 * reach[i] * reach[i]
+
+
+@kernel
+def _fill_boxes(x: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
+    for group in range(len(out)):
+        _bounding_box(x, bounds[group], bounds[group + 1] - bounds[group], out[group])
 
 
 @kernel

@@ -16,8 +16,8 @@ from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
 _SAMPLE = 256
-_FEW_PROBES = 4  # if these nearly suffice, pruning works well and the exact search is quick
-_PRUNED_DIMENSIONS, _SCANNED_POINTS = 16, 50_000
+# The exact search is quick if few cells hold nearly all neighbours, and not many more are in reach.
+_FEW_PROBES, _FEW_IN_REACH = 4, 512
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Stored:
         return cells.Index(read_cells(self.points), self.bounds, self.block)
 
 
-@stage("nearest", revision=2)
+@stage("nearest", revision=3)
 def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> None:
     """Each point's k nearest. A sample says how many cells to search, and another how that did."""
     stored, probes = Stored(points), 1
@@ -57,12 +57,9 @@ def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> 
         exact = False  # searching the only cell leaves nothing out
     else:
         sample = _sample(stored, 0)
-        probes = cells.probes_needed(
-            np.sum(work.sweep(_coverage, len(sample), sample, stored, k), 0)
-        )
-        # Pruning doesn't help a stray point in many dimensions, which would search every cell.
-        few = points["x"].shape[1] <= _PRUNED_DIMENSIONS or stored.bounds[-1] <= _SCANNED_POINTS
-        exact = exact or bool(few and probes <= _FEW_PROBES)
+        covered, in_reach = zip(*work.sweep(_trial, len(sample), sample, stored, k), strict=True)
+        probes = cells.probes_needed(np.sum(covered, axis=0))
+        exact = exact or (probes <= _FEW_PROBES and sum(in_reach) <= _FEW_IN_REACH * len(sample))
         probes = probes if exact else max(probes, _FEW_PROBES)
     writes = add_nearest(work.stage, points)
     work.each(_search, stored, k, scale_rank, probes, exact, writes=writes)
@@ -70,10 +67,11 @@ def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> 
     work.keep(probes=0 if complete else probes, recall=_recall(work, stored))
 
 
-def _coverage(share: range, sample: np.ndarray, stored: Stored, k: int) -> np.ndarray:
+def _trial(share: range, sample: np.ndarray, stored: Stored, k: int) -> tuple[np.ndarray, int]:
     index, queries = stored.index(), stored.take(sample[share])
     true = cells.search(index, queries, k, _FEW_PROBES, exact=True)
-    return cells.coverage(index.cells, queries, true.indices)
+    in_reach = cells.in_reach(index.cells, index.cells.of(queries.numbers), true.distances[:, -1])
+    return cells.coverage(index.cells, queries, true.indices), in_reach.nnz
 
 
 def _search(
