@@ -79,7 +79,7 @@ def scalings(values: np.ndarray, groups: np.ndarray, wanted: str) -> list[Scaled
         return [given]
     standardised, logs, ranks = map(scaled, SCALINGS[1:])
     plain = [given, standardised] if same_unit else [standardised, given]
-    if _unevenness(logs) < EVENER * min(map(_unevenness, (standardised, plain[0]))):
+    if _unevenness(logs) < EVENER * min(map(_unevenness, plain if same_unit else [standardised])):
         return [logs, *plain, ranks]
     return [*plain, logs, ranks]
 

@@ -132,19 +132,20 @@ def full_piles(evidence: Evidence) -> Evidence | None:
     shown = evidence.kinds >= ODD_ONE_OUT
     if evidence.forced or 2 * shown.sum() <= len(evidence):
         return None
-    named, n_rows = evidence.named, evidence.named[-1] + 1
-    if len(named) < _FULL * len(np.unique(linked_piles(evidence, n_rows)[named])):
+    named, pile = evidence.named, linked_piles(evidence, evidence.named[-1] + 1)
+    if len(named) < _FULL * len(np.unique(pile[named])):
         return None
-    piles = with_piles(evidence, n_rows)
+    piles = with_piles(evidence, pile)
     return piles if piles.n_names > 1 else None
 
 
-def with_piles(evidence: Evidence, n_rows: int, least: int = 2) -> Evidence:
+def with_piles(evidence: Evidence, pile: np.ndarray, least: int = 2) -> Evidence:
     """The examples, with each pile of `least` rows or more as those of one name, the largest first.
 
-    A pile that hasn't been told apart from others before it may be one of them, so it is left out.
+    `pile` is from `linked_piles`. One that hasn't been told apart from others before it may be one
+    of them, so it is left out.
     """
-    pile, named = linked_piles(evidence, n_rows), evidence.named
+    n_rows, named = len(pile), evidence.named
     apart, sizes = pile[evidence.pairs()[1]], np.bincount(pile[named], minlength=n_rows)
     name = np.r_[np.full(n_rows, -1), np.arange(evidence.n_names)]
     count = evidence.n_names

@@ -62,19 +62,20 @@ def grow(
     A pair is the better the more its links exceed chance, and the less Ward's cost of joining it.
     If each group has one of some `cells`, those are a level of the tree.
     """
-    centre, links = centres(groups.moments), (groups.links / groups.links.sum()).tocoo()
+    centre = np.array(centres(groups.moments).clip(-1e15, 1e15), np.float32, order="C")
+    links = (groups.links / groups.links.sum()).tocoo()
     votes, volume = sparse.coo_array(links.shape) if votes is None else votes, links.sum(axis=1)
     clusters = Clusters(
         groups.mass / groups.mass.sum(),
         volume,
         volume - links.diagonal(),
-        *(np.array(each.clip(-1e15, 1e15), np.float32, order="C") for each in (centre, centre.T)),
+        centre,
+        centre.T.copy(),
         np.unique(0 * groups.ids if cells is None else cells, return_inverse=True)[1],
     )
+    source, target = np.hstack([links.coords, votes.coords], dtype=np.int64)
     ties = Ties(
-        *np.hstack([links.coords, votes.coords], dtype=np.int64),
-        np.r_[links.data, np.zeros(votes.nnz)],
-        np.r_[np.zeros(links.nnz), votes.data],
+        source, target, np.r_[links.data, 0 * votes.data], np.r_[0 * links.data, votes.data]
     )
     merges, joined = agglomerate(clusters, ties, *linkage)
     gap, code = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())

@@ -14,7 +14,7 @@ from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.guided.metric import Metric
 from relcon_dask.guided.sample import RESTART
-from relcon_dask.guided.starts import with_piles
+from relcon_dask.guided.starts import linked_piles, with_piles
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.guided.tree import pairwise_squares, plain_trees
 from relcon_dask.numerics.rows import Rows, unit_rows
@@ -39,6 +39,7 @@ class Pool:
         self.place = {int(row): i for i, row in enumerate(self.rows)}
         named = stage["named"].read() if "named" in stage else run.answers.rows()
         self.place |= dict(zip(named.tolist(), stage["answered"].read().tolist(), strict=True))
+        self._places = np.array(sorted(self.place.items())).T
         parts = [sample_values(stage, run.encoding.width), *self.more.values()]
         values = (
             sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
@@ -61,7 +62,7 @@ class Pool:
 
     def local(self, answers: Answers) -> Answers:
         """The answers that are all about rows of the pool, by their places."""
-        return thinned(answers).among(*np.array(list(self.place.items())).T)
+        return thinned(answers).among(*self._places)
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ class Draft:
 def draft(pool: Pool, answers: Answers, n_clusters: int | None) -> Draft:
     """A quick fit, in which the piles that comparisons have built count as names."""
     answers = pool.local(answers)
-    evidence, rows = Evidence.of(answers), len(pool.rows)
-    piles = with_piles(evidence, rows, least=1)
+    evidence = Evidence.of(answers)
+    piles = with_piles(evidence, linked_piles(evidence, len(pool.rows)), least=1)
     if 2 * len(piles.examples) > len(evidence.named) and piles.n_names > 1:
         evidence = piles
     n_clusters = n_clusters if evidence.n_names <= (n_clusters or 0) else None

@@ -72,6 +72,17 @@ def test_exact_search_is_exact_under_both_distances(large):
     assert model.recall_ == 1
 
 
+def test_the_search_is_exact_only_where_few_cells_are_in_reach(monkeypatch):
+    monkeypatch.setattr("relcon_dask.stages.search._FEW_IN_REACH", 40)  # of some 250
+    rng = np.random.default_rng(0)
+    assert RelCon().fit(rng.random((30_000, 2)))._run["nearest"].number("probes") == 0
+    # A clump's points are each other's neighbours, but a cell with several clumps is wide.
+    clumps = np.repeat(10 * rng.normal(size=(750, 16)), 40, axis=0) + rng.normal(size=(30_000, 16))
+    assert RelCon().fit(clumps)._run["nearest"].number("probes") == 4
+    monkeypatch.undo()
+    assert RelCon().fit(clumps).recall_ == 1
+
+
 def test_coarse_eigenvectors_span_the_slow_ones(large, monkeypatch):
     x, _, triplets, coarse = large
     monkeypatch.setattr("relcon_dask.pipeline._COARSE_FROM", len(x))

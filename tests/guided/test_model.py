@@ -11,7 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from relcon_dask.guided import likelihood, training, tree
 from relcon_dask.guided.beliefs import propagate
-from relcon_dask.guided.forest import binned
+from relcon_dask.guided.forest import LEAF, binned, grow_forest
 from relcon_dask.guided.fragments import Summary
 from relcon_dask.guided.likelihood import NO_ROW, Evidence
 from relcon_dask.guided.rules import rule_partitions
@@ -87,3 +87,21 @@ def test_the_sum_or_ratio_behind_the_segments_is_found(term):
     found = find_terms(x, (term(x) > np.median(term(x))).astype(np.int64)).of(x)
     ranks = np.argsort(np.argsort(np.c_[term(x), found], axis=0), axis=0)
     assert np.abs(np.corrcoef(ranks.T)[0, 1:]).max() == pytest.approx(1)
+
+
+def test_a_forest_votes_as_its_trees_do_row_by_row():
+    rng = np.random.default_rng(0)
+    x, voters = rng.integers(6, size=(1100, 4)).astype(float), rng.random((5, 1100)) < 0.7
+    codes, cuts = binned(x)
+    forest = grow_forest(codes, cuts, np.eye(3)[rng.integers(3, size=1100)], None, 5, 2, True, -1)[
+        0
+    ]
+    leaves = np.empty((5, 1100), int)
+    for (t, node), row in product(enumerate(forest.roots), range(1100)):
+        while forest.columns[node] != LEAF:
+            node = forest.children[node] + (x[row, forest.columns[node]] > forest.cuts[node])
+        leaves[t, row] = forest.children[node]
+    np.testing.assert_allclose(forest.votes(x, 3), np.eye(3)[leaves].mean(axis=0))
+    counts = (np.eye(3)[leaves] * voters[..., None]).sum(axis=0)
+    expected = counts / np.maximum(voters.sum(axis=0), 1)[:, None]
+    np.testing.assert_allclose(forest.votes(x, 3, voters), expected, 1e-6)
