@@ -171,7 +171,7 @@ def _as_json(values: dict[str, Any]) -> dict[str, Any]:
 def _problem(table: Table, answers: Answers) -> Problem:
     features = len(answers.triplets) + len(answers.cannot_link)
     ends = len(set(answers.must_link.flat))
-    sizes = table.held_bytes, table.chunk_rows
+    sizes = table.held_bytes, table.chunk_rows, 0 if table.ids is None else table.ids.nbytes
     return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes)
 
 

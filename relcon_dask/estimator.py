@@ -479,7 +479,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def ids_(self) -> np.ndarray | None:
-        return self._fitted.ids
+        return self._fitted.id_strings
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

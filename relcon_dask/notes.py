@@ -64,7 +64,7 @@ def _same_rows(last: Run, run: Run) -> bool:
     if last.record["stages"]["data"] == run.record["stages"]["data"]:
         return True
     if last.ids is not None and run.ids is not None:
-        return np.array_equal(last.ids, run.ids)
+        return last.ids.equals(run.ids)
     return last["labels"]["cluster"].shape == run["labels"]["cluster"].shape
 
 

@@ -52,6 +52,7 @@ class Problem:
     sparse: bool = False
     held_bytes: int = 0  # of input that the driver has in memory
     chunk_rows: int = 0  # of input that a read decodes at once
+    id_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def make_plan(
     busy = min(threads, math.ceil(n / block)) * needs.task
     small = needs.disk <= min(_IN_MEMORY[settings.method], room / 3)
     in_memory = resources.in_process and small and not stored
-    held = needs.driver + problem.held_bytes
+    held = needs.driver + problem.held_bytes + _ids(problem)
     room -= held if resources.in_process else 0
     spare = (room - busy - (_USABLE - _CACHED_UP_TO) * resources.memory) / _FRAGMENTATION
     cache = max(needs.vectors, min(spare, needs.cache))
@@ -137,7 +138,7 @@ def make_plan(
         in_memory=in_memory,
         worker_bytes=int(worker),
         driver_bytes=int(driver),
-        disk_bytes=int(needs.disk),
+        disk_bytes=int(needs.disk + problem.id_bytes),
         seconds=needs.serial + needs.parallel / cores,
     )
 
@@ -152,6 +153,12 @@ def _reading(problem: Problem, block: int) -> float:
     """A task that reads a block of the input: its chunks, packed and not, the block and a copy."""
     width = min(problem.columns, 100) if problem.sparse else problem.columns
     return width * (16 * min(problem.rows, _read_rows(problem, block)) + 8 * problem.chunk_rows)
+
+
+def _ids(problem: Problem) -> float:
+    """They are gathered from their parts, and then stored a chunk at a time, as Python strings."""
+    each = problem.id_bytes / problem.rows
+    return each and 2 * problem.id_bytes + min(problem.rows, 2**20) * (3 * each + 100)
 
 
 def _sample_cells(problem: Problem) -> float:

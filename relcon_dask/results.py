@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from relcon_dask.errors import MethodError, StoreError
 from relcon_dask.inputs import Encoding, Origins
+from relcon_dask.inputs.table import row_names
 from relcon_dask.manners import manners
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers, Settings
@@ -89,9 +91,16 @@ class Run:
         return Encoding.from_json(str(self["data"]["encoding"].read()[0]))
 
     @cached_property
-    def ids(self) -> np.ndarray | None:
-        data = self["data"]
-        return data["ids"].read().astype(object) if "ids" in data else None
+    def ids(self) -> pa.LargeStringArray | None:
+        if "ids" not in self["data"]:
+            return None
+        ids = self["data"]["ids"]
+        parts = (ids.read_block(block).astype(object) for block in range(ids.pieces))
+        return pa.concat_arrays([pa.array(part, pa.large_string()) for part in parts])
+
+    @cached_property
+    def id_strings(self) -> np.ndarray | None:
+        return None if self.ids is None else np.asarray(self.ids, object)
 
     @cached_property
     def answers(self) -> Answers:
@@ -195,8 +204,7 @@ class Run:
             yield self.with_names(lines)
 
     def names(self, rows: Any) -> Any:
-        """What answers call these rows: their ids, or else their numbers."""
-        return rows if self.ids is None else self.ids[rows]
+        return row_names(self.ids, rows)
 
     def column_weights(self) -> np.ndarray:
         """Each used column's share in the learned metric. A category's levels are summed."""
@@ -220,14 +228,15 @@ class Run:
 
 def label_table(
     id_column: str | None,
-    ids: np.ndarray | None,
+    ids: np.ndarray | pa.Array | None,
     labels: np.ndarray,
     strengths: np.ndarray | None,
     first_row: int = 0,
 ) -> pd.DataFrame:
     name = "row" if ids is None else id_column or "id"
     name = f"{name}_id" if name in ("cluster", "strength", "unusual", "previous_cluster") else name
-    columns = {name: first_row + np.arange(len(labels)) if ids is None else ids, "cluster": labels}
+    first = first_row + np.arange(len(labels)) if ids is None else np.asarray(ids, object)
+    columns = {name: first, "cluster": labels}
     if strengths is not None:
         columns["strength"] = strengths.astype(np.float64).round(4)
     return pd.DataFrame(columns)

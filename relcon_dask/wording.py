@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import get_close_matches
-from itertools import islice
+from itertools import chain, islice
 
 
 def count(number: int, noun: str) -> str:
@@ -53,10 +53,11 @@ def did_you_mean(value: str, known: Iterable[str]) -> str:
     def loose(text: str) -> str:
         return text.casefold().replace("0", "")
 
-    names, wanted = list(known), loose(value)
+    rest, wanted = iter(known), loose(value)
+    first = list(islice(rest, 20_000))
     # Lost zeros and changed case are the usual slips, and are quick to seek among millions.
-    near = sorted(islice((n for n in names if loose(n) == wanted), 1000), key=len)
-    near = get_close_matches(value, near, 1, 0) or get_close_matches(value, names[:20_000], 1, 0.7)
+    near = sorted(islice((n for n in chain(first, rest) if loose(n) == wanted), 1000), key=len)
+    near = get_close_matches(value, near, 1, 0) or get_close_matches(value, first, 1, 0.7)
     return f"\nDid you mean {quoted(near[0])}?" if near else ""
 
 

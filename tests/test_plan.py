@@ -56,6 +56,10 @@ def test_refusals_give_the_number_and_the_remedy():
         make_plan(Problem(10_000, 8, 0), settings(), workers(2, 256 * MIB))
     with pytest.raises(ResourceError, match=r"GiB of memory on the driver, which has 2.0 GiB"):
         make_plan(Problem(10**8, 8, 0), settings(), workers(2, 64 * GIB, driver=2 * GIB))
+    small = workers(2, 2 * GIB, driver=GIB)
+    make_plan(Problem(10**7, 8, 0), settings(), small)
+    with pytest.raises(ResourceError, match=r"GiB of memory on the driver"):
+        make_plan(Problem(10**7, 8, 0, id_bytes=44 * 10**7), settings(), small)
     with pytest.raises(ResourceError, match="at most 2,147,483,646"):
         make_plan(Problem(2**31, 8, 0), settings(), workers(2, GIB))
 

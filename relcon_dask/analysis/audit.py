@@ -102,7 +102,9 @@ def _verdicts(answers: Answers, run: Run) -> np.ndarray:
 
 
 def _named(run: Run, rows: np.ndarray) -> pd.Series:
-    names = pd.Series(rows, dtype="Int64") if run.ids is None else pd.Series(run.ids[rows])
+    names = (
+        pd.Series(rows, dtype="Int64") if run.ids is None else pd.Series(run.names(rows.clip(0)))
+    )
     return names.mask(rows < 0)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 
 from relcon_dask import driver
 from relcon_dask.errors import InputError
@@ -62,12 +62,12 @@ def fit_after(
     """`driver.fit`, with the previous run's answers before these, and its clusters' numbers."""
     if table.ids is None:
         raise InputError(f"{table.name} has no ids to match the previous run's. Set id_column.")
-    now_at = pd.Index(table.ids, dtype=object).get_indexer(pd.Index(previous.ids, dtype=object))
+    now_at = pc.index_in(previous.ids, table.ids).fill_null(-1).to_numpy().astype(np.int64)
     stayed = now_at >= 0
     if not stayed.any():
         raise InputError(
             f"{table.name} has none of the previous run's ids: it has such as"
-            f" {quoted(table.ids[0])}, and the run had such as {quoted(previous.names(0))}."
+            f" {quoted(table.ids[0].as_py())}, and the run had such as {quoted(previous.names(0))}."
         )
     before = np.full(table.n_rows, NEW_ROW)
     before[now_at[stayed]] = previous.labels[stayed]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from relcon_dask.errors import InputError
@@ -40,7 +41,7 @@ def _with_ids(table: Table, names: list[str]) -> Table:
         return table
     notes = [*table.notes, "Took the ids from obs_names."]
     encoding = replace(table.encoding, id_column="index")
-    return replace(table, ids=np.array(names, str), notes=notes, encoding=encoding)
+    return replace(table, ids=pa.array(names, pa.large_string()), notes=notes, encoding=encoding)
 
 
 def _read(location: Location, name: str, start: int, stop: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -23,28 +23,21 @@ class RowFinder:
     def __init__(self, table: Table) -> None:
         self.table = table
 
-    @cached_property
-    def _ids(self) -> pa.Array:
-        return pa.array(self.table.ids, pa.string())
-
     def lookup(self, column: pa.Array) -> np.ndarray:
         """The row that each cell names, or -1."""
-        if self.table.ids is not None:
+        if (ids := self.table.ids) is not None:
             text = column.cast(pa.string())
-            rows = self._by_id(cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
+            rows = _places(ids, cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
             if (rows < 0).any():  # pandas writes 7.0 for 7 in a column with gaps
                 whole = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
                 for other in text, whole, pc.binary_join_element_wise(text, ".0", ""):
-                    rows = np.where(rows < 0, self._by_id(other), rows)
+                    rows = np.where(rows < 0, _places(ids, other), rows)
             return rows
         if not pa.types.is_integer(column.type):
             plain = pc.match_substring_regex(column, r"^\d{1,18}$")
             column = cells.rewrite(column, pc.invert(plain), _plain_number)
         rows = column.cast(pa.int64(), safe=False).to_numpy()
         return np.where((rows >= 0) & (rows < self.table.n_rows), rows, -1)
-
-    def _by_id(self, text: pa.Array) -> np.ndarray:
-        return pc.index_in(text, self._ids).fill_null(-1).to_numpy().astype(np.int64)
 
     def lookup_all(self, columns: Sequence[pa.Array]) -> np.ndarray:
         """(answers, columns) rows."""
@@ -89,10 +82,17 @@ class RowFinder:
             )
         column = table.encoding.id_column
         where = f"column {quoted(column)} of {table.name}" if column else table.name
-        hint = did_you_mean(cell, table.ids.tolist())
+        parts = (table.ids[i : i + 2**16] for i in range(0, table.n_rows, 2**16))
+        hint = did_you_mean(cell, chain.from_iterable(part.tolist() for part in parts))
         if not hint and cell.isdecimal():
             hint = " Answers hold ids, not row numbers, when the table has ids."
         return f"no row has the id {quoted(cell)} ({where}).{hint}"
+
+
+def _places(ids: pa.Array, text: pa.Array) -> np.ndarray:
+    """Each text's row, or -1. The first step spares a hash table of all the ids."""
+    rows = pc.indices_nonzero(pc.is_in(ids, text.cast(ids.type)))
+    return rows.take(pc.index_in(text, ids.take(rows))).cast(pa.int64()).fill_null(-1).to_numpy()
 
 
 def _plain_number(cell: str) -> str:

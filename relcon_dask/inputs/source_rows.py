@@ -29,22 +29,26 @@ class SourceRows(NamedTuple):
         words, numbers = self.source.numbering(part)
         return f"{words} {numbers[row - self.edges[part]]}"
 
-    def ids(self, column: str) -> np.ndarray:
+    def ids(self, column: str) -> pa.LargeStringArray:
         """The column as text, if each row has a value of its own."""
-        read = partial(_id_text, column=column, table=self.source.name)
-        ids, where = pa.chunked_array(self.source.map(read)), f"in column {quoted(column)}"
-        lengths, text = pc.utf8_length(ids).to_numpy(), ids.to_numpy()
-        for row in np.flatnonzero((lengths == 0) | (lengths > MAX_ID_LENGTH))[:1]:
-            what = f"over {MAX_ID_LENGTH:,} characters long" if lengths[row] else "empty"
-            raise InputError(f"{self.place(row)}: the id {where} is {what}.")
-        if not (index := pd.Index(text, dtype=object)).is_unique:
-            again = int(index.duplicated().argmax())
-            first = int(np.argmax(text == text[again]))
-            raise InputError(
-                f"{self.place(again)}: the id {quoted(text[again])} {where} is also that of"
-                f" {self.place(first)}. Each row needs an id of its own."
-            )
-        return text.astype(f"U{lengths.max()}")
+        parts = self.source.map(partial(_hashed_ids, column=column, table=self.source.name))
+        hashes, where = np.concatenate([part[1] for part in parts]), f"in column {quoted(column)}"
+        parts = [part[0] for part in parts]
+        for start, lengths in zip(self.edges, map(pc.utf8_length, parts), strict=False):
+            lengths = lengths.to_numpy()
+            for row in np.flatnonzero((lengths == 0) | (lengths > MAX_ID_LENGTH))[:1]:
+                what = f"over {MAX_ID_LENGTH:,} characters long" if lengths[row] else "empty"
+                raise InputError(f"{self.place(start + row)}: the id {where} is {what}.")
+        ids, ordered = pa.concat_arrays(parts), np.sort(hashes)
+        seen: dict[str, int] = {}
+        repeated = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+        for row in map(int, np.flatnonzero(repeated)):
+            if (first := seen.setdefault(text := ids[row].as_py(), row)) != row:
+                raise InputError(
+                    f"{self.place(row)}: the id {quoted(text)} {where} is also that of"
+                    f" {self.place(first)}. Each row needs an id of its own."
+                )
+        return ids
 
     def take(self, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
         """Ascending rows, from just the parts that hold them."""
@@ -60,7 +64,7 @@ class SourceRows(NamedTuple):
         return np.concatenate([own + at for own, at in zip(found, self.edges, strict=False)])
 
 
-def _id_text(part: Part, column: str, table: str) -> pa.Array:
+def _hashed_ids(part: Part, column: str, table: str) -> tuple[pa.Array, np.ndarray]:
     [ids] = arrays(part, [column])
     if pa.types.is_floating(ids.type):
         values = ids.to_numpy(zero_copy_only=False)
@@ -71,7 +75,8 @@ def _id_text(part: Part, column: str, table: str) -> pa.Array:
             )
         ids = ids.cast(pa.float64()) if (values % 1 == 0).all() else ids
     with cells.readable(ids, column, table):
-        return cells.id_text(ids)
+        text = cells.id_text(ids).cast(pa.large_string())
+    return text, pd.util.hash_array(text.to_numpy(zero_copy_only=False), categorize=False)
 
 
 def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:

@@ -37,7 +37,7 @@ class Table:
     # The first so many rows of each part in which some text occurs, in some columns.
     search: Callable[[str, list[str], int], np.ndarray] | None = field(default=None, repr=False)
     is_sparse: bool = False
-    ids: np.ndarray | None = None
+    ids: pa.LargeStringArray | None = None  # as Python strings they would take five times the room
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
     paths: list[str] = field(default_factory=list)  # what the workers must be able to see
     name: str = "X"  # what messages call the data
@@ -73,8 +73,8 @@ class Table:
         """The first rows that have this text, in any case, in their id or one of the columns."""
         names, text, found = self._named(columns), tidy(text), [np.empty(0, np.int64)]
         if self.ids is not None:
-            ids = pa.array(self.ids, pa.string())
-            found.append(np.flatnonzero(pc.match_substring(ids, text, ignore_case=True))[:limit])
+            matches = pc.match_substring(self.ids, text, ignore_case=True)
+            found.append(np.flatnonzero(matches)[:limit])
         if self.search is not None and names:
             found.append(self.search(text, names, limit))
         return np.unique(np.concatenate(found))[:limit]
@@ -83,6 +83,14 @@ class Table:
         known = self.encoding.source_columns
         columns = known if columns is None else columns
         return list(dict.fromkeys(find_columns(columns, known, self.encoding.named, self.name)))
+
+
+def row_names(ids: pa.Array | None, rows: Any) -> Any:
+    """What answers call these rows: their ids, or else their numbers."""
+    if ids is None:
+        return rows
+    found = ids.take(np.ravel(rows).astype(np.int64)).to_numpy(zero_copy_only=False)
+    return found.reshape(np.shape(rows))[()]
 
 
 def spans(sizes: Sequence[int], max_rows: int) -> list[tuple[int, int]]:

@@ -16,6 +16,7 @@ from relcon_dask.guided.likelihood import Evidence
 from relcon_dask.inputs import Origins, Table
 from relcon_dask.inputs.answer_tables import answer_cells
 from relcon_dask.inputs.row_finder import RowFinder
+from relcon_dask.inputs.table import row_names
 from relcon_dask.interview import steering
 from relcon_dask.interview.chooser import Chooser
 from relcon_dask.interview.log import Log, Step, add_up
@@ -336,7 +337,7 @@ class Interview:
                 if labels.count(label) == 1
             ]
             guess = "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
-        ids = tuple(self._run.names(np.array(rows)).tolist())
+        ids = tuple(row_names(self._table.ids, np.array(rows)).tolist())
         told = kind, tuple(rows), ids, guess, tuple(names)
         return Question(*told, subject, drawn, self._table.original)
 

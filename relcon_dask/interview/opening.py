@@ -63,7 +63,7 @@ def open_interview(
 
 def _same_rows(run: Run, table: Table) -> bool:
     if run.ids is not None and table.ids is not None:
-        return np.array_equal(run.ids, table.ids)
+        return run.ids.equals(table.ids)
     return has_rows_of(run, table)
 
 

@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from relcon_dask.analysis.audit import OVERRULED, comparison_verdicts
 from relcon_dask.analysis.profiles import Profiler
 from relcon_dask.inputs import Origins, Table
+from relcon_dask.inputs.table import row_names
 from relcon_dask.interview import map_layout, steering, trend
 from relcon_dask.interview.log import Step
 from relcon_dask.interview.pool import Draft
@@ -81,7 +82,7 @@ class Overview:
         ranks = pd.DataFrame({0: nearness, 1: draft.strengths.round(2)}).groupby(draft.labels)
         x, y = map_layout.positions(map_layout.main_axes(pool.smooth), draft.chances).T
         columns = {
-            "id": pool.rows if self._table.ids is None else self._table.ids[pool.rows],
+            "id": row_names(self._table.ids, pool.rows),
             "segment": self._names[draft.labels],
             "strength": draft.strengths,
             "typicality": ranks.rank(pct=True).mean(axis=1).to_numpy(),

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from relcon_dask.analysis.vocabulary import Vocabulary, prose_columns, stand_in_columns
 from relcon_dask.inputs import Table, cells
 from relcon_dask.inputs.options import find_columns
+from relcon_dask.inputs.table import row_names
 from relcon_dask.page.pictures import Pictures
 
 _MOST_COLUMNS = 200
@@ -44,7 +46,7 @@ class Cards:
         self.prose = prose_columns(self._cells[self.shown])
 
     def id_of(self, row: int) -> str | int:
-        return row if self.table.ids is None else str(self.table.ids[row])
+        return row_names(self.table.ids, row)
 
     def of(self, rows: Sequence[int]) -> list[dict[str, Any]]:
         """`cells` and `ranks` follow `columns`. A rank is the share of rows that are lower."""
@@ -73,7 +75,7 @@ class Cards:
         table, text = self.table, text.strip()
         found = table.find(text, self.columns, most).tolist() if text else []
         if table.ids is not None:
-            found = np.flatnonzero(table.ids == text).tolist() + found
+            found = np.flatnonzero(pc.equal(table.ids, text)).tolist() + found
         elif text.isdecimal() and len(text) < 19 and int(text) < table.n_rows:
             found = [int(text), *found]
         return list(dict.fromkeys(found))

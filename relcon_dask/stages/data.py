@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from relcon_dask.errors import InputError
@@ -122,7 +123,7 @@ def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:
 
 
 @stage("data")
-def describe_table(work: Work, source: Scan, encoding: str, ids: np.ndarray | None) -> None:
+def describe_table(work: Work, source: Scan, encoding: str, ids: pa.Array | None) -> None:
     work.keep(encoding=[encoding])
     if ids is not None:
         work.put_long("ids", ids)

@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec
 
-import numpy as np
-
 from relcon_dask.plan import Plan
 from relcon_dask.progress import Progress
 from relcon_dask.runtime import Runtime, Task
@@ -119,7 +117,7 @@ class Work:
         """Write a whole array from the driver."""
         _write(array, values, self._lacking([array])[0])
 
-    def put_long(self, name: str, values: np.ndarray) -> None:
+    def put_long(self, name: str, values: Any) -> None:
         """Declare and write a vector with an entry for each row or point."""
         self.put(self.stage.add_long(name, len(values)), values)
 

@@ -181,6 +181,7 @@ class Chunked(_InBlocks):
         return self._read(self.path, self.region(piece))
 
     def write_piece(self, piece: int, values: Any) -> None:
+        values = np.asarray(values, object) if self.dtype == "str" else values
         self.backend.write(self.path, self.region(piece), values)
 
     def read_block(self, block: int) -> np.ndarray:
@@ -190,7 +191,8 @@ class Chunked(_InBlocks):
         return self._read(self.path)
 
     def split(self, values: Any, piece: int) -> Any:
-        return values[self.region(piece)]
+        region = self.region(piece)
+        return values[region if len(region) > 1 else region[0]]  # Arrow takes no tuple
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 
 def fingerprint(*values: Any) -> str:
@@ -22,6 +23,8 @@ def describe(value: Any) -> Any:
             return fingerprint(json.dumps(value.tolist()))
         digest = hashlib.sha256(np.ascontiguousarray(value).ravel().data).hexdigest()[:32]
         return f"{value.dtype.name}{list(value.shape)}:{digest}"
+    if isinstance(value, pa.Array):
+        return _of_texts(value)
     if isinstance(value, np.generic):
         return value.item()
     if dataclasses.is_dataclass(value):
@@ -31,3 +34,13 @@ def describe(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [describe(item) for item in value]
     return value
+
+
+def _of_texts(texts: pa.Array) -> str:
+    """What `describe` gives for a NumPy array of the same, worked out a few at a time."""
+    digest = hashlib.sha256(b'["[')
+    for start in range(0, len(texts), 2**16):
+        listed = ", " * bool(start) + json.dumps(texts[start : start + 2**16].tolist())[1:-1]
+        digest.update(json.dumps(listed)[1:-1].encode())
+    digest.update(b']"]')
+    return digest.hexdigest()[:32]

@@ -7,6 +7,7 @@ import shutil
 
 import jobs
 import numpy as np
+import pyarrow as pa
 import pytest
 import zarr
 
@@ -17,7 +18,7 @@ from relcon_dask.errors import DamageError, InputError, StoreError
 from relcon_dask.plan import make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
-from relcon_dask.store import Store
+from relcon_dask.store import Store, fingerprint
 from relcon_dask.store.backends import Folder
 from relcon_dask.store.prune import prune
 
@@ -254,3 +255,9 @@ def test_a_long_stage_resumes_at_the_block(method, tmp_path, monkeypatch, outcom
     assert outcomes["points"] == "resumed"
     assert [step for step in steps if step[0] == "points"][-1] == ("points", 1, 1)
     assert kept.items() < jobs.chunks(store, "points").items()
+
+
+@pytest.mark.parametrize("count", [1, 2**16, 2**16 + 3])
+def test_ids_have_the_fingerprint_that_earlier_stores_gave_them(count):
+    ids = [f'é"\\ \U0001f600{i}' for i in range(count)]
+    assert fingerprint(pa.array(ids, pa.large_string())) == fingerprint(np.array(ids))
