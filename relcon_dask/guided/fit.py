@@ -15,7 +15,7 @@ from relcon_dask.guided.experts import softmax
 from relcon_dask.guided.learning import CHANGE
 from relcon_dask.guided.likelihood import SLIP, Evidence
 from relcon_dask.guided.model import Model, fit_weights
-from relcon_dask.guided.partitions import Judge, Partition, best_first
+from relcon_dask.guided.partitions import Judge, Partition
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.starts import Start, full_piles, start_from
 from relcon_dask.guided.training import Trainer
@@ -69,9 +69,9 @@ def fit(
     fitter = _Fitter(judge)
     if (piles := full_piles(evidence)) and piles.n_names <= (n_clusters or piles.n_names):
         of_piles = Judge(sample, {next(iter(judge.readings)): piles})
-        level = best_first(partitions.levels(of_piles, trees, n_clusters))[0]
+        level = _best_first(partitions.levels(of_piles, trees, n_clusters))[0]
         best = fitter.improve(fitter.begin(start_from(judge, level, piles, n_clusters)))
-    elif levels := partitions.sufficient_levels(judge, trees, n_clusters):
+    elif levels := _best_first(partitions.sufficient_levels(judge, trees, n_clusters))[:3]:
         begun = [fitter.begin(start_from(judge, level, evidence, None)) for level in levels]
         best = max((fitter.improve(each, ["gaussians"]) for each in begun), key=lambda f: f.score)
         best = best if best.unexplained <= SLIP else fitter.improve(best)
@@ -91,7 +91,7 @@ def _best_of_all(
     def begin(partition: Partition) -> Fitted:
         return fitter.begin(start_from(judge, partition, evidence, n_clusters))
 
-    proposed = best_first(partitions.propose(judge, trees, n_clusters, optimism))
+    proposed = _best_first(partitions.propose(judge, trees, n_clusters, optimism))
     levels = [each for each in proposed if each.tree is not None]
     ruled = [each for each in proposed if each.tree is None][:1]
     least = max(each.score for each in levels[:1] + ruled) - _REACH * len(evidence) - 10
@@ -104,6 +104,16 @@ def _best_of_all(
     found = [fitter.improve(each) for each in found]
     best = max(found, key=lambda each: each.score)
     return fitter.improve(best) if compared else best
+
+
+def _best_first(found: list[Partition]) -> list[Partition]:
+    """The best level and the best rules with each number of cells, under each reading."""
+    best: dict[tuple[int, str, bool], Partition] = {}
+    for partition in sorted(found, key=lambda each: -each.score):
+        best.setdefault(
+            (partition.labels.max(), partition.reading, partition.tree is None), partition
+        )
+    return list(best.values())
 
 
 class _Fitter:

@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from relcon_dask.guided import likelihood
 from relcon_dask.guided.fragments import membership
-from relcon_dask.guided.learning import CHANGE, FOLDS
+from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.likelihood import ABC, APART, ODD_ONE_OUT, Evidence
 from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import Sample
@@ -106,32 +106,15 @@ def propose(
 
 
 def sufficient_levels(judge: Judge, trees: list[Tree], n_clusters: int | None) -> list[Partition]:
-    """Levels to start from, if a plain one bears out so much that rules needn't be tried.
-
-    Votes then have little to mend but borders, which the experts do too. So a voted tree is tried
-    only if it predicts better, and keeps nothing of what it owes to having seen the answers.
-    """
+    """The `levels`, if a plain one bears out so many comparisons that rules needn't be tried."""
     reading, evidence = next(iter(judge.readings.items()))
     if evidence.forced or evidence.n_names or len(evidence.rows) < _ENOUGH:
         return []
     judge = Judge(judge.sample, {reading: evidence})
-    plain = best_first(levels(judge, trees, n_clusters, votes=False))[:3]
-    patterns = likelihood.patterns(plain[0].of_rows(judge.sample), evidence.rows)
+    plain = max(levels(judge, trees, n_clusters, votes=False), key=lambda each: each.score)
+    patterns = likelihood.patterns(plain.of_rows(judge.sample), evidence.rows)
     holds = (patterns * likelihood.faultless_odds(evidence.kinds)).any(axis=1)
-    if holds.mean() < 1 - 2 * likelihood.SLIP:
-        return []
-    best = best_first(levels(judge, trees, n_clusters, repaid=1.0))[0]
-    return plain + [best] * bool(best.score > plain[0].score + CHANGE)
-
-
-def best_first(found: list[Partition]) -> list[Partition]:
-    """The best level and the best rules with each number of cells, under each reading."""
-    best: dict[tuple[int, str, bool], Partition] = {}
-    for partition in sorted(found, key=lambda each: -each.score):
-        best.setdefault(
-            (partition.labels.max(), partition.reading, partition.tree is None), partition
-        )
-    return list(best.values())
+    return levels(judge, trees, n_clusters) if holds.mean() >= 1 - 2 * likelihood.SLIP else []
 
 
 def _naturalness(sample: Sample, partition: Partition) -> float:
@@ -149,11 +132,7 @@ def _naturalness(sample: Sample, partition: Partition) -> float:
 
 
 def levels(
-    judge: Judge,
-    trees: list[Tree],
-    n_clusters: int | None,
-    votes: bool = True,
-    repaid: float = OPTIMISM,
+    judge: Judge, trees: list[Tree], n_clusters: int | None, votes: bool = True
 ) -> list[Partition]:
     """Levels of the `trees`; and with `votes`, of trees in which the comparisons have voted.
 
@@ -197,7 +176,7 @@ def levels(
                 own = judge.of_facts(seen, reading)
                 owed = max(own - judge.of_facts(unseen, reading), 0) if others else 0
                 yield Partition(
-                    cut, tree, reading, own + judge.of_names(labels), prior - repaid * owed
+                    cut, tree, reading, own + judge.of_names(labels), prior - OPTIMISM * owed
                 )
 
     found = [level for tree in trees for level in scored(tree, [])]

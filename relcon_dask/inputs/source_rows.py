@@ -1,5 +1,6 @@
 """A source's rows by their number in the whole table: their places, ids and original cells."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -31,24 +32,24 @@ class SourceRows(NamedTuple):
 
     def ids(self, column: str) -> pa.LargeStringArray:
         """The column as text, if each row has a value of its own."""
-        parts = self.source.map(partial(_hashed_ids, column=column, table=self.source.name))
-        hashes, where = np.concatenate([part[1] for part in parts]), f"in column {quoted(column)}"
-        parts = [part[0] for part in parts]
+        read = partial(_hashed_ids, column=column, table=self.source.name)
+        parts, hashes = zip(*self.source.map(read), strict=True)
+        where, repeated = f"in column {quoted(column)}", _repeated(hashes)
+        seen: dict[str, int] = {}
         for start, lengths in zip(self.edges, map(pc.utf8_length, parts), strict=False):
             lengths = lengths.to_numpy()
             for row in np.flatnonzero((lengths == 0) | (lengths > MAX_ID_LENGTH))[:1]:
                 what = f"over {MAX_ID_LENGTH:,} characters long" if lengths[row] else "empty"
                 raise InputError(f"{self.place(start + row)}: the id {where} is {what}.")
-        ids, ordered = pa.concat_arrays(parts), np.sort(hashes)
-        seen: dict[str, int] = {}
-        repeated = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
-        for row in map(int, np.flatnonzero(repeated)):
-            if (first := seen.setdefault(text := ids[row].as_py(), row)) != row:
-                raise InputError(
-                    f"{self.place(row)}: the id {quoted(text)} {where} is also that of"
-                    f" {self.place(first)}. Each row needs an id of its own."
-                )
-        return ids
+        for start, part, own in zip(self.edges, parts, hashes, strict=False):
+            for at in np.flatnonzero(np.isin(own, repeated)):
+                text, row = part[at].as_py(), int(start + at)
+                if seen.setdefault(text, row) != row:
+                    raise InputError(
+                        f"{self.place(row)}: the id {quoted(text)} {where} is also that of"
+                        f" {self.place(seen[text])}. Each row needs an id of its own."
+                    )
+        return pa.concat_arrays(parts)
 
     def take(self, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
         """Ascending rows, from just the parts that hold them."""
@@ -77,6 +78,12 @@ def _hashed_ids(part: Part, column: str, table: str) -> tuple[pa.Array, np.ndarr
     with cells.readable(ids, column, table):
         text = cells.id_text(ids).cast(pa.large_string())
     return text, pd.util.hash_array(text.to_numpy(zero_copy_only=False), categorize=False)
+
+
+def _repeated(parts: Sequence[np.ndarray]) -> np.ndarray:
+    hashes = np.concatenate(parts)
+    hashes.sort()
+    return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
 
 
 def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:

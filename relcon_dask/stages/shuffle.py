@@ -19,12 +19,12 @@ from relcon_dask.store import Parts, fingerprint
 Outbox = tuple[np.ndarray, np.ndarray]
 
 
-@dataclass(frozen=True)
 class Inbox:
-    """What one task has been sent."""
+    """What one task has been sent. It is no dataclass, since Dask would search each for tasks."""
 
-    sent: Parts
-    ranges: np.ndarray  # (senders, 4) the sender, its first and last byte + 1, and their CRC-32C
+    def __init__(self, sent: Parts, ranges: np.ndarray) -> None:
+        """`ranges` is (senders, 4): the sender, its first and last byte + 1, and their CRC-32C."""
+        self.sent, self.ranges = sent, ranges
 
     def read(self, dtype: DTypeLike) -> np.ndarray:
         """The records, in the order of their senders."""

@@ -78,6 +78,7 @@ def _complete(context: Context, name: str, inputs: Any, fill: Callable[["Work"],
             outcome = "reused"
         else:
             fill(work)
+            work.delete_scratch()
             work.stage.seal(time.perf_counter() - started)
             work.drop_caches()
     context.progress.finish(name, time.perf_counter() - started, outcome)
@@ -159,6 +160,13 @@ class Work:
         """A function to call after each round of an iteration."""
         return self.context.counter(self.stage.name, None)
 
+    def delete_scratch(self) -> None:
+        """The seal would do it too, but alone, and a gigabyte takes it a second."""
+        paths = [path for name in self.stage.scratch() for path in self.stage[name].paths()]
+        if self.stage.backend.url is not None and paths:
+            mixed = sorted(paths, key=fingerprint)  # so that each share has its part of the large
+            self.sweep(_delete, len(mixed), self.stage, mixed, step="delete")
+
     def drop_caches(self) -> None:
         self.context.runtime.everywhere(release, self.context.store.share.run)
 
@@ -180,6 +188,11 @@ def damaged_pieces(runtime: Runtime, name: str, arrays: Sequence[Array]) -> list
 
 def _damaged(pieces: range, arrays: Sequence[Array]) -> list[set[int]]:
     return [{i for i in pieces if i < array.pieces and not array.intact(i)} for array in arrays]
+
+
+def _delete(share: range, own: Stage, paths: list[str]) -> None:
+    for i in share:
+        own.backend.remove(paths[i])
 
 
 def release(run: str) -> None:

@@ -68,6 +68,10 @@ class Array(ABC):
         """The part of the whole array's `values` that is this piece."""
         raise NotImplementedError
 
+    def paths(self) -> list[str]:
+        """The Zarr arrays that it is stored as."""
+        return [self.path]
+
     def whole(self) -> np.ndarray:
         """All of it, through the worker's cache."""
         return self._cached("whole", self.read)
@@ -205,6 +209,9 @@ class Parts(_InBlocks):
 
     def _path(self, piece: int) -> str:
         return f"{self.path}/{self.bounds[piece]}-{self.bounds[piece + 1]}"
+
+    def paths(self) -> list[str]:
+        return list(map(self._path, range(self.pieces)))
 
     def create(self) -> None:
         self.backend.set_attributes(self.path, {})

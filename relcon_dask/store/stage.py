@@ -96,8 +96,11 @@ class Stage:
                 target.write_piece(piece, source.read_piece(piece))
         copy.save()
 
+    def scratch(self) -> list[str]:
+        return [name for name in self.record["arrays"] if name.startswith(SCRATCH)]
+
     def seal(self, seconds: float) -> None:
-        for name in [name for name in self.record["arrays"] if name.startswith(SCRATCH)]:
+        for name in self.scratch():
             self.backend.remove(f"{self.path}/{name}")
             del self.record["arrays"][name]
         self.record.setdefault("seconds", round(seconds, 3))
