@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from relcon_dask._version import __version__
 from relcon_dask.cli.signals import Stopped, stoppable
+from relcon_dask.cli.startup import loading
 from relcon_dask.errors import RelConError
 
 COMMANDS = [
@@ -37,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with stoppable():
             arguments = _parse(argv)
             if getattr(arguments, "workers", None) and arguments.command != "plan":
-                from relcon_dask.runtime import local
+                with loading():
+                    from relcon_dask.runtime import local
 
                 local.start_fork_server()  # before this process's own imports, which take as long
             return arguments.execute(arguments) or 0

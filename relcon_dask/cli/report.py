@@ -1,7 +1,8 @@
 """Write one self-contained HTML page about a finished run."""
 
 import argparse
-import gc
+
+from relcon_dask.cli.startup import loading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,20 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    gc.disable()  # it would spend a sixth of the time on the imports' objects, which all stay
-    try:
-        _write(arguments)
-    finally:
-        gc.freeze()
-        gc.enable()
+    with loading():  # to the end, since plotting imports much and leaves little garbage
+        from relcon_dask.analysis.report import write_report
+        from relcon_dask.cli.outputs import check_output, print_written
+        from relcon_dask.results import Run
 
-
-def _write(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.report import write_report
-    from relcon_dask.cli.outputs import check_output, print_written
-    from relcon_dask.results import Run
-
-    run = Run.open(arguments.store)
-    check_output(arguments.out, [arguments.store, *run.files])
-    write_report(run, arguments.out)
+        run = Run.open(arguments.store)
+        check_output(arguments.out, [arguments.store, *run.files])
+        write_report(run, arguments.out)
     print_written("Report", arguments.out)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from relcon_dask.cli import options
 from relcon_dask.cli.display import summary
+from relcon_dask.cli.startup import loading
 from relcon_dask.errors import InputError
 from relcon_dask.wording import count, duration
 
@@ -27,13 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.audit import audit_summary
-    from relcon_dask.analysis.changes import describe_changes
-    from relcon_dask.cli.job import Job
-    from relcon_dask.cli.outputs import print_written
-    from relcon_dask.cli.working import working_on
-    from relcon_dask.estimator import run_of
-    from relcon_dask.inputs import write_labels
+    with loading():
+        from relcon_dask.analysis.audit import audit_summary
+        from relcon_dask.analysis.changes import describe_changes
+        from relcon_dask.cli.job import Job
+        from relcon_dask.cli.outputs import print_written
+        from relcon_dask.cli.working import working_on
+        from relcon_dask.estimator import run_of
+        from relcon_dask.inputs import write_labels
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)

@@ -2,10 +2,11 @@
 
 import argparse
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from relcon_dask.cli import options
 from relcon_dask.cli.display import Console
+from relcon_dask.cli.startup import loading
 from relcon_dask.inputs import scratch_removed
 from relcon_dask.progress import reported_to
 from relcon_dask.runtime import connect
@@ -21,10 +22,8 @@ def flagged_cluster(arguments: argparse.Namespace) -> ClusterSpec:
 def working_on(
     cluster: ClusterSpec, quiet: bool = False, performance_report: str | None = None
 ) -> Iterator[Console]:
-    with (
-        Console(quiet) as console,
-        connect.connected(cluster, console.say, performance_report),
-        reported_to(console),
-        scratch_removed(),
-    ):
-        yield console
+    with Console(quiet) as console, ExitStack() as stack:
+        with loading():  # the dashboard
+            stack.enter_context(connect.connected(cluster, console.say, performance_report))
+        with reported_to(console), scratch_removed():
+            yield console

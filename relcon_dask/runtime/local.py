@@ -19,7 +19,6 @@ from relcon_dask.runtime.spec import ClusterSpec
 
 _LOOPBACK = "127.0.0.1"
 _FORKS = sys.platform == "linux"  # macOS's libraries do not survive a fork, and Windows has none
-_WORKER_IMPORTS = ["distributed", "relcon_dask.pipeline"]
 
 
 def resources(spec: ClusterSpec) -> Resources:
@@ -39,7 +38,7 @@ def start_fork_server() -> None:
     added = {name: str(value) for name, value in wanted.items() if value is not None} | before
     # The server is a `python -c`, which would otherwise import from the working folder.
     added |= {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
-    multiprocessing.set_forkserver_preload(_WORKER_IMPORTS)
+    multiprocessing.set_forkserver_preload(["relcon_dask.preload"])
     os.environ.update(added)
     try:
         with _children_deaf_to_ctrl_c():
