@@ -7,6 +7,7 @@ from scipy.special import expit, logit, logsumexp
 
 from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.likelihood import Evidence, slip_prior
+from relcon_dask.guided.sample import Sample
 
 _CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
 _SHIFTS = np.linspace(-3, 3, 25)[:, None]
@@ -34,12 +35,11 @@ def _strengths(
     return ceiling * expit(logit(np.clip(chances, 1e-6, 1 - 1e-6, dtype=np.float64)) + shift)
 
 
-def calibrate(
-    fitted: Fitted, evidence: Evidence, mass: np.ndarray, drawn: np.ndarray
-) -> Calibration:
+def calibrate(fitted: Fitted, evidence: Evidence, sample: Sample, drawn: np.ndarray) -> Calibration:
     """The posterior of the ceiling and the shift, over a grid. `drawn` are the random examples.
 
-    The agreement is the mean strength of all rows, in which one of an unnamed segment counts as 0.
+    The agreement is the mean strength of all rows, in which an example counts as 1, and a row of an
+    unnamed segment as 0.
     """
     named, held_out, said = evidence.named, fitted.held_out, fitted.said.copy()
     examples = np.searchsorted(named, evidence.examples)
@@ -63,9 +63,13 @@ def calibrate(
     agreement = np.empty(0)
     if len(drawn) >= _FEWEST_DRAWN:
         has_name = fitted.chances.argmax(axis=1) < evidence.n_names
-        means = _CEILINGS[:, 0] * (
-            _strengths(fitted.chances.max(axis=1), 1, _SHIFTS) @ (mass * has_name)
-        )
+        rest = sample.mass.copy()
+        rest[evidence.examples] = 0
+        rest *= has_name / (rest.sum() + 1e-300)
+        # The sample holds every example, so their share of the table is smaller than of it.
+        shown = min(len(np.unique(evidence.examples)) / sample.groups.mass.sum(), 1)
+        means = _CEILINGS[:, 0] * (_strengths(fitted.chances.max(axis=1), 1, _SHIFTS) @ rest)
+        means = shown + (1 - shown) * means
         ends = np.quantile(
             means.ravel(), [0.05, 0.95], weights=posterior.ravel(), method="inverted_cdf"
         )

@@ -12,7 +12,7 @@ import numpy as np
 from relcon_dask.guided import likelihood, partitions
 from relcon_dask.guided.beliefs import propagate
 from relcon_dask.guided.experts import softmax
-from relcon_dask.guided.learning import CHANGE
+from relcon_dask.guided.learning import CHANGE, DIMENSIONS
 from relcon_dask.guided.likelihood import SLIP, Evidence
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Judge, Partition
@@ -24,7 +24,7 @@ from relcon_dask.guided.tree import Tree
 # Each expert's expected weight: if the segments have no names, and if they have.
 EXPERTS = {
     "start": (0.6, 0.3),
-    "gaussians": (0.5, 0.0),
+    "gaussians": (0.5, 0.1),
     "smooth": (0.2, 0.3),
     "rough": (0.2, 0.3),
     "rules": (0.0, 0.3),
@@ -139,7 +139,9 @@ class _Fitter:
         chances = last.chances.copy()
         chances[self.named] = last.held_out
         names = [name for name in wanted or EXPERTS if name in EXPERTS and name != "start"]
-        if seeded.any() or len(chances) < _ROWS_TO_A_GAUSSIAN * count:
+        # Beside names, Gaussians on embeddings double the time of a fit, and add nothing.
+        wide = self.sample.view.points.shape[1] >= DIMENSIONS[0]
+        if (wide and seeded.any()) or len(chances) < _ROWS_TO_A_GAUSSIAN * count:
             names = [name for name in names if name != "gaussians"]
         trained = {"start": (start.expert, start.held_out)}
         trained |= self.trainer.train(names, targets, start.typical, chances)

@@ -92,7 +92,7 @@ def draft(pool: Pool, answers: Answers, n_clusters: int | None) -> Draft:
     fitted = fit(pool.sample, pool.trees, evidence, "auto", n_clusters)
     manners = answers.manners_of("examples")
     calibration = calibrate(
-        fitted, evidence, pool.sample.mass, answers.examples[manners == Manner.DRAWN, 0]
+        fitted, evidence, pool.sample, answers.examples[manners == Manner.DRAWN, 0]
     )
     chances = fitted.chances.copy()
     chances[evidence.named] = fitted.posterior

@@ -85,7 +85,7 @@ def fit_model(
     fitted = fit(sample, trees, evidence, answer_kind, n_clusters, metric.optimism)
     _keep_model(work, fitted.model)
     drawn = answers.examples[answers.manners_of("examples") == Manner.DRAWN, 0]
-    keep_record(work, calibrate(fitted, evidence, sample.mass, drawn))
+    keep_record(work, calibrate(fitted, evidence, sample, drawn))
     work.keep(names=np.unique(answers.names.astype(str)), kind=[fitted.start.partition.reading])
     work.keep(settled=evidence.named, posterior=fitted.posterior, group=group)
     labels = fitted.chances.argmax(axis=1)

@@ -92,6 +92,12 @@ def test_the_agreement_is_unknown_at_first_and_then_covers_the_truth():
     assert low < model.agreement_ < high
 
 
+def test_rows_that_the_analyst_has_named_count_as_agreed():
+    x, y = (each[:60] for each in overlapping(4, 6))
+    talk = answer(RelCon().interview(x, kinds=["name"]), y, 54)
+    assert talk.agreement_interval_[0] > 54 / 60
+
+
 def test_a_note_is_given_once(caplog):
     table = pd.DataFrame({"u": X[:, 0], "side": np.array(list("nesw"))[Y]})
     with caplog.at_level(logging.INFO):
