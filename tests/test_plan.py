@@ -64,12 +64,18 @@ def test_refusals_give_the_number_and_the_remedy():
         make_plan(Problem(2**31, 8, 0), settings(), workers(2, GIB))
 
 
+@pytest.mark.parametrize(("columns", "memory"), [(32, GIB), (384, 1.5 * GIB), (1500, 1.5 * GIB)])
+def test_a_million_rows_fit_the_workers_that_they_did_in_the_first_release(columns, memory):
+    plan = make_plan(Problem(10**6, columns, 300), settings(), workers(2, memory))
+    assert plan.worker_bytes <= 0.8 * memory
+
+
 def test_ten_million_rows_fit_small_workers_and_thirty_million_name_what_they_need():
     has = workers(2, 2 * GIB)
     plan = make_plan(Problem(10**7, 32, 300), settings(), has)
     assert plan.driver_bytes < GIB
     assert plan.cache_bytes > 24 * 10**7  # the vectors that every task reads
-    assert plan.worker_bytes > 1474 * MIB  # the measured peak, while the fragments are summed up
+    assert plan.worker_bytes > 1234 * MIB  # the measured peak
     with pytest.raises(ResourceError, match=r"limit of 2\.\d GiB on each worker"):
         make_plan(Problem(3 * 10**7, 32, 300), settings(), has)
 

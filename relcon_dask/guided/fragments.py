@@ -35,10 +35,16 @@ def centres(moments: np.ndarray) -> np.ndarray:
 
 def membership(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
     """The 0/1 matrix that sums rows by label."""
-    shape = count or labels.max() + 1, len(labels)
-    return sparse.csc_array(
-        (np.ones(len(labels)), labels, np.arange(len(labels) + 1)), shape
-    ).tocsr()
+    count = count or labels.max() + 1
+    return _table(np.ones(len(labels)), labels, np.arange(len(labels) + 1), count).T.tocsr()
+
+
+def _table(
+    values: np.ndarray, ends: np.ndarray, starts: np.ndarray, width: int
+) -> sparse.csr_array:
+    """With 32-bit indices, which sums and products keep: one task holds all the links."""
+    indices = (np.asarray(part, np.int32) for part in (ends, starts))
+    return sparse.csr_array((values, *indices), (len(starts) - 1, width))
 
 
 def summarise(
@@ -57,13 +63,11 @@ def summarise(
     moments = membership(local) @ (own * np.c_[np.ones(len(x)), (x * x).sum(axis=1), x])
     weight = np.c_[np.ones(len(x)), affinity(near, apart, scale[rows], scale)]
     ends = np.c_[rows, near][:, : weight.shape[1]]
-    edges = sparse.csr_array(
-        (
-            (own * weight * mass[ends]).ravel(),
-            fragment[ends].ravel(),
-            np.arange(len(x) + 1) * weight.shape[1],
-        ),
-        shape=(len(x), fragment.max() + 1),
+    edges = _table(
+        (own * weight * mass[ends]).ravel(),
+        fragment[ends].ravel(),
+        np.arange(len(x) + 1) * weight.shape[1],
+        fragment.max() + 1,
     )
     return Summary(ids, moments, membership(local) @ edges)
 
@@ -72,21 +76,25 @@ def total(parts: Sequence[Summary]) -> Summary:
     """The sums over all blocks, with symmetric links."""
     add = membership(np.concatenate([part.ids for part in parts]))
     links = add @ sparse.vstack([part.links for part in parts], format="csr")
-    moments = add @ np.vstack([part.moments for part in parts])
-    return Summary(np.arange(len(moments)), moments, links + links.T)
+    links = links + links.T
+    moments = np.zeros((add.shape[0], parts[0].moments.shape[1]))
+    for part in parts:
+        moments[part.ids] += part.moments
+    return Summary(np.arange(len(moments)), moments, links)
 
 
 def pooled(summary: Summary, group: np.ndarray) -> Summary:
     """The sums of groups of fragments."""
     add, links = membership(group), summary.links
-    to_groups = sparse.csr_array((links.data, group[links.indices], links.indptr), add.shape[::-1])
+    ends = group.astype(np.int32)[links.indices]
+    to_groups = _table(links.data, ends, links.indptr, add.shape[0])
     return Summary(np.arange(add.shape[0]), add @ summary.moments, add @ to_groups)
 
 
 def groups_needed(summary: Summary, n_clusters: int | None) -> int:
     """Enough for two in each cluster that is asked for, or that only weak links leave."""
-    links, volume = summary.links.tocoo(), summary.links.sum(axis=1)
-    firm = links.data > WEAK_LINK * np.minimum(volume[links.row], volume[links.col])
+    links, weak = summary.links.tocoo(copy=False), WEAK_LINK * summary.links.sum(axis=1)
+    firm = links.data > weak[links.row]  # at either end will do, and each link is here twice
     firm_links = sparse.coo_array(
         (links.data[firm], (links.row[firm], links.col[firm])), links.shape
     )
@@ -120,15 +128,14 @@ def coarsen(
 
 def refined(summary: Summary, cells: np.ndarray) -> np.ndarray:
     """Each fragment moves to the cell that it is most linked to, unless that empties its own."""
-    links, cells = summary.links, cells.astype(np.int64)
-    _move(
-        links.indptr.astype(np.int64),
-        links.indices.astype(np.int64),
-        links.data,
-        cells,
-        np.bincount(cells),
-    )
+    cells = cells.astype(np.int64)
+    _move(*_arrays(summary.links), cells, np.bincount(cells))
     return cells
+
+
+def _arrays(links: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In the types that the kernels are compiled for."""
+    return np.asarray(links.indptr, np.int64), np.asarray(links.indices, np.int32), links.data
 
 
 @kernel
@@ -162,9 +169,7 @@ def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
 def _pairs(summary: Summary, links: sparse.csr_array, cells: np.ndarray) -> np.ndarray:
     """Disjoint pairs, best first, from the better half of all groups' favourite partners."""
     partner, cost = _favourites(
-        links.indptr.astype(np.int64),
-        links.indices.astype(np.int64),
-        links.data,
+        *_arrays(links),
         np.ascontiguousarray(summary.mass),
         centres(summary.moments),
         cells.astype(np.int64),

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -76,8 +75,9 @@ def fit_model(
 ) -> None:
     """`answers` name the sampled rows."""
     metric, blocks = read_record(geometry.metric, Metric), geometry.points["x"].pieces
-    grouped = partial(_grouped, n_clusters)
-    groups, group, early, trees = work.reduce(partial(_summarise, geometry), blocks, grouped)
+    grouped = partial(tree.groups_and_trees, n_clusters=n_clusters)
+    summarise = partial(_summarise, geometry)
+    groups, group, early, trees = work.reduce(summarise, blocks, fragments.total, grouped)
     [(view, nearest, own_group)] = work.map(_viewed, [sampled], geometry, group)
     sample = Sample(view, shares_of_table(sampled["counts"].read()), own_group, groups)
 
@@ -92,10 +92,6 @@ def fit_model(
     work.keep(reach=reaches(view.points, isolation(nearest.distances), labels, fitted.model.count))
     first = np.unique(group, return_index=True)[1]
     work.keep(merges=np.vstack([early, first[_merges_within_segments(sample, fitted)]]))
-
-
-def _grouped(n_clusters: int | None, parts: list[fragments.Summary]) -> tuple[Any, ...]:
-    return tree.groups_and_trees(fragments.total(parts), n_clusters)
 
 
 def _viewed(

@@ -134,10 +134,11 @@ class Work:
         """task(item, *arguments) for each item, for results that are small enough to gather."""
         return self._map(functools.partial(_call, task, arguments), [(item,) for item in items])
 
-    def reduce(self, task: Task, pieces: int, combine: Task) -> Any:
-        """combine([task(i) for each piece]), on a worker: the driver never sees the parts."""
+    def reduce(self, task: Task, pieces: int, combine: Task, then: Task) -> Any:
+        """then(combine([task(i) for each piece])), on a worker, which drops the parts between."""
         parts = task_graph(self.stage.name, task, [(i,) for i in range(pieces)])
-        return self._map(combine, [(parts,)])[0]
+        [combined] = task_graph(self.stage.name, combine, [(parts,)])
+        return self._map(then, [(combined,)])[0]
 
     def sweep(self, task: Task, pieces: int, *arguments: Any, step: str = "") -> list[Any]:
         """See `Runtime.sweep`. The dashboard shows `step` after the stage's name."""
