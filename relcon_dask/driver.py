@@ -23,7 +23,8 @@ from relcon_dask.params import Answers, Settings
 from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
-from relcon_dask.runtime import Runtime, Workers, active_runtime
+from relcon_dask.runtime import Runtime, active_runtime
+from relcon_dask.runtime.workers import Workers
 from relcon_dask.stages import data, metric, numbering, preflight
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status

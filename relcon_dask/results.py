@@ -18,8 +18,7 @@ from relcon_dask.inputs.table import row_names
 from relcon_dask.manners import manners
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Answers, Settings
-from relcon_dask.runtime import Runtime, Workers, active_runtime
-from relcon_dask.stages import preflight
+from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.stages.data import sample_values
 from relcon_dask.stages.features import Features
 from relcon_dask.stages.model import Geometry
@@ -59,6 +58,9 @@ class Run:
     @contextlib.contextmanager
     def runtime(self) -> Iterator[Runtime]:
         """Where to work on this run: the active cluster, once it is seen to reach the store."""
+        from relcon_dask.runtime.workers import Workers  # slow to import
+        from relcon_dask.stages import preflight
+
         with active_runtime(local=self.store.url is None) as runtime:
             if isinstance(runtime, Workers):
                 preflight.check_readers(runtime, self.store.folder)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from relcon_dask.guided.graph import affinity
 from relcon_dask.numerics.jit import kernel, vector_kernel
@@ -161,7 +161,7 @@ def _move(
 def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
     """Links to the nearest centres along the six widest axes, few enough for a k-d tree."""
     centre = centre[:, np.argsort(-centre.var(axis=0), kind="stable")[:6]]
-    near = KDTree(centre).query(centre, min(8, len(centre)))[1]
+    near = scipy.spatial.KDTree(centre).query(centre, min(8, len(centre)))[1]
     starts = np.arange(len(near) + 1) * near.shape[1]
     return sparse.csr_array((np.ones(near.size), near.ravel(), starts))
 

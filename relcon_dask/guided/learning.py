@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit
 
 from relcon_dask.guided.likelihood import (
@@ -187,11 +187,10 @@ def _discriminate(points: np.ndarray, triplets: Triplets) -> tuple[float, float,
             return weights @ np.logaddexp(0, margin) + STIFFNESS * (away**2).sum(), slope.ravel()
 
         options = {"maxiter": 10, "maxcor": 4, "ftol": 1e-4}
-        return (
-            minimize(loss, same.ravel(), jac=True, method="L-BFGS-B", options=options)
-            .x.reshape(same.shape)
-            .astype(np.float32)
+        found = scipy.optimize.minimize(
+            loss, same.ravel(), jac=True, method="L-BFGS-B", options=options
         )
+        return found.x.reshape(same.shape).astype(np.float32)
 
     def options(train: np.ndarray) -> list[np.ndarray]:
         return [same, fitted(train)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, softmax
 from relcon_dask.guided.sample import View
@@ -68,4 +68,6 @@ def fit_weights(
 
     bounds = [(least, None)] + [(0, None)] * (len(expected) - 1)
     options = {"maxiter": 12, "ftol": 1e-4}
-    return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return scipy.optimize.minimize(
+        loss, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import dask.array as da
+import dask
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -25,7 +25,9 @@ def from_memory(
     source: Any, options: Options, name: str = "X", names: Sequence[str] | None = None
 ) -> Table:
     """A table from a Dask array, or from anything that scikit-learn takes as an array."""
-    if isinstance(source, da.Array):
+    if is_lazy := _is_lazy(source):
+        from dask.array.utils import meta_from_array  # slow to import, unless it already is
+
         source = source.copy().compute_chunk_sizes() if np.isnan(source.shape).any() else source
     elif not isinstance(source, np.ndarray) or not _is_plain(source) or type(source) is np.matrix:
         from sklearn.utils import check_array  # slow to import, and few inputs need it
@@ -37,8 +39,7 @@ def from_memory(
                 source = source.astype(np.float64)
         except ValueError as error:
             raise InputError(f"{name}: {error}") from error
-    is_lazy = isinstance(source, da.Array)
-    is_sparse = sparse.issparse(da.utils.meta_from_array(source) if is_lazy else source)
+    is_sparse = sparse.issparse(meta_from_array(source) if is_lazy else source)
     table = _table(source, options, name, names, is_sparse)
     if is_lazy or isinstance(source, np.memmap):
         return table
@@ -59,6 +60,11 @@ def from_stored(
     return replace(table, paths=[url] if url else [], chunk_rows=chunk_rows)
 
 
+def _is_lazy(array: Any) -> bool:
+    """Whether it is a Dask array."""
+    return dask.is_dask_collection(array) and hasattr(array, "rechunk")
+
+
 def _is_held(array: Any) -> bool:
     return isinstance(array, np.ndarray) or sparse.issparse(array)
 
@@ -70,7 +76,7 @@ def _slice(array: Any, start: int, stop: int, name: str) -> Any:
 
 def _pieces(array: Any, max_rows: int, name: str) -> list[tuple[int, int, Any]]:
     """Each block's start and stop, and its rows or a task for them."""
-    if isinstance(array, da.Array):
+    if _is_lazy(array):
         # Rechunking first keeps a tall, column-chunked array from ever being whole in one task.
         ranges = spans(array.chunks[0], max_rows)
         rows = array.rechunk((tuple(b - a for a, b in ranges), -1), method="tasks")
@@ -82,7 +88,7 @@ def _pieces(array: Any, max_rows: int, name: str) -> list[tuple[int, int, Any]]:
 
 
 def _take(array: Any, rows: np.ndarray, name: str) -> Any:
-    if _is_held(array) or isinstance(array, da.Array):
+    if _is_held(array) or _is_lazy(array):
         return array[rows] if _is_held(array) else array[rows].compute()
     # A read decodes a whole chunk, so it takes all the rows that are wanted of that chunk.
     breaks = np.diff(rows // array.chunks[0]) if hasattr(array, "chunks") else np.diff(rows) - 1

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.sparse.csgraph import csgraph_from_dense, floyd_warshall
-from scipy.spatial.distance import cdist, pdist
 
 from relcon_dask.numerics.jit import kernel, vector_kernel
 
@@ -26,7 +26,7 @@ def end_distances(ends: np.ndarray, pairs: np.ndarray, smallest: float) -> np.nd
 
     From Asafi and Cohen-Or, "Constraints as Features" (2013). `pairs` index `ends`.
     """
-    table = cdist(ends, ends)
+    table = scipy.spatial.distance.cdist(ends, ends)
     table[pairs[:, 0], pairs[:, 1]] = table[pairs[:, 1], pairs[:, 0]] = smallest
     return floyd_warshall(csgraph_from_dense(table, null_value=np.inf))
 
@@ -37,7 +37,7 @@ def linked(
     """`x` with its distances to the must-link `ends`, whose `end_distances` are `table`."""
     if ends is None or table is None:
         return Points(x, np.empty((len(x), 0)), np.empty((len(x), 0)))
-    direct = cdist(x, ends)
+    direct = scipy.spatial.distance.cdist(x, ends)
     shortest = direct.copy()
     for end, onward in enumerate(table):
         np.minimum(shortest, direct[:, end, None] + onward, out=shortest)
@@ -94,4 +94,4 @@ def bandwidth_sample(n_points: int) -> np.ndarray:
 
 
 def median_distance(sample: np.ndarray) -> float:
-    return float(np.median(pdist(sample))) if len(sample) > 1 else 1.0
+    return float(np.median(scipy.spatial.distance.pdist(sample))) if len(sample) > 1 else 1.0

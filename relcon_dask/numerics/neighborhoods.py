@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from relcon_dask.numerics.distances import TIE_TOLERANCE, Points, squared_distances
 from relcon_dask.numerics.graph import Edges
@@ -37,7 +37,9 @@ def modified_distances(
 ) -> np.ndarray:
     """One whole tile of D̃."""
     tile = np.sqrt(squared_distances(a, b))
-    return tile + alpha * cdist(a_v, b_v, "cityblock") if a_v.shape[1] else tile
+    return (
+        tile + alpha * scipy.spatial.distance.cdist(a_v, b_v, "cityblock") if a_v.shape[1] else tile
+    )
 
 
 def neighborhoods(own: PointBlock, blocks: Iterable[PointBlock], k: int, alpha: float) -> Edges:

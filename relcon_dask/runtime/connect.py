@@ -14,9 +14,10 @@ import distributed
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.locations import Location
 from relcon_dask.plan import Resources
-from relcon_dask.runtime import Workers, active_runtime, batch_scripts, local, slurm
+from relcon_dask.runtime import active_runtime, batch_scripts, local, slurm
 from relcon_dask.runtime.spec import ClusterSpec, require
 from relcon_dask.runtime.watch import WAIT_SETTING
+from relcon_dask.runtime.workers import Workers
 from relcon_dask.wording import install_hint
 
 _CONNECT_WAIT = 30  # seconds

@@ -10,7 +10,6 @@ from typing import Any
 
 import dask
 from dask.system import cpu_count
-from distributed.system import memory_limit
 
 from relcon_dask.plan import Resources
 from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
@@ -38,6 +37,8 @@ class Threads(Runtime):
             pool.shutdown(wait=not interrupted, cancel_futures=True)
 
     def resources(self) -> Resources:
+        from distributed.system import memory_limit  # slow to import
+
         memory = memory_limit()
         return Resources(1, self._threads, memory, memory, in_process=True)
 

@@ -254,6 +254,14 @@ def test_status_of_a_finished_and_of_a_failed_run(relcon):
     assert not Path("nothing").exists()
 
 
+def test_a_report_does_without_the_slow_imports_that_only_a_fit_needs(relcon):
+    relcon("run data.csv --store s")
+    script = "import sys, relcon_dask.cli as c; c.main(['report', 's']); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "matplotlib" in loaded
+    assert not loaded & {"distributed", "dask.array", "scipy.optimize", "sklearn"}
+
+
 WITHOUT_EXTRAS = """
 import sys
 sys.modules.update(dict.fromkeys(["bokeh", "cryptography", "s3fs"]))
