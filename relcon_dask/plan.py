@@ -174,8 +174,8 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
     halo = min(n, _HALO * block) * (4 * features + 12 * m)
     searching = block * (90 * k + 16 * axes + 8 * m)
     labelling = min(n, _read_rows(problem, block)) * (12 * axes + 1200)
-    fragments = min(n / 8, MOST_PEAKS) * (3500 + 56 * axes) + 16 * n
-    fragments += 32 * min(n, 160 * MOST_PEAKS)  # each gains links as it grows, up to some size
+    fragments = min(n / 8, MOST_PEAKS) * (3400 + 56 * axes) + 16 * n
+    fragments += 50 * min(n, 160 * MOST_PEAKS)  # each gains links as it grows, up to some size
     exchanges = (n / block) * (n / min(block, _read_rows(problem, block)))
     return _Needs(
         task=max(_reading(problem, block) + labelling, searching, block * 30 * k + halo) + 5 * n,
