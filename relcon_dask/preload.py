@@ -4,6 +4,7 @@ import gc
 
 import distributed  # noqa: F401
 import numpy as np
+import scipy.optimize  # noqa: F401
 
 import relcon_dask.pipeline  # noqa: F401
 from relcon_dask.numerics.rows import row_hashes
