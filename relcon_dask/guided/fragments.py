@@ -163,7 +163,7 @@ def _links_by_position(centre: np.ndarray) -> sparse.csr_array:
     centre = centre[:, np.argsort(-centre.var(axis=0), kind="stable")[:6]]
     near = scipy.spatial.KDTree(centre).query(centre, min(8, len(centre)))[1]
     starts = np.arange(len(near) + 1) * near.shape[1]
-    return sparse.csr_array((np.ones(near.size), near.ravel(), starts))
+    return _table(np.ones(near.size), near.ravel(), starts, len(centre))
 
 
 def _pairs(summary: Summary, links: sparse.csr_array, cells: np.ndarray) -> np.ndarray:

@@ -25,11 +25,12 @@ def from_memory(
     source: Any, options: Options, name: str = "X", names: Sequence[str] | None = None
 ) -> Table:
     """A table from a Dask array, or from anything that scikit-learn takes as an array."""
-    if is_lazy := _is_lazy(source):
+    if _is_lazy(source):
         from dask.array.utils import meta_from_array  # slow to import, unless it already is
 
         source = source.copy().compute_chunk_sizes() if np.isnan(source.shape).any() else source
-    elif not isinstance(source, np.ndarray) or not _is_plain(source) or type(source) is np.matrix:
+        return _table(source, options, name, names, sparse.issparse(meta_from_array(source)))
+    if not isinstance(source, np.ndarray) or not _is_plain(source) or type(source) is np.matrix:
         from sklearn.utils import check_array  # slow to import, and few inputs need it
 
         try:
@@ -39,9 +40,9 @@ def from_memory(
                 source = source.astype(np.float64)
         except ValueError as error:
             raise InputError(f"{name}: {error}") from error
-    is_sparse = sparse.issparse(meta_from_array(source) if is_lazy else source)
+    is_sparse = sparse.issparse(source)
     table = _table(source, options, name, names, is_sparse)
-    if is_lazy or isinstance(source, np.memmap):
+    if isinstance(source, np.memmap):
         return table
     buffers = [source.data, source.indices] if is_sparse else [source]
     return replace(table, held_bytes=sum(each.nbytes for each in buffers))
