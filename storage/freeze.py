@@ -1,6 +1,7 @@
-"""Write the frozen sample of a new format version: `python storage/freeze.py storage/v2`.
+"""Write the frozen sample of a new format version: `python storage/freeze.py storage/v4`.
 
-A sample is written once, by the release that introduces its version, and never again.
+A sample is written once, by the release that introduces its version, and never again. Only what
+the folder lacks is written, so that an old release can add a new kind of sample to its own.
 """
 
 import json
@@ -12,11 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from relcon_dask import RelCon
+from relcon_dask import RelCon, cli
 
 
-def main(folder: Path) -> None:
-    folder.mkdir()
+def freeze_runs(folder: Path) -> None:
     rng, group = np.random.default_rng(0), np.arange(72) % 3
     table = pd.DataFrame(
         {
@@ -40,9 +40,7 @@ def main(folder: Path) -> None:
         store = folder / f"{method}.zarr"
         model = RelCon(method, id_column="customer", n_eigenpairs=4, store=store)
         model.fit(folder / "table.csv", **answers)
-        shutil.rmtree(store / "status")  # it names the machine
-        record = store / "zarr.json"  # and this names the table's folder
-        record.write_text(record.read_text().replace(f"{folder.resolve()}/", ""))
+        make_portable(store)
         in_memory = RelCon(method, id_column="customer", n_eigenpairs=4)
         in_memory.fit(table[:60], **answers)
         (folder / f"{method}.pickle").write_bytes(pickle.dumps(in_memory))
@@ -56,5 +54,53 @@ def main(folder: Path) -> None:
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
 
+def freeze_interviews(folder: Path) -> None:
+    """A step of each kind, by a simulated analyst. One store is finished, and one is not."""
+    expected, groups = {}, ["low", "middle", "high"]
+    for name in "finished", "unfinished":
+        store = folder / f"{name}.zarr"
+        talk = RelCon(id_column="customer", n_eigenpairs=4, store=store).interview(
+            folder / "table.csv"
+        )
+        for kind in ["odd_one_out", "same"] * 2 + ["name"] * 8:
+            question = talk.ask(kind)
+            meant = [groups[row % 3] for row in question.rows]
+            alone = [x for x, each in zip("abc", meant, strict=False) if meant.count(each) == 1]
+            odd = {0: "all alike", 1: "".join(alone)}.get(len(alone), "all different")
+            talk.tell(question, {"name": meant[0], "same": not alone, "odd_one_out": odd}[kind])
+        talk.tell(talk.ask(), None)
+        talk.tell(talk.ask(), "a slip")
+        talk.undo()
+        talk.rename("low", "quiet")
+        talk.split("high", ["one", "two"])
+        talk.merge(["one", "two"], "busy")
+        talk.move("0004", "quiet")
+        segments = talk.overview().sample["segment"].sort_index().tolist()
+        expected[name] = {"history": talk.history().to_numpy().tolist(), "segments": segments}
+        if name == "finished":
+            model = talk.finish()
+            expected[name] |= {
+                "labels": model.labels_.tolist(),
+                "strengths": model.strengths_.astype(float).round(6).tolist(),
+                "names": list(model.cluster_names_.items()),
+                "audit": model.audit().fillna("").to_dict("list"),
+                "predicted": model.predict(folder / "new.csv").tolist(),
+            }
+        cli.main(["prune", str(store)])
+        make_portable(store)
+    (folder / "interviews.json").write_text(json.dumps(expected) + "\n")
+
+
+def make_portable(store: Path) -> None:
+    shutil.rmtree(store / "status")  # it names the machine
+    record = store / "zarr.json"  # and this names the table's folder
+    record.write_text(record.read_text().replace(f"{store.parent.resolve()}/", ""))
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
+    if not (folder / "expected.json").exists():
+        freeze_runs(folder)
+    if not (folder / "interviews.json").exists():
+        freeze_interviews(folder)
