@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, logsumexp
 
-from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.likelihood import Evidence, slip_prior
 from relcon_dask.guided.sample import Sample
+from relcon_dask.guided.search import Candidate
 
 _CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
 _SHIFTS = np.linspace(-3, 3, 25)[:, None]
@@ -35,7 +35,9 @@ def _strengths(
     return ceiling * expit(logit(np.clip(chances, 1e-6, 1 - 1e-6, dtype=np.float64)) + shift)
 
 
-def calibrate(fitted: Fitted, evidence: Evidence, sample: Sample, drawn: np.ndarray) -> Calibration:
+def calibrate(
+    fitted: Candidate, evidence: Evidence, sample: Sample, drawn: np.ndarray
+) -> Calibration:
     """The posterior of the ceiling and the shift, over a grid. `drawn` are the random examples.
 
     The agreement is the mean strength of all rows, in which an example counts as 1, and a row of an

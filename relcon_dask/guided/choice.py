@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from relcon_dask.guided import evidence as answers
+from relcon_dask.guided.config import Config
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
 from relcon_dask.guided.likelihood import Evidence
@@ -19,8 +21,11 @@ _ROWS = 2000  # the random rows that are used
 _DONORS = 256
 
 
-def choose_metric(rows: Rows, groups: np.ndarray, evidence: Evidence, scaling: str) -> Metric:
+def choose_metric(
+    rows: Rows, groups: np.ndarray, given: answers.Evidence, config: Config
+) -> Metric:
     """`rows` are distinct and in random order. `groups` has the table's column behind each."""
+    evidence, scaling = Evidence.of(given), config.scaling
     used = np.union1d(np.arange(min(_ROWS, rows.shape[0])), evidence.named)
     evidence = evidence.renumbered(np.searchsorted(used, np.arange(rows.shape[0])))
     # An interview shows the same rows again and again, so its comparisons can't be held out singly.

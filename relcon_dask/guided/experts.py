@@ -8,7 +8,7 @@ from scipy import sparse
 
 from relcon_dask.guided.forest import Forest
 from relcon_dask.guided.gaussians import Gaussians, log_densities
-from relcon_dask.guided.sample import View
+from relcon_dask.guided.sample import View, smoothed
 from relcon_dask.guided.terms import Terms
 
 FLOOR = 0.06  # spread over the segments' chances, so that no expert can rule a segment out
@@ -96,13 +96,6 @@ class KernelMachine:
     def scores(self, view: View, count: int) -> np.ndarray:
         points = smoothed(view, self.diffused, self.own)
         return similarities(points, self.anchors, self.width) @ self.coefficients
-
-
-def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
-    """Averaging draws points towards the middle, so each is put back at its own distance."""
-    blend = own * view.points + (1 - own) * (view.around @ diffused)
-    lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) + 1e-30 for x in (view.points, blend)]
-    return blend * (lengths[0] / lengths[1])[:, None]
 
 
 def similarities(points: np.ndarray, anchors: np.ndarray, width: float) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 from relcon_dask.guided import fragments, graph
 from relcon_dask.guided.metric import Metric, completed, dense_columns, points_of
 from relcon_dask.guided.sample import Sample, View, neighborhood_shares, shares_of_table
+from relcon_dask.guided.tree import plain_trees
 from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 
@@ -26,4 +27,6 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
     around = neighborhood_shares(*lists, len(groups.ids))[point]
     view = View(values[:, metric.ruled], x, around)
-    return Sample(view, shares_of_table(counts), group[point], groups)
+    return Sample(
+        view, shares_of_table(counts), group[point], groups, plain_trees(groups), metric.optimism
+    )

@@ -6,8 +6,8 @@ first, and their distances. Vectors with one entry per point cover all points un
 
 import numpy as np
 
+from relcon_dask.guided.evidence import Evidence
 from relcon_dask.numerics.features import feature_triplets
-from relcon_dask.params import Answers
 
 KERNEL_NEIGHBORS = 15
 CANDIDATES = 24  # neighbours under D that are ranked again under D̃
@@ -34,9 +34,11 @@ def affinity(near: np.ndarray, apart: np.ndarray, own: np.ndarray, scale: np.nda
     return np.exp(-2 * (apart / own[:, None]) * (apart / scale[near]))
 
 
-def feature_rows(answers: Answers) -> np.ndarray:
+def feature_rows(evidence: Evidence) -> np.ndarray:
     """The triplets behind the v-features: the first that are given, each once."""
-    triplets = feature_triplets(answers.triplets, answers.cannot_link)
+    rows, kinds = evidence.rows, evidence.kinds
+    ordered = np.isin(kinds, ("triplet", "odd one out"))
+    triplets = feature_triplets(rows[ordered], rows[kinds == "cannot link"])
     keys = np.c_[np.sort(triplets[:, :2], axis=1), triplets[:, 2]].astype(np.int64)
     first = np.unique(keys.view("V24"), return_index=True)[1]
     return triplets[np.sort(first)[:MAX_FEATURES]]

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
 
-from relcon_dask.params import Answers, Manner
+from relcon_dask.guided import evidence
 
 ABC, AB, AC, BC, APART = range(5)  # the patterns: which of the three share a segment
 # The kinds of comparison. An analyst chooses the rows of the first three, and is shown the others.
@@ -43,26 +43,26 @@ class Evidence:
     n_spread: int = 0  # of the examples, those that the model did not choose
 
     @classmethod
-    def of(cls, answers: Answers) -> "Evidence":
-        """Names are numbered in the order of `np.unique`."""
-        sizes = [len(part) for part in answers.parts()[:-1]]
-        rows = answers.padded()[: sum(sizes)]
-        chosen = np.repeat([TRIPLET, MUST_LINK, CANNOT_LINK, ALL_ALIKE, ALL_DIFFERENT], sizes)
-        shown = np.repeat([ODD_ONE_OUT, SAME, NOT_SAME, ALL_ALIKE, ALL_DIFFERENT], sizes)
-        kinds = np.where(answers.manners()[: len(rows)] != Manner.CHOSEN, shown, chosen)
+    def of(cls, given: evidence.Evidence) -> "Evidence":
+        compared, shown = given.names < 0, given.sampling != "chosen"
+        words = "triplet", "must link", "cannot link", "odd one out", "all alike", "all different"
+        kinds = np.array([words.index(each) for each in given.kinds[compared]], np.int64)
+        kinds[shown[compared] & np.isin(kinds, (MUST_LINK, CANNOT_LINK))] += SAME - MUST_LINK
+        rows, weights = given.rows[compared], given.weights[compared].astype(float)
         key = np.c_[np.sort(rows[:, :2], axis=1), rows[:, 2], kinds]
         trios = np.isin(kinds, (ALL_ALIKE, ALL_DIFFERENT))
         key[trios, :3] = np.sort(rows[trios], axis=1)
-        weights = np.pad(answers.weights, (0, len(rows) - sizes[0]), constant_values=1.0)
         order = np.lexsort([rows[:, 0], -weights, *key.T[::-1]])
         kept = order[np.diff(key[order], axis=0, prepend=-2).any(axis=1)]
         rows, kinds, weights = rows[kept], kinds[kept], weights[kept]
         if (weighed := np.isin(kinds, (TRIPLET, ODD_ONE_OUT))).any():
             weights[weighed] /= weights[weighed].mean()
-        names = np.unique(answers.names.astype(str), return_inverse=True)[1]
-        examples = np.unique(np.c_[answers.examples, names], axis=0).T
-        spread = np.isin(answers.manners_of("examples"), (Manner.CHOSEN, Manner.DRAWN))
-        n_spread = len(np.unique(answers.examples[spread]))
+        pairs = [np.c_[given.rows[~compared, 0], given.names[~compared]]]
+        for group in given.groups:
+            own = np.setdiff1d(group.rows, pairs[0][:, 0])[: 40 * (group.name >= 0)]
+            pairs.append(np.c_[own, np.full(len(own), group.name)])
+        examples = np.unique(np.vstack(pairs), axis=0).T
+        n_spread = len(np.unique(given.rows[~compared & (given.sampling != "shown"), 0]))
         return cls(rows, kinds, weights, examples[0], examples[1], n_spread)
 
     def __len__(self) -> int:

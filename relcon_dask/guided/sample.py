@@ -10,11 +10,13 @@ from scipy import sparse
 from relcon_dask.guided.forest import binned
 from relcon_dask.guided.fragments import Summary, centres
 from relcon_dask.guided.graph import capped_counts
+from relcon_dask.guided.tree import Tree, pairwise_squares
 
 SAMPLE_ROWS = 5000  # random distinct rows, beside those that answers name
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
 RESTART = 0.15  # the chance that a diffusing walk goes back to where it began
 _STEPS = 6
+_COVERED = 1500  # the rows among which typical ones are sought
 
 
 class View(NamedTuple):
@@ -41,6 +43,13 @@ def neighborhood_shares(groups: np.ndarray, apart: np.ndarray, count: int) -> sp
     return sparse.csr_array((weight.ravel(), groups.ravel(), starts), (len(apart), count))
 
 
+def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
+    """Averaging draws points towards the middle, so each is put back at its own distance."""
+    blend = own * view.points + (1 - own) * (view.around @ diffused)
+    lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) + 1e-30 for x in (view.points, blend)]
+    return blend * (lengths[0] / lengths[1])[:, None]
+
+
 def shares_of_table(counts: np.ndarray) -> np.ndarray:
     """`Sample.mass`, from each row's number of copies."""
     capped = capped_counts(counts)
@@ -55,6 +64,8 @@ class Sample:
     mass: np.ndarray  # (rows,) how much of the table each stands for; they sum to 1
     group: np.ndarray  # (rows,) each one's own
     groups: Summary  # over all points
+    trees: list[Tree]  # over the groups
+    optimism: float  # the metric's
 
     @cached_property
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:
@@ -68,3 +79,13 @@ class Sample:
         for _ in range(_STEPS):
             smooth = RESTART * start + (1 - RESTART) * (walk @ smooth)
         return smooth.astype(np.float32)
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        """(rows, d) the points, smoothed by the diffusion."""
+        return smoothed(self.view, self.diffused, RESTART)
+
+    @cached_property
+    def between(self) -> np.ndarray:
+        """Squared distances among the first rows' smoothed points."""
+        return pairwise_squares(self.smooth[:_COVERED], self.smooth[:_COVERED])

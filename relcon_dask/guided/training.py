@@ -11,7 +11,7 @@ from relcon_dask.guided.experts import Expert, KernelMachine, Mixture, Trees
 from relcon_dask.guided.forest import binned, grow_forest
 from relcon_dask.guided.gaussians import fit_gaussians, log_densities
 from relcon_dask.guided.likelihood import Evidence
-from relcon_dask.guided.sample import RESTART, Sample, View
+from relcon_dask.guided.sample import RESTART, Sample, View, smoothed
 from relcon_dask.guided.terms import Terms, find_terms
 from relcon_dask.guided.tree import pairwise_squares
 
@@ -89,7 +89,7 @@ class _KernelSystem:
     """What a kernel machine needs of the rows that it is fitted on, whatever their segments."""
 
     def __init__(self, view: View, diffused: np.ndarray, own: float, units: np.ndarray) -> None:
-        anchors = experts.smoothed(view, diffused, own)
+        anchors = smoothed(view, diffused, own)
         squares = pairwise_squares(anchors[:300], anchors[:300])
         width = float(np.median(squares[squares > 0])) if squares.any() else 1.0
         self.fields, same = (diffused, own, anchors, width), np.eye(len(anchors), dtype=np.float32)

@@ -1,13 +1,15 @@
 """Which rows to ask about next. Rows are called by their places in the pool."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.guided import likelihood
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.starts import linked_piles, typical_row
 from relcon_dask.guided.tree import pairwise_squares
-from relcon_dask.interview.pool import Draft
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
@@ -23,14 +25,25 @@ class Choice(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, draft: Draft, evidence: Evidence, seen: np.ndarray, seed: int) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        chances: np.ndarray,
+        evidence: Evidence,
+        counts: np.ndarray,
+        n_random: int,
+        seen: np.ndarray,
+        seed: int,
+    ) -> None:
         """`seen` are rows that have been shown without an answer. `draft` may be a little old."""
-        self.draft, self.evidence, self.smooth = draft, evidence, draft.pool.smooth
+        self.sample, self.chances, self.smooth = sample, chances, sample.smooth
+        self.counts, self.n_random, self.labels = counts, n_random, chances.argmax(axis=1)
+        self.evidence = evidence = likelihood.Evidence.of(replace(evidence, groups=()))
         self.rng = np.random.default_rng(seed)
-        self.fresh = np.ones(len(self.smooth), bool)
+        self.fresh = np.arange(len(self.smooth)) < n_random
         self.fresh[evidence.named] = self.fresh[seen] = False
         self.pile = linked_piles(evidence, len(self.smooth))
-        self.members = evidence.named
+        self.members = evidence.named[evidence.named < n_random]
         # An analyst who names an odd one out every time may be choosing among rows of one segment,
         # or of three. Such answers build no piles, and say most about random rows.
         always = len(evidence.rows) >= _LETTERS and np.isin(seen, evidence.named).all()
@@ -38,9 +51,9 @@ class Chooser:
         self._gaps: np.ndarray | None = None
 
     def to_name(self) -> Choice | None:
-        random = np.flatnonzero(self.fresh[: self.draft.pool.n_random])
+        random = np.flatnonzero(self.fresh[: self.n_random])
         if len(random) and len(self.evidence.examples) % RANDOM_EVERY == RANDOM_EVERY - 1:
-            counts = self.draft.pool.counts[random]
+            counts = self.counts[random]
             return Choice([int(self.rng.choice(random, p=counts / counts.sum()))], drawn=True)
         row = self._subject()
         return None if row is None else Choice([row])
@@ -59,13 +72,14 @@ class Chooser:
         if row is None:
             return None
         rows = [row, *(rivals or self._rivals(row))[: width - 1]]
-        spare = np.argsort(-self.draft.chances[row], kind="stable")[: 2 * width]
+        spare = np.argsort(-self.chances[row], kind="stable")[: 2 * width]
         for segment in spare if len(rows) < width else ():
-            free = (self.draft.labels == segment) & ~np.isin(self.pile, self.pile[rows])
-            if len(rows) < width and free.any() and segment not in self.draft.labels[rows[1:]]:
+            free = (self.labels == segment) & ~np.isin(self.pile, self.pile[rows])
+            free[self.n_random :] = False
+            if len(rows) < width and free.any() and segment not in self.labels[rows[1:]]:
                 rows.append(typical_row(self.smooth, free))
         while len(rows) < width:
-            if not len(others := np.setdiff1d(np.arange(len(self.smooth)), rows)):
+            if not len(others := np.setdiff1d(np.arange(self.n_random), rows)):
                 return None
             rows.append(int(self.rng.choice(others)))
         return Choice(rows)
@@ -77,10 +91,10 @@ class Chooser:
         sizes = np.bincount(self.pile[self.members])
         novelty = (sizes == 1).sum() / max(len(self.members), 1)  # Good and Turing's estimate
         explore = len(self.members) < _FIRST_LOOK or novelty > NOVELTY
-        if explore and self.fresh[: len(self.draft.pool.between)].any():
+        if explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()
         else:
-            top = np.sort(np.pad(self.draft.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
+            top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
             doubt = ((1.0 - top[:, 1] + top[:, 0]).astype(np.float64) ** DOUBT + 1e-9) * self.fresh
             row = int(self.rng.choice(len(doubt), p=doubt / doubt.sum()))
         self.fresh[row] = False
@@ -88,13 +102,16 @@ class Chooser:
 
     def _unexplored(self) -> int:
         """The row that would bring most others nearer to a shown one (greedy k-medoids)."""
-        between = self.draft.pool.between
+        between = self.sample.between
         if self._gaps is None:
-            shown = pairwise_squares(self.smooth[: len(between)], self.smooth[~self.fresh])
+            shown = pairwise_squares(
+                self.smooth[: len(between)],
+                self.smooth[: self.n_random][~self.fresh[: self.n_random]],
+            )
             self._gaps = shown.min(axis=1, initial=between.max())
-        gains = np.maximum(self._gaps - between, 0) @ self.draft.pool.sample.mass[
-            : len(between)
-        ].astype(np.float32)
+        gains = np.maximum(self._gaps - between, 0) @ self.sample.mass[: len(between)].astype(
+            np.float32
+        )
         row = int(np.where(self.fresh[: len(between)], gains, -1).argmax())
         self._gaps = np.minimum(self._gaps, between[row])
         return row
@@ -105,7 +122,7 @@ class Chooser:
         apart = ((self.smooth[members] - self.smooth[row]) ** 2).sum(axis=1)
         members = members[np.argsort(apart, kind="stable")]
         first = np.sort(np.unique(self.pile[members], return_index=True)[1])
-        alike = self.draft.chances[members[first]] @ self.draft.chances[row]
+        alike = self.chances[members[first]] @ self.chances[row]
         return members[first][
             np.argsort(-alike / (1 + np.arange(len(first))), kind="stable")
         ].tolist()
