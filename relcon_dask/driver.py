@@ -1,65 +1,161 @@
-"""One fit from start to end: plan, open the store, check the workers, run a method, record it."""
+"""One run from start to end: plan, open the store, check the workers, run a method, record it."""
 
 import contextlib
 import json
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from relcon_dask import pipeline
+from relcon_dask import migrations, pipeline
 from relcon_dask._version import __version__
+from relcon_dask.answers import Answers, Standing
 from relcon_dask.errors import InputError
-from relcon_dask.guided.thinning import thinned
-from relcon_dask.inputs import Origins, Table
-from relcon_dask.locations import Location
-from relcon_dask.manners import INTERVIEW, manners
+from relcon_dask.guided.config import Config
+from relcon_dask.inputs import Encoding, Table
 from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
-from relcon_dask.params import Answers, Settings
+from relcon_dask.params import Settings
 from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.runtime.workers import Workers
-from relcon_dask.stages import data, metric, numbering, preflight
+from relcon_dask.stages import data, numbering, preflight, sample
+from relcon_dask.stages.model import Trained
+from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
+from relcon_dask.store.schema import FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """A table that has been read once, and the answers that have taken their cells from it."""
+
+    table: Table
+    source: data.Scan
+    key: str  # its fingerprint
+    random: sample.Pool
+    standing: Standing
+
+
+def config_of(settings: Settings, config: Config | None = None) -> Config:
+    chosen = {name: getattr(settings, name) for name in ("n_clusters", "answer_kind", "scaling")}
+    return replace(config or Config(), **chosen)
 
 
 def fit(
     table: Table,
     answers: Answers,
-    origins: Origins,
     parameters: dict[str, Any],
     progress: Progress,
+    *,
     last: Run | None = None,
     neighbor_graph: np.ndarray | None = None,
-    earlier: tuple[np.ndarray, np.ndarray] | None = None,
-    given: Collection[str] = (),
+    earlier: Earlier | None = None,
+    before: Before | None = None,
+    config: Config | None = None,
 ) -> Run:
     """`parameters` are the estimator's. A warm start is from `last`, or else the store's run.
 
-    `earlier` has the arguments of `numbering.keep_numbers`, for a run that follows another.
-    `given` are notes that the user has had already.
+    `earlier` and `before` are for a run that follows another.
     """
-    settings = Settings.checked(parameters)
+    settings, standing = Settings.checked(parameters), Standing(answers, data.shape_of(table))
     if neighbor_graph is not None and settings.method == "paper":
         raise InputError('neighbor_graph needs method="guided": "paper" looks at every pair.')
-    answers, names = replace(answers, manner=manners(origins)), len(set(answers.names))
+    notes = opening_notes(table, standing, settings)
+    with _running(table, standing, parameters, progress, last) as (context, store):
+        for note in notes:
+            context.progress.note(note)
+        steps = len(migrations.open_journal(store, table).written) if store.url else 0
+        frozen = _frozen_metric(store, last, table, settings)
+        scanned = _scanned(context, table, standing, settings)
+        pooled = sample.pooled(scanned.standing, scanned.random, settings.fills_blanks)
+        _begin(context, pooled)
+        if settings.method == "paper":
+            pipeline.paper(context, scanned.source, scanned.standing, settings)
+        else:
+            config = config_of(settings, config)
+            pipeline.guided(
+                context, scanned.source, pooled, settings, config, frozen, neighbor_graph
+            )
+        if earlier is not None:
+            labels, names = (
+                context.stages["labels"],
+                standing.names if "model" in context.stages else [],
+            )
+            numbering.renumber(context, labels, numbering.following(labels, names, earlier), before)
+        record = _record(context, table, answers.files, parameters, steps)
+        return _finished(context, Run(store, record), parameters, notes, (), replaces=True)
+
+
+def scan(table: Table, answers: Answers, parameters: dict[str, Any], progress: Progress) -> Scanned:
+    """The first step of `fit` alone, for an interview."""
+    settings, standing = Settings.checked(parameters), Standing(answers, data.shape_of(table))
+    notes = opening_notes(table, standing, settings)
+    with _running(table, standing, parameters, progress, None) as (context, _):
+        for note in notes:
+            context.progress.note(note)
+        return _scanned(context, table, standing, settings)
+
+
+def apply(
+    scanned: Scanned,
+    pooled: sample.Pooled,
+    trained: Trained,
+    parameters: dict[str, Any],
+    progress: Progress,
+    *,
+    numbers: np.ndarray,
+    before: Before | None,
+    steps: int,
+    given: Collection[str],
+) -> Run:
+    """The rest of `fit`, with a model that an interview has fitted after so many `steps`.
+
+    `given` are notes that the user has had already.
+    """
+    table, standing, settings = scanned.table, pooled.standing, Settings.checked(parameters)
+    notes = opening_notes(table, standing, settings)
+    with _running(table, standing, parameters, progress, None) as (context, store):
+        data.describe_table(context, scanned.source, table.encoding.to_json(), table.ids)
+        _begin(context, pooled)
+        pipeline.applied(context, scanned.source, pooled, settings, trained)
+        numbering.renumber(context, context.stages["labels"], numbers, before)
+        record = _record(context, table, standing.answers.files, parameters, steps)
+        return _finished(context, Run(store, record), parameters, notes, given, replaces=False)
+
+
+def plan_fit(
+    table: Table, answers: Answers, parameters: dict[str, Any], resources: Resources
+) -> Plan:
+    """What `fit` would need. A job that cannot fit is refused."""
+    stored = parameters["store"] is not None
+    return make_plan(_problem(table, answers), Settings.checked(parameters), resources, stored)
+
+
+@contextlib.contextmanager
+def _running(
+    table: Table,
+    standing: Standing,
+    parameters: dict[str, Any],
+    progress: Progress,
+    last: Run | None,
+) -> Iterator[tuple[Context, Store]]:
+    settings, names = Settings.checked(parameters), len(standing.names)
     if settings.method == "guided" and names > (settings.n_clusters or names):
         raise InputError(
             f"n_clusters is {settings.n_clusters}, but the examples have {names} names."
         )
-    notes = opening_notes(table, answers, origins, settings)
     with contextlib.ExitStack() as stack:
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
         resources = runtime.resources()
-        plan = plan_fit(table, answers, parameters, resources)
+        plan = plan_fit(table, standing.answers, parameters, resources)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         if store.url is not None:
             progress = recorder = stack.enter_context(
@@ -71,67 +167,55 @@ def fit(
         real = "float64" if settings.method == "paper" else "float32"
         context = Context(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
         stack.callback(cache.release, context.store.share.run)  # even if a stage fails
-        for note in notes:
-            if note not in given:
-                progress.note(note)
-
-        warm = settings.warm_start and settings.method == "guided"
-        frozen = _frozen_metric(store, last, table, settings) if warm else None
-        blanks = settings.method == "guided" and settings.metric != "cosine"
-        blanks = metric.takes_blanks(frozen) if frozen else blanks
-        named = thinned(answers).rows()
-        source = data.scan(context, table, named, fill=not blanks)
-        _check_disk(context, source, answers, settings)
-        data.describe_table(context, source, table.encoding.to_json(), table.ids)
-        data.record_answers(context, answers, origins.to_json())
-        data.draw_sample(context, source, named)
-        if settings.method == "paper":
-            pipeline.paper(context, source, answers, settings)
-        else:
-            pipeline.guided(context, source, answers, settings, frozen, neighbor_graph)
-        if earlier is not None:
-            numbering.keep_numbers(context, context.stages["labels"], *earlier)
-
-        run = _record(context, store, table, origins, parameters, notes, given)
-        if parameters["store"] is None and not settings.warm_start:
-            store.backend.remove(context.stages["kernel"].path)  # nothing reads it again
-    return run
+        yield context, store
 
 
-def plan_fit(
-    table: Table, answers: Answers, parameters: dict[str, Any], resources: Resources
-) -> Plan:
-    """What `fit` would need. A job that cannot fit is refused."""
-    stored = parameters["store"] is not None
-    return make_plan(_problem(table, answers), Settings.checked(parameters), resources, stored)
+def _scanned(context: Context, table: Table, standing: Standing, settings: Settings) -> Scanned:
+    source, standing = data.scan(context, table, standing, settings.fills_blanks)
+    _check_disk(context, _problem(table, standing.answers), source.n_distinct, settings)
+    key = context.stages["data"].fingerprint
+    return Scanned(table, source, key, sample.drawn(context, source), standing)
+
+
+def _begin(context: Context, pooled: sample.Pooled) -> None:
+    data.keep_answers(context, data.answer_arrays(pooled.standing.answers))
+    sample.keep_sample(context, pooled.pool)
 
 
 def _record(
+    context: Context, table: Table, files: Collection[str], parameters: dict[str, Any], steps: int
+) -> dict[str, Any]:
+    return {
+        "version": __version__,
+        "format": FORMAT_VERSION,
+        "parameters": as_json({**parameters, "store": None}),
+        "stages": {name: stage.fingerprint for name, stage in context.stages.items()},
+        "table": table.file,
+        "files": sorted({table.file, *files} - {None}),  # type: ignore[type-var]
+        "decimal": table.decimal,
+        "steps": steps,
+    }
+
+
+def _finished(
     context: Context,
-    store: Store,
-    table: Table,
-    origins: Origins,
+    run: Run,
     parameters: dict[str, Any],
     notes: list[str],
     given: Collection[str],
+    replaces: bool,
 ) -> Run:
-    """Make the context's stages the store's finished run, and say what is left to say."""
-    record = {
-        "version": __version__,
-        "parameters": _as_json({**parameters, "store": None}),
-        "stages": {name: stage.fingerprint for name, stage in context.stages.items()},
-        "files": _files(table, origins),
-        "decimal": table.decimal,
-    }
-    run = Run(store, record)
+    """Make it the store's finished run, and say what is left to say."""
     closing = result_notes(run)
-    record["notes"] = notes + closing
-    if isinstance(parameters["store"], str | os.PathLike):
+    run.record["notes"] = notes + closing
+    if replaces and isinstance(parameters["store"], str | os.PathLike):
         closing += replacement_notes(run)  # not kept, since they are no fact about this run
-    store.record_run(record)
+    run.store.record_run(run.record)
     for note in closing:
         if note not in given:
             context.progress.note(note)
+    if parameters["store"] is None and not run.settings.warm_start:
+        run.store.backend.remove(context.stages["kernel"].path)  # nothing reads it again
     return run
 
 
@@ -152,59 +236,50 @@ def _writing(
         raise
 
 
-def _files(table: Table, origins: Origins) -> list[str]:
-    """Where the table and the answers were read from, unless they were arguments."""
-    names = {table.name, *origins.sources} - {
-        "X",
-        "triplets",
-        "must_link",
-        "cannot_link",
-        "examples",
-        INTERVIEW,
-    }
-    return sorted(Location.of(name).url for name in names)
-
-
-def _as_json(values: dict[str, Any]) -> dict[str, Any]:
+def as_json(values: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(values, default=lambda value: np.asarray(value).tolist()))
 
 
 def _problem(table: Table, answers: Answers) -> Problem:
-    features = len(answers.triplets) + len(answers.cannot_link)
-    ends = len(set(answers.must_link.flat))
+    features = int(answers.is_in("kind", ["triplet", "odd one out", "cannot link"]).sum())
+    ends = len(np.unique(answers["rows"][answers.is_in("kind", ["must link"])[answers.owners]]))
     sizes = table.held_bytes, table.chunk_rows, 0 if table.ids is None else table.ids.nbytes
     return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes)
 
 
-def _check_disk(context: Context, source: data.Scan, answers: Answers, settings: Settings) -> None:
+def _check_disk(context: Context, problem: Problem, n_distinct: int, settings: Settings) -> None:
     if context.store.url is None or not context.store.folder.is_local:
         return
     folder = context.store.folder
     if context.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
         # Repeated rows take no room, and a run that resumes has written part of it already.
-        points = replace(_problem(source.table, answers), rows=source.n_distinct)
-        plan = make_plan(points, settings, context.runtime.resources())
+        plan = make_plan(replace(problem, rows=n_distinct), settings, context.runtime.resources())
         check_disk(plan, settings, free + folder.files.du(folder.url), folder.url)
 
 
 def _frozen_metric(
     store: Store, last: Run | None, table: Table, settings: Settings
 ) -> Stage | None:
-    """The metric of the run to warm-start from, in `store`. None if this is the first run."""
-    record = store.run_record()
-    last = last or (Run(store, record) if record else None)
-    if last is None or "metric" not in last:
+    """The metric to warm-start from, in `store`."""
+    if (metric := kept_metric(last or Run.last_in(store), table.encoding, settings)) is None:
         return None
-    same_columns = last.encoding.display_names == table.encoding.display_names
+    if store.find("metric", metric.fingerprint) is None:
+        metric.copy_to(store.backend)
+    return store.finished("metric", metric.fingerprint)
+
+
+def kept_metric(last: Run | None, encoding: Encoding, settings: Settings) -> Stage | None:
+    """The last run's, for a warm start. None if there is none, or this is the first run."""
+    warm = settings.warm_start and settings.method == "guided"
+    if not warm or last is None or "metric" not in last:
+        return None
+    same_columns = last.encoding.display_names == encoding.display_names
     if not same_columns or last.settings.metric != settings.metric:
         raise InputError(
             "A warm start keeps the last run's metric, so it needs the same columns and the same"
             " metric setting. Fit without warm_start."
         )
-    metric = last["metric"]
-    if store.backend is not last.store.backend and store.find("metric", metric.fingerprint) is None:
-        metric.copy_to(store.backend)
-    return store.finished("metric", metric.fingerprint)
+    return last["metric"]
 
 
 def _store(

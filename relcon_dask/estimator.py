@@ -13,27 +13,30 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
-from relcon_dask.analysis.audit import audit
-from relcon_dask.analysis.changes import changes
-from relcon_dask.analysis.export import write_distances
-from relcon_dask.analysis.levels import cut
-from relcon_dask.analysis.model_file import ModelFile, is_model_file
-from relcon_dask.analysis.predict import predict, prediction_table
-from relcon_dask.analysis.previous import fit_after, open_previous, table_options
-from relcon_dask.analysis.report import notebook_card, plot, write_report
-from relcon_dask.analysis.results_folder import Exporter
-from relcon_dask.analysis.rules import Rules
-from relcon_dask.analysis.source import reopened
+from relcon_dask.answers import Answers, read_answers
 from relcon_dask.errors import InputError, MethodError
-from relcon_dask.inputs import Encoding, Origins, Table, open_table, read_answers
+from relcon_dask.explain.audit import Outcome, audit
+from relcon_dask.explain.changes import changes
+from relcon_dask.explain.report import notebook_card, plot, write_report
+from relcon_dask.explain.rules import Rules
+from relcon_dask.export.distances import write_distances
+from relcon_dask.export.model_file import ModelFile, is_model_file
+from relcon_dask.inputs import Encoding, Table, open_table
 from relcon_dask.inputs.graph import read_graph
 from relcon_dask.inputs.options import TABLE_PARAMETERS
-from relcon_dask.interview.interview import Interview, checked_kinds
+from relcon_dask.interview import unfinished
+from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.opening import open_interview
+from relcon_dask.interview.previous import carried, open_previous, table_options
+from relcon_dask.interview.questions import checked_author, checked_kinds
 from relcon_dask.interview.suggest import suggest
-from relcon_dask.params import Answers, Settings
+from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
+from relcon_dask.results_folder import Exporter, targets
+from relcon_dask.runs.levels import cut
+from relcon_dask.runs.predict import predict, prediction_table
+from relcon_dask.runs.source import reopened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,7 +112,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_ : (n,) int
-        Each row's cluster, from 0; -1 is noise.
+        Each row's cluster; -1 is noise. A first fit numbers them from 0. After an interview, or
+        with `previous`, a cluster keeps the number that it had, so there may be gaps.
     n_clusters_ : int
         How many there are.
     cluster_names_ : dict
@@ -146,6 +150,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     _source: Any = None  # what was fitted, for its original cells; a pickle leaves it out
     _file: ModelFile | None = None  # in place of a run, if one was loaded
+    _unfinished: unfinished.Unfinished | None = None  # of a store that was loaded
 
     def __init__(
         self,
@@ -222,6 +227,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         neighbor_graph: Any = None,
         previous: str | os.PathLike[str] | None = None,
         examples: Any = None,
+        answers: Any = None,
     ) -> Self:
         """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
 
@@ -232,11 +238,14 @@ class RelCon(ClusterMixin, BaseEstimator):
         `examples` names the segment of some rows: a mapping or a Series from row to name, a frame
         with those two columns, or files.
 
+        `answers` takes frames or files of any kinds, told apart by their headings; among them the
+        answers.csv that `export` writes. In any frame or file, a column `by` says who answered.
+
         Guided: `neighbor_graph` replaces the search for neighbours. It is an (n, k) array of row
         numbers, or a sparse n × n matrix with an entry for each neighbour, or a file of either.
 
-        `previous` is the store of a run on an earlier table with the same ids. Its answers are
-        carried over and matching clusters keep their numbers; see `changes`. It is only read.
+        `previous` is the store of a run or an interview on an earlier table. Its answers are
+        carried over, and its segments keep their numbers; see `changes`. It is only read.
         """
         if y is not None and np.asarray(y).shape[1:] == (3,):
             raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
@@ -246,7 +255,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             )
         Settings.checked(self.get_params())  # before the input is read, which may take long
         earlier = None if previous is None else open_previous(previous, self.store)
-        table, answers, origins = read_inputs(
+        table, given = read_inputs(
             self,
             X,
             earlier,
@@ -255,12 +264,17 @@ class RelCon(ClusterMixin, BaseEstimator):
             must_link=must_link,
             cannot_link=cannot_link,
             examples=examples,
+            answers=answers,
         )
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
-        given = table, answers, origins, self.get_params(), current_progress()
+        how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None)}
         if earlier is not None:
-            return self._adopt(fit_after(earlier, *given, graph), X)
-        return self._adopt(driver.fit(*given, getattr(self, "_run", None), graph), X)
+            old, how["earlier"], how["before"] = carried(earlier, table)
+            given = Answers.joined([old, given])
+        parameters, progress = self.get_params(), current_progress()
+        return self._adopt(
+            driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how), X
+        )
 
     def interview(
         self,
@@ -268,20 +282,22 @@ class RelCon(ClusterMixin, BaseEstimator):
         kinds: list[str] | None = None,
         *,
         previous: str | os.PathLike[str] | None = None,
+        by: str | None = None,
     ) -> Interview:
         """Cluster X, and start to ask about it. `Interview.finish` gives this model, fitted.
 
         `kinds` limits the questions to some of "name", "same" and "odd_one_out". With a `store`,
-        each answer is kept at once, and the same call resumes. The answers of the store's last
-        run on these rows count too, as do those of `previous`.
+        each answer is kept at once, and the same call resumes, even if the table has changed. The
+        answers of the store's last run count too, as do those of `previous`. `by` names whoever
+        answers.
         """
         if Settings.checked(self.get_params()).method != "guided":
             raise MethodError('An interview needs method="guided".')
-        wanted = checked_kinds(kinds)
+        wanted, by = checked_kinds(kinds), checked_author(by)
         earlier = None if previous is None else open_previous(previous, self.store)
         table = read_inputs(self, X, earlier)[0]
         adopt = partial(self._adopt, source=table)
-        return open_interview(table, self.get_params(), wanted, earlier, adopt)
+        return open_interview(table, self.get_params(), wanted, by, earlier, adopt)
 
     def score(self, X: Any, y: Any) -> float:
         """The adjusted Rand index of `predict(X)` against the classes y. Noise rows stand alone."""
@@ -302,7 +318,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         Columns are matched by name. A row that was fitted gets its label in `labels_`.
         """
         table = self._new_rows(X)
-        return (self._file.predict(table) if self._file else predict(self._fitted, table)).labels
+        return (self._file.predict(table) if self._file else predict(self._latest, table)).labels
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
@@ -318,14 +334,14 @@ class RelCon(ClusterMixin, BaseEstimator):
             )
         if self._file:
             return self._file.prediction_table(table)
-        return prediction_table(self._fitted, table)
+        return prediction_table(self._latest, table)
 
     def _new_rows(self, X: Any) -> Table:
         how = {name: getattr(self, name) for name in TABLE_PARAMETERS}
         if self._file:
             encoding, fitted_id = self._file.encoding, self._file.encoding.id_column
         else:
-            encoding, fitted_id = self._fitted.encoding, self._run.record["parameters"]["id_column"]
+            encoding, fitted_id = self._fitted.encoding, self._run.parameters["id_column"]
         if self.id_column == fitted_id:
             how["id_column"] = None  # the encoding knows it, and new rows may do without
         table = open_table(X, encoding=encoding, **how)
@@ -335,15 +351,22 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @classmethod
     def load(cls, store: str | os.PathLike[str]) -> Self:
-        """The last run that finished in `store`. A model file will do, but can only predict."""
+        """The last run that finished in `store`. A model file will do, but can only predict.
+
+        If the store's interview has gone on since, `predict`, `audit`, `suggest`, `export` and the
+        names follow all its answers.
+        """
         if is_model_file(store):
             file = ModelFile.read(store)
             model = cls(id_column=file.encoding.id_column, missing=file.header["missing"])
             model._file, model.n_clusters_ = file, sum(label >= 0 for label in file.names)
             return model._expect(file.encoding)
         run = Run.open(store)
-        model = cls(**run.record["parameters"] | {"store": store})
-        return model._adopt(run)
+        model = cls(**run.parameters | {"store": store})._adopt(run)
+        model._unfinished = unfinished.Unfinished.of(run)
+        if model._unfinished is not None:
+            model.notes_.append(unfinished.NOTE)
+        return model
 
     def cut(self, n_clusters: int) -> np.ndarray:
         """Guided: labels with fewer or more clusters. The model stays as it is."""
@@ -357,14 +380,17 @@ class RelCon(ClusterMixin, BaseEstimator):
         `triplets=pd.concat(sheets)`. The other columns show the three rows' values under `show`,
         which may be any of the table's columns, or else under ten telling ones.
         """
-        return suggest(self._fitted, n, show, self._source)
+        return suggest(
+            self._fitted, (self._unfinished or self._fitted).standing, n, show, self._source
+        )
 
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.
 
-        The verdict is "borne out" or "overruled" by the clusters, or else "undecided".
+        The verdict is "borne out" or "overruled" by the clusters, or else "undecided". It is
+        "changed" or "dropped" if one of the rows has changed since, or has left the table.
         """
-        return audit(self._fitted)
+        return audit(self._unfinished.outcome if self._unfinished else Outcome.of(self._fitted))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page about the clusters."""
@@ -379,7 +405,17 @@ class RelCon(ClusterMixin, BaseEstimator):
 
         They are labels.csv, answers.csv, report.html, rules.txt, rules.sql and model.npz, or `only`
         some of them. The last is a model file: it holds no row of the table, and `load` takes it.
+
+        If a loaded store's interview has gone on since its last run, it is finished first.
         """
+        if self._unfinished is not None:
+            targets(self._run, folder, only)
+            if (data := self._run.table_file) is None:
+                raise InputError(
+                    f"The interview in {self._run.store.url} has answers that its last run lacks,"
+                    " and its table was not a file. Finish the interview in Python first."
+                )
+            self.interview(data).finish()
         return self._exporter().write(folder, only)
 
     def _exporter(self) -> Exporter:
@@ -406,7 +442,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         write_distances(self._fitted, path)
 
     def _adopt(self, run: Run, source: Any = None) -> Self:
-        self._run, self._source, self._file = run, source, None
+        self._run, self._source, self._file, self._unfinished = run, source, None, None
         labels = run["labels"]["cluster"].read()
         self.labels_ = labels if run.store.url and labels.flags.writeable else labels.copy()
         self.n_clusters_ = int((pd.unique(self.labels_) >= 0).sum())
@@ -430,15 +466,22 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def cluster_names_(self) -> dict[int, str]:
-        return self._file.names if self._file else self._fitted.names_in_use
+        if self._file:
+            return self._file.names
+        return self._fitted.names_in_use | self._latest.names_in_use
+
+    @property
+    def _latest(self) -> Run:
+        """The model for new rows."""
+        return self._unfinished.model if self._unfinished else self._fitted
 
     @property
     def agreement_(self) -> float | None:
-        return agreement[0] if (agreement := self._fitted.agreement) else None
+        return agreement[0] if (agreement := self._latest.agreement) else None
 
     @property
     def agreement_interval_(self) -> tuple[float, ...] | None:
-        return agreement[1:] if (agreement := self._fitted.agreement) else None
+        return agreement[1:] if (agreement := self._latest.agreement) else None
 
     @property
     def strengths_(self) -> np.ndarray:
@@ -492,11 +535,14 @@ class RelCon(ClusterMixin, BaseEstimator):
         return {"text/plain": repr(self)} | html
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_source"}
+        state = {name: value for name, value in super().__getstate__().items() if name != "_source"}
+        return state | {"_unfinished": True} if self._unfinished else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle from an earlier release lacks the parameters that were added since.
         super().__setstate__(RelCon().get_params() | state)
+        if self._unfinished:
+            self._unfinished = unfinished.Unfinished.of(self._run)
 
     def __dir__(self) -> list[str]:
         # scikit-learn's own would evaluate every property, and so read V and Ψ whole.
@@ -511,13 +557,13 @@ class RelCon(ClusterMixin, BaseEstimator):
 
 def read_inputs(
     model: RelCon, X: Any, previous: Run | None, **answers: Any
-) -> tuple[Table, Answers, Origins]:
+) -> tuple[Table, Answers]:
     """What `model.fit` would work on."""
     how = {name: getattr(model, name) for name in TABLE_PARAMETERS}
     if previous is not None:
         how |= table_options(previous, model.get_params())
     table = open_table(X, **how)
-    return table, *read_answers(table, **answers)
+    return table, read_answers(table, **answers)
 
 
 def run_of(model: RelCon) -> Run:

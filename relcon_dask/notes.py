@@ -1,14 +1,16 @@
 """What a run tells the user about their input, answers and settings, and about its result."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
+from relcon_dask.answers import Standing
+from relcon_dask.answers.table import INTERVIEW
 from relcon_dask.errors import StoreError
-from relcon_dask.inputs import Origins, Table
+from relcon_dask.inputs import Table
 from relcon_dask.numerics.contradictions import conflicts
-from relcon_dask.params import Answers, Settings
+from relcon_dask.params import Settings
 from relcon_dask.results import Run
 from relcon_dask.wording import count, few, quoted
 
@@ -16,11 +18,9 @@ _COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
 
 
-def opening_notes(
-    table: Table, answers: Answers, origins: Origins, settings: Settings
-) -> list[str]:
-    own = _unused(settings, answers) + _contradiction_note(answers, origins, settings)
-    return [*table.notes, *origins.notes, *own, *_given_twice(answers, origins)]
+def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[str]:
+    own = _unused(settings, standing) + _contradiction_note(standing, settings)
+    return [*table.notes, *standing.answers.notes, *own, *_given_twice(standing)]
 
 
 def result_notes(run: Run) -> list[str]:
@@ -38,56 +38,68 @@ def result_notes(run: Run) -> list[str]:
 
 
 def replacement_notes(run: Run) -> list[str]:
-    """What the store's last run had that `run`, which is about to replace it, lacks."""
-    if (record := run.store.run_record()) is None:
-        return []
-    last = Run(run.store, record)
+    """What the store holds that `run`, which is about to replace its last one, lacks."""
+    notes = []
+    if run.record["steps"]:
+        notes.append(
+            "This run has only the answers that it was given. Those of the store's interview are"
+            " kept, and count again when it goes on."
+        )
     try:
+        if (last := Run.last_in(run.store)) is None:
+            return notes
         if not _same_rows(last, run):
             return [
+                *notes,
                 "The store's last run was on other rows, and this one replaces it. To keep answers"
                 " and cluster numbers from one table to the next, give it as previous"
-                " (--previous), with a new store."
+                " (--previous), with a new store.",
             ]
-        kept = set(run.answers.questions())
-        each = zip(last.answers.questions(), last.origins.sources, strict=True)
-        lost = [source for question, source in each if question not in kept]
+        old, kept = last.standing, set(map(frozenset, run.standing.evidence.rows.tolist()))
+        each = zip(old.evidence.rows.tolist(), old.answers["source"][old.lines], strict=True)
+        lost = [name for rows, name in each if frozenset(rows) not in kept and name != INTERVIEW]
     except StoreError:  # its stages were damaged or pruned
-        return []
-    return [
-        f"This run lacks {count(len(lost), 'answer')} that the store's last run had, from"
-        f" {few(list(dict.fromkeys(lost)), 6)}. If they still hold, run again with them too."
-    ] * bool(lost)
+        return notes
+    if lost:
+        notes.append(
+            f"This run lacks {count(len(lost), 'answer')} that the store's last run had, from"
+            f" {few(list(dict.fromkeys(lost)), 6)}. If they still hold, run again with them too."
+        )
+    return notes
 
 
 def _same_rows(last: Run, run: Run) -> bool:
-    if last.record["stages"]["data"] == run.record["stages"]["data"]:
+    if last.key == run.key:
         return True
     if last.ids is not None and run.ids is not None:
         return last.ids.equals(run.ids)
-    return last["labels"]["cluster"].shape == run["labels"]["cluster"].shape
+    return last.n_rows == run.n_rows
 
 
-def _given_twice(answers: Answers, origins: Origins) -> list[str]:
-    if len(set(places := origins.places)) == len(places):
+def _given_twice(standing: Standing) -> list[str]:
+    answers, lines = standing.answers, standing.lines
+    if len(answers.arrow("origin").unique()) == len(answers):
         return []
-    seen = Counter(zip(origins.sources, origins.places, answers.questions(), strict=True))
-    files = list(dict.fromkeys(source for (source, *_), times in seen.items() if times > 1))
-    return [f"Given more than once: {few(files, 6)}."] * bool(files)
+    given = pd.DataFrame(standing.rows[lines]).assign(origin=answers["origin"][lines])
+    files = list(dict.fromkeys(answers["source"][lines][given.duplicated()]))
+    return [f"Given more than once: {few(files, 6)}."] if files else []
 
 
-def contradictions(
-    answers: Answers, origins: Origins, settings: Settings
-) -> Iterator[tuple[int, list[int]]]:
-    """Answers, as positions in `origins.places`, each with others that it cannot hold beside."""
-    odd = np.array(origins.odd, bool) | (settings.answer_kind == "odd_one_out")
-    return conflicts(answers, odd)
+def contradictions(standing: Standing, settings: Settings) -> Iterator[tuple[int, list[int]]]:
+    """Lines of the table of answers, each with others that it cannot hold beside."""
+    kinds, rows = standing.evidence.kinds, standing.evidence.rows
+    ordered = np.flatnonzero(np.isin(kinds, ["triplet", "odd one out"]))
+    must, cannot = (np.flatnonzero(kinds == kind) for kind in ("must link", "cannot link"))
+    odd = (kinds[ordered] == "odd one out") | (settings.answer_kind == "odd_one_out")
+    lines = standing.lines[np.r_[ordered, must, cannot]]
+    for answer, others in conflicts(rows[ordered], odd, rows[must, :2], rows[cannot, :2]):
+        yield int(lines[answer]), lines[others].tolist()
 
 
-def _contradiction_note(answers: Answers, origins: Origins, settings: Settings) -> list[str]:
-    if (first := next(contradictions(answers, origins, settings), None)) is None:
+def _contradiction_note(standing: Standing, settings: Settings) -> list[str]:
+    if (first := next(contradictions(standing, settings), None)) is None:
         return []
-    involved = [origins.places[answer] for answer in sorted([first[0], *first[1]])]
+    involved = standing.answers["origin"][sorted([first[0], *first[1]])]
     shown = "; ".join(involved[:6]) + ("; ..." if len(involved) > 6 else "")
     return [
         f"Some answers contradict each other, such as these {len(involved)}: {shown}."
@@ -95,7 +107,7 @@ def _contradiction_note(answers: Answers, origins: Origins, settings: Settings) 
     ]
 
 
-def _unused(settings: Settings, answers: Answers) -> list[str]:
+def _unused(settings: Settings, standing: Standing) -> list[str]:
     """Say what the method will ignore. Raising would break sweeps over both methods."""
     ignored = []
     if settings.method == "paper":
@@ -104,10 +116,11 @@ def _unused(settings: Settings, answers: Answers) -> list[str]:
             "outliers": settings.outliers,
             "warm_start": settings.warm_start,
             "scaling": settings.scaling != "auto",
-            "examples": len(answers.examples) > 0,
-            '"all alike" or "all different"': len(answers.all_alike) + len(answers.all_different)
-            > 0,
-            "the triplets' weights": (answers.weights != 1).any(),
+            "examples": bool(standing.names),
+            '"all alike" or "all different"': np.isin(
+                standing.evidence.kinds, ["all alike", "all different"]
+            ).any(),
+            "the triplets' weights": (standing.evidence.weights != 1).any(),
         }
         ignored = [f'method="paper" does not use {name}.' for name, used in given.items() if used]
     if settings.kernel == "local" and settings.bandwidth is not None:

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
 from relcon_dask.guided import graph
-from relcon_dask.guided.thinning import thinned
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import Evidence
 from relcon_dask.numerics.features import feature_triplets
-from relcon_dask.params import Answers, Settings
+from relcon_dask.params import Settings
 from relcon_dask.plan import candidates
 from relcon_dask.stages import (
     coarse,
-    data,
     eigenpairs,
     exact,
     features,
@@ -24,7 +25,9 @@ from relcon_dask.stages import (
     search,
     space,
 )
-from relcon_dask.stages.data import Scan
+from relcon_dask.stages.data import Source
+from relcon_dask.stages.geometry import Geometry
+from relcon_dask.stages.sample import Pooled
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage
 
@@ -32,18 +35,22 @@ _COARSE_FROM = 8192  # points
 _GUIDED_TOLERANCE = 1e-4
 
 
-def paper(context: Context, source: Scan, answers: Answers, s: Settings) -> None:
+def paper(context: Context, source: Source, standing: Standing, s: Settings) -> None:
     """Lasek and Lasek's method, with Asafi and Cohen-Or's must-link and cannot-link pairs."""
     x = points.in_row_order(context, source, s.metric, context.plan.block_rows)
-    answers = answers.renumbered(x["point_of_row"].read())
-    triplets = feature_triplets(answers.triplets, answers.cannot_link)
+    answers, point = _about(standing.evidence, source), x["point_of_row"].read()
+    ordered, must_link, cannot_link = (
+        point[answers.rows[np.isin(answers.kinds, kinds)]].astype(np.int64)
+        for kinds in (["triplet", "odd one out"], ["must link"], ["cannot link"])
+    )
+    triplets, must_link = feature_triplets(ordered, cannot_link), must_link[:, :2]
 
     d, alpha = space.Space(x), s.alpha
-    if len(answers.must_link) or (alpha is None and len(triplets)):
+    if len(must_link) or (alpha is None and len(triplets)):
         extent = space.measure(context, x)
         alpha = extent.number("largest") if alpha is None else alpha
-        if len(answers.must_link):
-            d = space.Space(x, space.join(context, x, extent, answers.must_link))
+        if len(must_link):
+            d = space.Space(x, space.join(context, x, extent, must_link))
 
     if s.layout == "sparse":
         nearest = exact.nearest(context, d, s.kernel_neighbors)
@@ -60,22 +67,63 @@ def paper(context: Context, source: Scan, answers: Answers, s: Settings) -> None
 
 def guided(
     context: Context,
-    source: Scan,
-    answers: Answers,
+    source: Source,
+    pooled: Pooled,
     s: Settings,
+    config: Config,
     frozen_metric: Stage | None = None,
     neighbor_graph: np.ndarray | None = None,
 ) -> None:
     """The same stages under a learned metric; then one model of the answers labels every row."""
-    sample, exactly = context.stages["sample"], s.search == "exact"
-    sampled = data.in_sample(sample, thinned(answers))
+    sample, evidence, standing = context.stages["sample"], pooled.evidence, pooled.standing
+    origins, cosine = standing.shape.encoding.origins, s.metric == "cosine"
     learned = context.stages["metric"] = frozen_metric or metric.choose(
-        context, sample, source.table.encoding.origins, sampled, s.metric == "cosine", s.scaling
+        context, sample, origins, evidence.shaping(), cosine, config
     )
+    triplets = feature_rows(standing.evidence.shaping(), source)
+    geometry = published(context, source, learned, triplets, s, neighbor_graph)
+    fitted = model.fit_model(context, geometry, sample, evidence, standing.names, config)
+    labels.label_rows(context, source, geometry, fitted, pooled.unfitted, s.outliers)
+
+
+def applied(
+    context: Context, source: Source, pooled: Pooled, s: Settings, trained: model.Trained
+) -> None:
+    """`guided` with nothing to fit: the metric and the model are those that a page has shown."""
+    learned = metric.given(context, trained.metric, s.metric == "cosine")
+    geometry = published(
+        context, source, learned, feature_rows(pooled.standing.evidence, source), s
+    )
+    merges = model.merges_within(context, geometry, pooled.pool, trained.arrays["sampled_segment"])
+    fitted = model.keep_model(context, trained.arrays | {"merges": merges})
+    labels.label_rows(context, source, geometry, fitted, pooled.unfitted, s.outliers)
+
+
+def _about(evidence: Evidence, source: Source) -> Evidence:
+    """The answers about none but the source's rows."""
+    return evidence.only((evidence.rows < source.bounds[-1]).all(axis=1))
+
+
+def feature_rows(evidence: Evidence, source: Source) -> np.ndarray:
+    return graph.feature_rows(_about(evidence, source))
+
+
+def published(
+    context: Context,
+    source: Source,
+    learned: Stage,
+    rows: np.ndarray,
+    s: Settings,
+    neighbor_graph: np.ndarray | None = None,
+) -> Geometry:
+    """The published stages as the guided method runs them, on a table or on a sample of one.
+
+    `rows` has the three rows behind each v-feature.
+    """
     x = points.in_cell_order(context, source, learned, context.plan.block_rows)
     if (s.n_clusters or 0) > (n := x["x"].shape[0]):
         raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
-    rows = graph.feature_rows(answers)
+    exactly = s.search == "exact"
     triplets = x["point_of_row"].take(rows.ravel(), keep=False).reshape(rows.shape)
 
     if neighbor_graph is None:
@@ -92,6 +140,4 @@ def guided(
 
     density = nbc.density(context, x, neighbors, s.n_neighbors)
     peaks = fragments.split(context, x, spectrum, neighbors, density, s.n_neighbors, s.n_clusters)
-    geometry = model.Geometry(learned, x, neighbors, peaks)
-    fitted = model.fit_model(context, geometry, sample, sampled, s.answer_kind, s.n_clusters)
-    labels.label_rows(context, source, geometry, sample, fitted, answers, exactly, s.outliers)
+    return Geometry(learned, x, neighbors, peaks, exactly)

@@ -1,10 +1,8 @@
 """A finished run, read from its store as it is needed."""
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,18 +10,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from relcon_dask import migrations
+from relcon_dask.answers import Answers, Standing
+from relcon_dask.answers.journal import Journal
+from relcon_dask.answers.standing import Shape
 from relcon_dask.errors import MethodError, StoreError
-from relcon_dask.inputs import Encoding, Origins
+from relcon_dask.inputs import Encoding
 from relcon_dask.inputs.table import row_names
-from relcon_dask.manners import manners
 from relcon_dask.numerics.rows import Rows
-from relcon_dask.params import Answers, Settings
+from relcon_dask.params import Settings
 from relcon_dask.runtime import Runtime, active_runtime
-from relcon_dask.stages.data import sample_values
+from relcon_dask.stages.data import stored_answers, stored_ids
 from relcon_dask.stages.features import Features
-from relcon_dask.stages.model import Geometry
-from relcon_dask.stages.numbering import NEW_ROW
-from relcon_dask.stages.records import read_record
+from relcon_dask.stages.geometry import Geometry
+from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
+from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
 from relcon_dask.wording import unused_name
@@ -34,6 +35,12 @@ class Run:
 
     def __init__(self, store: Store, record: dict[str, Any]) -> None:
         self.store, self.record = store, record
+        self._upgrade = migrations.Upgrade(store, record)
+
+    @classmethod
+    def last_in(cls, store: Store | None) -> "Run | None":
+        record = store and store.run_record()
+        return cls(store, record) if store and record else None
 
     @classmethod
     def open(cls, location: str | os.PathLike[str]) -> "Run":
@@ -50,9 +57,11 @@ class Run:
         return Run, (self.store.portable(self.record["stages"], {"nearest", "kernel"}), self.record)
 
     def __contains__(self, stage: str) -> bool:
-        return stage in self.record["stages"]
+        return stage in self.record["stages"] or stage in self._upgrade.stages
 
     def __getitem__(self, stage: str) -> Stage:
+        if stage in self._upgrade.stages:
+            return self._upgrade.stage(stage)
         return self.store.finished(stage, self.record["stages"][stage])
 
     @contextlib.contextmanager
@@ -71,9 +80,18 @@ class Run:
             raise MethodError(f'{purpose} needs a model fitted with method="guided".')
         return self
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self._upgrade.defaults["parameters"] | self.record["parameters"]
+
     @cached_property
     def settings(self) -> Settings:
-        return Settings.checked(self.record["parameters"])
+        return Settings.checked(self.parameters)
+
+    @property
+    def key(self) -> str:
+        """The fingerprint of its table: the values, the ids and the encoding."""
+        return self.record["stages"]["data"]
 
     @property
     def notes(self) -> list[str]:
@@ -81,12 +99,17 @@ class Run:
 
     @property
     def files(self) -> list[str]:
-        """Those that the table and the answers came from. Early stores lack this and the next."""
-        return self.record.get("files", [])
+        """Those that the table and the answers came from."""
+        return (self._upgrade.defaults | self.record)["files"]
+
+    @property
+    def table_file(self) -> str | None:
+        """Where the table was read from, unless it was an argument."""
+        return self.record["table"] if "table" in self.record else self._upgrade.table_file()
 
     @property
     def decimal(self) -> str:
-        return self.record.get("decimal", ".")
+        return (self._upgrade.defaults | self.record)["decimal"]
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -94,11 +117,7 @@ class Run:
 
     @cached_property
     def ids(self) -> pa.LargeStringArray | None:
-        if "ids" not in self["data"]:
-            return None
-        ids = self["data"]["ids"]
-        parts = (ids.read_block(block).astype(object) for block in range(ids.pieces))
-        return pa.concat_arrays([pa.array(part, pa.large_string()) for part in parts])
+        return stored_ids(self["data"])
 
     @cached_property
     def id_strings(self) -> np.ndarray | None:
@@ -106,12 +125,15 @@ class Run:
 
     @cached_property
     def answers(self) -> Answers:
-        found = read_record(self["answers"], Answers)
-        return replace(found, names=found.names.astype(object), manner=manners(self.origins))
+        return stored_answers(self["answers"])
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.n_rows, self.encoding, "indptr" in self["sample"])
 
     @cached_property
-    def origins(self) -> Origins:
-        return Origins(**json.loads(str(self["answers"]["origins"].read()[0])))
+    def standing(self) -> Standing:
+        return Standing(self.answers, self.shape)
 
     @property
     def n_rows(self) -> int:
@@ -135,7 +157,7 @@ class Run:
 
     @property
     def answer_kind(self) -> str:
-        return self.model["kind"].read().item()
+        return self["model"]["kind"].read().item()
 
     @property
     def space(self) -> Space:
@@ -144,16 +166,12 @@ class Run:
 
     @property
     def geometry(self) -> Geometry:
-        return Geometry(*(self[name] for name in ("metric", "points", "neighbors", "fragments")))
+        stages = (self[name] for name in ("metric", "points", "neighbors", "fragments"))
+        return Geometry(*stages, exact=self.settings.search == "exact")  # type: ignore[misc]
 
     @property
     def features(self) -> Features:
         return Features(self["eigenpairs"], self["features"])
-
-    @property
-    def model(self) -> Stage:
-        """Guided. In format 1 it is the stage "tree"."""
-        return self["model" if "model" in self else "tree"]
 
     @cached_property
     def given_names(self) -> dict[int, str]:
@@ -167,6 +185,28 @@ class Run:
         """A distinct name for each of these labels. Those with no example are called by number."""
         given, used = self.given_names, np.flatnonzero(np.bincount(labels + 1)) - 1
         return {k: given.get(k) or unused_name(k, given.values()) for k in used.tolist()}
+
+    @property
+    def before(self) -> Before | None:
+        """The rows' clusters in the previous run, if this one followed it and both have ids."""
+        own = self["labels"]
+        return Before(own["before"].read(), own["sizes_before"].read()) if "before" in own else None
+
+    @property
+    def retired(self) -> int:
+        """The numbers below this were used by earlier months' runs."""
+        return len(self["labels"]["sizes_before"].read()) if "before" in self["labels"] else 0
+
+    def numbering(self, rows: np.ndarray) -> Earlier:
+        """How it numbers its segments, with the labels of these rows. −1 is no row."""
+        labels = np.where(rows >= 0, self.labels[rows], NEW_ROW)
+        return Earlier(labels, {name: k for k, name in self.given_names.items()}, self.retired)
+
+    def lacks_steps(self, journal: Journal) -> bool:
+        """Whether the store's interview has moved on since this run."""
+        if "steps" not in self.record:
+            return self._upgrade.lacks_steps(journal)
+        return len(journal.written) > self.record["steps"]
 
     @cached_property
     def names_in_use(self) -> dict[int, str]:
@@ -212,10 +252,14 @@ class Run:
         """Each used column's share in the learned metric. A category's levels are summed."""
         return np.bincount(self.encoding.origins, self["metric"]["weights"].read())
 
+    def pool(self) -> Pool:
+        """The sampled rows that the table has."""
+        return Pool.read(self["sample"], self.encoding.width).present()
+
     def sample(self) -> tuple[np.ndarray, Rows]:
-        """The sampled rows' numbers, and their encoded cells, with blanks filled in."""
-        values = sample_values(self["sample"], self.encoding.width)
-        return self["sample"]["rows"].read(), self.encoding.fill(values)
+        """Their numbers, and their encoded cells, with blanks filled in."""
+        pool = self.pool()
+        return pool.rows, self.encoding.fill(pool.values)
 
     def by_row(self, stage: str, array: str) -> np.ndarray:
         """An array that is stored by point, with an entry for each row of the input instead."""

@@ -23,3 +23,9 @@ def picked(y, count=30, seed=0):
 def same_partition(first, second):
     pairs = set(zip(first, second, strict=True))
     return len(pairs) == len(set(first)) == len(set(second))
+
+
+def rows_of(answers, *kinds):
+    """The rows of each answer of these kinds in a table of answers; by default, of each triplet."""
+    own = answers.only(answers.is_in("kind", kinds or ["triplet", "odd one out"]))
+    return own.lines["rows"].to_pylist()

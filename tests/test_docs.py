@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from manual import ROOT, blocks, commands, text_of
+from samples import rows_of
 from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import adjusted_rand_score
 
 from pipelines import demo, schema_table
 from relcon_dask import RelCon, __version__, cli
-from relcon_dask.inputs import open_table, read_answers
+from relcon_dask.answers import read_answers
+from relcon_dask.inputs import open_table
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[!.]*/README.md"), *ROOT.glob("docs/**/*.md")]
 
@@ -34,10 +36,11 @@ def test_the_example_sheets_are_read_as_the_manual_says(tmp_path):
         (tmp_path / name).write_text(text)
     ids = np.unique(re.findall(r"C-\d+", "".join(texts)))
     table = open_table(pd.DataFrame({"customer": ids, "x": 1.5}), id_column="customer")
-    answers, _ = read_answers(table, triplets=tmp_path / "triplets", examples=tmp_path / "examples")
-    assert ids[answers.triplets[:, 2]].tolist() == ["C-00417", "C-00940"]
-    assert (answers.weights.tolist(), len(answers.all_different)) == ([1, 2], 1)
-    assert answers.names.tolist() == ["big spender", "lapsed"]
+    answers = read_answers(table, triplets=tmp_path / "triplets", examples=tmp_path / "examples")
+    assert [ids[c] for _, _, c in rows_of(answers)] == ["C-00417", "C-00940"]
+    assert answers["weight"][answers.is_in("kind", ["odd one out"])].tolist() == [1, 2]
+    assert len(rows_of(answers, "all different")) == 1
+    assert answers.distinct("value") == ["big spender", "lapsed"]
 
 
 def test_the_demo_and_the_readme_commands(tmp_path, monkeypatch, capsys):

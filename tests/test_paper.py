@@ -71,7 +71,7 @@ def test_blocks_that_do_not_fit_the_cache_are_read_from_the_store(tmp_path, monk
 
 
 def test_distances_export(tmp_path, monkeypatch):
-    monkeypatch.setattr("relcon_dask.analysis.export._SIDE", 64)
+    monkeypatch.setattr("relcon_dask.export.distances._SIDE", 64)
     x, y = blobs(gap=5)
     x[100:110] = x[:10]
     model, expected = check(x, picked(y), must_link=[(0, 1)], block_size=40)

@@ -42,7 +42,7 @@ PARAMETERS = {
     "block_size": None,
 }
 METHODS = {
-    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous examples",
+    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous examples answers",
     "fit_predict": "X y answers",
     "predict": "X",
     "predict_table": "X",
@@ -50,7 +50,7 @@ METHODS = {
     "cut": "n_clusters",
     "suggest": "n show",
     "audit": "",
-    "interview": "X kinds previous",
+    "interview": "X kinds previous by",
     "score": "X y",
     "report": "path",
     "rules": "",
@@ -85,10 +85,10 @@ DIALECT = "separator decimal text-encoding header sheet day-first first-year"
 JOB = (
     "triplets must-link cannot-link previous neighbor-graph labels distances performance-report "
     + " ".join(PARAMETERS).replace("_", "-")
-    + " examples"
+    + " examples answers"
 )
 FLAGS = {
-    "ask": "quiet previous show pictures pictures-folder port no-browser "
+    "ask": "quiet by previous show pictures pictures-folder port no-browser "
     + f"{' '.join(PARAMETERS).replace('_', '-')} {CLUSTER}",
     "demo": "port no-browser",
     "export": f"out only {CLUSTER}",

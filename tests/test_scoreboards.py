@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 from samples import blobs, picked
 
-from pipelines.quality import ablation, exports, measures, people, real, score, trust
+from pipelines.quality import exports, measures, people, real, score, trust
 from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
-from relcon_dask import RelCon, driver
-from relcon_dask.inputs import open_table, read_answers
 
 X, Y = blobs()
 
@@ -79,27 +77,6 @@ def test_exports_on_clear_clusters(folder):
 def test_calibration_error():
     chances, right = np.array([0.5, 0.5, 1.0, 1.0]), np.array([True, False, True, False])
     assert measures.calibration_error(chances, right) == 0.25
-
-
-def test_each_variant_is_fitted_afresh_without_its_part(monkeypatch):
-    x, y = blobs(gap=2)
-    triplets, fit, fitted = picked(y, 40), driver.fit, []
-
-    def recorded(*arguments):
-        run = fit(*arguments)
-        fitted.append((run["model"]["experts"].read().tolist(), np.array(run.strengths)))
-        return run
-
-    monkeypatch.setattr(driver, "fit", recorded)
-    titles = [*ablation.VARIANTS, ablation.WHOLE]
-    answers = read_answers(open_table(x), triplets=triplets)
-    labels = list(ablation.labels_of_variants(x, *answers, titles))
-    experts, strengths = zip(*fitted, strict=True)
-    assert len(experts[0]) > 1
-    for title, used in zip(titles, experts, strict=True):
-        assert title.removeprefix("no_") not in used
-    np.testing.assert_array_equal(strengths[-1], strengths[0])
-    np.testing.assert_array_equal(labels[-1], RelCon().fit_predict(x, triplets=triplets))
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import blobs, picked
+from samples import blobs, picked, rows_of
 
 from relcon_dask import RelCon
+from relcon_dask.answers import read_answers
 from relcon_dask.cli import main
 from relcon_dask.cli.display import summary
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import open_table, read_answers
+from relcon_dask.inputs import open_table
 
 X, Y = blobs(size=20)
 IDS = np.array([f"{row:05}" for row in range(900, 900 + len(X))])
@@ -96,8 +97,8 @@ def test_a_sheet_that_lost_its_odd_heading_is_refused():
     sheet = pd.DataFrame({"a": [0], "b": [1], "c": [2], "answer": ["a"], "u (a)": [1.5]})
     with pytest.raises(InputError, match='question sheet, but no column is headed "odd"'):
         read_answers(open_table(X), triplets=sheet)
-    answers, _ = read_answers(open_table(X), triplets=sheet.drop(columns="answer"))
-    assert answers.triplets.tolist() == [[0, 1, 2]]
+    answers = read_answers(open_table(X), triplets=sheet.drop(columns="answer"))
+    assert rows_of(answers) == [[0, 1, 2]]
 
 
 def test_a_forgotten_id_column_is_named(relcon):

@@ -81,7 +81,8 @@ def run_product(case: Case, folder: Path, store: str, doomed: bool) -> tuple[np.
     import zarr
 
     from relcon_dask import RelCon, driver
-    from relcon_dask.inputs import open_table, read_answers
+    from relcon_dask.answers import read_answers
+    from relcon_dask.inputs import open_table
     from relcon_dask.progress import Progress, reported_to
     from relcon_dask.runtime import active_runtime
 
@@ -127,7 +128,7 @@ def run_product(case: Case, folder: Path, store: str, doomed: bool) -> tuple[np.
             model.fit(x, triplets=triplets)
         meter.lap("labels_")
         table = open_table(x)
-        answers = read_answers(table, triplets=triplets)[0]
+        answers = read_answers(table, triplets=triplets)
         with active_runtime() as runtime:
             plan = driver.plan_fit(table, answers, model.get_params(), runtime.resources())
     planned = {"driver": plan.driver_bytes, "worker": plan.worker_bytes, "seconds": plan.seconds}

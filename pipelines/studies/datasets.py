@@ -14,11 +14,11 @@ from sklearn import datasets as shipped
 from pipelines.quality.suites import GENERATED, shuffled
 from pipelines.studies import questions
 from pipelines.studies.study import Study
+from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table, open_table, read_answers
+from relcon_dask.inputs import Table, open_table
 from relcon_dask.numerics import distances
 from relcon_dask.numerics.rows import row_hashes
-from relcon_dask.params import Answers
 from relcon_dask.stages.points import plain_points
 from relcon_dask.store import fingerprint
 from relcon_dask.wording import did_you_mean, quoted
@@ -37,7 +37,7 @@ class Dataset:
     name: str
     rows: Any  # encoded: an array, or a CSR array
     classes: np.ndarray | None = None  # from 1; 0 where a row has none
-    own: Answers | None = None  # in place of classes: the user's triplets
+    own: questions.Given | None = None  # in place of classes: the user's triplets
     odd: bool = False  # whether those all came in the odd-one-out form
 
     @cached_property
@@ -50,11 +50,11 @@ class Dataset:
 
     def split(
         self, analyst: questions.Analyst, repeat: int, study: Study
-    ) -> tuple[Answers, np.ndarray]:
+    ) -> tuple[questions.Given, np.ndarray]:
         """The answers for one repeat, and the triplets that are held out."""
         if self.own is not None:
             held = questions.held_fold(self.own.triplets, repeat, study.repeats)
-            given = Answers(self.own.triplets[~held], self.own.weights[~held])
+            given = questions.Given(self.own.triplets[~held], self.own.weights[~held])
             return given, self.own.triplets[held]
         assert self.classes is not None
         return questions.simulated(
@@ -128,12 +128,15 @@ def _own(study: Study, data: str, triplets: str, **reading: Any) -> Dataset:
     """Paths are relative to the study file."""
     data, triplets = (p if "://" in p else str(study.path.parent / p) for p in (data, triplets))
     table = open_table(data, **reading)
-    answers, origins = read_answers(table, triplets=triplets)
-    if len(np.unique(np.sort(answers.triplets), axis=0)) < study.repeats:
+    answers = read_answers(table, triplets=triplets)
+    ordered = answers.only(answers.is_in("kind", ["triplet", "odd one out"]))
+    own = questions.Given(ordered["rows"].reshape(-1, 3), ordered["weight"])
+    if len(np.unique(np.sort(own.triplets), axis=0)) < study.repeats:
         raise InputError(f"{triplets} has too few triplets for {study.repeats} folds (repeats).")
-    for note in [*table.notes, *origins.notes]:
+    for note in [*table.notes, *answers.notes]:
         print(note)
-    return Dataset(Path(table.name).stem, _encoded(table), own=answers, odd=all(origins.odd))
+    odd = "triplet" not in ordered.distinct("kind")
+    return Dataset(Path(table.name).stem, _encoded(table), own=own, odd=odd)
 
 
 def _encoded(table: Table) -> Any:

@@ -6,9 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.quality import analyst as rules
-from relcon_dask.params import Answers
 
 ASKS = ("picked", "odd_one_out", "picked_pairs", "shown_pairs")
+
+
+@dataclass(frozen=True)
+class Given:
+    """The arguments of a fit that hold answers."""
+
+    triplets: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    must_link: np.ndarray | None = None
+    cannot_link: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Analyst:
 
 def simulated(
     analyst: Analyst, name: str, x: np.ndarray, y: np.ndarray, repeat: int, held_out: int
-) -> tuple[Answers, np.ndarray]:
+) -> tuple[Given, np.ndarray]:
     """Answers, and `held_out` further triplets from the same analyst, who errs in those too.
 
     Within a repeat, more answers extend fewer, so that a curve shows what the extra ones add.
@@ -33,7 +42,7 @@ def simulated(
     if analyst.asks.endswith("pairs"):
         return _pairs(analyst, x, y, given), tests
     triplets = _with_errors(rule(x, y, given, analyst.answers), analyst.wrong)
-    return Answers(triplets, np.ones(len(triplets))), tests
+    return Given(triplets, np.ones(len(triplets))), tests
 
 
 def _mistaken(count: int, share: float) -> np.ndarray:
@@ -45,7 +54,7 @@ def _with_errors(triplets: np.ndarray, share: float) -> np.ndarray:
     return np.where(_mistaken(len(triplets), share)[:, None], triplets[:, [0, 2, 1]], triplets)
 
 
-def _pairs(analyst: Analyst, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Answers:
+def _pairs(analyst: Analyst, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Given:
     """Picked pairs come half of each kind. Shown ones are random, so most are cannot-links."""
     count = analyst.answers
     if analyst.asks == "picked_pairs":
@@ -55,7 +64,7 @@ def _pairs(analyst: Analyst, x: np.ndarray, y: np.ndarray, rng: np.random.Genera
         drawn = [rng.choice(np.flatnonzero(y > 0), 2, replace=False) for _ in range(count)]
         pairs = np.array(drawn, np.int64).reshape(-1, 2)
     together = (y[pairs[:, 0]] == y[pairs[:, 1]]) ^ rng.permutation(_mistaken(count, analyst.wrong))
-    return Answers(must_link=pairs[together], cannot_link=pairs[~together])
+    return Given(must_link=pairs[together], cannot_link=pairs[~together])
 
 
 def held_fold(triplets: np.ndarray, fold: int, folds: int) -> np.ndarray:

@@ -19,11 +19,13 @@ import pandas as pd
 
 from pipelines.quality.measures import agreement, ari, nmi
 from pipelines.studies.datasets import Dataset
+from pipelines.studies.questions import Given
 from pipelines.studies.study import Study, Trial
 from relcon_dask import __version__, driver
+from relcon_dask.answers import read_answers
 from relcon_dask.errors import ConvergenceError, RelConError
-from relcon_dask.inputs import open_table, read_answers
-from relcon_dask.params import Answers, Settings
+from relcon_dask.inputs import open_table
+from relcon_dask.params import Settings
 from relcon_dask.progress import Progress
 from relcon_dask.store import Store, fingerprint
 
@@ -116,7 +118,7 @@ def _run_in(
     table = open_table(dataset.rows)
     median = functools.cache(dataset.median_distance)
     split = functools.cache(lambda analyst: dataset.split(analyst, repeat, study))
-    read = functools.cache(lambda analyst: read_answers(table, **_keywords(split(analyst)[0])))
+    read = functools.cache(lambda analyst: read_answers(table, **vars(split(analyst)[0])))
     costs: dict[str, float] = {}
     unsolved: dict[str, ConvergenceError] = {}
     results = {}
@@ -129,7 +131,7 @@ def _run_in(
         try:
             if walk in unsolved:  # failing takes far longer than any fit
                 raise unsolved[walk]
-            run = driver.fit(table, *read(trial.analyst), parameters, clock)
+            run = driver.fit(table, read(trial.analyst), parameters, clock)
         except RelConError as error:  # scored as all noise, so that failing never lifts a mean
             if isinstance(error, ConvergenceError):
                 unsolved[walk] = error
@@ -146,16 +148,12 @@ def _run_in(
     return results
 
 
-def _walk(parameters: dict[str, Any], answers: Answers) -> str:
+def _walk(parameters: dict[str, Any], answers: Given) -> str:
     """Equal for fits that solve for the same eigenpairs."""
     paper = parameters["method"] == "paper"
     later = {"store", "t", "alpha", "outliers", *(["n_neighbors"] if paper else [])}
     earlier = {name: value for name, value in parameters.items() if name not in later}
     return fingerprint(earlier, answers.must_link if paper else answers)
-
-
-def _keywords(answers: Answers) -> dict[str, np.ndarray]:
-    return {name: values for name, values in vars(answers).items() if len(values)}
 
 
 def _scores(dataset: Dataset, labels: np.ndarray, held_out: np.ndarray) -> Result:

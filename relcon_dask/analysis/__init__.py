@@ -1,1 +1,1 @@
-"""What is done with a finished run: audit it, ask about it, and label new rows by it."""
+"""The place of a class that pickles of release 0.2.0 name."""

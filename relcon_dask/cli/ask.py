@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     options.add_options(parser, "stores", [options.STORE, options.PREVIOUS])
     page = parser.add_argument_group("the page")
+    page.add_argument("--by", metavar="NAME", help="who answers; kept with each answer")
     page.add_argument(
         "--show",
         action="append",
@@ -66,10 +67,11 @@ def execute(arguments: argparse.Namespace) -> None:
         table = read_inputs(model, job.values["data"], job.previous)[0]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
         find_columns(wanted, table.encoding.source_columns, table.encoding.named, table.name)
-        interview = model.interview(table, previous=previous)
+        interview = model.interview(table, previous=previous, by=arguments.by)
         with interview.page(**look, port=arguments.port) as page:
             Store.open(store).backend.set_attributes(_GROUP, look)
             again = f"relcon ask --store {shlex.quote(without_secrets(str(store)))}"
+            again += f" --by {shlex.quote(arguments.by)}" if arguments.by else ""
             print(f"Open {page.url}\nEach answer is kept at once. Stop with Ctrl-C.")
             print(f"To go on later: {again}", flush=True)
             if not arguments.no_browser and _has_screen():
@@ -80,7 +82,6 @@ def execute(arguments: argparse.Namespace) -> None:
 
 def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
     """What the flags leave open is as the store last had it. The second is for `Interview.page`."""
-    from relcon_dask.analysis.source import table_file
     from relcon_dask.cli.job import Job
     from relcon_dask.results import Run
     from relcon_dask.store import Store
@@ -89,7 +90,7 @@ def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
     if flags["data"] is None:
         if flags["store"] is None:
             raise InputError("Give DATA and --store PATH to begin, or just --store to go on.")
-        if (data := table_file(Run.open(flags["store"]))) is None:
+        if (data := Run.open(flags["store"]).table_file) is None:
             raise InputError(f"The run in {flags['store']} was not on a file. Give DATA too.")
         flags = flags | {"data": data}
     job = Job.from_arguments(argparse.Namespace(**flags))

@@ -1,4 +1,4 @@
-"""Show which answers a finished run bears out, which it overrules, and which conflict."""
+"""Show which answers the segments bear out, which they overrule, and which conflict."""
 
 import argparse
 
@@ -13,15 +13,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.audit import PHRASES, audit, audit_summary, doubtful_answers
     from relcon_dask.cli.outputs import check_output, print_written
+    from relcon_dask.explain.audit import PHRASES, Outcome, audit, audit_summary, doubtful_answers
     from relcon_dask.inputs import write_sheet
+    from relcon_dask.interview.unfinished import Unfinished
     from relcon_dask.results import Run
 
     run = Run.open(arguments.store)
     if arguments.out:
         check_output(arguments.out, [arguments.store, *run.files])
-    lines = audit(run)
+    unfinished = Unfinished.of(run)
+    lines = audit(unfinished.outcome if unfinished else Outcome.of(run))
     if arguments.out:
         write_sheet(arguments.out, lines)
     print(audit_summary(lines))

@@ -12,10 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.levels import cut
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.inputs import write_labels
     from relcon_dask.results import Run
+    from relcon_dask.runs.levels import cut
 
     run = Run.open(arguments.store)
     check_output(arguments.labels, [arguments.store, *run.files])

@@ -6,7 +6,6 @@ If the store's interview has answers that its last run lacks, every row is label
 import argparse
 
 from relcon_dask.cli import options
-from relcon_dask.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.results_folder import targets
-    from relcon_dask.analysis.source import table_file
     from relcon_dask.cli.outputs import check_writable
     from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, run_of
-    from relcon_dask.interview.opening import is_unfinished
+    from relcon_dask.results_folder import targets
 
     cluster = flagged_cluster(arguments)
     model = RelCon.load(arguments.store)
@@ -35,11 +32,4 @@ def execute(arguments: argparse.Namespace) -> None:
     for path in targets(run, arguments.out, arguments.only).values():
         check_writable(path.name)
     with working_on(cluster):
-        if is_unfinished(run):
-            if (data := table_file(run)) is None:
-                raise InputError(
-                    f"The interview in {arguments.store} has answers that its last run lacks, and"
-                    " its table was not a file. Finish the interview in Python first."
-                )
-            model.interview(data).finish()
         print(*model.export(arguments.out, arguments.only), sep="\n")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from relcon_dask.analysis.previous import open_previous
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
 from relcon_dask.errors import InputError
 from relcon_dask.estimator import RelCon
+from relcon_dask.interview.previous import open_previous
 from relcon_dask.locations import Location
 from relcon_dask.params import Settings
 from relcon_dask.results import Run
@@ -59,7 +59,7 @@ class Job:
         model = RelCon()
         if self.previous is not None:
             afresh = options.DETECTED | {"warm_start": False}
-            model.set_params(**self.previous.record["parameters"] | afresh)
+            model.set_params(**self.previous.parameters | afresh)
         return model.set_params(**picked(self.values, options.PARAMETERS))
 
     @property

@@ -31,6 +31,7 @@ ANSWERS = [
     _path("must_link", "rows a,b that belong together", many=True),
     _path("cannot_link", "rows a,b that belong apart", many=True),
     _path("examples", "rows id,segment: the name of each row's segment", many=True),
+    _path("answers", "answers of any kind, such as an exported answers.csv", many=True),
 ]
 GRAPH = _path("neighbor_graph", "guided: each row's neighbours, as .npy or a sparse .npz")
 PREVIOUS = _path(

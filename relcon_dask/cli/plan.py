@@ -21,12 +21,12 @@ def execute(arguments: argparse.Namespace) -> None:
     job = Job.from_arguments(arguments)
     model, given = job.model(), options.picked(job.values, options.ANSWERS)
     settings, has = Settings.checked(model.get_params()), connect.resources(job.cluster)
-    table, answers, _ = read_inputs(model, job.values["data"], job.previous, **given)
+    table, answers = read_inputs(model, job.values["data"], job.previous, **given)
     plan = driver.plan_fit(table, answers, model.get_params(), has)
     threads = count(has.threads, "thread")
     workers = f"{count(has.workers, 'worker')} with {threads} each"
-    triplets = len(answers.triplets)
-    others = sum(map(len, answers.parts())) - triplets
+    triplets = int(answers.is_in("kind", ["triplet", "odd one out"]).sum())
+    others = len(answers) - triplets - int(answers.is_in("kind", ["skip"]).sum())
     lines = {
         "Input": f"{count(table.n_rows, 'row')}, {count(table.n_columns, 'encoded column')},"
         f" {count(triplets, 'triplet')}" + f", {count(others, 'other answer')}" * bool(others),

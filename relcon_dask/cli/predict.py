@@ -18,10 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.model_file import is_model_file
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, run_of
+    from relcon_dask.export.model_file import is_model_file
     from relcon_dask.inputs import write_labels
 
     cluster = flagged_cluster(arguments)

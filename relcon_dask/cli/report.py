@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     with loading():  # to the end, since plotting imports much and leaves little garbage
-        from relcon_dask.analysis.report import write_report
         from relcon_dask.cli.outputs import check_output, print_written
+        from relcon_dask.explain.report import write_report
         from relcon_dask.results import Run
 
         run = Run.open(arguments.store)

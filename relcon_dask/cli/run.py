@@ -29,12 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     with loading():
-        from relcon_dask.analysis.audit import audit_summary
-        from relcon_dask.analysis.changes import describe_changes
         from relcon_dask.cli.job import Job
         from relcon_dask.cli.outputs import print_written
         from relcon_dask.cli.working import working_on
         from relcon_dask.estimator import run_of
+        from relcon_dask.explain.audit import audit_summary
+        from relcon_dask.explain.changes import describe_changes
         from relcon_dask.inputs import write_labels
 
     started = time.monotonic()
@@ -53,20 +53,20 @@ def execute(arguments: argparse.Namespace) -> None:
             model.write_distances(job.values["distances"])
             console.finish("distances", time.monotonic() - begun, "written")
     print(f"{summary(model.labels_)} Took {duration(time.monotonic() - started)}.")
-    if job.previous is not None:
+    if run.before is not None:
         print(*describe_changes(model.changes()), sep="\n")
-    if run.origins.places or run.origins.dropped:
+    if len(run.standing):
         print(audit_summary(model.audit()))
-    if run.origins.unsure:
-        print(f"Marked as not known: {count(len(run.origins.unsure), 'question')}.")
+    if skipped := len(run.standing.skipped):
+        print(f"Marked as not known: {count(skipped, 'question')}.")
     for name, path in options.picked(job.values, [*options.OUTPUTS, options.STORE]).items():
         print_written(name.replace("_", " ").capitalize(), path)
 
 
 def check_outputs(job: "Job") -> None:
     """Refuse now, and change nothing, what would be refused after the workers have started."""
-    from relcon_dask.analysis.export import check_target
     from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.export.distances import check_target
     from relcon_dask.store import Store
 
     given = options.picked(job.values, [options.STORE, *options.OUTPUTS])

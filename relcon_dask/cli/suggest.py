@@ -29,6 +29,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output
     from relcon_dask.inputs import write_sheet
     from relcon_dask.interview.suggest import suggest
+    from relcon_dask.interview.unfinished import Unfinished
     from relcon_dask.locations import Location
     from relcon_dask.results import Run
 
@@ -41,7 +42,7 @@ def execute(arguments: argparse.Namespace) -> None:
             raise InputError(f"{out.name} exists, and may hold answers. Name a new file.")
     if show and len(show) == 1 and show[0] not in run.encoding.source_columns:
         show = show[0].split(",")
-    sheet = suggest(run, arguments.n, show)
+    sheet = suggest(run, (Unfinished.of(run) or run).standing, arguments.n, show)
     write_sheet(arguments.out, sheet, arguments.decimal or ".")
     print(
         f"{count(len(sheet), 'question')} in {out.name}. Under odd, put the letter of the odd one"

@@ -1,4 +1,4 @@
-"""Find missing or damaged chunks in a store. The same run again repairs just those."""
+"""Find missing or damaged chunks and steps in a store. The same run again repairs the chunks."""
 
 import argparse
 
@@ -14,9 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.analysis.verify import verify
     from relcon_dask.cli.working import flagged_cluster, working_on
+    from relcon_dask.migrations import open_journal
     from relcon_dask.results import Run
+    from relcon_dask.runs.verify import verify
 
     run, faults = Run.open(arguments.store), 0
     with working_on(flagged_cluster(arguments)):
@@ -26,6 +27,15 @@ def execute(arguments: argparse.Namespace) -> None:
             for path, numbers in damaged.items():
                 print(printable(f"  {path}: {_which(numbers)}"))
                 faults += len(numbers) or 1
+    journal = open_journal(run.store)
+    if journal.written or journal.damaged:
+        verdict = "DAMAGED" if journal.damaged else f"{count(len(journal.written), 'step')} intact"
+        print(f"{'interview':<11} {verdict}")
+    if journal.damaged:
+        repair = (
+            [f"The same run again repairs the {count(faults, 'other part')}."] if faults else []
+        )
+        raise DamageError(" ".join(journal.notes + repair))
     if faults:
         raise DamageError(
             f"Found {count(faults, 'missing or damaged part')}. The same run again repairs them."

@@ -1,4 +1,4 @@
-"""Users' tables and answer files, read and checked.
+"""Users' tables, read and checked.
 
 sources                      tells what the user's data is, and hands it to its reader
 delimited, json_files        text, which `text_files` decodes and cuts between rows
@@ -7,14 +7,11 @@ headers                      where a table starts in a text file or a sheet
 cells, survey, inference     what a cell means; counts of that; what each column is
 columnar, encoder, medians   from parts to a `table.Table` of numbers, with its `encoding`
 arrays, array_files, annotated   the same, from arrays that are numbers already
-answers, answer_tables       triplets, pairs and examples, which `row_finder` turns into rows
-graph, options, origins      a given neighbour graph; the settings; where each answer stood
+graph, options               a given neighbour graph; the settings
 sheets                       the CSV files that we write
 """
 
-from relcon_dask.inputs.answers import read_answers
 from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.origins import Origins
 from relcon_dask.inputs.parts import scratch_removed
 from relcon_dask.inputs.sheets import write_labels, write_sheet
 from relcon_dask.inputs.sources import open_table
@@ -22,11 +19,9 @@ from relcon_dask.inputs.table import RowBlock, Table
 
 __all__ = [
     "Encoding",
-    "Origins",
     "RowBlock",
     "Table",
     "open_table",
-    "read_answers",
     "scratch_removed",
     "write_labels",
     "write_sheet",

@@ -56,6 +56,15 @@ class Encoding:
             names += levels or [f"{name}[{i}]" for i in range(self.widths.get(name, 0))] or [name]
         return names
 
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """For each encoded column, an int64 by which another table's encoding knows it too."""
+        names = self.display_names
+        loose = [" ".join(name.casefold().replace("_", " ").split()) for name in names]
+        known = next((each for each in (loose, names) if len(set(each)) == len(each)), None)
+        known = known or [f"{name} {place}" for place, name in enumerate(names)]
+        return pd.util.hash_array(np.array(known, object), categorize=False).view(np.int64)
+
     def fill(self, block: Any) -> Any:
         """Encoded rows with their NaN filled: by the column's median, or by 0 in a category."""
         values = block.data if sparse.issparse(block) else block

@@ -1,6 +1,7 @@
 """Tell what kind of thing the user's data is, and hand it to its reader."""
 
 import zipfile
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -21,7 +22,7 @@ from relcon_dask.inputs.parts import Columns
 from relcon_dask.inputs.table import Table
 from relcon_dask.inputs.text_files import open_text
 from relcon_dask.inputs.workbooks import open_workbook
-from relcon_dask.locations import Location, is_path
+from relcon_dask.locations import Location, is_path, without_secrets
 
 
 def open_table(source: Any, **settings: Any) -> Table:
@@ -34,7 +35,8 @@ def open_table(source: Any, **settings: Any) -> Table:
     if isinstance(source, Table):
         return source
     if is_path(source):
-        return _open_path(Location.of(source), options)
+        location = Location.of(source)
+        return replace(_open_path(location, options), file=without_secrets(location.url))
     if isinstance(source, zarr.Array):
         return array_files.from_zarr(source, options)
     if hasattr(source, "obs_names") and hasattr(source, "X"):

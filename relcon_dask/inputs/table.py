@@ -14,7 +14,9 @@ from dask.delayed import Delayed
 from relcon_dask.inputs.cells import tidy
 from relcon_dask.inputs.encoding import Encoding
 from relcon_dask.inputs.options import find_columns
-from relcon_dask.inputs.parts import task
+from relcon_dask.inputs.parts import computed, task
+from relcon_dask.numerics.rows import Rows, stacked
+from relcon_dask.plan import read_rows
 
 
 class RowBlock(NamedTuple):
@@ -40,6 +42,7 @@ class Table:
     ids: pa.LargeStringArray | None = None  # as Python strings they would take five times the room
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
     paths: list[str] = field(default_factory=list)  # what the workers must be able to see
+    file: str | None = None  # its path or URL, with no secrets, unless it was an argument
     name: str = "X"  # what messages call the data
     decimal: str = "."  # the mark that its text used
     ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
@@ -58,6 +61,14 @@ class Table:
         if not (fill and self.has_gaps):
             return blocks
         return [block._replace(data=task(self.encoding.fill, block.data)) for block in blocks]
+
+    def encoded(self, rows: np.ndarray) -> Rows:
+        """Some ascending rows as numbers, with their blanks, from the blocks that hold them."""
+        blocks = self.blocks(read_rows(self.n_columns, self.is_sparse), fill=False)
+        wanted = np.split(rows, np.searchsorted(rows, [block.stop for block in blocks[:-1]]))
+        each = zip(blocks, wanted, strict=True)
+        tasks = [task(_rows_of, b.data, rows=own - b.start) for b, own in each if len(own)]
+        return stacked(computed(tasks, self.held_bytes > 0))
 
     def original(self, rows: Any, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """These rows as the source has them, indexed by position. A text file's cells are text."""
@@ -83,6 +94,10 @@ class Table:
         known = self.encoding.source_columns
         columns = known if columns is None else columns
         return list(dict.fromkeys(find_columns(columns, known, self.encoding.named, self.name)))
+
+
+def _rows_of(block: Rows, rows: np.ndarray) -> Rows:
+    return block[rows]
 
 
 def row_names(ids: pa.Array | None, rows: Any) -> Any:

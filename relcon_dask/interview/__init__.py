@@ -1,1 +1,1 @@
-"""Choosing questions, and keeping the answers."""
+"""Asking questions, taking steps, and carrying answers from one table to the next."""

@@ -1,8 +1,8 @@
 """`Interview`: ask, tell, and finish."""
 
 import threading
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,65 +10,35 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from relcon_dask.analysis.profiles import Profiler
+from relcon_dask.answers import Answers
+from relcon_dask.answers.cells import cell_hashes, packed
+from relcon_dask.answers.forms import answer_cells
+from relcon_dask.answers.journal import Step
+from relcon_dask.answers.row_finder import RowFinder
+from relcon_dask.answers.table import GONE, UNCHANGED, as_answer
 from relcon_dask.errors import InputError
-from relcon_dask.guided.likelihood import Evidence
-from relcon_dask.inputs import Origins, Table
-from relcon_dask.inputs.answer_tables import answer_cells
-from relcon_dask.inputs.row_finder import RowFinder
-from relcon_dask.inputs.table import row_names
-from relcon_dask.interview import steering
-from relcon_dask.interview.chooser import Chooser
-from relcon_dask.interview.log import Log, Step, add_up
+from relcon_dask.explain.profiles import Profiler
+from relcon_dask.inputs import Table
+from relcon_dask.interview import segments, steering
+from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.overview import Overview
-from relcon_dask.interview.pool import Draft, Pool, draft
+from relcon_dask.interview.questions import (
+    Asker,
+    Question,
+    checked_kinds,
+    checked_name,
+    checked_reply,
+    chooser_for,
+)
+from relcon_dask.interview.sitting import Moment, Sitting
 from relcon_dask.numerics.rows import Rows
-from relcon_dask.params import Answers, Manner
-from relcon_dask.results import Run
-from relcon_dask.wording import listed, quoted
+from relcon_dask.params import Settings
+from relcon_dask.wording import quoted
 
 if TYPE_CHECKING:
     from relcon_dask.page import Page
 
-WIDTHS = {"name": 1, "same": 2, "odd_one_out": 3}  # the kinds of question, and their rows
-_ODD_REPLIES = "a", "b", "c", "all alike", "all different"
-_STALE = 0.03  # the draft is fitted again when the answers have grown by this share
-_BLOCK_ROWS = 4096
-
-
-@dataclass(frozen=True)
-class Question:
-    """One question of an `Interview`.
-
-    Attributes
-    ----------
-    kind : {"name", "same", "odd_one_out"}
-        Reply to "name" with any name for the row's segment; to "same" with whether the two rows
-        share one; and to "odd_one_out" with "a", "b", "c", "all alike" or "all different".
-    rows : tuple of int
-        The rows' positions in the table.
-    ids : tuple
-        Their ids, or their positions if the table has none.
-    guess : str, bool or None
-        The reply that the model expects, if it has one.
-    names : tuple of str
-        The names that segments have so far. For "name", the likeliest comes first.
-    table : DataFrame
-        The rows as the table has them.
-    """
-
-    kind: str
-    rows: tuple[int, ...]
-    ids: tuple[Any, ...]
-    guess: Any
-    names: tuple[str, ...]
-    _subject: int = field(repr=False)
-    _drawn: bool = field(repr=False)
-    _original: Callable[[Sequence[int]], pd.DataFrame] = field(repr=False, compare=False)
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return self._original(self.rows)
+_STALE = 0.03  # the draft is fitted again when the steps have grown by this share
 
 
 class Interview:
@@ -81,18 +51,21 @@ class Interview:
     def __init__(
         self,
         table: Table,
-        run: Run,
-        log: Log,
-        earlier: tuple[Answers, Origins],
+        settings: Settings,
+        sitting: Sitting,
+        drafter: Drafter,
         kinds: list[str],
-        finish: Callable[[Answers, Origins], Any],
+        finish: Callable[[Draft, int], Any],
     ) -> None:
-        self._table, self._run, self._log, self._earlier = table, run, log, earlier
+        self._table, self._settings, self._sitting, self._drafter = (
+            table,
+            settings,
+            sitting,
+            drafter,
+        )
         self.kinds, self._finish, self._fitting = tuple(kinds), finish, threading.RLock()
-        self._pool, self._drafted = Pool(run), log.steps
-        self._draft = self._drafted_from(log.steps)
+        self._drafted = self._drafted_at(sitting.now())
         self._asked: dict[str, Question | None] = {}  # since the last step, of each kind
-        self._seen: Draft | None = None  # that of the last overview
         self._page: Page | None = None
 
     def ask(self, kind: str | None = None, *, wait: bool = True) -> Question | None:
@@ -103,40 +76,54 @@ class Interview:
         """
         kind = self.kinds[0] if kind is None else checked_kinds([kind])[0]
         if kind not in self._asked:
-            steps, drafted = self._log.steps, self._drafted
-            fresh = steps[: len(drafted)] == drafted and len(steps) <= (1 + _STALE) * len(drafted)
-            if wait and (not fresh or any(step.summary for step in steps[len(drafted) :])):
-                self._refit()
-            self._asked[kind] = self._question(kind, steps)
+            if wait and not _is_fresh(self._drafted[1], self._sitting.now()):
+                self._current()
+            draft, (_, steps, standing) = self._drafted[0], self._sitting.now()
+            # Sittings that are open at once should not all get the same question.
+            seed = len(steps) + zlib.crc32((self._sitting.by or "").encode())
+            chooser = chooser_for(draft, standing, self._drafter.fills_blanks, seed)
+            last = None
+            if steps and steps[-1].kind in ("same", "odd_one_out") and steps[-1].reply is not None:
+                last = self._rows_of(steps[-1])[steps[-1].subject or 0]
+            self._asked[kind] = Asker(self._table, draft, standing).next(kind, chooser, last)
         return self._asked[kind]
 
     def tell(self, question: Question, reply: Any) -> None:
         """Answer a question; None skips it. With a store, the answer is there when this returns."""
-        reply, examples = _checked_reply(question.kind, reply), []
-        if question.kind == "name" and reply is not None:
-            manner = Manner.DRAWN if question._drawn else Manner.SHOWN
-            examples = [[question.rows[0], reply, int(manner)]]
-            self._refuse_too_many({*self._answers().names, reply})
-        agreement = list(self._draft.agreement or ()) or None
-        asked = question.kind, list(question.rows), reply, question._subject, examples
-        self._take(Step(*asked, question._drawn, question.guess, agreement))
+        reply = checked_reply(question.kind, reply)
+        kind, rows = as_answer(question.kind, question.rows, reply)
+        name = reply if kind == "example" else None
+        if name is not None:
+            self._refuse_too_many([name], [])
+        sampling = "random" if question._drawn else "shown"
+        self._take(
+            question.kind,
+            self._answer(np.array(rows), kind=kind, value=name, sampling=sampling),
+            reply=reply,
+            subject=question._subject,
+            guess=question.guess,
+            agreement=list(self._drafted[0].agreement or ()) or None,
+        )
 
     def undo(self) -> bool:
-        """Take back the last step, and ask its question again. False if there was none."""
-        if not self._log.steps:
+        """Take back your last step, and ask its question again. False if there was none.
+
+        That is the last of this sitting, or else the last under the same `by` before it began.
+        """
+        if (step := self._sitting.undo()) is None:
             return False
-        last = self._log.steps[-1]
-        self._take(Step("undo"))
-        if last.subject is not None and self._draft.pool.place.keys() >= set(last.rows):
-            again = self._posed(last.kind, last.rows, last.subject, last.drawn, self._draft)
-            self._asked[last.kind] = again
+        self._asked, rows = {}, self._rows_of(step)
+        if step.subject is not None and None not in rows:
+            asker = Asker(self._table, self._drafted[0], self._sitting.now().standing)
+            drawn = step.answers["sampling"][0] == "random"
+            if again := asker.posed(step.kind, list(rows), step.subject, drawn):
+                self._asked[step.kind] = again
         return True
 
     def rename(self, segment: str, name: str) -> None:
-        """Give a segment a name, or another. An unnamed one is called as in the last `overview`."""
+        """Give a segment a name, or another. It keeps its number."""
         segment, name = checked_name(segment), checked_name(name)
-        self._refuse_taken([name], [segment])
-        self._steer("rename", f"Renamed {segment} to {name}", self._called(segment, name), [])
+        self._steer("rename", [segment], [name], f"Renamed {segment} to {name}")
 
     def merge(self, segments: Sequence[str], name: str | None = None) -> None:
         """Make one segment of several. It gets `name`, or else that of the first."""
@@ -145,14 +132,7 @@ class Interview:
         if len(parts) < 2:
             raise InputError(f"A merge needs two or more different segments, not {segments!r}.")
         name = parts[0] if name is None else checked_name(name)
-        self._refuse_taken([name], parts)
-        examples = [each for part in parts for each in self._called(part, name)]
-        answers, withdrawn = self._answers(), []
-        if len(answers.padded()) > len(answers.examples):
-            meant = self._draft_of(*parts)
-            places = np.concatenate([steering.places_of(meant, part) for part in parts])
-            withdrawn = steering.overturned(meant, answers, [places])
-        self._steer("merge", f"Merged {' and '.join(parts)} as {name}", examples, withdrawn)
+        self._steer("merge", parts, [name], f"Merged {' and '.join(parts)} as {name}")
 
     def split(self, segment: str, names: Sequence[str]) -> None:
         """Part a segment in two, with these names. `Overview.halves` shows how beforehand."""
@@ -160,37 +140,44 @@ class Interview:
         halves = list(map(checked_name, names)) if pd.api.types.is_list_like(names) else []
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
-        self._refuse_taken(halves, [segment])
-        changes = steering.split(self._draft_of(segment), self._answers(), segment, halves)
-        self._steer("split", f"Split {segment} into {' and '.join(halves)}", *changes)
+        self._steer("split", [segment], halves, f"Split {segment} into {' and '.join(halves)}")
 
     def move(self, row: Any, segment: str) -> None:
         """Put a row in a segment, old or new, for good. Give the row's id, if it has one."""
         segment, finder, cell = checked_name(segment), RowFinder(self._table), answer_cells([row])
         found = finder.lookup_all([cell])
         finder.check(found, [cell], ["The row to move"])
-        seen, examples = self._seen or self._draft, []
-        if segment in seen.names[seen.n_named :] and segment not in self._answers().names:
-            examples = self._called(segment, segment)
-        examples.append([int(found[0, 0]), segment, int(Manner.FIRM)])
-        self._steer("move", f"Moved {row} to {segment}", examples, [])
+        self._refuse_too_many([segment], [])
+        answers = [self._answer(found[0], kind="move", value=segment, sampling="chosen")]
+        if segment not in self._sitting.now().standing.names:
+            draft = self._current()[0]
+            if segment in draft.names[draft.n_named :]:  # its stand-in becomes its name
+                answers.insert(
+                    0, steering.steered(draft, self._answer, "rename", [segment], [segment])
+                )
+        self._take("move", Answers.joined(answers), reply=f"Moved {row} to {segment}")
 
     def overview(self) -> Overview:
         """The segments as they stand. While it refits, another thread may ask and tell."""
         with self._fitting:
-            self._seen, steps = self._refit(), self._drafted
-        answered = add_up(steps, *self._earlier)
-        return Overview(self._table, self._profiler, self._seen, steps, answered)
+            self._current()
+            draft, moment = self._drafted
+        return Overview(self._table, self._profiler, draft, moment.steps)
 
     def history(self) -> pd.DataFrame:
-        """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`."""
-        lines = [(s.kind, tuple(s.rows), s.summary or s.reply) for s in self._log.steps]
-        return pd.DataFrame(lines, columns=["kind", "rows", "reply"], dtype=object)
+        """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`.
+
+        A row that is no longer in the table is None. If any step has an author, `by` follows.
+        """
+        steps = self._sitting.now().steps
+        lines = [(step.kind, self._rows_of(step), step.reply, step.by) for step in steps]
+        history = pd.DataFrame(lines, columns=["kind", "rows", "reply", "by"], dtype=object)
+        return history if history["by"].notna().any() else history.drop(columns="by")
 
     @property
     def revision_(self) -> int:
-        """A number that every step raises, an undo too."""
-        return self._log.written
+        """A number that every step of this sitting raises, an undo too."""
+        return self._sitting.revision
 
     def page(
         self,
@@ -218,128 +205,79 @@ class Interview:
     @property
     def agreement_(self) -> float | None:
         """As `RelCon.agreement_`, from the answers so far."""
-        agreement = self._refit().agreement
+        agreement = self._current()[0].agreement
         return agreement[0] if agreement else None
 
     @property
     def agreement_interval_(self) -> tuple[float, ...] | None:
-        agreement = self._refit().agreement
+        agreement = self._current()[0].agreement
         return agreement[1:] if agreement else None
 
     def finish(self) -> Any:
-        """The `RelCon` that began this, fitted to every row. The interview may go on afterwards."""
-        return self._finish(*add_up(self._log.steps, *self._earlier))
+        """The `RelCon` that began this, with every row labelled by the model that `overview` shows.
+
+        The interview may go on afterwards.
+        """
+        return self._finish(*self._current())
 
     @cached_property
     def _profiler(self) -> Profiler:
-        return Profiler(self._run)
+        weights = self._drafted[0].geometry.metric["weights"].read()
+        return Profiler(self._table.encoding, self._drafter.random, weights)
 
-    def _answers(self) -> Answers:
-        return add_up(self._log.steps, *self._earlier)[0]
+    def _current(self) -> tuple[Draft, int]:
+        """The draft for all steps, and their number. Another thread may ask and tell meanwhile."""
+        with self._fitting:
+            self._sitting.journal.sync()
+            if (moment := self._sitting.now()) is not self._drafted[1]:
+                self._drafted = self._drafted_at(moment)
+            return self._drafted[0], moment.written
 
-    def _take(self, step: Step) -> None:
-        self._log.append(step)
+    def _drafted_at(self, moment: Moment) -> tuple[Draft, Moment]:
+        draft = self._drafter.draft(moment.standing)
+        return segments.renumbered(self._sitting.journal, self._sitting.key, draft), moment
+
+    def _take(self, kind: str, answers: Answers, **told: Any) -> None:
+        self._sitting.take(kind, answers, **told)
         self._asked = {}
 
-    def _steer(
-        self, kind: str, summary: str, examples: steering.Examples, withdrawn: list[list[int]]
-    ) -> None:
-        answers = self._answers()
-        kept = set(answers.names[~np.isin(answers.examples[:, 0], _rows(examples))])
-        self._refuse_too_many(kept | {name for _, name, _ in examples})
-        self._take(Step(kind, examples=examples, withdrawn=withdrawn, summary=summary))
+    def _answer(self, rows: np.ndarray, values: Rows | None = None, **columns: Any) -> Answers:
+        """One answer about these rows, with their cells as they are now."""
+        table, random = self._table, self._drafter.random
+        if values is None:
+            places = random.places_of_rows(rows)
+            values = random.values[places] if places.min() >= 0 else table.encoded(rows)
+        answer = Answers.of(
+            [len(rows)], rows, states=np.where(rows < 0, GONE, UNCHANGED), **columns
+        )
+        cells = cell_hashes(values, table.encoding.keys), packed(values)
+        every = np.arange(len(rows))
+        return answer.seen_in(table.encoding, table.ids, self._sitting.key, every, *cells)
 
-    def _refuse_too_many(self, names: set[str]) -> None:
-        if len(names) > (most := self._run.settings.n_clusters or len(names)):
-            raise InputError(f"n_clusters is {most}, so there can't be {len(names)} names.")
+    def _rows_of(self, step: Step) -> tuple[Any, ...]:
+        """A question's, in the order shown."""
+        if step.subject is None:
+            return ()
+        rows = [row if row >= 0 else None for row in self._sitting.lines_of(step).plain_rows]
+        if step.kind == "odd_one_out" and step.reply in ("a", "b", "c"):
+            rows.insert("abc".index(step.reply), rows.pop())
+        return tuple(rows)
 
-    def _refuse_taken(self, names: list[str], freed: list[str]) -> None:
-        for name in set(names) & set(self._answers().names) - set(freed):
+    def _steer(self, kind: str, parts: list[str], names: list[str], summary: str) -> None:
+        draft = self._current()[0]
+        for name in set(names) & set(draft.pooled.standing.names) - set(parts):
             raise InputError(
                 f"There is a segment {quoted(name)} already. Merge them, or choose another name."
             )
+        answers = steering.steered(draft, self._answer, kind, parts, names)
+        self._refuse_too_many(names, parts)
+        self._take(kind, answers, reply=summary)
 
-    def _draft_of(self, *segments: str) -> Draft:
-        """The one that the analyst means. Unnamed segments are numbered afresh in each."""
-        seen, unnamed = self._seen, set(segments) - set(self._answers().names)
-        if seen and unnamed & set(seen.names[seen.n_named :]):
-            return seen
-        return self._refit()
-
-    def _called(self, segment: str, name: str) -> steering.Examples:
-        """The examples that give a segment this name."""
-        answers = self._answers()
-        if examples := steering.renamed(answers, segment, name):
-            return examples
-        meant = self._draft_of(segment)
-        return steering.stand_ins(meant, answers, steering.places_of(meant, segment), name)
-
-    def _refit(self) -> Draft:
-        """The draft for the steps as they stand. Another thread may ask and tell meanwhile."""
-        with self._fitting:
-            if (steps := self._log.steps) != self._drafted:
-                self._draft, self._drafted = self._drafted_from(steps), steps
-            return self._draft
-
-    def _drafted_from(self, steps: list[Step]) -> Draft:
-        pool, about = self._pool, {row for step in steps for row in _rows(step.examples)}
-        about |= {row for step in steps for row in step.rows}
-        if outside := sorted(about - pool.place.keys()):
-            self._pool = Pool(self._run, pool.more | {row: self._encoded(row) for row in outside})
-        return draft(self._pool, add_up(steps, *self._earlier)[0], self._run.settings.n_clusters)
-
-    def _encoded(self, row: int) -> Rows:
-        block = next(
-            each for each in self._table.blocks(_BLOCK_ROWS, fill=False) if row < each.stop
-        )
-        return block.data.compute()[[row - block.start]]
-
-    def _question(self, kind: str, steps: list[Step]) -> Question | None:
-        """By the last draft, however old it is."""
-        current = self._draft
-        pool, answers = current.pool, add_up(steps, *self._earlier)[0]
-        seen = [pool.place[row] for step in steps for row in step.rows if row in pool.place]
-        chooser = Chooser(
-            current, Evidence.of(pool.local(answers)), np.array(seen, int), len(steps)
-        )
-        if kind == "name":
-            choice = chooser.to_name()
-        else:
-            compared = (
-                steps and steps[-1].kind in ("same", "odd_one_out") and steps[-1].reply is not None
-            )
-            choice = chooser.to_compare(
-                WIDTHS[kind], pool.place.get(steps[-1].subject or 0) if compared else None
-            )
-        if choice is None:
-            return None
-        # In any fixed order, a row's place would be a hint.
-        rows = pool.rows[chooser.rng.permutation(choice.rows)].tolist()
-        return self._posed(kind, rows, int(pool.rows[choice.rows[0]]), choice.drawn, current)
-
-    def _posed(
-        self, kind: str, rows: list[int], subject: int, drawn: bool, current: Draft
-    ) -> Question:
-        places = [current.pool.place[row] for row in rows]
-        labels = current.labels[places].tolist()
-        chances = dict(
-            zip(current.names[: current.n_named], current.chances[places[0]], strict=False)
-        )
-        names = sorted(dict.fromkeys(self._answers().names), key=lambda n: -chances.get(n, 0))
-        guess: Any = labels[0] == labels[-1]
-        if kind == "name":
-            likeliest = current.names[labels[0]]
-            guess = likeliest if labels[0] < current.n_named and likeliest in names else None
-        elif kind == "odd_one_out":
-            alone = [
-                letter
-                for letter, label in zip("abc", labels, strict=True)
-                if labels.count(label) == 1
-            ]
-            guess = "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
-        ids = tuple(row_names(self._table.ids, np.array(rows)).tolist())
-        told = kind, tuple(rows), ids, guess, tuple(names)
-        return Question(*told, subject, drawn, self._table.original)
+    def _refuse_too_many(self, added: list[str], freed: list[str]) -> None:
+        if (most := self._settings.n_clusters) is not None:
+            names = {*self._sitting.now().standing.names} - {*freed} | {*added}
+            if len(names) > most:
+                raise InputError(f"n_clusters is {most}, so there can't be {len(names)} names.")
 
 
 def table_of(interview: Interview) -> Table:
@@ -347,34 +285,13 @@ def table_of(interview: Interview) -> Table:
     return interview._table
 
 
-def _rows(examples: steering.Examples) -> list[int]:
-    return [row for row, *_ in examples]
+def places_of_names(interview: Interview) -> dict[str, int]:
+    """A lasting place for each name, from 0 in the order of first use, for the page's keys."""
+    return interview._sitting.now().standing.places
 
 
-def checked_kinds(kinds: Sequence[str] | str | None) -> list[str]:
-    """Those that are wanted, with the one that says most first."""
-    wanted = list(WIDTHS) if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
-    if not wanted or not all(isinstance(kind, str) and kind in WIDTHS for kind in wanted):
-        raise InputError(f"kinds must hold some of {listed(list(WIDTHS))}, not {kinds!r}.")
-    return [kind for kind in ("name", "odd_one_out", "same") if kind in wanted]
-
-
-def checked_name(name: Any) -> str:
-    if name is None or not pd.api.types.is_scalar(name) or pd.isna(name) or not str(name).strip():
-        raise InputError(f"A segment's name must be some text or a number, not {name!r}.")
-    return str(name).strip()
-
-
-def _checked_reply(kind: str, reply: Any) -> Any:
-    if reply is None:
-        return None
-    if kind == "name":
-        return checked_name(reply)
-    if kind == "same":
-        if not isinstance(reply, bool | np.bool_):
-            raise InputError(f'The reply to "same" must be True, False or None, not {reply!r}.')
-        return bool(reply)
-    if not isinstance(reply, str) or reply.strip().lower() not in _ODD_REPLIES:
-        wanted = ", ".join(map(quoted, _ODD_REPLIES))
-        raise InputError(f'The reply to "odd_one_out" must be {wanted} or None, not {reply!r}.')
-    return reply.strip().lower()
+def _is_fresh(drafted: Moment, now: Moment) -> bool:
+    """Whether nothing has come since the draft but a few more replies."""
+    old, new = ([step.name for step in each.steps] for each in (drafted, now))
+    steered = any(step.subject is None for step in now.steps[len(old) :])
+    return new[: len(old)] == old and len(new) <= (1 + _STALE) * len(old) and not steered

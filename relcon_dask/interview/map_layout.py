@@ -16,16 +16,16 @@ def main_axes(points: np.ndarray) -> np.ndarray:
     return np.pad(randomized_svd(padded, 2, random_state=0)[0], [(0, 0), (0, 1)])[:, :2]
 
 
-def positions(axes: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def positions(axes: np.ndarray, segments: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """(rows, 2) Similar segments lie close, and a disc's area is its share of the rows."""
-    used, labels = np.unique(chances.argmax(axis=1), return_inverse=True)
+    used, labels = np.unique(segments, return_inverse=True)
     sizes, offsets = np.bincount(labels), np.empty(axes.shape)
     means = np.array([np.bincount(labels, axis) for axis in axes.T]).T / sizes[:, None]
     radii = np.sqrt(sizes / len(labels)) + 0.02
     for label, radius in enumerate(radii):
         offsets[labels == label] = radius * _disc(axes[labels == label] - means[label])
     centres = _apart(means / (np.abs(means).max() + 1e-30) * _WIDE, radii)
-    pull = chances[:, used].astype(np.float64) ** 2
+    pull = chances[:, used].astype(np.float64) ** 2 + 1e-30
     return (pull / pull.sum(axis=1, keepdims=True)) @ centres + offsets
 
 

@@ -1,4 +1,4 @@
-"""Starting an interview, or taking one up where its store left off."""
+"""Starting an interview, or taking one up where its store left off, on the table as it is now."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,71 +6,126 @@ from typing import Any
 
 import numpy as np
 
-from relcon_dask import driver
-from relcon_dask.analysis.previous import fit_after
-from relcon_dask.analysis.source import has_rows_of
-from relcon_dask.inputs import Origins, Table
+from relcon_dask import driver, migrations
+from relcon_dask.answers import Answers
+from relcon_dask.answers.journal import CARRIED, Journal, Step
+from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, with_fates
+from relcon_dask.inputs import Table
+from relcon_dask.interview import segments
+from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview
-from relcon_dask.interview.log import Log, add_up, origins_only, stored_steps
-from relcon_dask.manners import is_from_this_interview
-from relcon_dask.numerics.rows import row_hashes
-from relcon_dask.params import Answers
+from relcon_dask.interview.previous import Carried, carried, relocated
+from relcon_dask.interview.sitting import Sitting, gathered
+from relcon_dask.notes import opening_notes
+from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
-from relcon_dask.store import Store, fingerprint
-
-_CHECKED_ROWS = 256
+from relcon_dask.stages.metric import read_metric
+from relcon_dask.stages.numbering import Before
+from relcon_dask.store import Store
 
 
 def open_interview(
     table: Table,
     parameters: dict[str, Any],
     kinds: list[str],
+    by: str | None,
     previous: Run | None,
     adopt: Callable[[Run], Any],
 ) -> Interview:
-    """It starts from the answers of the store's run on these rows, or else of `previous`."""
-    location = parameters["store"]
-    store = None if location is None else Store.create(location)
-    head = row_hashes(table.blocks(_CHECKED_ROWS)[0].data.compute())[:, 0]
-    log = Log(store, fingerprint(table.n_rows, head[:16] if table.ids is None else table.ids))
-    last = Run(store, record) if store and (record := store.run_record()) else None
-    if last is not None and not _same_rows(last, table):
-        last = None
+    """Nothing in the store changes until its answers are seen to be about this table."""
+    store = None if parameters["store"] is None else Store.create(parameters["store"])
+    settings, last = Settings.checked(parameters), Run.last_in(store)
+    journal = migrations.open_journal(store, table)
+    migrations.refuse_stranded(store, journal)
+    frozen = read_metric(driver.kept_metric(previous or last, table.encoding, settings))
+    brought = None if previous is None else carried(previous, table)
+    new = (
+        brought.answers.only(~brought.answers.is_in("step", journal.held)) if brought else Answers()
+    )
+    stored = _stored_answers(journal, last, new, table)
+    scanned = driver.scan(table, Answers.joined([new, stored]), parameters, current_progress())
+    key, known = scanned.key, scanned.standing.answers
+    given = opening_notes(table, scanned.standing, settings)
 
-    def refit(answers: Answers, origins: Origins, after: Run | None, given: list[str]) -> Run:
-        numbers, progress = None, current_progress()
-        if after is not None and "before" in after["labels"]:
-            numbers = after["labels"]["before"].read(), after["labels"]["sizes_before"].read()
-        return driver.fit(
-            table, answers, origins, parameters, progress, after, None, numbers, given
+    moved = last is not None and last.key != key
+    if len(new):
+        answers = known.only(np.arange(len(new)))
+        journal.append(Step(journal.next_name(), CARRIED, table=key, answers=answers))
+    if moved and len(stored):
+        known = with_fates(
+            known, ["The table is not as it was, and the answers follow their rows."]
         )
+        current_progress().note(known.notes[-1])
+        given.append(known.notes[-1])
+    _keep_numbers(journal, scanned, last, brought if len(new) or not journal.segments else None)
+    before = brought.before if brought else _before(last, table, moved)
 
-    if last is not None:
-        run = refit(last.answers, last.origins, last, [])
-    elif previous is not None:
-        run = fit_after(previous, table, Answers(), Origins(), parameters, current_progress())
+    def run_with(draft: Draft, steps: int) -> Run:
+        told = {"numbers": draft.numbers, "before": before, "steps": steps, "given": given}
+        trained, progress = draft.trained(), current_progress()
+        return driver.apply(scanned, draft.pooled, trained, parameters, progress, **told)  # type: ignore[arg-type]
+
+    sitting = Sitting(journal, known, scanned.standing.shape, key, by)
+    drafter = Drafter(scanned.random, table.encoding, parameters, frozen)
+    interview = Interview(
+        table, settings, sitting, drafter, kinds, lambda *state: adopt(run_with(*state))
+    )
+    if store is not None and not _will_do(last, journal, key, parameters):
+        run_with(*interview._current())
+    return interview
+
+
+def _stored_answers(journal: Journal, last: Run | None, carried: Answers, table: Table) -> Answers:
+    """Those of the interview and of the last run's files, with their rows in this table."""
+    of_run, ids = (Answers(), None) if last is None else (last.answers, last.ids)
+    of_run = of_run.only(~of_run.is_in("step", {*journal.held, *carried.distinct("step")}))
+    answers = matched(gathered(journal, of_run), table)
+    own = answers.is_in("step", journal.held)
+    # A run on some other table may have come between two sittings. Its answers are in its files.
+    if own.any() and unrelated(answers.only(~own), ids, table):
+        answers, ids = answers.only(own), None
+    refuse_unrelated(answers.only(own) if own.any() else answers, ids, table, "the store")
+    files = () if last is None else tuple(set(last.files) - {last.table_file})
+    return replace(answers, notes=tuple(journal.notes), files=files)
+
+
+def _keep_numbers(
+    journal: Journal, scanned: driver.Scanned, last: Run | None, brought: Carried | None
+) -> None:
+    """Note the numbers that the sampled rows had last month, on the page, or in the last run."""
+    table, rows = scanned.table, scanned.random.rows
+    if brought is not None:
+        earlier = brought.earlier
+    elif last is None or (journal.segments or {}).get("table") == scanned.key:
+        return
     else:
-        run = refit(Answers(), Origins(), None, [])
-    kept = np.array([not is_from_this_interview(place) for place in run.origins.places], bool)
-    earlier = run.answers.only(kept), replace(origins_only(run.origins, kept), notes=[])
-
-    def finish(answers: Answers, origins: Origins) -> Any:
-        return adopt(refit(answers, origins, run, run.notes))
-
-    return Interview(table, run, log, earlier, kinds, finish)
-
-
-def _same_rows(run: Run, table: Table) -> bool:
-    if run.ids is not None and table.ids is not None:
-        return run.ids.equals(table.ids)
-    return has_rows_of(run, table)
+        every = np.arange(last.n_rows)
+        shown = segments.last_shown(journal, last.key, every)
+        if shown is None and "model" not in last:
+            return
+        earlier = shown or last.numbering(every)
+        if last.key != scanned.key:
+            earlier = replace(earlier, labels=relocated(last, earlier.labels, table))
+    segments.keep_shown(journal, scanned.key, rows, replace(earlier, labels=earlier.labels[rows]))
 
 
-def is_unfinished(run: Run) -> bool:
-    """Whether the interview in the run's store has moved on since the run."""
-    answers, origins = add_up(stored_steps(run.store), Answers(), Origins())
-    own = np.array([is_from_this_interview(place) for place in run.origins.places], bool)
-    had = run.answers.only(own)
-    same = np.array_equal(answers.padded(), had.padded()) and list(answers.names) == list(had.names)
-    return not same or origins.places != origins_only(run.origins, own).places
+def _before(last: Run | None, table: Table, moved: bool) -> Before | None:
+    """A store that follows another goes on comparing its rows with that one's."""
+    before = None if last is None else last.before
+    if last is None or before is None or not moved:
+        return before
+    return (
+        None if table.ids is None else Before(relocated(last, before.labels, table), before.sizes)
+    )
+
+
+def _will_do(last: Run | None, journal: Journal, key: str, parameters: dict[str, Any]) -> bool:
+    """Whether the store's run has what `Unfinished` needs, should this sitting never finish."""
+    if last is None or (last.key, last.parameters) != (
+        key,
+        driver.as_json(parameters | {"store": None}),
+    ):
+        return False
+    elsewhere = [step.answers for step in journal.steps if step.table != key]
+    return set(Answers.joined(elsewhere).distinct("step")) <= set(last.answers.distinct("step"))

@@ -1,99 +1,103 @@
-"""Renaming, merging and splitting segments, each as examples.
+"""Renaming, merging and splitting segments. Each is one answer, about the rows that were shown."""
 
-The last answer about a row counts, so giving a segment's examples again under another name is all
-it takes. Being answers, they survive a refit and carry over to next month's table.
-"""
-
-from typing import Any
+import json
+from collections.abc import Callable
 
 import numpy as np
 from sklearn.cluster import KMeans
 
-from relcon_dask.analysis.audit import BORNE_OUT, comparison_verdicts
+from relcon_dask.answers import Answers
+from relcon_dask.answers.table import COMPARISONS, WITHDRAWAL
 from relcon_dask.errors import InputError
-from relcon_dask.guided.tree import pairwise_squares
-from relcon_dask.interview.pool import Draft
-from relcon_dask.params import Answers, Manner
+from relcon_dask.explain.audit import BORNE_OUT, comparison_verdicts
+from relcon_dask.interview.drafts import Draft
+from relcon_dask.numerics.rows import Rows
 from relcon_dask.wording import did_you_mean, listed, quoted
 
-Examples = list[list[Any]]  # as in a `Step`
+_SHOWN = 600  # random rows, whose segments a step records
+_STEERED, _STANDING = 30, 3  # the fewest rows of a segment that it is about, and of any other
 
-_STAND_INS = 8  # rows that stand for a segment that has no examples
-_SURE_SHARE = 0.75  # they come from this share of its rows, the surest
+# Makes one answer about some rows of the table, with their cells.
+Recorder = Callable[..., Answers]
 
 
 def label_of(draft: Draft, segment: str) -> int:
-    """The label of a segment that has rows in the draft."""
-    names = [draft.names[label] for label in np.unique(draft.labels)]
+    """The place in the draft's names of a segment that has a name or rows."""
+    used = np.union1d(draft.labels[draft.pool.rows >= 0], np.arange(draft.n_named))
+    names = [draft.names[label] for label in used]
     if segment not in names:
         hint = did_you_mean(segment, names) or f" The segments are {listed(names)}."
         raise InputError(f"There is no segment {quoted(segment)}.{hint}")
     return draft.names.index(segment)
 
 
-def renamed(answers: Answers, segment: str, name: str) -> Examples:
-    """The segment's examples, under another name."""
-    own = answers.names == segment
-    each = zip(answers.examples[own, 0], answers.manners_of("examples")[own], strict=True)
-    return [[int(row), name, int(manner)] for row, manner in each]
-
-
-def stand_ins(draft: Draft, answers: Answers, members: np.ndarray, name: str) -> Examples:
-    """Sure rows for these places of the pool: some from all over, and those that were compared."""
-    local = draft.pool.local(answers)
-    members = members[~np.isin(members, local.examples)]
-    if not len(members):
-        return []
-    sure = draft.chances[members].max(axis=1)
-    members = members[sure >= np.quantile(sure, 1 - _SURE_SHARE, method="lower")]
-    points = draft.pool.smooth[members]
-    spread = pairwise_squares(_k_means(points, _STAND_INS).cluster_centers_, points).argmin(axis=1)
-    rows = draft.pool.rows[np.union1d(members[spread], np.intersect1d(members, local.rows()))]
-    return [[int(row), name, int(Manner.CHOSEN)] for row in rows]
-
-
 def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     """The places of the segment's rows, parted by 2-means. The larger half comes first."""
-    members = places_of(draft, segment)
-    side = _k_means(draft.pool.smooth[members], 2).labels_ == 1
-    if not side.any():
+    members = np.flatnonzero(draft.labels == label_of(draft, segment))
+    points, present = draft.placed.sample.smooth[members], draft.pool.rows[members] >= 0
+    if len(np.unique(points[present], axis=0)) < 2:
         raise InputError(f"The rows of {quoted(segment)} are all alike, so it cannot be split.")
-    side ^= 2 * side.sum() > len(side)
+    side = KMeans(2, n_init=3, random_state=0).fit(points[present]).predict(points) == 1
+    side ^= 2 * side[present].sum() > present.sum()
     return members[~side], members[side]
 
 
-def split(
-    draft: Draft, answers: Answers, segment: str, names: list[str]
-) -> tuple[Examples, list[list[int]]]:
-    """The examples, and what is `overturned`."""
-    parts, examples = halves(draft, segment), []
-    for row, _, manner in renamed(answers, segment, segment):
-        # The analyst did not choose the half, so this row can't vouch for the agreement any more.
-        manner = int(Manner.SHOWN) if manner == Manner.DRAWN else manner
-        examples.append([row, names[draft.pool.place.get(row, -1) in parts[1]], manner])
-    for part, name in zip(parts, names, strict=True):
-        examples += stand_ins(draft, answers, part, name)
-    return examples, overturned(draft, answers, list(parts))
+def steered(
+    draft: Draft, record: Recorder, kind: str, segments: list[str], names: list[str]
+) -> Answers:
+    """The step that makes one segment of `segments`, or two of one, with these `names`."""
+    labels, after = [label_of(draft, each) for each in segments], draft.labels.copy()
+    new = np.arange(len(names)) + len(draft.names)
+    after[np.isin(after, labels)] = new[0]
+    if len(names) > 1:
+        after[halves(draft, segments[0])[1]] = new[1]
+    named = [each for each in segments if draft.names.index(each) < draft.n_named]
+
+    groups, rows, places = [], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    if len(names) > 1 or named != segments:  # or else the names say it all
+        given = [*draft.names[: draft.n_named], *[None] * (new[0] - draft.n_named), *names]
+        for label in np.unique(after).tolist():
+            own = _shown(draft, np.flatnonzero(after == label), named if label in new else None)
+            groups.append({"name": given[label], "steered": label in new, "rows": len(own[0])})
+            rows.append(own[0])
+            places.append(own[1])
+    details = json.dumps({"named": named, "names": names, "groups": groups}, ensure_ascii=False)
+    values: Rows = draft.pool.values[np.concatenate(places)]
+    told = {"kind": kind, "value": " and ".join(names), "sampling": "shown", "details": details}
+    return Answers.joined([record(np.concatenate(rows), values, **told), _overturned(draft, after)])
 
 
-def overturned(draft: Draft, answers: Answers, joined: list[np.ndarray]) -> list[list[int]]:
-    """The rows of comparisons that hold now, but not once each of these is one segment.
+def _shown(
+    draft: Draft, members: np.ndarray, named: list[str] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that stand for a segment, and their places in the pool.
+
+    For one that the step is about, those are also the examples in it of the `named` segments, so
+    that each follows its own half.
+    """
+    least = _STANDING if named is None else _STEERED
+    members_now = members[draft.pool.rows[members] >= 0]
+    places = members_now[: max(least, np.sum(members_now < _SHOWN))]
+    standing, pooled = draft.pooled.standing, draft.pooled
+    examples = standing.rows[
+        standing.lines[np.isin(standing.values[standing.lines], named or [])], 0
+    ]
+    more = np.isin(pooled.rows, examples) & np.isin(pooled.places, members)
+    more &= ~np.isin(pooled.rows, draft.pool.rows[places])
+    rows = np.where(pooled.rows[more] < standing.shape.n_rows, pooled.rows[more], -1)
+    return np.r_[draft.pool.rows[places], rows], np.r_[places, pooled.places[more]]
+
+
+def _overturned(draft: Draft, after: np.ndarray) -> Answers:
+    """Withdrawals of the comparisons that hold now, but not under the labels `after`.
 
     They were given when the analyst drew the line elsewhere, and would pull it back there.
     """
-    local, after = draft.pool.local(answers), draft.labels.copy()
-    for label, places in enumerate(joined, len(draft.names)):
-        after[places] = label
-    now, then = (comparison_verdicts(local, each) == BORNE_OUT for each in (draft.labels, after))
-    lost = local.padded()[np.flatnonzero(now & ~then)]
-    return [draft.pool.rows[places[places >= 0]].tolist() for places in lost]
-
-
-def places_of(draft: Draft, segment: str) -> np.ndarray:
-    """The places of its rows."""
-    return np.flatnonzero(draft.labels == label_of(draft, segment))
-
-
-def _k_means(points: np.ndarray, count: int) -> KMeans:
-    distinct = len(np.unique(points, axis=0))
-    return KMeans(min(count, distinct), n_init=3, random_state=0).fit(points)
+    standing, evidence = draft.pooled.standing, draft.pooled.evidence
+    now, then = (
+        comparison_verdicts(evidence.kinds, np.append(labels, -1)[evidence.rows]) == BORNE_OUT
+        for labels in (draft.labels, after)
+    )
+    lost = now & ~then & np.isin(evidence.kinds, list(COMPARISONS))
+    lines = standing.answers.only(standing.lines[draft.pooled.used[lost]])
+    return lines.with_columns(kind=WITHDRAWAL, replaces=lines["step"])

@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from relcon_dask.analysis.profiles import telling_columns
-from relcon_dask.analysis.source import reopened, table_file
+from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
-from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.explain.profiles import telling_columns
 from relcon_dask.inputs.options import find_columns
-from relcon_dask.interview.chooser import Chooser
-from relcon_dask.interview.pool import Pool, draft
+from relcon_dask.interview.questions import chooser_for
+from relcon_dask.interview.unfinished import drafter_of
 from relcon_dask.results import Run
+from relcon_dask.runs.source import reopened
 from relcon_dask.wording import listed
 
 MOST = 1000
 
 
 def suggest(
-    run: Run, n: int, show: Sequence[str] | str | None = None, source: Any = None
+    run: Run,
+    standing: Standing,
+    n: int,
+    show: Sequence[str] | str | None = None,
+    source: Any = None,
 ) -> pd.DataFrame:
     """A line per question: a, b, c, a blank `odd`, then "age (a)", "age (b)", "age (c)", ...
 
@@ -39,13 +43,13 @@ def suggest(
     if unclustered and table is None:
         raise InputError(
             f"Cannot show {listed(unclustered)}: a store keeps only the clustered columns,"
-            f" and {table_file(run) or 'the table'} is gone or has changed. Fit it again."
+            f" and {run.table_file or 'the table'} is gone or has changed. Fit it again."
         )
     rows, values = run.sample()
     if len(rows) < 3:
         raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
     # In any fixed order, a row's place in the question would hint at the answer.
-    chosen = np.random.default_rng(0).permuted(_choose(run, Pool(run), n), axis=1)
+    chosen = np.random.default_rng(0).permuted(_choose(run, standing, n), axis=1)
     cells = [encoding.decode(values[item]) for item in chosen.T]
     if table is not None:
         for item, own in zip(chosen.T, cells, strict=True):
@@ -57,18 +61,19 @@ def suggest(
     return pd.DataFrame(sheet)
 
 
-def _choose(run: Run, pool: Pool, n: int) -> np.ndarray:
-    """Questions about the pool's rows, by their places in it. None has been asked before."""
-    answers = pool.local(run.answers)
-    unsure = [[pool.place.get(row, -1) for row in rows] for rows in run.origins.unsure]
-    asked = {*answers.questions(), *map(frozenset, unsure)}
-    seen = np.array([row for rows in unsure for row in rows if row >= 0], int)
-    current = draft(pool, run.answers, run.settings.n_clusters)
-    chooser, found = Chooser(current, Evidence.of(answers), seen, len(asked)), []
+def _choose(run: Run, standing: Standing, n: int) -> np.ndarray:
+    """Questions about the run's random rows, by their places among them. None was asked before."""
+    drafter = drafter_of(run)
+    draft, found = drafter.draft(standing), list[list[int]]()
+    skipped = draft.pool.places_of_rows(standing.skipped.ravel()).reshape(-1, 3)
+    asked = set(map(frozenset, np.r_[draft.pooled.evidence.rows, skipped].tolist()))
+    chooser = chooser_for(draft, standing, drafter.fills_blanks, len(asked))
     for _ in range(20 * n):
         choice = chooser.to_compare(3, None)  # when every row has been shown, any three will do
         rows = (
-            choice.rows if choice else chooser.rng.choice(len(pool.rows), 3, replace=False).tolist()
+            choice.rows
+            if choice
+            else chooser.rng.choice(draft.pool.n_random, 3, replace=False).tolist()
         )
         if frozenset(rows) not in asked:
             asked.add(frozenset(rows))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from relcon_dask.interview.log import Step
+from relcon_dask.answers.journal import Step
 from relcon_dask.wording import count
 
 _RECENT = 20  # answers over which progress is judged
@@ -15,20 +15,30 @@ _GOOD = 0.8  # the share of replies that a settled model foresees
 
 def trend(steps: list[Step], now: tuple[float, ...] | None) -> pd.DataFrame:
     """The agreement and its interval after each number of answers, where it was known."""
-    known = [*(step.agreement for step in steps if step.reply is not None), now]
+    known = [*(step.agreement for step in _answered(steps)), now]
     lines = [(answers, *each) for answers, each in enumerate(known) if each]
     return pd.DataFrame(lines, columns=["answers", "agreement", "low", "high"])
 
 
+def _answered(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if step.subject is not None and step.reply is not None]
+
+
+def _names_given(step: Step) -> list[str]:
+    answers = step.answers
+    steered = np.flatnonzero(answers.has("details")).tolist()
+    return answers.distinct("value") + [n for i in steered for n in answers.details(i)["names"]]
+
+
 def advice(steps: list[Step], now: tuple[float, ...] | None) -> str:
     """A plain sentence or two."""
-    answered = [step for step in steps if step.reply is not None]
+    answered = _answered(steps)
     if len(answered) < _RECENT:
         return f"Too early to tell. Give {count(_RECENT - len(answered), 'more answer')}."
     if any(step.kind == "split" for step in steps[-_RECENT // 2 :]):
         return "You have just split a segment. More answers will settle its halves."
     recent = answered[-_RECENT:]
-    known = {name for step in steps for _, name, _ in step.examples if step.kind != "name"}
+    known = {name for step in steps if step.subject is None for name in _names_given(step)}
     known |= {step.reply for step in answered[: -_RECENT // 2]}
     if any(step.kind == "name" and step.reply not in known for step in recent):
         return "New segments are still turning up, so keep going."

@@ -13,20 +13,20 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from relcon_dask.params import Answers
-
 # For each node, the nodes that it leads to, and the answers that say so.
 Steps = dict[int, dict[int, list[int]]]
 
 
-def conflicts(answers: Answers, odd: np.ndarray) -> Iterator[tuple[int, list[int]]]:
+def conflicts(
+    triplets: np.ndarray, odd: np.ndarray, must_link: np.ndarray, cannot_link: np.ndarray
+) -> Iterator[tuple[int, list[int]]]:
     """Each cyclic triplet and each chained cannot-link, with the other answers that defeat it.
 
     Answers are numbered through the triplets, the must-links and the cannot-links. `odd` marks the
     odd-one-out triplets. The others are those of a shortest cycle, or chain of must-links.
     """
-    yield from _cycles(answers.triplets, odd)
-    yield from _chains(answers.must_link, answers.cannot_link, len(answers.triplets))
+    yield from _cycles(triplets, odd)
+    yield from _chains(must_link, cannot_link, len(triplets))
 
 
 def _cycles(triplets: np.ndarray, odd: np.ndarray) -> Iterator[tuple[int, list[int]]]:

@@ -1,5 +1,6 @@
 """Telling rows apart by their content, whatever their dtype, format or place in the table."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,8 +24,16 @@ class Distinct(NamedTuple):
         return Distinct(self.first[order], self.counts[order], rank[self.point_of_row])
 
 
-def row_hashes(rows: Rows) -> np.ndarray:
-    """(n, 2) uint64: 128 bits that are equal for rows of equal values. Zeros add nothing."""
+def stacked(parts: Sequence[Rows]) -> Rows:
+    dense = isinstance(parts[0], np.ndarray)
+    return np.concatenate(parts) if dense else sparse.vstack(parts, format="csr")
+
+
+def row_hashes(rows: Rows, keys: np.ndarray | None = None) -> np.ndarray:
+    """(n, 2) uint64: 128 bits that are equal for rows of equal values. Zeros add nothing.
+
+    A column is known by its place, or else by its int64 in `keys`.
+    """
     hashes = np.zeros((rows.shape[0], 2), np.uint64)
     step = max(1, 2**16 * rows.shape[0] // max(rows.size, 1))  # keeps the float64 copy in cache
     for start in range(0, rows.shape[0], step):
@@ -36,6 +45,7 @@ def row_hashes(rows: Rows) -> np.ndarray:
         else:
             values, columns = part.data, part.indices.astype(np.int64)
             starts = column_starts = part.indptr.astype(np.int64)
+        columns = columns if keys is None else keys[columns]
         bits = (values.astype(np.float64) + 0.0).view(np.uint64)  # -0.0 becomes 0.0
         _add_hashes(bits, starts, columns, column_starts, hashes[start : start + step])
     return hashes

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.analysis.vocabulary import Vocabulary, prose_columns, stand_in_columns
+from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
 from relcon_dask.inputs import Table, cells
 from relcon_dask.inputs.options import find_columns
 from relcon_dask.inputs.table import row_names

@@ -5,11 +5,11 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from relcon_dask.analysis.model_file import ModelFile
-from relcon_dask.analysis.results_folder import FILES
 from relcon_dask.errors import RelConError
+from relcon_dask.export.model_file import ModelFile
 from relcon_dask.interview.interview import Interview
 from relcon_dask.progress import Progress, logger, reported_to
+from relcon_dask.results_folder import FILES
 
 
 class Finishing(Progress):

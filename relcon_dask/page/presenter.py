@@ -9,7 +9,8 @@ from pathlib import PurePath
 from typing import Any
 
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.interview.interview import Interview, Question
+from relcon_dask.interview.interview import Interview, places_of_names
+from relcon_dask.interview.questions import Question
 from relcon_dask.page.cards import Cards
 from relcon_dask.page.finishing import Finishing
 from relcon_dask.page.summaries import Summary
@@ -31,9 +32,8 @@ class Presenter:
     def __init__(self, interview: Interview, cards: Cards) -> None:
         self._interview, self.cards, self.finishing = interview, cards, Finishing(interview)
         self._lock, self._refitting = threading.RLock(), threading.Lock()
-        self._summary = Summary(interview.overview(), cards, interview.revision_, None)
+        self._summary = Summary(interview.overview(), cards, interview.revision_, 1)
         self._failure: tuple[int, str] | None = None  # the revision that could not be fitted
-        self._keys: dict[str, str] = {}
 
     def close(self) -> None:
         with self._refitting:  # so that nothing reads the store afterwards
@@ -51,9 +51,9 @@ class Presenter:
                 "columns": {"names": cards.columns, "shown": cards.shown, "prose": cards.prose},
                 "kinds": interview.kinds,
                 "revision": interview.revision_,
-                "question": question and self._question(question, history["reply"].tolist()),
+                "question": question and self._question(question),
                 "answers": int((asked & history["reply"].notna()).sum()),
-                "last": self._last(*history.iloc[-1]) if len(history) else None,
+                "last": self._last(*history.iloc[-1, :3]) if len(history) else None,
                 "updating": summary.revision != interview.revision_,
                 "failure": failure[1] if failure and failure[0] == interview.revision_ else None,
                 "finishing": self.finishing.state,
@@ -110,25 +110,24 @@ class Presenter:
         return int(row)
 
     def _meant(self, request: Json, names: list[str]) -> list[str]:
-        """Unnamed segments are numbered afresh in each overview, so the page must have the last."""
+        """A step is about the rows shown in an unnamed segment, so those must be current."""
         summary = self._summary
         segments = summary.overview.segments
-        named = set(names) <= set(segments.index[segments["examples"] > 0])
+        named = set(names) <= set(segments.index[segments["named"]])
         changing = "action" in request and summary.revision != self._interview.revision_
         if not named and (changing or not _is_current(request, summary)):
             raise OutOfDate("The segments have just changed. Look again, and then choose.")
         return names
 
-    def _question(self, question: Question, replies: list[Any]) -> Json:
+    def _question(self, question: Question) -> Json:
         """While there are keys enough, a name keeps its own. After that the likeliest get them."""
-        names = question.names
-        self._keys = {name: key for name, key in self._keys.items() if name in names}
-        free = [key for key in _KEYS if key not in self._keys.values()]
-        # In the order of their first use, so that the keys are the same after a restart.
-        lacking = {*names} - {*self._keys}
-        waiting = [name for name in dict.fromkeys([*replies, *sorted(names)]) if name in lacking]
-        self._keys |= dict(zip(waiting, free, strict=False))
-        keys = self._keys if len(names) <= len(_KEYS) else dict(zip(names, _KEYS, strict=False))
+        names, places = question.names, places_of_names(self._interview)
+        keys = dict(zip(names, _KEYS, strict=False))
+        if len(names) <= len(_KEYS):
+            keys = {name: _KEYS[places[name]] for name in names if places.get(name, 9) < len(_KEYS)}
+            free = [key for key in _KEYS if key not in keys.values()]
+            waiting = sorted(set(names) - set(keys), key=lambda name: places.get(name, 0))
+            keys |= dict(zip(waiting, free, strict=False))
         return {
             "kind": question.kind,
             "rows": self._summary.rows(question.rows),
@@ -137,7 +136,11 @@ class Presenter:
         }
 
     def _last(self, kind: str, rows: tuple[int, ...], reply: Any) -> Json:
-        return {"kind": kind, "ids": [self.cards.id_of(row) for row in rows], "reply": reply}
+        return {
+            "kind": kind,
+            "ids": [self.cards.id_of(row) for row in rows if row is not None],
+            "reply": reply,
+        }
 
     def _refit(self) -> None:
         revision = self._summary.revision
@@ -145,7 +148,7 @@ class Presenter:
             while revision != self._interview.revision_:
                 revision = self._interview.revision_
                 overview = self._interview.overview()
-                self._summary = Summary(overview, self.cards, revision, self._summary)
+                self._summary = Summary(overview, self.cards, revision, self._summary.number + 1)
         except Exception as error:  # the answers are stored, so the analyst may go on or undo
             logger.exception("The refit failed.")
             self._failure = revision, f"The segments could not be updated: {error}"

@@ -1,13 +1,12 @@
 """An `Overview` as the page shows it."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from relcon_dask.analysis.audit import PHRASES
-from relcon_dask.analysis.report.facts import colour, trait
+from relcon_dask.explain.audit import PHRASES
+from relcon_dask.explain.report.facts import colour, trait
 from relcon_dask.interview.overview import Overview
 from relcon_dask.page.cards import Cards
 
@@ -19,18 +18,14 @@ _DOUBTS = 50
 class Summary:
     """`number` counts the summaries of one page, and `revision` is the interview's."""
 
-    def __init__(
-        self, overview: Overview, cards: Cards, revision: int, last: "Summary | None"
-    ) -> None:
-        self.overview, self._cards, self.revision = overview, cards, revision
-        self.number: int = last.number + 1 if last else 1
-        self.colours: dict[str, int] = _colours(overview, last)
+    def __init__(self, overview: Overview, cards: Cards, revision: int, number: int) -> None:
+        self.overview, self._cards, self.revision, self.number = overview, cards, revision, number
         segments, dots = overview.segments, overview.sample[:_DOTS]
         place = {name: i for i, name in enumerate(cards.columns)}
         self.json = {
             "number": self.number,
             "segments": [
-                {"name": name, "colour": colour(self.colours[name])} | line
+                {"name": name, "colour": colour(line["number"])} | line
                 for name, line in segments.to_dict("index").items()
             ],
             "dots": {
@@ -86,22 +81,5 @@ class Summary:
         ids = [self._cards.id_of(row) for row in line.rows]
         ids = [f"row {each}" if isinstance(each, int) else each for each in ids]
         said = PHRASES[line.kind].format(*[*ids, "", ""][:3], line.name)
-        return {"said": said, "rows": line.rows, "name": line.name, "segments": line.segments}
-
-
-def _colours(overview: Overview, last: Summary | None) -> dict[str, int]:
-    """A named segment keeps its colour. Another takes that of the old one that it overlaps most."""
-    segments, colours = overview.segments, {}
-    if last is not None:
-        before = last.overview.segments
-        named = set(before.index[before["examples"] > 0]) & {
-            *segments.index[segments["examples"] > 0]
-        }
-        colours = {name: last.colours[name] for name in named}
-        pairs = pd.concat([each.sample["segment"] for each in (overview, last.overview)], axis=1)
-        for now, then in pairs.set_axis(["now", "then"], axis=1).value_counts().index:
-            if now not in colours and last.colours[then] not in colours.values():
-                colours[now] = last.colours[then]
-    taken = set(colours.values())
-    free = (number for number in itertools.count() if number not in taken)
-    return {name: colours[name] if name in colours else next(free) for name in segments.index}
+        fields = "rows", "name", "segments", "reason"
+        return {"said": said} | {name: getattr(line, name) for name in fields}

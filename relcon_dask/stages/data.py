@@ -1,113 +1,186 @@
-"""The first stages: what the input is, what the analyst answered, and a sample of the rows."""
+"""The first stages: one pass over the input, what it is, and the answers with their cells."""
 
-from collections.abc import Sequence
+import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
+from relcon_dask.answers import Answers, Standing
+from relcon_dask.answers.cells import cell_hashes, packed
+from relcon_dask.answers.standing import Shape
+from relcon_dask.answers.table import GONE, UNCHANGED
 from relcon_dask.errors import InputError
 from relcon_dask.guided.sample import SAMPLE_ROWS
-from relcon_dask.inputs import RowBlock, Table
-from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes
-from relcon_dask.params import Answers
+from relcon_dask.guided.thinning import thinned
+from relcon_dask.inputs import Encoding, RowBlock, Table
+from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Parts, Stage, fingerprint
 
+_KEPT_CELLS = 2**22  # of answered rows. Of more, only those that the model is fitted on are kept.
+_SPARSE_WIDTH = 100  # the cells that a sparse row is taken to have
+
 
 class Drawn(NamedTuple):
-    """The distinct rows with the lowest hashes, which no shuffle changes; then the named ones."""
+    """The distinct rows with the lowest hashes, which no shuffle changes."""
 
     hashes: np.ndarray
     rows: np.ndarray  # the first that has each
     counts: np.ndarray
-    n_random: int
 
 
 @dataclass(frozen=True)
-class Scan:
-    """The input, after one pass over it. Its fingerprint is that of its values."""
+class Source:
+    """Rows for the stages to work on. The fingerprint is that of their values."""
 
-    table: Table
     blocks: list[RowBlock]
     digests: np.ndarray  # of each block
     fingerprint: str
-    drawn: Drawn
-    kept_rows: np.ndarray
-    kept_hashes: np.ndarray
-    kept: Rows
+    copies: np.ndarray | None  # how many rows of the table each stands for, if not just itself
+
+    @classmethod
+    def of_rows(cls, values: Rows, copies: np.ndarray) -> "Source":
+        own = digest(row_hashes(values), 0)
+        block = RowBlock(0, values.shape[0], values)  # type: ignore[arg-type]
+        return cls([block], own[None], fingerprint(own, copies), copies)
 
     @property
     def bounds(self) -> np.ndarray:
         return _bounds(self.blocks)
-
-    @property
-    def n_distinct(self) -> int:
-        """Estimated from how low the lowest hashes are, to within a few percent."""
-        count = self.drawn.n_random
-        share = 1 if count < SAMPLE_ROWS else self.drawn.hashes[count - 1] / 2.0**64
-        return min(int(count / share), self.table.n_rows)
 
     def rereads(self) -> list[tuple[Any, ...]]:
         """For each block, the argument of `unchanged`."""
         return [(*block, own) for block, own in zip(self.blocks, self.digests, strict=True)]
 
 
+@dataclass(frozen=True)
+class Scan(Source):
+    """The input, after one pass over it."""
+
+    drawn: Drawn
+    kept_hashes: np.ndarray  # of the rows that were likely to be drawn
+    kept: Rows
+
+    @property
+    def n_distinct(self) -> int:
+        """Estimated from how low the lowest hashes are, to within a few percent."""
+        count = len(self.drawn.hashes)
+        share = 1 if count < SAMPLE_ROWS else self.drawn.hashes[-1] / 2.0**64
+        return min(int(count / share), int(self.bounds[-1]))
+
+
+class _Scanned(NamedTuple):
+    digest: np.ndarray
+    kept_hashes: np.ndarray
+    kept: Rows
+    answered_hashes: np.ndarray
+    answered_cells: Rows
+
+
+def shape_of(table: Table) -> Shape:
+    return Shape(table.n_rows, table.encoding, table.is_sparse)
+
+
 def _bounds(blocks: list[RowBlock]) -> np.ndarray:
     return np.array([0, *(block.stop for block in blocks)])
 
 
-def scan(context: Context, table: Table, named: np.ndarray, fill: bool) -> Scan:
+def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tuple[Scan, Standing]:
     """Read and hash every row. A file's name or date would not notice it being overwritten.
 
-    To save a pass, it keeps the `named` rows and those that are likely to be sampled.
+    To save a pass, it keeps the rows that are likely to be sampled, and gives the answers the
+    cells of their unchanged rows.
     """
-    blocks, share = table.blocks(context.plan.read_rows, fill), 1.2 * SAMPLE_ROWS / table.n_rows
-    own = np.split(named, np.searchsorted(named, [block.stop for block in blocks[:-1]]))
+    size, answers = context.plan.read_rows, standing.answers
+    blocks, share = table.blocks(size, fill=False), 1.2 * SAMPLE_ROWS / table.n_rows
+    answered = np.unique(answers["rows"][answers["states"] == UNCHANGED])
+    with_cells = _rows_to_keep(standing, answered)
+    stops = [block.stop for block in blocks[:-1]]
+    own = (np.split(rows, np.searchsorted(rows, stops)) for rows in (answered, with_cells))
     with context.runtime.span("data"):
         context.progress.start("data")
         # No stage can have its name before the input has one, so the hashes wait in this group.
         scratch = context.store.begin("scan", fingerprint(), {}, context.real)
         every = scratch.add_parts("scratch_hashes", _bounds(blocks), "uint64")
-        arguments = [(b.data, i, every, own[i], share) for i, b in enumerate(blocks)]
-        digests, *kept, values = zip(*context.map("data", _scan_block, arguments), strict=True)
-        rows, hashes = map(np.concatenate, kept)
-        [drawn] = context.map("data", _draw, [(every, hashes[np.searchsorted(rows, named)])])
+        filler, keys = table.encoding if fill and table.has_gaps else None, table.encoding.keys
+        arguments = [
+            (block.data, i, every, share, filler, keys if len(rows) else None, rows, kept)
+            for i, (block, rows, kept) in enumerate(zip(blocks, *own, strict=True))
+        ]
+        found = _Scanned(*zip(*context.map("data", _scan_block, arguments), strict=True))  # type: ignore[arg-type]
+        [drawn] = context.map("data", _draw, [(every,)])
         context.store.backend.remove(scratch.path)
-    name = fingerprint(np.sum(digests, axis=0), table.n_rows, table.n_columns, table.is_sparse)
-    return Scan(table, blocks, np.array(digests), name, drawn, rows, hashes, _stack(values))
+    name = fingerprint(np.sum(found.digest, axis=0), table.n_rows, table.n_columns, table.is_sparse)
+    source = Scan(
+        blocks=table.blocks(size, fill),
+        digests=np.array(found.digest),
+        fingerprint=name,
+        copies=None,
+        drawn=drawn,
+        kept_hashes=np.concatenate(found.kept_hashes),
+        kept=stacked(found.kept),  # type: ignore[arg-type]
+    )
+    key = describe_table(context, source, table.encoding.to_json(), table.ids).fingerprint
+
+    answers = _without_strangers(answers, key)
+    items = np.flatnonzero(answers["states"] == UNCHANGED)
+    rows = answers["rows"][items]
+    hashes = np.concatenate(found.answered_hashes)[answered.searchsorted(rows)]
+    places = pa.array(with_cells.searchsorted(rows), mask=~np.isin(rows, with_cells))
+    cells = packed(stacked(found.answered_cells)).take(places)  # type: ignore[arg-type]
+    return source, Standing(
+        answers.seen_in(table.encoding, table.ids, key, items, hashes, cells), standing.shape
+    )
+
+
+def _rows_to_keep(standing: Standing, answered: np.ndarray) -> np.ndarray:
+    width = _SPARSE_WIDTH if standing.shape.is_sparse else standing.shape.encoding.width
+    if len(standing.items) * width <= _KEPT_CELLS:
+        return answered
+    return np.intersect1d(answered, standing.evidence.only(thinned(standing.evidence)).answered)
+
+
+def _without_strangers(answers: Answers, key: str) -> Answers:
+    """A row that is known by nothing but its position is lost in any other table."""
+    lost = answers.has("tables") & ~answers.is_in("tables", [key])
+    lost &= ~answers.has("hashes") & ~answers.has("ids")
+    rows, states = np.where(lost, -1, answers["rows"]), np.where(lost, GONE, answers["states"])
+    return answers.with_columns(rows=rows, states=states)
 
 
 def _scan_block(
-    block: Rows, piece: int, every: Parts, named: np.ndarray, share: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, Rows]:
-    both, start = row_hashes(block), int(every.bounds[piece])
+    block: Rows,
+    piece: int,
+    every: Parts,
+    share: float,
+    filler: Encoding | None,
+    keys: np.ndarray,
+    answered: np.ndarray,
+    with_cells: np.ndarray,
+) -> _Scanned:
+    start = int(every.bounds[piece])
+    seen = cell_hashes(block[answered - start], keys), block[with_cells - start]
+    block = block if filler is None else filler.fill(block)
+    both = row_hashes(block)
     every.write_piece(piece, hashes := both[:, 0])
     low = np.flatnonzero(hashes / 2.0**64 <= share)
-    kept = np.union1d(low[np.unique(hashes[low], return_index=True)[1]], named - start)
-    return digest(both, start), kept + start, hashes[kept], block[kept]
+    kept = low[np.unique(hashes[low], return_index=True)[1]]
+    return _Scanned(digest(both, start), hashes[kept], block[kept], *seen)
 
 
-def _draw(every: Parts, named: np.ndarray) -> Drawn:
-    """`named` are hashes too."""
+def _draw(every: Parts) -> Drawn:
     lowest = np.empty(0, np.uint64)
     for hashes in map(every.read_block, range(every.pieces)):
         hashes = hashes[hashes < lowest[-1]] if len(lowest) == SAMPLE_ROWS else hashes
         lowest = np.union1d(lowest, hashes)[:SAMPLE_ROWS]
-    keys = np.union1d(lowest, named)
-    first, counts = np.full(len(keys), every.bounds[-1]), np.zeros(len(keys), np.int64)
+    first, counts = np.full(len(lowest), every.bounds[-1]), np.zeros(len(lowest), np.int64)
     for block in range(every.pieces):
-        rows, places = find_hashes(every.read_block(block), keys)
+        rows, places = find_hashes(every.read_block(block), lowest)
         np.minimum.at(first, places, rows + every.bounds[block])
         np.add.at(counts, places, 1)
-    return Drawn(keys, first, counts, len(lowest))
-
-
-def _stack(parts: Sequence[Rows]) -> Rows:
-    dense = isinstance(parts[0], np.ndarray)
-    return np.concatenate(parts) if dense else sparse.vstack(parts, format="csr")
+    return Drawn(lowest, first, counts)
 
 
 def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:
@@ -129,53 +202,25 @@ def describe_table(work: Work, source: Scan, encoding: str, ids: pa.Array | None
         work.put_long("ids", ids)
 
 
-@stage("answers", revision=2)
-def record_answers(work: Work, answers: Answers, origins: str) -> None:
-    work.keep(**vars(answers), origins=[origins])
+def stored_ids(data: Stage) -> pa.LargeStringArray | None:
+    if "ids" not in data:
+        return None
+    parts = (data["ids"].read_block(block).astype(object) for block in range(data["ids"].pieces))
+    return pa.concat_arrays([pa.array(part, pa.large_string()) for part in parts])
 
 
-@stage("sample", revision=2)
-def draw_sample(work: Work, source: Scan, named: np.ndarray) -> None:
-    """`Scan.drawn`, with its cells."""
-    hashes, rows, counts, n_random = source.drawn
-    place, (kept, drawn) = np.full(len(rows), -1), find_hashes(source.kept_hashes, hashes)
-    place[drawn] = kept
-    # With many repeated rows, the scan has kept too few.
-    values = source.kept[place] if place.min() >= 0 else _reread(work, source, rows)
-    if isinstance(values, np.ndarray):
-        work.keep(values=values)
-    else:
-        work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
-    answered = np.searchsorted(hashes, source.kept_hashes[np.searchsorted(source.kept_rows, named)])
-    work.keep(rows=rows, n_random=n_random, counts=counts, answered=answered, named=named)
+def answer_arrays(answers: Answers) -> dict[str, Any]:
+    encodings = {key: encoding.to_json() for key, encoding in answers.encodings.items()}
+    lines = np.frombuffer(answers.to_bytes(), np.uint8)
+    return {"lines": lines, "encodings": np.array([json.dumps(encodings, sort_keys=True)], object)}
 
 
-def _reread(work: Work, source: Scan, rows: np.ndarray) -> Rows:
-    order = np.argsort(rows)
-    wanted = np.split(rows[order], np.searchsorted(rows[order], [b.stop for b in source.blocks]))
-    items = [
-        (reread, own - block.start)
-        for block, reread, own in zip(source.blocks, source.rereads(), wanted, strict=False)
-        if len(own)
-    ]
-    return _stack(work.map(_pick, items))[np.argsort(order)]
+@stage("answers", revision=3)
+def keep_answers(work: Work, arrays: dict[str, Any]) -> None:
+    work.keep(**arrays)
 
 
-def _pick(item: tuple[Any, np.ndarray]) -> Rows:
-    return unchanged(item[0])[0][item[1]]
-
-
-def sample_values(sample: Stage, n_columns: int) -> Rows:
-    values = sample["values"].read()
-    if "indptr" not in sample:
-        return values
-    indptr = sample["indptr"].read()
-    return sparse.csr_array(
-        (values, sample["indices"].read(), indptr), (len(indptr) - 1, n_columns)
-    )
-
-
-def in_sample(sample: Stage, answers: Answers) -> Answers:
-    """The answers that are all about sampled rows, with each row called by its place there."""
-    named = sample["named"].read() if "named" in sample else answers.rows()
-    return answers.among(named, sample["answered"].read())
+def stored_answers(stored: Stage) -> Answers:
+    texts = json.loads(str(stored["encodings"].read()[0]))
+    encodings = {key: Encoding.from_json(text) for key, text in texts.items()}
+    return Answers.from_bytes(stored["lines"].read().tobytes(), encodings)

@@ -2,42 +2,51 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from relcon_dask.guided.choice import choose_metric
-from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.metric import Metric, apply_metric
 from relcon_dask.numerics.rows import Rows, unit_rows
-from relcon_dask.params import Answers
-from relcon_dask.stages.data import sample_values
-from relcon_dask.stages.records import keep_record, read_record
+from relcon_dask.stages.records import arrays_of, read_record
+from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
 Transform = Callable[[Rows], np.ndarray]
 
 
-@stage("metric", revision=3)
-def choose(
-    work: Work, sample: Stage, groups: np.ndarray, answers: Answers, cosine: bool, scaling: str
-) -> None:
-    """`groups` has the table's column behind each encoded one. `answers` name sampled rows."""
-    [metric] = work.map(_choose, [sample], groups, Evidence.of(answers), cosine, scaling)
-    keep_record(work, metric)
-    work.keep(cosine=cosine)
-
-
-def _choose(
-    sample: Stage, groups: np.ndarray, evidence: Evidence, cosine: bool, scaling: str
+def learned(
+    pool: Pool, origins: np.ndarray, shaping: Evidence, cosine: bool, config: Config
 ) -> Metric:
-    rows = sample_values(sample, len(groups))
-    return choose_metric(unit_rows(rows) if cosine else rows, groups, evidence, scaling)
+    """`origins` has the table's column behind each encoded one. `shaping` names pooled rows."""
+    used = np.union1d(np.arange(pool.n_random), shaping.answered)
+    rows = unit_rows(pool.values[used]) if cosine else pool.values[used]
+    return choose_metric(rows, origins, shaping.renumbered(used, np.arange(len(used))), config)
 
 
-def takes_blanks(metric: Stage) -> bool:
-    """Otherwise rows must come with their missing cells filled in."""
-    return "donors" in metric and not metric.number("cosine")
+@stage("metric", revision=4)
+def choose(
+    work: Work, sample: Stage, origins: np.ndarray, shaping: Evidence, cosine: bool, config: Config
+) -> None:
+    [metric] = work.map(_choose, [sample], origins, shaping, cosine, config)
+    work.keep(**arrays_of(metric), cosine=cosine)
+
+
+def _choose(sample: Stage, origins: np.ndarray, *how: Any) -> Metric:
+    return learned(Pool.read(sample, len(origins)), origins, *how)
+
+
+@stage("metric")
+def given(work: Work, metric: Metric, cosine: bool) -> None:
+    work.keep(**arrays_of(metric), cosine=cosine)
+
+
+def read_metric(stored: Stage | None) -> Metric | None:
+    return None if stored is None else read_record(stored, Metric)
 
 
 def transform(metric: Stage) -> Transform:

@@ -1,25 +1,23 @@
 """Guided: the model of the answers. Workers sum up the fragments; the driver fits the sample."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from relcon_dask.guided import experts, fragments, tree
-from relcon_dask.guided.calibration import calibrate
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.fit import Fitted, fit
-from relcon_dask.guided.likelihood import Evidence
-from relcon_dask.guided.metric import Metric, completed, dense_columns
+from relcon_dask.guided.metric import Metric
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.outliers import isolation, reaches
-from relcon_dask.guided.sample import VOTERS, Sample, View, neighborhood_shares, shares_of_table
-from relcon_dask.numerics.nearest import Nearest
-from relcon_dask.numerics.rows import Rows, unit_rows
-from relcon_dask.params import Answers, Manner
-from relcon_dask.stages.data import sample_values
+from relcon_dask.guided.sample import Sample, shares_of_table
 from relcon_dask.stages.edges import read_edges
-from relcon_dask.stages.records import keep_record, read_record
-from relcon_dask.stages.work import Work, stage
+from relcon_dask.stages.geometry import Geometry, Seen, likeliest_of_guesses
+from relcon_dask.stages.records import arrays_of, read_record
+from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage
 from relcon_dask.store.arrays import take_rows
 
@@ -27,83 +25,51 @@ _KINDS: dict[str, type[experts.Expert]] = {
     kind.__name__: kind
     for kind in (experts.Cut, experts.Mixture, experts.KernelMachine, experts.Trees)
 }
+_PAST = 0.01  # the copies that a row counts as, if it is no longer in the table
 
 
-@dataclass(frozen=True)
-class Geometry:
-    """The stages that say where rows lie."""
+class Grouped(NamedTuple):
+    """The results of `tree.groups_and_trees`."""
 
-    metric: Stage
-    points: Stage
-    neighbors: Stage
-    fragments: Stage
+    groups: fragments.Summary
+    group: np.ndarray  # of each fragment
+    early: np.ndarray  # the merges that made the groups
+    trees: list[tree.Tree]
 
-    def cells(self, rows: Rows) -> np.ndarray:
-        """The columns that the metric keeps, with their blanks."""
-        rows = unit_rows(rows) if self.metric.number("cosine") else rows
-        return dense_columns(rows, self.metric["columns"].whole())
-
-    def located(self, block: int) -> np.ndarray:
-        """A line of 32-bit cells for each point of a block, which `unpacked` takes apart."""
-        near, apart = (a[:, : VOTERS - 1] for a in read_edges(self.neighbors, block, False).table())
-        x = self.points["x"]
-        own = np.arange(*x.bounds[block : block + 2], dtype=np.int32)[:, None]
-        floats = x.read_block(block), np.zeros(own.shape, np.float32), apart
-        return np.hstack([*(part.view(np.int32) for part in floats), own, near])
-
-    def unpacked(self, lines: np.ndarray) -> tuple[np.ndarray, Nearest]:
-        """The points; and for each, itself and then its nearest under D̃."""
-        x, rest = np.hsplit(lines, [self.points["x"].shape[1]])
-        apart, near = (part.copy() for part in np.hsplit(rest, 2))
-        return x.copy().view(np.float32), Nearest(near, apart.view(np.float32))
-
-    def view(self, values: np.ndarray, x: np.ndarray, nearest: Nearest, group: np.ndarray) -> View:
-        """`values` are `cells` with no blanks, and `group` has each fragment's."""
-        groups = group[self.fragments["fragment"].whole()[nearest.indices]]
-        around = neighborhood_shares(groups, nearest.distances, int(group.max()) + 1)
-        return View(values[:, read_record(self.metric, Metric).ruled], x, around)
+    def merges(self, of_groups: np.ndarray) -> np.ndarray:
+        """A tree over the fragments, from one over the groups."""
+        first = np.unique(self.group, return_index=True)[1]
+        return np.vstack([self.early, first[of_groups]])
 
 
-@stage("model", revision=2)
-def fit_model(
-    work: Work,
-    geometry: Geometry,
-    sampled: Stage,
-    answers: Answers,
-    answer_kind: str,
-    n_clusters: int | None,
-) -> None:
-    """`answers` name the sampled rows."""
-    metric, blocks = read_record(geometry.metric, Metric), geometry.points["x"].pieces
-    grouped = partial(tree.groups_and_trees, n_clusters=n_clusters)
-    summarise = partial(_summarise, geometry)
-    groups, group, early, trees = work.reduce(summarise, blocks, fragments.total, grouped)
-    [(view, nearest, own_group)] = work.map(_viewed, [sampled], geometry, group)
-    sample = Sample(view, shares_of_table(sampled["counts"].read()), own_group, groups)
+class Placed(NamedTuple):
+    """A pool in a geometry."""
 
-    evidence = Evidence.of(answers)
-    fitted = fit(sample, trees, evidence, answer_kind, n_clusters, metric.optimism)
-    _keep_model(work, fitted.model)
-    drawn = answers.examples[answers.manners_of("examples") == Manner.DRAWN, 0]
-    keep_record(work, calibrate(fitted, evidence, sample, drawn))
-    work.keep(names=np.unique(answers.names.astype(str)), kind=[fitted.start.partition.reading])
-    work.keep(settled=evidence.named, posterior=fitted.posterior, group=group)
-    labels = fitted.chances.argmax(axis=1)
-    work.keep(reach=reaches(view.points, isolation(nearest.distances), labels, fitted.model.count))
-    first = np.unique(group, return_index=True)[1]
-    work.keep(merges=np.vstack([early, first[_merges_within_segments(sample, fitted)]]))
+    sample: Sample
+    seen: Seen
+    hashes: np.ndarray
+    group: np.ndarray  # of each fragment
 
 
-def _viewed(
-    sampled: Stage, geometry: Geometry, group: np.ndarray
-) -> tuple[View, Nearest, np.ndarray]:
-    """The sampled rows as the experts see them, their neighbours, and their own groups."""
-    points, metric = geometry.points, read_record(geometry.metric, Metric)
-    point = points["point_of_row"].take(sampled["rows"].read(), keep=False)
-    x, nearest = geometry.unpacked(take_rows(point, points["x"].bounds, geometry.located))
-    values = completed(metric, geometry.cells(sample_values(sampled, len(metric.weights))))
-    own_group = group[geometry.fragments["fragment"].whole()[point]]
-    return geometry.view(values, x, nearest, group), nearest, own_group
+class Verdicts(NamedTuple):
+    """A fit, with the segment and the chance that it leaves each row of its pool."""
+
+    fitted: Fitted
+    segments: np.ndarray
+    chances: np.ndarray
+
+
+class Trained(NamedTuple):
+    """All that it takes to label a table as an interview has labelled its sample."""
+
+    metric: Metric
+    arrays: dict[str, Any]  # those of the stage "model", but for `merges`
+
+
+def grouped(context: Context, geometry: Geometry, n_clusters: int | None) -> Grouped:
+    then = partial(tree.groups_and_trees, n_clusters=n_clusters)
+    summarise, blocks = partial(_summarise, geometry), geometry.points["x"].pieces
+    return Grouped(*context.reduce("model", summarise, blocks, fragments.total, then))
 
 
 def _summarise(geometry: Geometry, block: int) -> fragments.Summary:
@@ -112,23 +78,106 @@ def _summarise(geometry: Geometry, block: int) -> fragments.Summary:
     return fragments.summarise(x.read_block(block), near, apart, int(x.bounds[block]), *vectors)
 
 
-def _merges_within_segments(sample: Sample, fitted: Fitted) -> np.ndarray:
-    """A tree in which groups join their own segment first, so that finer levels split segments."""
-    start = fitted.start.partition
-    if start.tree is not None and not len(fitted.said):
-        return start.tree.merges
-    tally = fragments.membership(sample.group, len(sample.groups.ids)) @ fitted.chances
-    segment = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - sample.groups.ids)
-    return tree.grow(sample.groups, tree.LINKAGES[-1], cells=segment).merges
+def seen_in(geometry: Geometry, pool: Pool, rows: np.ndarray, group: np.ndarray) -> Seen:
+    """`rows` say where the first of the pool's rows are among those that made the geometry."""
+    points = geometry.points
+    point = points["point_of_row"].take(rows, keep=False)
+    located = take_rows(point, points["x"].bounds, geometry.located)
+    return geometry.seen(pool.values, group, located)
 
 
-def _keep_model(work: Work, model: Model) -> None:
+def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed:
+    fragment = geometry.fragments["fragment"].take(seen.nearest.indices[:, 0], keep=False)
+    mass, optimism = shares_of_table(pool.counts.clip(_PAST)), geometry.metric.number("optimism")
+    sample = Sample(seen.view, mass, found.group[fragment], found.groups, found.trees, optimism)
+    return Placed(sample, seen, pool.hashes, found.group)
+
+
+def verdicts(where: Placed, evidence: Evidence, config: Config) -> Verdicts:
+    """The one fit. A row with blanks that no answer is about is judged as any new row would be."""
+    fitted, seen = fit(where.sample, evidence, config), where.seen
+    segments, chances = fitted.chances.argmax(axis=1), fitted.chances.max(axis=1)
+    if (free := ~np.isin(seen.gaps, evidence.answered)).any():
+        guessed, support = likeliest_of_guesses(fitted.model, seen.guesses)
+        segments[seen.gaps[free]], chances[seen.gaps[free]] = guessed[free], support[free]
+    return Verdicts(fitted, segments, chances)
+
+
+@stage("model", revision=3)
+def fit_model(
+    work: Work,
+    geometry: Geometry,
+    sample: Stage,
+    evidence: Evidence,
+    names: list[str],
+    config: Config,
+) -> None:
+    """`evidence` names the sampled rows."""
+    found = grouped(work.context, geometry, config.n_clusters)
+    pool = Pool.read(sample, len(geometry.metric["weights"].read()))
+    [seen] = work.map(_seen, [sample], geometry, found.group)
+    where = placed(geometry, found, pool, seen)
+    result = verdicts(where, evidence, config)
+    work.keep(**model_arrays(where, result, names))
+    work.keep(merges=found.merges(result.fitted.merges(where.sample)))
+
+
+def _seen(sample: Stage, geometry: Geometry, group: np.ndarray) -> Seen:
+    pool = Pool.read(sample, len(geometry.metric["weights"].read()))
+    return seen_in(geometry, pool, pool.rows[pool.rows >= 0], group)
+
+
+def model_arrays(where: Placed, result: Verdicts, names: list[str]) -> dict[str, Any]:
+    fitted, model, seen = result.fitted, result.fitted.model, where.seen
+    isolations = isolation(seen.nearest.distances)
+    return {
+        **arrays_of_model(model),
+        **arrays_of(fitted.calibration),
+        "names": names,
+        "kind": [fitted.answer_kind],
+        "group": where.group,
+        "reach": reaches(seen.view.points, isolations, result.segments, model.count),
+        "sampled_hash": where.hashes,
+        "sampled_segment": result.segments,
+        "sampled_chance": result.chances,
+    }
+
+
+def trained(geometry: Geometry, where: Placed, result: Verdicts, names: list[str]) -> Trained:
+    """From an interview, whose `geometry` is that of its sample."""
+    landmarks = {k: geometry.points[k].read() for k in ("x", "centres", "radii", "cell_bounds")}
+    landmarks["fragment"] = geometry.fragments["fragment"].read()
+    arrays = model_arrays(where, result, names) | landmarks
+    return Trained(read_record(geometry.metric, Metric), arrays)
+
+
+@stage("model")
+def keep_model(work: Work, arrays: dict[str, Any]) -> None:
+    x = arrays["x"]
+    work.put(work.stage.add_chunked("x", x.shape, x.shape), x)
+    work.keep(**{name: values for name, values in arrays.items() if name != "x"})
+
+
+def merges_within(
+    context: Context, geometry: Geometry, pool: Pool, segments: np.ndarray
+) -> np.ndarray:
+    """A tree for `cut` over a table's fragments, in which they join their own segment first."""
+    context.progress.start("model")
+    found, present = grouped(context, geometry, None), pool.rows >= 0
+    point = geometry.points["point_of_row"].take(pool.rows[present], keep=False)
+    group = found.group[geometry.fragments["fragment"].take(point, keep=False)]
+    members = fragments.membership(segments[present])
+    tally = (fragments.membership(group, len(found.groups.ids)) @ members.T).toarray()
+    cells = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - found.groups.ids)
+    return found.merges(tree.grow(found.groups, tree.LINKAGES[-1], cells=cells).merges)
+
+
+def arrays_of_model(model: Model) -> dict[str, Any]:
     kinds = [type(expert).__name__ for expert in model.experts.values()]
-    work.keep(
-        count=model.count, experts=list(model.experts), expert_kinds=kinds, weights=model.weights
-    )
+    arrays = {"count": model.count, "experts": list(model.experts), "expert_kinds": kinds}
     for name, expert in model.experts.items():
-        keep_record(work, expert, f"{name}_")
+        arrays |= arrays_of(expert, f"{name}_")
+    return arrays | {"weights": model.weights}
 
 
 def read_model(stored: Stage) -> Model:

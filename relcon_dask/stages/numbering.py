@@ -1,4 +1,8 @@
-"""The labels again, under the numbers that matching clusters had in an earlier run."""
+"""The numbers that segments go by: at first by size, and from then on the ones that they had."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,33 +12,80 @@ from relcon_dask.store import Stage
 NEW_ROW = -2
 
 
-@stage("labels")
-def keep_numbers(work: Work, labels: Stage, before: np.ndarray, sizes_before: np.ndarray) -> None:
-    """`before` has each row's earlier cluster or `NEW_ROW`; `sizes_before` is by earlier number."""
+@dataclass(frozen=True)
+class Earlier:
+    """Segments as they were last numbered."""
+
+    labels: np.ndarray  # for each of the rows that are to be numbered: its number then, or NEW_ROW
+    names: dict[str, int]
+    retired: int  # no new segment takes a number below this
+
+
+@dataclass(frozen=True)
+class Before:
+    """What `changes` compares a run with."""
+
+    labels: np.ndarray  # as in `Earlier`, for each row of the table
+    sizes: np.ndarray  # of each segment then, by its number
+
+
+def numbers_by_size(
+    segments: np.ndarray,
+    count: int,
+    rows: np.ndarray | None = None,
+    copies: np.ndarray | None = None,
+) -> np.ndarray:
+    """0 for the largest, and of equals, the first. A sample has the `rows` and `copies` of each."""
+    first = np.full(count, np.iinfo(np.int64).max)
+    np.minimum.at(first, segments, np.arange(len(segments)) if rows is None else rows)
+    return np.argsort(np.lexsort([first, -np.bincount(segments, copies, minlength=count)]))
+
+
+def lasting_numbers(
+    now: np.ndarray, by_size: np.ndarray, names: Sequence[str], earlier: Earlier
+) -> np.ndarray:
+    """A number for each segment. `now` has the rows' segments, of which the first have `names`.
+
+    A name keeps its number. Then pairs match largest overlap first, if that is a third or more of
+    either. The rest take the lowest numbers that are free, the largest segment first.
+    """
+    before, numbers = earlier.labels, np.full(len(by_size), -1)
+    numbers[: len(names)] = [earlier.names.get(name, -1) for name in names]
+    taken, span = set(numbers.tolist()), int(before.max(initial=0)) + 1
+    shared = (now >= 0) & (before >= 0)
+    pairs, overlaps = np.unique(now[shared] * np.int64(span) + before[shared], return_counts=True)
+    sizes, stayed = np.bincount(now[now >= 0]), np.bincount(before[before >= 0])
+    for pair in np.argsort(-overlaps, kind="stable"):
+        new, old = divmod(int(pairs[pair]), span)
+        enough = 3 * overlaps[pair] >= min(sizes[new], stayed[old])
+        if enough and numbers[new] < 0 and old not in taken:
+            numbers[new] = old
+            taken.add(old)
+    taken |= {*np.flatnonzero(stayed).tolist(), *earlier.names.values()}
+    free = (number for number in itertools.count(earlier.retired) if number not in taken)
+    for segment in np.argsort(by_size):
+        if numbers[segment] < 0:
+            numbers[segment] = next(free)
+    return numbers
+
+
+def following(labels: Stage, names: Sequence[str], earlier: Earlier) -> np.ndarray:
+    """The `lasting_numbers` for a stage of labels that are numbered by size."""
     now = labels["cluster"].read()
-    count = len(labels["numbers"].read()) if "numbers" in labels else now.max() + 1
-    numbers = matched_numbers(now, count, before, len(sizes_before))
-    work.put_long("cluster", np.append(numbers, -1)[now])
-    work.put_long("before", before)
-    work.keep(sizes_before=sizes_before)
+    by_size = labels["numbers"].read() if "numbers" in labels else np.arange(now.max() + 1)
+    return lasting_numbers(np.append(np.argsort(by_size), -1)[now], by_size, names, earlier)
+
+
+@stage("labels", revision=2)
+def renumber(work: Work, labels: Stage, numbers: np.ndarray, before: Before | None) -> None:
+    """The labels again, under these `numbers` of their segments."""
+    of_label = numbers
     if "numbers" in labels:
-        work.keep(numbers=numbers[labels["numbers"].read()])
+        of_label = numbers[np.argsort(labels["numbers"].read())]
+        work.keep(numbers=numbers)
         for name in "strength", "hash":
             work.put_long(name, labels[name].read())
-
-
-def matched_numbers(now: np.ndarray, count: int, before: np.ndarray, taken: int) -> np.ndarray:
-    """A number for each of `count` clusters: its match's, or else one from `taken` up.
-
-    Pairs match largest overlap first, if that is a third or more of either cluster.
-    """
-    shared = (now >= 0) & (before >= 0)
-    pairs, overlaps = np.unique(now[shared] * taken + before[shared], return_counts=True)
-    sizes, stayed = np.bincount(now[now >= 0]), np.bincount(before[before >= 0])
-    numbers, free = np.full(count, -1), np.ones(taken, bool)
-    for pair in np.argsort(-overlaps, kind="stable"):
-        new, old = divmod(pairs[pair], taken)
-        if numbers[new] < 0 and free[old] and 3 * overlaps[pair] >= min(sizes[new], stayed[old]):
-            numbers[new], free[old] = old, False
-    numbers[numbers < 0] = taken + np.arange((numbers < 0).sum())
-    return numbers
+    work.put_long("cluster", np.append(of_label, -1)[labels["cluster"].read()])
+    if before is not None:
+        work.put_long("before", before.labels)
+        work.keep(sizes_before=before.sizes)

@@ -9,7 +9,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
 from relcon_dask.stages import shuffle
-from relcon_dask.stages.data import Scan, unchanged
+from relcon_dask.stages.data import Source, unchanged
 from relcon_dask.stages.metric import Transform, transform
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Array, Chunked, Parts, Stage
@@ -18,10 +18,10 @@ _CELLS = "centres", "radii", "cell_bounds"
 
 
 @stage("points")
-def in_row_order(work: Work, source: Scan, metric: str, block_rows: int) -> None:
+def in_row_order(work: Work, source: Source, metric: str, block_rows: int) -> None:
     """The published NBC numbers its clusters by row order, so the points keep it."""
     mapped, own = _map_rows(work, source, partial(plain_points, metric=metric)), work.stage
-    work.once(_distinct, own, writes=_add_distinct(own))
+    work.once(_distinct, own, source.copies, writes=_add_distinct(own))
     x, vectors = _add_points(own, block_rows)
     work.once(_by_first_row, own, writes=vectors)
     work.each(_take, mapped, own["first_row"], writes=[x])
@@ -36,10 +36,10 @@ def plain_points(rows: Rows, metric: str) -> np.ndarray:
 
 
 @stage("points")
-def in_cell_order(work: Work, source: Scan, metric: Stage, block_rows: int) -> None:
+def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) -> None:
     """Points sorted into compact cells, in an order that depends on their values alone."""
     mapped, own = _map_rows(work, source, transform(metric)), work.stage
-    work.once(_distinct, own, writes=_add_distinct(own))
+    work.once(_distinct, own, source.copies, writes=_add_distinct(own))
     tree = [
         own.add_whole(f"scratch_{name}", dtype)
         for name, dtype in zip(cells.CellTree._fields, (None, "int64", None), strict=True)
@@ -61,7 +61,7 @@ def read_cells(points: Stage) -> cells.Cells:
     return cells.Cells(*(points[name].whole() for name in _CELLS))
 
 
-def _map_rows(work: Work, source: Scan, transform: Transform) -> Parts:
+def _map_rows(work: Work, source: Source, transform: Transform) -> Parts:
     mapped = work.stage.add_parts("scratch_rows", source.bounds)
     hashes = work.stage.add_parts("scratch_hashes", source.bounds, "uint64")
     work.each(_map_block, transform, writes=[mapped, hashes], own=source.rereads())
@@ -77,8 +77,10 @@ def _add_distinct(own: Stage) -> list[Array]:
     return [own.add_whole(f"scratch_{name}", "int32") for name in (*Distinct._fields, "shape")]
 
 
-def _distinct(own: Stage) -> tuple[Any, ...]:
+def _distinct(own: Stage, copies: np.ndarray | None) -> tuple[Any, ...]:
     points = distinct(own["scratch_hashes"].read())
+    if copies is not None:
+        points = points._replace(counts=np.bincount(points.point_of_row, copies))
     return *points, (len(points.first), own["scratch_rows"].read_block(0).shape[1])
 
 

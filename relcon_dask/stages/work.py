@@ -34,6 +34,12 @@ class Context:
     def map(self, name: str, task: Task, arguments: list[tuple]) -> list[Any]:
         return self.runtime.map(name, task, arguments, self.counter(name, len(arguments)))
 
+    def reduce(self, name: str, task: Task, pieces: int, combine: Task, then: Task) -> Any:
+        """then(combine([task(i) for each piece])), on a worker, which drops the parts between."""
+        parts = task_graph(name, task, [(i,) for i in range(pieces)])
+        [combined] = task_graph(name, combine, [(parts,)])
+        return self.map(name, then, [(combined,)])[0]
+
     def counter(self, name: str, total: int | None) -> Callable[[], None]:
         count = itertools.count(1)
         return lambda: self.progress.advance(name, next(count), total)
@@ -133,12 +139,6 @@ class Work:
     def map(self, task: Task, items: Sequence[Any], *arguments: Any) -> list[Any]:
         """task(item, *arguments) for each item, for results that are small enough to gather."""
         return self._map(functools.partial(_call, task, arguments), [(item,) for item in items])
-
-    def reduce(self, task: Task, pieces: int, combine: Task, then: Task) -> Any:
-        """then(combine([task(i) for each piece])), on a worker, which drops the parts between."""
-        parts = task_graph(self.stage.name, task, [(i,) for i in range(pieces)])
-        [combined] = task_graph(self.stage.name, combine, [(parts,)])
-        return self._map(then, [(combined,)])[0]
 
     def sweep(self, task: Task, pieces: int, *arguments: Any, step: str = "") -> list[Any]:
         """See `Runtime.sweep`. The dashboard shows `step` after the stage's name."""

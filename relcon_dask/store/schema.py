@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The attribute that marks a group as ours, at the root and on each stage.
 MARK = "relcon_dask"
 
@@ -57,25 +57,13 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "ids": Spec("str", "row", "the rows' ids, if they have any"),
     },
     "answers": {
-        "triplets": Spec("int64", "triplet abc", "row numbers: a is closer to b than to c"),
-        "weights": Spec("float64", "triplet", "how much each triplet counts"),
-        "must_link": Spec("int64", "pair end", "rows that belong together"),
-        "cannot_link": Spec("int64", "pair end", "rows that belong apart"),
-        "all_alike": Spec("int64", "trio abc", "rows that all belong together"),
-        "all_different": Spec("int64", "trio abc", "rows of which no two do"),
-        "examples": Spec("int64", "example one", "rows whose segment has been named"),
-        "names": Spec("str", "example", "the name of each one's segment"),
-        "manner": Spec(
-            "int8", "answer", "0 chosen by the analyst, 1 shown, 2 drawn at random, 3 moved"
-        ),
-        "origins": Spec("str", "one", "JSON: the file and line of each answer"),
+        "lines": Spec("uint8", "byte", "the table of answers, as an Arrow IPC stream"),
+        "encodings": Spec("str", "one", "JSON: the encoding of each table that their cells are of"),
     },
     "sample": {
-        "rows": Spec("int64", "sampled", "distinct random rows, then others that answers name"),
+        "rows": Spec("int64", "sampled", "distinct random rows, then answered ones; -1 if no more"),
         "n_random": Spec("int64", "", "how many of them were drawn at random"),
-        "counts": Spec("int64", "sampled", "how many rows of the table equal each"),
-        "named": Spec("int64", "named", "the rows of the answers that the model is fitted on"),
-        "answered": Spec("int64", "named", "the place in the sample of each of those"),
+        "counts": Spec("int64", "sampled", "how many rows of the table each stands for"),
         "values": Spec("float64", "entry", "their encoded cells, row by row; NaN is a blank"),
         "indices": Spec("int32", "entry", "the column of each cell, if the input is sparse"),
         "indptr": Spec("int64", "offset", "where each row's cells start, if the input is sparse"),
@@ -88,7 +76,6 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "ranks": Spec("float64", "kept knot", "logs, ranks: what each knot maps to"),
         "centre": Spec("float64", "kept", "subtracted from the scaled columns"),
         "projection": Spec("float64", "kept axis", "takes the result to a point"),
-        "unstretch": Spec("float64", "axis axis2", "format 1; no longer read"),
         "weights": Spec("float64", "column", "each encoded column's share in the metric"),
         "ruled": Spec("int64", "ruled", "the kept columns that rules may ask about"),
         "donors": Spec("float64", "donor kept", "sampled rows, which lend their cells to blanks"),
@@ -96,14 +83,12 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "optimism": Spec(
             "float64", "", "nats by which it fits answers better than it predicts them"
         ),
-        "kind": Spec("str", "one", "format 1; no longer read"),
     },
     "points": {
         "x": Spec("real", "point axis", "the distinct rows, in the space where D is Euclidean"),
         "counts": Spec("int64", "point", "how many rows each point stands for"),
         "first_row": Spec("int64", "point", "the first of those rows"),
         "point_of_row": Spec("int64", "row", "the point that stands for each row"),
-        "sample": Spec("int64", "sampled", "format 1; no longer read"),
         "centres": Spec("float32", "cell axis", "guided: the centre of each cell of points"),
         "radii": Spec("float32", "cell", "guided: the farthest point from each centre"),
         "cell_bounds": Spec("int64", "offset", "guided: where each cell's points start"),
@@ -119,7 +104,6 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     "nearest": {
         **_csr("distances", "D to that neighbour, ascending"),
         "scales": Spec("float64", "point", "σ, for the locally scaled kernel"),
-        "targets": Spec("int64", "block", "format 1; no longer read"),
         "probes": Spec("int64", "", "guided: cells searched per point; 0 for an exact search"),
         "recall": _RECALL,
     },
@@ -166,25 +150,20 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         **_of_experts(["gaussians"], _MIXTURE),
         **_of_experts(["smooth", "rough"], _KERNEL_MACHINE),
         **_of_experts(["start", "rules", "forest"], _TREES),
-        "settled": Spec("int64", "settled", "the sampled rows that answers name"),
-        "posterior": Spec("float32", "settled segment", "their chances, given those answers"),
+        "sampled_hash": Spec("uint64", "sampled", "of each sampled row's encoded cells"),
+        "sampled_segment": Spec("int32", "sampled", "its segment, given the answers about it too"),
+        "sampled_chance": Spec("float32", "sampled", "the chance of that"),
+        "x": Spec("float32", "landmark axis", "from an interview: the points of its sample"),
+        "centres": Spec("float32", "cell axis", "from an interview: as in the stage points"),
+        "radii": Spec("float32", "cell", "from an interview: as in the stage points"),
+        "cell_bounds": Spec("int64", "offset", "from an interview: as in the stage points"),
+        "fragment": Spec(
+            "int32", "landmark", "from an interview: the fragments that `group` is of"
+        ),
         "ceiling": Spec("float64", "", "the highest strength"),
         "shift": Spec("float64", "", "added to the logit of a chance, on the way to a strength"),
         "agreement": Spec("float64", "estimate", "with the ends of its interval; empty if unknown"),
         "reach": Spec("float64", "segment", "the isolation beyond which a row is an outlier"),
-    },
-    "tree": {  # format 1, in place of "model"
-        "merges": Spec("int64", "merge end", "pairs of fragments whose clusters join, in order"),
-        "kind": Spec("str", "one", "how the triplets were read: picked or odd_one_out"),
-        "of_fragment": Spec("int64", "fragment", "each fragment's cluster in the chosen cut"),
-        "sampled": Spec("int64", "sampled", "the random points, and those that answers name"),
-        "pinned": Spec("int64", "sampled", "the cluster that answers settled for each, or -1"),
-        "means": Spec("float64", "cluster axis", "the centre of each cluster's Gaussian"),
-        "whiteners": Spec("float64", "cluster axis axis2", "their inverse roots; one if shared"),
-        "offsets": Spec("float64", "cluster", "log share + log det whitener"),
-        "by_position": Spec("float64", "", "the Gaussians' weight in the last pass"),
-        "by_vote": Spec("float64", "", "the neighbours' weight in the last pass"),
-        "reach": Spec("float64", "cluster", "the isolation beyond which a point is an outlier"),
     },
     "labels": {
         "cluster": Spec("int64", "row", "the cluster of each row, from 0; -1 is noise"),

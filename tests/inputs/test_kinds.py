@@ -18,11 +18,13 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from inputs.test_arrays import read
+from samples import rows_of
 from scipy import sparse
 
 from relcon_dask import locations
+from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, open_table, read_answers, text_files, workbooks
+from relcon_dask.inputs import Encoding, open_table, text_files, workbooks
 
 X = np.random.default_rng(0).normal(size=(30, 3)).round(2)
 FRAME = pd.DataFrame(X, columns=["u", "v", "w"])
@@ -355,9 +357,9 @@ def test_a_workbook_gives_its_one_table_or_the_sheet_that_is_named():
         answers.to_excel(book, sheet_name="answers", index=False)
     with pytest.raises(InputError, match=r'"may", "answers". Set sheet'):
         open_table("t.xlsx")
-    found, origins = read_answers(open_table("t.xlsx", sheet="may"), triplets="t.xlsx")
-    assert found.triplets.tolist() == [[0, 1, 2], [3, 4, 5]]
-    assert origins.triplets == ["t.xlsx, line 2", "t.xlsx, line 3"]
+    found = read_answers(open_table("t.xlsx", sheet="may"), triplets="t.xlsx")
+    assert rows_of(found) == [[0, 1, 2], [3, 4, 5]]
+    assert found["origin"].tolist() == ["t.xlsx, line 2", "t.xlsx, line 3"]
 
 
 def test_a_spreadsheets_error_is_named():

@@ -16,7 +16,8 @@ from hypothesis.extra.numpy import arrays
 from inputs.test_arrays import read
 
 from relcon_dask import RelConError, locations
-from relcon_dask.inputs import open_table, read_answers, text_files
+from relcon_dask.answers import read_answers
+from relcon_dask.inputs import open_table, text_files
 from relcon_dask.inputs.medians import medians, sketch
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -124,9 +125,9 @@ def test_any_bytes_give_a_table_or_an_error_of_ours(tmp_path_factory, data):
         assert np.isfinite(read(open_table(path))).all()
     for kind in "triplets", "examples":
         with contextlib.suppress(RelConError):
-            answers, origins = read_answers(open_table(np.eye(3)), **{kind: path})
-            assert set(answers.rows()) <= {0, 1, 2}
-            assert len(origins.places) == len(answers.questions())
+            answers = read_answers(open_table(np.eye(3)), **{kind: path})
+            assert set(answers["rows"]) <= {0, 1, 2}
+            assert answers.has("origin").all()
 
 
 @settings(seeded, max_examples=40)

@@ -19,9 +19,9 @@ from services import over_tmpfs, program
 from pipelines.chromium import chromium
 from pipelines.page_tab import Tab
 from relcon_dask import RelCon
-from relcon_dask.analysis.results_folder import FILES
 from relcon_dask.cli import main
 from relcon_dask.cli.demo_table import customers
+from relcon_dask.results_folder import FILES
 
 ROOT = Path(__file__).parents[2]
 MARKUP = "<script>alert(1)</script>"

@@ -15,10 +15,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import NearestNeighbors
 
 from relcon_dask import RelCon
-from relcon_dask.analysis.report import layout
-from relcon_dask.analysis.report.facts import Facts, percent
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError, MethodError
+from relcon_dask.explain.report import layout
+from relcon_dask.explain.report.facts import Facts, percent
 
 NAMES = ["<b>x</b>", "=1+1", "$a^{$", "$a$ & 通话"]
 KINDS = ["map", "sizes", "profiles", "weights", "tree", "spectrum", "density", "audit"]

@@ -15,7 +15,7 @@ from services import until
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError, ResourceError
-from relcon_dask.interview import interview
+from relcon_dask.interview.drafts import Drafter
 
 X, Y = blobs(size=20)
 FILES = ["in.png", "../out.png", "link.png", "notes.txt", "gone.png", "", "{}/out.png"]
@@ -96,14 +96,14 @@ def test_a_step_that_comes_twice_counts_once(page, talk):
 
 
 def test_answers_go_on_while_a_refit_is_stuck(page, monkeypatch):
-    stuck, go_on, draft = threading.Event(), threading.Event(), interview.draft
+    stuck, go_on, draft = threading.Event(), threading.Event(), Drafter.draft
 
     def slow(*arguments):
         stuck.set()
         go_on.wait()
         return draft(*arguments)
 
-    monkeypatch.setattr(interview, "draft", slow)
+    monkeypatch.setattr(Drafter, "draft", slow)
     try:
         for name in "abcab":
             assert fetch(page, "api/act", answer(state(page), name))[0] == 200

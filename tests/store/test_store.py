@@ -12,12 +12,12 @@ import pytest
 import zarr
 
 from relcon_dask import RelCon, driver
-from relcon_dask.analysis.verify import verify
 from relcon_dask.cli import main
 from relcon_dask.errors import DamageError, InputError, StoreError
 from relcon_dask.plan import make_plan
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
+from relcon_dask.runs.verify import verify
 from relcon_dask.store import Store, fingerprint
 from relcon_dask.store.backends import Folder
 from relcon_dask.store.prune import prune

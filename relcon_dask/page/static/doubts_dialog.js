@@ -5,9 +5,11 @@ import { make } from "./dom.js";
 import { openRows } from "./row_dialog.js";
 import { state } from "./server.js";
 
-function doubt({ said, rows, name, segments }) {
+function doubt({ said, rows, name, segments, reason }) {
   const keep = () => actAndClose("move", { row: rows[0], segment: name });
-  const verdict = `The model would put ${rows.length > 1 ? "them" : "it"} in ${segments.join(", ")}.`;
+  const changed = reason === "changed" ? `${rows.length > 1 ? "A row" : "The row"} has changed since. ` : "";
+  const placed = `The model would put ${rows.length > 1 ? "them" : "it"} in ${segments.join(", ")}.`;
+  const verdict = changed + (segments.length ? placed : "");
   return make(
     "li.doubt",
     {},
@@ -22,7 +24,7 @@ export function openDoubts() {
   const more = overruledCount > overruled.length;
   openDialog(
     "Worth a second look",
-    make("p.muted", {}, "These answers go against the rest. Each may be a slip, or something that the model has yet to learn."),
+    make("p.muted", {}, "These answers go against the rest, or are about rows that have changed. Each may be a slip, out of date, or something that the model has yet to learn."),
     make("ul", {}, overruled.map(doubt)),
     more && make("p.caption", {}, `These are ${overruled.length} of ${overruledCount}. After you finish, answers.csv has all.`),
   );

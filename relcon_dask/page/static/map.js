@@ -51,7 +51,7 @@ function drawTags() {
     const [left, top] = [0, 1].map((axis) => `${median(own.map((dot) => dot.to[axis]))}px`);
     const how = { style: { left, top, "--own": segment.colour }, tabindex: -1 };
     const tag = make(
-      `button.${segment.examples ? "" : "unnamed"}`,
+      `button.${segment.named ? "" : "unnamed"}`,
       { ...how, onclick: () => openSegment(segment) },
       make("span.clip", {}, segment.name),
     );
@@ -79,7 +79,7 @@ function paint() {
   const radius = Math.min(5, Math.max(1.5, 0.23 * Math.sqrt((width * height) / dots.length)));
   for (const dot of dots) {
     dot.at = dot.from.map((from, axis) => from + eased * (dot.to[axis] - from));
-    pen.globalAlpha = dot.segment.examples ? 0.85 : 0.5;
+    pen.globalAlpha = dot.segment.named ? 0.85 : 0.5;
     pen.fillStyle = dot.segment.colour;
     pen.beginPath();
     pen.arc(...dot.at, radius, 0, 2 * Math.PI);

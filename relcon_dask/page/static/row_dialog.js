@@ -7,7 +7,7 @@ import { picker } from "./picker.js";
 import { read, state } from "./server.js";
 
 function placing(row) {
-  const listed = state.overview.segments.filter((each) => each.examples).map((each) => each.name);
+  const listed = state.overview.segments.filter((each) => each.named).map((each) => each.name);
   const keyed = state.question?.names.toSorted((a, b) => (a.key ?? "a").localeCompare(b.key ?? "a"));
   const options = keyed ?? listed.map((name) => ({ name }));
   const move = (segment) => actAndClose("move", { row: row.row, segment });

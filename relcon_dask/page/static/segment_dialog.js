@@ -35,17 +35,17 @@ const columnsOf = ({ traits }) =>
     .filter((place) => place >= 0);
 
 export function openSegment(segment) {
-  const { name, colour, rows, share, examples } = segment;
-  // Unnamed segments are numbered afresh in each overview, so steps say which one they mean.
+  const { name, colour, rows, share, examples, named } = segment;
+  // A step is about the rows that were shown, so it says which overview it means.
   const seen = { ...segment, overview: state.overview.number, all: state.overview.segments };
-  const input = nameInput(examples ? name : "", { autofocus: !examples });
+  const input = nameInput(named ? name : "", { autofocus: !named });
   const rename = () =>
     actAndClose("rename", { segment: name, name: input.value, overview: seen.overview });
   const steering = form(
     "inline",
     rename,
     field("Name", input),
-    make("button", {}, examples ? "Rename" : "Name it"),
+    make("button", {}, named ? "Rename" : "Name it"),
     seen.all.length > 1 && make("button", { type: "button", onclick: () => openMerge(seen) }, "Merge…"),
     make("button", { type: "button", onclick: () => openSplit(seen) }, "Split…"),
   );
@@ -63,11 +63,11 @@ export function openSegment(segment) {
   });
 }
 
-function openMerge({ name, examples, overview, all }) {
+function openMerge({ name, named, overview, all }) {
   const others = all.filter((each) => each.name !== name);
   const option = (each) => make("option", {}, `${each.name} (${percent(each.share)})`);
   const other = make("select", { autofocus: true }, others.map(option));
-  const input = nameInput(examples ? name : "");
+  const input = nameInput(named ? name : "");
   const merge = () => {
     const segments = [name, others[other.selectedIndex].name];
     actAndClose("merge", { segments, name: input.value, overview });
@@ -76,12 +76,12 @@ function openMerge({ name, examples, overview, all }) {
   openDialog(make("span.clip", {}, `Merge ${name}`), form("inline", merge, fields, make("button.primary", {}, "Merge")));
 }
 
-function openSplit({ name, examples, overview }) {
+function openSplit({ name, named, overview }) {
   const holder = waiting();
   openDialog(make("span.clip", {}, `Split ${name}`), holder);
   fillWith(holder, async () => {
     const { halves } = await read("halves", { name, overview });
-    const inputs = [nameInput(examples ? name : ""), nameInput("")];
+    const inputs = [nameInput(named ? name : ""), nameInput("")];
     const wanted = columnsOf(halves[0]);
     const half = (found, i) =>
       make(

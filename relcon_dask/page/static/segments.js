@@ -8,12 +8,12 @@ import { grouped, percent } from "./wording.js";
 let number;
 
 function item(segment, largest) {
-  const { name, colour, rows, share, examples } = segment;
+  const { name, colour, rows, share, named } = segment;
   const button = make(
-    `button.${examples ? "" : "unnamed"}`,
+    `button.${named ? "" : "unnamed"}`,
     { style: { "--own": colour }, title: name, onclick: () => openSegment(segment) },
     swatch(colour),
-    make("span.clip", {}, examples ? name : `${name}, unnamed`),
+    make("span.clip", {}, named ? name : `${name}, unnamed`),
     make("span.bar", {}, make("i", { style: { width: `${(100 * share) / largest}%` } })),
     make("span.figure", {}, grouped(rows)),
     make("span.figure.muted", {}, percent(share)),
@@ -28,7 +28,7 @@ export function drawSegments() {
   const { segments } = state.overview;
   const list = byId("segments");
   const focused = [...list.querySelectorAll("button")].indexOf(document.activeElement);
-  const named = segments.filter((each) => each.examples).length;
+  const named = segments.filter((each) => each.named).length;
   byId("named").textContent = `${named} of ${segments.length} named · click to open`;
   list.replaceChildren(...segments.map((each) => item(each, segments[0].share)));
   list.querySelectorAll("button")[focused]?.focus();

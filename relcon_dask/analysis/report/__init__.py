@@ -1,5 +1,0 @@
-"""A finished run, shown: as one HTML page, as single plots, and in a notebook."""
-
-from relcon_dask.analysis.report.page import notebook_card, plot, write_report
-
-__all__ = ["notebook_card", "plot", "write_report"]

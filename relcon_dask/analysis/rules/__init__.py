@@ -1,5 +1,0 @@
-"""A run's clusters as a few rules, in words and in SQL."""
-
-from relcon_dask.analysis.rules.rules import Rules, find_rules
-
-__all__ = ["Rules", "find_rules"]

@@ -1,0 +1,16 @@
+"""The table of answers.
+
+table              its columns, and the ways to make, join and store one
+cells              a row's cells as an answer keeps them, and as a later table would have them
+matching           which rows of a later table the answers are about
+standing           what the answers come to, once later ones have had their effect
+journal            an interview's steps in the store
+reading, mixed     answers from files, frames and arrays: of one kind, and of any
+forms, row_finder  the columns of such a file, and the rows that its cells name
+"""
+
+from relcon_dask.answers.reading import read_answers
+from relcon_dask.answers.standing import Standing
+from relcon_dask.answers.table import Answers
+
+__all__ = ["Answers", "Standing", "read_answers"]

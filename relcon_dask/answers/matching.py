@@ -1,0 +1,171 @@
+"""Finding the rows that answers were about in a table that may have changed since."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from relcon_dask.answers.cells import cell_hashes, shared_columns, unpacked
+from relcon_dask.answers.row_finder import places_of_ids
+from relcon_dask.answers.table import CHANGED, GONE, STEERING, UNCHANGED, Answers
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import Encoding, Table
+from relcon_dask.inputs.parts import computed, task
+from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
+from relcon_dask.plan import read_rows
+from relcon_dask.wording import count, listed
+
+
+class Sought(NamedTuple):
+    """Rows of one earlier table."""
+
+    columns: np.ndarray  # the present table's encoded columns that the earlier one had too
+    hashes: np.ndarray  # of their cells in those
+    hints: np.ndarray  # where each may be now, or −1
+
+
+class Found(NamedTuple):
+    at_hint: np.ndarray  # whether the row there has the same cells
+    elsewhere: np.ndarray  # the first row that has them, or −1; also if such rows differ otherwise
+
+
+def matched(answers: Answers, table: Table) -> Answers:
+    """With the `rows` and `states` that they have in this table. It is read once.
+
+    A row is known by its id if both tables have that column, and otherwise by its cells.
+    """
+    rows, states = answers["rows"].copy(), np.full(answers.offsets[-1], UNCHANGED, np.int8)
+    hashes, kept = answers.arrow("hashes").fill_null(0).to_numpy().copy(), answers.has("cells")
+    by_id, searches = np.zeros(len(rows), bool), []
+    keys, tables = pd.factorize(answers["tables"], use_na_sentinel=False)
+    for number, key in enumerate(tables):
+        items, encoding = np.flatnonzero(keys == number), answers.encodings.get(key, table.encoding)
+        if table.ids is not None and _same_id_column(encoding, table.encoding):
+            named = items[answers.has("ids")[items]]
+            rows[named] = places_of_ids(table.ids, answers.arrow("ids").take(named))
+            by_id[named] = True
+        own = items[kept[items]]
+        cells = unpacked(answers.arrow("cells").take(own), encoding.width)
+        columns, hashes[own] = _in_common(cells, encoding, table.encoding)
+        items = items[answers.has("hashes")[items]]
+        searches.append((items, Sought(columns, hashes[items], rows[items])))
+
+    rows[rows >= table.n_rows] = -1
+    searches = [each for each in searches if len(each[0])]
+    for (items, _), found in zip(searches, _search([s for _, s in searches], table), strict=True):
+        # An answer with no cells can teach only through a row that has the same ones.
+        moved = ~found.at_hint & (found.elsewhere >= 0) & ~(by_id & kept)[items]
+        lost = items[~found.at_hint & ~moved]
+        rows[items[moved]], states[lost] = found.elsewhere[moved], CHANGED
+        rows[lost[~by_id[lost]]] = -1
+    return answers.with_columns(rows=rows, states=np.where(rows < 0, GONE, states))
+
+
+def rows_with_cells(values: Rows, encoding: Encoding, table: Table) -> np.ndarray:
+    """Where some rows of an earlier table are in this one, by their cells alone; or −1."""
+    columns, hashes = _in_common(sparse.csr_array(values), encoding, table.encoding)
+    return _search([Sought(columns, hashes, np.full(len(hashes), -1))], table)[0].elsewhere
+
+
+def _same_id_column(old: Encoding, new: Encoding) -> bool:
+    return str(old.id_column).casefold() == str(new.id_column).casefold()
+
+
+def _in_common(
+    cells: sparse.csr_array, old: Encoding, new: Encoding
+) -> tuple[np.ndarray, np.ndarray]:
+    then, now = shared_columns(old, new)
+    return now, cell_hashes(cells[:, then], new.keys[now])
+
+
+def _search(searches: Sequence[Sought], table: Table) -> list[Found]:
+    if not searches:
+        return []
+    blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
+    given = {"searches": searches, "encoding": table.encoding}
+    tasks = [task(_search_block, each.data, start=each.start, **given) for each in blocks]
+    found = []
+    for sought, *parts in zip(searches, *computed(tasks, table.held_bytes > 0), strict=True):
+        at_hint = np.zeros(len(sought.hints), bool)
+        at_hint[np.concatenate([hits for hits, _ in parts])] = True
+        alike = pd.concat([lines for _, lines in parts]).drop_duplicates(["hash", "whole"])
+        rows = alike.drop_duplicates("hash", keep=False).set_index("hash")["row"]
+        found.append(Found(at_hint, rows.reindex(sought.hashes, fill_value=-1).to_numpy()))
+    return found
+
+
+def _search_block(
+    block: Rows, start: int, searches: Sequence[Sought], encoding: Encoding
+) -> list[tuple[np.ndarray, pd.DataFrame]]:
+    found = []
+    for columns, wanted, hints in searches:
+        keys = encoding.keys[columns]
+        hashes = cell_hashes(block[:, columns], keys)
+        here = np.flatnonzero((start <= hints) & (hints < start + len(hashes)))
+        # A blank that was seen filled in with its column's median is no change.
+        filled = cell_hashes(encoding.fill(block[hints[here] - start])[:, columns], keys)
+        same = (hashes[hints[here] - start] == wanted[here]) | (filled == wanted[here])
+        rows = find_hashes(hashes, np.unique(wanted))[0]
+        lines = {"hash": hashes[rows], "whole": row_hashes(block[rows])[:, 0], "row": start + rows}
+        alike = pd.DataFrame(lines).drop_duplicates(["hash", "whole"])
+        found.append((here[same], alike))
+    return found
+
+
+def unrelated(answers: Answers, earlier_ids: pa.Array | None, table: Table) -> str | None:
+    """Why the `matched` answers can't be about this table, if so.
+
+    It must have half the columns of one that they were given on, or they half of its own. Made-up
+    names prove nothing, so such a table must share a row too; and so must one with the same ids.
+    """
+    new, found = table.encoding, (answers["states"] != GONE).any()
+    related = [old for old in answers.encodings.values() if _share_columns(old, new)]
+    if answers.encodings and not related:
+        columns = next(iter(answers.encodings.values())).columns
+        return f"they are about the columns {listed(columns)}, and it has {listed(new.columns)}"
+    if found or not related:
+        return None
+    if not new.named:
+        return "it has none of their rows"
+    if table.ids is None or earlier_ids is None or not _same_id_column(related[0], new):
+        return None
+    return None if places_of_ids(table.ids, earlier_ids).max() >= 0 else "it has none of their ids"
+
+
+def _share_columns(old: Encoding, new: Encoding) -> bool:
+    shared = np.unique(new.origins[shared_columns(old, new)[1]])
+    return 2 * len(shared) >= min(len(old.columns), len(new.columns))
+
+
+def refuse_unrelated(
+    answers: Answers, earlier_ids: pa.Array | None, table: Table, holder: str
+) -> None:
+    if reason := unrelated(answers, earlier_ids, table):
+        raise InputError(
+            f"The answers in {holder} are not about {table.name}: {reason}. They stay as they are."
+            " Give their own table, or start afresh with a new store."
+        )
+
+
+def with_fates(answers: Answers, opening: Iterable[str] = ()) -> Answers:
+    """With a note on what has become of the rows that they are about."""
+    items = np.flatnonzero(~answers.is_in("kind", STEERING)[answers.owners])
+    known = {name: answers[name][items] for name in ("rows", "states", "ids")}
+    known["hashes"] = answers.arrow("hashes").fill_null(0).to_numpy()[items]
+    lines = pd.DataFrame(known)
+    lines.loc[lines["rows"] >= 0, ["ids", "hashes"]] = None, 0
+    same, changed, gone = np.bincount(lines.drop_duplicates()["states"], minlength=3)
+    sentences = [
+        *opening,
+        f"Of the {count(len(lines.drop_duplicates()), 'row')} that they are about, {same:,} are"
+        f" unchanged, {changed:,} changed and {gone:,} gone.",
+    ]
+    if changed or gone:
+        kept = answers.has("cells")[answers["states"] != UNCHANGED].any()
+        taught = "still teach the model, by the cells that were seen" if kept else "are left out"
+        sentences.append(f"Answers about those {taught}. The audit lists them.")
+    return replace(answers, notes=(*answers.notes, " ".join(sentences)))

@@ -1,0 +1,202 @@
+"""What a table of answers comes to, once each has had its effect on those before it."""
+
+import itertools
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from relcon_dask.answers.cells import translated, unpacked
+from relcon_dask.answers.table import (
+    COMPARISONS,
+    NAMINGS,
+    SKIP,
+    STEERING,
+    UNCHANGED,
+    WITHDRAWAL,
+    Answers,
+)
+from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
+from relcon_dask.inputs import Encoding
+from relcon_dask.numerics.rows import Rows, row_hashes, stacked
+
+UNKNOWN = -2  # a row that has changed or gone, and whose cells were not kept
+
+
+class Shape(NamedTuple):
+    """What must be known of the present table."""
+
+    n_rows: int
+    encoding: Encoding
+    is_sparse: bool
+
+
+class _Shown(NamedTuple):
+    line: int
+    rows: np.ndarray
+    name: str | None
+    steered: bool
+
+
+class Standing:
+    """The answers have been `matched` with the present table.
+
+    An unchanged row goes by its position there. Any other goes by a number from `n_rows` up, which
+    stands for its cells as they were seen.
+    """
+
+    def __init__(self, answers: Answers, shape: Shape) -> None:
+        self.answers, self.shape = answers, shape
+        self.items = self._numbered_rows()
+        self.rows = answers.first_three(self.items)
+        self.steps = np.cumsum(np.r_[False, answers["step"][1:] != answers["step"][:-1]])
+        self.steps = self.steps[: len(answers)]
+        self.replaced_by = self._replacements()
+        self.stands = answers.is_in("kind", [*COMPARISONS, *NAMINGS, *STEERING])
+        self.stands &= self.replaced_by < 0
+        self.values, self.sampling = answers["value"].copy(), answers["sampling"].copy()
+        self.places: dict[str, int] = {}  # of the names, which keep theirs through a rename
+        self._shown: list[_Shown] = []
+        self._steer()
+
+    def __len__(self) -> int:
+        return int(self.stands.sum())
+
+    @cached_property
+    def lines(self) -> np.ndarray:
+        """The answer behind each entry of `evidence`."""
+        usable = (self.rows != UNKNOWN).all(axis=1) & ~self.answers.is_in("kind", STEERING)
+        return np.flatnonzero(self.stands & usable)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Those that segments have now, in the order of their first use."""
+        given = [*self.values[self.lines], *(each.name for each in self._shown)]
+        return [name for name in dict.fromkeys(given) if name is not None]
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        answers, lines, names = self.answers, self.lines, pd.Index(self.names, dtype=object)
+        by = pc.coalesce(answers.arrow("by"), answers.arrow("source")).take(lines)
+        groups = [
+            Group(int(self.steps[line]), rows, int(names.get_indexer([name])[0]), steered)
+            for line, rows, name, steered in self._shown
+        ]
+        return Evidence(
+            kinds=answers["kind"][lines].astype(str),
+            rows=self.rows[lines],
+            names=names.get_indexer(self.values[lines]),
+            weights=answers["weight"][lines],
+            sources=by.dictionary_encode().indices.to_numpy().astype(np.int64),
+            sampling=self.sampling[lines].astype(str),
+            steps=self.steps[lines],
+            groups=tuple(groups),
+        )
+
+    @cached_property
+    def skipped(self) -> np.ndarray:
+        """(questions, 3) the rows of those that the analyst could not answer."""
+        return self.rows[self.answers.is_in("kind", [SKIP])]
+
+    def steered_rows(self, line: int) -> list[tuple[np.ndarray, str | None]]:
+        """The groups that a steering step was about, each with the name that it has now."""
+        return [
+            (each.rows, each.name) for each in self._shown if each.line == line and each.steered
+        ]
+
+    def cells(self, rows: np.ndarray) -> tuple[np.ndarray, Rows]:
+        """Those of `rows` whose cells were kept, ascending, and those in the present encoding."""
+        items = np.flatnonzero(np.isin(self.items, rows) & self.answers.has("cells"))
+        found, first = np.unique(self.items[items], return_index=True)
+        return found, self._cells_of(items[first])
+
+    def _cells_of(self, items: np.ndarray) -> Rows:
+        answers, (_, encoding, is_sparse) = self.answers, self.shape
+        keys, tables = pd.factorize(answers["tables"][items])
+        parts = []
+        for number, old in enumerate([*map(answers.encodings.__getitem__, tables), encoding]):
+            cells = unpacked(answers.arrow("cells").take(items[keys == number]), old.width)
+            parts.append(translated(cells, old, encoding, dense=not is_sparse))
+        return stacked(parts)[np.argsort(np.argsort(keys, kind="stable"))]
+
+    def _numbered_rows(self) -> np.ndarray:
+        rows, past = self.answers["rows"].copy(), self.answers["states"] != UNCHANGED
+        rows[past] = UNKNOWN
+        if len(items := np.flatnonzero(past & self.answers.has("cells"))):
+            hashes = row_hashes(self._cells_of(items))[:, 0]
+            rows[items] = self.shape.n_rows + np.unique(hashes, return_inverse=True)[1]
+        return rows
+
+    def _replacements(self) -> np.ndarray:
+        """For each answer, a later one that takes its place, or −1.
+
+        That is one in a later step about the same rows: by the same person, or by anyone if the
+        first has no author. A withdrawal replaces anyone's, and so does a move of a moved row.
+        """
+        answers, found = self.answers, np.full(len(self.answers), -1)
+        about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, WITHDRAWAL])
+        lines = np.flatnonzero(about & (self.rows != UNKNOWN).all(axis=1))
+        if not len(lines) or not self.steps[-1]:
+            return found
+        question = np.unique(np.sort(self.rows[lines]), axis=0, return_inverse=True)[1].ravel()
+        by, kinds = pd.factorize(answers["by"][lines])[0], answers["kind"][lines]
+
+        def latest(key: np.ndarray, among: np.ndarray | bool) -> np.ndarray:
+            key = np.unique(key, return_inverse=True)[1]
+            last = np.full(key.max() + 1, -1)
+            np.maximum.at(last, key, np.where(among, lines, -1))
+            return last[key]
+
+        later = np.max(
+            [
+                latest(question * (by.max() + 2) + by + 1, True),
+                np.where(by < 0, latest(question, True), -1),
+                latest(question, kinds == WITHDRAWAL),
+                np.where(kinds == "move", latest(question, kinds == "move"), -1),
+            ],
+            axis=0,
+        )
+        found[lines] = np.where(self.steps[later] > self.steps[lines], later, -1)
+        return found
+
+    def _steer(self) -> None:
+        """Give earlier answers the names that later renames, merges and splits leave them."""
+        done = 0
+        for line in np.flatnonzero(self.answers.is_in("kind", STEERING)).tolist():
+            self._place(self.values[done:line])
+            details, done = self.answers.details(line), line + 1
+            old, new, shown = details["named"], details["names"], self._groups(line)
+            earlier = np.flatnonzero(pd.Index(self.values[:line]).isin(old))
+            self.values[earlier], self.values[line] = new[0], None
+            if len(new) > 1:
+                second = [row for each in shown if each.name == new[1] for row in each.rows]
+                self.values[earlier[np.isin(self.rows[earlier, 0], second)]] = new[1]
+                # The analyst did not choose the half, so the row can't vouch for the agreement.
+                self.sampling[earlier[self.sampling[earlier] == "random"]] = "shown"
+                self._shown = [each for each in self._shown if each.name not in old]
+            kept = [each for each in self._shown if each.steered or not shown]
+            self._shown = [
+                each._replace(name=new[0]) if each.name in old else each for each in kept
+            ] + shown
+            freed = [self.places.pop(name) for name in old if name in self.places]
+            if freed:
+                self.places.setdefault(new[0], freed[0])
+            self._place(new)
+        self._place(self.values[done:])
+
+    def _place(self, names: np.ndarray | list[str]) -> None:
+        taken = set(self.places.values())
+        free = (place for place in itertools.count() if place not in taken)
+        for name in dict.fromkeys(names):
+            if name is not None and name not in self.places:
+                self.places[name] = next(free)
+
+    def _groups(self, line: int) -> list[_Shown]:
+        start, found = self.answers.offsets[line], []
+        for group in self.answers.details(line)["groups"]:
+            rows, start = self.items[start : start + group["rows"]], start + group["rows"]
+            if len(rows := rows[rows > NO_ROW]):
+                found.append(_Shown(line, rows, group["name"], group["steered"]))
+        return found

@@ -1,0 +1,1 @@
+"""What a finished run says: its profiles, audit, changes, rules and report."""

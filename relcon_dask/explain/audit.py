@@ -1,0 +1,179 @@
+"""Which answers the clusters bear out, which they overrule, and which contradict each other."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from relcon_dask.answers import Standing, table
+from relcon_dask.answers.mixed import hash_cells
+from relcon_dask.guided.evidence import NO_ROW
+from relcon_dask.inputs.table import row_names
+from relcon_dask.notes import contradictions
+from relcon_dask.params import Settings
+from relcon_dask.results import Run
+from relcon_dask.wording import count
+
+VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
+CHANGED, DROPPED = (
+    "changed",
+    "dropped",
+)  # one of its rows has other cells now, or has left the table
+# What each kind of answer says of its rows a, b and c.
+PHRASES = {
+    "triplet": "{0} is more like {1} than {2}",
+    "odd one out": "{2} is the odd one out beside {0} and {1}",
+    "must link": "{0} belongs with {1}",
+    "cannot link": "{0} is apart from {1}",
+    "all alike": "{0}, {1} and {2} are all alike",
+    "all different": "{0}, {1} and {2} are all different",
+    "example": "{0} is an example of {3}",
+    "move": "{0} goes in {3}",
+    "rename": "a segment is called {3}",
+    "merge": "some segments are one, {3}",
+    "split": "a segment is two, {3}",
+}
+_LISTED = 12  # origins in one cell
+
+
+class Outcome(NamedTuple):
+    """What the answers are held against."""
+
+    standing: Standing
+    labels: Callable[[np.ndarray], np.ndarray]  # of rows of the table
+    names: dict[int, str]  # those that the analyst gave
+    ids: pa.Array | None
+    settings: Settings
+
+    @classmethod
+    def of(cls, run: Run) -> "Outcome":
+        return cls(run.standing, run.labels.take, run.given_names, run.ids, run.settings)
+
+
+def audit(outcome: Outcome) -> pd.DataFrame:
+    """One line per standing answer, in their order: kind, origin, a, b, c, verdict and contradicts.
+
+    The kinds are those of `PHRASES`. If any answer gives a name, or has an author, the columns
+    `name` and `by` follow. a, b and c are ids, or row numbers if the table has no ids.
+    `contradicts` has the origins of answers that cannot all be true together with this one,
+    separated by "; ", or is "".
+    """
+    standing, answers = outcome.standing, outcome.standing.answers
+    kinds, origins, against = answers["kind"], answers["origin"], dict[int, set[int]]()
+    for answer, others in contradictions(standing, outcome.settings):
+        against.setdefault(answer, set()).update(others)
+        for other in others:
+            if kinds[other] == "must link":
+                against.setdefault(other, {answer, *others} - {other})
+    contradicts = np.full(len(answers), "", object)
+    contradicts[list(against)] = [_listed(origins, each) for each in against.values()]
+    columns = {"kind": kinds, "origin": origins, **_row_names(outcome)}
+    columns |= {"verdict": verdicts(outcome), "contradicts": contradicts}
+    for heading, name in ("name", "value"), ("by", "by"):
+        if answers.has(name)[standing.stands].any():
+            columns[heading] = answers[name]
+    typed = {name: pd.Series(each, dtype=each.dtype) for name, each in columns.items()}
+    return pd.DataFrame(typed)[standing.stands].reset_index(drop=True)
+
+
+def answers_file(outcome: Outcome) -> pd.DataFrame:
+    """The audit, with all else that it takes to read the answers back. It has no cell of a row."""
+    standing, lines = outcome.standing, audit(outcome)
+    answers, replaces = standing.answers, standing.answers["replaces"].copy()
+    earlier = np.flatnonzero(standing.replaced_by >= 0)
+    replaces[standing.replaced_by[earlier]] = answers["step"][earlier]
+    columns = {name: answers[name] for name in ("step", "by", "source", "weight", "sampling")}
+    columns |= {"replaces": replaces, "hashes": np.array(hash_cells(answers), object)}
+    columns["details"] = answers["details"]
+    return lines.assign(**{name: each[standing.stands] for name, each in columns.items()})
+
+
+def audit_summary(lines: pd.DataFrame) -> str:
+    """An audit in a sentence or two."""
+    found = lines["verdict"].value_counts()
+    tally = ", ".join(f"{found[each]:,} {each}" for each in VERDICTS if each in found)
+    changed, dropped = (found.get(each, 0) for each in (CHANGED, DROPPED))
+    text = f"{count(len(lines) - changed - dropped, 'answer')}: {tally}." if tally else ""
+    if changed or dropped:
+        text += (
+            f" About rows that have changed: {changed:,}. About rows that are gone: {dropped:,}."
+        )
+    text = text.strip() or "No answers."
+    conflicting = (lines["contradicts"] != "").sum()
+    return f"{text} {conflicting:,} contradict each other." if conflicting else text
+
+
+def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
+    """The lines of an audit that deserve a second look, contradictions first."""
+    doubtful = lines[
+        lines["verdict"].isin([OVERRULED, CHANGED, DROPPED]) | (lines["contradicts"] != "")
+    ]
+    return doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
+
+
+def comparison_verdicts(kinds: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """From the (answers, 3) labels of their rows. Noise, −1, is with no row.
+
+    A triplet is undecided if its rows are all in one cluster, or all in different ones.
+    """
+    a, b, c = labels.T
+    ab, ac, bc = ((p == q) & (p >= 0) for p, q in ((a, b), (a, c), (b, c)))
+    holds = {
+        "must link": ab,
+        "cannot link": ~ab,
+        "all alike": ab & ac,
+        "all different": ~(ab | ac | bc),
+    }
+    found = np.select([ab & ~ac, ~ab & (ac | bc)], [BORNE_OUT, OVERRULED], UNDECIDED)
+    for kind, flags in holds.items():
+        found = np.where(kinds == kind, np.where(flags, BORNE_OUT, OVERRULED), found)
+    return found.astype(object)
+
+
+def verdicts(outcome: Outcome) -> np.ndarray:
+    """For each line of the table of answers."""
+    standing, answers = outcome.standing, outcome.standing.answers
+
+    def labels_of(rows: np.ndarray) -> np.ndarray:
+        found, present = np.full(rows.shape, -1), (rows > NO_ROW) & (rows < standing.shape.n_rows)
+        found[present] = outcome.labels(rows[present])
+        return found
+
+    labels, numbers = labels_of(standing.rows), {name: k for k, name in outcome.names.items()}
+    found = comparison_verdicts(answers["kind"], labels)
+    named = answers.is_in("kind", table.NAMINGS)
+    meant = [numbers.get(name, -2) for name in standing.values[named]]
+    found[named] = np.where(labels[named, 0] == meant, BORNE_OUT, OVERRULED)
+    steering = answers.is_in("kind", table.STEERING)
+    for line in np.flatnonzero(steering).tolist():
+        groups = [
+            (labels_of(rows), numbers.get(name)) for rows, name in standing.steered_rows(line)
+        ]
+        holds = all(2 * np.sum(own == number) >= np.sum(own >= 0) for own, number in groups)
+        found[line] = BORNE_OUT if holds else OVERRULED
+    if outcome.settings.method == "paper":
+        found[named | steering] = UNDECIDED
+    states = answers.first_three(answers["states"], table.UNCHANGED).max(axis=1, initial=0)
+    found[states == table.CHANGED], found[states == table.GONE] = CHANGED, DROPPED
+    return found
+
+
+def _row_names(outcome: Outcome) -> dict[str, pd.Series | np.ndarray]:
+    """A row that is gone keeps the id that it had."""
+    answers = outcome.standing.answers
+    rows = answers.first_three(answers["rows"])
+    if outcome.ids is None:
+        return {
+            k: pd.array(own, "Int64")
+            for k, own in zip("abc", np.where(rows < 0, None, rows).T, strict=True)
+        }
+    names = answers.first_three(answers["ids"], None)
+    names[rows >= 0] = row_names(outcome.ids, rows[rows >= 0])
+    return dict(zip("abc", names.T, strict=True))
+
+
+def _listed(places: np.ndarray, answers: set[int]) -> str:
+    text = "; ".join(places[answer] for answer in sorted(answers)[:_LISTED])
+    return text if len(answers) <= _LISTED else f"{text}; and {len(answers) - _LISTED:,} more"

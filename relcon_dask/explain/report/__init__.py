@@ -1,0 +1,5 @@
+"""A finished run, shown: as one HTML page, as single plots, and in a notebook."""
+
+from relcon_dask.explain.report.page import notebook_card, plot, write_report
+
+__all__ = ["notebook_card", "plot", "write_report"]

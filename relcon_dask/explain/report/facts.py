@@ -1,0 +1,142 @@
+"""What is shown of a run. Each part is worked out when first needed, and is small."""
+
+import colorsys
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.explain.audit import Outcome, audit
+from relcon_dask.explain.profiles import cluster_profiles
+from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
+from relcon_dask.inputs import Table
+from relcon_dask.results import Run
+
+NOISE_COLOUR = "#b4b9c2"
+_FEWEST_TEXTS = 10  # the words of fewer would quote them
+_PALETTE = "#3572e0 #f08a24 #17a68a #d9466f #8a5cd6 #d4b106 #29b0d8 #9c6644 #6cab2f #e077c6".split()  # noqa: SIM905
+
+
+class Trait(NamedTuple):
+    """A column that sets a cluster apart, with its typical values as text."""
+
+    column: str
+    inside: str
+    outside: str
+    separation: float
+    band: str = ""  # such as "20 to 35", if the values are shares of rows in that range
+    repeats: tuple[str, ...] = ()  # the columns that say the same
+
+
+class ClusterFacts(NamedTuple):
+    number: int
+    name: str
+    rows: int
+    share: float
+    strength: float | None  # the mean, under "guided"
+    traits: list[Trait]
+
+
+class Facts:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.n_rows = len(run.labels)
+        self.n_noise = int(np.count_nonzero(run.labels < 0))
+        self.guided = run.settings.method == "guided"
+
+    def name(self, cluster: int) -> str:
+        """The analyst's, or else such as "Cluster 3"."""
+        name = self.run.names_in_use[cluster]
+        return shown(name if cluster in self.run.given_names else name.capitalize())
+
+    @cached_property
+    def sizes(self) -> pd.Series:
+        """Rows by cluster, the largest first. The numbers may have gaps."""
+        sizes = pd.Series(np.bincount(self.run.labels + 1)[1:])
+        return sizes[sizes > 0].sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def clusters(self) -> list[ClusterFacts]:
+        traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
+        for line in cluster_profiles(self.run).itertuples():
+            traits[line.cluster].append(trait(line))
+        strengths = self.run.strengths
+        sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
+        return [
+            ClusterFacts(
+                i,
+                self.name(i),
+                rows,
+                rows / self.n_rows,
+                None if sums is None else sums[i] / rows,
+                traits[i],
+            )
+            for i, rows in self.sizes.items()
+        ]
+
+    @cached_property
+    def weights(self) -> pd.Series:
+        """Guided: the columns' shares in the metric, the largest first."""
+        weights = pd.Series(self.run.column_weights(), list(self.run.encoding.columns))
+        return weights.sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def audit(self) -> pd.DataFrame:
+        return audit(Outcome.of(self.run))
+
+
+def marking_words(run: Run, open_table: Callable[[], Table | None]) -> dict[int, list[str]]:
+    """For each cluster of embeddings, if the table has their texts and can still be read."""
+    if not (columns := stand_in_columns(run.encoding)) or (table := open_table()) is None:
+        return {}
+    rows = run.pool().rows
+    cells, labels = table.original(rows, columns), run.labels[rows]
+    vocabulary = Vocabulary(cells[prose_columns(cells)])
+    numbers, sizes = np.unique(labels, return_counts=True)
+    return {
+        number: vocabulary.marking(rows[labels == number], rows[labels != number])
+        for number in numbers[sizes >= _FEWEST_TEXTS].tolist()
+    }
+
+
+def colour(cluster: int) -> str:
+    """The same for a cluster's number in every plot and every run."""
+    if cluster < len(_PALETTE):
+        return _PALETTE[cluster] if cluster >= 0 else NOISE_COLOUR
+    shade = colorsys.hls_to_rgb(cluster * 0.381966 % 1, (0.38, 0.52, 0.64)[cluster % 3], 0.6)
+    return "#" + bytes(round(255 * part) for part in shade).hex()
+
+
+def shown(text: object, limit: int = 200) -> str:
+    """A user's text on one line, cut in the middle, since long names often differ at the end."""
+    line = "".join(c if c.isprintable() else " " for c in str(text))
+    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[1 - limit // 2 :]}"
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def trait(line: Any) -> Trait:
+    """From a line of `cluster_profiles`."""
+    if np.isnan(line.low):
+        here, others = (_value(value, line.kind) for value in (line.inside, line.outside))
+        return Trait(shown(line.column), here, others, line.separation, repeats=line.repeats)
+    ends = dict.fromkeys(_value(value, line.kind) for value in (line.low, line.high))
+    here, others = percent(line.inside), percent(line.outside)
+    return Trait(shown(line.column), here, others, line.separation, " to ".join(ends), line.repeats)
+
+
+def _value(value: float, kind: str) -> str:
+    if kind in ("boolean", "category"):
+        return percent(value)
+    if kind == "date":
+        return str(np.datetime64(int(np.floor(value)), "D"))
+    if 100 <= abs(value) < 1e12:
+        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"  # a year has no comma
+    return f"{value + 0.0:.3g}"

@@ -1,0 +1,1 @@
+"""What leaves a run for other programs: the model file, and the distances."""

@@ -1,0 +1,144 @@
+"""The model file: a small classifier that labels new rows without the store.
+
+It is a NumPy .npz archive with no pickle. `header` is JSON, and docs/exports.md names the rest.
+Files of every version must load for good, so nothing here rests on the guided model's own classes.
+"""
+
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from relcon_dask.errors import InputError
+from relcon_dask.export.quantities import Quantity, evaluate
+from relcon_dask.guided.metric import dense_columns
+from relcon_dask.inputs import Encoding, Table
+from relcon_dask.locations import Location
+from relcon_dask.numerics.rows import Rows, unit_rows
+from relcon_dask.plan import read_rows
+from relcon_dask.results import label_table
+from relcon_dask.runs.predict import Prediction
+from relcon_dask.runtime import active_runtime
+
+FORMAT, VERSION = "relcon-dask model", 1
+Arrays = dict[str, np.ndarray]
+_STEP = 4096  # rows at a time
+
+
+def is_model_file(path: Any) -> bool:
+    """A store is a folder, so any file is taken for one."""
+    location = Location.of(path)
+    if "://" in location.url and not location.url.endswith(".npz"):
+        return False  # only a store's own errors should speak of its server
+    with location.explained():
+        files, inside = location.resolve()
+        return files.isfile(inside)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    header: dict[str, Any]
+    arrays: Arrays
+
+    @classmethod
+    def read(cls, path: Any) -> "ModelFile":
+        location = Location.of(path)
+        try:
+            with np.load(io.BytesIO(location.read()), allow_pickle=False) as archive:
+                arrays = dict(archive)
+            header = json.loads(arrays.pop("header").tobytes())
+            kind, version = header["format"], header["version"]
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+            kind = None
+        if kind != FORMAT:
+            raise InputError(
+                f"{location.name} is neither a store nor a whole model file. `relcon export` writes"
+                " one."
+            )
+        if version not in range(1, VERSION + 1):
+            raise InputError(
+                f"The model file {location.name} has version {version}, and this release reads"
+                f" versions up to {VERSION}. Upgrade relcon-dask."
+            )
+        return cls(header, arrays)
+
+    def to_bytes(self) -> bytes:
+        header = json.dumps({"format": FORMAT, "version": VERSION} | self.header)
+        arrays: dict[str, Any] = self.arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
+        np.savez_compressed(file := io.BytesIO(), **arrays)
+        return file.getvalue()
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding.from_json(json.dumps(self.header["encoding"]))
+
+    @property
+    def names(self) -> dict[int, str]:
+        return dict(zip(self.header["labels"], self.header["names"], strict=True))
+
+    def predict(self, table: Table) -> Prediction:
+        """Label a table that was opened with this `encoding`."""
+        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
+        with active_runtime() as runtime:
+            parts = runtime.map("predict", self._block, [(b.data,) for b in blocks], lambda: None)
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def prediction_table(self, table: Table) -> pd.DataFrame:
+        """With the columns that a store gives."""
+        labels, strengths, unusual = self.predict(table)
+        lines = label_table(self.encoding.id_column, table.ids, labels, strengths)
+        lines["unusual"] = unusual
+        if self.header["named"]:
+            lines = lines.rename(columns={"name": "name_id"})
+            lines["name"] = lines["cluster"].map(self.names)
+        return lines
+
+    def _block(self, block: Rows) -> tuple[np.ndarray, ...]:
+        parts, arrays, labels = [], self.arrays, np.array(self.header["labels"])
+        for start in range(0, block.shape[0], _STEP):
+            rows = block[start : start + _STEP]
+            scaled, each = scaled_columns(arrays, rows, self.header["cosine"]), []
+            if "weights_1" in arrays:
+                each.append(network_chances(arrays, scaled))
+            if "roots" in arrays:
+                asked = [Quantity(*each) for each in self.header["quantities"]]
+                each.append(forest_chances(arrays, evaluate(asked, rows), len(labels)))
+            chances = np.mean(each, axis=0)
+            unusual = remoteness(scaled) > self.header["reach"]
+            strengths = chances.max(axis=1) * self.header["ceiling"] * ~unusual
+            parts.append((labels[chances.argmax(axis=1)], strengths, unusual))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def scaled_columns(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
+    """asinh((value − centre) / scale), which tames long tails."""
+    values = dense_columns(unit_rows(rows) if cosine else rows, arrays["columns"])
+    return np.arcsinh((values - arrays["centre"]) / arrays["scale"]).astype(np.float32)
+
+
+def remoteness(scaled: np.ndarray) -> np.ndarray:
+    return (scaled**2).mean(axis=1)
+
+
+def network_chances(arrays: Arrays, scaled: np.ndarray) -> np.ndarray:
+    """One hidden layer of rectified units."""
+    hidden = np.maximum(scaled @ arrays["weights_1"].astype(np.float32) + arrays["bias_1"], 0)
+    return softmax(hidden @ arrays["weights_2"].astype(np.float32) + arrays["bias_2"], axis=1)
+
+
+def forest_chances(arrays: Arrays, values: np.ndarray, count: int) -> np.ndarray:
+    """Each label's share of the trees' votes."""
+    asks, cuts, below, above = (arrays[name] for name in ("asks", "cuts", "below", "above"))
+    votes = np.zeros((len(values), count))
+    for root in arrays["roots"]:
+        node, going = np.full(len(values), root), np.arange(len(values))
+        while len(going := going[asks[node[going]] >= 0]):
+            at = node[going]
+            node[going] = np.where(values[going, asks[at]] <= cuts[at], below[at], above[at])
+        votes[np.arange(len(values)), below[node]] += 1
+    return votes / len(arrays["roots"])

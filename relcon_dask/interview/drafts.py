@@ -1,0 +1,195 @@
+"""The guided method on a sample alone, which is quick enough to run between questions."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from relcon_dask import pipeline
+from relcon_dask.answers import Standing
+from relcon_dask.driver import config_of
+from relcon_dask.guided.metric import Metric
+from relcon_dask.inputs import Encoding
+from relcon_dask.params import Settings
+from relcon_dask.plan import Problem, make_plan
+from relcon_dask.progress import Progress
+from relcon_dask.results import Run
+from relcon_dask.runtime import active_runtime
+from relcon_dask.runtime.thread_limits import serial_blas
+from relcon_dask.stages import data, labels, metric, model, numbering
+from relcon_dask.stages.data import Source
+from relcon_dask.stages.geometry import Geometry
+from relcon_dask.stages.numbering import Earlier
+from relcon_dask.stages.sample import Pool, Pooled, pooled
+from relcon_dask.stages.work import Context
+from relcon_dask.store import Store, cache, fingerprint
+from relcon_dask.store.schema import FORMAT_VERSION
+from relcon_dask.wording import unused_name
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The segments of a pool's rows, as some answers leave them. The named ones come first."""
+
+    pooled: Pooled
+    geometry: Geometry
+    placed: model.Placed
+    verdicts: model.Verdicts
+    numbers: np.ndarray  # that each segment goes by
+
+    @property
+    def pool(self) -> Pool:
+        return self.pooled.pool
+
+    @property
+    def n_named(self) -> int:
+        return len(self.pooled.standing.names)
+
+    @cached_property
+    def names(self) -> list[str]:
+        given = self.pooled.standing.names
+        return given + [unused_name(k, given) for k in self.numbers[len(given) :].tolist()]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each row's segment, by its place in `names`."""
+        labels, (rows, names) = self.verdicts.segments.copy(), self.pooled.unfitted.T
+        places = self.pool.places_of_rows(rows)
+        labels[places[places >= 0]] = names[places >= 0]
+        return labels
+
+    @property
+    def chances(self) -> np.ndarray:
+        return self.verdicts.fitted.chances
+
+    @cached_property
+    def strengths(self) -> np.ndarray:
+        return self.verdicts.fitted.calibration.strengths(self.verdicts.chances)
+
+    @property
+    def agreement(self) -> tuple[float, ...] | None:
+        """The estimate, and the ends of its interval."""
+        return tuple(self.verdicts.fitted.calibration.agreement.tolist()) or None
+
+    def numbered_after(self, earlier: Earlier) -> "Draft":
+        """`earlier` has a label for each row of the pool."""
+        now = np.where(self.pool.rows >= 0, self.labels, -1)
+        names = self.pooled.standing.names
+        return replace(self, numbers=numbering.lasting_numbers(now, self.numbers, names, earlier))
+
+    def trained(self) -> model.Trained:
+        return model.trained(self.geometry, self.placed, self.verdicts, self.pooled.standing.names)
+
+
+class _Quiet(Progress):
+    def start(self, stage: str) -> None:
+        pass
+
+    def finish(self, stage: str, seconds: float, outcome: str) -> None:
+        pass
+
+
+class Drafter:
+    """It runs `pipeline.guided`'s steps on the random rows, and keeps what the next answer leaves.
+
+    A draft depends on nothing but those rows, the settings and the standing answers.
+    """
+
+    def __init__(
+        self, random: Pool, encoding: Encoding, parameters: dict[str, Any], frozen: Metric | None
+    ) -> None:
+        """The guided method chooses questions for a run of either method."""
+        self.random, self._encoding, self._frozen = random, encoding, frozen
+        self.fills_blanks = Settings.checked(parameters).fills_blanks
+        self._parameters = parameters | {"method": "guided", "layout": None, "block_size": None}
+        self._settings = Settings.checked(self._parameters)
+        if parameters["method"] == "paper":  # which ignores it
+            self._settings = replace(self._settings, n_clusters=None)
+        self._config = config_of(self._settings)
+        self._source = Source.of_rows(random.values, random.counts)
+        self._cached: dict[str, tuple[str, Any]] = {}
+
+    def draft(self, standing: Standing) -> Draft:
+        """Its segments are numbered by size."""
+        found = pooled(standing, self.random, self.fills_blanks)
+        with serial_blas():
+            geometry, placed = self._placed(found)
+            verdicts = model.verdicts(placed, found.evidence, self._config)
+        pool, count = found.pool, verdicts.fitted.model.count
+        first = np.where(pool.rows < 0, standing.shape.n_rows, pool.rows)
+        numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.counts)
+        return Draft(found, geometry, placed, verdicts, numbers)
+
+    def as_run(self, draft: Draft) -> Run:
+        """A run on the sampled rows, which labels new ones as a finished interview's would."""
+        geometry, pool = draft.geometry, draft.pool.present()
+        with self._context(Store.in_memory()) as context:
+            source, firm = Source.of_rows(pool.values, pool.counts), np.empty((0, 2), np.int64)
+            for name in "metric", "points", "neighbors", "fragments":
+                context.stages[name] = getattr(geometry, name)
+                context.stages[name].copy_to(context.store.backend)
+            data.describe_table(context, source, self._encoding.to_json(), None)
+            fitted = model.keep_model(context, draft.trained().arrays)
+            own = labels.label_rows(
+                context, source, geometry, fitted, firm, self._settings.outliers
+            )
+            numbering.renumber(context, own, draft.numbers, None)
+        stages = {name: each.fingerprint for name, each in context.stages.items()}
+        record = {"format": FORMAT_VERSION, "parameters": self._parameters, "stages": stages}
+        return Run(Store(context.store.backend), record)
+
+    def _placed(self, found: Pooled) -> tuple[Geometry, model.Placed]:
+        pool, shaping, cosine = (
+            found.pool,
+            found.evidence.shaping(),
+            self._settings.metric == "cosine",
+        )
+
+        def learn() -> Metric:
+            origins = self._encoding.origins
+            return self._frozen or metric.learned(pool, origins, shaping, cosine, self._config)
+
+        def arrange() -> tuple[Geometry, model.Grouped]:
+            with self._context(Store.in_memory()) as context:
+                stored = metric.given(context, learned, cosine)
+                made = pipeline.published(context, self._source, stored, triplets, self._settings)
+                return made, model.grouped(context, made, self._settings.n_clusters)
+
+        def place() -> model.Placed:
+            seen = model.seen_in(geometry, pool, np.arange(pool.n_random), grouped.group)
+            return model.placed(geometry, grouped, pool, seen)
+
+        by_cells = shaping.renumbered(
+            shaping.answered, pool.hashes[shaping.answered].view(np.int64)
+        )
+        learned = self._kept("metric", by_cells, learn)
+        triplets = pipeline.feature_rows(shaping, self._source)
+        geometry, grouped = self._kept("geometry", (learned, triplets), arrange)
+        return geometry, self._kept("placed", (geometry, pool), place)
+
+    def _kept(self, name: str, inputs: Any, make: Any) -> Any:
+        key = fingerprint(inputs)
+        if self._cached.get(name, (None,))[0] != key:
+            self._cached[name] = key, make()
+        return self._cached[name][1]
+
+    @contextlib.contextmanager
+    def _context(self, store: Store) -> Iterator[Context]:
+        (rows, columns), is_sparse = (
+            self.random.values.shape,
+            not isinstance(self.random.values, np.ndarray),
+        )
+        with active_runtime(local=True) as runtime:
+            plan = make_plan(
+                Problem(rows, columns, 0, 0, is_sparse), self._settings, runtime.resources()
+            )
+            context = Context(
+                store.with_cache(plan.cache_bytes), runtime, plan, _Quiet(), "float32"
+            )
+            try:
+                yield context
+            finally:
+                cache.release(context.store.share.run)

@@ -1,0 +1,105 @@
+"""Next month's table: the answers and the segments' numbers that it takes from an earlier store."""
+
+import os
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from relcon_dask import migrations
+from relcon_dask.answers import Answers, Standing
+from relcon_dask.answers.matching import matched, refuse_unrelated, rows_with_cells, with_fates
+from relcon_dask.errors import InputError
+from relcon_dask.inputs import Table
+from relcon_dask.interview.sitting import gathered
+from relcon_dask.interview.unfinished import Unfinished
+from relcon_dask.locations import Location, is_path
+from relcon_dask.results import Run
+from relcon_dask.stages.data import shape_of
+from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
+from relcon_dask.store import fingerprint
+from relcon_dask.wording import count, quoted
+
+_CARRIED = " (carried over)"
+
+
+class Carried(NamedTuple):
+    answers: Answers
+    earlier: Earlier
+    before: Before | None  # if the rows of the two tables can be compared one by one
+
+
+def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str] | None) -> Run:
+    """The run in `previous`, which a new run in `store` must be unable to touch."""
+    if not is_path(previous):
+        raise InputError(
+            f"previous must be the path of a store, not a {type(previous).__name__}. Fit the"
+            " earlier table with store=PATH, and pass that path."
+        )
+    if store is not None:
+        old, new = (Location.of(location).canonical for location in (previous, store))
+        if new.is_relative_to(old) or old.is_relative_to(new):
+            raise InputError(
+                f"The previous store, {Location.of(previous).name}, is left as it is, so the new"
+                " run needs a store of its own, apart from that one."
+            )
+    return Run.open(previous)
+
+
+def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
+    """What to open the new table with. A kept metric needs the very same encoded columns."""
+    found = {"id_column": previous.encoding.id_column} if parameters["id_column"] is None else {}
+    keeps_metric = parameters["warm_start"] and "metric" in previous
+    return found | ({"encoding": previous.encoding} if keeps_metric else {})
+
+
+def carried(previous: Run, table: Table) -> Carried:
+    """All of the store's answers, whether or not its interview was finished."""
+    if _share_ids(previous, table) and not pc.is_in(table.ids, previous.ids).true_count:
+        raise InputError(
+            f"{table.name} has none of the previous run's ids: it has such as"
+            f" {quoted(table.ids[0].as_py())}, and the run had such as {quoted(previous.names(0))}."  # type: ignore[index]
+        )
+    journal = migrations.open_journal(previous.store)
+    migrations.refuse_stranded(previous.store, journal)
+    answers = matched(_marked(gathered(journal, previous.answers)), table)
+    refuse_unrelated(answers, previous.ids, table, "the previous store")
+    answers = replace(answers, notes=tuple(journal.notes))
+    if standing := len(Standing(answers, shape_of(table))):
+        answers = with_fates(answers, [f"Carried over {count(standing, 'answer')}."])
+
+    labels, names = previous.labels, previous.given_names
+    if unfinished := Unfinished.of(previous):
+        labels, names = unfinished.labels, unfinished.names
+    retired = max(previous.retired, int(labels.max()) + 1, max(names, default=-1) + 1)
+    now = relocated(previous, labels, table)
+    before = None
+    if _share_ids(previous, table) and labels.min() > NEW_ROW:
+        before = Before(now, np.bincount(labels[labels >= 0], minlength=retired))
+    return Carried(answers, Earlier(now, {name: k for k, name in names.items()}, retired), before)
+
+
+def relocated(run: Run, labels: np.ndarray, table: Table) -> np.ndarray:
+    """Labels of the run's rows, for the table's: by id, or else sampled rows by their cells."""
+    if _share_ids(run, table):
+        then = pc.index_in(table.ids, run.ids).fill_null(-1).to_numpy()
+        return np.append(labels, NEW_ROW)[then]
+    pool, found = run.pool(), np.full(table.n_rows, NEW_ROW)
+    rows = rows_with_cells(pool.values, run.encoding, table)
+    found[rows[rows >= 0]] = labels[pool.rows[rows >= 0]]
+    return found
+
+
+def _share_ids(run: Run, table: Table) -> bool:
+    return run.ids is not None and table.ids is not None
+
+
+def _marked(answers: Answers) -> Answers:
+    """Under steps of their own, which no later answer shares."""
+    steps = {step: f"previous-{fingerprint(step)[:12]}" for step in answers.distinct("step")}
+    origins = [
+        each and each.removesuffix(_CARRIED) + _CARRIED
+        for each in answers.arrow("origin").to_pylist()
+    ]
+    return answers.with_columns(step=[steps[each] for each in answers["step"]], origin=origins)

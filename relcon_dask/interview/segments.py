@@ -1,0 +1,44 @@
+"""The numbers that an interview's segments go by. The store keeps them, so that they last."""
+
+import numpy as np
+
+from relcon_dask.answers.journal import Journal
+from relcon_dask.interview.drafts import Draft
+from relcon_dask.stages.numbering import NEW_ROW, Earlier
+
+
+def last_shown(journal: Journal, key: str, rows: np.ndarray) -> Earlier | None:
+    """The segments of these rows of the table `key`. Of another table, only the names are known."""
+    if (record := journal.segments) is None:
+        return None
+    known = (
+        dict(zip(record["rows"], record["labels"], strict=True)) if record["table"] == key else {}
+    )
+    labels = np.full(len(rows), NEW_ROW)
+    shown = np.isin(rows, list(known))
+    labels[shown] = [known[row] for row in rows[shown].tolist()]
+    names = {each["name"]: each["number"] for each in record["named"]}
+    return Earlier(labels, names, record["retired"])
+
+
+def keep_shown(journal: Journal, key: str, rows: np.ndarray, shown: Earlier) -> None:
+    known = (rows >= 0) & (shown.labels >= 0)
+    record = {
+        "table": key,
+        "named": [{"number": number, "name": name} for name, number in shown.names.items()],
+        "retired": shown.retired,
+        "rows": rows[known].tolist(),
+        "labels": shown.labels[known].tolist(),
+    }
+    journal.keep_segments(record)
+
+
+def renumbered(journal: Journal, key: str, draft: Draft) -> Draft:
+    """The draft under the numbers that were last shown, which are now the draft's."""
+    rows = draft.pool.rows
+    if earlier := last_shown(journal, key, rows):
+        draft = draft.numbered_after(earlier)
+    names = dict(zip(draft.pooled.standing.names, draft.numbers.tolist(), strict=False))
+    shown = Earlier(draft.numbers[draft.labels], names, earlier.retired if earlier else 0)
+    keep_shown(journal, key, rows, shown)
+    return draft

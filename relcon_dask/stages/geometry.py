@@ -1,0 +1,101 @@
+"""Guided: where rows lie among the points, which is how the experts see them."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from relcon_dask.guided.metric import Metric, completed, completions, dense_columns, points_of
+from relcon_dask.guided.model import Model
+from relcon_dask.guided.sample import VOTERS, View, neighborhood_shares
+from relcon_dask.numerics.nearest import Nearest
+from relcon_dask.numerics.rows import Rows, unit_rows
+from relcon_dask.stages.edges import read_edges
+from relcon_dask.stages.lookup import Lookup, evenly_thinned, in_range, stored_cells
+from relcon_dask.stages.records import read_record
+from relcon_dask.store import Stage
+
+DONORS = 5  # a row with blanks is judged as each of so many donors would complete it
+_CHANCES = 2**20  # at a time
+
+
+class Seen(NamedTuple):
+    view: View
+    nearest: Nearest  # points
+    gaps: np.ndarray  # the rows that have blanks
+    guesses: list[View]  # of those, for each donor
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The stages that say where rows lie."""
+
+    metric: Stage
+    points: Stage
+    neighbors: Stage
+    fragments: Stage
+    exact: bool
+
+    def of(self, model: Stage) -> Self:
+        """That which a model goes by. One from an interview brings its sample's points along."""
+        points = model if "x" in model else self.points
+        fragments = model if "fragment" in model else self.fragments
+        return replace(self, points=points, fragments=fragments)
+
+    def located(self, block: int) -> np.ndarray:
+        """A line of 32-bit cells for each point of a block: it, and its nearest under D̃."""
+        near, apart = (a[:, : VOTERS - 1] for a in read_edges(self.neighbors, block, False).table())
+        x = self.points["x"]
+        own = np.arange(*x.bounds[block : block + 2], dtype=np.int32)[:, None]
+        floats = x.read_block(block), np.zeros(own.shape, np.float32), apart
+        return np.hstack([*(part.view(np.int32) for part in floats), own, near])
+
+    def seen(self, rows: Rows, group: np.ndarray, located: np.ndarray | None = None) -> Seen:
+        """`group` has each fragment's. The first rows may come with `located` lines."""
+        metric = read_record(self.metric, Metric)
+        cells = dense_columns(
+            unit_rows(rows) if self.metric.number("cosine") else rows, metric.columns
+        )
+        values, parts = completed(metric, cells), []
+
+        def sought(values: np.ndarray, among: Lookup) -> tuple[np.ndarray, ...]:
+            x = in_range(points_of(metric, values))
+            return x, *among.nearest(x, VOTERS)
+
+        def view(values: np.ndarray, x: np.ndarray, near: np.ndarray, apart: np.ndarray) -> View:
+            groups = group[self.fragments["fragment"].whole()[near]]
+            around = neighborhood_shares(groups, apart, int(group.max()) + 1)
+            return View(values[:, metric.ruled], x, around)
+
+        if located is not None:
+            x, rest = np.hsplit(located, [self.points["x"].shape[1]])
+            apart, near = np.hsplit(rest, 2)
+            parts.append((x.view(np.float32), near, apart.view(np.float32)))
+        if len(others := values[0 if located is None else len(located) :]):
+            parts.append(sought(others, stored_cells(self.points, self.exact)))
+        x, near, apart = map(np.concatenate, zip(*parts, strict=True))
+        guesses = []
+        if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
+            few = evenly_thinned(self.points, self.exact)
+            guesses = [view(v, *sought(v, few)) for v in completions(metric, cells[gaps], DONORS)]
+        return Seen(view(values, x, near, apart), Nearest(near, apart), gaps, guesses)
+
+
+def likeliest(model: Model, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's segment, and its chance."""
+    step = max(_CHANCES // model.width, 64)
+    found = [
+        model.likeliest(view.take(slice(i, i + step))) for i in range(0, len(view.points), step)
+    ]
+    segments, chances = map(np.concatenate, zip(*found, strict=True))
+    return segments, chances
+
+
+def likeliest_of_guesses(model: Model, guesses: list[View]) -> tuple[np.ndarray, np.ndarray]:
+    """The segment with the most support among the guesses, and its mean chance."""
+    segments, chances = map(
+        np.array, zip(*(likeliest(model, each) for each in guesses), strict=True)
+    )
+    support = ((segments[:, None] == segments) * chances).mean(axis=1)
+    best = support.argmax(axis=0), np.arange(segments.shape[1])
+    return segments[best], support[best]

@@ -1,0 +1,154 @@
+"""The rows that the model is fitted on: some drawn at random, and those that answers are about."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from relcon_dask.answers import Standing
+from relcon_dask.guided.evidence import NO_ROW, Evidence
+from relcon_dask.guided.thinning import thinned
+from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes, stacked
+from relcon_dask.stages.data import Scan, unchanged
+from relcon_dask.stages.work import Context, Work, stage
+from relcon_dask.store import Stage, fingerprint
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Distinct rows, called by their places. The random ones come first, in random order."""
+
+    rows: np.ndarray  # in the table, or −1 for a row as it was in an earlier one
+    counts: np.ndarray  # of the table's rows that each stands for
+    values: Rows  # float64
+    n_random: int
+
+    @classmethod
+    def read(cls, sample: Stage, width: int) -> Self:
+        rows, values = sample["rows"].read(), sample["values"].read()
+        if "indptr" in sample:
+            parts = values, sample["indices"].read(), sample["indptr"].read()
+            values = sparse.csr_array(parts, (len(rows), width))
+        return cls(rows, sample["counts"].read(), values, sample.number("n_random"))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        return row_hashes(self.values)[:, 0]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.hashes, self.rows, self.counts, self.n_random)
+
+    def random(self) -> Self:
+        return self._only(np.arange(self.n_random))
+
+    def present(self) -> Self:
+        """The rows that the table has."""
+        return self._only(np.flatnonzero(self.rows >= 0))
+
+    def places(self, values: Rows) -> np.ndarray:
+        """Of the rows with these cells, or −1."""
+        return self.places_of_hashes(row_hashes(values)[:, 0])
+
+    def places_of_hashes(self, hashes: np.ndarray) -> np.ndarray:
+        return pd.Index(self.hashes).get_indexer(hashes)
+
+    def places_of_rows(self, rows: Any) -> np.ndarray:
+        """Of these rows of the table, or −1. A copy of a pooled row is not found."""
+        return pd.Index(self.rows[self.rows >= 0]).get_indexer(rows)
+
+    def joined(self, rows: np.ndarray, values: Rows) -> Self:
+        """With those of these rows that it lacks: the table's first, and then by their cells."""
+        first = np.unique(row_hashes(values)[:, 0], return_index=True)[1]
+        if not len(new := first[self.places(values[first]) < 0]):
+            return self
+        new = new[np.argsort(rows[new] < 0, kind="stable")]
+        return replace(
+            self,
+            rows=np.r_[self.rows, rows[new]],
+            counts=np.r_[self.counts, rows[new] >= 0],
+            values=stacked([self.values, values[new]]),
+        )
+
+    def _only(self, places: np.ndarray) -> Self:
+        if len(places) == len(self):
+            return self
+        parts = {name: getattr(self, name)[places] for name in ("rows", "counts", "values")}
+        return replace(self, **parts)
+
+
+class Pooled(NamedTuple):
+    """Standing answers, as the model is fitted on them."""
+
+    standing: Standing
+    pool: Pool
+    evidence: Evidence  # about places in the pool
+    used: np.ndarray  # each one's number in the standing evidence
+    rows: np.ndarray  # those that it is about, as `Standing` calls them, ascending
+    places: np.ndarray  # of each of those
+
+    @property
+    def unfitted(self) -> np.ndarray:
+        """A row and its name for each example that is left out, of very many. It keeps the name."""
+        every = self.standing.evidence
+        left_out = (every.names >= 0) & (every.rows[:, 0] < self.standing.shape.n_rows)
+        left_out[self.used] = False
+        return np.c_[every.rows[left_out, 0], every.names[left_out]]
+
+
+def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Pooled:
+    """The rows of `base`, and the answered ones. Without `grow`, answers about others wait."""
+    used = thinned(standing.evidence)
+    evidence = standing.evidence.only(used)
+    rows, values = standing.cells(evidence.answered)
+    if fill:
+        values = standing.shape.encoding.fill(values)
+        values = values if sparse.issparse(values) else np.nan_to_num(values)
+    pool = base.joined(np.where(rows < standing.shape.n_rows, rows, -1), values) if grow else base
+    places = pool.places(values)
+    rows, places = rows[places >= 0], places[places >= 0]
+    known = np.isin(evidence.rows, np.r_[NO_ROW, rows]).all(axis=1)
+    groups = [each._replace(rows=each.rows[np.isin(each.rows, rows)]) for each in evidence.groups]
+    evidence = replace(evidence.only(known), groups=tuple(g for g in groups if len(g.rows)))
+    return Pooled(standing, pool, evidence.renumbered(rows, places), used[known], rows, places)
+
+
+def drawn(context: Context, source: Scan) -> Pool:
+    """`Scan.drawn`, with its cells."""
+    hashes, rows, counts = source.drawn
+    place, (kept, found) = np.full(len(rows), -1), find_hashes(source.kept_hashes, hashes)
+    place[found] = kept
+    # With many repeated rows, the scan has kept too few.
+    values = source.kept[place] if place.min() >= 0 else _reread(context, source, rows)
+    return Pool(rows, counts, values.astype(np.float64), len(rows))
+
+
+def _reread(context: Context, source: Scan, rows: np.ndarray) -> Rows:
+    order = np.argsort(rows)
+    wanted = np.split(rows[order], np.searchsorted(rows[order], [b.stop for b in source.blocks]))
+    items = [
+        (reread, own - block.start)
+        for block, reread, own in zip(source.blocks, source.rereads(), wanted, strict=False)
+        if len(own)
+    ]
+    return stacked(context.map("sample", _pick, items))[np.argsort(order)]
+
+
+def _pick(reread: Any, rows: np.ndarray) -> Rows:
+    return unchanged(reread)[0][rows]
+
+
+@stage("sample", revision=3)
+def keep_sample(work: Work, pool: Pool) -> None:
+    values = pool.values
+    if isinstance(values, np.ndarray):
+        work.keep(values=values)
+    else:
+        work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
+    work.keep(rows=pool.rows, n_random=pool.n_random, counts=pool.counts)
