@@ -191,7 +191,7 @@ def _record(
         "parameters": as_json({**parameters, "store": None}),
         "stages": {name: stage.fingerprint for name, stage in context.stages.items()},
         "table": table.file,
-        "files": sorted({table.file, *files} - {None}),  # type: ignore[type-var]
+        "files": sorted(filter(None, {table.file, *files})),
         "decimal": table.decimal,
         "steps": steps,
     }

@@ -362,7 +362,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             model._file, model.n_clusters_ = file, sum(label >= 0 for label in file.names)
             return model._expect(file.encoding)
         run = Run.open(store)
-        model = cls(**run.parameters | {"store": store})._adopt(run)
+        model = cls(**run.parameters).set_params(store=store)._adopt(run)
         model._unfinished = unfinished.Unfinished.of(run)
         if model._unfinished is not None:
             model.notes_.append(unfinished.NOTE)

@@ -145,7 +145,9 @@ class Upgrade:
             if places := origins.get(array):
                 odd = origins["odd"] if array == "triplets" else [False] * len(places)
                 lines = [self._line(kind, *each) for each in zip(places, odd, strict=True)]
-                columns = {name: [line[name] for line in lines] for name in lines[0]}
+                columns: dict[str, Any] = {
+                    name: [line[name] for line in lines] for name in lines[0]
+                }
                 columns["weight"] = old["weights"] if array == "triplets" else 1.0
                 columns["value"] = old["names"].tolist() if array == "examples" else None
                 sizes = np.full(len(places), old[array].shape[1])
@@ -223,6 +225,7 @@ def _with_cells(
 
 
 def _old_step(index: int) -> str:
+    """Origins gave a step's place among those that stood at the time."""
     return f"format-2-{index}"
 
 

@@ -166,8 +166,8 @@ class Run:
 
     @property
     def geometry(self) -> Geometry:
-        stages = (self[name] for name in ("metric", "points", "neighbors", "fragments"))
-        return Geometry(*stages, exact=self.settings.search == "exact")  # type: ignore[misc]
+        stages = {name: self[name] for name in ("metric", "points", "neighbors", "fragments")}
+        return Geometry(**stages, exact=self.settings.search == "exact")
 
     @property
     def features(self) -> Features:

@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import hashlib
+import json
 import re
 import threading
 import uuid
@@ -12,7 +14,7 @@ from typing import Any
 from relcon_dask.answers.table import Answers
 from relcon_dask.errors import StoreError
 from relcon_dask.inputs import Encoding
-from relcon_dask.store import Store, fingerprint
+from relcon_dask.store import Store
 from relcon_dask.wording import count, few
 
 GROUP = "journal"
@@ -57,7 +59,8 @@ class Journal:
         self.written: list[Step] = []  # in order, undone or not. The list is replaced whole.
         self._encodings: dict[str, Encoding] = {}
         self._unreadable: set[str] = set()
-        self._last = self._segments = None
+        self._last: str | None = None  # the step that was last written, by the store's account
+        self._segments: dict[str, Any] | None = None
         self.sync()
 
     @property
@@ -75,9 +78,10 @@ class Journal:
     @property
     def damaged(self) -> list[str]:
         """The steps that can't be read, or that are missing though another step knew of them."""
-        known = {name for step in self.written for name in [*step.after, step.replaces]}
-        lacking = {*known, self._last} - {None, *(step.name for step in self.written)}
-        return sorted(self._unreadable | lacking)  # type: ignore[type-var, arg-type]
+        written = self.written
+        known = [self._last, *(name for step in written for name in [*step.after, step.replaces])]
+        lacking = set(filter(None, known)) - {step.name for step in written}
+        return sorted(self._unreadable | lacking)
 
     @property
     def notes(self) -> list[str]:
@@ -114,7 +118,7 @@ class Journal:
         """If the store can't be written, this raises, and the step has not been taken."""
         with self.lock:
             tips = [each.name for each in self.written if each.number == self.written[-1].number]
-            self.restore([replace(step, after=tips)])
+            self.restore([replace(step, after=tips + self.damaged)])
 
     def restore(self, steps: list[Step]) -> None:
         """Write steps just as they are."""
@@ -130,7 +134,7 @@ class Journal:
             return self._segments
         return _checked(self._store.folder.attributes(f"{GROUP}/segments"))
 
-    def keep_segments(self, record: Any) -> None:
+    def keep_segments(self, record: dict[str, Any]) -> None:
         self._segments = record
         if self._store is not None:
             with contextlib.suppress(StoreError):  # it must not stop a refit; the next one may do
@@ -175,14 +179,18 @@ class Journal:
                 return None
             self._encodings[key] = Encoding.from_json(table["encoding"])
         encodings = {key: self._encodings[key] for key in tables}
-        answers = Answers.from_bytes(base64.b64decode(saved["answers"]), encodings)
-        return Step(**saved | {"answers": answers})
+        content = base64.b64decode(saved.pop("answers"))
+        return Step(**saved, answers=Answers.from_bytes(content, encodings))
+
+
+def _checksum(record: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _sealed(record: dict[str, Any]) -> dict[str, Any]:
-    return record | {"checksum": fingerprint(record)}
+    return record | {"checksum": _checksum(record)}
 
 
 def _checked(saved: dict[str, Any] | None) -> dict[str, Any] | None:
     record = dict(saved or {})
-    return record if record.pop("checksum", None) == fingerprint(record) else None
+    return record if record.pop("checksum", None) == _checksum(record) else None

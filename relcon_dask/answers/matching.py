@@ -57,8 +57,10 @@ def matched(answers: Answers, table: Table) -> Answers:
     rows[rows >= table.n_rows] = -1
     searches = [each for each in searches if len(each[0])]
     for (items, _), found in zip(searches, _search([s for _, s in searches], table), strict=True):
-        # An answer with no cells can teach only through a row that has the same ones.
-        moved = ~found.at_hint & (found.elsewhere >= 0) & ~(by_id & kept)[items]
+        # A file's a, b and c are taken for ids only where they mostly bear that out.
+        trusted = by_id[items] & (found.at_hint.sum() >= (rows[items] >= 0).sum() / 2)
+        trusted = (by_id & kept)[items] | (trusted & (rows[items] >= 0))
+        moved = ~found.at_hint & (found.elsewhere >= 0) & ~trusted
         lost = items[~found.at_hint & ~moved]
         rows[items[moved]], states[lost] = found.elsewhere[moved], CHANGED
         rows[lost[~by_id[lost]]] = -1

@@ -1,8 +1,11 @@
 """A table of answers of any kinds, such as the answers.csv that a run exports."""
 
+import contextlib
 import json
 import re
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,15 +31,16 @@ FORM = Form(
 )
 _WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys(STEERING, 0)
 _SAMPLINGS = "chosen", "shown", "random"
+_FEWEST_FOUND = 0.1  # the share of a file's rows, below which it must be about another table
 _HASH = re.compile("h[0-9a-f]{16}")  # the letter keeps a spreadsheet from seeing a number
 
 
 def hash_cells(answers: Answers) -> list[str]:
     """For each answer, what its cell under "hashes" holds."""
-    texts = [each and f"h{each:016x}" for each in answers.arrow("hashes").to_pylist()]
-    texts = ["h" + "0" * 16 if each == 0 else each for each in texts]
-    own = (texts[a:b] for a, b in zip(answers.offsets[:-1], answers.offsets[1:], strict=True))
-    return [" ".join(each) if all(each) else "" for each in own]
+    return [
+        "" if None in hashes else " ".join(f"h{each:016x}" for each in hashes)
+        for hashes in answers.lines["hashes"].to_pylist()
+    ]
 
 
 def is_table(source: Any) -> bool:
@@ -59,68 +63,80 @@ def unknown_form(source: Any) -> InputError:
     )
 
 
+class _Row(NamedTuple):
+    position: int
+    id: str | None
+    hash: int | None
+
+
 def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> Answers:
     """A line with hashes is about rows with those cells, wherever in the table they are now."""
-    places, kinds = found.places, _kinds(found)
-    widths, names = np.array([_WIDTHS[kind] for kind in kinds], int), found.text("name")
+    kinds, names = _kinds(found), found.text("name")
     for i in np.flatnonzero(np.isin(kinds, list(NAMINGS)) & pd.isna(names))[:1]:
-        raise InputError(f"{places[i]}: an example needs a name. Fill it in, or remove the line.")
-    hashes = [_hashes(*each) for each in zip(found.text("hashes"), places, strict=True)]
-    hashed = np.array([bool(each) for each in hashes], bool)
-    columns = [found.columns.get(item, pa.repeat("", len(places))) for item in "abc"]
-    rows, ids = finder.lookup_all(columns), np.column_stack([found.text(item) for item in "abc"])
-    for width in 1, 2, 3:
-        finder.check(rows[:, :width], columns, places, (widths == width) & ~hashed & (weights > 0))
-
-    items: list[tuple[int, str | None, int | None]] = []
-    details, sizes = found.text("details"), widths.copy()
-    for i, width in enumerate(widths):
-        if pd.notna(ids[i, width:]).any():
-            raise InputError(
-                f"{places[i]}: {quoted(kinds[i])} is about {count(width, 'row')}, and this line has"
-                " more."
-            )
-        sizes[i] = width or _rows_steered(details[i], places[i])
-        if len(hashes[i]) != sizes[i] and (hashed[i] or not width):
-            raise InputError(
-                f"{places[i]}: expected {sizes[i]} hashes, but found {len(hashes[i])}."
-            )
-        known = (
-            zip(rows[i, :width], ids[i, :width], strict=True) if width else [(-1, None)] * sizes[i]
+        raise InputError(
+            f"{found.places[i]}: an example needs a name. Fill it in, or remove the line."
         )
-        items += [(*row, own) for row, own in zip(known, hashes[i] or [None] * width, strict=True)]
+    names[np.isin(kinds, list(COMPARISONS))] = None
 
-    def column(key: str, default: Any) -> np.ndarray:
+    def filled(key: str, default: Any) -> np.ndarray:
         return np.where(pd.isna(given := found.text(key)), default, given)
 
     shown = np.isin(kinds, ["odd one out", "all alike", "all different"])
-    sampling = column("sampling", np.where(shown, "shown", "chosen"))
+    sampling = filled("sampling", np.where(shown, "shown", "chosen"))
     for i in np.flatnonzero(~np.isin(sampling, _SAMPLINGS))[:1]:
-        raise InputError(f"{places[i]}: sampling must be one of {listed(_SAMPLINGS)}.")
+        raise InputError(f"{found.places[i]}: sampling must be one of {listed(_SAMPLINGS)}.")
+    lines = list(_rows(found, kinds, weights > 0, finder))
+    rows = [row for line in lines for row in line]
     answers = Answers.of(
-        sizes,
-        np.array([row for row, _, _ in items], np.int64),
-        ids=None if finder.table.ids is None else [each for _, each, _ in items],
-        hashes=[each for _, _, each in items],
-        step=column("step", GIVEN),
+        [len(line) for line in lines],
+        np.array([row.position for row in rows], np.int64),
+        ids=None if finder.table.ids is None else [row.id for row in rows],
+        hashes=[row.hash for row in rows],
+        step=filled("step", GIVEN),
         by=found.text("by"),
-        source=column("source", found.source),
-        origin=places,
+        source=filled("source", found.source),
+        origin=found.places,
         kind=kinds,
-        value=np.where(np.isin(kinds, list(COMPARISONS)), None, names),
+        value=names,
         weight=weights,
         sampling=sampling,
-        details=details,
+        details=found.text("details"),
     ).only(weights > 0)
-    return _found_by_hash(answers, finder, found.source) if hashed.any() else answers
+    answers = replace(answers, notes=tuple(found.notes))
+    return _found_by_hash(answers, finder, found.source) if answers.has("hashes").any() else answers
+
+
+def _rows(
+    found: AnswerTable, kinds: np.ndarray, used: np.ndarray, finder: RowFinder
+) -> Iterator[list[_Row]]:
+    """Those of each line. Steering knows its rows by their hashes alone."""
+    widths, cells = np.array([_WIDTHS[kind] for kind in kinds], int), found.text("hashes")
+    columns = [found.columns.get(item, pa.repeat("", len(kinds))) for item in "abc"]
+    rows, ids = finder.lookup_all(columns), np.column_stack([found.text(item) for item in "abc"])
+    for width in 1, 2, 3:
+        checked = used & (widths == width) & pd.isna(cells)
+        finder.check(rows[:, :width], columns, found.places, checked)
+    details, names = found.text("details"), found.text("name")
+    for i, (place, width) in enumerate(zip(found.places, widths, strict=True)):
+        if pd.notna(ids[i, width:]).any():
+            about = count(width, "row")
+            raise InputError(
+                f"{place}: {quoted(kinds[i])} is about {about}, but the line has more."
+            )
+        known = list(zip(rows[i, :width], ids[i, :width], strict=True))
+        known = known or [(-1, None)] * _rows_steered(details[i], names[i], place)
+        hashes = _hashes(cells[i], place) or [None] * width
+        if len(hashes) != len(known):
+            raise InputError(f"{place}: expected {len(known)} hashes, but found {len(hashes)}.")
+        yield [_Row(*row, own) for row, own in zip(known, hashes, strict=True)]
 
 
 def _found_by_hash(answers: Answers, finder: RowFinder, source: str) -> Answers:
     answers = matched(answers, finder.table)
     same = answers["states"][answers.has("hashes")] == UNCHANGED
-    if not same.any():
+    if same.mean() < _FEWEST_FOUND:
         raise InputError(
-            f"No row of {finder.table.name} has the cells that the answers in {source} were about."
+            f"{finder.table.name} has hardly any of the rows that {source} is about, as they were."
             " If its values or columns have changed, give the answers' store as previous"
             " (--previous), which has those cells. To apply the answers to the rows as they are"
             ' now, delete the column "hashes" and any line that renames, merges or splits.'
@@ -140,25 +156,30 @@ def _kinds(found: AnswerTable) -> np.ndarray:
     return np.array(kinds, object)
 
 
-def _hashes(cell: str | None, place: str) -> list[int]:
+def _hashes(cell: str | None, place: str) -> list[int | None]:
     words = (cell or "").split()
     if not all(map(_HASH.fullmatch, words)):
         raise InputError(f"{place}: the hashes are not as they were exported. Empty the cell.")
     return [int(word[1:], 16) for word in words]
 
 
-def _rows_steered(details: str | None, place: str) -> int:
-    """The number of rows that a rename, merge or split recorded, if its details are whole."""
-    try:
+def _rows_steered(details: str | None, name: str | None, place: str) -> int:
+    """The number of rows that a rename, merge or split recorded, if its line is as exported."""
+    with contextlib.suppress(ValueError, TypeError, KeyError):
         match json.loads(details or ""):
-            case {"named": list(old), "names": [_] | [_, _] as new, "groups": list(groups)}:
-                names = [*old, *new, *(each["name"] for each in groups if each["name"] is not None)]
-                sizes = [each["rows"] for each in groups if each["steered"] in (True, False)]
-                whole = all(type(size) is int and size >= 0 for size in sizes)
-                if whole and len(sizes) == len(groups) and all(type(n) is str for n in names):
-                    return sum(sizes)
-    except (ValueError, TypeError, KeyError):
-        pass
+            case {
+                "named": list(old),
+                "names": [str()] | [str(), str()] as new,
+                "groups": list(listing),
+            }:
+                groups = [(each["name"], each["steered"], each["rows"]) for each in listing]
+                whole = all(
+                    isinstance(own, str | None) and type(steered) is bool and type(rows) is int
+                    for own, steered, rows in groups
+                )
+                if whole and all(type(each) is str for each in old) and name == " and ".join(new):
+                    return sum(max(rows, 0) for _, _, rows in groups)
     raise InputError(
-        f"{place}: a rename, merge or split needs its details, as answers.csv exports them."
+        f"{place}: a rename, merge or split must keep its name and details as answers.csv has"
+        " them. Restore the line, or remove it."
     )

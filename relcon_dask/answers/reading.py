@@ -70,7 +70,7 @@ def read_answers(
     finder, notes = RowFinder(table), list[str]()
     sheets = list(_comparisons(triplets, "triplets", "abc", notes))
     named = _example_tables(examples, finder)
-    parts = []
+    parts: list[Answers] = []
     for source in mixed.each_source(answers):
         if isinstance(source, Mapping | pd.Series):
             parts += _examples(_example_tables(source, finder), finder, notes)
@@ -303,7 +303,7 @@ def _example_form(finder: RowFinder) -> Form:
 
     by_number = "row", "row number", "id", "index"
     row = by_number if table.ids is None else (id_column, f"{id_column} id", "id")
-    headings = {"row": row, "name": mixed.NAME_HEADINGS, "by": ("by",)}
+    headings: dict[str, tuple[str, ...]] = {"row": row, "name": mixed.NAME_HEADINGS, "by": ("by",)}
     return Form(("row", "name"), headings, is_answer, any_headings=True)
 
 

@@ -149,7 +149,7 @@ def verdicts(outcome: Outcome) -> np.ndarray:
     steering = answers.is_in("kind", table.STEERING)
     for line in np.flatnonzero(steering).tolist():
         groups = [
-            (labels_of(rows), numbers.get(name)) for rows, name in standing.steered_rows(line)
+            (labels_of(rows), numbers.get(name or "")) for rows, name in standing.steered_rows(line)
         ]
         holds = all(2 * np.sum(own == number) >= np.sum(own >= 0) for own, number in groups)
         found[line] = BORNE_OUT if holds else OVERRULED
@@ -165,10 +165,8 @@ def _row_names(outcome: Outcome) -> dict[str, pd.Series | np.ndarray]:
     answers = outcome.standing.answers
     rows = answers.first_three(answers["rows"])
     if outcome.ids is None:
-        return {
-            k: pd.array(own, "Int64")
-            for k, own in zip("abc", np.where(rows < 0, None, rows).T, strict=True)
-        }
+        numbers = (pd.arrays.IntegerArray(own.copy(), own < 0) for own in rows.T)
+        return dict(zip("abc", numbers, strict=True))
     names = answers.first_three(answers["ids"], None)
     names[rows >= 0] = row_names(outcome.ids, rows[rows >= 0])
     return dict(zip("abc", names.T, strict=True))

@@ -285,6 +285,11 @@ def table_of(interview: Interview) -> Table:
     return interview._table
 
 
+def current_draft(interview: Interview) -> tuple[Draft, int]:
+    """What `finish` would apply, and the number of steps behind it."""
+    return interview._current()
+
+
 def places_of_names(interview: Interview) -> dict[str, int]:
     """A lasting place for each name, from 0 in the order of first use, for the page's keys."""
     return interview._sitting.now().standing.places

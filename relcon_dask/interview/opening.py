@@ -13,7 +13,7 @@ from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, w
 from relcon_dask.inputs import Table
 from relcon_dask.interview import segments
 from relcon_dask.interview.drafts import Draft, Drafter
-from relcon_dask.interview.interview import Interview
+from relcon_dask.interview.interview import Interview, current_draft
 from relcon_dask.interview.previous import Carried, carried, relocated
 from relcon_dask.interview.sitting import Sitting, gathered
 from relcon_dask.notes import opening_notes
@@ -62,9 +62,17 @@ def open_interview(
     before = brought.before if brought else _before(last, table, moved)
 
     def run_with(draft: Draft, steps: int) -> Run:
-        told = {"numbers": draft.numbers, "before": before, "steps": steps, "given": given}
-        trained, progress = draft.trained(), current_progress()
-        return driver.apply(scanned, draft.pooled, trained, parameters, progress, **told)  # type: ignore[arg-type]
+        return driver.apply(
+            scanned,
+            draft.pooled,
+            draft.trained(),
+            parameters,
+            current_progress(),
+            numbers=draft.numbers,
+            before=before,
+            steps=steps,
+            given=given,
+        )
 
     sitting = Sitting(journal, known, scanned.standing.shape, key, by)
     drafter = Drafter(scanned.random, table.encoding, parameters, frozen)
@@ -72,20 +80,21 @@ def open_interview(
         table, settings, sitting, drafter, kinds, lambda *state: adopt(run_with(*state))
     )
     if store is not None and not _will_do(last, journal, key, parameters):
-        run_with(*interview._current())
+        run_with(*current_draft(interview))
     return interview
 
 
 def _stored_answers(journal: Journal, last: Run | None, carried: Answers, table: Table) -> Answers:
     """Those of the interview and of the last run's files, with their rows in this table."""
     of_run, ids = (Answers(), None) if last is None else (last.answers, last.ids)
-    of_run = of_run.only(~of_run.is_in("step", {*journal.held, *carried.distinct("step")}))
+    of_run = of_run.only(~of_run.is_in("step", carried.distinct("step")))
     answers = matched(gathered(journal, of_run), table)
     own = answers.is_in("step", journal.held)
+    decisive = answers.only(own) if own.any() else answers
+    refuse_unrelated(decisive, ids, table, "the store")
     # A run on some other table may have come between two sittings. Its answers are in its files.
-    if own.any() and unrelated(answers.only(~own), ids, table):
-        answers, ids = answers.only(own), None
-    refuse_unrelated(answers.only(own) if own.any() else answers, ids, table, "the store")
+    if unrelated(answers.only(~own), ids, table):
+        answers = decisive
     files = () if last is None else tuple(set(last.files) - {last.table_file})
     return replace(answers, notes=tuple(journal.notes), files=files)
 

@@ -12,6 +12,7 @@ from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.matching import matched, refuse_unrelated, rows_with_cells, with_fates
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Table
+from relcon_dask.inputs.table import row_names
 from relcon_dask.interview.sitting import gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.locations import Location, is_path
@@ -59,7 +60,8 @@ def carried(previous: Run, table: Table) -> Carried:
     if _share_ids(previous, table) and not pc.is_in(table.ids, previous.ids).true_count:
         raise InputError(
             f"{table.name} has none of the previous run's ids: it has such as"
-            f" {quoted(table.ids[0].as_py())}, and the run had such as {quoted(previous.names(0))}."  # type: ignore[index]
+            f" {quoted(row_names(table.ids, 0))}, and the run had such as"
+            f" {quoted(previous.names(0))}."
         )
     journal = migrations.open_journal(previous.store)
     migrations.refuse_stranded(previous.store, journal)

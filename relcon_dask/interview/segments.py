@@ -1,6 +1,7 @@
 """The numbers that an interview's segments go by. The store keeps them, so that they last."""
 
 import numpy as np
+import pandas as pd
 
 from relcon_dask.answers.journal import Journal
 from relcon_dask.interview.drafts import Draft
@@ -11,14 +12,10 @@ def last_shown(journal: Journal, key: str, rows: np.ndarray) -> Earlier | None:
     """The segments of these rows of the table `key`. Of another table, only the names are known."""
     if (record := journal.segments) is None:
         return None
-    known = (
-        dict(zip(record["rows"], record["labels"], strict=True)) if record["table"] == key else {}
-    )
-    labels = np.full(len(rows), NEW_ROW)
-    shown = np.isin(rows, list(known))
-    labels[shown] = [known[row] for row in rows[shown].tolist()]
+    known, labels = (np.array(record[name].split(), np.int64) for name in ("rows", "labels"))
+    places = pd.Index(known if record["table"] == key else known[:0]).get_indexer(rows)
     names = {each["name"]: each["number"] for each in record["named"]}
-    return Earlier(labels, names, record["retired"])
+    return Earlier(np.append(labels, NEW_ROW)[places], names, record["retired"])
 
 
 def keep_shown(journal: Journal, key: str, rows: np.ndarray, shown: Earlier) -> None:
@@ -27,8 +24,8 @@ def keep_shown(journal: Journal, key: str, rows: np.ndarray, shown: Earlier) -> 
         "table": key,
         "named": [{"number": number, "name": name} for name, number in shown.names.items()],
         "retired": shown.retired,
-        "rows": rows[known].tolist(),
-        "labels": shown.labels[known].tolist(),
+        "rows": " ".join(map(str, rows[known].tolist())),
+        "labels": " ".join(map(str, shown.labels[known].tolist())),
     }
     journal.keep_segments(record)
 

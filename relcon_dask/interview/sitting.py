@@ -9,16 +9,32 @@ from relcon_dask.answers.standing import Shape
 from relcon_dask.answers.table import GONE, INTERVIEW
 
 
-def gathered(
-    journal: Journal,
-    of_run: Answers,
-    lines_of: Callable[[Step], Answers] = lambda step: step.answers,
-) -> Answers:
-    """A store's answers in order: last month's, those of its last run's files, and people's."""
+def gathered(journal: Journal, of_run: Answers) -> Answers:
+    """All of a store's answers, to be matched with a table.
+
+    Where a step knew less of its rows than the last run found out, such as their ids, the run's
+    copy stands in for it.
+    """
+
+    def lines_of(step: Step) -> Answers:
+        if step.answers.has("ids").all() and step.answers.has("cells").all():
+            return step.answers
+        return _copy_in(of_run, step) or step.answers
+
+    return _in_order(journal, of_run, lines_of)
+
+
+def _in_order(journal: Journal, of_run: Answers, lines_of: Callable[[Step], Answers]) -> Answers:
+    """Last month's answers, then those of the last run's files, then people's steps."""
     steps = journal.steps
     carried = [lines_of(step) for step in steps if step.kind == CARRIED]
     own = [lines_of(step) for step in steps if step.kind != CARRIED]
     return Answers.joined([*carried, of_run.only(~of_run.is_in("step", journal.held)), *own])
+
+
+def _copy_in(answers: Answers, step: Step) -> Answers | None:
+    found = answers.only(answers.is_in("step", step.held))
+    return found if found["kind"].tolist() == step.answers["kind"].tolist() else None
 
 
 class Moment(NamedTuple):
@@ -47,7 +63,9 @@ class Sitting:
         with self.journal.lock:
             if self._moment is None or self._moment.written != len(self.journal.written):
                 steps = [step for step in self.journal.steps if step.kind != CARRIED]
-                standing = Standing(gathered(self.journal, self._known, self.lines_of), self._shape)
+                standing = Standing(
+                    _in_order(self.journal, self._known, self.lines_of), self._shape
+                )
                 self._moment = Moment(len(self.journal.written), steps, standing)
             return self._moment
 
@@ -56,9 +74,8 @@ class Sitting:
         if step.table == self.key:
             return step.answers
         if step.name not in self._found:
-            found = self._known.only(self._known.is_in("step", step.answers.distinct("step")))
-            if len(found) != len(step.answers):  # from a sitting that has another table open
-                found = step.answers.with_columns(rows=-1, states=GONE)
+            # A step that is not known here is from a sitting that has another table open.
+            found = _copy_in(self._known, step) or step.answers.with_columns(rows=-1, states=GONE)
             self._found[step.name] = found
         return self._found[step.name]
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import dask
 import numpy as np
 import pyarrow as pa
 
@@ -43,7 +44,7 @@ class Source:
     @classmethod
     def of_rows(cls, values: Rows, copies: np.ndarray) -> "Source":
         own = digest(row_hashes(values), 0)
-        block = RowBlock(0, values.shape[0], values)  # type: ignore[arg-type]
+        block = RowBlock(0, values.shape[0], dask.delayed(values, "sample", traverse=False))
         return cls([block], own[None], fingerprint(own, copies), copies)
 
     @property
@@ -109,27 +110,28 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
             (block.data, i, every, share, filler, keys if len(rows) else None, rows, kept)
             for i, (block, rows, kept) in enumerate(zip(blocks, *own, strict=True))
         ]
-        found = _Scanned(*zip(*context.map("data", _scan_block, arguments), strict=True))  # type: ignore[arg-type]
+        found: list[_Scanned] = context.map("data", _scan_block, arguments)
         [drawn] = context.map("data", _draw, [(every,)])
         context.store.backend.remove(scratch.path)
-    name = fingerprint(np.sum(found.digest, axis=0), table.n_rows, table.n_columns, table.is_sparse)
+    digests = np.array([each.digest for each in found])
+    name = fingerprint(digests.sum(axis=0), table.n_rows, table.n_columns, table.is_sparse)
     source = Scan(
         blocks=table.blocks(size, fill),
-        digests=np.array(found.digest),
+        digests=digests,
         fingerprint=name,
         copies=None,
         drawn=drawn,
-        kept_hashes=np.concatenate(found.kept_hashes),
-        kept=stacked(found.kept),  # type: ignore[arg-type]
+        kept_hashes=np.concatenate([each.kept_hashes for each in found]),
+        kept=stacked([each.kept for each in found]),
     )
     key = describe_table(context, source, table.encoding.to_json(), table.ids).fingerprint
 
     answers = _without_strangers(answers, key)
     items = np.flatnonzero(answers["states"] == UNCHANGED)
     rows = answers["rows"][items]
-    hashes = np.concatenate(found.answered_hashes)[answered.searchsorted(rows)]
+    hashes = np.concatenate([each.answered_hashes for each in found])[answered.searchsorted(rows)]
     places = pa.array(with_cells.searchsorted(rows), mask=~np.isin(rows, with_cells))
-    cells = packed(stacked(found.answered_cells)).take(places)  # type: ignore[arg-type]
+    cells = packed(stacked([each.answered_cells for each in found])).take(places)
     return source, Standing(
         answers.seen_in(table.encoding, table.ids, key, items, hashes, cells), standing.shape
     )
@@ -196,7 +198,7 @@ def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:
 
 
 @stage("data")
-def describe_table(work: Work, source: Scan, encoding: str, ids: pa.Array | None) -> None:
+def describe_table(work: Work, source: Source, encoding: str, ids: pa.Array | None) -> None:
     work.keep(encoding=[encoding])
     if ids is not None:
         work.put_long("ids", ids)

@@ -56,7 +56,7 @@ class Geometry:
         cells = dense_columns(
             unit_rows(rows) if self.metric.number("cosine") else rows, metric.columns
         )
-        values, parts = completed(metric, cells), []
+        values, parts = completed(metric, cells), list[tuple[np.ndarray, ...]]()
 
         def sought(values: np.ndarray, among: Lookup) -> tuple[np.ndarray, ...]:
             x = in_range(points_of(metric, values))

@@ -113,7 +113,7 @@ def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Poo
     pool = base.joined(np.where(rows < standing.shape.n_rows, rows, -1), values) if grow else base
     places = pool.places(values)
     rows, places = rows[places >= 0], places[places >= 0]
-    known = np.isin(evidence.rows, np.r_[NO_ROW, rows]).all(axis=1)
+    known = np.flatnonzero(np.isin(evidence.rows, np.r_[NO_ROW, rows]).all(axis=1))
     groups = [each._replace(rows=each.rows[np.isin(each.rows, rows)]) for each in evidence.groups]
     evidence = replace(evidence.only(known), groups=tuple(g for g in groups if len(g.rows)))
     return Pooled(standing, pool, evidence.renumbered(rows, places), used[known], rows, places)

@@ -102,8 +102,8 @@ def test_what_cannot_follow_is_refused(old, tmp_path):
         RelCon().fit(TABLE.assign(id=range(len(X))), previous=old.store)
     with pytest.raises(InputError, match="did not follow another"):
         old.changes()
-    RelCon(store=tmp_path / "plain").fit(X)
-    with pytest.raises(InputError, match="has no ids"):
+    RelCon(store=tmp_path / "plain").fit(X, triplets=picked(Y))
+    with pytest.raises(InputError, match='not about X: they are about the columns "x0", "x1"'):
         RelCon().fit(TABLE, previous=tmp_path / "plain")
 
 

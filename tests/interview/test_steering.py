@@ -81,7 +81,8 @@ def test_a_merge_withdraws_the_comparisons_that_parted_its_segments():
     model = talk.finish()
     assert ((named(model) == "both") == (Y < 2)).all()
     audit = model.audit()
-    assert (audit["kind"] != "example").sum() == 40 - pairs.count([0, 1]) < 40
+    assert audit["kind"].tolist()[-1] == "merge"
+    assert len(audit) - 1 == 40 - pairs.count([0, 1]) < 40
     assert set(audit["verdict"]) == {"borne out"}
 
 

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from relcon_dask import RelCon, cli
@@ -40,3 +41,69 @@ def test_it_opens_whole_and_predicts(version, method, pickled, tmp_path):
 
     following = RelCon(method).fit(folder / "table.csv", previous=store)
     assert len(following.audit()) == 12
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def names(model, labels):
+    return [model.cluster_names_[label] for label in labels]
+
+
+@pytest.fixture(params=range(2, FORMAT_VERSION + 1))
+def frozen(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORAGE / f"v{request.param}", tmp_path / "copy"))
+    return json.loads(Path("interviews.json").read_text())
+
+
+def test_a_finished_interview_is_as_it_was(frozen):
+    expected, before = frozen["finished"], contents(Path())
+    model = RelCon.load("finished.zarr")
+    assert model.labels_.tolist() == expected["labels"]
+    np.testing.assert_allclose(model.strengths_, expected["strengths"], atol=1e-6)
+    assert model.cluster_names_ == dict(expected["names"])
+    assert model.predict("new.csv").tolist() == expected["predicted"]
+    audit = pd.DataFrame(expected["audit"])
+    same = audit.columns.drop("kind")  # format 2 called a move an example
+    assert model.audit().fillna("")[same].to_dict("list") == audit[same].to_dict("list")
+    assert cli.main(["verify", "finished.zarr"]) == 0
+    assert contents(Path()) == before
+
+
+def test_an_unfinished_interview_counts_without_being_written_to(frozen):
+    before, model = contents(Path()), RelCon.load("unfinished.zarr")
+    finished = RelCon.load("finished.zarr")
+    assert sorted(model.audit()["origin"]) == sorted(finished.audit()["origin"])
+    assert names(model, model.predict("new.csv")) == ["quiet", "middle", "busy"] * 4
+    following = RelCon().fit("table.csv", previous="unfinished.zarr")
+    assert names(following, following.labels_) == frozen["unfinished"]["segments"]
+    assert contents(Path()) == before
+
+
+@pytest.mark.parametrize("name", ["finished", "unfinished"])
+@pytest.mark.parametrize("meanwhile", [None, "refresh", "run"])
+def test_an_interview_goes_on(name, meanwhile, frozen):
+    table, expected = pd.read_csv("table.csv", dtype={"customer": str}), frozen[name]
+    model = RelCon(id_column="customer", n_eigenpairs=4, store=f"{name}.zarr")
+    if meanwhile == "run":
+        model.fit("new.csv")
+    order = table.index[::-1] if meanwhile == "refresh" else table.index
+    talk = model.interview(table.loc[order])
+    history = [
+        [kind, [order[r] for r in rows], reply] for kind, rows, reply in talk.history().values
+    ]
+    assert history == expected["history"]
+    finished = talk.finish()
+    assert names(finished, finished.labels_) == [expected["segments"][row] for row in order]
+    if name == "finished":
+        assert finished.cluster_names_ == dict(expected["names"])
+    assert talk.undo()
+    assert len(model.interview(table).history()) == len(history) - 1
+    assert cli.main(["verify", f"{name}.zarr"]) == 0
+
+
+def test_a_pickle_of_a_model_file_from_the_second_release():
+    model = pickle.loads((STORAGE / "model-v1.pickle").read_bytes())
+    expected = RelCon.load(STORAGE / "model-v1.npz").predict_table(STORAGE / "v2/new.csv")
+    pd.testing.assert_frame_equal(model.predict_table(STORAGE / "v2/new.csv"), expected)

@@ -1,0 +1,173 @@
+"""Answers outlive their table."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from customers import answer, begin, customers, names, on_page, segments_of, shown
+from samples import blobs
+from scipy import sparse
+
+from relcon_dask import RelCon
+from relcon_dask.cli import main
+from relcon_dask.errors import InputError
+
+TABLE = customers()
+Y = segments_of(TABLE)
+
+
+@pytest.fixture(scope="module")
+def january(tmp_path_factory):
+    """Forty names, and no Finish."""
+    store = tmp_path_factory.mktemp("january")
+    talk = answer(begin(TABLE, store), Y, 40)
+    return store, [rows[0] for rows in talk.history()["rows"]], talk.overview().segments["number"]
+
+
+@pytest.fixture
+def store(january, tmp_path):
+    return shutil.copytree(january[0], tmp_path / "store")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_fresh_export_resumes_and_says_what_became_of_the_answers(january, store, caplog):
+    _, (gone, changed, *others), numbers = january
+    later = pd.concat([TABLE.drop(index=gone), customers(620)[600:]]).sample(frac=1, random_state=0)
+    later.loc[changed, "minutes"] = 420 - later.loc[changed, "minutes"]
+    later.to_csv(path := store.parent / "later.csv", index=False)
+    talk, place = begin(path, store), later.index.get_loc
+
+    assert "38 are unchanged, 1 changed and 1 gone" in caplog.text
+    assert talk.history()["rows"].tolist() == [(None,), *((place(r),) for r in [changed, *others])]
+    [line] = talk.overview().overruled.itertuples()
+    now = segments_of(later)
+    assert (line.rows, line.name, line.reason) == ((place(changed),), Y[changed], "changed")
+    assert line.segments == (now[place(changed)],) != (Y[changed],)
+    assert talk.overview().segments["number"].to_dict() == numbers.to_dict()
+    model = talk.finish()
+    assert np.mean(names(model) == now) > 0.98
+    assert model.audit()[["a", "verdict"]][:2].to_numpy().tolist() == [
+        [TABLE["id"][gone], "dropped"],
+        [TABLE["id"][changed], "changed"],
+    ]
+    talk.move(TABLE["id"][changed], now[place(changed)])
+    assert talk.overview().overruled.empty
+
+
+def test_with_no_ids_a_row_is_known_by_its_cells(tmp_path):
+    plain = TABLE.drop(columns="id")
+    asked = answer(RelCon(store=tmp_path).interview(plain), Y, 30).history()["rows"]
+    order = np.random.default_rng(0).permutation(np.setdiff1d(plain.index, asked[0]))
+    later = plain.iloc[order].reset_index(drop=True)
+    talk = RelCon(store=tmp_path).interview(later[later.columns[::-1]])
+    assert [order[rows[0]] for rows in talk.history()["rows"][1:]] == [r[0] for r in asked[1:]]
+    assert talk.history()["rows"][0] == (None,)
+    assert on_page(talk, Y[order]) > 0.95
+    following = RelCon().fit(plain[::-1].reset_index(drop=True), previous=tmp_path)
+    assert np.mean(names(following) == Y[::-1]) > 0.98
+
+
+def test_ids_and_columns_may_come_and_go_midway(tmp_path, caplog):
+    asked = answer(RelCon(store=tmp_path).interview(TABLE), Y, 30).history()["rows"]
+    model = RelCon(id_column="id", drop_columns=["km"], store=tmp_path)
+    talk = model.interview(TABLE.assign(visits=np.arange(len(TABLE)) % 7))
+    assert talk.history()["rows"].tolist() == asked.tolist()
+    assert "30 are unchanged" in caplog.text
+    assert on_page(talk, Y) > 0.95
+    later = TABLE.assign(minutes=TABLE["minutes"] + (TABLE.index == asked[0][0]))
+    assert model.interview(later).history()["rows"].tolist() == asked.tolist()
+    assert "29 are unchanged, 1 changed and 0 gone" in caplog.text
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_arrays_are_followed_too(form, metric, tmp_path):
+    x, y = blobs(dims=3)
+    x[:, 1] += 20
+    model = RelCon(store=tmp_path, metric=metric)
+    asked = answer(model.interview(form(x)), y, 12).history()["rows"]
+    kept = np.setdiff1d(np.arange(len(y)), asked[0])[::-1]
+    assert names(model.interview(form(x[kept])).finish()).tolist() == y[kept].astype(str).tolist()
+    with pytest.raises(InputError, match="it has none of their rows"):
+        model.interview(form(x + 1))
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        (TABLE.set_axis(["id", *"vwxyz"], axis=1), 'they are about the columns "contract"'),
+        (TABLE.assign(id="X" + TABLE["id"]), "it has none of their ids"),
+    ],
+)
+def test_an_unrelated_table_is_refused_and_nothing_is_lost(other, reason, store):
+    before = contents(store)
+    with pytest.raises(InputError, match=reason):
+        begin(other, store)
+    assert contents(store) == before
+
+
+def test_no_run_removes_an_interviews_answers(store, caplog):
+    RelCon(store=store).fit(blobs()[0], triplets=[[0, 1, 2]])
+    assert "Those of the store's interview are kept" in caplog.text
+    assert len(RelCon.load(store).audit()) == 1
+    talk = begin(TABLE, store)
+    assert len(talk.history()) == len(talk.finish().audit()) == 40
+
+
+def test_a_corrected_file_replaces_its_old_lines(store):
+    for name in "typo", Y[5]:
+        RelCon(id_column="id", store=store).fit(TABLE, examples={"C00005": name})
+        model = begin(TABLE, store).finish()
+    assert len(model.audit()) == 41
+    assert set(model.cluster_names_.values()) == set(Y)
+
+
+def test_next_month_needs_no_finish_and_goes_by_the_values_that_rows_have_now(january, store):
+    rng = np.random.default_rng(0)
+    taken = np.where(rng.random(len(TABLE)) < 0.5, rng.permutation(len(TABLE)), TABLE.index)
+    later = TABLE.iloc[taken].reset_index(drop=True).assign(id=TABLE["id"])
+    before, model = contents(store), RelCon().fit(later, previous=store)
+    assert contents(store) == before
+    assert np.mean(names(model) == segments_of(later)) > 0.98
+    assert {name: k for k, name in model.cluster_names_.items()} == january[2].to_dict()
+    moved = model.changes().query("change == 'moved'")["rows"].sum()
+    assert moved == pytest.approx(np.sum(segments_of(later) != Y), abs=12)
+
+
+def test_a_segment_outlives_its_examples_for_months(january, store, tmp_path):
+    later = TABLE.drop(index=[row for row in january[1] if Y[row] == "best"])
+    for month in "february", "march":
+        talk = begin(later, tmp_path / month, previous=store)
+        assert talk.history().empty
+        assert not talk.undo()
+        store = tmp_path / month
+    assert np.mean(shown(talk)[segments_of(later) == "best"] == "best") > 0.95
+    again = begin(later, store, previous=tmp_path / "february").finish()
+    assert len(again.audit()) == 40
+
+
+def test_a_loaded_store_goes_by_an_unfinished_interviews_answers(january, store, capsys):
+    new, before = customers(200, seed=1), contents(store)
+    model = RelCon.load(store)
+    assert np.mean(names(model, model.predict(new)) == segments_of(new)) > 0.98
+    assert model.audit()["name"].tolist() == Y[january[1]].tolist()
+    assert main(["audit", str(store)]) == 0
+    assert "40 answers: 40 borne out" in capsys.readouterr().out
+    assert contents(store) == before
+    finished = begin(TABLE, store).finish()
+    pd.testing.assert_frame_equal(model.predict_table(new), finished.predict_table(new))
+
+
+def test_a_store_finds_its_table_beside_answers_of_the_same_name(tmp_path):
+    for folder, frame in ("data", TABLE), ("answers", TABLE[:9].assign(segment=Y[:9])):
+        (tmp_path / folder).mkdir()
+        frame.to_csv(tmp_path / folder / "may.csv", index=False)
+    model = RelCon(id_column="id", store=tmp_path / "store")
+    model.fit(tmp_path / "data/may.csv", examples=tmp_path / "answers/may.csv")
+    answer(model.interview(tmp_path / "data/may.csv"), Y, 3)
+    [path] = RelCon.load(tmp_path / "store").export(tmp_path / "out", ["answers.csv"])
+    assert len(pd.read_csv(path)) == 12
