@@ -63,7 +63,7 @@ def test_the_guide_to_python_names_all_that_is_public():
 
 
 def test_the_changelog_and_the_citation_are_of_this_release():
-    assert re.findall(r"^## (.*)", text_of("CHANGELOG.md"), re.MULTILINE)[0] == __version__
+    assert re.findall(r"^## (\d.*)", text_of("CHANGELOG.md"), re.MULTILINE)[0] == __version__
     assert f"\nversion: {__version__}\n" in text_of("CITATION.cff")
 
 

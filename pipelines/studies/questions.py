@@ -1,7 +1,7 @@
 """The answers that a fit is given, and those that are kept from it."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,10 +14,10 @@ ASKS = ("picked", "odd_one_out", "picked_pairs", "shown_pairs")
 class Given:
     """The arguments of a fit that hold answers."""
 
-    triplets: np.ndarray | None = None
-    weights: np.ndarray | None = None
-    must_link: np.ndarray | None = None
-    cannot_link: np.ndarray | None = None
+    triplets: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.int64))
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+    must_link: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    cannot_link: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
 
 
 @dataclass(frozen=True)

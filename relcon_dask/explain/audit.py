@@ -94,13 +94,12 @@ def audit_summary(lines: pd.DataFrame) -> str:
     """An audit in a sentence or two."""
     found = lines["verdict"].value_counts()
     tally = ", ".join(f"{found[each]:,} {each}" for each in VERDICTS if each in found)
-    changed, dropped = (found.get(each, 0) for each in (CHANGED, DROPPED))
-    text = f"{count(len(lines) - changed - dropped, 'answer')}: {tally}." if tally else ""
-    if changed or dropped:
-        text += (
-            f" About rows that have changed: {changed:,}. About rows that are gone: {dropped:,}."
-        )
-    text = text.strip() or "No answers."
+    judged = sum(found.get(each, 0) for each in VERDICTS)
+    sentences = [f"{count(judged, 'answer')}: {tally}."] if judged else []
+    for verdict, fate in (CHANGED, "have changed"), (DROPPED, "are gone"):
+        if verdict in found:
+            sentences.append(f"About rows that {fate}: {found[verdict]:,}.")
+    text = " ".join(sentences) or "No answers."
     conflicting = (lines["contradicts"] != "").sum()
     return f"{text} {conflicting:,} contradict each other." if conflicting else text
 

@@ -274,7 +274,7 @@ def test_a_run_that_follows_another_shows_what_changed(tmp_path):
     later = RelCon(id_column="id").fit(table[table["id"] != gone], previous=tmp_path / "old")
     page, dropped = page_of(later, tmp_path), (triplets == gone).any(axis=1).sum()
     assert "0 rows joined and 1 left" in page.text
-    assert f"{30 - dropped} borne out. {dropped} dropped, as their rows are gone." in page.text
+    assert f"{30 - dropped} borne out. About rows that are gone: {dropped}." in page.text
     assert f"Answers {30 - dropped} Borne out 100%" in page.text
     assert re.search(rf"{gone} is more like \S+ than \S+ dropped", page.text)
 
