@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -318,7 +318,9 @@ class RelCon(ClusterMixin, BaseEstimator):
         Columns are matched by name. A row that was fitted gets its label in `labels_`.
         """
         table = self._new_rows(X)
-        return (self._file.predict(table) if self._file else predict(self._latest, table)).labels
+        return (
+            self._file.predict(table) if self._file else predict(self._for_new_rows, table)
+        ).labels
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
@@ -334,14 +336,14 @@ class RelCon(ClusterMixin, BaseEstimator):
             )
         if self._file:
             return self._file.prediction_table(table)
-        return prediction_table(self._latest, table)
+        return prediction_table(self._for_new_rows, table)
 
     def _new_rows(self, X: Any) -> Table:
         how = {name: getattr(self, name) for name in TABLE_PARAMETERS}
         if self._file:
             encoding, fitted_id = self._file.encoding, self._file.encoding.id_column
         else:
-            encoding, fitted_id = self._fitted.encoding, self._run.parameters["id_column"]
+            encoding, fitted_id = run_of(self).encoding, self._run.parameters["id_column"]
         if self.id_column == fitted_id:
             how["id_column"] = None  # the encoding knows it, and new rows may do without
         table = open_table(X, encoding=encoding, **how)
@@ -353,8 +355,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     def load(cls, store: str | os.PathLike[str]) -> Self:
         """The last run that finished in `store`. A model file will do, but can only predict.
 
-        If the store's interview has gone on since, `predict`, `audit`, `suggest`, `export` and the
-        names follow all its answers.
+        If the store's interview has gone on since, the model follows all its answers, as if it had
+        been finished. The store does not change.
         """
         if is_model_file(store):
             file = ModelFile.read(store)
@@ -365,7 +367,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         model = cls(**run.parameters).set_params(store=store)._adopt(run)
         model._unfinished = unfinished.Unfinished.of(run)
         if model._unfinished is not None:
-            model.notes_.append(unfinished.NOTE)
+            del model.labels_  # they may take a pass over the table
         return model
 
     def cut(self, n_clusters: int) -> np.ndarray:
@@ -406,16 +408,17 @@ class RelCon(ClusterMixin, BaseEstimator):
         They are labels.csv, answers.csv, report.html, rules.txt, rules.sql and model.npz, or `only`
         some of them. The last is a model file: it holds no row of the table, and `load` takes it.
 
-        If a loaded store's interview has gone on since its last run, it is finished first.
+        Where a loaded store's interview has gone on since its last run, the results are those of
+        its latest answers. If the table is a file, the interview is finished to that end.
         """
-        if self._unfinished is not None:
+        if self._unfinished is not None and (data := self._run.table_file) is not None:
             targets(self._run, folder, only)
-            if (data := self._run.table_file) is None:
-                raise InputError(
-                    f"The interview in {self._run.store.url} has answers that its last run lacks,"
-                    " and its table was not a file. Finish the interview in Python first."
-                )
             self.interview(data).finish()
+        elif self._unfinished is not None and self._unfinished.run is None:
+            raise InputError(
+                f"The interview in {self._run.store.url} has answers that its last run lacks, and"
+                " its table was not a file. Finish the interview in Python first."
+            )
         return self._exporter().write(folder, only)
 
     def _exporter(self) -> Exporter:
@@ -445,7 +448,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         self._run, self._source, self._file, self._unfinished = run, source, None, None
         labels = run["labels"]["cluster"].read()
         self.labels_ = labels if run.store.url and labels.flags.writeable else labels.copy()
-        self.n_clusters_ = int((pd.unique(self.labels_) >= 0).sum())
+        self.__dict__.pop("n_clusters_", None)
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
         return self._expect(run.encoding)
@@ -459,29 +462,33 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def _fitted(self) -> Run:
-        check_is_fitted(self)
-        if self._file:
-            raise MethodError("A model file can only predict. For more, load the run's store.")
-        return self._run
+        return self._unfinished.latest if self._unfinished else run_of(self)
+
+    @property
+    def _for_new_rows(self) -> Run:
+        return self._unfinished.model if self._unfinished else run_of(self)
+
+    @cached_property
+    def labels_(self) -> np.ndarray:
+        return self._fitted.labels.copy()
+
+    @cached_property
+    def n_clusters_(self) -> int:
+        return int((pd.unique(self.labels_) >= 0).sum())
 
     @property
     def cluster_names_(self) -> dict[int, str]:
         if self._file:
             return self._file.names
-        return self._fitted.names_in_use | self._latest.names_in_use
-
-    @property
-    def _latest(self) -> Run:
-        """The model for new rows."""
-        return self._unfinished.model if self._unfinished else self._fitted
+        return self._fitted.names_in_use | self._for_new_rows.names_in_use
 
     @property
     def agreement_(self) -> float | None:
-        return agreement[0] if (agreement := self._latest.agreement) else None
+        return agreement[0] if (agreement := self._for_new_rows.agreement) else None
 
     @property
     def agreement_interval_(self) -> tuple[float, ...] | None:
-        return agreement[1:] if (agreement := self._latest.agreement) else None
+        return agreement[1:] if (agreement := self._for_new_rows.agreement) else None
 
     @property
     def strengths_(self) -> np.ndarray:
@@ -528,7 +535,9 @@ class RelCon(ClusterMixin, BaseEstimator):
     def _repr_html_(self) -> Callable[[], str]:
         """In a notebook, a fitted model shows its clusters. The usual diagram would read all V."""
         diagram = super()._repr_html_
-        return (lambda: notebook_card(self._run, repr(self))) if hasattr(self, "_run") else diagram
+        return (
+            (lambda: notebook_card(self._fitted, repr(self))) if hasattr(self, "_run") else diagram
+        )
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
@@ -568,4 +577,7 @@ def read_inputs(
 
 def run_of(model: RelCon) -> Run:
     """A fitted model's run, for the parts of this package that show more than the model does."""
-    return model._fitted
+    check_is_fitted(model)
+    if model._file:
+        raise MethodError("A model file can only predict. For more, load the run's store.")
+    return model._run

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from relcon_dask import migrations
 from relcon_dask.answers import Answers, Standing
-from relcon_dask.answers.journal import Journal
+from relcon_dask.answers.journal import Journal, count_steps
 from relcon_dask.answers.standing import Shape
 from relcon_dask.errors import MethodError, StoreError
 from relcon_dask.inputs import Encoding
@@ -33,8 +33,11 @@ from relcon_dask.wording import unused_name
 class Run:
     """`record` names each stage by fingerprint, so later runs in the same store don't change it."""
 
-    def __init__(self, store: Store, record: dict[str, Any]) -> None:
-        self.store, self.record = store, record
+    def __init__(
+        self, store: Store, record: dict[str, Any], in_place: dict[str, Stage] | None = None
+    ) -> None:
+        """`in_place` has stages in memory, which stand in for those of the record."""
+        self.store, self.record, self._in_place = store, record, in_place or {}
         self._upgrade = migrations.Upgrade(store, record)
 
     @classmethod
@@ -57,9 +60,11 @@ class Run:
         return Run, (self.store.portable(self.record["stages"], {"nearest", "kernel"}), self.record)
 
     def __contains__(self, stage: str) -> bool:
-        return stage in self.record["stages"] or stage in self._upgrade.stages
+        return stage in {*self.record["stages"], *self._upgrade.stages, *self._in_place}
 
     def __getitem__(self, stage: str) -> Stage:
+        if stage in self._in_place:
+            return self._in_place[stage]
         if stage in self._upgrade.stages:
             return self._upgrade.stage(stage)
         return self.store.finished(stage, self.record["stages"][stage])
@@ -202,11 +207,14 @@ class Run:
         labels = np.where(rows >= 0, self.labels[rows], NEW_ROW)
         return Earlier(labels, {name: k for k, name in self.given_names.items()}, self.retired)
 
-    def lacks_steps(self, journal: Journal) -> bool:
-        """Whether the store's interview has moved on since this run."""
+    def later_journal(self) -> Journal | None:
+        """The store's interview, if that has gone on since this run."""
+        if self.store.url is None or count_steps(self.store) == self.record.get("steps"):
+            return None
+        journal = migrations.open_journal(self.store)
         if "steps" not in self.record:
-            return self._upgrade.lacks_steps(journal)
-        return len(journal.written) > self.record["steps"]
+            return journal if self._upgrade.lacks_steps(journal) else None
+        return journal if len(journal.written) > self.record["steps"] else None
 
     @cached_property
     def names_in_use(self) -> dict[int, str]:

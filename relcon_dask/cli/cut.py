@@ -13,11 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
+    from relcon_dask.cli.stores import latest_run
     from relcon_dask.inputs import write_labels
-    from relcon_dask.results import Run
     from relcon_dask.runs.levels import cut
 
-    run = Run.open(arguments.store)
+    run = latest_run(arguments.store)
     check_output(arguments.labels, [arguments.store, *run.files])
     labels = cut(run, arguments.n_clusters)
     write_labels(arguments.labels, run.table(labels))

@@ -15,10 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     with loading():  # to the end, since plotting imports much and leaves little garbage
         from relcon_dask.cli.outputs import check_output, print_written
+        from relcon_dask.cli.stores import latest_run
         from relcon_dask.explain.report import write_report
-        from relcon_dask.results import Run
 
-        run = Run.open(arguments.store)
+        run = latest_run(arguments.store)
         check_output(arguments.out, [arguments.store, *run.files])
         write_report(run, arguments.out)
     print_written("Report", arguments.out)

@@ -132,6 +132,7 @@ class Drafter:
                 context.stages[name] = getattr(geometry, name)
                 context.stages[name].copy_to(context.store.backend)
             data.describe_table(context, source, self._encoding.to_json(), None)
+            data.keep_answers(context, data.answer_arrays(draft.pooled.standing.answers))
             fitted = model.keep_model(context, draft.trained().arrays)
             own = labels.label_rows(
                 context, source, geometry, fitted, firm, self._settings.outliers

@@ -4,21 +4,23 @@ from functools import cached_property
 
 import numpy as np
 
-from relcon_dask import migrations
-from relcon_dask.answers.journal import Journal, count_steps
+from relcon_dask.answers.journal import Journal
 from relcon_dask.driver import kept_metric
 from relcon_dask.explain.audit import Outcome
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.segments import last_shown
 from relcon_dask.interview.sitting import Sitting
+from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
+from relcon_dask.runs.predict import predict
+from relcon_dask.runs.source import reopened
 from relcon_dask.stages.metric import read_metric
 from relcon_dask.stages.numbering import NEW_ROW
 
-NOTE = (
-    "The store's interview has gone on since its rows were last labelled. Predictions, the audit"
-    " and new questions follow all its answers. For the rows' own labels and the report to follow"
-    " them too, finish the interview, or export the results."
+_STALE = (
+    "The store's interview has gone on since its rows were last labelled, and its table is not at"
+    " hand. Predictions and the audit follow all its answers. For the rows' own labels to follow"
+    " them too, open the interview and finish it."
 )
 
 
@@ -28,7 +30,7 @@ def drafter_of(run: Run) -> Drafter:
 
 
 class Unfinished:
-    """It needs only the store, and changes nothing there."""
+    """It changes nothing in the store."""
 
     def __init__(self, run: Run, journal: Journal) -> None:
         self._run, self._journal, self._drafter = run, journal, drafter_of(run)
@@ -36,10 +38,8 @@ class Unfinished:
 
     @classmethod
     def of(cls, run: Run) -> "Unfinished | None":
-        if run.store.url is None or count_steps(run.store) == run.record.get("steps"):
-            return None
-        journal = migrations.open_journal(run.store)
-        return cls(run, journal) if run.lacks_steps(journal) else None
+        journal = run.later_journal()
+        return None if journal is None else cls(run, journal)
 
     @cached_property
     def draft(self) -> Draft:
@@ -54,14 +54,49 @@ class Unfinished:
         return self._drafter.as_run(self.draft)
 
     @cached_property
+    def run(self) -> Run | None:
+        """What Finish would give, if the sample has every row or the table can be read again."""
+        old, model, places = self._run, self.model, self._places
+        if "model" not in old:
+            return None
+        if places.min() >= 0:
+            labels, strengths = model.labels[places], model["labels"]["strength"].read()[places]
+        elif table := reopened(old):
+            labels, strengths, _ = predict(model, table)
+        else:
+            return None
+        labels = labels.copy()
+        rows, names = self.draft.pooled.unfitted.T
+        labels[rows] = self.draft.numbers[names]
+        own = {"cluster": labels, "strength": strengths, "numbers": self.draft.numbers}
+        stages = {
+            "answers": model["answers"],
+            "metric": model["metric"],
+            "model": model["model"].in_memory_with(merges=old["model"]["merges"].read()),
+            "labels": old["labels"].in_memory_with(**own),
+        }
+        return Run(old.store, old.record, stages)
+
+    @cached_property
+    def latest(self) -> Run:
+        """That, or else the last run."""
+        if self.run is None:
+            current_progress().note(_STALE)
+        return self.run or self._run
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """Of the table's rows in the pool, or −1."""
+        if "hash" not in (stored := self._run["labels"]):
+            return np.full(self._run.n_rows, -1)
+        return self.draft.pool.present().places_of_hashes(stored["hash"].read())
+
+    @cached_property
     def labels(self) -> np.ndarray:
-        """For each row of the table: `NEW_ROW`, unless it is sampled or a copy of one that is."""
-        draft, stored = self.draft, self._run["labels"]
+        """From the store alone: `NEW_ROW` for a row that is neither sampled nor answered about."""
+        draft = self.draft
         numbers = np.append(draft.numbers[draft.labels], NEW_ROW)
-        labels = np.full(self._run.n_rows, NEW_ROW)
-        if "hash" in stored:
-            labels = numbers[draft.pool.places_of_hashes(stored["hash"].read())]
-        rows, places = draft.pooled.rows, draft.pooled.places
+        labels, rows, places = numbers[self._places], draft.pooled.rows, draft.pooled.places
         labels[rows[rows < len(labels)]] = numbers[places[rows < len(labels)]]
         rows, names = draft.pooled.unfitted.T
         labels[rows] = draft.numbers[names]

@@ -1,13 +1,15 @@
 """One stage's group in a store: the arrays that it declares, and the seal that it gets last."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from relcon_dask.store.arrays import Array, Chunked, Parts, Whole, block_bounds
-from relcon_dask.store.backends import Backend
+from relcon_dask.store.backends import Backend, Memory
 from relcon_dask.store.cache import Share
+from relcon_dask.store.fingerprint import fingerprint
 from relcon_dask.store.schema import SCHEMA
 
 SCRATCH = "scratch_"
@@ -95,6 +97,18 @@ class Stage:
             for piece in range(source.pieces):
                 target.write_piece(piece, source.read_piece(piece))
         copy.save()
+
+    def in_memory_with(self, **arrays: Any) -> "Stage":
+        """A copy that belongs to no store, with these arrays replaced or added."""
+        key = fingerprint(self.fingerprint, arrays)
+        copy = Stage(Memory(), self.share, deepcopy(self.record) | {"fingerprint": key})
+        for name in self.record["arrays"].keys() | arrays.keys():
+            array = copy[name] if name in self else copy.add_whole(name)
+            values = arrays[name] if name in arrays else self[name].read()
+            array.create()
+            for piece in range(array.pieces):
+                array.write_piece(piece, array.split(values, piece))
+        return copy
 
     def scratch(self) -> list[str]:
         return [name for name in self.record["arrays"] if name.startswith(SCRATCH)]

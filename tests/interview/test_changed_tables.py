@@ -1,5 +1,6 @@
 """Answers outlive their table."""
 
+import pickle
 import shutil
 
 import numpy as np
@@ -160,6 +161,26 @@ def test_a_loaded_store_goes_by_an_unfinished_interviews_answers(january, store,
     assert contents(store) == before
     finished = begin(TABLE, store).finish()
     pd.testing.assert_frame_equal(model.predict_table(new), finished.predict_table(new))
+    np.testing.assert_array_equal(model.labels_, finished.labels_)
+    np.testing.assert_array_equal(model.strengths_, finished.strengths_)
+    assert (model.cluster_names_, model.rules().text) == (
+        finished.cluster_names_,
+        finished.rules().text,
+    )
+
+
+def test_a_large_tables_own_rows_follow_it_too_while_the_file_is_there(tmp_path, caplog):
+    (table := customers(6000)).to_parquet(path := tmp_path / "table.parquet")
+    y, store = segments_of(table), tmp_path / "store"
+    answer(begin(path, store), y, 25)
+    assert main(f"report {store} --out {tmp_path}/report.html".split()) == 0
+    assert "chatty" in (tmp_path / "report.html").read_text()
+    model = pickle.loads(pickle.dumps(RelCon.load(store)))
+    assert np.mean(names(model) == y) > 0.95
+    path.unlink()
+    model = RelCon.load(store)
+    assert np.mean(names(model, model.predict(table)) == y) > 0.95
+    assert "its table is not at hand" in caplog.text
 
 
 def test_a_store_finds_its_table_beside_answers_of_the_same_name(tmp_path):
