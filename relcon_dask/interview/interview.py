@@ -295,6 +295,13 @@ def places_of_names(interview: Interview) -> dict[str, int]:
     return interview._sitting.now().standing.places
 
 
+def answers_brought(interview: Interview) -> int:
+    """The number that stand and are no steps of its own: those of files, and of earlier tables."""
+    _, steps, standing = interview._sitting.now()
+    own = standing.answers.is_in("step", [name for step in steps for name in step.held])
+    return int(np.count_nonzero(standing.stands & ~own))
+
+
 def _is_fresh(drafted: Moment, now: Moment) -> bool:
     """Whether nothing has come since the draft but a few more replies."""
     old, new = ([step.name for step in each.steps] for each in (drafted, now))

@@ -123,15 +123,26 @@ class Overview:
             yield standing.lines[used[i]], labels[i][labels[i] >= 0]
 
     def _changed(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """The same for answers whose rows have changed, until those are answered about afresh."""
+        """The same for answers whose rows have changed, until those are answered about afresh.
+
+        Those that no longer hold come last, beside the overruled ones.
+        """
         draft, standing = self._draft, self._draft.pooled.standing
         states = standing.answers.first_three(standing.answers["states"], 0).max(axis=1, initial=0)
-        if (changed := standing.stands & (states == CHANGED)).any():
-            afresh = set(map(frozenset, standing.evidence.rows.tolist()))
-            for line in np.flatnonzero(changed).tolist():
-                if frozenset(rows[line].tolist()) not in afresh:
-                    places = draft.pool.places_of_rows(rows[line][rows[line] >= 0])
-                    yield line, draft.labels[places if places.min() >= 0 else places[:0]]
+        lines = np.flatnonzero(standing.stands & (states == CHANGED))
+        afresh = set(map(frozenset, standing.evidence.rows.tolist())) if len(lines) else set()
+        rows, kinds, names = rows[lines], standing.answers["kind"][lines], standing.values[lines]
+        places = draft.pool.places_of_rows(rows.ravel()).reshape(rows.shape)
+        labels = np.append(draft.labels, -1)[np.where(rows < 0, -1, places)]
+        placed = ((labels >= 0) == (rows >= 0)).all(axis=1)
+        failing = np.where(
+            np.isin(kinds, list(COMPARISONS)),
+            comparison_verdicts(kinds, labels) == OVERRULED,
+            self._names[labels[:, 0]] != names,
+        )
+        for i in np.argsort(placed & failing, kind="stable"):
+            if frozenset(rows[i].tolist()) not in afresh:
+                yield lines[i], labels[i][placed[i] & (labels[i] >= 0)]
 
     def profile(self, segment: str) -> pd.DataFrame:
         """Up to five columns that set the segment apart, with their values `inside` and `outside`.

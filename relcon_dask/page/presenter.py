@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.interview.interview import Interview, places_of_names
+from relcon_dask.interview.interview import Interview, answers_brought, places_of_names
 from relcon_dask.interview.questions import Question
 from relcon_dask.page.cards import Cards
 from relcon_dask.page.finishing import Finishing
@@ -53,6 +53,7 @@ class Presenter:
                 "revision": interview.revision_,
                 "question": question and self._question(question),
                 "answers": int((asked & history["reply"].notna()).sum()),
+                "brought": answers_brought(interview),
                 "last": self._last(*history.iloc[-1, :3]) if len(history) else None,
                 "updating": summary.revision != interview.revision_,
                 "failure": failure[1] if failure and failure[0] == interview.revision_ else None,

@@ -6,9 +6,11 @@ import re
 import threading
 from urllib.parse import urlsplit
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from customers import customers, segments_of
 from samples import blobs
 from services import until
 
@@ -181,3 +183,17 @@ def test_the_command_refuses_before_any_work(words, reason, tmp_path, monkeypatc
     assert main(["ask", *words.split()]) == 1
     assert reason in capsys.readouterr().err
     assert not (tmp_path / "s").exists()
+
+
+def test_after_a_month_in_which_every_row_changed_the_answer_that_fails_comes_first(tmp_path):
+    table = customers().assign(months=1.0 * (np.arange(600) % 30))
+    named = np.arange(80)
+    examples = list(zip(table["id"][named], segments_of(table)[named], strict=True))
+    RelCon(id_column="id", store=tmp_path).fit(table, examples=examples)
+    table["months"] += 1
+    table.loc[3, "minutes"] = 420 - table.loc[3, "minutes"]
+    with RelCon(id_column="id").interview(table, previous=tmp_path).page() as page:
+        fetch(page, "api/act", answer(state(page), "quiet") | {"reply": None})
+        shown = state(page)
+    assert (shown["answers"], shown["brought"], shown["overview"]["overruledCount"]) == (0, 80, 80)
+    assert shown["overview"]["overruled"][0]["rows"] == [3]

@@ -10,13 +10,14 @@ import { drawQuestion } from "./question.js";
 import { openSearch } from "./search_dialog.js";
 import { drawSegments } from "./segments.js";
 import { on, refresh, state } from "./server.js";
-import { count } from "./wording.js";
+import { count, grouped } from "./wording.js";
 
 function drawHeader() {
   const name = state.table.name === "X" ? "Your table" : state.table.name;
   document.title = `${name} · relcon`;
   byId("title").textContent = name;
-  byId("size").textContent = `${count(state.table.rows, "row")} · ${count(state.answers, "answer")}`;
+  const brought = state.brought ? `, and ${grouped(state.brought)} from before` : "";
+  byId("size").textContent = `${count(state.table.rows, "row")} · ${count(state.answers, "answer")}${brought}`;
 }
 
 for (const draw of [drawHeader, drawQuestion, drawSegments, drawAgreement, drawMap]) on("change", draw);
