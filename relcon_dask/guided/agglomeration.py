@@ -52,28 +52,30 @@ def agglomerate(
     partner, link = np.full(count, 0), np.zeros(count)
     chosen, made = np.full(count, -1), np.full(count, 0)  # at which step: its partner, and itself
     gain, lightness = np.zeros(count), np.zeros(count)
-    keenest, lightest = np.arange(-count, count) % count, np.arange(-count, count) % count
+    by_gain, by_lightness = np.arange(-count, count) % count, np.arange(-count, count) % count
 
     step = 0
     while step < count - 1:
-        if step == 0 or count - step == cells:
-            for k in range(count):
-                cell[k], chosen[k] = cell[k] * (count - step > cells), -1
-                _enter(keenest, gain, k, np.inf if parent[k] == k else -np.inf)
-                _enter(lightest, lightness, k, -mass[k] if parent[k] == k else -np.inf)
+        if step == 0 or count - step == cells:  # at first, and when each cell has become whole
+            cell *= count - step > cells
+            chosen[:] = -1
+            for k in np.flatnonzero(parent == np.arange(count)):
+                _enter(by_gain, gain, k, np.inf)
+                _enter(by_lightness, lightness, k, -mass[k])
         while True:
-            small = -lightness[lightest[1]] < least / (count - step)
-            k = lightest[1] if small else keenest[1]
-            if chosen[k] >= (step if small else made[partner[k]]):
+            k, since = by_gain[1], made[partner[by_gain[1]]]
+            if -lightness[by_lightness[1]] < least / (count - step):
+                k, since = by_lightness[1], step
+            if chosen[k] >= since:
                 break
             _tidy(k, ties, head, following, parent, tie_to)
             partner[k], most, link[k] = _favourite(
                 k, clusters, ties, head, following, parent, tie_to, power
             )
             chosen[k] = step
-            _enter(keenest, gain, k, most)
+            _enter(by_gain, gain, k, most)
             if most == -np.inf:  # its cell is whole
-                _enter(lightest, lightness, k, most)
+                _enter(by_lightness, lightness, k, most)
 
         between, i, j = link[k], min(k, partner[k]), max(k, partner[k])
         merges[step, 0], merges[step, 1], row = i, j, joined[step]
@@ -89,10 +91,10 @@ def agglomerate(
             head[j], following[tie], head[i] = following[tie], head[i], tie
         step += 1
         parent[j], made[i], made[j], chosen[i] = i, step, step, -1
-        _enter(keenest, gain, i, np.inf)
-        _enter(keenest, gain, j, -np.inf)
-        _enter(lightest, lightness, i, -mass[i])
-        _enter(lightest, lightness, j, -np.inf)
+        _enter(by_gain, gain, i, np.inf)
+        _enter(by_gain, gain, j, -np.inf)
+        _enter(by_lightness, lightness, i, -mass[i])
+        _enter(by_lightness, lightness, j, -np.inf)
     return merges, joined
 
 
@@ -146,31 +148,26 @@ def _favourite(
     best, most, link, firmest, tie = 0, -np.inf, 0.0, -np.inf, head[i]
     while tie != _END:
         k, votes = ties.target[tie], ties.votes[tie]
-        if cell[k] == cell[i]:
-            gain = np.log(ties.link[tie] / (volume[i] * volume[k] + 1e-300) + _FAINT)
-            gain += VOTE * np.copysign(np.sqrt(abs(votes) + 2.25) - 1.5, votes)
-            firmest = max(firmest, gain)
-            if power:
-                square = np.float32(0)
-                for axis in range(len(axes)):
-                    square += (centre[i, axis] - centre[k, axis]) ** 2
-                gain -= power * np.log(_ward(square, mass[i], mass[k]))
-            if gain > most or (gain == most and k < best):
-                best, most, link = k, gain, ties.link[tie]
+        gain = np.log(ties.link[tie] / (volume[i] * volume[k] + 1e-300) + _FAINT)
+        gain += VOTE * np.copysign(np.sqrt(abs(votes) + 2.25) - 1.5, votes)
+        square = np.float32(0)
+        for axis in range(len(axes)):
+            square += (centre[i, axis] - centre[k, axis]) ** 2
+        net = gain - power * np.log(_ward(square, mass[i], mass[k]))
+        if cell[k] == cell[i] and (net > most or (net == most and k < best)):
+            best, most, link, firmest = k, net, ties.link[tie], gain
         tie = following[tie]
     if firmest < 0:  # or else, to win, a stranger would have to be a thousand times closer
         nearest, lowest, squares = 0, np.inf, np.zeros(len(mass), np.float32)
-        for axis in range(len(axes) if power else 0):
+        for axis in range(len(axes)):
             own, theirs = centre[i, axis], axes[axis]
             for k in range(len(mass)):
                 squares[k] += (theirs[k] - own) ** 2
         for k in range(len(mass)):
-            if parent[k] == k and k != i and tie_to[k] == _END and cell[k] == cell[i]:
-                cost = _ward(squares[k], mass[i], mass[k])
-                if cost < lowest:
-                    nearest, lowest = k, cost
-                if not power:
-                    break
+            stranger = parent[k] == k and k != i and tie_to[k] == _END and cell[k] == cell[i]
+            cost = _ward(squares[k], mass[i], mass[k])
+            if stranger and cost < lowest:
+                nearest, lowest = k, cost
         unlinked = np.log(_FAINT) - power * np.log(lowest)
         if lowest < np.inf and unlinked > most:
             best, most, link = nearest, unlinked, 0.0

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from relcon_dask.guided.likelihood import AB, ABC, AC, APART, BC, NO_ROW
+from relcon_dask.guided.comparisons import AB, ABC, AC, APART, BC
+from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.numerics.jit import vector_kernel
 
 _ROUNDS = 4
@@ -22,8 +23,8 @@ def propagate(
     odds = table ** weights[:, None]
     odds = np.maximum(odds / odds.max(axis=1, keepdims=True), 1e-12)
     _sweep(beliefs, np.ascontiguousarray(rows), odds, messages, chances)
-    said = beliefs / prior
-    return said / said.max(axis=1, keepdims=True), np.maximum(chances, 0)
+    likelihood = beliefs / prior
+    return likelihood / likelihood.max(axis=1, keepdims=True), np.maximum(chances, 0)
 
 
 @vector_kernel

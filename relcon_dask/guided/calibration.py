@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, logsumexp
 
-from relcon_dask.guided.likelihood import Evidence, slip_prior
-from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.search import Candidate
+from relcon_dask.guided.candidates import Candidate
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.slips import slip_prior
 
 _CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
 _SHIFTS = np.linspace(-3, 3, 25)[:, None]
@@ -35,26 +35,35 @@ def _strengths(
     return ceiling * expit(logit(np.clip(chances, 1e-6, 1 - 1e-6, dtype=np.float64)) + shift)
 
 
-def calibrate(
-    fitted: Candidate, evidence: Evidence, sample: Sample, drawn: np.ndarray
-) -> Calibration:
+def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
     """The posterior of the ceiling and the shift, over a grid. `drawn` are the random examples.
 
     The agreement is the mean strength of all rows, in which an example counts as 1, and a row of an
     unnamed segment as 0.
     """
-    named, held_out, said = evidence.named, fitted.held_out, fitted.said.copy()
-    examples = np.searchsorted(named, evidence.examples)
-    said[examples] = np.eye(fitted.model.count)[evidence.names]
+    sample, named, beliefs = fitted.likelihood.sample, evidence.mentioned, fitted.beliefs
+    examples = evidence.rows[evidence.names >= 0, 0]
+    drawn = np.unique(evidence.rows[(evidence.names >= 0) & (evidence.sampling == "random"), 0])
+    places = fitted.likelihood.rows.searchsorted(named)
+    held_out, likelihood, voted = (
+        fitted.chances[named],
+        beliefs.likelihood[places],
+        beliefs.voted[places],
+    )
+    likelihood = np.where(
+        np.isin(named, examples)[:, None],
+        voted[:, None] == np.arange(likelihood.shape[1]),
+        likelihood,
+    )
     at = np.arange(len(named)), held_out.argmax(axis=1)
     others = held_out.astype(np.float64) + 1e-12
     others[at] = 0
-    if_wrong = (others * said).sum(axis=1) / (others.sum(axis=1) + 1e-300)
+    if_wrong = (others * likelihood).sum(axis=1) / (others.sum(axis=1) + 1e-300)
     chosen = ~np.isin(named, drawn)
 
     def log_likelihood(harder: float) -> np.ndarray:
         strengths = _strengths(held_out[at], _CEILINGS, _SHIFTS - harder * chosen)
-        each = np.log(strengths * said[at] + (1 - strengths) * if_wrong + 1e-300)
+        each = np.log(strengths * likelihood[at] + (1 - strengths) * if_wrong + 1e-300)
         return each @ np.where(chosen, CHOSEN, 1)
 
     scores = logsumexp([log_likelihood(harder) for harder in _HARDER], axis=0)
@@ -66,10 +75,10 @@ def calibrate(
     if len(drawn) >= _FEWEST_DRAWN:
         has_name = fitted.chances.argmax(axis=1) < evidence.n_names
         rest = sample.mass.copy()
-        rest[evidence.examples] = 0
+        rest[examples] = 0
         rest *= has_name / (rest.sum() + 1e-300)
         # The sample holds every example, so their share of the table is smaller than of it.
-        shown = min(len(np.unique(evidence.examples)) / sample.groups.mass.sum(), 1)
+        shown = min(len(np.unique(examples)) / sample.groups.mass.sum(), 1)
         means = _CEILINGS[:, 0] * (_strengths(fitted.chances.max(axis=1), 1, _SHIFTS) @ rest)
         means = shown + (1 - shown) * means
         ends = np.quantile(

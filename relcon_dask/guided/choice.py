@@ -1,76 +1,77 @@
 """From a sample of rows and their answers to a `Metric`."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.guided import evidence as answers
+from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
-from relcon_dask.guided.likelihood import Evidence
+from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, dense_columns
-from relcon_dask.guided.partitions import FORCED, Judge, levels
+from relcon_dask.guided.partitions import Partitions
 from relcon_dask.guided.scaling import Scaled, scalings
-from relcon_dask.guided.starts import full_piles
-from relcon_dask.guided.tree import plain_trees
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
 MAX_RULED = 128  # the most that rules may ask about
-_ROWS = 2000  # the random rows that are used
-_DONORS = 256
 
 
-def choose_metric(
-    rows: Rows, groups: np.ndarray, given: answers.Evidence, config: Config
-) -> Metric:
-    """`rows` are distinct and in random order. `groups` has the table's column behind each."""
-    evidence, scaling = Evidence.of(given), config.scaling
-    used = np.union1d(np.arange(min(_ROWS, rows.shape[0])), evidence.named)
-    evidence = evidence.renumbered(np.searchsorted(used, np.arange(rows.shape[0])))
-    # An interview shows the same rows again and again, so its comparisons can't be held out singly.
-    evidence = full_piles(evidence) or evidence
-    rows, triplets = rows[used], as_triplets(evidence, len(used))
+def choose_metric(rows: Rows, origins: np.ndarray, evidence: Evidence, config: Config) -> Metric:
+    """`rows` are distinct and in random order. `origins` has the table's column behind each."""
+    used = np.union1d(np.arange(min(config.learning.rows, rows.shape[0])), evidence.answered)
+    rows, evidence = rows[used], evidence.renumbered(used, np.arange(len(used)))
+    linked = linked_examples(evidence, len(used), config.starts.smallest_set)
+    triplets = as_triplets(evidence, linked, len(used), config.learning.most_triplets)
     columns = _screen(rows, triplets)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
+    tables = scalings(values, origins[columns], config.scaling, config.learning)
     found = [
-        _metric(each, values, columns, groups, triplets)
-        for each in learn(scalings(values, groups[columns], scaling), triplets)
+        _metric(each, values, columns, origins, triplets, config.learning.donors)
+        for each in learn(tables, triplets, config.learning)
     ]
     if len(found) == 1:
         return found[0]
-    return max(found, key=lambda metric: _best_level(metric, rows, evidence))
+    return max(found, key=lambda metric: _best_level(metric, rows, evidence, linked, config))
 
 
-def _best_level(metric: Metric, rows: Rows, evidence: Evidence) -> float:
+def _best_level(
+    metric: Metric, rows: Rows, evidence: Evidence, linked: Examples, config: Config
+) -> float:
     """Its score. A metric's distances may fit the answers better, and yet its segments worse."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
-    judge = Judge(sample, evidence.readings("auto"))
-    found = levels(judge, plain_trees(sample.groups), None, votes=False)
-    scores = [each.score - FORCED * judge.readings[each.reading].forced for each in found]
-    return max(scores) - metric.optimism
+    loose = evidence.only(unlinked(evidence, linked))
+    comparisons = Comparisons(loose, sample.view.points, config.answer_kind)
+    labels = [each for each in (Examples.of(evidence), linked) if len(each)]
+    partitions = Partitions(sample, comparisons, labels, replace(config, n_clusters=None))
+    return partitions.ranked(partitions.levels)[0].score
 
 
 def _metric(
     learned: Learned,
     values: np.ndarray,
     columns: np.ndarray,
-    groups: np.ndarray,
+    origins: np.ndarray,
     triplets: Triplets,
+    n_donors: int,
 ) -> Metric:
     table, projection, optimism = learned
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
-    weights = np.zeros(len(groups))
+    weights = np.zeros(len(origins))
     weights[columns] = share / share.sum()
 
     ruled = _for_rules(
-        table, projection.any(axis=1), np.bincount(groups)[groups[columns]], triplets
+        table, projection.any(axis=1), np.bincount(origins)[origins[columns]], triplets
     )
     kept = ruled | projection.any(axis=1)
-    donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
+    donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:n_donors]]
     donors = np.where(
         np.isnan(donors), np.nanmedian(values, axis=0) if np.isnan(donors).any() else 0, donors
     )
@@ -108,8 +109,7 @@ def _for_rules(
         | (weighed & (weighed.sum() <= MAX_RULED))
         | ((table.scaling != "given") & (widths == 1))
     )
-    merit = telling(values, triplets) if len(triplets.rows) else values.var(axis=0)
-    fit[np.lexsort([-merit, ~fit])[MAX_RULED:]] = False
+    fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[MAX_RULED:]] = False
     return fit
 
 
@@ -127,13 +127,9 @@ def _screen(rows: Rows, triplets: Triplets) -> np.ndarray:
         used = np.bincount(rows.indices[rows.data != 0], minlength=rows.shape[1])[columns]
         columns = columns[used >= min(3, np.sort(used)[-MAX_COLUMNS])]
         rows = sparse.csc_array(rows)
-    spread, evidence = [], []
-    for part in np.array_split(columns, len(columns) // 500):
-        values = dense_columns(rows, part)
-        spread.append(np.nanstd(values, axis=0))
-        if len(triplets.rows):
-            evidence.append(telling(values, triplets))
-    priority = np.concatenate(spread)
-    if evidence:
-        priority[np.argsort(-np.concatenate(evidence), kind="stable")[: MAX_COLUMNS // 2]] = np.inf
-    return np.sort(columns[np.argsort(-priority, kind="stable")[:MAX_COLUMNS]])
+    spread, merit = np.empty((2, len(columns)))
+    for part in np.array_split(np.arange(len(columns)), len(columns) // 500):
+        values = dense_columns(rows, columns[part])
+        spread[part], merit[part] = np.nanstd(values, axis=0), telling(values, triplets)
+    spread[np.lexsort([-spread, -merit])[: MAX_COLUMNS // 2]] = np.inf
+    return np.sort(columns[np.argsort(-spread, kind="stable")[:MAX_COLUMNS]])

@@ -47,13 +47,48 @@ class Evidence:
     @property
     def answered(self) -> np.ndarray:
         """The rows that any answer or group is about, ascending."""
-        rows = [self.rows[self.rows != NO_ROW], *(each.rows for each in self.groups)]
-        return np.unique(np.concatenate(rows))
+        return np.unique(np.concatenate([self.mentioned, *(each.rows for each in self.groups)]))
+
+    @property
+    def mentioned(self) -> np.ndarray:
+        """The rows that any answer is about, ascending."""
+        return np.unique(self.rows[self.rows != NO_ROW])
+
+    @property
+    def ordered(self) -> np.ndarray:
+        """Flags for the answers that put a with b, and c apart from them."""
+        return np.isin(self.kinds, ("triplet", "odd one out"))
+
+    def relative_weights(self) -> np.ndarray:
+        """The weights, with those of the `ordered` answers scaled to a mean of 1."""
+        weights = self.weights.astype(np.float64)
+        weights[self.ordered] *= self.ordered.sum() / (weights @ self.ordered + 1e-300)
+        return weights
 
     def only(self, kept: np.ndarray) -> Self:
         """Some of the answers, by flags or by number, and all the groups."""
         arrays = {name: values[kept] for name, values in vars(self).items() if name != "groups"}
-        return replace(self, **arrays)
+        return type(self)(**arrays, groups=self.groups)
+
+    def distinct(self) -> Self:
+        """With no groups, each source's answers once, at their most weight, in a fixed order."""
+        rows = np.c_[np.sort(self.rows[:, :2], axis=1), self.rows[:, 2]]
+        unordered = np.isin(self.kinds, ("all alike", "all different"))
+        rows[unordered] = np.sort(rows[unordered], axis=1)
+        kinds = np.unique(self.kinds, return_inverse=True)[1]
+        keys = np.c_[rows, kinds, self.names, self.sources]
+        order = np.lexsort([self.rows[:, 0], -self.weights, *keys.T[::-1]])
+        first = np.diff(keys[order], axis=0, prepend=-2).any(axis=1)
+        return replace(self.only(order[first]), groups=())
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs of rows that comparisons put together, and those that they put apart."""
+        ends = self.rows[:, [[0, 1], [0, 2], [1, 2]]]
+        together = np.zeros((len(self), 3), bool)
+        together[self.ordered | (self.kinds == "must link"), 0] = True
+        together[self.kinds == "all alike"] = True
+        real = ends[:, :, 1] != NO_ROW
+        return ends[together & real], ends[~together & real]
 
     def renumbered(self, rows: np.ndarray, numbers: np.ndarray) -> Self:
         """With each of the ascending `rows` called by its entry in `numbers`."""
@@ -71,5 +106,5 @@ class Evidence:
         count = 0
         for end in np.flatnonzero(np.diff(self.steps, append=-1)) + 1:
             if end >= 1.5 * count:
-                count = end
+                count = int(end)
         return replace(self.only(np.arange(count)), groups=())

@@ -77,7 +77,11 @@ class Trees:
     cuts: np.ndarray
     children: np.ndarray
 
-    def scores(self, view: View, count: int, voters: np.ndarray | None = None) -> np.ndarray:
+    def scores(self, view: View, count: int) -> np.ndarray:
+        return self.scores_by(np.ones((len(self.roots), len(view.values)), bool), view, count)
+
+    def scores_by(self, voters: np.ndarray, view: View, count: int) -> np.ndarray:
+        """`voters` (trees, rows) flag the trees that have a say on each row."""
         forest = Forest(self.roots, self.columns, self.cuts, self.children)
         terms = Terms(self.signs, self.divisors).of(view.values)
         return floored_log(forest.votes(terms, count, voters))

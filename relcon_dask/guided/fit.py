@@ -4,55 +4,86 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relcon_dask.guided import fragments, likelihood, tree
+from relcon_dask.guided import fragments, tree
 from relcon_dask.guided.calibration import Calibration, calibrate
+from relcon_dask.guided.candidates import Candidate
+from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.groups import labellings
 from relcon_dask.guided.model import Model
+from relcon_dask.guided.partitions import Level, Partitions
 from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.search import search
+from relcon_dask.guided.search import Search
+from relcon_dask.guided.slips import SLIP
 
 
 @dataclass(frozen=True)
 class Fitted:
-    model: Model
-    chances: np.ndarray
+    model: Model  # its segments are the names, in order, and then those with none
+    chances: np.ndarray  # (sample rows, K) with what each row's own answers say of it
     calibration: Calibration
-    doubted: np.ndarray
-    answer_kind: str
-    slips: np.ndarray
-    own_tree: tree.Tree | None
+    doubted: np.ndarray  # (answers,) the segment that the model would rather give an example, or −1
+    answer_kind: str  # "odd_one_out" unless triplets were taken as picked
+    slips: np.ndarray  # (sources,) the share of each one's answers that seem given at random
+    level_of: tree.Tree | None  # the tree that the segments are a level of, if there is no answer
 
     def merges(self, sample: Sample) -> np.ndarray:
-        if self.own_tree is not None:
-            return self.own_tree.merges
+        """A tree in which groups join their own segment first, so finer levels split segments."""
+        if self.level_of is not None:
+            return self.level_of.merges
         tally = fragments.membership(sample.group, len(sample.groups.ids)) @ self.chances
         segment = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - sample.groups.ids)
         return tree.grow(sample.groups, tree.LINKAGES[-1], cells=segment).merges
 
 
 def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
-    coded = likelihood.Evidence.of(evidence)
-    best = search(
-        sample, sample.trees, coded, config.answer_kind, config.n_clusters, sample.optimism
-    )
-    examples = np.flatnonzero(evidence.names >= 0)
-    rows, names = evidence.rows[examples, 0], evidence.names[examples]
-    drawn = rows[evidence.sampling[examples] == "random"]
-    chances = best.chances.copy()
-    chances[coded.named] = best.posterior
-    firm = (evidence.kinds[examples] == "move") | (np.bincount(coded.names)[names] == 1)
-    chances[rows[firm]] = np.eye(best.model.count)[names[firm]]
-    held_out = best.held_out[coded.named.searchsorted(rows)]
-    odd = ~firm & (held_out[np.arange(len(rows)), names] < 0.1 * held_out.max(axis=1))
-    doubted = np.full(len(evidence), -1)
-    doubted[examples[odd]] = held_out[odd].argmax(axis=1)
+    """The model that the answers favour. The same arguments always give the same one."""
+    comparisons = Comparisons(evidence, sample.view.points, config.answer_kind)
+    labels = labellings(evidence, sample.view.points, config.labels)
+    best = Search(Partitions(sample, comparisons, labels, config)).best()
+
+    examples, chances, partition = Examples.of(evidence), best.final_chances(), best.start.partition
+    alone = examples.alone
+    for firm in alone, examples.moved:
+        chances[examples.rows[firm]] = examples.labels[firm, None] == np.arange(best.model.count)
     return Fitted(
-        best.model,
-        chances,
-        calibrate(best, coded, sample, drawn),
-        doubted,
-        best.start.partition.reading,
-        np.full(evidence.sources.max(initial=-1) + 1, likelihood.SLIP),
-        None if len(coded) else best.start.partition.tree,
+        model=best.model,
+        chances=chances,
+        calibration=calibrate(best, evidence),
+        doubted=_doubted(
+            best, evidence, examples.rows[alone | examples.moved], config.labels.doubted
+        ),
+        answer_kind=_answer_kind(comparisons.evidence, best.beliefs.reading.forced),
+        slips=_slips(best, evidence),
+        level_of=partition.tree
+        if isinstance(partition, Level) and not len(best.likelihood.rows)
+        else None,
     )
+
+
+def _doubted(best: Candidate, evidence: Evidence, firm: np.ndarray, odds: float) -> np.ndarray:
+    examples = np.flatnonzero((evidence.names >= 0) & ~np.isin(evidence.rows[:, 0], firm))
+    chances = best.chances[evidence.rows[examples, 0]]
+    own, most = chances[np.arange(len(examples)), evidence.names[examples]], chances.max(axis=1)
+    unlikely = (own < odds * most) & (most > 0.5)
+    doubted = np.full(len(evidence), -1)
+    doubted[examples[unlikely]] = chances[unlikely].argmax(axis=1)
+    return doubted
+
+
+def _answer_kind(comparisons: Evidence, forced: np.ndarray) -> str:
+    """How plain triplets were taken; or with none, whether any answer is an odd one out."""
+    plain = comparisons.kinds == "triplet"
+    only_shown = comparisons.ordered.any() and not plain.any()
+    return "odd_one_out" if only_shown or forced[plain].sum() > plain.sum() / 2 else "picked"
+
+
+def _slips(best: Candidate, evidence: Evidence) -> np.ndarray:
+    """Each source's rate for comparisons and its rate for examples, by their numbers."""
+    sources = np.r_[best.likelihood.comparisons.evidence.sources, best.likelihood.examples.sources]
+    rates = np.r_[best.beliefs.reading.slips, best.beliefs.slips][sources >= 0]
+    sources, count = sources[sources >= 0], evidence.sources.max(initial=-1) + 1
+    answers = np.bincount(sources, minlength=count)
+    return np.where(answers, np.bincount(sources, rates, count) / np.maximum(answers, 1), SLIP)

@@ -8,7 +8,6 @@ from relcon_dask.numerics.jit import kernel
 
 BINS = 256
 LEAF = -1
-_BAG = 0.75  # the share of rows that a tree sees
 _STRETCH = 1024  # rows that go down the trees together, and stay in cache
 
 
@@ -19,10 +18,9 @@ class Forest:
     cuts: np.ndarray  # (nodes,) a row goes to the second child if its value is above this
     children: np.ndarray  # (nodes,) the first child, or a leaf's label
 
-    def votes(self, values: np.ndarray, count: int, voters: np.ndarray | None = None) -> np.ndarray:
-        """(rows, count) each label's share of the trees, or of the (trees, rows) `voters`."""
-        votes = np.zeros((len(values), count), np.float32)
-        voters = np.ones((0, 0), bool) if voters is None else voters
+    def votes(self, values: np.ndarray, count: int, voters: np.ndarray) -> np.ndarray:
+        """(rows, count) each label's share of the trees that `voters` (trees, rows) flag."""
+        votes, voters = np.zeros((len(values), count), np.float32), np.ascontiguousarray(voters)
         trees = self.roots, self.columns, self.cuts, self.children
         _vote(*trees, np.ascontiguousarray(values.T, np.float64), voters, votes)
         return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
@@ -47,32 +45,26 @@ def grow_forest(
     codes: np.ndarray,
     cuts: np.ndarray,
     targets: np.ndarray,
-    units: np.ndarray | None,
-    trees: int,
+    left_out: np.ndarray,
     tried: int,
-    at_random: bool,
     price: float,
-) -> tuple[Forest, np.ndarray]:
-    """A forest for the (rows, K) chances `targets`, and flags for the rows that each tree left out.
+) -> Forest:
+    """A forest for the (rows, K) chances `targets`. `left_out` (trees, rows) flags unseen rows.
 
-    Rows of one unit are left out together. Each node tries `tried` columns, at their best cuts or
-    `at_random`, and splits if that gains `price` nats. With no `units`, every tree sees every row.
+    Each node tries `tried` random columns, and splits if the best cut gains `price` nats.
     """
-    rng, n = np.random.default_rng(0), len(targets)
-    left_out = np.zeros((trees, n), bool)
-    if units is not None:
-        left_out = (rng.random((trees, units.max() + 1)) > _BAG)[:, units]
+    rng, (trees, n) = np.random.default_rng(1), left_out.shape
     ends = np.cumsum(targets / targets.sum(axis=1, keepdims=True))
     labels = np.searchsorted(ends, np.arange(n) + 0.9998 * rng.random((trees, n)) + 0.0001)
     labels %= targets.shape[1]
     nodes, roots = np.empty((2 * n * trees + trees, 3), np.int32), np.empty(trees, np.int64)
     codes, used = np.ascontiguousarray(codes), 0
-    for tree, seed in enumerate(rng.integers(1, 2**31 - 1, size=trees)):
+    for tree in range(trees):
         roots[tree], rows = used, np.flatnonzero(~left_out[tree])
-        settings = targets.shape[1], tried, at_random, price, seed
+        settings = targets.shape[1], tried, price, rng.integers(1, 2**31 - 1)
         used = _grow(codes, labels[tree], rows, *settings, nodes, used)
     columns, ranks, children = nodes[:used].T.copy()
-    return Forest(roots, columns, cuts[columns, ranks], children), left_out
+    return Forest(roots, columns, cuts[columns, ranks], children)
 
 
 def split_gains(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -127,10 +119,9 @@ def _best_cut(
         within += xlogx[left[k] + 1] - xlogx[left[k]]
         within += xlogx[counts[k] - left[k] - 1] - xlogx[counts[k] - left[k]]
         left[k] += 1
-        if ranks[i] < ranks[i + 1]:
-            gain = within + xlogx[n] - xlogx[i + 1] - xlogx[n - i - 1]
-            if gain > best:
-                best, at = gain, i
+        gain = within + xlogx[n] - xlogx[i + 1] - xlogx[n - i - 1]
+        if ranks[i] < ranks[i + 1] and gain > best:
+            best, at = gain, i
     return best, at
 
 
@@ -141,7 +132,6 @@ def _grow(
     rows: np.ndarray,
     count: int,
     tried: int,
-    at_random: bool,
     price: float,
     seed: int,
     nodes: np.ndarray,
@@ -157,44 +147,24 @@ def _grow(
     spans[0, 0], spans[0, 1], node = 0, n, root
     while node < free:
         first, last = spans[node - root]
-        size, commonest = last - first, 0
-        for k in range(count):
-            counts[k] = 0
+        counts[:] = 0
         for i in range(first, last):
-            k = labels[rows[i]]
-            counts[k] += 1
-            commonest = k if counts[k] > counts[commonest] else commonest
-        best, column, rank, seen = price, LEAF, 0, 0
-        for place in range(len(columns) if counts[commonest] < size else 0):
+            counts[labels[rows[i]]] += 1
+        size, commonest = last - first, counts.argmax()
+        best, column, rank, place, seen = price, LEAF, 0, 0, 0
+        while counts[commonest] < size and place < len(columns) and seen < tried:
             other = np.random.randint(place, len(columns))  # noqa: NPY002
             columns[place], columns[other] = columns[other], columns[place]
-            code, low, high = codes[columns[place]], BINS, 0
-            for i in range(first, last):
-                low, high = min(low, code[rows[i]]), max(high, code[rows[i]])
-            if low == high:
-                continue
-            # A counting sort, by rank or by the side of one random cut.
-            cut = np.random.randint(low, high) if at_random else -1  # noqa: NPY002
-            for b in range(3 if at_random else high - low + 2):
-                starts[b] = 0
-            for i in range(first, last):
-                starts[1 + (code[rows[i]] > cut if at_random else code[rows[i]] - low)] += 1
-            for b in range(1 if at_random else high - low):
-                starts[b + 1] += starts[b]
-            for i in range(first, last):
-                b = code[rows[i]] > cut if at_random else code[rows[i]] - low
-                ranks[starts[b]], sorted_labels[starts[b]] = b, labels[rows[i]]
-                starts[b] += 1
-            gain, at = _best_cut(ranks, sorted_labels, size, counts, left, xlogx)
-            if gain > best + 1e-9:
-                best, column = gain, columns[place]
-                rank = cut if at_random else low + np.random.randint(ranks[at], ranks[at + 1])  # noqa: NPY002
-            seen += 1
-            if seen == tried:
-                break
-        nodes[node, 0], nodes[node, 1] = column, rank
-        nodes[node, 2] = commonest if column == LEAF else free
+            code, place = codes[columns[place]], place + 1
+            if _sort(code, labels, rows[first:last], starts, ranks, sorted_labels):
+                gain, at = _best_cut(ranks, sorted_labels, size, counts, left, xlogx)
+                seen += 1
+                if gain > best + 1e-9:
+                    best, column = gain, columns[place - 1]
+                    rank = np.random.randint(ranks[at], ranks[at + 1])  # noqa: NPY002
+        nodes[node, 0], nodes[node, 1], nodes[node, 2] = column, rank, commonest
         if column != LEAF:
+            nodes[node, 2] = free
             middle = first
             for i in range(first, last):
                 if codes[column, rows[i]] <= rank:
@@ -205,6 +175,30 @@ def _grow(
             free += 2
         node += 1
     return free
+
+
+@kernel
+def _sort(
+    code: np.ndarray,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    ranks: np.ndarray,
+    sorted_labels: np.ndarray,
+) -> bool:
+    """A counting sort of the rows' ranks and labels, by rank. Returns whether the ranks differ."""
+    low, high = BINS, 0
+    for row in rows:
+        low, high = min(low, code[row]), max(high, code[row])
+    starts[low : high + 2] = 0
+    for row in rows:
+        starts[code[row] + 1] += 1
+    for rank in range(low, high):
+        starts[rank + 1] += starts[rank]
+    for row in rows:
+        at = starts[code[row]]
+        ranks[at], sorted_labels[at], starts[code[row]] = code[row], labels[row], at + 1
+    return low < high
 
 
 @kernel
@@ -225,7 +219,7 @@ def _vote(
             size, top = 0, 1
             for i in range(start, min(start + _STRETCH, len(votes))):
                 rows[size] = i
-                size += not len(voters) or voters[tree, i]
+                size += voters[tree, i]
             waiting[0, 0], waiting[0, 1], waiting[0, 2] = roots[tree], 0, size
             while top:
                 top -= 1

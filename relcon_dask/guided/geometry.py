@@ -1,4 +1,4 @@
-"""A sample's own neighbour graph and trees, in one piece, for an interview to think with."""
+"""A sample's own neighbour graph and trees, in one piece, on which to try a metric."""
 
 import numpy as np
 

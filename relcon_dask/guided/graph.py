@@ -36,11 +36,11 @@ def affinity(near: np.ndarray, apart: np.ndarray, own: np.ndarray, scale: np.nda
 
 def feature_rows(evidence: Evidence) -> np.ndarray:
     """The triplets behind the v-features: the first that are given, each once."""
-    rows, kinds = evidence.rows, evidence.kinds
-    ordered = np.isin(kinds, ("triplet", "odd one out"))
-    triplets = feature_triplets(rows[ordered], rows[kinds == "cannot link"])
-    keys = np.c_[np.sort(triplets[:, :2], axis=1), triplets[:, 2]].astype(np.int64)
-    first = np.unique(keys.view("V24"), return_index=True)[1]
+    triplets = feature_triplets(
+        evidence.rows[evidence.ordered], evidence.rows[evidence.kinds == "cannot link"]
+    )
+    keys = np.c_[np.sort(triplets[:, :2], axis=1), triplets[:, 2]]
+    first = np.unique(keys, axis=0, return_index=True)[1]
     return triplets[np.sort(first)[:MAX_FEATURES]]
 
 

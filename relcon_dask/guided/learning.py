@@ -7,24 +7,16 @@ import numpy as np
 import scipy
 from scipy.special import expit
 
-from relcon_dask.guided.likelihood import (
-    ALL_ALIKE,
-    CANNOT_LINK,
-    NO_ROW,
-    NOT_SAME,
-    Evidence,
-    closeness,
-    with_slips,
-)
+from relcon_dask.guided.comparisons import closeness
+from relcon_dask.guided.config import Learning
+from relcon_dask.guided.evidence import NO_ROW, Evidence
+from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.linking import unlinked
 from relcon_dask.guided.scaling import Scaled
+from relcon_dask.guided.slips import with_slips
 
 FOLDS = 4
-LEAK = 0.2
-CHANGE = 3.0  # nats that each change to the plain metric must gain
-STIFFNESS = 4.0  # nats for a unit of squared change in the linear map
-KEPT_SPREAD = 0.9  # of a wide table, on its principal axes
-DIMENSIONS = 48, 128  # the fewest and the most of those axes
-_MOST_TRIPLETS = 2000
+DIMENSIONS = 48, 128  # the fewest and the most principal axes that a wide table keeps
 
 
 class Learned(NamedTuple):
@@ -41,57 +33,76 @@ class Triplets(NamedTuple):
     folds: np.ndarray  # (T, 3) the fold of the answer behind each of its rows
 
 
-def as_triplets(evidence: Evidence, n_rows: int) -> Triplets:
-    """A pair gets a random third row. An example meets some of its own name and of others."""
-    rng, rows, kinds = np.random.default_rng(0), evidence.rows.copy(), evidence.kinds
-    open_ended = (rows[:, 2] == NO_ROW) | (kinds == ALL_ALIKE)
+def as_triplets(evidence: Evidence, linked: Examples, n_rows: int, most: int) -> Triplets:
+    """At `most` so many, from answers of any kind.
+
+    An interview shows the same rows again and again, so its comparisons can't be held out singly.
+    They come as the `linked` sets that they have built.
+    """
+    rng, loose = np.random.default_rng(0), evidence.only(unlinked(evidence, linked))
+    parts = [
+        _from_comparisons(loose.only(loose.names < 0).distinct(), n_rows, rng),
+        _from_examples(Examples.of(evidence), rng),
+        _from_examples(linked, rng),
+    ]
+    return Triplets(*(np.concatenate(each)[:most] for each in zip(*parts, strict=True)))
+
+
+def _from_comparisons(evidence: Evidence, n_rows: int, rng: np.random.Generator) -> Triplets:
+    """A pair gets a random third row."""
+    rows, kinds = evidence.rows.copy(), evidence.kinds
+    open_ended = (rows[:, 2] == NO_ROW) | (kinds == "all alike")
     rows[open_ended, 2] = rng.integers(n_rows, size=open_ended.sum())
-    apart = np.isin(kinds, (CANNOT_LINK, NOT_SAME))
-    rows[apart] = rows[apart][:, [0, 2, 1]]
-    used = rng.permutation(
-        np.flatnonzero((kinds <= ALL_ALIKE) | (rows[:, 2] != evidence.rows[:, 2]))
-    )
+    rows[kinds == "cannot link"] = rows[kinds == "cannot link"][:, [0, 2, 1]]
+    used = rng.permutation(np.flatnonzero(kinds != "all different"))
     folds = np.repeat(np.arange(len(used))[:, None] % FOLDS, 3, axis=1)
-    rows, weights, names = rows[used], evidence.weights[used], evidence.names
-    if len(names):
-        order, sizes, times = np.argsort(names, kind="stable"), np.bincount(names), 8
-        a = rng.permutation(np.tile(np.arange(len(names)), times))
-        b = order[np.cumsum(sizes)[names[a]] - 1 - rng.integers(sizes[names[a]])]
-        c = rng.integers(len(names), size=len(a))
-        made = np.c_[a, b, c][(a != b) & (names[a] != names[c])]
-        rows, folds = np.r_[rows, evidence.examples[made]], np.r_[folds, made % FOLDS]
-        weights = np.r_[weights, np.full(len(made), 0.5 / times)]
-    return Triplets(rows[:_MOST_TRIPLETS], weights[:_MOST_TRIPLETS], folds[:_MOST_TRIPLETS])
+    return Triplets(rows[used], evidence.relative_weights()[used], folds)
 
 
-def learn(tables: list[Scaled], triplets: Triplets) -> list[Learned]:
-    """The first of `tables` with all its columns; and a reweighted one, if that predicts better."""
+def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
+    """An example meets some of its own label and of others."""
+    labels, times = examples.labels, 8
+    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
+    a = rng.permutation(np.tile(np.arange(len(labels)), times))
+    b = order[np.cumsum(sizes)[labels[a]] - 1 - rng.integers(sizes[labels[a]])]
+    c = rng.integers(len(labels), size=len(a))
+    made = np.c_[a, b, c][(a != b) & (labels[a] != labels[c])]
+    return Triplets(examples.rows[made], np.full(len(made), 0.5 / times), made % FOLDS)
+
+
+def learn(tables: list[Scaled], triplets: Triplets, config: Learning) -> list[Learned]:
+    """The first of `tables` with all its columns; and a reweighted one, if that predicts better.
+
+    Each gets a linear map if that predicts better still.
+    """
     plain = tables[0]
-    unchanged = Learned(plain, principal_axes(plain.values), 0.0)
+    unchanged = Learned(plain, principal_axes(plain.values, config.kept_spread), 0.0)
     if len(triplets.rows) < 2 * FOLDS:
         return [unchanged]
 
-    def mapped(start: Learned) -> tuple[float, Learned]:
+    def mapped(start: Learned) -> Learned:
         points = start.table.values @ start.projection.astype(np.float32)
-        score, more, turn = _discriminate(points, triplets)
-        turned = Learned(start.table, start.projection @ turn, start.optimism + more)
-        return score - start.optimism, turned
+        _, more, turn = _discriminate(points, triplets, config)
+        return Learned(start.table, start.projection @ turn, start.optimism + more)
 
-    weighed = [(*_weigh_columns(table.values, triplets), table) for table in tables]
-    _, optimism, importance, table = max(weighed, key=lambda w: w[0] - CHANGE * (w[3] is not plain))
-    score, learned = mapped(unchanged)
+    weighed = [(*_weigh_columns(table.values, triplets, config), table) for table in tables]
+    _, optimism, importance, table = max(
+        weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
+    )
     if table is plain and not np.ptp(importance):
-        return [learned]
+        return [mapped(unchanged)]
     kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
-    axes = stretch[kept, None] * principal_axes(table.values[:, kept] * stretch[kept])
+    axes = stretch[kept, None] * principal_axes(
+        table.values[:, kept] * stretch[kept], config.kept_spread
+    )
     projection = np.zeros((len(kept), axes.shape[1]))
     projection[kept] = axes
-    rival_score, rival = mapped(Learned(table, projection, optimism + CHANGE))
-    return [learned, rival] if rival_score > score else [learned]
+    return [mapped(unchanged), mapped(Learned(table, projection, optimism + config.gain))]
 
 
 def _best(
     triplets: Triplets,
+    config: Learning,
     options: Callable[[np.ndarray], list[np.ndarray]],
     sides: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> tuple[float, float, np.ndarray]:
@@ -101,7 +112,9 @@ def _best(
     """
 
     def score(lengths: np.ndarray) -> float:
-        return with_slips(np.concatenate(closeness(lengths)), triplets.weights)[0]
+        return float(
+            with_slips(np.concatenate(closeness(lengths)), triplets.weights[:, None]).max()
+        )
 
     everyone = np.ones(len(triplets.rows), bool)
     fitted = options(everyone)
@@ -109,20 +122,19 @@ def _best(
     for fold in range(FOLDS):
         test = triplets.folds[:, 0] == fold
         train = (triplets.folds != fold).all(axis=1)
-        for lengths, option in zip(
-            held_out, options(train) if train.any() else fitted[:1] * len(fitted), strict=True
-        ):
+        for lengths, option in zip(held_out, options(train), strict=True):
             lengths[:, test] = sides(option, test)
     scores = np.array([score(lengths) for lengths in held_out])
     optimism = np.maximum([score(sides(option, everyone)) for option in fitted] - scores, 0)
     optimism[0] = 0
-    best = int(
-        np.argmax(scores := scores - CHANGE * (np.arange(len(scores)) > 0) - LEAK * optimism)
-    )
+    scores[1:] -= config.gain + config.leak * optimism[1:]
+    best = scores.argmax()
     return scores[best], optimism[best], fitted[best]
 
 
-def _weigh_columns(values: np.ndarray, triplets: Triplets) -> tuple[float, float, np.ndarray]:
+def _weigh_columns(
+    values: np.ndarray, triplets: Triplets, config: Learning
+) -> tuple[float, float, np.ndarray]:
     a, b, c = values[triplets.rows.T]
     gaps = np.abs([a - b, a - c, b - c])
     margins, squares, pool = (gaps[1] + gaps[2]) / 2 - gaps[0], gaps**2, _pooling(values)
@@ -135,7 +147,7 @@ def _weigh_columns(values: np.ndarray, triplets: Triplets) -> tuple[float, float
             found.append((excess if excess.any() else found[0]).astype(np.float32))
         return found
 
-    return _best(triplets, options, lambda weights, test: squares[:, test] @ weights)
+    return _best(triplets, config, options, lambda weights, test: squares[:, test] @ weights)
 
 
 def telling(values: np.ndarray, triplets: Triplets) -> np.ndarray:
@@ -147,8 +159,10 @@ def telling(values: np.ndarray, triplets: Triplets) -> np.ndarray:
 
 def _z_scores(margins: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each column, how surely its (T, columns) `margins` are above 0."""
-    noise = margins.std(axis=0) + 0.1 * np.abs(margins).mean(axis=0) + 1e-30
-    return weights @ margins / noise / np.sqrt(weights.sum())
+    count = max(len(margins), 1)
+    spread = np.sqrt(((margins - margins.sum(axis=0) / count) ** 2).sum(axis=0) / count)
+    noise = spread + 0.1 * np.abs(margins).sum(axis=0) / count + 1e-30
+    return weights @ margins / noise / np.sqrt(weights.sum() + 1e-30)
 
 
 def _pooling(values: np.ndarray) -> np.ndarray:
@@ -159,14 +173,16 @@ def _pooling(values: np.ndarray) -> np.ndarray:
     """
     unit = values / (np.linalg.norm(values, axis=0) + 1e-30)
     shared = (unit.T @ unit) ** 2
-    by_luck = 2.5 * np.log(len(shared)) / len(values)
-    say = np.sqrt(np.maximum(shared - by_luck, 0, dtype=np.float32))
+    by_chance = 2.5 * np.log(len(shared)) / len(values)
+    say = np.sqrt(np.maximum(shared - by_chance, 0, dtype=np.float32))
     np.fill_diagonal(say, 0)
     np.fill_diagonal(say, say.max(axis=1) + 1e-3)
     return say / np.sqrt(((say @ shared) * say).sum(axis=1, keepdims=True) + 1e-30)
 
 
-def _discriminate(points: np.ndarray, triplets: Triplets) -> tuple[float, float, np.ndarray]:
+def _discriminate(
+    points: np.ndarray, triplets: Triplets, config: Learning
+) -> tuple[float, float, np.ndarray]:
     """A linear map, held near the identity, under which a is nearer to b than to c."""
     a, b, c = points[triplets.rows.T] / (np.sqrt(points.var(axis=0).sum()) + 1e-30)
     sides, same = np.array([a - b, a - c, b - c]), np.eye(points.shape[1], dtype=np.float32)
@@ -183,8 +199,10 @@ def _discriminate(points: np.ndarray, triplets: Triplets) -> tuple[float, float,
             p, q, away = near @ turn, far @ turn, turn - same
             margin = np.einsum("ij,ij->i", p, p) - np.einsum("ij,ij->i", q, q)
             push = (weights * expit(margin))[:, None]
-            slope = 2 * (near.T @ (push * p) - far.T @ (push * q) + STIFFNESS * away)
-            return weights @ np.logaddexp(0, margin) + STIFFNESS * (away**2).sum(), slope.ravel()
+            slope = 2 * (near.T @ (push * p) - far.T @ (push * q) + config.stiffness * away)
+            return weights @ np.logaddexp(0, margin) + config.stiffness * (
+                away**2
+            ).sum(), slope.ravel()
 
         options = {"maxiter": 10, "maxcor": 4, "ftol": 1e-4}
         found = scipy.optimize.minimize(
@@ -195,10 +213,12 @@ def _discriminate(points: np.ndarray, triplets: Triplets) -> tuple[float, float,
     def options(train: np.ndarray) -> list[np.ndarray]:
         return [same, fitted(train)]
 
-    return _best(triplets, options, lambda turn, test: ((sides[:, test] @ turn) ** 2).sum(axis=2))
+    return _best(
+        triplets, config, options, lambda turn, test: ((sides[:, test] @ turn) ** 2).sum(axis=2)
+    )
 
 
-def principal_axes(values: np.ndarray) -> np.ndarray:
+def principal_axes(values: np.ndarray, kept_spread: float) -> np.ndarray:
     """Orthonormal columns that span most of the spread, by seeded subspace iteration."""
     fewest, most = DIMENSIONS
     if values.shape[1] <= fewest:
@@ -208,6 +228,6 @@ def principal_axes(values: np.ndarray) -> np.ndarray:
         axes = np.linalg.qr(values.T @ (values @ axes))[0]
     inside = values @ axes
     spreads, turn = np.linalg.eigh((inside.T @ inside).astype(np.float64))
-    wanted = KEPT_SPREAD * np.einsum("ij,ij->", values, values, dtype=np.float64)
+    wanted = kept_spread * np.einsum("ij,ij->", values, values, dtype=np.float64)
     count = np.clip(np.searchsorted(np.cumsum(spreads[::-1]), wanted) + 1, fewest, most)
     return axes @ turn[:, : -count - 1 : -1]

@@ -1,6 +1,6 @@
 """The map from a table's rows to the points that are clustered."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,10 +10,7 @@ from relcon_dask.numerics.rows import Rows
 
 @dataclass(frozen=True)
 class Metric:
-    """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions.
-
-    Stores of format 1 lack the fields that have defaults.
-    """
+    """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions."""
 
     scaling: str  # one of `scaling.SCALINGS`
     columns: np.ndarray  # (c,) the kept columns, ascending
@@ -22,16 +19,10 @@ class Metric:
     centre: np.ndarray  # (c,)
     projection: np.ndarray  # (c, d)
     weights: np.ndarray  # (all columns,) each one's share in the spread of the points; sums to 1
-    ruled: np.ndarray = field(
-        default_factory=lambda: np.empty(0, np.int64)
-    )  # the kept columns that rules may ask about
-    donors: np.ndarray = field(
-        default_factory=lambda: np.empty((0, 0))
-    )  # (m, c) sampled rows, which lend their cells to blanks
-    likeness: np.ndarray = field(
-        default_factory=lambda: np.empty(0)
-    )  # (c,) the weight of each scaled column in choosing donors
-    optimism: float = 0.0  # see `learning.Learned`
+    ruled: np.ndarray  # the kept columns that rules may ask about
+    donors: np.ndarray  # (m, c) sampled rows, which lend their cells to blanks
+    likeness: np.ndarray  # (c,) the weight of each scaled column in choosing donors
+    optimism: float  # see `learning.Learned`
 
 
 def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:

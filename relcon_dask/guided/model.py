@@ -8,8 +8,6 @@ import scipy
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, softmax
 from relcon_dask.guided.sample import View
 
-WEIGHT_SPREAD = 0.4  # the prior's standard deviation for an expert's weight
-
 
 @dataclass(frozen=True)
 class Model:
@@ -49,21 +47,24 @@ class Model:
 
 
 def fit_weights(
-    scores: np.ndarray, said: np.ndarray, expected: np.ndarray, least: float
+    scores: np.ndarray, likelihood: np.ndarray, expected: np.ndarray, spread: float, least: float
 ) -> np.ndarray:
-    """The weights under which the answers are likeliest, with a prior around the `expected` ones.
+    """The weights under which the answers are likeliest, with a prior of `expected` ± `spread`.
 
-    `scores` is (experts, m, K), each row's from an expert that was fitted without it. `said` (m, K)
-    is the likelihood of each row's answers, for each segment that it may be in. The first
-    expert's weight is at least `least`.
+    `scores` is (experts, m, K), each row's from an expert that was fitted without it. `likelihood`
+    (m, K) is that of each row's answers, for each segment that it may be in. The first expert's
+    weight is at least `least`.
     """
-    flat, said = scores.reshape(len(scores), -1).astype(np.float32), said.astype(np.float32)
+    flat, likelihood = (
+        scores.reshape(len(scores), likelihood.size).astype(np.float32),
+        likelihood.astype(np.float32),
+    )
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        prior = softmax((weights.astype(np.float32) @ flat).reshape(said.shape))
-        joint = prior * said + 1e-30
-        evidence, away = joint.sum(axis=1, keepdims=True), (weights - expected) / WEIGHT_SPREAD
-        slope = flat @ (prior - joint / evidence).ravel() + away / WEIGHT_SPREAD
+        prior = softmax((weights.astype(np.float32) @ flat).reshape(likelihood.shape))
+        joint = prior * likelihood + 1e-30
+        evidence, away = joint.sum(axis=1, keepdims=True), (weights - expected) / spread
+        slope = flat @ (prior - joint / evidence).ravel() + away / spread
         return away @ away / 2 - np.log(evidence).sum(dtype=np.float64), slope
 
     bounds = [(least, None)] + [(0, None)] * (len(expected) - 1)

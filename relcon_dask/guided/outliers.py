@@ -15,11 +15,11 @@ def reaches(
 ) -> np.ndarray:
     """For each segment, the isolation beyond which a row is an outlier: at least its width."""
     found = np.full(count, ISOLATED * np.quantile(isolations, 0.9, method="lower"))
-    sizes = np.bincount(labels, minlength=count)
-    for k, inside in enumerate(np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])):
+    present, sizes = np.unique(labels, return_counts=True)
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    for k, inside in zip(present, members, strict=True):
         if len(inside) >= 10:
             found[k] = ISOLATED * np.quantile(isolations[inside], 0.9, method="lower")
-        if len(inside):
-            radii = np.linalg.norm(points[inside] - points[inside].mean(axis=0), axis=1)
-            found[k] = max(found[k], ISOLATED / 2 * np.median(radii))
+        radii = np.linalg.norm(points[inside] - points[inside].mean(axis=0), axis=1)
+        found[k] = max(found[k], ISOLATED / 2 * np.median(radii))
     return found + 1e-30

@@ -1,207 +1,215 @@
 """Hard partitions of the sample that the answers favour: levels of merge trees, and rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import entr
 
-from relcon_dask.guided import likelihood
+from relcon_dask.guided.comparisons import Comparisons, patterns
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.experts import Cut, Expert, Trees
+from relcon_dask.guided.forest import grow_forest
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.learning import FOLDS
-from relcon_dask.guided.likelihood import ABC, APART, ODD_ONE_OUT, Evidence
 from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between
-
-OPTIMISM = 0.6  # the share of its edge over held-out answers that a voted tree gives back
-FORCED = 6.0  # nats against taking triplets as forced answers
-MODULARITY, FINENESS = 2.0, 0.55  # in nats, times the root of the number of forced answers
-SPLIT = 2.0  # nats against each factor of e in the number of segments, if all rows were shown
-FEW = 8  # segments. More cost no more, or the price would outweigh the prior for many topics.
-_LEVEL_RATIO = 1.15
-_ENOUGH = 200  # comparisons, to trust the share of them that a level bears out
+from relcon_dask.guided.terms import Terms
+from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between, wideness
 
 
-class Partition(NamedTuple):
-    labels: np.ndarray  # of the sample's rows, or if there is a `tree`, of its leaves
-    tree: Tree | None
-    reading: str  # of the triplets
-    log_odds: float  # of the answers
-    prior: float  # its log prior, less what the odds owe to its having seen the answers
+@dataclass(frozen=True)
+class Partition:
+    """Cells that a few rules on the columns set apart."""
+
+    cells: np.ndarray  # of the sample's rows
+    prior: float  # its log prior, less what its odds owe to its having seen the answers
+    gap: float  # the part of the prior that a gap in density earns
+    price: float  # in nats, of taking the comparisons as forced: see `Partitions.ranked`
+    score: float  # the log-odds of all the answers plus the prior, once it has been ranked
 
     @property
-    def score(self) -> float:
-        return self.log_odds + self.prior
+    def count(self) -> int:
+        return int(self.cells.max()) + 1
 
-    def of_rows(self, sample: Sample) -> np.ndarray:
-        return self.labels if self.tree is None else self.labels[sample.group]
+    def shares(self, sample: Sample, rows: np.ndarray) -> sparse.csr_array:
+        """(rows, cells) how far each row goes by each cell."""
+        return membership(self.cells[rows], self.count).T.tocsr()
+
+    def plain_expert(self, sample: Sample) -> Expert:
+        """The one that makes each cell a segment."""
+        return self.expert(sample, np.eye(self.count))
+
+    def expert(self, sample: Sample, chances: np.ndarray) -> Expert:
+        """The one that gives each cell these `chances`: a decision tree that repeats the rules."""
+        labels = chances.argmax(axis=1)[self.cells]
+        width, targets = sample.view.values.shape[1], np.eye(labels.max() + 1)[labels]
+        left_out = np.zeros((1, len(labels)), bool)
+        forest = grow_forest(*sample.ranks, targets, left_out, width, -0.5)
+        return Trees(**vars(Terms.plain(width)), **vars(forest))
 
 
-class Judge:
-    """Scores partitions of a sample under each reading of the answers."""
+@dataclass(frozen=True)
+class Level(Partition):
+    """Cells that are a level of a merge tree."""
 
-    def __init__(self, sample: Sample, readings: dict[str, Evidence]) -> None:
-        self.sample, self.readings = sample, readings
-        self.evidence = next(iter(readings.values()))
-        self.sides = likelihood.side_lengths(sample.view.points, self.evidence.rows)
-        self.by_distance = any(evidence.forced for evidence in readings.values())
+    tree: Tree
+    of_group: np.ndarray  # the cell of each of the tree's leaves
 
-    def facts(
-        self, labels: np.ndarray, moments: np.ndarray, these: np.ndarray | slice = slice(None)
-    ) -> np.ndarray:
-        """(comparisons, 14) their patterns, luck and centre sides, from the clusters' `moments`."""
-        rows, mass = self.evidence.rows[these], moments[:, 0]
-        facts = np.zeros((len(rows), 14))
-        facts[:, :5] = likelihood.patterns(labels, rows)
-        facts[:, 5:8] = likelihood.by_chance(mass / mass.sum())
-        if self.by_distance:
-            centres = (moments[:, 2:] / (mass[:, None] + 1e-300)).astype(np.float32)
-            facts[:, 8:] = likelihood.segment_sides(centres, labels[self.evidence.rows]).T[these]
-        return facts
+    @property
+    def count(self) -> int:
+        return int(self.of_group.max()) + 1
 
-    def of_facts(self, facts: np.ndarray, reading: str) -> float:
-        """The comparisons' log-odds."""
-        known = facts[:, :5], facts[:, 5:8], facts[:, 8:].T
-        return likelihood.fit_comparisons(self.readings[reading], *known, self.sides).log_odds
+    def shares(self, sample: Sample, rows: np.ndarray) -> sparse.csr_array:
+        return sample.view.around[rows] @ membership(self.of_group).T
 
-    def of_rows(self, labels: np.ndarray, reading: str) -> float:
-        """The same, for any labels of the sample's rows."""
-        return self.of_facts(self.facts(labels, membership(labels) @ self.row_moments), reading)
+    def plain_expert(self, sample: Sample) -> Expert:
+        return Cut(self.of_group, np.empty((0, 0), np.float32))
 
-    def of_names(self, labels: np.ndarray) -> float:
-        evidence = self.evidence
-        cells = labels[evidence.examples]
-        log_odds = likelihood.examples_log_odds(cells, evidence.names)
-        if 0 < len(cells) == evidence.n_spread:
-            log_odds += likelihood.crowding_log_odds(cells, np.bincount(labels, self.sample.mass))
-        return log_odds
+    def expert(self, sample: Sample, chances: np.ndarray) -> Expert:
+        return Cut(self.of_group, chances)
+
+
+class Partitions:
+    """Proposes partitions of a sample, and scores them on the answers."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        comparisons: Comparisons,
+        labellings: Sequence[Examples],
+        config: Config,
+    ) -> None:
+        self.sample, self.comparisons = sample, comparisons
+        self.labellings, self.config = labellings, config
+        leaves = len(sample.groups.ids)
+        self._allowed = np.arange(min(2, leaves), min(max(3 * leaves // 4, 12), leaves) + 1)
+        if config.n_clusters:  # labels can join the cells of a finer level
+            finer = self._allowed[(self._allowed > config.n_clusters) & bool(labellings)]
+            self._allowed = np.r_[min(config.n_clusters, leaves), finer]
+        self._top = max(tree.prior[self._allowed].max() for tree in sample.trees)
+        self.levels = [each for tree in sample.trees for each in self._levels(tree)]
+
+    def purity(self, cells: np.ndarray) -> float:
+        """The log-odds of all the labels."""
+        return sum(each.purity(cells, self.sample.mass) for each in self.labellings)
+
+    def ranked(self, found: Iterable[Partition]) -> list[Partition]:
+        """With their prices and scores: the best with each number of cells, and the best first.
+
+        Forced answers go by distance, which holds at any level, so the graph sets the level. The
+        price is for falling short of the most natural one. It grows as the root of the number of
+        answers, as do the chance differences between levels.
+        """
+        sample, forced, scored = self.sample, self.config.forced, []
+        for each in found:
+            shortfall = self._most_natural - _naturalness(sample, each.cells, forced.fineness)
+            price = each.price + forced.price
+            price += forced.shortfall * shortfall * np.sqrt(len(self.comparisons))
+            reading = self.comparisons.of_partition(each.cells, sample.moments, price)
+            score = reading.log_odds + self.purity(each.cells) + each.prior
+            scored.append(replace(each, price=price, score=score))
+        return best_of_each_count(scored)
+
+    def rules(self) -> list[Partition]:
+        """The partition after each rule. As forced, answers go by the metric, which saw them."""
+        sample, starts = self.sample, self.config.starts
+        grown = rule_partitions(sample.ranks[0], sample.mass, self.comparisons, starts.most_rules)
+        found = [
+            Partition(
+                cells, starts.rule_prior - cost, gap=0.0, price=sample.optimism, score=-np.inf
+            )
+            for cells, cost in grown
+        ]
+        return [each for each in found if 1 < each.count == (self.config.n_clusters or each.count)]
+
+    def voted(self, voters: np.ndarray) -> list[Level]:
+        """The levels of trees in which the comparisons that are flagged as `voters` have voted."""
+        linkages = [LINKAGES[each] for each in self.config.starts.voted_trees]
+        return [level for linkage in linkages for level in self._voted(linkage, voters)]
+
+    def _voted(self, linkage: Linkage, voters: np.ndarray) -> list[Level]:
+        """Each level pays for fitting the comparisons better than trees grown without them do.
+
+        It pays the more, the more of them are slips, since the tree has followed those too.
+        """
+        sample, comparisons = self.sample, self.comparisons
+
+        def grown(flags: np.ndarray) -> Tree:
+            together, apart = (
+                sample.group[each] for each in comparisons.evidence.only(flags).pairs()
+            )
+            return grow(
+                sample.groups, linkage, votes_between(together, apart, len(sample.groups.ids))
+            )
+
+        levels, rows = self._levels(grown(voters)), comparisons.rows
+        folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
+        held_out = np.empty((len(levels), len(rows), 5))
+        for fold in range(FOLDS):
+            cuts = grown(voters & (folds != fold)).cuts([each.count for each in levels])
+            for own, cut in zip(held_out, cuts, strict=True):
+                own[folds == fold] = patterns(cut[sample.group], rows[folds == fold])
+        found = []
+        for level, unseen in zip(levels, held_out, strict=True):
+            known = membership(level.cells) @ sample.moments, level.cells[rows], 0.0
+            fitted = comparisons.read(patterns(level.cells, rows), *known).log_odds
+            fair = comparisons.read(unseen, *known)
+            owed = max(fitted - fair.log_odds, 0) * (1 + fair.slips.mean())
+            found.append(replace(level, prior=level.prior - self.config.starts.optimism * owed))
+        return found
+
+    def _levels(self, tree: Tree) -> list[Level]:
+        """The clearest ones, and others that are a fixed ratio apart; the finest first."""
+        allowed, sample, found = self._allowed, self.sample, []
+        clearest = allowed[np.argsort(-tree.prior[allowed], kind="stable")[:4]]
+        spaced = np.intersect1d(
+            allowed, np.rint(self.config.starts.level_ratio ** np.arange(80)).astype(int)
+        )
+        counts = np.union1d(spaced, clearest)[::-1]
+        # Forced comparisons get some of the prior back, as their own price takes its place.
+        replaced = len(self.comparisons) / (len(self.comparisons) + self.config.forced.half_way)
+        for count, cut in zip(counts, tree.cuts(counts), strict=True):
+            prior = tree.prior[count] - self._top
+            level = Level(
+                cells=cut[sample.group],
+                prior=prior - sample.optimism,
+                gap=tree.gap[count],
+                price=replaced * prior,
+                score=-np.inf,
+                tree=tree,
+                of_group=cut,
+            )
+            found.append(level)
+        return found
 
     @cached_property
-    def row_moments(self) -> np.ndarray:
-        mass = self.sample.mass[:, None]
-        return np.c_[mass, mass, mass * self.sample.view.points]
+    def _most_natural(self) -> float:
+        fineness = self.config.forced.fineness
+        return max(_naturalness(self.sample, each.cells, fineness) for each in self.levels)
 
 
-def propose(
-    judge: Judge, trees: list[Tree], n_clusters: int | None, optimism: float
-) -> list[Partition]:
-    """Levels and rules. Whatever goes by the metric's distances pays its `optimism`."""
-    found = levels(judge, trees, n_clusters) + rules(judge, n_clusters)
-    forced = np.array([judge.readings[each.reading].forced for each in found])
-    prices = optimism * (forced | [each.tree is not None for each in found])
-    if len(kinds := judge.evidence.kinds) and kinds.min() >= ODD_ONE_OUT:
-        # Rows that were shown, unlike picked ones, seldom speak against a needless split.
-        prices += SPLIT * ~forced * np.log([min(each.labels.max() + 1, FEW) for each in found])
-    if forced.any():
-        scale = np.sqrt((judge.readings[found[forced.argmax()].reading].kinds == ODD_ONE_OUT).sum())
-        natural = scale * np.array(
-            [_naturalness(judge.sample, found[i]) for i in np.flatnonzero(forced)]
-        )
-        prices[forced] += FORCED + natural.max() - natural
-    return [
-        each._replace(prior=each.prior - price) for each, price in zip(found, prices, strict=True)
-    ]
+def best_of_each_count(scored: Iterable[Partition]) -> list[Partition]:
+    """The best first."""
+    best: dict[int, Partition] = {}
+    for partition in sorted(scored, key=lambda each: -each.score):
+        best.setdefault(partition.count, partition)
+    return list(best.values())
 
 
-def sufficient_levels(judge: Judge, trees: list[Tree], n_clusters: int | None) -> list[Partition]:
-    """The `levels`, if a plain one bears out so many comparisons that rules needn't be tried."""
-    reading, evidence = next(iter(judge.readings.items()))
-    if evidence.forced or evidence.n_names or len(evidence.rows) < _ENOUGH:
-        return []
-    judge = Judge(judge.sample, {reading: evidence})
-    plain = max(levels(judge, trees, n_clusters, votes=False), key=lambda each: each.score)
-    patterns = likelihood.patterns(plain.of_rows(judge.sample), evidence.rows)
-    holds = (patterns * likelihood.faultless_odds(evidence.kinds)).any(axis=1)
-    return levels(judge, trees, n_clusters) if holds.mean() >= 1 - 2 * likelihood.SLIP else []
+def _naturalness(sample: Sample, cells: np.ndarray, fineness: float) -> float:
+    """The modularity of a partition on the graph, less a price for its entropy.
 
-
-def _naturalness(sample: Sample, partition: Partition) -> float:
-    """Forced answers go by distance, which holds at any level. So the level is left to the graph:
-    its modularity, less a price for the segments' entropy.
+    It counts the less the wider the table is, as the prior then weighs the same things.
     """
-    labels, links = partition.of_rows(sample), sample.groups.links
-    of_group = partition.labels
-    if partition.tree is None:
-        of_group = (membership(sample.group, links.shape[0]) @ membership(labels).T).argmax(axis=1)
+    links = sample.groups.links
+    of_group = np.zeros(links.shape[0], np.int64)
+    of_group[sample.group[::-1]] = cells[::-1]  # each goes by its first row
     source, total = np.repeat(of_group, np.diff(links.indptr)), links.data.sum()
     volume = np.bincount(source, links.data) / total
     modularity = links.data @ (source == of_group[links.indices]) / total - volume @ volume
-    return MODULARITY * modularity - FINENESS * entr(np.bincount(labels, sample.mass)).sum()
-
-
-def levels(
-    judge: Judge, trees: list[Tree], n_clusters: int | None, votes: bool = True
-) -> list[Partition]:
-    """Levels of the `trees`; and with `votes`, of trees in which the comparisons have voted.
-
-    Each comparison is then scored by a tree that was grown without it.
-    """
-    sample, evidence = judge.sample, judge.evidence
-    groups, total, leaves = sample.groups, len(evidence.rows), len(sample.groups.ids)
-    moments = membership(sample.group, leaves) @ judge.row_moments
-    moments = moments if judge.by_distance else moments[:, :1]
-    allowed = np.arange(min(2, leaves), min(max(3 * leaves // 4, 12), leaves) + 1)
-    if n_clusters:
-        allowed = allowed[allowed >= n_clusters] if evidence.n_names else allowed[:0]
-        allowed = np.union1d(allowed, [min(n_clusters, leaves)]).astype(np.int64)
-    spaced = np.rint(_LEVEL_RATIO ** np.arange(80 * bool(len(evidence))))
-    top = max(tree.prior[allowed].max() for tree in trees)
-
-    def voted(linkage: Linkage, these: np.ndarray) -> Tree:
-        kept = np.r_[these, np.zeros(len(evidence.examples), bool)]
-        together, apart = (sample.group[pairs] for pairs in evidence.only(kept).pairs())
-        return grow(groups, linkage, votes_between(together, apart, leaves))
-
-    def scored(tree: Tree, others: list[tuple[Tree, np.ndarray]]) -> Iterator[Partition]:
-        clearest = allowed[np.argsort(-tree.prior[allowed], kind="stable")[:4]]
-        counts = np.union1d(allowed[np.isin(allowed, spaced)], clearest)[::-1]
-        rival_cuts = [other.cuts(counts) for other, _ in others]
-        for i, cut in enumerate(tree.cuts(counts)):
-            labels, prior = cut[sample.group], tree.prior[counts[i]] - top
-            if not total:
-                yield Partition(
-                    cut, tree, next(iter(judge.readings)), judge.of_names(labels), prior
-                )
-                continue
-            sums = membership(cut) @ moments
-            seen = judge.facts(labels, sums)
-            unseen = seen.copy()
-            for cuts, (_, these) in zip(rival_cuts, others, strict=True):
-                unseen[these] = judge.facts(
-                    cuts[i][sample.group], membership(cuts[i]) @ moments, these
-                )
-            for reading in judge.readings:
-                own = judge.of_facts(seen, reading)
-                owed = max(own - judge.of_facts(unseen, reading), 0) if others else 0
-                yield Partition(
-                    cut, tree, reading, own + judge.of_names(labels), prior - OPTIMISM * owed
-                )
-
-    found = [level for tree in trees for level in scored(tree, [])]
-    folds = np.random.default_rng(0).permutation(total) % FOLDS
-    for linkage in LINKAGES if votes and total >= FOLDS else ():
-        others = [(voted(linkage, folds != fold), folds == fold) for fold in range(FOLDS)]
-        found += scored(voted(linkage, folds >= 0), others)
-    return found
-
-
-def rules(judge: Judge, n_clusters: int | None) -> list[Partition]:
-    """The partition after each rule. Rules are grown under one reading, and scored under each."""
-    sample, evidence = judge.sample, judge.evidence
-    if not len(evidence.rows) or not sample.view.values.shape[1]:
-        return []
-    odds = likelihood.faultless_odds(evidence.kinds)
-    if (
-        evidence.forced
-    ):  # the answer is then as good as random, unless just two rows share a segment
-        odds[np.ix_(evidence.kinds == ODD_ONE_OUT, [ABC, APART])] = 1
-    return [
-        Partition(
-            labels, None, reading, judge.of_rows(labels, reading) + judge.of_names(labels), -price
-        )
-        for labels, price in rule_partitions(sample.ranks[0], sample.mass, evidence, odds)
-        for reading in judge.readings
-        if n_clusters in (None, labels.max() + 1)
-    ]
+    entropy = entr(np.bincount(cells, sample.mass)).sum()
+    return (modularity - fineness * entropy) * (1 - wideness(sample.view.points.shape[1]))

@@ -5,153 +5,157 @@ those of every segment into a new one each. It pays for having been chosen among
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
+from relcon_dask.guided.comparisons import AB, ABC, AC, APART, BC, SHOWN, Comparisons
+from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.guided.forest import BINS
-from relcon_dask.guided.likelihood import AB, ABC, AC, APART, BC, NO_ROW, ODD_ONE_OUT, Evidence
 from relcon_dask.numerics.jit import inline_kernel, kernel
 
 MOST_SEGMENTS = 12
 _SLIP = 0.2  # while rules are still missing, many answers look like slips
-_ROUGH = 8  # ranks between the cuts that are tried at first
+
+
+class _Answers(NamedTuple):
+    """The comparisons, with each row called by its place among the compared ones."""
+
+    rows: np.ndarray  # (T, 3)
+    picking: np.ndarray  # (T,) as in `Comparisons`
+    worth: np.ndarray  # (T, 2, 2, 2) by whether a and b, a and c, and b and c share a segment
+    mentions: np.ndarray  # the comparisons of each row in turn
+    starts: np.ndarray  # where each row's begin
 
 
 def rule_partitions(
-    codes: np.ndarray, mass: np.ndarray, evidence: Evidence, odds: np.ndarray
+    codes: np.ndarray, mass: np.ndarray, comparisons: Comparisons, most: int
 ) -> Iterator[tuple[np.ndarray, float]]:
-    """The labels after each rule, and the price so far in nats.
+    """The labels after each of at `most` rules, and their cost so far in nats.
 
-    `codes` are from `forest.binned`, and `odds` from `likelihood.faultless_odds`.
+    `codes` are from `forest.binned`.
     """
-    named, chosen = evidence.named, evidence.kinds < ODD_ONE_OUT
-    rows = evidence.among_named().rows
-    # Answers on chosen rows are counted by kind, as their odds depend on the segments' sizes.
-    kinds = np.minimum(evidence.kinds, ODD_ONE_OUT)
-    worth = np.where(chosen[:, None], odds > 0, np.log((1 - _SLIP) * odds + _SLIP))
-    worth, totals = worth * evidence.weights[:, None], np.bincount(kinds, evidence.weights, 4)
-    mentions = np.argsort(rows.ravel(), kind="stable")[(rows == NO_ROW).sum() :]
-    starts = np.searchsorted(rows.ravel()[mentions], np.arange(len(named) + 1))
-    answers = rows, kinds, worth, totals, mentions // 3, starts
-    labels, price, score = np.zeros(len(mass), np.int64), 0.0, -np.inf
+    compared = comparisons.evidence.mentioned
+    answers = _answers(comparisons, compared)
+    # A rule moves the low side of a cut, so each column is also taken upside down.
+    codes = np.r_[codes, BINS - 1 - codes]
+    own = np.ascontiguousarray(codes[:, compared])
+    order = np.argsort(own, axis=1, kind="stable")
+    labels, spent, score = np.zeros(len(mass), np.int64), 0.0, -np.inf
 
     def scores(column: int, moves: np.ndarray, step: int) -> np.ndarray:
-        code = codes[column]
-        masses = np.bincount(labels * BINS + code, mass, count * BINS).reshape(count, BINS)
-        order = np.argsort(code[named], kind="stable")
-        return _sweep(*answers, labels[named], code[named], order, masses / mass.sum(), moves, step)
+        count = moves.shape[1]
+        masses = np.bincount(labels * BINS + codes[column], mass / mass.sum(), count * BINS)
+        bands = masses.reshape(count, -1, step).sum(axis=2)
+        return _sweep(answers, labels[compared], own[column] // step, order[column], bands, moves)
 
-    for _ in range(2 * MOST_SEGMENTS):
-        count = int(labels.max()) + 1
-        moves, choice = _moves(count)
-        rough = np.array([scores(j, moves, _ROUGH) for j in range(len(codes))])
+    for _ in range(most if len(codes) else 0):
+        moves, choice = _moves(int(labels.max()) + 1)
+        rough = np.array([scores(column, moves, 8) for column in range(len(codes))])
         marginal = logsumexp(rough, axis=2) - choice
         column, move = np.unravel_index(marginal.argmax(), marginal.shape)
         fine = scores(int(column), moves[move][None], 1)[0]
         chances = np.exp(fine - logsumexp(fine))
         cut = np.searchsorted(np.cumsum(chances), 0.5)  # the posterior median
-        cost = fine[cut] - logsumexp(fine) + np.log(BINS * len(codes)) + choice[move]
+        cost = fine[cut] - logsumexp(fine) + np.log(BINS * len(codes) / 2) + choice[move]
         if fine[cut] - cost / 2 < score:  # a rule that nearly pays may open the way for another
             return
-        high, *targets = moves[move]
-        moved = np.where((codes[column] > cut) == high, np.array(targets)[labels], labels)
-        labels, price, score = np.unique(moved, return_inverse=True)[1], price + cost, fine[cut]
-        if labels.any():
-            yield labels, price
+        moved = np.where(codes[column] <= cut, moves[move][labels], labels)
+        labels, spent, score = np.unique(moved, return_inverse=True)[1], spent + cost, fine[cut]
+        yield labels, spent
+
+
+def _answers(comparisons: Comparisons, compared: np.ndarray) -> _Answers:
+    evidence, picking, odds = (
+        comparisons.evidence,
+        comparisons.picking,
+        comparisons.shown_odds.copy(),
+    )
+    rows = evidence.renumbered(compared, np.arange(len(compared))).rows
+    # A forced odd one out is as good as random, unless just two rows share a segment. The more
+    # often the analyst has declined to name one, the less likely it is that they were forced.
+    odd = evidence.kinds == "odd one out"
+    declined = np.isin(evidence.kinds, ("all alike", "all different")).sum()
+    odds[np.ix_(odd, [ABC, APART])] = (odd.sum() + 1) / (odd.sum() + 1 + 10 * declined)
+    # Answers on picked rows are only counted, as their odds depend on the segments' sizes.
+    worth = np.where(picking[:, None] == SHOWN, np.log((1 - _SLIP) * odds + _SLIP), odds > 0)
+    # The pattern of a, b and c, by whether a = b, a = c and b = c.
+    patterns = np.array([[[APART, BC], [AC, ABC]], [[AB, ABC], [ABC, ABC]]])
+    worth = np.ascontiguousarray((worth * comparisons.weights[:, None])[:, patterns])
+    mentions = np.argsort(rows.ravel(), kind="stable")[(rows == NO_ROW).sum() :]
+    starts = np.searchsorted(rows.ravel()[mentions], np.arange(len(compared) + 1))
+    return _Answers(np.ascontiguousarray(rows), picking, worth, mentions // 3, starts)
 
 
 def _moves(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each move as a side and a new label for each segment, and the log of its prior's inverse."""
-    stay, room = np.arange(count), count < MOST_SEGMENTS
-    single = [
-        [high, *np.where(stay == source, target, stay)]
+    """Each move as a new label for each segment, and the log of its prior's inverse."""
+    stay = np.arange(count)
+    moves = [
+        np.where(stay == source, target, stay)
         for source in range(count)
-        for target in range(count + room)
-        for high in range(1 if target == count else 2)
+        for target in range(min(count + 1, MOST_SEGMENTS))
         if target != source
     ]
-    every = [[0, *(stay + count)]] if 1 < count <= MOST_SEGMENTS // 2 else []
-    return np.array(single + every), np.r_[
-        np.full(len(single), np.log(len(single))), [0] * len(every)
-    ]
+    choice = [np.log(count * (2 * count - 1))] * len(moves)
+    if 1 < count <= MOST_SEGMENTS // 2:
+        moves.append(stay + count)
+        choice.append(0.0)
+    return np.array(moves), np.array(choice)
 
 
 @inline_kernel
-def _pattern(labels: np.ndarray, rows: np.ndarray, t: int) -> int:
-    a, b = labels[rows[t, 0]], labels[rows[t, 1]]
-    c = -1 if rows[t, 2] == NO_ROW else labels[rows[t, 2]]
-    if a == b:
-        return ABC if a == c else AB
-    return AC if a == c else BC if b == c else APART
+def _worth(answers: _Answers, labels: np.ndarray, t: int) -> float:
+    a, b, c = labels[answers.rows[t, 0]], labels[answers.rows[t, 1]], labels[answers.rows[t, 2]]
+    return answers.worth[t, int(a == b), int(a == c), int(b == c)]
 
 
 @kernel
 def _sweep(
-    rows: np.ndarray,
-    kinds: np.ndarray,
-    worth: np.ndarray,
-    totals: np.ndarray,
-    mentions: np.ndarray,
-    starts: np.ndarray,
+    answers: _Answers,
     before: np.ndarray,
-    code: np.ndarray,
+    band: np.ndarray,
     order: np.ndarray,
     masses: np.ndarray,
     moves: np.ndarray,
-    step: int,
 ) -> np.ndarray:
-    """(moves, cuts) the log-odds of all answers, for a cut every `step` ranks of a column."""
-    count, n = len(masses), len(before)
-    out, share = np.empty((len(moves), BINS // step)), np.empty(2 * count)
-    labels, sums = np.empty(n, np.int64), np.empty(4)
-    first, now, start = np.empty(len(rows)), np.empty(len(rows)), np.zeros(4)
-    bands, whole = np.zeros((count, BINS // step)), np.zeros(2 * count)
-    for t in range(len(rows)):
-        first[t] = worth[t, _pattern(before, rows, t)]
-        start[kinds[t]] += first[t]
-    for k in range(count):
-        for rank in range(BINS):
-            bands[k, rank // step] += masses[k, rank]
-            whole[k] += masses[k, rank]
-    for m in range(len(moves)):
-        high, done = moves[m, 0], 0
-        for copy, original in ((now, first), (sums, start), (share, whole)):
-            for i in range(len(copy)):
-                copy[i] = original[i]
-        for i in range(n):
-            labels[i] = before[i]
-        for passed in range(BINS // step):
-            band = BINS // step - 1 - passed if high else passed
-            if high:
-                out[m, band] = _score(sums, totals, share)
+    """(moves, bands) the log-odds of all answers, if the rows up to each band of a column move.
+
+    `before` and `band` are those of each compared row, and `masses` (segments, bands) sum to 1.
+    """
+    count, n_bands = masses.shape
+    unmoved = np.append(before, -1)  # the last is for NO_ROW
+    first, start = np.empty(len(answers.rows)), np.zeros(SHOWN + 1)
+    for t in range(len(first)):
+        first[t] = _worth(answers, unmoved, t)
+        start[answers.picking[t]] += first[t]
+    out, whole = np.empty((len(moves), n_bands)), np.append(masses.sum(axis=1), np.zeros(count))
+    for m, move in enumerate(moves):
+        labels, now, sums, share, done = unmoved.copy(), first.copy(), start.copy(), whole.copy(), 0
+        for passed in range(n_bands):
             for k in range(count):
-                share[k] -= bands[k, band]
-                share[moves[m, 1 + k]] += bands[k, band]
-            while done < n:
-                row = order[n - 1 - done if high else done]
-                if code[row] // step != band:
-                    break
-                done += 1
-                if moves[m, 1 + before[row]] != before[row]:
-                    labels[row] = moves[m, 1 + before[row]]
-                    for at in range(starts[row], starts[row + 1]):
-                        t = mentions[at]
-                        value = worth[t, _pattern(labels, rows, t)]
-                        sums[kinds[t]] += value - now[t]
+                share[k] -= masses[k, passed]
+                share[move[k]] += masses[k, passed]
+            while done < len(order) and band[order[done]] == passed:
+                row, done = order[done], done + 1
+                if move[before[row]] != before[row]:
+                    labels[row] = move[before[row]]
+                    for at in range(answers.starts[row], answers.starts[row + 1]):
+                        t = answers.mentions[at]
+                        value = _worth(answers, labels, t)
+                        sums[answers.picking[t]] += value - now[t]
                         now[t] = value
-            if not high:
-                out[m, band] = _score(sums, totals, share)
+            out[m, passed] = _score(sums, share)
     return out
 
 
-@kernel
-def _score(sums: np.ndarray, totals: np.ndarray, share: np.ndarray) -> float:
+@inline_kernel
+def _score(sums: np.ndarray, share: np.ndarray) -> float:
     same = three = 0.0
     for each in share:
         same, three = same + each**2, three + each**3
-    score = sums[3]
-    for kind, luck in enumerate((same - three, same, 1 - same)):  # `likelihood.by_chance`
-        if totals[kind]:
-            score += sums[kind] * np.log((1 - _SLIP) / max(luck, 1e-3) / _SLIP + 1)
+    score = sums[SHOWN]
+    for kind, chance in enumerate((same - three, same, 1 - same)):  # `comparisons.by_chance`
+        if sums[kind]:
+            score += sums[kind] * np.log((1 - _SLIP) / max(chance, 1e-3) / _SLIP + 1)
     return score

@@ -50,6 +50,12 @@ def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
     return blend * (lengths[0] / lengths[1])[:, None]
 
 
+def central_row(points: np.ndarray, rows: np.ndarray) -> int:
+    """The one of `rows` that is nearest to their mean."""
+    own = points[rows]
+    return int(rows[((own - own.mean(axis=0)) ** 2).sum(axis=1).argmin()])
+
+
 def shares_of_table(counts: np.ndarray) -> np.ndarray:
     """`Sample.mass`, from each row's number of copies."""
     capped = capped_counts(counts)
@@ -65,11 +71,17 @@ class Sample:
     group: np.ndarray  # (rows,) each one's own
     groups: Summary  # over all points
     trees: list[Tree]  # over the groups
-    optimism: float  # the metric's
+    optimism: float  # in nats: what the answers gain under the metric by having shaped it
 
     @cached_property
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:
         return binned(self.view.values)
+
+    @cached_property
+    def moments(self) -> np.ndarray:
+        """(rows, 2 + d) laid out as in `Summary`, so that their sums give masses and centres."""
+        mass = self.mass[:, None]
+        return np.hstack([mass, mass, mass * self.view.points], dtype=np.float32)
 
     @cached_property
     def diffused(self) -> np.ndarray:

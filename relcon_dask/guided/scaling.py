@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relcon_dask.guided.config import Learning
 from relcon_dask.guided.metric import interpolated
 from relcon_dask.numerics.nearest import exact_neighbors
 
 SCALINGS = ("given", "standardised", "logs", "ranks")
-# Columns are taken to share a unit unless one spreads this many times as far as the median one.
-SAME_UNIT = 10.0
-EVENER = 0.8  # logs are preferred if they bring `_unevenness` down to this share
 _KNOTS = 33
 _WIDE = 128  # so many columns in one unit are pixels or an embedding, which rescaling would spoil
 
@@ -27,7 +25,7 @@ class Scaled:
     values: np.ndarray  # (rows, columns) float32, with far outliers drawn in and 0 for a blank
 
 
-def scalings(values: np.ndarray, groups: np.ndarray, wanted: str) -> list[Scaled]:
+def scalings(values: np.ndarray, groups: np.ndarray, wanted: str, config: Learning) -> list[Scaled]:
     """The `wanted` scaling; or for "auto" all that differ, with the one to prefer first.
 
     Columns of one group, as are a category's levels or an embedding, share a unit.
@@ -70,16 +68,16 @@ def scalings(values: np.ndarray, groups: np.ndarray, wanted: str) -> list[Scaled
         return [scaled(wanted)]
     given = scaled("given")
     spread = np.sqrt(np.bincount(groups, given.values.var(axis=0)))[np.unique(groups)]
-    if len(spread) == 1:
-        return [given]
-    same_unit = spread.max() <= SAME_UNIT * np.quantile(spread, 0.5, method="lower")
+    same_unit = spread.max() <= config.same_unit * np.quantile(spread, 0.5, method="lower")
     # Measurements are never all centred on 0. Principal components are, and they share a unit.
     same_unit |= bool((np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all())
-    if same_unit and len(spread) > _WIDE:
+    if len(spread) == 1 or (same_unit and len(spread) > _WIDE):
         return [given]
     standardised, logs, ranks = map(scaled, SCALINGS[1:])
-    plain = [given, standardised] if same_unit else [standardised, given]
-    if _unevenness(logs) < EVENER * min(map(_unevenness, plain if same_unit else [standardised])):
+    plain, rivals = [standardised, given], [standardised]
+    if same_unit:
+        plain = rivals = [given, standardised]
+    if _unevenness(logs) < config.log_gain * min(map(_unevenness, rivals)):
         return [logs, *plain, ranks]
     return [*plain, logs, ranks]
 

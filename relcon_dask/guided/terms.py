@@ -7,9 +7,6 @@ from scipy import sparse
 
 from relcon_dask.guided.forest import split_gains
 
-_LONGEST_SUM = 8
-_STARTS = 3
-
 
 @dataclass(frozen=True)
 class Terms:
@@ -38,18 +35,18 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
         return np.nan_to_num(above / below, posinf=1e300, neginf=-1e300)
 
 
-def find_terms(values: np.ndarray, labels: np.ndarray) -> Terms:
+def find_terms(values: np.ndarray, labels: np.ndarray, longest: int = 8) -> Terms:
     """Sums and ratios of numeric columns that part `labels` better than those columns do alone.
 
-    Each starts from one of the most telling columns. A step must gain more than the log of the
-    number of steps that were open.
+    Each starts from one of the three most telling columns, and has at most `longest`. A step must
+    gain more than the log of the number of steps that were open.
     """
     columns = np.flatnonzero((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) > 1)
     x, steps = values[:, columns].T, [np.empty((0, len(columns) + 1), np.int64)]
-    alone = split_gains(x, labels) if len(x) > 1 else np.empty(0)
-    for start in np.argsort(-alone, kind="stable")[:_STARTS]:
+    alone = split_gains(x, labels)
+    for start in np.argsort(-alone, kind="stable")[:3]:
         sign, gain = (np.arange(len(x)) == start).astype(np.int8), alone[start]
-        for _ in range(_LONGEST_SUM - 1):
+        for _ in range(longest - 1):
             total = sign @ x
             gains = split_gains(np.r_[total + x, total - x, _ratio(total, x)], labels).reshape(
                 3, -1

@@ -3,6 +3,7 @@
 A tree is its merges: pairs of leaves, in order. In a merge (i, j), i names the union afterwards.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Tree(NamedTuple):
     prior: np.ndarray  # (leaves + 1,) the log prior of the level with so many clusters
     gap: np.ndarray  # (leaves + 1,) the part of the prior that a gap in density earns
 
-    def cuts(self, counts: np.ndarray) -> np.ndarray:
+    def cuts(self, counts: Iterable[int]) -> np.ndarray:
         """(counts, leaves) the labels at some levels, given in falling order."""
         parent, made, cuts = np.arange(len(self.merges) + 1), 0, []
         for count in counts:
@@ -113,8 +114,13 @@ def _level_prior(
     leaving, left, link = steps * leaving, steps * left, steps * link
     parts = (entr(leaving + volume) - 2 * entr(leaving)).sum(axis=0)
     saved = total(parts - entr(left + volume.sum(axis=0)) + 2 * entr(left)) + entr(total(2 * link))
-    wide = min(dimensions / DIMENSIONS[1], 1) ** 2
+    wide = wideness(dimensions)
     return SHAPE * (1 - wide) * gap, SHAPE * wide * CODE * (saved - COARSE * entropy)
+
+
+def wideness(dimensions: int) -> float:
+    """From 0 for a few dimensions, to 1 for the most that a metric keeps."""
+    return min(dimensions / DIMENSIONS[1], 1) ** 2
 
 
 def groups_and_trees(

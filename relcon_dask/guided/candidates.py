@@ -1,0 +1,101 @@
+"""A model in the making, and one turn of expectation-maximisation on it."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.experts import Expert, softmax
+from relcon_dask.guided.model import Model, fit_weights
+from relcon_dask.guided.partitions import Partition
+from relcon_dask.guided.posterior import Beliefs, Likelihood
+from relcon_dask.guided.training import Trainer
+
+
+@dataclass(frozen=True)
+class Start:
+    """The first expert: a partition, whose cells may have been given labels."""
+
+    partition: Partition
+    expert: Expert
+    held_out: np.ndarray  # (answered rows, K) its scores, without each row's own answers
+    stand_ins: np.ndarray  # (S, 2) rows with no answer, and the segment that each stands for
+    labelled: np.ndarray  # the rows that have been given a label
+
+
+@dataclass(frozen=True)
+class Candidate:
+    start: Start
+    model: Model
+    chances: np.ndarray  # (sample rows, K); an answered row's are from experts that never saw it
+    likelihood: Likelihood
+    beliefs: Beliefs
+
+    @property
+    def score(self) -> float:
+        """The log-odds of the comparisons, each held out, plus the start's prior."""
+        return self.beliefs.reading.log_odds + self.start.partition.prior
+
+    def final_chances(self) -> np.ndarray:
+        """(sample rows, K) with what each row's own answers say of it."""
+        chances = self.chances.copy()
+        chances[self.likelihood.rows] = self.beliefs.posterior
+        return chances
+
+
+def begun(partition: Partition, likelihood: Likelihood) -> Candidate:
+    """A partition as a model by itself, with a segment for each cell."""
+    sample, none = likelihood.sample, np.empty((0, 2), np.int64)
+    expert = partition.plain_expert(sample)
+    scores = expert.scores(sample.view.take(likelihood.rows), partition.count)
+    return unaided(Start(partition, expert, scores, none, none[:, 0]), likelihood)
+
+
+def unaided(start: Start, likelihood: Likelihood) -> Candidate:
+    model = Model(start.held_out.shape[1], {"start": start.expert}, np.ones(1))
+    return _judged(start, model, start.held_out, likelihood)
+
+
+def improved(
+    last: Candidate, likelihood: Likelihood, trainer: Trainer, config: Config
+) -> Candidate:
+    """Fit the experts to what is now believed, and weigh them on the rows that each didn't see.
+
+    The result is judged by `likelihood`, which is about the same rows as that of `last`.
+    """
+    start, examples, rows = last.start, last.likelihood.examples, likelihood.rows
+    weighing = config.weighing
+    compared = min(len(rows) / weighing.compared, 1)
+    labelled = np.isin(rows, start.labelled).sum() / (len(rows) + weighing.labelled)
+    mix = (1 - labelled) * (1 - compared), (1 - labelled) * compared, labelled
+    expected = {
+        each.name: np.dot(mix, (each.unanswered, each.compared, each.labelled))
+        for each in config.experts
+    }
+    names = [name for name, weight in expected.items() if weight >= weighing.negligible]
+    trained = {"start": (start.expert, start.held_out)}
+    trained |= trainer.train(names, likelihood, last.beliefs.targets, start.stand_ins, last.chances)
+
+    # The start makes up for missing experts, and a lone answer moves no row across a wide gap.
+    weights = np.array([expected[name] for name in trained])
+    least = (1 - labelled) * weighing.gap * max(start.partition.gap, 0)
+    weights[0] += sum(expected.values()) - weights.sum() + least
+    scores = np.array([held_out for _, held_out in trained.values()])
+    # The only example of a label can't be predicted from the others.
+    known = ~np.isin(rows, examples.rows[examples.alone])
+    weights = fit_weights(
+        scores[:, known], last.beliefs.likelihood[known], weights, weighing.spread, least
+    )
+
+    kept = weights >= min(weighing.negligible, weights.max())
+    experts = {name: trained[name][0] for name in compress(trained, kept)}
+    model = Model(last.chances.shape[1], experts, weights[kept])
+    return _judged(start, model, np.tensordot(model.weights, scores[kept], 1), likelihood)
+
+
+def _judged(start: Start, model: Model, held_out: np.ndarray, likelihood: Likelihood) -> Candidate:
+    chances = model.chances(likelihood.sample.view)
+    chances[likelihood.rows] = softmax(held_out)
+    beliefs = likelihood.believe(chances, start.partition.price)
+    return Candidate(start, model, chances, likelihood, beliefs)

@@ -1,0 +1,170 @@
+"""How likely each comparison is, given the segments of its rows and who gave it.
+
+Likelihoods are odds against an analyst who answers at random. A comparison is about rows a, b
+and c, whose segments fall in one of five patterns, so its likelihood is five numbers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.slips import RATES, by_source, with_slips
+
+ABC, AB, AC, BC, APART = range(5)  # the patterns: which of the three share a segment
+# The pattern in which each kind holds, and the replies that are open if its rows were shown.
+_KINDS = {
+    "triplet": (AB, 3),
+    "must link": (AB, 2),
+    "cannot link": (APART, 2),
+    "odd one out": (AB, 3),
+    "all alike": (ABC, 3),
+    "all different": (APART, 3),
+}
+_SHARPNESS = np.array([0.5, 1.5, 4, 12, 100], np.float32)
+SHOWN = 3  # in `Comparisons.picking`, after the three kinds of `by_chance`
+
+
+class Reading(NamedTuple):
+    """The comparisons' likelihood, at the slips and forced shares that suit each source best."""
+
+    log_odds: float
+    table: np.ndarray  # (T, 5) the odds of each comparison under each pattern
+    slips: np.ndarray  # (T,) the rate of each one's source
+    forced: np.ndarray  # (T,) the chance that it was forced
+
+
+class Comparisons:
+    """The answers that compare rows, each once.
+
+    A free answer says which rows share a segment. A forced one names an odd one out even where no
+    two stand together, and then goes by distance. None, half or all of a source's are forced.
+    """
+
+    def __init__(self, evidence: Evidence, points: np.ndarray, answer_kind: str) -> None:
+        self.evidence = own = evidence.only(evidence.names < 0).distinct()
+        self.rows, self.weights = own.rows, own.relative_weights()
+        self._sums, self._source = by_source(own.sources, self.weights)
+        self._point_sides = side_lengths(points, self.rows)
+
+        holds, replies = np.array([_KINDS[kind] for kind in own.kinds], int).reshape(-1, 2).T
+        self.shown_odds = np.eye(5)[holds] * replies[:, None]  # (T, 5) of a free answer
+        plain, chosen = own.kinds == "triplet", own.sampling == "chosen"
+        links = [chosen & (own.kinds == kind) for kind in ("must link", "cannot link")]
+        self.picking = np.select([plain, *links], range(SHOWN), SHOWN)
+
+        shares = np.array([0, 0.5, 1])[:, None]
+        self._forced_shares = np.where(replies == 3, shares, 0)  # (options, T)
+        # Plain triplets don't say how they came about, but a source's all came the same way.
+        self._forced_shares[:, plain] = {"auto": np.floor(shares), "picked": 0, "odd_one_out": 1}[
+            answer_kind
+        ]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def of_partition(self, cells: np.ndarray, moments: np.ndarray, price: float) -> Reading:
+        """`read`, for rows that are each surely in a cell. `moments` are `Sample.moments`."""
+        sums = membership(cells) @ moments
+        return self.read(patterns(cells, self.rows), sums, cells[self.rows], price)
+
+    def read(
+        self, chances: np.ndarray, sums: np.ndarray, segments: np.ndarray, price: float
+    ) -> Reading:
+        """`chances` (T, 5) are those of each pattern, and `sums` the moments of each segment.
+
+        `segments` (T, 3) are the rows' likeliest. Forced answers and slips hold at any level, so
+        each pays its share of `price`, which says how unnatural the segments are.
+        """
+        if not len(self):
+            return Reading(0.0, np.empty((0, 5)), np.empty(0), np.empty(0))
+        shares = self._forced_shares[:, :, None]
+        tables = (1 - shares) * self._free(sums[:, 0]) + shares * self._forced(
+            chances, sums, segments
+        )
+        scores = with_slips((tables * chances).sum(axis=2), self._sums)
+        paying = 1 - (1 - self._forced_shares[:, None]) * (1 - RATES[:, None])
+        scores -= price / len(self) * paying @ self._sums
+
+        scores = scores.reshape(-1, scores.shape[2])
+        option, rate = np.divmod(scores.argmax(axis=0)[self._source], len(RATES))
+        slips, own = RATES[rate], (option, np.arange(len(self)))
+        table = (1 - slips[:, None]) * tables[own] + slips[:, None]
+        return Reading(float(scores.max(axis=0).sum()), table, slips, self._forced_shares[own])
+
+    def _free(self, mass: np.ndarray) -> np.ndarray:
+        """(T, 5) Picked rows are likelier the rarer such rows are, so they tell how fine to cut."""
+        table, picked = self.shown_odds.copy(), self.picking != SHOWN
+        chance = by_chance(mass.astype(np.float64) / mass.sum(dtype=np.float64))[
+            self.picking[picked], None
+        ]
+        table[picked] = (table[picked] > 0) / chance
+        return table
+
+    def _forced(self, chances: np.ndarray, sums: np.ndarray, segments: np.ndarray) -> np.ndarray:
+        """(T, 5) under the account of distances that suits the answers best.
+
+        They are those between the segments (`segment_sides`), plus some of those between the rows.
+        """
+        lying, paired = segment_sides(sums[:, 2:] / (sums[:, :1] + 1e-30), segments)
+        detail = self._point_sides
+        seen = np.stack([lying + 1e-4 * detail, lying + 0.1 * detail, paired + 0.1 * detail], 1)
+        near = closeness(seen.reshape(3, -1)).reshape(2, -1, len(self))
+        # For each of the two questions of `closeness`: what the segments settle, and what is left.
+        settled = np.outer([3, 2], np.eye(5)[AB])
+        left = np.array([np.isin(range(5), each) for each in ((ABC, APART), (ABC, BC, APART))])
+        odds = (settled @ chances.T)[:, None] + near * (left @ chances.T)[:, None]
+        ordered = self.evidence.ordered
+        weights = (self.weights * ordered).astype(np.float32)[:, None]
+        scores = with_slips(odds.reshape(-1, len(self)), weights).max(axis=(1, 2))
+        question, account = divmod(scores.argmax(), near.shape[1])
+        table = settled[question] + near[question, account, :, None] * left[question]
+        return table * ordered[:, None]
+
+
+def patterns(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(T, 5) flags for the pattern of each comparison's rows."""
+    a, b, c = np.append(labels, -1)[rows.T]
+    return np.eye(5)[np.select([(a == b) & (a == c), a == b, a == c, b == c], range(4), APART)]
+
+
+def by_chance(share: np.ndarray) -> np.ndarray:
+    """How often random rows would bear out a triplet, a must-link and a cannot-link."""
+    same = share @ share
+    return np.maximum([same - share**2 @ share, same, 1 - same], 1e-9)
+
+
+def side_lengths(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(3, T) the squared distances ab, ac and bc."""
+    a, b, c = points[rows.T]
+    return np.array([np.einsum("ij,ij->i", side, side) for side in (a - b, a - c, b - c)])
+
+
+def segment_sides(centres: np.ndarray, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `side_lengths` between segments: as their centres lie, and as the analyst sees them.
+
+    For the analyst, two segments are the farther apart the less often other answers pair them off.
+    """
+    ends = segments.T[[[0, 0, 1], [1, 2, 2]]]
+    apart = (ends[0] != ends[1]).all(axis=0)
+    pairs = ends.min(axis=0) * len(centres) + ends.max(axis=0)
+    pairs = np.unique(pairs, return_inverse=True)[1].reshape(3, -1)
+    paired = np.bincount(pairs[0], apart, pairs.size)[pairs]
+    passed = np.bincount(pairs[1:].ravel(), np.tile(apart, 2), pairs.size)[pairs]
+    paired[0] -= apart
+    passed[1:] -= apart
+    lengths = side_lengths(centres, segments)
+    return lengths, lengths * (passed / 2 + 1) / (paired + 1)
+
+
+def closeness(sides: np.ndarray) -> np.ndarray:
+    """(2, sharpnesses, T) the odds that ab is named, if a pair is named in proportion to side^−s.
+
+    The first is for an analyst who chose among all three pairs, and the second for one who was
+    asked only whether a is closer to b or to c.
+    """
+    logs = np.log(sides.astype(np.float32) + 1e-20)
+    ratios = _SHARPNESS[:, None] * (logs[0] - logs[1:])[:, None]
+    ac, bc = np.exp(np.clip(ratios, -20, 20))
+    return np.array([3 / (1 + ac + bc), 2 / (1 + ac)])

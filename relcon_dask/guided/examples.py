@@ -1,0 +1,88 @@
+"""Rows with labels, and how likely those are, given the rows' segments and who gave them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import gammaln
+
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.slips import RATES, by_source, with_slips
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows with one label share a segment, and rows with different labels don't.
+
+    A label is a name; or it stands for a set of linked rows, or for a group that was shown.
+    """
+
+    count: int  # of labels
+    rows: np.ndarray
+    labels: np.ndarray  # from 0 up
+    sources: np.ndarray  # −1 for a label that no person gave to its row
+    moved: np.ndarray  # flags for the labels that may not be overruled
+    spread: np.ndarray  # flags for the rows that the model did not choose
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        own = evidence.only(evidence.names >= 0).distinct()
+        moved = own.kinds == "move"
+        spread = ~moved & (own.sampling != "shown")
+        return cls(evidence.n_names, own.rows[:, 0], own.names, own.sources, moved, spread)
+
+    @classmethod
+    def implied(cls, count: int, rows: np.ndarray, labels: np.ndarray) -> Self:
+        neither = np.zeros(len(rows), bool)
+        return cls(count, rows, labels, np.full(len(rows), -1), neither, neither)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def joined(self, other: "Examples") -> Self:
+        fields = "rows", "labels", "sources", "moved", "spread"
+        return replace(
+            self, **{name: np.r_[getattr(self, name), getattr(other, name)] for name in fields}
+        )
+
+    @cached_property
+    def alone(self) -> np.ndarray:
+        """Flags for the examples whose row is all that is known of their label."""
+        distinct = np.unique(np.c_[self.labels, self.rows], axis=0)
+        return np.bincount(distinct[:, 0])[self.labels] == 1
+
+    def usual(self, count: int) -> np.ndarray:
+        """How often each of `count` segments would be named at random."""
+        return (np.bincount(self.labels, minlength=count) + 1) / (len(self) + count)
+
+    def log_odds(self, slips: np.ndarray, count: int) -> np.ndarray:
+        """(examples, count) of each label, if its row is in each segment."""
+        odds = np.repeat(slips[:, None], count, axis=1)
+        odds[np.arange(len(self)), self.labels] += (1 - slips) / self.usual(count)[self.labels]
+        return np.log(odds)
+
+    def slips(self, chances: np.ndarray) -> np.ndarray:
+        """The slip rate of each example's source, given its row's `chances` without it."""
+        own = chances[np.arange(len(self)), self.labels]
+        odds = own / self.usual(chances.shape[1])[self.labels]
+        sums, source = by_source(self.sources, ~(self.moved | self.alone))
+        return RATES[with_slips(odds[None], sums)[0].argmax(axis=0)][source]
+
+    def purity(self, cells: np.ndarray, mass: np.ndarray) -> float:
+        """The log-odds of each label, given those before it in its cell of a partition.
+
+        Labels within a cell are Dirichlet-multinomial, with a fitted concentration. And an analyst
+        may keep to the segments that they know of. So as far as they chose the rows, a cell with
+        several examples gains by leaving out rows among which none falls.
+        """
+        own, base = cells[self.rows], np.bincount(self.labels) / len(self)
+        sizes = np.bincount(own, minlength=cells.max() + 1)
+        pairs, counts = np.unique(own * len(base) + self.labels, return_counts=True)
+        alpha = np.geomspace(0.1, 100, 7)[:, None]
+        start = alpha * base[pairs % len(base)]
+        scores = (gammaln(start + counts) - gammaln(start)).sum(axis=1)
+        scores -= (gammaln(alpha + sizes[sizes > 0]) - gammaln(alpha)).sum(axis=1)
+        crowding = (sizes[own] > 1) / (np.bincount(cells, mass)[sizes > 0].sum() + 1e-9)
+        crowded = self.spread.mean() * np.log((1 + crowding[self.spread]) / 2).sum()
+        return float(scores.max() - np.log(base[self.labels]).sum() + crowded)

@@ -1,0 +1,61 @@
+"""What remains of the segments that were shown when the analyst last named, merged or split one.
+
+At first every row of them counts, so the picture stays as it was. But it is one answer, so it
+fades as others come, down to a few typical rows of each segment that was steered.
+"""
+
+import numpy as np
+
+from relcon_dask.guided.config import Labels
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.tree import pairwise_squares
+
+
+def labellings(evidence: Evidence, points: np.ndarray, config: Labels) -> list[Examples]:
+    """The labels to put on the segments, in turn: the groups that were shown, and then the names.
+
+    The groups need a turn of their own only if some have no name.
+    """
+    rows, labels = _remaining(evidence, points, config)
+    named = labels < evidence.n_names
+    names = Examples.of(evidence).joined(Examples.implied(0, rows[named], labels[named]))
+    found = [names]
+    if not named.all():
+        distinct, numbers = np.unique(labels, return_inverse=True)
+        found.insert(0, Examples.implied(len(distinct), rows, numbers))
+    return [each for each in found if len(each)]
+
+
+def _remaining(
+    evidence: Evidence, points: np.ndarray, config: Labels
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that still count, and their labels. Those of unnamed groups follow the names."""
+    label, step = np.full(len(points), -1), np.full(len(points), -1)
+    steered = np.zeros(len(points), bool)
+    for number, group in enumerate(
+        sorted(evidence.groups, key=lambda each: each.step), evidence.n_names
+    ):
+        label[group.rows] = group.name if group.name >= 0 else number
+        step[group.rows] = group.step
+        steered[group.rows] |= group.steered
+    label[evidence.rows[evidence.names >= 0, 0]] = -1
+
+    share = 0.5 ** (np.sum(evidence.steps > step.max()) / config.half_life)
+    kept = np.zeros(len(points), bool)
+    for each in np.unique(label[label >= 0]):
+        shown = np.flatnonzero((label == each) & (step == step.max()))
+        kept[shown[: round(share * len(shown))]] = True
+        own = np.flatnonzero((label == each) & steered)
+        kept[own[typical_rows(points[own], config.typical - np.sum(evidence.names == each))]] = True
+    return np.flatnonzero(kept), label[kept]
+
+
+def typical_rows(points: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` rows, each of which brings the others nearest to one (greedy k-medoids)."""
+    between = pairwise_squares(points, points)
+    gaps, found = np.full(len(points), np.inf), []
+    for _ in range(min(count, len(points))):
+        found.append(np.minimum(gaps, between).sum(axis=1).argmin())
+        gaps = np.minimum(gaps, between[found[-1]])
+    return np.array(found, np.int64)

@@ -1,0 +1,145 @@
+"""Putting labels on a candidate's segments.
+
+Each label takes the free segment that its rows are likeliest in, or else founds one. Each segment
+that is left then joins a label, or stays as it is with none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from relcon_dask.guided.candidates import Candidate, Start
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.experts import floored_log
+from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.posterior import Likelihood
+from relcon_dask.guided.sample import central_row
+from relcon_dask.guided.tree import pairwise_squares
+
+
+class _Fates(NamedTuple):
+    """What becomes of each of the old segments."""
+
+    segment: np.ndarray  # the new one that it is part of
+    sure: np.ndarray  # whether it is, or only lies nearest to it and is left to the experts
+
+
+def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candidate:
+    """The segments become the labels, in order, and then those of `last` that stay without one.
+
+    The result is for `improved`: it has new chances and beliefs, but still the old model.
+    """
+    examples, before = likelihood.examples, last.final_chances()
+    old = before.argmax(axis=1)
+    votes = (membership(examples.labels, examples.count) @ before[examples.rows]).T
+    fates = _fates(likelihood, before, votes, last.start.partition.price, config)
+    count = max(fates.segment.max() + 1, examples.count)
+    usual = np.bincount(examples.labels, minlength=count) / len(examples)
+
+    known = np.bincount(old[last.likelihood.rows], minlength=len(votes))
+    known += config.labels.stand_in * (fates.segment >= examples.count)
+    table = np.pad(votes, [(0, 0), (0, count - examples.count)]) + usual / 2
+    table[np.arange(len(votes)), fates.segment] += known * fates.sure
+    chances = last.chances @ (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
+    beliefs = likelihood.believe(chances, last.start.partition.price)
+
+    new = np.where(fates.sure, fates.segment, -1)[old]
+    stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config.labels.densest)
+    start = _start(
+        last.start,
+        likelihood,
+        beliefs.targets.argmax(axis=1),
+        stand_ins,
+        usual,
+        config.labels.stand_in,
+    )
+    return Candidate(start, last.model, chances, likelihood, beliefs)
+
+
+def _fates(
+    likelihood: Likelihood, chances: np.ndarray, votes: np.ndarray, price: float, config: Config
+) -> _Fates:
+    """`chances` are for the old segments, and `votes` (old segments, labels) their sums.
+
+    The prior odds that a segment stays by itself are Good and Turing's: they go by the share of the
+    segments with examples whose label has no other. A large one is then unlikely to have escaped
+    the examples by chance. Its own examples speak against it, and the comparisons have their say.
+    """
+    sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
+    options = np.r_[votes, config.labels.founding * np.eye(examples.count)]
+    taken, labels = scipy.optimize.linear_sum_assignment(options, maximize=True)
+    taken, labels = taken[taken < count], labels[taken < count]
+
+    old, owner, seen = chances.argmax(axis=1), votes.argmax(axis=1), np.zeros(count, bool)
+    owner[taken], seen[taken], seen[old[examples.rows]] = labels, True, True
+    moments = membership(old, count) @ sample.moments
+    share, centres = moments[:, 0], moments[:, 2:] / (moments[:, :1] + 1e-30)
+    owner[~seen] = owner[seen][pairwise_squares(centres[~seen], centres[seen]).argmin(axis=1)]
+
+    novelty = ((np.bincount(owner[seen]) == 1).sum() + 0.5) / (seen.sum() + 1)
+    odds = np.full(count, np.log(novelty / (1 - novelty)))
+    odds[~seen] += examples.spread.sum() * np.log1p(share[~seen] / (share[seen].sum() + 1e-30))
+    outside = 1 - 0.99 * chances[examples.rows].max(axis=1)
+    odds += np.bincount(old[examples.rows], np.log(outside) * config.labels.joining, count)
+    free = np.setdiff1d(np.flatnonzero(share > 0), taken)
+    if len(likelihood.comparisons):
+        apart = examples.count + np.arange(count)
+        apart[taken] = labels
+        trials = [apart, *(np.where(np.arange(count) == each, owner, apart) for each in free)]
+        scores = [
+            likelihood.comparisons.of_partition(each[old], sample.moments, price).log_odds
+            for each in trials
+        ]
+        odds[free] += scores[0] - np.array(scores[1:])
+
+    n_clusters = config.n_clusters
+    wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
+    staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
+    owner[staying], seen[staying] = examples.count + np.arange(len(staying)), True
+    return _Fates(owner, seen)
+
+
+def _stand_ins(
+    likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, densest: int
+) -> np.ndarray:
+    """(S, 2) rows that have no answer, and their new `segment`, so that the experts keep it.
+
+    They are the `earlier` answered rows; and of each segment with no label, a typical row and
+    enough random ones to be as thickly sampled as the others.
+    """
+    sample, examples = likelihood.sample, likelihood.examples
+    density = min(len(examples) / (sample.mass[segment < examples.count].sum() + 1e-9), densest)
+    usable = segment >= 0
+    usable[likelihood.rows] = False
+    found = [earlier[usable[earlier]]]
+    for each in np.unique(segment[usable & (segment >= examples.count)]):
+        rows = np.flatnonzero(usable & (segment == each))
+        lacking = int(density * sample.mass[rows].sum()) - np.sum(segment[earlier] == each)
+        found.append(np.r_[central_row(sample.smooth, rows), rows[: max(lacking, 0)]])
+    rows = np.unique(np.concatenate(found))
+    return np.c_[rows, segment[rows]]
+
+
+def _start(
+    last: Start,
+    likelihood: Likelihood,
+    segments: np.ndarray,
+    stand_ins: np.ndarray,
+    usual: np.ndarray,
+    weight: int,
+) -> Start:
+    """Each cell of the partition takes the `segments` of the answered rows and stand-ins in it."""
+    sample, partition, rows = likelihood.sample, last.partition, likelihood.rows
+    counts, own = np.tile(usual / 2, (partition.count, 1)), partition.cells[rows]
+    np.add.at(counts, (own, segments), 1)
+    np.add.at(counts, (partition.cells[stand_ins[:, 0]], stand_ins[:, 1]), weight)
+    table = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    shares = partition.shares(sample, rows)
+    without = counts[own] - (segments[:, None] == np.arange(len(usual)))
+    change = without / without.sum(axis=1, keepdims=True) - table[own]
+    chances = shares @ table + shares[np.arange(len(rows)), own][:, None] * change
+    held_out = floored_log(np.maximum(chances, 0).astype(np.float32))
+    with_labels = np.union1d(last.labelled, likelihood.examples.rows)
+    return Start(partition, partition.expert(sample, table), held_out, stand_ins, with_labels)

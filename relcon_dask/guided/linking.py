@@ -1,0 +1,60 @@
+"""Sets of rows that answers put together, directly or through other rows."""
+
+import numpy as np
+
+from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.examples import Examples
+from relcon_dask.numerics.jit import kernel
+
+
+def linked_sets(evidence: Evidence, n_rows: int) -> np.ndarray:
+    """A number for each row, which it shares with the rows of its set. A name is one set.
+
+    Two sets stay apart if more answers part them than join them, so one slip can't merge them.
+    """
+    sets, named = np.arange(n_rows), evidence.names >= 0
+    sets[evidence.rows[named, 0]] = n_rows + evidence.names[named]
+    _join(sets, *map(np.ascontiguousarray, evidence.pairs()))
+    return sets
+
+
+@kernel
+def _join(sets: np.ndarray, together: np.ndarray, apart: np.ndarray) -> None:
+    for a, b in together:
+        low, high = min(sets[a], sets[b]), max(sets[a], sets[b])
+        votes = _between(sets, together, low, high) - _between(sets, apart, low, high)
+        if low < len(sets) and votes >= 0:
+            sets[sets == low] = high
+
+
+@kernel
+def _between(sets: np.ndarray, pairs: np.ndarray, low: int, high: int) -> int:
+    count = 0
+    for i in range(len(pairs)):
+        a, b = sets[pairs[i, 0]], sets[pairs[i, 1]]
+        count += min(a, b) == low and max(a, b) == high
+    return count
+
+
+def linked_examples(evidence: Evidence, n_rows: int, smallest: int) -> Examples:
+    """A label for each set that comparisons of shown rows have linked, the largest first.
+
+    A set that hasn't been told apart from two larger ones may be one of them, so it is left out.
+    Picked rows are too scattered to make sets.
+    """
+    picked = (evidence.sampling == "chosen") | (evidence.kinds == "triplet")
+    shown = evidence.only((evidence.names < 0) & ~picked)
+    sets, rows = linked_sets(shown, n_rows), shown.mentioned
+    apart, sizes = sets[shown.pairs()[1]], np.bincount(sets[rows], minlength=n_rows)
+    label, count = np.full(n_rows, -1), 0
+    for each in np.argsort(-sizes, kind="stable")[: np.sum(sizes >= smallest)]:
+        others = label[apart[(apart == each).any(axis=1)]]
+        if len(np.unique(others[others >= 0])) >= min(count, 2):
+            label[each], count = count, count + 1
+    rows = rows[label[sets[rows]] >= 0]
+    return Examples.implied(count, rows, label[sets[rows]])
+
+
+def unlinked(evidence: Evidence, linked: Examples) -> np.ndarray:
+    """Flags for the answers that say something which the `linked_examples` don't."""
+    return (evidence.names >= 0) | ~np.isin(evidence.rows[:, :2], linked.rows).all(axis=1)
