@@ -84,10 +84,8 @@ def fit(
                 context, scanned.source, pooled, settings, config, frozen, neighbor_graph
             )
         if earlier is not None:
-            labels, names = (
-                context.stages["labels"],
-                standing.names if "model" in context.stages else [],
-            )
+            labels = context.stages["labels"]
+            names = scanned.standing.names if "model" in context.stages else []
             numbering.renumber(context, labels, numbering.following(labels, names, earlier), before)
         record = _record(context, table, answers.files, parameters, steps)
         return _finished(context, Run(store, record), parameters, notes, (), replaces=True)

@@ -9,6 +9,14 @@ class InputError(RelConError, ValueError):
     """Data, answers or settings that cannot be used."""
 
 
+class MissingColumnError(InputError):
+    """A column that was asked for by name, and that the table lacks."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class MethodError(RelConError, AttributeError):
     """Something that only the other method gives."""
 

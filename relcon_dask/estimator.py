@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
 from relcon_dask.answers import Answers, read_answers
-from relcon_dask.errors import InputError, MethodError
+from relcon_dask.answers.reading import in_usual_spelling
+from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Outcome, audit
 from relcon_dask.explain.changes import changes
 from relcon_dask.explain.report import notebook_card, plot, write_report
@@ -270,7 +271,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None)}
         if earlier is not None:
             old, how["earlier"], how["before"] = carried(earlier, table)
-            given = Answers.joined([old, given])
+            given = in_usual_spelling(Answers.joined([old, given]))
         parameters, progress = self.get_params(), current_progress()
         return self._adopt(
             driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how), X
@@ -569,9 +570,13 @@ def read_inputs(
 ) -> tuple[Table, Answers]:
     """What `model.fit` would work on."""
     how = {name: getattr(model, name) for name in TABLE_PARAMETERS}
-    if previous is not None:
-        how |= table_options(previous, model.get_params())
-    table = open_table(X, **how)
+    taken = {} if previous is None else table_options(previous, model.get_params())
+    try:
+        table = open_table(X, **how | taken)
+    except MissingColumnError as error:
+        if error.column != taken.get("id_column"):
+            raise
+        table = open_table(X, **how | taken | {"id_column": None})
     return table, read_answers(table, **answers)
 
 

@@ -19,7 +19,15 @@ from relcon_dask.answers.cells import cell_hashes, packed
 from relcon_dask.answers.journal import UNDO, Journal, Step
 from relcon_dask.answers.mixed import GIVEN
 from relcon_dask.answers.standing import Shape
-from relcon_dask.answers.table import GONE, INTERVIEW, SKIP, UNCHANGED, WITHDRAWAL, as_answer
+from relcon_dask.answers.table import (
+    CARRIED_OVER,
+    GONE,
+    INTERVIEW,
+    SKIP,
+    UNCHANGED,
+    WITHDRAWAL,
+    as_answer,
+)
 from relcon_dask.errors import StoreError
 from relcon_dask.guided.calibration import Calibration
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, Mixture
@@ -46,7 +54,7 @@ _MANNERS = ("example", "chosen"), ("example", "shown"), ("example", "random"), (
 _MARKS = " (offered)", "", " (a random row)", " (moved)"
 _VOTE_FLOOR = 0.02  # format 1 added this to the neighbours' votes
 _HEAD = 16  # format 2 knew an interview's table by its ids, or else by so many rows
-_OLD_INTERVIEW = "interview"
+_OLD_INTERVIEW, _OLD_CARRIED = "interview", "previous-format-2"
 
 
 class Upgrade:
@@ -161,10 +169,12 @@ class Upgrade:
 
     def _line(self, kind: str, place: str, odd: bool) -> dict[str, Any]:
         sampling, step = "shown" if odd or kind.startswith("all") else "chosen", GIVEN
+        if place.endswith(CARRIED_OVER):
+            step = _OLD_CARRIED
         if place.startswith(f"{INTERVIEW}["):
             manner = next((i for i, mark in enumerate(_MARKS) if mark and mark in place), 1)
             kind, sampling = _MANNERS[manner] if kind == "example" else (kind, "shown")
-            if not place.endswith("(carried over)"):
+            if step == GIVEN:
                 step = _old_step(int(place[len(INTERVIEW) + 1 : place.index("]")]))
         source = place[: max(place.rfind(", line "), place.rfind("["))]
         kind = "odd one out" if odd else kind
@@ -207,7 +217,7 @@ class Upgrade:
 
         def told(answers: Answers) -> set[tuple]:
             standing, steps = Standing(answers, shape), answers["step"]
-            lines = np.flatnonzero(standing.stands & (steps != GIVEN))
+            lines = np.flatnonzero(standing.stands & ~np.isin(steps, [GIVEN, _OLD_CARRIED]))
             return {(steps[i], answers["value"][i], *standing.rows[i]) for i in lines}
 
         now = Answers.joined([step.answers for step in journal.steps])

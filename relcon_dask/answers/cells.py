@@ -1,11 +1,14 @@
 """A row's encoded cells, known by their columns' names so that they outlive their table."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from relcon_dask.inputs import Encoding
+from relcon_dask.inputs import Encoding, cells
+from relcon_dask.inputs.encoding import loose
 from relcon_dask.numerics.rows import Rows, row_hashes
 
 # A row's cells that are not 0. NaN is a blank.
@@ -15,7 +18,7 @@ CELLS = pa.large_list(pa.struct([("column", pa.int32()), ("value", pa.float64())
 def cell_hashes(rows: Rows, keys: np.ndarray) -> np.ndarray:
     """A uint64 for each row, whatever the order of its columns, which have these `Encoding.keys`.
 
-    Values count to seven digits, since a new export may print them with fewer than the last.
+    Values count as float32, since a new export may print them with fewer digits than the last.
     """
     with np.errstate(over="ignore"):
         return row_hashes(rows.astype(np.float32), keys)[:, 0]
@@ -30,23 +33,50 @@ def packed(rows: Rows) -> pa.Array:
     return pa.LargeListArray.from_arrays(found.indptr.astype(np.int64), entries, CELLS)
 
 
-def unpacked(cells: pa.Array, width: int) -> sparse.csr_array:
+def unpacked(lists: pa.Array, width: int) -> sparse.csr_array:
     """A row whose cells were not kept is all 0."""
-    entries, lengths = cells.flatten(), cells.value_lengths().fill_null(0).to_numpy()
+    entries, lengths = lists.flatten(), lists.value_lengths().fill_null(0).to_numpy()
     values, columns = (entries.field(name).to_numpy().copy() for name in ("value", "column"))
-    return sparse.csr_array((values, columns, np.r_[0, np.cumsum(lengths)]), (len(cells), width))
+    return sparse.csr_array((values, columns, np.r_[0, np.cumsum(lengths)]), (len(lists), width))
 
 
-def shared_columns(old: Encoding, new: Encoding) -> tuple[np.ndarray, np.ndarray]:
-    """The encoded columns that both have: their places in the old, and in the new."""
-    places = pd.Index(old.keys).get_indexer(new.keys)
-    return places[places >= 0], np.flatnonzero(places >= 0)
+def in_common(
+    rows: sparse.csr_array, old: Encoding, new: Encoding
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """The rows in those of the new encoded columns that they can fill, and the places of those."""
+    parts = [(rows, old.keys), *_recoded(rows, old, new)]
+    places = pd.Index(np.concatenate([keys for _, keys in parts])).get_indexer(new.keys)
+    whole = sparse.hstack([part for part, _ in parts], format="csr") if parts[1:] else rows
+    return whole[:, places[places >= 0]], np.flatnonzero(places >= 0)
+
+
+def _recoded(
+    rows: sparse.csr_array, old: Encoding, new: Encoding
+) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
+    """Columns that are a category in just one table. One stray word does that to yes and no."""
+    if not (old.levels or new.levels):
+        return
+    places = {loose(name): i for i, name in enumerate(old.columns)}
+    for j in np.setdiff1d(new.origins, new.origins[np.isin(new.keys, old.keys)]):
+        name = new.columns[j]
+        if (i := places.get(loose(name))) is None or name in new.widths:
+            continue
+        then, now = old.levels.get(old.columns[i]), new.levels.get(name)
+        if bool(then) != bool(now) and old.columns[i] not in old.widths:
+            own, numbers = rows[:, old.origins == i].toarray(), _as_numbers(then or now or ())
+            picked = np.where(own.any(axis=1), numbers[own.argmax(axis=1)], np.nan)
+            values = own == numbers if now else picked[:, None]
+            yield sparse.csr_array(values, dtype=np.float64), new.keys[new.origins == j]
+
+
+def _as_numbers(levels: Sequence[str]) -> np.ndarray:
+    text = pa.array(levels, pa.string())
+    return np.fmax(cells.booleans(text), cells.numbers(text, "."))
 
 
 def translated(rows: sparse.csr_array, old: Encoding, new: Encoding, dense: bool) -> Rows:
     """The rows as `new` encodes them. If dense, they are blank in any column that `old` lacked."""
-    then, now = shared_columns(old, new)
-    kept = rows[:, then]
+    kept, now = in_common(rows, old, new)
     found = sparse.csr_array(
         (kept.data, now[kept.indices], kept.indptr), (kept.shape[0], new.width)
     )

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from relcon_dask.answers.cells import cell_hashes, shared_columns, unpacked
+from relcon_dask.answers.cells import cell_hashes, in_common, unpacked
 from relcon_dask.answers.row_finder import places_of_ids
 from relcon_dask.answers.table import CHANGED, GONE, STEERING, UNCHANGED, Answers
 from relcon_dask.errors import InputError
@@ -44,13 +44,13 @@ def matched(answers: Answers, table: Table) -> Answers:
     keys, tables = pd.factorize(answers["tables"], use_na_sentinel=False)
     for number, key in enumerate(tables):
         items, encoding = np.flatnonzero(keys == number), answers.encodings.get(key, table.encoding)
-        if table.ids is not None and _same_id_column(encoding, table.encoding):
+        if table.ids is not None and same_id_column(encoding, table.encoding):
             named = items[answers.has("ids")[items]]
             rows[named] = places_of_ids(table.ids, answers.arrow("ids").take(named))
             by_id[named] = True
         own = items[kept[items]]
         cells = unpacked(answers.arrow("cells").take(own), encoding.width)
-        columns, hashes[own] = _in_common(cells, encoding, table.encoding)
+        columns, hashes[own] = _hashes_in_common(cells, encoding, table.encoding)
         items = items[answers.has("hashes")[items]]
         searches.append((items, Sought(columns, hashes[items], rows[items])))
 
@@ -69,19 +69,19 @@ def matched(answers: Answers, table: Table) -> Answers:
 
 def rows_with_cells(values: Rows, encoding: Encoding, table: Table) -> np.ndarray:
     """Where some rows of an earlier table are in this one, by their cells alone; or −1."""
-    columns, hashes = _in_common(sparse.csr_array(values), encoding, table.encoding)
+    columns, hashes = _hashes_in_common(sparse.csr_array(values), encoding, table.encoding)
     return _search([Sought(columns, hashes, np.full(len(hashes), -1))], table)[0].elsewhere
 
 
-def _same_id_column(old: Encoding, new: Encoding) -> bool:
+def same_id_column(old: Encoding, new: Encoding) -> bool:
     return str(old.id_column).casefold() == str(new.id_column).casefold()
 
 
-def _in_common(
+def _hashes_in_common(
     cells: sparse.csr_array, old: Encoding, new: Encoding
 ) -> tuple[np.ndarray, np.ndarray]:
-    then, now = shared_columns(old, new)
-    return now, cell_hashes(cells[:, then], new.keys[now])
+    shared, now = in_common(cells, old, new)
+    return now, cell_hashes(shared, new.keys[now])
 
 
 def _search(searches: Sequence[Sought], table: Table) -> list[Found]:
@@ -133,13 +133,13 @@ def unrelated(answers: Answers, earlier_ids: pa.Array | None, table: Table) -> s
         return None
     if not new.named:
         return "it has none of their rows"
-    if table.ids is None or earlier_ids is None or not _same_id_column(related[0], new):
+    if table.ids is None or earlier_ids is None or not same_id_column(related[0], new):
         return None
     return None if places_of_ids(table.ids, earlier_ids).max() >= 0 else "it has none of their ids"
 
 
 def _share_columns(old: Encoding, new: Encoding) -> bool:
-    shared = np.unique(new.origins[shared_columns(old, new)[1]])
+    shared = np.unique(new.origins[in_common(sparse.csr_array((0, old.width)), old, new)[1]])
     return 2 * len(shared) >= min(len(old.columns), len(new.columns))
 
 
@@ -168,6 +168,8 @@ def with_fates(answers: Answers, opening: Iterable[str] = ()) -> Answers:
     ]
     if changed or gone:
         kept = answers.has("cells")[answers["states"] != UNCHANGED].any()
-        taught = "still teach the model, by the cells that were seen" if kept else "are left out"
-        sentences.append(f"Answers about those {taught}. The audit lists them.")
+        taught = "still teach the guided method, by the cells that were seen"
+        sentences.append(
+            f"Answers about those {taught if kept else 'are left out'}. The audit lists them."
+        )
     return replace(answers, notes=(*answers.notes, " ".join(sentences)))

@@ -25,7 +25,7 @@ NAME_HEADINGS = "segment", "segment name", "label", "name", "class", "group", "c
 _PLAIN = "kind", "a", "b", "c", "weight", "by", "step", "source", "sampling", "replaces"
 FORM = Form(
     ("kind", "a"),
-    {key: (key,) for key in (*_PLAIN, "hashes", "details")} | {"name": NAME_HEADINGS},
+    {key: (key,) for key in (*_PLAIN, "hashes", "details", "sequence")} | {"name": NAME_HEADINGS},
     lambda *_: False,
     strict=True,
 )
@@ -101,7 +101,9 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
         weight=weights,
         sampling=sampling,
         details=found.text("details"),
-    ).only(weights > 0)
+    )
+    order = np.argsort(pd.to_numeric(found.text("sequence"), errors="coerce"), kind="stable")
+    answers = replace(answers, lines=answers.lines.take(order)).only(weights[order] > 0)
     answers = replace(answers, notes=tuple(found.notes))
     return _found_by_hash(answers, finder, found.source) if answers.has("hashes").any() else answers
 

@@ -93,7 +93,7 @@ def read_answers(
         Answers.joined(parts),
         tuple(without_secrets(Location.of(path).url) for path in paths),
     )
-    return _in_usual_spelling(replace(whole, notes=(*whole.notes, *notes), files=files))
+    return in_usual_spelling(replace(whole, notes=(*whole.notes, *notes), files=files))
 
 
 def _with_headings(source: Any, form: Form) -> list[AnswerTable]:
@@ -263,16 +263,23 @@ def _examples(tables: list[AnswerTable], finder: RowFinder, notes: list[str]) ->
         yield _lines(found, named, rows, kind="example", value=names, sampling="chosen")
 
 
-def _in_usual_spelling(answers: Answers) -> Answers:
-    """Names that were typed into a file, and that differ only in case or spacing, are one."""
-    values, usual = answers["value"].copy(), dict[str, str]()
+def in_usual_spelling(answers: Answers) -> Answers:
+    """Names that were typed into a file, and that differ only in case or spacing, are one.
+
+    They are spelled as any answer has them that was not typed in, such as last month's.
+    """
+    values = answers["value"].copy()
     typed = answers.is_in("kind", ["example"]) & answers.is_in("step", [mixed.GIVEN])
     names = [name for name, _ in Counter(values[typed]).most_common()]
-    meant = {name: usual.setdefault(cells.level_key(name), name) for name in names}
+    known = answers.only(~typed).distinct("value")
+    usual = {cells.level_key(name): name for name in known}
+    meant = {
+        name: usual.setdefault(cells.level_key(name), name) for name in names if name not in known
+    }
     others = [f"{quoted(name)} as {quoted(same)}" for name, same in meant.items() if name != same]
     if not others:
         return answers
-    values[typed] = [meant[name] for name in values[typed]]
+    values[typed] = [meant.get(name, name) for name in values[typed]]
     notes = *answers.notes, f"In the examples, read {few(others, 3)}."
     return replace(answers.with_columns(value=values), notes=notes)
 

@@ -58,6 +58,7 @@ class Standing:
         self.stands &= self.replaced_by < 0
         self.values, self.sampling = answers["value"].copy(), answers["sampling"].copy()
         self.places: dict[str, int] = {}  # of the names, which keep theirs through a rename
+        self.successors: dict[str, str] = {}  # what renames and merges have made of a name
         self._shown: list[_Shown] = []
         self._steer()
 
@@ -176,6 +177,9 @@ class Standing:
                 # The analyst did not choose the half, so the row can't vouch for the agreement.
                 self.sampling[earlier[self.sampling[earlier] == "random"]] = "shown"
                 self._shown = [each for each in self._shown if each.name not in old]
+            else:
+                now = self.successors | {name: name for name in old}
+                self.successors = {was: new[0] if to in old else to for was, to in now.items()}
             kept = [each for each in self._shown if each.steered or not shown]
             self._shown = [
                 each._replace(name=new[0]) if each.name in old else each for each in kept

@@ -1,6 +1,7 @@
 """`Answers`: one Arrow table for every answer, be it from a key press, a file or last month."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,6 +28,7 @@ NAMINGS = {"example": 1, "move": 1}
 STEERING = "rename", "merge", "split"
 SKIP, WITHDRAWAL = "skip", "withdrawal"  # of the question about these rows
 INTERVIEW = "interview"  # a source
+CARRIED_OVER = " (carried over)"  # ends the origin of an answer from an earlier store
 UNCHANGED, CHANGED, GONE = range(3)  # what has become of a row since it was seen
 
 _OF_ANSWER = {
@@ -79,8 +81,8 @@ class Answers:
         return cls(
             lines.combine_chunks(),
             {key: encoding for each in parts for key, encoding in each.encodings.items()},
-            tuple(note for each in parts for note in each.notes),
-            tuple(file for each in parts for file in each.files),
+            tuple(dict.fromkeys(note for each in parts for note in each.notes)),
+            tuple(dict.fromkeys(file for each in parts for file in each.files)),
         )
 
     @classmethod
@@ -127,6 +129,20 @@ class Answers:
     def owners(self) -> np.ndarray:
         """The answer of each item."""
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    @cached_property
+    def carried(self) -> np.ndarray:
+        """Flags for those that came from an earlier store."""
+        return self._origin_is(f".*{re.escape(CARRIED_OVER)}")
+
+    @cached_property
+    def filed(self) -> np.ndarray:
+        """Flags for those that a run read from a file or an argument, even an answers.csv."""
+        return ~(self.carried | self._origin_is(rf"{INTERVIEW}\[\d+\]( \(.*\))?"))
+
+    def _origin_is(self, pattern: str) -> np.ndarray:
+        found = pc.match_substring_regex(self.arrow("origin"), f"(?s)^{pattern}$")
+        return found.fill_null(False).to_numpy(zero_copy_only=False)
 
     @cached_property
     def plain_rows(self) -> list[int]:

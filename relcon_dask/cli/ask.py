@@ -9,6 +9,7 @@ import shlex
 import sys
 import time
 import webbrowser
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from relcon_dask.cli import options
@@ -50,7 +51,7 @@ def add_serving_arguments(parser: Any) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_apart
     from relcon_dask.cli.working import working_on
-    from relcon_dask.estimator import read_inputs
+    from relcon_dask.inputs.encoding import loose
     from relcon_dask.inputs.options import find_columns
     from relcon_dask.locations import without_secrets
     from relcon_dask.page.pictures import checked_folder
@@ -63,8 +64,10 @@ def execute(arguments: argparse.Namespace) -> None:
     if look.get("pictures"):
         look["pictures_folder"] = str(checked_folder(look.get("pictures_folder")))
     with working_on(job.cluster, arguments.quiet):
-        model = job.model()
-        table = read_inputs(model, job.values["data"], job.previous)[0]
+        model, table = job.opened()
+        if arguments.show is None and "show" in look:  # as last time, if the table still has them
+            known = set(map(loose, table.encoding.source_columns))
+            look["show"] = [name for name in look["show"] if loose(name) in known]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
         find_columns(wanted, table.encoding.source_columns, table.encoding.named, table.name)
         interview = model.interview(table, previous=previous, by=arguments.by)
@@ -105,7 +108,7 @@ def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
     if Store.check_place(job.values["store"]):
         store = Store.open(job.values["store"])
         stored = (store.run_record() or {}).get("parameters", {})
-        job.values.update(options.picked(stored, options.PARAMETERS) | job.values)
+        job = replace(job, stored=options.picked(stored, options.PARAMETERS))
         look = (store.backend.attributes(_GROUP) or {}) | look
     return job, look
 

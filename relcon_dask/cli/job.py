@@ -3,17 +3,19 @@
 import argparse
 import os
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
-from relcon_dask.errors import InputError
-from relcon_dask.estimator import RelCon
+from relcon_dask.errors import InputError, MissingColumnError
+from relcon_dask.estimator import RelCon, read_inputs
+from relcon_dask.inputs import Table
 from relcon_dask.interview.previous import open_previous
 from relcon_dask.locations import Location
 from relcon_dask.params import Settings
+from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.runtime.spec import ClusterSpec
 from relcon_dask.wording import did_you_mean, listed, quoted
@@ -26,6 +28,7 @@ _TOP = [
     *options.OUTPUTS,
     *options.PARAMETERS,
 ]
+_COLUMNS = "id_column", "columns", "drop_columns"
 _CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
@@ -35,6 +38,7 @@ class Job:
     values: dict[str, Any]  # only those that were given
     cluster: ClusterSpec
     file: str | None
+    stored: dict[str, Any] = field(default_factory=dict)  # parameters for those that were not
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> "Job":
@@ -60,7 +64,23 @@ class Job:
         if self.previous is not None:
             afresh = options.DETECTED | {"warm_start": False}
             model.set_params(**self.previous.parameters | afresh)
-        return model.set_params(**picked(self.values, options.PARAMETERS))
+        return model.set_params(**picked(self.stored | self.values, options.PARAMETERS))
+
+    def opened(self) -> tuple[RelCon, Table]:
+        """The model and its table, which need not have a column that only an earlier run named."""
+        model = self.model()
+        while True:
+            try:
+                return model, read_inputs(model, self.values["data"], self.previous)[0]
+            except MissingColumnError as error:
+                named = {key: getattr(model, key) for key in _COLUMNS if key not in self.values}
+                left = {key: _without(names, error.column) for key, names in named.items()}
+                if left == named:
+                    raise
+                model.set_params(**left)
+                current_progress().note(
+                    f"The last run named the column {quoted(error.column)}, which this table lacks."
+                )
 
     @property
     def inputs(self) -> list[str]:
@@ -120,3 +140,9 @@ def _item(option: Option, value: Any, place: str, folder: str) -> Any:
     if option.path and isinstance(value, str) and "://" not in value:
         return os.path.join(folder, os.path.expanduser(value))
     return value
+
+
+def _without(names: Any, column: str) -> Any:
+    if isinstance(names, list):
+        return [name for name in names if str(name) != column]
+    return None if str(names) == column else names

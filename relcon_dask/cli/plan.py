@@ -19,9 +19,10 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.runtime import connect
 
     job = Job.from_arguments(arguments)
-    model, given = job.model(), options.picked(job.values, options.ANSWERS)
-    settings, has = Settings.checked(model.get_params()), connect.resources(job.cluster)
-    table, answers = read_inputs(model, job.values["data"], job.previous, **given)
+    has = connect.resources(job.cluster)
+    model, table = job.opened()
+    settings = Settings.checked(model.get_params())
+    answers = read_inputs(model, table, None, **options.picked(job.values, options.ANSWERS))[1]
     plan = driver.plan_fit(table, answers, model.get_params(), has)
     threads = count(has.threads, "thread")
     workers = f"{count(has.workers, 'worker')} with {threads} each"

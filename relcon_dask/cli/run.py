@@ -43,7 +43,8 @@ def execute(arguments: argparse.Namespace) -> None:
     job.check_inputs()
     given = options.picked(job.values, [*options.ANSWERS, options.GRAPH, options.PREVIOUS])
     with working_on(job.cluster, arguments.quiet, job.values.get("performance_report")) as console:
-        model = job.model().fit(job.values["data"], **given)
+        model, table = job.opened()
+        model.fit(table, **given)
         run = run_of(model)
         if "labels" in job.values:
             write_labels(job.values["labels"], run.table_parts())

@@ -86,7 +86,7 @@ def answers_file(outcome: Outcome) -> pd.DataFrame:
     replaces[standing.replaced_by[earlier]] = answers["step"][earlier]
     columns = {name: answers[name] for name in ("step", "by", "source", "weight", "sampling")}
     columns |= {"replaces": replaces, "hashes": np.array(hash_cells(answers), object)}
-    columns["details"] = answers["details"]
+    columns |= {"details": answers["details"], "sequence": np.cumsum(standing.stands)}
     return lines.assign(**{name: each[standing.stands] for name, each in columns.items()})
 
 

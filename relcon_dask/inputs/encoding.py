@@ -16,6 +16,11 @@ OR_GUESSED = "or, under the guided method, from similar rows"
 OTHER = "(other)"
 
 
+def loose(name: str) -> str:
+    """What the spellings of one column's name share."""
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
 @dataclass(frozen=True)
 class Encoding:
     """A used column gives one encoded column, or one per level, or one per item of an embedding."""
@@ -60,8 +65,8 @@ class Encoding:
     def keys(self) -> np.ndarray:
         """For each encoded column, an int64 by which another table's encoding knows it too."""
         names = self.display_names
-        loose = [" ".join(name.casefold().replace("_", " ").split()) for name in names]
-        known = next((each for each in (loose, names) if len(set(each)) == len(each)), None)
+        spellings = list(map(loose, names)), names
+        known = next((each for each in spellings if len(set(each)) == len(each)), None)
         known = known or [f"{name} {place}" for place, name in enumerate(names)]
         return pd.util.hash_array(np.array(known, object), categorize=False).view(np.int64)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
-from relcon_dask.errors import InputError
-from relcon_dask.inputs.encoding import Encoding
+from relcon_dask.errors import InputError, MissingColumnError
+from relcon_dask.inputs.encoding import Encoding, loose
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 Names = str | int | Sequence[str | int]
@@ -78,7 +78,7 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
             alike = [f"x{name}"]
         if len(alike) != 1:
             hint = did_you_mean(name, names) or f" Its columns are {listed(names)}."
-            raise InputError(f"{table} has no column {quoted(name)}.{hint}")
+            raise MissingColumnError(f"{table} has no column {quoted(name)}.{hint}", name)
         found += alike
     return found
 
@@ -98,11 +98,7 @@ def find_id_column(options: Options, names: Sequence[str], named: bool, table: s
 
 def _spellings(name: str, names: Sequence[str]) -> list[str]:
     """Those of `names` that differ from `name` only in case, spacing and underscores."""
-    return [other for other in names if _loose(other) == _loose(name)]
-
-
-def _loose(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+    return [other for other in names if loose(other) == loose(name)]
 
 
 def pick_columns(

@@ -94,6 +94,10 @@ class Interview:
         kind, rows = as_answer(question.kind, question.rows, reply)
         name = reply if kind == "example" else None
         if name is not None:
+            self._sitting.journal.sync()
+            standing = self._sitting.now().standing
+            if name in question.names and name not in standing.names:  # renamed since it was asked
+                name = reply = standing.successors.get(name, name)
             self._refuse_too_many([name], [])
         sampling = "random" if question._drawn else "shown"
         self._take(
@@ -275,6 +279,7 @@ class Interview:
 
     def _refuse_too_many(self, added: list[str], freed: list[str]) -> None:
         if (most := self._settings.n_clusters) is not None:
+            self._sitting.journal.sync()
             names = {*self._sitting.now().standing.names} - {*freed} | {*added}
             if len(names) > most:
                 raise InputError(f"n_clusters is {most}, so there can't be {len(names)} names.")

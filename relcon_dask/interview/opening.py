@@ -40,25 +40,23 @@ def open_interview(
     migrations.refuse_stranded(store, journal)
     frozen = read_metric(driver.kept_metric(previous or last, table.encoding, settings))
     brought = None if previous is None else carried(previous, table)
-    new = (
-        brought.answers.only(~brought.answers.is_in("step", journal.held)) if brought else Answers()
-    )
-    stored = _stored_answers(journal, last, new, table)
+    stored = _stored_answers(journal, last, table)
+    new = brought.answers if brought else Answers()
+    stored = stored.only(~stored.carried) if brought else stored
     scanned = driver.scan(table, Answers.joined([new, stored]), parameters, current_progress())
     key, known = scanned.key, scanned.standing.answers
     given = opening_notes(table, scanned.standing, settings)
 
     moved = last is not None and last.key != key
-    if len(new):
-        answers = known.only(np.arange(len(new)))
-        journal.append(Step(journal.next_name(), CARRIED, table=key, answers=answers))
+    follows = journal.segments is None or all(step.kind != CARRIED for step in journal.written)
+    _keep_carried(journal, known.only(known.carried), key)
     if moved and len(stored):
         known = with_fates(
             known, ["The table is not as it was, and the answers follow their rows."]
         )
         current_progress().note(known.notes[-1])
         given.append(known.notes[-1])
-    _keep_numbers(journal, scanned, last, brought if len(new) or not journal.segments else None)
+    _keep_numbers(journal, scanned, last, brought if follows else None)
     before = brought.before if brought else _before(last, table, moved)
 
     def run_with(draft: Draft, steps: int) -> Run:
@@ -84,10 +82,19 @@ def open_interview(
     return interview
 
 
-def _stored_answers(journal: Journal, last: Run | None, carried: Answers, table: Table) -> Answers:
+def _keep_carried(journal: Journal, answers: Answers, key: str) -> None:
+    """In place of any that were carried over before, so that no later run removes them."""
+    old = [step for step in journal.steps if step.kind == CARRIED]
+    if answers.distinct("step") != [name for step in old for name in step.held]:
+        replaces = old[-1].name if old else None
+        journal.append(
+            Step(journal.next_name(), CARRIED, table=key, replaces=replaces, answers=answers)
+        )
+
+
+def _stored_answers(journal: Journal, last: Run | None, table: Table) -> Answers:
     """Those of the interview and of the last run's files, with their rows in this table."""
     of_run, ids = (Answers(), None) if last is None else (last.answers, last.ids)
-    of_run = of_run.only(~of_run.is_in("step", carried.distinct("step")))
     answers = matched(gathered(journal, of_run), table)
     own = answers.is_in("step", journal.held)
     decisive = answers.only(own) if own.any() else answers

@@ -9,10 +9,18 @@ import pyarrow.compute as pc
 
 from relcon_dask import migrations
 from relcon_dask.answers import Answers, Standing
-from relcon_dask.answers.matching import matched, refuse_unrelated, rows_with_cells, with_fates
+from relcon_dask.answers.matching import (
+    matched,
+    refuse_unrelated,
+    rows_with_cells,
+    same_id_column,
+    with_fates,
+)
+from relcon_dask.answers.table import CARRIED_OVER
 from relcon_dask.errors import InputError
 from relcon_dask.inputs import Table
 from relcon_dask.inputs.table import row_names
+from relcon_dask.interview.segments import last_shown
 from relcon_dask.interview.sitting import gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.locations import Location, is_path
@@ -21,8 +29,6 @@ from relcon_dask.stages.data import shape_of
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
 from relcon_dask.store import fingerprint
 from relcon_dask.wording import count, quoted
-
-_CARRIED = " (carried over)"
 
 
 class Carried(NamedTuple):
@@ -57,7 +63,8 @@ def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
 
 def carried(previous: Run, table: Table) -> Carried:
     """All of the store's answers, whether or not its interview was finished."""
-    if _share_ids(previous, table) and not pc.is_in(table.ids, previous.ids).true_count:
+    share_ids = _share_ids(previous, table)
+    if share_ids and not pc.is_in(table.ids, previous.ids).true_count:
         raise InputError(
             f"{table.name} has none of the previous run's ids: it has such as"
             f" {quoted(row_names(table.ids, 0))}, and the run had such as"
@@ -74,10 +81,14 @@ def carried(previous: Run, table: Table) -> Carried:
     labels, names = previous.labels, previous.given_names
     if unfinished := Unfinished.of(previous):
         labels, names = unfinished.labels, unfinished.names
+    # A run that came after the interview lacks its names, but those keep their numbers too.
+    shown = last_shown(journal, previous.key, np.empty(0, np.int64))
+    for name, number in shown.names.items() if shown else ():
+        names = names if name in names.values() else {number: name} | names
     retired = max(previous.retired, int(labels.max()) + 1, max(names, default=-1) + 1)
     now = relocated(previous, labels, table)
     before = None
-    if _share_ids(previous, table) and labels.min() > NEW_ROW:
+    if share_ids and labels.min() > NEW_ROW:
         before = Before(now, np.bincount(labels[labels >= 0], minlength=retired))
     return Carried(answers, Earlier(now, {name: k for k, name in names.items()}, retired), before)
 
@@ -94,14 +105,25 @@ def relocated(run: Run, labels: np.ndarray, table: Table) -> np.ndarray:
 
 
 def _share_ids(run: Run, table: Table) -> bool:
-    return run.ids is not None and table.ids is not None
+    """Under another heading they are the same ids if the rows that are unchanged bear that out."""
+    if run.ids is None or table.ids is None:
+        return False
+    if same_id_column(run.encoding, table.encoding):
+        return True
+    pool = run.pool().present()
+    rows = rows_with_cells(pool.values, run.encoding, table)
+    same = pc.equal(run.ids.take(pool.rows[rows >= 0]), table.ids.take(rows[rows >= 0]))
+    return 2 * same.true_count >= len(same) and pc.is_in(table.ids, run.ids).true_count > 0
 
 
 def _marked(answers: Answers) -> Answers:
-    """Under steps of their own, which no later answer shares."""
-    steps = {step: f"previous-{fingerprint(step)[:12]}" for step in answers.distinct("step")}
+    """Under steps of their own, which only the very same answers share."""
+    content = fingerprint(*map(answers.arrow, ("step", "by", "kind", "value", "weight", "hashes")))
+    steps = {
+        step: f"previous-{fingerprint(step, content)[:12]}" for step in answers.distinct("step")
+    }
     origins = [
-        each and each.removesuffix(_CARRIED) + _CARRIED
+        (each or "").removesuffix(CARRIED_OVER) + CARRIED_OVER
         for each in answers.arrow("origin").to_pylist()
     ]
     return answers.with_columns(step=[steps[each] for each in answers["step"]], origin=origins)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.journal import CARRIED, UNDO, Journal, Step
 from relcon_dask.answers.standing import Shape
@@ -10,31 +12,45 @@ from relcon_dask.answers.table import GONE, INTERVIEW
 
 
 def gathered(journal: Journal, of_run: Answers) -> Answers:
-    """All of a store's answers, to be matched with a table.
-
-    Where a step knew less of its rows than the last run found out, such as their ids, the run's
-    copy stands in for it.
-    """
+    """All of a store's answers, to be matched with a table."""
 
     def lines_of(step: Step) -> Answers:
-        if step.answers.has("ids").all() and step.answers.has("cells").all():
-            return step.answers
-        return _copy_in(of_run, step) or step.answers
+        return _best(step, of_run, bool(step.answers.has("ids").all())) or step.answers
 
     return _in_order(journal, of_run, lines_of)
 
 
 def _in_order(journal: Journal, of_run: Answers, lines_of: Callable[[Step], Answers]) -> Answers:
-    """Last month's answers, then those of the last run's files, then people's steps."""
+    """Last month's answers, then those of the last run's files, then people's steps.
+
+    A run that carried other answers over than the journal has is the later, and takes their place.
+    """
+    taken = {name for step in journal.written if step.kind != CARRIED for name in step.held}
+    others = of_run.only(
+        np.where(of_run.filed, ~of_run.is_in("step", taken), ~of_run.is_in("step", journal.held))
+    )
     steps = journal.steps
-    carried = [lines_of(step) for step in steps if step.kind == CARRIED]
-    own = [lines_of(step) for step in steps if step.kind != CARRIED]
-    return Answers.joined([*carried, of_run.only(~of_run.is_in("step", journal.held)), *own])
+    carried = [] if others.carried.any() else [step for step in steps if step.kind == CARRIED]
+    own = [step for step in steps if step.kind != CARRIED]
+    return Answers.joined([*map(lines_of, carried), others, *map(lines_of, own)])
 
 
-def _copy_in(answers: Answers, step: Step) -> Answers | None:
-    found = answers.only(answers.is_in("step", step.held))
-    return found if found["kind"].tolist() == step.answers["kind"].tolist() else None
+def _best(step: Step, of_run: Answers, will_do: bool) -> Answers | None:
+    """The step's answers if they `will_do` and are whole, or else the run's copy of them.
+
+    A copy that came through an answers.csv goes first, since it may have been corrected.
+    """
+    own, copy = step.answers, Answers()
+    whole = will_do and own.has("cells").all()
+    if not whole or of_run.filed.any():
+        copy = of_run.only(
+            of_run.is_in("step", step.held) & (of_run.carried == (step.kind == CARRIED))
+        )
+    if len(copy) == len(own) and copy.filed.any() and copy.has("cells").all():
+        return copy
+    if whole:
+        return own
+    return copy if copy["kind"].tolist() == own["kind"].tolist() else None
 
 
 class Moment(NamedTuple):
@@ -71,12 +87,14 @@ class Sitting:
 
     def lines_of(self, step: Step) -> Answers:
         """Its answers, with their rows in the present table."""
-        if step.table == self.key:
-            return step.answers
         if step.name not in self._found:
-            # A step that is not known here is from a sitting that has another table open.
-            found = _copy_in(self._known, step) or step.answers.with_columns(rows=-1, states=GONE)
-            self._found[step.name] = found
+            here = step.table == self.key
+            own = step.answers
+            # Failing that, its sitting has another table open, or its cells are not known yet.
+            known = own.has("cells") & here
+            self._found[step.name] = _best(step, self._known, here) or own.with_columns(
+                rows=np.where(known, own["rows"], -1), states=np.where(known, own["states"], GONE)
+            )
         return self._found[step.name]
 
     def take(self, kind: str, answers: Answers, **told: Any) -> None:

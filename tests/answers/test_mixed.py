@@ -111,6 +111,13 @@ def test_it_gives_the_same_segments_on_the_table_in_another_order(exported, tmp_
         assert set(again.audit()["by"]) == {"=Ann"}
 
 
+def test_sorting_it_changes_nothing(exported):
+    table, model, path = exported
+    pd.read_csv(path, dtype=str).sort_values("name").to_csv(path + ".csv", index=False)
+    again = RelCon(id_column=model.id_column).fit(table, answers=path + ".csv")
+    assert names(again).tolist() == names(model).tolist()
+
+
 def test_it_never_speaks_for_a_row_that_has_changed(exported):
     table, model, path = exported
     audit = model.audit()

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from relcon_dask import RelCon
 from relcon_dask.cli import main
-from relcon_dask.errors import InputError
+from relcon_dask.errors import InputError, RelConError
 
 TABLE = customers()
 Y = segments_of(TABLE)
@@ -192,3 +192,82 @@ def test_a_store_finds_its_table_beside_answers_of_the_same_name(tmp_path):
     answer(model.interview(tmp_path / "data/may.csv"), Y, 3)
     [path] = RelCon.load(tmp_path / "store").export(tmp_path / "out", ["answers.csv"])
     assert len(pd.read_csv(path)) == 12
+
+
+@pytest.mark.parametrize("stray_first", [False, True])
+def test_a_stray_word_in_a_column_of_yes_and_no_costs_no_answer(stray_first, tmp_path):
+    plain = TABLE.assign(contract=np.where(TABLE["contract"] == "yearly", "Yes", "No"))
+    stray = plain.assign(contract=plain["contract"].mask(TABLE.index >= 590, "Other"))
+    first, later = (stray, plain) if stray_first else (plain, stray)
+    examples = dict(zip(TABLE["id"][:60], Y[:60], strict=True))
+    RelCon(id_column="id", store=tmp_path).fit(first, examples=examples)
+    later = later.copy()
+    later.loc[0, "contract"] = {"Yes": "No", "No": "Yes"}[later.loc[0, "contract"]]
+    model = RelCon().fit(later, previous=tmp_path)
+    assert (model.audit()["verdict"] == "changed").tolist() == [True] + [False] * 59
+    assert np.mean(names(model)[1:590] == Y[1:590]) > 0.98
+
+
+def test_the_note_on_a_changed_table_is_given_once(store):
+    notes = begin(TABLE[1:], store).finish().notes_
+    assert sum("not as it was" in note for note in notes) == 1
+
+
+def test_what_previous_brings_replaces_what_it_brought_and_no_run_removes_it(tmp_path):
+    table, earlier, store = TABLE[:200], tmp_path / "earlier", tmp_path / "store"
+
+    def given(**how):
+        return begin(table, store, **how).finish().audit()["name"].tolist()
+
+    for name in "typo", "meant":
+        RelCon(id_column="id", store=earlier).fit(table, examples={"C00001": name})
+        assert given(previous=earlier) == given(previous=earlier) == given() == [name]
+    RelCon(id_column="id", store=earlier).fit(table, examples={"C00002": "third"})
+    RelCon(store=store).fit(table, previous=earlier, examples={"C00003": "THIRD"})
+    assert given() == ["third", "third"]
+    RelCon(id_column="id", store=store).fit(table)
+    assert given() == ["third"]
+
+
+def test_a_corrected_export_holds_in_its_own_store_and_next_month(store, tmp_path):
+    [path] = begin(TABLE, store).finish().export(tmp_path / "out", ["answers.csv"])
+    lines = pd.read_csv(path)
+    lines.loc[7, "name"] = "corrected"
+    lines[:-1].to_csv(path, index=False)
+    RelCon(id_column="id", store=store).fit(TABLE, answers=path)
+    for model in begin(TABLE, store).finish(), RelCon().fit(TABLE, previous=store):
+        assert model.audit()["name"].tolist() == lines["name"].tolist()
+
+
+def test_names_keep_their_numbers_past_a_run_that_lacks_them(january, store):
+    RelCon(id_column="id", store=store, n_clusters=2).fit(TABLE)
+    model = RelCon().fit(TABLE, previous=store)
+    assert {name: k for k, name in model.cluster_names_.items()} == january[2].to_dict()
+
+
+def test_ids_under_another_heading_count_only_if_they_are_the_same(store):
+    begin(TABLE, store).finish()
+    renamed = TABLE.rename(columns={"id": "key"})
+    model = RelCon(id_column="key").fit(renamed, previous=store)
+    assert model.changes().query("change == 'stayed'")["rows"].sum() > 590
+    for keys in renamed["key"].to_numpy()[::-1], "x" + renamed["key"]:
+        model = RelCon(id_column="key").fit(renamed.assign(key=keys), previous=store)
+        assert np.mean(names(model) == Y) > 0.98
+        with pytest.raises(RelConError, match="ids"):
+            model.changes()
+
+
+def test_a_column_that_only_an_earlier_run_named_may_be_gone(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = TABLE[:200]
+    table.to_csv("january.csv", index=False)
+    table.drop(columns=["id", "km"]).to_csv("february.csv", index=False)
+    table[["id"]][:30].assign(segment=Y[:30]).to_csv("examples.csv", index=False)
+    first = "january.csv --id-column id --drop-columns km --examples examples.csv --store january"
+    later = "run", "february.csv", "--previous", "january"
+    assert main(f"run {first}".split()) == 0
+    assert main([*later, "--store", "february"]) == 0
+    assert 'the column "km", which this table lacks' in capsys.readouterr().err
+    for model in RelCon.load("february"), RelCon().fit("february.csv", previous="january"):
+        assert np.mean(names(model) == Y[:200]) > 0.9
+    assert main([*later, "--drop-columns", "km"]) != 0

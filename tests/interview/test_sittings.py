@@ -116,3 +116,23 @@ def test_an_unnamed_segment_has_one_name_and_keeps_its_number_when_named(tmp_pat
     assert model.audit()[["kind", "name", "verdict"]].to_numpy().tolist() == [
         ["rename", "mine", "borne out"]
     ]
+
+
+def test_a_name_that_another_sitting_changed_meanwhile_means_the_same_segment(tmp_path):
+    ann = answer(begin(TABLE, tmp_path, by="Ann"), Y, 20)
+    bo = begin(TABLE, tmp_path, by="Bo")
+    question = bo.ask()
+    ann.rename(old := Y[question.rows[0]], "newer")
+    ann.rename("newer", "newest")
+    bo.tell(question, str(old))
+    assert replies(bo)[-1] == "newest"
+    assert old not in bo.overview().segments.index
+
+
+def test_two_sittings_together_cannot_give_too_many_names(tmp_path):
+    model = RelCon(id_column="id", n_clusters=2, store=tmp_path)
+    ann, bo = model.interview(TABLE), model.interview(TABLE)
+    ann.move("C00001", "x")
+    ann.move("C00002", "y")
+    with pytest.raises(InputError, match="there can't be 3 names"):
+        bo.move("C00003", "z")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from relcon_dask import RelCon, cli
+from relcon_dask import RelCon, cli, migrations
 from relcon_dask.store.schema import FORMAT_VERSION
 
 STORAGE = Path(__file__).parents[2] / "storage"
@@ -107,3 +107,21 @@ def test_a_pickle_of_a_model_file_from_the_second_release():
     model = pickle.loads((STORAGE / "model-v1.pickle").read_bytes())
     expected = RelCon.load(STORAGE / "model-v1.npz").predict_table(STORAGE / "v2/new.csv")
     pd.testing.assert_frame_equal(model.predict_table(STORAGE / "v2/new.csv"), expected)
+
+
+def test_an_old_step_about_a_row_that_was_not_sampled_waits_for_the_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORAGE / "v2", tmp_path / "copy"))
+    last = max(Path("unfinished.zarr/interview").glob("0*"))
+    step = json.loads((last / "zarr.json").read_text())
+    step["attributes"]["relcon_dask"] |= {"examples": [[5, "VIP", 3]], "summary": "Moved"}
+    (later := last.with_name(f"{int(last.name[:8]) + 1:08}{last.name[8:]}")).mkdir()
+    (later / "zarr.json").write_text(json.dumps(step))
+    with_cells = migrations._with_cells
+
+    def without_row_5(answers, encoding, ids, key, rows, values):
+        return with_cells(answers, encoding, ids, key, rows[rows != 5], values[rows != 5])
+
+    monkeypatch.setattr(migrations, "_with_cells", without_row_5)
+    assert RelCon.load("unfinished.zarr").audit()["name"].iloc[-1] == "VIP"
+    following = RelCon().fit("table.csv", previous="unfinished.zarr")
+    assert names(following, following.labels_)[5] == "VIP"
