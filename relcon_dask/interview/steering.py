@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.preprocessing import StandardScaler
 
 from relcon_dask.answers import Answers
 from relcon_dask.answers.table import COMPARISONS, WITHDRAWAL
@@ -16,6 +17,7 @@ from relcon_dask.wording import did_you_mean, listed, quoted
 
 _SHOWN = 600  # random rows, whose segments a step records
 _STEERED, _STANDING = 30, 3  # the fewest rows of a segment that it is about, and of any other
+_FAINT = 0.01  # the weight of all columns in a split, for rows that the metric can't tell apart
 
 # Makes one answer about some rows of the table, with their cells.
 Recorder = Callable[..., Answers]
@@ -34,7 +36,10 @@ def label_of(draft: Draft, segment: str) -> int:
 def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     """The places of the segment's rows, parted by 2-means. The larger half comes first."""
     members = np.flatnonzero(draft.labels == label_of(draft, segment))
-    points, present = draft.placed.sample.smooth[members], draft.pool.rows[members] >= 0
+    sample, present = draft.placed.sample, draft.pool.rows[members] >= 0
+    columns = StandardScaler().fit_transform(sample.view.values)
+    columns *= _FAINT * (np.linalg.norm(sample.smooth) or 1) / (np.linalg.norm(columns) or 1)
+    points = np.c_[sample.smooth, columns][members]
     if len(np.unique(points[present], axis=0)) < 2:
         raise InputError(f"The rows of {quoted(segment)} are all alike, so it cannot be split.")
     side = KMeans(2, n_init=3, random_state=0).fit(points[present]).predict(points) == 1

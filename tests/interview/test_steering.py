@@ -170,3 +170,15 @@ def test_a_row_outside_the_sample_can_be_moved():
     row = int(np.setdiff1d(np.arange(len(y)), talk.overview().sample.index)[0])
     talk.move(row, "mine")
     assert talk.overview().sample.loc[row, "segment"] == named(talk.finish())[row] == "mine"
+
+
+def test_a_segment_can_be_split_on_columns_that_the_answers_made_nothing_of():
+    rng = np.random.default_rng(0)
+    flags = rng.integers(2, size=(400, 8)).astype(float)
+    talk = RelCon().interview(flags)
+    for row in range(100):
+        talk.move(row, f"flag {flags[row, 0]:.0f}")
+    talk.split("flag 1", ["one", "other"])
+    sizes = talk.overview().segments["rows"]
+    assert sizes["flag 0"] == pytest.approx(np.sum(flags[:, 0] == 0), abs=5)
+    assert min(sizes["one"], sizes["other"]) > 50
