@@ -25,7 +25,9 @@ def choose_metric(rows: Rows, origins: np.ndarray, evidence: Evidence, config: C
     """`rows` are distinct and in random order. `origins` has the table's column behind each."""
     used = np.union1d(np.arange(min(config.learning.rows, rows.shape[0])), evidence.answered)
     rows, evidence = rows[used], evidence.renumbered(used, np.arange(len(used)))
-    linked = linked_examples(evidence, len(used), config.starts.smallest_set)
+    linked = linked_examples(
+        evidence.only(evidence.names < 0).distinct(), len(used), config.starts.smallest_set
+    )
     triplets = as_triplets(evidence, linked, len(used), config.learning.most_triplets)
     columns = _screen(rows, triplets)
     values = dense_columns(rows, columns)

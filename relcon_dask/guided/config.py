@@ -32,6 +32,7 @@ class Starts(NamedTuple):
     most_rules: int
     rule_prior: float  # nats for rules, against the likeliest level, before each rule's cost
     smallest_set: int  # of linked rows, to be a segment
+    linked_prior: float  # nats for such sets, which were drawn up from the answers that judge them
 
 
 class Forced(NamedTuple):
@@ -129,13 +130,14 @@ class Config:
         most_rules=24,
         rule_prior=2.5,
         smallest_set=2,
+        linked_prior=-6.0,
     )
-    forced: Forced = Forced(price=10.0, shortfall=2.0, fineness=0.35, half_way=100.0)
+    forced: Forced = Forced(price=10.0, shortfall=2.0, fineness=0.3, half_way=100.0)
     turns: Turns = Turns(
-        reach=0.15, margin=10.0, levels=5, finalists=2, more=2, noise=3.0, leak=0.3
+        reach=0.15, margin=10.0, levels=5, finalists=3, more=2, noise=3.0, leak=0.3
     )
     labels: Labels = Labels(
-        founding=0.2, joining=0.5, stand_in=3, densest=600, half_life=2.0, typical=4, doubted=0.2
+        founding=0.2, joining=0.5, stand_in=3, densest=600, half_life=2.0, typical=4, doubted=0.3
     )
     experts: tuple[ExpertPrior, ...] = (
         ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3),

@@ -42,7 +42,7 @@ def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
     """The model that the answers favour. The same arguments always give the same one."""
     comparisons = Comparisons(evidence, sample.view.points, config.answer_kind)
     labels = labellings(evidence, sample.view.points, config.labels)
-    best = Search(Partitions(sample, comparisons, labels, config)).best()
+    best = Search(Partitions(sample, comparisons, labels, config), evidence).best()
 
     examples, chances, partition = Examples.of(evidence), best.final_chances(), best.start.partition
     alone = examples.alone
@@ -67,7 +67,9 @@ def _doubted(best: Candidate, evidence: Evidence, firm: np.ndarray, odds: float)
     examples = np.flatnonzero((evidence.names >= 0) & ~np.isin(evidence.rows[:, 0], firm))
     chances = best.chances[evidence.rows[examples, 0]]
     own, most = chances[np.arange(len(examples)), evidence.names[examples]], chances.max(axis=1)
-    unlikely = (own < odds * most) & (most > 0.5)
+    # A model that spreads its chances over many segments is in no position to doubt.
+    narrowed = np.sort(chances, axis=1)[:, -2:].sum(axis=1) > 3 / 4
+    unlikely = (own < odds * most) & narrowed
     doubted = np.full(len(evidence), -1)
     doubted[examples[unlikely]] = chances[unlikely].argmax(axis=1)
     return doubted

@@ -62,9 +62,10 @@ def _fates(
 ) -> _Fates:
     """`chances` are for the old segments, and `votes` (old segments, labels) their sums.
 
-    The prior odds that a segment stays by itself are Good and Turing's: they go by the share of the
-    segments with examples whose label has no other. A large one is then unlikely to have escaped
-    the examples by chance. Its own examples speak against it, and the comparisons have their say.
+    The prior odds that a segment stays by itself are Good and Turing's. They go by how many of the
+    segments that answers have reached are one of a kind: the only one of their label, or told apart
+    by comparisons. A large one is then unlikely to have escaped the examples by chance. Its own
+    examples speak against it, and the comparisons have their say.
     """
     sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
     options = np.r_[votes, config.labels.founding * np.eye(examples.count)]
@@ -77,27 +78,46 @@ def _fates(
     share, centres = moments[:, 0], moments[:, 2:] / (moments[:, :1] + 1e-30)
     owner[~seen] = owner[seen][pairwise_squares(centres[~seen], centres[seen]).argmin(axis=1)]
 
-    novelty = ((np.bincount(owner[seen]) == 1).sum() + 0.5) / (seen.sum() + 1)
-    odds = np.full(count, np.log(novelty / (1 - novelty)))
+    free = np.setdiff1d(np.flatnonzero(share > 0), taken)
+    apart = examples.count + np.arange(count)
+    apart[taken] = labels
+    odds = np.zeros(count)
+    odds[free] = _told_apart(likelihood, old, apart, owner, free, price)
+    distinct = np.sum((odds > 1) & ~seen)
+    kin = np.bincount(owner[seen], minlength=examples.count)
+    # Each goes by the others. Without it, the one other segment of its label would be alone.
+    alone = (kin == 1).sum() + distinct + (seen & (kin[owner] == 2))
+    novelty = (alone + 0.5) / (seen.sum() + distinct + 1 - seen)
+    odds[free] += np.log(novelty[free] / (1 - novelty[free]))
     odds[~seen] += examples.spread.sum() * np.log1p(share[~seen] / (share[seen].sum() + 1e-30))
     outside = 1 - 0.99 * chances[examples.rows].max(axis=1)
-    odds += np.bincount(old[examples.rows], np.log(outside) * config.labels.joining, count)
-    free = np.setdiff1d(np.flatnonzero(share > 0), taken)
-    if len(likelihood.comparisons):
-        apart = examples.count + np.arange(count)
-        apart[taken] = labels
-        trials = [apart, *(np.where(np.arange(count) == each, owner, apart) for each in free)]
-        scores = [
-            likelihood.comparisons.of_partition(each[old], sample.moments, price).log_odds
-            for each in trials
-        ]
-        odds[free] += scores[0] - np.array(scores[1:])
+    odds += config.labels.joining * np.bincount(old[examples.rows], np.log(outside), count)
 
     n_clusters = config.n_clusters
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
     staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
     owner[staying], seen[staying] = examples.count + np.arange(len(staying)), True
     return _Fates(owner, seen)
+
+
+def _told_apart(
+    likelihood: Likelihood,
+    old: np.ndarray,
+    apart: np.ndarray,
+    owner: np.ndarray,
+    free: np.ndarray,
+    price: float,
+) -> np.ndarray:
+    """The nats that the comparisons lose if one of the `free` segments joins its `owner`.
+
+    `old` is each row's segment, and `apart` a new number for each segment if none joins.
+    """
+    comparisons, moments = likelihood.comparisons, likelihood.sample.moments
+    if not len(comparisons):
+        return np.zeros(len(free))
+    trials = [apart, *(np.where(np.arange(len(apart)) == each, owner, apart) for each in free)]
+    scores = [comparisons.of_partition(each[old], moments, price).log_odds for each in trials]
+    return scores[0] - np.array(scores[1:])
 
 
 def _stand_ins(

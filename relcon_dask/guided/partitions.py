@@ -114,10 +114,10 @@ class Partitions:
             scored.append(replace(each, price=price, score=score))
         return best_of_each_count(scored)
 
-    def rules(self) -> list[Partition]:
+    def rules(self, comparisons: Comparisons) -> list[Partition]:
         """The partition after each rule. As forced, answers go by the metric, which saw them."""
         sample, starts = self.sample, self.config.starts
-        grown = rule_partitions(sample.ranks[0], sample.mass, self.comparisons, starts.most_rules)
+        grown = rule_partitions(sample.ranks[0], sample.mass, comparisons, starts.most_rules)
         found = [
             Partition(
                 cells, starts.rule_prior - cost, gap=0.0, price=sample.optimism, score=-np.inf

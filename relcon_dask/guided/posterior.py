@@ -1,5 +1,6 @@
 """What all the answers say of their own rows, given a model's chances for them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,9 +31,14 @@ class Beliefs(NamedTuple):
 class Likelihood:
     """Of some comparisons and examples. Label k is that of segment k."""
 
-    def __init__(self, sample: Sample, comparisons: Comparisons, examples: Examples) -> None:
+    def __init__(
+        self, sample: Sample, comparisons: Comparisons, examples: Examples, also: Sequence[int] = ()
+    ) -> None:
+        """Its `rows` are those that the answers are about, and `also` these."""
         self.sample, self.comparisons, self.examples = sample, comparisons, examples
-        self.rows = np.union1d(comparisons.evidence.mentioned, examples.rows)
+        self.rows = np.union1d(
+            comparisons.evidence.mentioned, np.r_[examples.rows, np.array(also, np.int64)]
+        )
         self._examples = self.rows.searchsorted(examples.rows)
         self._compared = comparisons.evidence.renumbered(self.rows, np.arange(len(self.rows))).rows
 

@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from relcon_dask.guided.candidates import Candidate, begun, improved, unaided
+from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.labelling import labelled
-from relcon_dask.guided.linking import linked_examples, unlinked
+from relcon_dask.guided.linking import linked_examples, unlinked, with_examples_paired
 from relcon_dask.guided.partitions import Partition, Partitions, best_of_each_count
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.training import Trainer
 
 
 class Search:
-    def __init__(self, partitions: Partitions) -> None:
+    def __init__(self, partitions: Partitions, evidence: Evidence) -> None:
+        self.evidence = evidence.distinct()
         self.partitions, self.sample, self.config = partitions, partitions.sample, partitions.config
         self.comparisons, none = partitions.comparisons, np.empty(0, np.int64)
         self.compared = Likelihood(self.sample, self.comparisons, Examples.implied(0, none, none))
@@ -48,7 +51,7 @@ class Search:
         must then be within a reach that grows with the comparisons that are not.
         """
         config, evidence = self.config, self.comparisons.evidence
-        linked = linked_examples(evidence, len(self.sample.mass), config.starts.smallest_set)
+        linked = linked_examples(self.evidence, len(self.sample.mass), config.starts.smallest_set)
         turns, loose, floor = [], np.ones(len(evidence), bool), -np.inf
         if 1 < linked.count <= (config.n_clusters or linked.count):
             first, loose = self._from_linked(linked), unlinked(evidence, linked)
@@ -64,7 +67,9 @@ class Search:
     def _finalists(self, loose: np.ndarray, floor: float) -> list[Candidate]:
         """The levels that are best after a turn without the forests, and the best rules."""
         partitions, config = self.partitions, self.config
-        levels, rules = self._ranked_levels, partitions.ranked(partitions.rules())[:1]
+        answers = reduce(with_examples_paired, partitions.labellings, self.comparisons.evidence)
+        paired = Comparisons(answers, self.sample.view.points, config.answer_kind)
+        levels, rules = self._ranked_levels, partitions.ranked(partitions.rules(paired))[:1]
         if loose.any() and self._merit(begun(levels[0], self.compared)) > floor:
             levels = best_of_each_count([*levels, *partitions.ranked(partitions.voted(loose))])
         least = max(each.score for each in levels + rules) - self._reach()
@@ -88,9 +93,11 @@ class Search:
             self._ranked_levels,
             key=lambda each: each.score + config.turns.leak * linked.purity(each.cells, mass),
         )
+        level = replace(level, prior=level.prior + config.starts.linked_prior)
         likelihood = Likelihood(self.sample, self.comparisons, linked)
         first = labelled(begun(level, self.compared), likelihood, config)
-        found = improved(first, self.compared, self.trainer, config)
+        unlabelled = Likelihood(self.sample, self.comparisons, self.compared.examples, linked.rows)
+        found = improved(first, unlabelled, self.trainer, config)
         # It was no partition before its turn, so that turn has gained nothing.
         score = found.score + partitions.purity(found.chances.argmax(axis=1))
         return replace(found, start=replace(found.start, partition=replace(level, score=score)))
