@@ -6,10 +6,9 @@ part gets no credit for helping to choose them.
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,61 +19,51 @@ from pipelines.quality.methods import interviewed
 from pipelines.quality.real_sets import real_suites
 from pipelines.quality.suites import USUAL, shuffled, suites
 from relcon_dask import RelCon, driver
+from relcon_dask.answers import Answers, read_answers
 from relcon_dask.estimator import run_of
-from relcon_dask.guided import choice, fit, learning, partitions, training
-from relcon_dask.guided.terms import Terms
-from relcon_dask.inputs import Origins, open_table, read_answers
-from relcon_dask.params import Answers
+from relcon_dask.guided.config import Config
+from relcon_dask.inputs import open_table
 from relcon_dask.progress import Progress
+from relcon_dask.results import Run
 from relcon_dask.store import Store
 
 WHOLE = "everything"
+USUAL_CONFIG = Config()
+NEVER = 10**9  # a size or a gain that nothing reaches
 
 
 class Variant(NamedTuple):
-    patched: Callable[[], AbstractContextManager] = nullcontext
+    config: Config
     alpha: float | None = None
-    same_geometry: bool = True  # whether the patch leaves the stages before the model as they are
+
+
+def _changed(part: str, **numbers: Any) -> Variant:
+    return Variant(replace(USUAL_CONFIG, **{part: getattr(USUAL_CONFIG, part)._replace(**numbers)}))
 
 
 def _without_expert(name: str) -> Variant:
-    others = {key: value for key, value in fit.EXPERTS.items() if key != name}
-    return Variant(lambda: patch.dict(fit.EXPERTS, others, clear=True))
-
-
-def _no_terms(values: np.ndarray, labels: np.ndarray) -> Terms:
-    return Terms(np.empty((values.shape[1], 0), np.int8), np.empty(0, np.int64))
-
-
-def _unlearned(tables: list, triplets: learning.Triplets) -> learning.Learned:
-    return learning.learn(tables, learning.Triplets(*(part[:0] for part in triplets)))
+    others = tuple(each for each in USUAL_CONFIG.experts if each.name != name)
+    return Variant(replace(USUAL_CONFIG, experts=others))
 
 
 VARIANTS = {
-    WHOLE: Variant(),
-    **{f"no_{name}": _without_expert(name) for name in fit.EXPERTS if name != "start"},
-    "no_rule_starts": Variant(lambda: patch.object(partitions, "rules", lambda *_: [])),
-    "no_voted_trees": Variant(lambda: patch.object(partitions, "LINKAGES", ())),
-    "no_sums_or_ratios": Variant(lambda: patch.object(training, "find_terms", _no_terms)),
-    "no_learned_metric": Variant(lambda: patch.object(choice, "learn", _unlearned), None, False),
-    "no_v_features": Variant(alpha=0.0),
+    WHOLE: Variant(USUAL_CONFIG),
+    **{f"no_{each.name}": _without_expert(each.name) for each in USUAL_CONFIG.experts[1:]},
+    "no_rule_starts": _changed("starts", most_rules=0),
+    "no_voted_trees": _changed("starts", voted_trees=()),
+    "no_linked_sets": _changed("starts", smallest_set=NEVER),
+    "no_sums_or_ratios": _changed("training", longest_sum=1),
+    "no_learned_metric": _changed("learning", gain=NEVER),
+    "no_v_features": Variant(USUAL_CONFIG, alpha=0.0),
 }
 
 
-def labels_of_variants(
-    x: Any, answers: Answers, origins: Origins, titles: Sequence[str]
-) -> Iterator[np.ndarray]:
-    """The variants share a store, so that the stages before the model are computed once."""
-    table, shared = open_table(x), Store.in_memory()
-    for variant in map(VARIANTS.__getitem__, titles):
-        store = shared if variant.same_geometry else Store.in_memory()
-        parameters = RelCon(alpha=variant.alpha).get_params() | {"store": store}
-        with variant.patched():
-            run = driver.fit(table, answers, origins, parameters, Progress())
-        yield run.labels
-        # No fingerprint knows of a patch, so the next variant would take these for its own.
-        for path in [run[stage].path for stage in ("model", "labels")]:
-            store.backend.remove(path)
+def runs_of_variants(x: Any, answers: Answers, titles: Sequence[str]) -> Iterator[Run]:
+    """The variants share a store, so that a stage which they don't change is computed once."""
+    table, store = open_table(x), Store.in_memory()
+    for config, alpha in map(VARIANTS.__getitem__, titles):
+        parameters = RelCon(alpha=alpha).get_params() | {"store": store}
+        yield driver.fit(table, answers, parameters, Progress(), config=config)
 
 
 def scores(name: str, task: Any, scenario: str, draw: int, titles: Sequence[str]) -> list[float]:
@@ -87,8 +76,8 @@ def scores(name: str, task: Any, scenario: str, draw: int, titles: Sequence[str]
     else:
         x, y = shuffled(task)
         given, run, scored = analyst.triplets(name, x, y, scenario, draw), None, y > 0
-    answers = (run.answers, run.origins) if run else read_answers(open_table(x), triplets=given)
-    return [ari(y[scored], each[scored]) for each in labels_of_variants(x, *answers, titles)]
+    answers = run.answers if run else read_answers(open_table(x), triplets=given)
+    return [ari(y[scored], each.labels[scored]) for each in runs_of_variants(x, answers, titles)]
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -51,7 +51,9 @@ def _best_level(
     comparisons = Comparisons(loose, sample.view.points, config.answer_kind)
     labels = [each for each in (Examples.of(evidence), linked) if len(each)]
     partitions = Partitions(sample, comparisons, labels, replace(config, n_clusters=None))
-    return partitions.ranked(partitions.levels)[0].score
+    # Segments take up only a part of what a linear map gains on its own answers, so they pay that.
+    refund = (1 - config.starts.optimism) * metric.optimism
+    return partitions.ranked(partitions.levels)[0].score + refund
 
 
 def _metric(

@@ -20,6 +20,7 @@ class Learning(NamedTuple):
     most_triplets: int
     gain: float  # nats that each change to the plain metric must gain
     leak: float  # the share of its optimism that a change pays, for what holding out misses
+    behind: float  # nats by which reweighted columns may predict worse, and their segments be tried
     stiffness: float  # nats for a unit of squared change in the linear map
 
 
@@ -121,6 +122,7 @@ class Config:
         most_triplets=2000,
         gain=3.0,
         leak=0.2,
+        behind=20.0,
         stiffness=4.0,
     )
     starts: Starts = Starts(

@@ -73,31 +73,35 @@ def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
 def learn(tables: list[Scaled], triplets: Triplets, config: Learning) -> list[Learned]:
     """The first of `tables` with all its columns; and a reweighted one, if that predicts better.
 
-    Each gets a linear map if that predicts better still.
+    Each gets a linear map if that predicts better still. The second is dropped if it is then far
+    behind the first.
     """
     plain = tables[0]
     unchanged = Learned(plain, principal_axes(plain.values, config.kept_spread), 0.0)
     if len(triplets.rows) < 2 * FOLDS:
         return [unchanged]
 
-    def mapped(start: Learned) -> Learned:
+    def mapped(start: Learned) -> tuple[float, Learned]:
         points = start.table.values @ start.projection.astype(np.float32)
-        _, more, turn = _discriminate(points, triplets, config)
-        return Learned(start.table, start.projection @ turn, start.optimism + more)
+        score, more, turn = _discriminate(points, triplets, config)
+        turned = Learned(start.table, start.projection @ turn, start.optimism + more)
+        return score - start.optimism, turned
 
     weighed = [(*_weigh_columns(table.values, triplets, config), table) for table in tables]
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
     if table is plain and not np.ptp(importance):
-        return [mapped(unchanged)]
+        return [mapped(unchanged)[1]]
     kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
     axes = stretch[kept, None] * principal_axes(
         table.values[:, kept] * stretch[kept], config.kept_spread
     )
     projection = np.zeros((len(kept), axes.shape[1]))
     projection[kept] = axes
-    return [mapped(unchanged), mapped(Learned(table, projection, optimism + config.gain))]
+    found = mapped(unchanged), mapped(Learned(table, projection, optimism + config.gain))
+    least = found[0][0] - config.behind
+    return [each for score, each in found if score >= least]
 
 
 def _best(

@@ -30,6 +30,7 @@ class Partition:
     gap: float  # the part of the prior that a gap in density earns
     price: float  # in nats, of taking the comparisons as forced: see `Partitions.ranked`
     score: float  # the log-odds of all the answers plus the prior, once it has been ranked
+    forced: bool  # whether that score takes most comparisons as forced
 
     @property
     def count(self) -> int:
@@ -111,7 +112,8 @@ class Partitions:
             price += forced.shortfall * shortfall * np.sqrt(len(self.comparisons))
             reading = self.comparisons.of_partition(each.cells, sample.moments, price)
             score = reading.log_odds + self.purity(each.cells) + each.prior
-            scored.append(replace(each, price=price, score=score))
+            mostly = reading.forced.sum() > len(reading.forced) / 2
+            scored.append(replace(each, price=price, score=score, forced=bool(mostly)))
         return best_of_each_count(scored)
 
     def rules(self, comparisons: Comparisons) -> list[Partition]:
@@ -120,7 +122,12 @@ class Partitions:
         grown = rule_partitions(sample.ranks[0], sample.mass, comparisons, starts.most_rules)
         found = [
             Partition(
-                cells, starts.rule_prior - cost, gap=0.0, price=sample.optimism, score=-np.inf
+                cells,
+                starts.rule_prior - cost,
+                gap=0.0,
+                price=sample.optimism,
+                score=-np.inf,
+                forced=False,
             )
             for cells, cost in grown
         ]
@@ -180,6 +187,7 @@ class Partitions:
                 gap=tree.gap[count],
                 price=replaced * prior,
                 score=-np.inf,
+                forced=False,
                 tree=tree,
                 of_group=cut,
             )

@@ -82,7 +82,11 @@ class Search:
         quick = replace(
             config, experts=tuple(each for each in config.experts if each.name not in slow)
         )
-        tried = [self._turn(each, quick) for each in promising(levels[: config.turns.levels])]
+        # As forced, the answers suit many levels about equally, which could crowd out the others.
+        count = config.turns.levels
+        free = [each for each in levels if not each.forced][:count]
+        shortlist = best_of_each_count(levels[:count] + free)
+        tried = [self._turn(each, quick) for each in promising(shortlist)]
         return sorted(tried, key=self._merit)[-config.turns.finalists :] + promising(rules)
 
     def _from_linked(self, linked: Examples) -> Candidate:

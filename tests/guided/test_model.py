@@ -1,23 +1,57 @@
-"""The parts of the model, each against a slow and obvious way to the same number."""
+"""The parts of the model, against a slow and obvious way to the same number where there is one."""
 
 from itertools import product
 
 import numpy as np
 import pytest
-from samples import picked, same_partition
+from samples import blobs, picked, same_partition
 from scipy import sparse
 from scipy.special import entr
 from sklearn.kernel_ridge import KernelRidge
 
-from relcon_dask.guided import likelihood, training, tree
+from relcon_dask.guided import comparisons, training, tree
 from relcon_dask.guided.beliefs import propagate
+from relcon_dask.guided.choice import choose_metric
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
+from relcon_dask.guided.fit import fit
 from relcon_dask.guided.forest import LEAF, binned, grow_forest
 from relcon_dask.guided.fragments import Summary
-from relcon_dask.guided.likelihood import NO_ROW, Evidence
+from relcon_dask.guided.geometry import sample_alone
+from relcon_dask.guided.graph import feature_rows
+from relcon_dask.guided.linking import linked_sets
 from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import View
 from relcon_dask.guided.terms import find_terms
-from relcon_dask.params import Answers
+from relcon_dask.guided.thinning import MOST_ROWS, thinned
+
+X, Y = blobs(4, 100)
+
+
+def evidence_of(*answers, groups=()):
+    """Each answer is a step: a kind and its rows, and perhaps a name and a source."""
+    lines = [(*each, *(-1, 0)[len(each) - 2 :]) for each in answers]
+    kinds, rows, names, sources = ([line[i] for line in lines] for i in range(4))
+    return Evidence(
+        kinds=np.array(kinds, str),
+        rows=np.array([[*each, NO_ROW, NO_ROW][:3] for each in rows], np.int64).reshape(-1, 3),
+        names=np.array(names, np.int64),
+        weights=np.ones(len(lines)),
+        sources=np.array(sources, np.int64),
+        sampling=np.full(len(lines), "shown"),
+        steps=np.arange(len(lines)) + 1,
+        groups=tuple(groups),
+    )
+
+
+@pytest.fixture(scope="module")
+def sample():
+    metric = choose_metric(X, np.arange(X.shape[1]), evidence_of(), Config())
+    return sample_alone(metric, X, np.ones(len(X)))
+
+
+def labels_of(sample, evidence):
+    return fit(sample, evidence, Config()).chances.argmax(axis=1)
 
 
 def test_beliefs_are_exact_where_answers_form_no_loop():
@@ -26,7 +60,7 @@ def test_beliefs_are_exact_where_answers_form_no_loop():
     prior, table = rng.dirichlet(np.ones(3), 6), rng.uniform(0.1, 3, (3, 5))
     posterior = np.zeros(prior.shape)
     for labels in map(np.array, product(range(3), repeat=6)):
-        odds = (likelihood.patterns(labels, rows) * table).sum(axis=1)
+        odds = (comparisons.patterns(labels, rows) * table).sum(axis=1)
         posterior[np.arange(6), labels] += prior[np.arange(6), labels].prod() * odds.prod()
     found = prior * propagate(prior, rows, table, np.ones(3))[0]
     np.testing.assert_allclose(
@@ -34,22 +68,22 @@ def test_beliefs_are_exact_where_answers_form_no_loop():
     )
 
 
-def test_luck_is_how_often_random_rows_bear_an_answer_out():
+def test_chance_is_how_often_random_rows_bear_an_answer_out():
     labels = np.array([0, 0, 0, 1, 1, 2])
     a, b, c = labels[np.array(list(product(range(6), repeat=3))).T]
     expected = np.mean((a == b) & (a != c)), np.mean(a == b), np.mean(a != b)
-    np.testing.assert_allclose(likelihood.by_chance(np.bincount(labels) / 6), expected)
+    np.testing.assert_allclose(comparisons.by_chance(np.bincount(labels) / 6), expected)
 
 
 def test_a_kernel_machine_predicts_each_unit_as_if_fitted_without_it():
     rng = np.random.default_rng(0)
     points, targets = rng.normal(size=(12, 3)).astype(np.float32), np.eye(3)[np.arange(12) % 3]
     units, view = np.r_[0, 0, 1, 2, 1, 3:10], View(points, points, sparse.csr_array((12, 1)))
-    system = training._KernelSystem(view, np.zeros((1, 3), np.float32), 1.0, units)
+    system = training._KernelSystem(view, np.zeros((1, 3), np.float32), 1.0, units, 0.2)
     machine, held_out = system.solve(targets)
     for unit in set(units):
-        peer = KernelRidge(training.RIDGE, kernel="rbf", gamma=2 / machine.width)
-        peer.fit(points[units != unit], training._KERNEL_SCALE * targets[units != unit])
+        peer = KernelRidge(0.2, kernel="rbf", gamma=2 / machine.width)
+        peer.fit(points[units != unit], targets[units != unit])
         np.testing.assert_allclose(
             held_out[units == unit], peer.predict(points[units == unit]), atol=1e-3
         )
@@ -73,9 +107,9 @@ def test_the_prior_of_wide_data_is_the_map_equation():
 def test_rules_find_two_thresholds_among_thirty_columns():
     x = np.random.default_rng(0).integers(10, size=(600, 30)).astype(float)
     y = 2 * (x[:, 4] > 3) + (x[:, 17] > 6)
-    evidence = Evidence.of(Answers(picked(y, 80), np.ones(80)))
-    odds = likelihood.faultless_odds(evidence.kinds)
-    grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), evidence, odds)
+    evidence = evidence_of(*(("triplet", rows) for rows in picked(y, 80)))
+    given = comparisons.Comparisons(evidence, x, "auto")
+    grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), given, 24)
     assert any(same_partition(labels, y) for labels, _ in grown)
 
 
@@ -93,15 +127,86 @@ def test_a_forest_votes_as_its_trees_do_row_by_row():
     rng = np.random.default_rng(0)
     x, voters = rng.integers(6, size=(1100, 4)).astype(float), rng.random((5, 1100)) < 0.7
     codes, cuts = binned(x)
-    forest = grow_forest(codes, cuts, np.eye(3)[rng.integers(3, size=1100)], None, 5, 2, True, -1)[
-        0
-    ]
+    targets = np.eye(3)[rng.integers(3, size=1100)]
+    forest = grow_forest(codes, cuts, targets, np.zeros((5, 1100), bool), 2, -1)
     leaves = np.empty((5, 1100), int)
     for (t, node), row in product(enumerate(forest.roots), range(1100)):
         while forest.columns[node] != LEAF:
             node = forest.children[node] + (x[row, forest.columns[node]] > forest.cuts[node])
         leaves[t, row] = forest.children[node]
-    np.testing.assert_allclose(forest.votes(x, 3), np.eye(3)[leaves].mean(axis=0))
+    np.testing.assert_allclose(
+        forest.votes(x, 3, np.ones_like(voters)), np.eye(3)[leaves].mean(axis=0)
+    )
     counts = (np.eye(3)[leaves] * voters[..., None]).sum(axis=0)
     expected = counts / np.maximum(voters.sum(axis=0), 1)[:, None]
     np.testing.assert_allclose(forest.votes(x, 3, voters), expected, 1e-6)
+
+
+def test_each_source_has_its_own_share_of_forced_answers():
+    rng, answers = np.random.default_rng(0), []
+    for rows in rng.permutation(len(Y))[:360].reshape(-1, 3):
+        sides = comparisons.side_lengths(X, rows[None])[:, 0]
+        closest = rows[[[0, 1, 2], [0, 2, 1], [1, 2, 0]][sides.argmin()]]
+        free = {1: "all alike", 2: "odd one out", 3: "all different"}[len(set(Y[rows]))]
+        answers += [("odd one out", closest, -1, 0), (free, closest, -1, 1)]
+    given = comparisons.Comparisons(evidence_of(*answers), X, "auto")
+    reading = given.of_partition(Y, np.c_[np.ones((len(X), 2)), X], 0.0)
+    np.testing.assert_array_equal(reading.forced, given.evidence.sources == 0)
+    assert reading.slips.max() < 0.1
+
+
+def test_a_careful_person_outvotes_two_who_answer_at_random(sample):
+    rng, rows = np.random.default_rng(0), np.arange(0, len(Y), 4)
+    answers = [("example", [row], Y[row], 0) for row in rows]
+    answers += [("example", [row], rng.integers(4), by) for row in rows for by in (1, 2)]
+    fitted = fit(sample, evidence_of(*answers), Config())
+    np.testing.assert_array_equal(fitted.chances.argmax(axis=1), Y)
+    assert fitted.slips[0] < 0.1 < 0.5 < fitted.slips[1:].min()
+
+
+@pytest.mark.parametrize("kind", ["example", "move"])
+def test_a_slip_is_doubted_but_a_move_stands(sample, kind):
+    answers = [("example", [row], Y[row]) for row in range(1, len(Y), 10)]
+    wrong = (Y[0] + 2) % 4
+    fitted = fit(sample, evidence_of(*answers, (kind, [0], wrong)), Config())
+    assert fitted.doubted.tolist() == [-1] * len(answers) + [Y[0] if kind == "example" else -1]
+    assert fitted.chances[0].argmax() == (Y[0] if kind == "example" else wrong)
+
+
+def test_one_name_labels_its_segment_and_leaves_the_others(sample):
+    labels = labels_of(sample, evidence_of(("example", [0], 0)))
+    assert same_partition(labels, Y)
+    assert labels[0] == 0
+
+
+def test_a_steering_step_holds_at_first_and_then_gives_way_to_true_answers(sample):
+    shown = np.where(Y == 1, 0, Y)
+    groups = [Group(0, np.flatnonzero(shown == k), 0 if k == 0 else -1, k == 0) for k in (0, 2, 3)]
+    assert same_partition(labels_of(sample, evidence_of(groups=groups)), shown)
+    answers = [("example", [row], Y[row]) for row in range(0, len(Y), 9)]
+    assert np.mean(labels_of(sample, evidence_of(*answers, groups=groups)) == Y) > 0.97
+
+
+def test_a_segment_that_only_a_group_names_outlasts_later_answers(sample):
+    groups = [Group(0, np.flatnonzero(k == Y), 3 if k == 3 else -1, k == 3) for k in range(4)]
+    answers = [("example", [row], Y[row]) for row in np.flatnonzero(Y < 3)[::5]]
+    np.testing.assert_array_equal(labels_of(sample, evidence_of(*answers, groups=groups)), Y)
+
+
+def test_one_slip_does_not_link_sets_that_were_told_apart():
+    pairs = [("must link", [0, 1]), ("must link", [2, 3]), ("must link", [1, 2])]
+    pairs += [("cannot link", [0, 2]), ("cannot link", [1, 3])]
+    assert same_partition(linked_sets(evidence_of(*pairs), 4), np.array([0, 0, 1, 1]))
+
+
+def test_cannot_links_alone_make_features_once_each():
+    evidence = evidence_of(("cannot link", [0, 1]), ("cannot link", [0, 1]), ("must link", [2, 3]))
+    assert feature_rows(evidence).tolist() == [[1, 1, 0]]
+
+
+def test_thinning_keeps_every_name_and_every_move():
+    answers = [("example", [row], int(row == 77)) for row in range(2 * MOST_ROWS)]
+    answers += [("move", [2 * MOST_ROWS + row], 0) for row in range(20)]
+    kept = thinned(evidence_of(*answers))
+    assert len(kept) == MOST_ROWS
+    assert {77, *range(2 * MOST_ROWS, len(answers))} <= set(kept)

@@ -1,0 +1,75 @@
+"""Each ablation takes out a part that the model would have used."""
+
+import numpy as np
+import pytest
+from samples import blobs, picked
+from sklearn.datasets import make_moons
+
+from pipelines.quality import ablation
+from relcon_dask import RelCon
+from relcon_dask.answers import read_answers
+from relcon_dask.estimator import run_of
+from relcon_dask.inputs import open_table
+
+
+def given(x, **answers):
+    return x, read_answers(open_table(x), **answers)
+
+
+def touching_groups():
+    x, y = blobs(3, 130, dims=4, gap=2.5)
+    return given(x, triplets=picked(y, 20), examples={row: str(y[row]) for row in range(20)})
+
+
+def thresholds():
+    x = np.random.default_rng(0).uniform(0, 10, (600, 30))
+    return given(x, triplets=picked(2 * (x[:, 4] > 4) + (x[:, 7] > 6), 60))
+
+
+def a_sum():
+    x = np.random.default_rng(0).uniform(1, 9, (400, 10))
+    return given(x, examples={row: str(x[row, :3].sum() > 15) for row in range(120)})
+
+
+def two_moons():
+    x, y = make_moons(400, noise=0.12, random_state=0)
+    return given(x, triplets=picked(y, 300))
+
+
+def an_interview():
+    x, y = blobs(3, 100, dims=4, gap=2.5)
+    talk = RelCon().interview(x, kinds=["same"])
+    for _ in range(24):
+        question = talk.ask()
+        talk.tell(question, y[question.rows[0]] == y[question.rows[1]])
+    return x, run_of(talk.finish()).answers
+
+
+NEEDED_BY = {
+    touching_groups: ["no_gaussians", "no_smooth", "no_rough", "no_forest", "no_v_features"],
+    thresholds: ["no_rule_starts", "no_learned_metric"],
+    a_sum: ["no_rules", "no_sums_or_ratios"],
+    two_moons: ["no_voted_trees"],
+    an_interview: ["no_linked_sets"],
+}
+
+
+def test_every_variant_is_tried():
+    tried = [title for titles in NEEDED_BY.values() for title in titles]
+    assert {ablation.WHOLE, *tried} == set(ablation.VARIANTS)
+
+
+@pytest.mark.parametrize("case", NEEDED_BY)
+def test_each_ablation_changes_the_model(case):
+    titles = [ablation.WHOLE, *NEEDED_BY[case], ablation.WHOLE]
+    runs = ablation.runs_of_variants(*case(), titles)
+    first, *ablated, again = (np.array(run.strengths) for run in runs)
+    np.testing.assert_array_equal(again, first)
+    for title, strengths in zip(NEEDED_BY[case], ablated, strict=True):
+        assert np.abs(strengths - first).max() > 1e-3, title
+
+
+def test_the_whole_variant_is_the_product():
+    x, y = blobs(3, 60, dims=4, gap=2.5)
+    [run] = ablation.runs_of_variants(*given(x, triplets=picked(y)), [ablation.WHOLE])
+    np.testing.assert_array_equal(run.labels, RelCon().fit_predict(x, triplets=picked(y)))
