@@ -22,6 +22,8 @@ _KINDS = {
     "all alike": (ABC, 3),
     "all different": (APART, 3),
 }
+_FORCED_SHARES = np.array([0, 0.5, 1])
+_DETAIL = 1e-4, 0.1  # the weights of the rows' own distances, beside their segments'
 _SHARPNESS = np.array([0.5, 1.5, 4, 12, 100], np.float32)
 SHOWN = 3  # in `Comparisons.picking`, after the three kinds of `by_chance`
 
@@ -54,7 +56,7 @@ class Comparisons:
         links = [chosen & (own.kinds == kind) for kind in ("must link", "cannot link")]
         self.picking = np.select([plain, *links], range(SHOWN), SHOWN)
 
-        shares = np.array([0, 0.5, 1])[:, None]
+        shares = _FORCED_SHARES[:, None]
         self._forced_shares = np.where(replies == 3, shares, 0)  # (options, T)
         # Plain triplets don't say how they came about, but a source's all came the same way.
         self._forced_shares[:, plain] = {"auto": np.floor(shares), "picked": 0, "odd_one_out": 1}[
@@ -108,8 +110,8 @@ class Comparisons:
         They are those between the segments (`segment_sides`), plus some of those between the rows.
         """
         lying, paired = segment_sides(sums[:, 2:] / (sums[:, :1] + 1e-30), segments)
-        detail = self._point_sides
-        seen = np.stack([lying + 1e-4 * detail, lying + 0.1 * detail, paired + 0.1 * detail], 1)
+        faint, clear = (each * self._point_sides for each in _DETAIL)
+        seen = np.stack([lying + faint, lying + clear, paired + clear], 1)
         near = closeness(seen.reshape(3, -1)).reshape(2, -1, len(self))
         # For each of the two questions of `closeness`: what the segments settle, and what is left.
         settled = np.outer([3, 2], np.eye(5)[AB])

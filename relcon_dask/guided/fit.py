@@ -18,6 +18,8 @@ from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.search import Search
 from relcon_dask.guided.slips import SLIP
 
+_NARROWED = 0.75  # the chance of a row's two likeliest segments, for its example to be doubted
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -68,7 +70,7 @@ def _doubted(best: Candidate, evidence: Evidence, firm: np.ndarray, odds: float)
     chances = best.chances[evidence.rows[examples, 0]]
     own, most = chances[np.arange(len(examples)), evidence.names[examples]], chances.max(axis=1)
     # A model that spreads its chances over many segments is in no position to doubt.
-    narrowed = np.sort(chances, axis=1)[:, -2:].sum(axis=1) > 3 / 4
+    narrowed = np.sort(chances, axis=1)[:, -2:].sum(axis=1) > _NARROWED
     unlikely = (own < odds * most) & narrowed
     doubted = np.full(len(evidence), -1)
     doubted[examples[unlikely]] = chances[unlikely].argmax(axis=1)

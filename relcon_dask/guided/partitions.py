@@ -116,21 +116,24 @@ class Partitions:
             scored.append(replace(each, price=price, score=score, forced=bool(mostly)))
         return best_of_each_count(scored)
 
-    def rules(self, comparisons: Comparisons) -> list[Partition]:
-        """The partition after each rule. As forced, answers go by the metric, which saw them."""
+    def rules(self, comparisons: Comparisons, rival: Partition) -> list[Partition]:
+        """The partition after each rule. As forced, answers go by the metric, which saw them.
+
+        Rules pay their full cost, where a `rival` level gains a little by chance from many answers.
+        They get that much back, unless they only move borders that a gap in density vouches for.
+        """
         sample, starts = self.sample, self.config.starts
+        credit = starts.rule_credit * len(comparisons) / (len(comparisons) + starts.rule_answers)
+        vouched = credit * np.clip(rival.gap / starts.clear_gap, 0, 2)
         grown = rule_partitions(sample.ranks[0], sample.mass, comparisons, starts.most_rules)
-        found = [
-            Partition(
-                cells,
-                starts.rule_prior - cost,
-                gap=0.0,
-                price=sample.optimism,
-                score=-np.inf,
-                forced=False,
+        found = []
+        for cells, cost in grown:
+            prior = credit - cost
+            if cells.max() + 1 == rival.count:
+                prior -= vouched
+            found.append(
+                Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf, forced=False)
             )
-            for cells, cost in grown
-        ]
         return [each for each in found if 1 < each.count == (self.config.n_clusters or each.count)]
 
     def voted(self, voters: np.ndarray) -> list[Level]:

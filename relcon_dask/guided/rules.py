@@ -17,6 +17,8 @@ from relcon_dask.numerics.jit import inline_kernel, kernel
 
 MOST_SEGMENTS = 12
 _SLIP = 0.2  # while rules are still missing, many answers look like slips
+_ROUGH = 8  # ranks between the cuts that are tried at first
+_DECLINED = 10  # odd ones out that one "all alike" or "all different" outweighs, as a sign of force
 
 
 class _Answers(NamedTuple):
@@ -52,7 +54,7 @@ def rule_partitions(
 
     for _ in range(most if len(codes) else 0):
         moves, choice = _moves(int(labels.max()) + 1)
-        rough = np.array([scores(column, moves, 8) for column in range(len(codes))])
+        rough = np.array([scores(column, moves, _ROUGH) for column in range(len(codes))])
         marginal = logsumexp(rough, axis=2) - choice
         column, move = np.unravel_index(marginal.argmax(), marginal.shape)
         fine = scores(int(column), moves[move][None], 1)[0]
@@ -77,7 +79,7 @@ def _answers(comparisons: Comparisons, compared: np.ndarray) -> _Answers:
     # often the analyst has declined to name one, the less likely it is that they were forced.
     odd = evidence.kinds == "odd one out"
     declined = np.isin(evidence.kinds, ("all alike", "all different")).sum()
-    odds[np.ix_(odd, [ABC, APART])] = (odd.sum() + 1) / (odd.sum() + 1 + 10 * declined)
+    odds[np.ix_(odd, [ABC, APART])] = (odd.sum() + 1) / (odd.sum() + 1 + _DECLINED * declined)
     # Answers on picked rows are only counted, as their odds depend on the segments' sizes.
     worth = np.where(picking[:, None] == SHOWN, np.log((1 - _SLIP) * odds + _SLIP), odds > 0)
     # The pattern of a, b and c, by whether a = b, a = c and b = c.

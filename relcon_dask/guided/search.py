@@ -69,9 +69,10 @@ class Search:
         partitions, config = self.partitions, self.config
         answers = reduce(with_examples_paired, partitions.labellings, self.comparisons.evidence)
         paired = Comparisons(answers, self.sample.view.points, config.answer_kind)
-        levels, rules = self._ranked_levels, partitions.ranked(partitions.rules(paired))[:1]
+        levels = self._ranked_levels
         if loose.any() and self._merit(begun(levels[0], self.compared)) > floor:
             levels = best_of_each_count([*levels, *partitions.ranked(partitions.voted(loose))])
+        rules = partitions.ranked(partitions.rules(paired, levels[0]))[:1]
         least = max(each.score for each in levels + rules) - self._reach()
 
         def promising(found: Sequence[Partition]) -> list[Candidate]:

@@ -3,12 +3,13 @@
 import numpy as np
 
 SLIP = 0.05  # the rate to expect
+SLIP_WEIGHT = 10  # in answers: what that expectation counts for
 RATES = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9], np.float32)
 
 
 def slip_prior(rate: np.ndarray) -> np.ndarray:
-    """The log prior of each rate, as if ten answers had shown the expected one."""
-    return 10 * (SLIP * np.log(rate / SLIP) + (1 - SLIP) * np.log((1 - rate) / (1 - SLIP)))
+    """The log prior of each rate, which is 0 for the expected one."""
+    return SLIP_WEIGHT * (SLIP * np.log(rate / SLIP) + (1 - SLIP) * np.log((1 - rate) / (1 - SLIP)))
 
 
 def by_source(sources: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,8 @@ from scipy import sparse
 
 from relcon_dask.guided.forest import split_gains
 
+_STARTS = 3
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -38,13 +40,13 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 def find_terms(values: np.ndarray, labels: np.ndarray, longest: int = 8) -> Terms:
     """Sums and ratios of numeric columns that part `labels` better than those columns do alone.
 
-    Each starts from one of the three most telling columns, and has at most `longest`. A step must
+    Each starts from one of the most telling columns, and has at most `longest`. A step must
     gain more than the log of the number of steps that were open.
     """
     columns = np.flatnonzero((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) > 1)
     x, steps = values[:, columns].T, [np.empty((0, len(columns) + 1), np.int64)]
     alone = split_gains(x, labels)
-    for start in np.argsort(-alone, kind="stable")[:3]:
+    for start in np.argsort(-alone, kind="stable")[:_STARTS]:
         sign, gain = (np.arange(len(x)) == start).astype(np.int8), alone[start]
         for _ in range(longest - 1):
             total = sign @ x
