@@ -7,6 +7,7 @@ import numpy as np
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import Expert, softmax
+from relcon_dask.guided.learning import DIMENSIONS
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Partition
 from relcon_dask.guided.posterior import Beliefs, Likelihood
@@ -68,9 +69,10 @@ def improved(
     weighing = config.weighing
     compared = min(len(rows) / weighing.compared, 1)
     labelled = np.isin(rows, start.labelled).sum() / (len(rows) + weighing.labelled)
-    mix = (1 - labelled) * (1 - compared), (1 - labelled) * compared, labelled
+    wide = min(likelihood.sample.view.points.shape[1] / DIMENSIONS[0], 1) ** 2
     expected = {
-        each.name: np.dot(mix, (each.unanswered, each.compared, each.labelled))
+        each.name: (1 - labelled) * ((1 - compared) * each.unanswered + compared * each.compared)
+        + labelled * ((1 - wide) * each.labelled + wide * each.wide)
         for each in config.experts
     }
     names = [name for name, weight in expected.items() if weight >= weighing.negligible]

@@ -69,7 +69,7 @@ class Labels(NamedTuple):
     """How labels are put on segments."""
 
     founding: float = 0.2  # a label founds a segment unless so many of its rows are in a free one
-    joining: float = 0.5  # the weight of a segment's examples, in whether it joins their label
+    joining: float = 1.5  # the weight of a segment's examples, in whether it joins their label
     stand_in: int = 3  # the answered rows that a stand-in counts as, in its cell
     densest: int = 600  # the most stand-ins for the whole table, beyond one for each segment
     half_life: float = 2.0  # later answers that halve the rows by which a steering step counts
@@ -85,6 +85,7 @@ class ExpertPrior(NamedTuple):
     unanswered: float  # with no answers
     compared: float  # with many comparisons, from which the rows' segments are inferred
     labelled: float  # when every answered row has a label
+    wide: float  # the same in many dimensions, where a Gaussian clings to its only example
 
 
 class Weighing(NamedTuple):
@@ -132,12 +133,12 @@ class Config:
     turns: Turns = Turns()
     labels: Labels = Labels()
     experts: tuple[ExpertPrior, ...] = (
-        ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3),
-        ExpertPrior("gaussians", unanswered=0.5, compared=0.5, labelled=0.1),
-        ExpertPrior("smooth", unanswered=0.0, compared=0.2, labelled=0.3),
-        ExpertPrior("rough", unanswered=0.0, compared=0.2, labelled=0.3),
-        ExpertPrior("rules", unanswered=0.0, compared=0.06, labelled=0.3),
-        ExpertPrior("forest", unanswered=0.0, compared=0.2, labelled=0.3),
+        ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3, wide=0.3),
+        ExpertPrior("gaussians", unanswered=0.5, compared=0.5, labelled=0.1, wide=0.0),
+        ExpertPrior("smooth", unanswered=0.0, compared=0.2, labelled=0.3, wide=0.3),
+        ExpertPrior("rough", unanswered=0.0, compared=0.2, labelled=0.3, wide=0.3),
+        ExpertPrior("rules", unanswered=0.0, compared=0.06, labelled=0.3, wide=0.3),
+        ExpertPrior("forest", unanswered=0.0, compared=0.2, labelled=0.3, wide=0.3),
     )
     weighing: Weighing = Weighing()
     training: Training = Training()

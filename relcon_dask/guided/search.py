@@ -101,7 +101,9 @@ class Search:
         level = replace(level, prior=level.prior + config.starts.linked_prior)
         likelihood = Likelihood(self.sample, self.comparisons, linked)
         first = labelled(begun(level, self.compared), likelihood, config)
-        unlabelled = Likelihood(self.sample, self.comparisons, self.compared.examples, linked.rows)
+        unlabelled = Likelihood(
+            self.sample, self.comparisons, self.compared.examples, linked.rows.tolist()
+        )
         found = improved(first, unlabelled, self.trainer, config)
         # It was no partition before its turn, so that turn has gained nothing.
         score = found.score + partitions.purity(found.chances.argmax(axis=1))

@@ -152,10 +152,8 @@ def groups_and_trees(
     groups, step, again = coarsen(pooled(fragments, piece), limit, cells[first])
     group, early = step[piece], np.vstack([early, first[again]])
     cells = cells[np.unique(group, return_index=True)[1]]
-    trees = [
-        grow(groups, linkage, cells=cells if i == best else None)
-        for i, linkage in enumerate(LINKAGES)
-    ]
+    trees = plain_trees(groups)
+    trees[best] = grow(groups, LINKAGES[best], cells=cells)
     return groups, group, early, trees
 
 
