@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from relcon_dask.guided.calibration import CHOSEN
 from relcon_dask.guided.candidates import Candidate, Start
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import floored_log
@@ -16,6 +17,8 @@ from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import central_row
 from relcon_dask.guided.tree import pairwise_squares
+
+_NEAR = 0.99  # the quantile of the distance to an asked row, up to which a row counts as near one
 
 
 class _Fates(NamedTuple):
@@ -90,6 +93,7 @@ def _fates(
     novelty = (alone + 0.5) / (seen.sum() + distinct + 1 - seen)
     odds[free] += np.log(novelty[free] / (1 - novelty[free]))
     odds[~seen] += examples.spread.sum() * np.log1p(share[~seen] / (share[seen].sum() + 1e-30))
+    odds[~seen] += _passed_over(likelihood, old, seen)[~seen]
     outside = 1 - 0.99 * chances[examples.rows].max(axis=1)
     odds += config.labels.joining * np.bincount(old[examples.rows], np.log(outside), count)
 
@@ -98,6 +102,21 @@ def _fates(
     staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
     owner[staying], seen[staying] = examples.count + np.arange(len(staying)), True
     return _Fates(owner, seen)
+
+
+def _passed_over(likelihood: Likelihood, old: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The nats against each segment being new, from the rows that the model chose to ask about.
+
+    The longer those bring only known names, the less likely is another among the rows near them.
+    Rows that lie further from them than those of the `seen` segments do may have come since.
+    """
+    examples, points = likelihood.examples, likelihood.sample.view.points
+    asked = ~(examples.spread | examples.moved) & (examples.sources >= 0)
+    new, known = np.sum(asked & examples.alone) + 1, np.sum(asked & ~examples.alone)
+    gaps = pairwise_squares(points, points[examples.rows[asked]]).min(axis=1, initial=1e30)
+    near = gaps <= np.quantile(gaps[seen[old]], _NEAR)
+    share = np.bincount(old, near, len(seen)) / np.bincount(old, minlength=len(seen)).clip(1)
+    return share * np.log(new / (new + CHOSEN * known))
 
 
 def _told_apart(

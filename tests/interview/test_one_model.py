@@ -158,3 +158,11 @@ def test_one_more_true_answer_costs_little(seed):
             y[y == y[0]] = f"name {step}"
     assert max(losses) <= 0.05
     assert on_page(talk, y) > 0.9
+
+
+def test_a_group_that_comes_after_many_questions_is_not_taken_for_a_named_one(tmp_path):
+    blob = np.repeat(np.arange(5), [150, 150, 150, 150, 40])
+    centres = np.array([[0, 0], [20, 0], [0, 20], [20, 20], [30, 28]])
+    x = centres[blob] + np.random.default_rng(0).normal(size=(len(blob), 2))
+    answer(RelCon(store=tmp_path).interview(x[:600]), blob, 60)
+    assert ari(RelCon().fit_predict(x, previous=tmp_path), blob) == 1
