@@ -61,8 +61,22 @@ class Chooser:
         if len(fresh) and np.sum(self.evidence.names >= 0) % RANDOM_EVERY == RANDOM_EVERY - 1:
             counts = self.counts[fresh]
             return Choice([int(self.rng.choice(fresh, p=counts / counts.sum()))], drawn=True)
-        row = self._subject()
+        row = self._of_unnamed_segment()
+        row = self._subject() if row is None else row
         return None if row is None else Choice([row])
+
+    def _of_unnamed_segment(self) -> int | None:
+        """A typical row of the largest segment that comparisons have reached, but no name has."""
+        rows = np.arange(len(self.labels))
+        tried = ~self.fresh & ~np.isin(rows, self.members)  # and skipped
+        tried |= np.isin(rows, self.evidence.rows[self.evidence.names >= 0, 0])
+        waiting = np.setdiff1d(self.labels[self.members], self.labels[tried])
+        if not len(rows := rows[self.fresh & np.isin(self.labels, waiting)]):
+            return None
+        largest = np.bincount(self.labels[rows]).argmax()
+        row = central_row(self.smooth, rows[self.labels[rows] == largest])
+        self.fresh[row] = False
+        return row
 
     def to_compare(self, width: int, last: int | None) -> Choice | None:
         """A row, and rows of its likeliest sets, so that one answer places it.

@@ -166,3 +166,10 @@ def test_a_group_that_comes_after_many_questions_is_not_taken_for_a_named_one(tm
     x = centres[blob] + np.random.default_rng(0).normal(size=(len(blob), 2))
     answer(RelCon(store=tmp_path).interview(x[:600]), blob, 60)
     assert ari(RelCon().fit_predict(x, previous=tmp_path), blob) == 1
+
+
+def test_after_comparisons_each_segment_is_soon_asked_for_its_name():
+    talk = answer(begin(TABLE), Y, 50, "odd_one_out")
+    count = len(talk.overview().segments)
+    assert set(answer(talk, Y, count).history()["reply"][50:]) == set(Y)
+    assert count <= 6
