@@ -137,8 +137,8 @@ def test_ids_come_out_as_they_went_in_but_for_formulas(relcon):
         written = [line["name"] for line in csv.DictReader(file)]
     assert written == [*ids[:8], "'=1+1", "'@a", "'-A1", *ids[11:]]
     answers = RelCon.load("s")._run.answers
-    assert answers.lines["rows"].to_pylist() == jobs.TRIPLETS.tolist()
-    assert (answers.must_link.tolist(), answers.cannot_link.tolist()) == ([[12, 13]], [[14, 15]])
+    assert answers.lines["rows"].to_pylist() == [*jobs.TRIPLETS.tolist(), [12, 13], [14, 15]]
+    assert answers["kind"][-2:].tolist() == ["must link", "cannot link"]
 
 
 def test_a_neighbor_graph_from_either_kind_of_file(relcon, tmp_path):
