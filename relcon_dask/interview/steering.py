@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.preprocessing import StandardScaler
 
 from relcon_dask.answers import Answers
 from relcon_dask.answers.table import COMPARISONS, WITHDRAWAL
@@ -37,7 +36,8 @@ def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     """The places of the segment's rows, parted by 2-means. The larger half comes first."""
     members = np.flatnonzero(draft.labels == label_of(draft, segment))
     sample, present = draft.placed.sample, draft.pool.rows[members] >= 0
-    columns = StandardScaler().fit_transform(sample.view.values)
+    columns = sample.view.values - sample.view.values.mean(axis=0)  # an embedding has none
+    columns /= np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), np.inf)
     columns *= _FAINT * (np.linalg.norm(sample.smooth) or 1) / (np.linalg.norm(columns) or 1)
     points = np.c_[sample.smooth, columns][members]
     if len(np.unique(points[present], axis=0)) < 2:

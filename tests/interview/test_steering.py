@@ -182,3 +182,12 @@ def test_a_segment_can_be_split_on_columns_that_the_answers_made_nothing_of():
     sizes = talk.overview().segments["rows"]
     assert sizes["flag 0"] == pytest.approx(np.sum(flags[:, 0] == 0), abs=5)
     assert min(sizes["one"], sizes["other"]) > 50
+
+
+def test_a_segment_of_embeddings_can_be_split():
+    rng, topic = np.random.default_rng(0), np.arange(240) % 4
+    vectors = rng.normal(size=(4, 200))[topic] + rng.normal(size=(240, 200)) / 4
+    talk = RelCon().interview(vectors)
+    largest = talk.overview().segments.index[0]
+    talk.split(largest, ["one", "other"])
+    assert {"one", "other"} <= set(talk.overview().segments.index)
