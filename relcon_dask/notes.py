@@ -88,7 +88,7 @@ def _given_twice(standing: Standing) -> list[str]:
 def contradictions(standing: Standing, settings: Settings) -> Iterator[tuple[int, list[int]]]:
     """Lines of the table of answers, each with others that it cannot hold beside."""
     kinds, rows = standing.evidence.kinds, standing.evidence.rows
-    ordered = np.flatnonzero(np.isin(kinds, ["triplet", "odd one out"]))
+    ordered = np.flatnonzero(standing.evidence.ordered)
     must, cannot = (np.flatnonzero(kinds == kind) for kind in ("must link", "cannot link"))
     odd = (kinds[ordered] == "odd one out") | (settings.answer_kind == "odd_one_out")
     lines = standing.lines[np.r_[ordered, must, cannot]]

@@ -154,6 +154,10 @@ class Answers:
         real = (places < self.offsets[1:, None]) & ~self.is_in("kind", STEERING)[:, None]
         return np.append(items, missing)[np.where(real, places, -1)]
 
+    def worst_states(self) -> np.ndarray:
+        """For each answer, the most that has become of any of its rows a, b and c."""
+        return self.first_three(self["states"], UNCHANGED).max(axis=1, initial=UNCHANGED)
+
     def details(self, line: int) -> dict[str, Any]:
         return json.loads(self.lines["details"][line].as_py())
 

@@ -154,7 +154,7 @@ def verdicts(outcome: Outcome) -> np.ndarray:
         found[line] = BORNE_OUT if holds else OVERRULED
     if outcome.settings.method == "paper":
         found[named | steering] = UNDECIDED
-    states = answers.first_three(answers["states"], table.UNCHANGED).max(axis=1, initial=0)
+    states = answers.worst_states()
     found[states == table.CHANGED], found[states == table.GONE] = CHANGED, DROPPED
     return found
 

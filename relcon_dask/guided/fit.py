@@ -36,8 +36,7 @@ class Fitted:
         if self.level_of is not None:
             return self.level_of.merges
         tally = fragments.membership(sample.group, len(sample.groups.ids)) @ self.chances
-        segment = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - sample.groups.ids)
-        return tree.grow(sample.groups, tree.LINKAGES[-1], cells=segment).merges
+        return tree.merges_by_segment(sample.groups, tally)
 
 
 def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:

@@ -118,6 +118,12 @@ def _level_prior(
     return SHAPE * (1 - wide) * gap, SHAPE * wide * CODE * (saved - COARSE * entropy)
 
 
+def merges_by_segment(groups: Summary, tally: np.ndarray) -> np.ndarray:
+    """A tree in which groups join their own segment first. `tally` is (groups, segments)."""
+    cells = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - groups.ids)
+    return grow(groups, LINKAGES[-1], cells=cells).merges
+
+
 def wideness(dimensions: int) -> float:
     """From 0 for a few dimensions, to 1 for the most that a metric keeps."""
     return min(dimensions / DIMENSIONS[1], 1) ** 2

@@ -128,8 +128,7 @@ class Overview:
         Those that no longer hold come last, beside the overruled ones.
         """
         draft, standing = self._draft, self._draft.pooled.standing
-        states = standing.answers.first_three(standing.answers["states"], 0).max(axis=1, initial=0)
-        lines = np.flatnonzero(standing.stands & (states == CHANGED))
+        lines = np.flatnonzero(standing.stands & (standing.answers.worst_states() == CHANGED))
         afresh = set(map(frozenset, standing.evidence.rows.tolist())) if len(lines) else set()
         rows, kinds, names = rows[lines], standing.answers["kind"][lines], standing.values[lines]
         places = draft.pool.places_of_rows(rows.ravel()).reshape(rows.shape)

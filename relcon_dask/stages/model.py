@@ -168,8 +168,7 @@ def merges_within(
     group = found.group[geometry.fragments["fragment"].take(point, keep=False)]
     members = fragments.membership(segments[present])
     tally = (fragments.membership(group, len(found.groups.ids)) @ members.T).toarray()
-    cells = np.where(tally.any(axis=1), tally.argmax(axis=1), -1 - found.groups.ids)
-    return found.merges(tree.grow(found.groups, tree.LINKAGES[-1], cells=cells).merges)
+    return found.merges(tree.merges_by_segment(found.groups, tally))
 
 
 def arrays_of_model(model: Model) -> dict[str, Any]:
