@@ -31,6 +31,11 @@ def a_sum():
     return given(x, examples={row: str(x[row, :3].sum() > 15) for row in range(120)})
 
 
+def a_slant():
+    x = np.random.default_rng(0).normal(size=(400, 6))
+    return given(x, triplets=picked(np.digitize(x.sum(axis=1), [-1, 1]), 300))
+
+
 def two_moons():
     x, y = make_moons(400, noise=0.12, random_state=0)
     return given(x, triplets=picked(y, 300))
@@ -46,9 +51,10 @@ def an_interview():
 
 
 NEEDED_BY = {
-    touching_groups: ["no_gaussians", "no_smooth", "no_rough", "no_forest", "no_v_features"],
+    touching_groups: ["no_gaussians", "no_smooth", "no_v_features"],
     thresholds: ["no_rule_starts", "no_learned_metric"],
     a_sum: ["no_rules", "no_sums_or_ratios"],
+    a_slant: ["no_linear_map"],
     two_moons: ["no_voted_trees"],
     an_interview: ["no_linked_sets"],
 }

@@ -7,7 +7,6 @@ part gets no credit for helping to choose them.
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,8 +27,7 @@ from relcon_dask.results import Run
 from relcon_dask.store import Store
 
 WHOLE = "everything"
-USUAL_CONFIG = Config()
-NEVER = 10**9  # a size or a gain that nothing reaches
+NEVER = 10**9  # more nats than any answers give
 
 
 class Variant(NamedTuple):
@@ -37,24 +35,20 @@ class Variant(NamedTuple):
     alpha: float | None = None
 
 
-def _changed(part: str, **numbers: Any) -> Variant:
-    return Variant(replace(USUAL_CONFIG, **{part: getattr(USUAL_CONFIG, part)._replace(**numbers)}))
-
-
 def _without_expert(name: str) -> Variant:
-    others = tuple(each for each in USUAL_CONFIG.experts if each.name != name)
-    return Variant(replace(USUAL_CONFIG, experts=others))
+    return Variant(Config(experts=tuple(each for each in Config().experts if each.name != name)))
 
 
 VARIANTS = {
-    WHOLE: Variant(USUAL_CONFIG),
-    **{f"no_{each.name}": _without_expert(each.name) for each in USUAL_CONFIG.experts[1:]},
-    "no_rule_starts": _changed("starts", most_rules=0),
-    "no_voted_trees": _changed("starts", voted_trees=()),
-    "no_linked_sets": _changed("starts", smallest_set=NEVER),
-    "no_sums_or_ratios": _changed("training", longest_sum=1),
-    "no_learned_metric": _changed("learning", gain=NEVER),
-    "no_v_features": Variant(USUAL_CONFIG, alpha=0.0),
+    WHOLE: Variant(Config()),
+    **{f"no_{each.name}": _without_expert(each.name) for each in Config().experts[1:]},
+    "no_rule_starts": Variant(Config(rule_prior=-NEVER)),
+    "no_voted_trees": Variant(Config(voted_trees=())),
+    "no_linked_sets": Variant(Config(linked_prior=-NEVER)),
+    "no_sums_or_ratios": Variant(Config(longest_sum=1)),
+    "no_linear_map": Variant(Config(stiffness=NEVER)),
+    "no_learned_metric": Variant(Config(gain=NEVER)),
+    "no_v_features": Variant(Config(), alpha=0.0),
 }
 
 

@@ -6,7 +6,7 @@ from relcon_dask.guided.comparisons import AB, ABC, AC, APART, BC
 from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.numerics.jit import vector_kernel
 
-_ROUNDS = 4
+ROUNDS = 4  # of this and other iterations that settle quickly
 
 
 def propagate(
@@ -33,7 +33,7 @@ def _sweep(
 ) -> None:
     count = beliefs.shape[1]
     without = np.empty((3, count))  # each row's belief without this answer
-    for step in range(_ROUNDS * len(rows)):
+    for step in range(ROUNDS * len(rows)):
         t = step % len(rows)
         for place in range(3):
             row, total = rows[t, place], 1e-300

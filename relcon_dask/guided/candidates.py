@@ -7,11 +7,12 @@ import numpy as np
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import Expert, softmax
-from relcon_dask.guided.learning import DIMENSIONS
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Partition
 from relcon_dask.guided.posterior import Beliefs, Likelihood
 from relcon_dask.guided.training import Trainer
+
+_NEGLIGIBLE = 0.05  # an expert with less weight is left out
 
 
 @dataclass(frozen=True)
@@ -66,31 +67,29 @@ def improved(
     The result is judged by `likelihood`, which is about the same rows as that of `last`.
     """
     start, examples, rows = last.start, last.likelihood.examples, likelihood.rows
-    weighing = config.weighing
-    compared = min(len(rows) / weighing.compared, 1)
-    labelled = np.isin(rows, start.labelled).sum() / (len(rows) + weighing.labelled)
-    wide = min(likelihood.sample.view.points.shape[1] / DIMENSIONS[0], 1) ** 2
+    compared = min(len(rows) / config.many_compared, 1)
+    labelled = np.isin(rows, start.labelled).sum() / (len(rows) + config.few_labelled)
     expected = {
         each.name: (1 - labelled) * ((1 - compared) * each.unanswered + compared * each.compared)
-        + labelled * ((1 - wide) * each.labelled + wide * each.wide)
+        + labelled * each.labelled
         for each in config.experts
     }
-    names = [name for name, weight in expected.items() if weight >= weighing.negligible]
+    names = [name for name, weight in expected.items() if weight >= _NEGLIGIBLE]
     trained = {"start": (start.expert, start.held_out)}
     trained |= trainer.train(names, likelihood, last.beliefs.targets, start.stand_ins, last.chances)
 
-    # The start makes up for missing experts, and a lone answer moves no row across a wide gap.
     weights = np.array([expected[name] for name in trained])
-    least = (1 - labelled) * weighing.gap * max(start.partition.gap, 0)
+    # The start makes up for missing experts, and a lone answer moves no row across a wide gap.
+    least = (1 - labelled) * config.gap_weight * max(start.partition.gap, 0)
     weights[0] += sum(expected.values()) - weights.sum() + least
     scores = np.array([held_out for _, held_out in trained.values()])
     # The only example of a label can't be predicted from the others.
     known = ~np.isin(rows, examples.rows[examples.alone])
     weights = fit_weights(
-        scores[:, known], last.beliefs.likelihood[known], weights, weighing.spread, least
+        scores[:, known], last.beliefs.likelihood[known], weights, config.spread, least
     )
 
-    kept = weights >= min(weighing.negligible, weights.max())
+    kept = weights >= min(_NEGLIGIBLE, weights.max())
     experts = {name: trained[name][0] for name in compress(trained, kept)}
     model = Model(last.chances.shape[1], experts, weights[kept])
     return _judged(start, model, np.tensordot(model.weights, scores[kept], 1), likelihood)

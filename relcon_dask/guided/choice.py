@@ -14,28 +14,26 @@ from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, t
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.partitions import Partitions
-from relcon_dask.guided.scaling import Scaled, scalings
+from relcon_dask.guided.scaling import WIDE, Scaled, scalings
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
-MAX_RULED = 128  # the most that rules may ask about
+_DONORS = 256  # rows that lend their cells to blanks
 
 
 def choose_metric(rows: Rows, origins: np.ndarray, evidence: Evidence, config: Config) -> Metric:
     """`rows` are distinct and in random order. `origins` has the table's column behind each."""
-    used = np.union1d(np.arange(min(config.learning.rows, rows.shape[0])), evidence.answered)
+    used = np.union1d(np.arange(min(config.learning_size, rows.shape[0])), evidence.answered)
     rows, evidence = rows[used], evidence.renumbered(used, np.arange(len(used)))
-    linked = linked_examples(
-        evidence.only(evidence.names < 0).distinct(), len(used), config.starts.smallest_set
-    )
-    triplets = as_triplets(evidence, linked, len(used), config.learning.most_triplets)
+    linked = linked_examples(evidence.only(evidence.names < 0).distinct(), len(used))
+    triplets = as_triplets(evidence, linked, len(used), config.learning_size)
     columns = _screen(rows, triplets)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
-    tables = scalings(values, origins[columns], config.scaling, config.learning)
+    tables = scalings(values, origins[columns], config)
     found = [
-        _metric(each, values, columns, origins, triplets, config.learning.donors)
-        for each in learn(tables, triplets, config.learning)
+        _metric(each, values, columns, origins, triplets)
+        for each in learn(tables, triplets, config)
     ]
     if len(found) == 1:
         return found[0]
@@ -52,7 +50,7 @@ def _best_level(
     labels = [each for each in (Examples.of(evidence), linked) if len(each)]
     partitions = Partitions(sample, comparisons, labels, replace(config, n_clusters=None))
     # Segments take up only a part of what a linear map gains on its own answers, so they pay that.
-    refund = (1 - config.starts.optimism) * metric.optimism
+    refund = (1 - config.optimism) * metric.optimism
     return partitions.ranked(partitions.levels)[0].score + refund
 
 
@@ -62,7 +60,6 @@ def _metric(
     columns: np.ndarray,
     origins: np.ndarray,
     triplets: Triplets,
-    n_donors: int,
 ) -> Metric:
     table, projection, optimism = learned
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
@@ -75,7 +72,7 @@ def _metric(
         table, projection.any(axis=1), np.bincount(origins)[origins[columns]], triplets
     )
     kept = ruled | projection.any(axis=1)
-    donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:n_donors]]
+    donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
     donors = np.where(
         np.isnan(donors), np.nanmedian(values, axis=0) if np.isnan(donors).any() else 0, donors
     )
@@ -102,7 +99,7 @@ def _for_rules(
 
     One pixel or one axis of an embedding makes no rule, unless the metric has singled it out.
     """
-    if len(weighed) <= MAX_RULED:
+    if len(weighed) <= WIDE:
         return np.ones(len(weighed), bool)
     values = table.values
     two_valued = (
@@ -110,10 +107,10 @@ def _for_rules(
     ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
     fit = (
         two_valued
-        | (weighed & (weighed.sum() <= MAX_RULED))
+        | (weighed & (weighed.sum() <= WIDE))
         | ((table.scaling != "given") & (widths == 1))
     )
-    fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[MAX_RULED:]] = False
+    fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[WIDE:]] = False
     return fit
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.fragments import membership
-from relcon_dask.guided.slips import RATES, by_source, with_slips
+from relcon_dask.guided.slips import RATES, SLIP, by_source, with_slips
 
 ABC, AB, AC, BC, APART = range(5)  # the patterns: which of the three share a segment
 # The pattern in which each kind holds, and the replies that are open if its rows were shown.
@@ -23,7 +23,7 @@ _KINDS = {
     "all different": (APART, 3),
 }
 _FORCED_SHARES = np.array([0, 0.5, 1])
-_DETAIL = 1e-4, 0.1  # the weights of the rows' own distances, beside their segments'
+_DETAIL = 0.1  # the weight of the rows' own distances, beside their segments'
 _SHARPNESS = np.array([0.5, 1.5, 4, 12, 100], np.float32)
 SHOWN = 3  # in `Comparisons.picking`, after the three kinds of `by_chance`
 
@@ -48,7 +48,7 @@ class Comparisons:
         self.evidence = own = evidence.only(evidence.names < 0).distinct()
         self.rows, self.weights = own.rows, own.relative_weights()
         self._sums, self._source = by_source(own.sources, self.weights)
-        self._point_sides = side_lengths(points, self.rows)
+        self._point_sides, self._ordered = side_lengths(points, self.rows), own.ordered
 
         holds, replies = np.array([_KINDS[kind] for kind in own.kinds], int).reshape(-1, 2).T
         self.shown_odds = np.eye(5)[holds] * replies[:, None]  # (T, 5) of a free answer
@@ -105,30 +105,29 @@ class Comparisons:
         return table
 
     def _forced(self, chances: np.ndarray, sums: np.ndarray, segments: np.ndarray) -> np.ndarray:
-        """(T, 5) under the account of distances that suits the answers best.
+        """(T, 5) Where the segments don't settle an answer, distances do.
 
         They are those between the segments (`segment_sides`), plus some of those between the rows.
+        Each pattern takes the account of them that suits its answers best.
         """
-        lying, paired = segment_sides(sums[:, 2:] / (sums[:, :1] + 1e-30), segments)
-        faint, clear = (each * self._point_sides for each in _DETAIL)
-        seen = np.stack([lying + faint, lying + clear, paired + clear], 1)
-        near = closeness(seen.reshape(3, -1)).reshape(2, -1, len(self))
-        # For each of the two questions of `closeness`: what the segments settle, and what is left.
-        settled = np.outer([3, 2], np.eye(5)[AB])
-        left = np.array([np.isin(range(5), each) for each in ((ABC, APART), (ABC, BC, APART))])
-        odds = (settled @ chances.T)[:, None] + near * (left @ chances.T)[:, None]
-        ordered = self.evidence.ordered
-        weights = (self.weights * ordered).astype(np.float32)[:, None]
-        scores = with_slips(odds.reshape(-1, len(self)), weights).max(axis=(1, 2))
-        question, account = divmod(scores.argmax(), near.shape[1])
-        table = settled[question] + near[question, account, :, None] * left[question]
-        return table * ordered[:, None]
+        between = segment_sides(sums[:, 2:] / (sums[:, :1] + 1e-30), segments)
+        sides = np.stack(between, axis=1) + _DETAIL * self._point_sides[:, None]
+        near = closeness(sides.reshape(3, -1)).reshape(2, -1, len(self))  # (questions, accounts, T)
+        weights = (self.weights * self._ordered).astype(np.float32)[:, None]
+        fits = np.log((1 - SLIP) * near + SLIP) @ (weights * chances)
+        tables = np.take_along_axis(near, fits.argmax(axis=1)[:, :, None], axis=1).swapaxes(1, 2)
+        # What the segments settle, for each of the two questions of `closeness`.
+        tables[0][:, [AB, AC, BC]] = 3, 0, 0
+        tables[1][:, [AB, AC]] = 2, 0
+        question = with_slips((tables * chances).sum(axis=2), weights).max(axis=(1, 2)).argmax()
+        return tables[question] * self._ordered[:, None]
 
 
 def patterns(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(T, 5) flags for the pattern of each comparison's rows."""
     a, b, c = np.append(labels, -1)[rows.T]
-    return np.eye(5)[np.select([(a == b) & (a == c), a == b, a == c, b == c], range(4), APART)]
+    ab, ac, bc = a == b, a == c, b == c
+    return np.array([ab & ac, ab & ~ac, ac & ~ab, bc & ~ab, ~(ab | ac | bc)], np.float64).T
 
 
 def by_chance(share: np.ndarray) -> np.ndarray:

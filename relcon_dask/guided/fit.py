@@ -16,9 +16,6 @@ from relcon_dask.guided.model import Model
 from relcon_dask.guided.partitions import Level, Partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.search import Search
-from relcon_dask.guided.slips import SLIP
-
-_NARROWED = 0.75  # the chance of a row's two likeliest segments, for its example to be doubted
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,6 @@ class Fitted:
     calibration: Calibration
     doubted: np.ndarray  # (answers,) the segment that the model would rather give an example, or −1
     answer_kind: str  # "odd_one_out" unless triplets were taken as picked
-    slips: np.ndarray  # (sources,) the share of each one's answers that seem given at random
     level_of: tree.Tree | None  # the tree that the segments are a level of, if there is no answer
 
     def merges(self, sample: Sample) -> np.ndarray:
@@ -42,7 +38,7 @@ class Fitted:
 def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
     """The model that the answers favour. The same arguments always give the same one."""
     comparisons = Comparisons(evidence, sample.view.points, config.answer_kind)
-    labels = labellings(evidence, sample.view.points, config.labels)
+    labels = labellings(evidence, sample.view.points, config)
     best = Search(Partitions(sample, comparisons, labels, config), evidence).best()
 
     examples, chances, partition = Examples.of(evidence), best.final_chances(), best.start.partition
@@ -53,11 +49,8 @@ def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
         model=best.model,
         chances=chances,
         calibration=calibrate(best, evidence),
-        doubted=_doubted(
-            best, evidence, examples.rows[alone | examples.moved], config.labels.doubted
-        ),
+        doubted=_doubted(best, evidence, examples.rows[alone | examples.moved], config.unlikely),
         answer_kind=_answer_kind(comparisons.evidence, best.beliefs.reading.forced),
-        slips=_slips(best, evidence),
         level_of=partition.tree
         if isinstance(partition, Level) and not len(best.likelihood.rows)
         else None,
@@ -69,7 +62,7 @@ def _doubted(best: Candidate, evidence: Evidence, firm: np.ndarray, odds: float)
     chances = best.chances[evidence.rows[examples, 0]]
     own, most = chances[np.arange(len(examples)), evidence.names[examples]], chances.max(axis=1)
     # A model that spreads its chances over many segments is in no position to doubt.
-    narrowed = np.sort(chances, axis=1)[:, -2:].sum(axis=1) > _NARROWED
+    narrowed = np.sort(chances, axis=1)[:, -2:].sum(axis=1) > 1 - odds
     unlikely = (own < odds * most) & narrowed
     doubted = np.full(len(evidence), -1)
     doubted[examples[unlikely]] = chances[unlikely].argmax(axis=1)
@@ -81,12 +74,3 @@ def _answer_kind(comparisons: Evidence, forced: np.ndarray) -> str:
     plain = comparisons.kinds == "triplet"
     only_shown = comparisons.ordered.any() and not plain.any()
     return "odd_one_out" if only_shown or forced[plain].sum() > plain.sum() / 2 else "picked"
-
-
-def _slips(best: Candidate, evidence: Evidence) -> np.ndarray:
-    """Each source's rate for comparisons and its rate for examples, by their numbers."""
-    sources = np.r_[best.likelihood.comparisons.evidence.sources, best.likelihood.examples.sources]
-    rates = np.r_[best.beliefs.reading.slips, best.beliefs.slips][sources >= 0]
-    sources, count = sources[sources >= 0], evidence.sources.max(initial=-1) + 1
-    answers = np.bincount(sources, minlength=count)
-    return np.where(answers, np.bincount(sources, rates, count) / np.maximum(answers, 1), SLIP)

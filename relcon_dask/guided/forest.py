@@ -27,14 +27,17 @@ class Forest:
 
 
 def binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's rank from 0 to 255, as (columns, rows); and for each rank, a cut just above it.
+    """Each value's bin from 0 to 255, as (columns, rows); and for each bin, a cut just above it.
 
-    A value that many rows share lies far from the next, so a random cut tends to fall beside it.
+    Bins go half by rank and half by value. So a random cut tends to fall where a person would put
+    one: in a gap, or beside a value that many rows share.
     """
     codes, cuts = np.empty(values.shape[::-1], np.uint8), np.empty((values.shape[1], BINS))
     for j, column in enumerate(values.T):
         levels, which, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks = ((np.cumsum(counts) - counts / 2) * (BINS / len(column))).astype(np.uint8)
+        by_rank = (np.cumsum(counts) - counts / 2) / len(column)
+        by_value = np.interp(levels, np.quantile(column, [0.01, 0.99], method="nearest"), [0, 1])
+        ranks = ((by_rank + by_value) * (BINS / 2)).astype(np.uint8)
         below = np.searchsorted(ranks, np.arange(BINS), side="right")
         cuts[j] = np.r_[-np.inf, levels[:-1] / 2 + levels[1:] / 2, np.inf][below]
         codes[j] = ranks[which]

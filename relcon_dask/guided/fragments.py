@@ -12,7 +12,7 @@ from relcon_dask.guided.graph import affinity
 from relcon_dask.numerics.jit import kernel, vector_kernel
 
 WEAK_LINK = 0.005  # a share of a cluster's links that is as good as none
-_GROUPS = 400, 5000  # the fewest and the most that fragments are reduced to
+GROUPS = 400, 5000  # the fewest and the most that fragments are reduced to
 _MOVES = 5  # turns for each fragment, in `refined`
 
 
@@ -35,8 +35,8 @@ def centres(moments: np.ndarray) -> np.ndarray:
 
 def membership(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
     """The 0/1 matrix that sums rows by label."""
-    count = count or labels.max() + 1
-    return _table(np.ones(len(labels)), labels, np.arange(len(labels) + 1), count).T.tocsr()
+    starts = np.r_[0, np.bincount(labels, minlength=count or 0).cumsum()]
+    return _table(np.ones(len(labels)), np.argsort(labels, kind="stable"), starts, len(labels))
 
 
 def _table(
@@ -99,7 +99,7 @@ def groups_needed(summary: Summary, n_clusters: int | None) -> int:
         (links.data[firm], (links.row[firm], links.col[firm])), links.shape
     )
     separate = connected_components(firm_links, directed=False)[0]
-    return max(int(np.clip(2 * separate, *_GROUPS)), 2 * (n_clusters or 0))
+    return max(int(np.clip(2 * separate, *GROUPS)), 2 * (n_clusters or 0))
 
 
 def coarsen(

@@ -6,13 +6,13 @@ fades as others come, down to a few typical rows of each segment that was steere
 
 import numpy as np
 
-from relcon_dask.guided.config import Labels
+from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.tree import pairwise_squares
 
 
-def labellings(evidence: Evidence, points: np.ndarray, config: Labels) -> list[Examples]:
+def labellings(evidence: Evidence, points: np.ndarray, config: Config) -> list[Examples]:
     """The labels to put on the segments, in turn: the groups that were shown, and then the names.
 
     The groups need a turn of their own only if some have no name.
@@ -28,7 +28,7 @@ def labellings(evidence: Evidence, points: np.ndarray, config: Labels) -> list[E
 
 
 def _remaining(
-    evidence: Evidence, points: np.ndarray, config: Labels
+    evidence: Evidence, points: np.ndarray, config: Config
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that still count, and their labels. Those of unnamed groups follow the names."""
     label, step = np.full(len(points), -1), np.full(len(points), -1)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from relcon_dask.guided.calibration import CHOSEN
 from relcon_dask.guided.candidates import Candidate, Start
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import floored_log
@@ -17,8 +16,6 @@ from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import central_row
 from relcon_dask.guided.tree import pairwise_squares
-
-_NEAR = 0.99  # the quantile of the distance to an asked row, up to which a row counts as near one
 
 
 class _Fates(NamedTuple):
@@ -41,22 +38,16 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     usual = np.bincount(examples.labels, minlength=count) / len(examples)
 
     known = np.bincount(old[last.likelihood.rows], minlength=len(votes))
-    known += config.labels.stand_in * (fates.segment >= examples.count)
+    known += config.typical * (fates.segment >= examples.count)
     table = np.pad(votes, [(0, 0), (0, count - examples.count)]) + usual / 2
     table[np.arange(len(votes)), fates.segment] += known * fates.sure
     chances = last.chances @ (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
     beliefs = likelihood.believe(chances, last.start.partition.price)
 
     new = np.where(fates.sure, fates.segment, -1)[old]
-    stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config.labels.densest)
-    start = _start(
-        last.start,
-        likelihood,
-        beliefs.targets.argmax(axis=1),
-        stand_ins,
-        usual,
-        config.labels.stand_in,
-    )
+    stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config.most_stand_ins)
+    segments = beliefs.targets.argmax(axis=1)
+    start = _start(last.start, likelihood, segments, stand_ins, usual, config.typical)
     return Candidate(start, last.model, chances, likelihood, beliefs)
 
 
@@ -71,7 +62,7 @@ def _fates(
     examples speak against it, and the comparisons have their say.
     """
     sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
-    options = np.r_[votes, config.labels.founding * np.eye(examples.count)]
+    options = np.r_[votes, config.unlikely * np.eye(examples.count)]
     taken, labels = scipy.optimize.linear_sum_assignment(options, maximize=True)
     taken, labels = taken[taken < count], labels[taken < count]
 
@@ -85,17 +76,17 @@ def _fates(
     apart = examples.count + np.arange(count)
     apart[taken] = labels
     odds = np.zeros(count)
-    odds[free] = _told_apart(likelihood, old, apart, owner, free, price)
+    odds[free] = _told_apart(likelihood, old, apart, owner, seen, free, price)
     distinct = np.sum((odds > 1) & ~seen)
     kin = np.bincount(owner[seen], minlength=examples.count)
     # Each goes by the others. Without it, the one other segment of its label would be alone.
     alone = (kin == 1).sum() + distinct + (seen & (kin[owner] == 2))
     novelty = (alone + 0.5) / (seen.sum() + distinct + 1 - seen)
-    odds[free] += np.log(novelty[free] / (1 - novelty[free]))
+    partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
+    odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
     odds[~seen] += examples.spread.sum() * np.log1p(share[~seen] / (share[seen].sum() + 1e-30))
-    odds[~seen] += _passed_over(likelihood, old, seen)[~seen]
     outside = 1 - 0.99 * chances[examples.rows].max(axis=1)
-    odds += config.labels.joining * np.bincount(old[examples.rows], np.log(outside), count)
+    odds += np.bincount(old[examples.rows], np.log(outside), count)
 
     n_clusters = config.n_clusters
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
@@ -104,19 +95,24 @@ def _fates(
     return _Fates(owner, seen)
 
 
-def _passed_over(likelihood: Likelihood, old: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """The nats against each segment being new, from the rows that the model chose to ask about.
+def _partly_named(likelihood: Likelihood, unseen: float) -> float:
+    """The log-odds that the analyst has kept to some segments, and the others have no name yet.
 
-    The longer those bring only known names, the less likely is another among the rows near them.
-    Rows that lie further from them than those of the `seen` segments do may have come since.
+    Those are the `unseen` share of the table. If the names cover it, a row there is as near to an
+    example as one example is to the next. If not, it is as far as an example of another name is.
     """
-    examples, points = likelihood.examples, likelihood.sample.view.points
-    asked = ~(examples.spread | examples.moved) & (examples.sources >= 0)
-    new, known = np.sum(asked & examples.alone) + 1, np.sum(asked & ~examples.alone)
-    gaps = pairwise_squares(points, points[examples.rows[asked]]).min(axis=1, initial=1e30)
-    near = gaps <= np.quantile(gaps[seen[old]], _NEAR)
-    share = np.bincount(old, near, len(seen)) / np.bincount(old, minlength=len(seen)).clip(1)
-    return share * np.log(new / (new + CHOSEN * known))
+    sample, examples = likelihood.sample, likelihood.examples
+    rows, first = np.unique(examples.rows[examples.spread], return_index=True)
+    labels = examples.labels[examples.spread][first]
+    if len(np.unique(labels)) < 2:  # there is nothing to go by, but no table is all one segment
+        return np.inf if examples.count == 1 else -np.inf
+    gaps = np.log(pairwise_squares(sample.smooth, sample.smooth[rows]) + 1e-9)
+    gaps[rows, np.arange(len(rows))] = np.inf
+    nearest = gaps.min(axis=1)
+    own, foreign = nearest[rows], gaps[rows].min(1, where=labels[:, None] != labels, initial=np.inf)
+    expected, found = unseen * (foreign - own).mean(), nearest @ sample.mass - own.mean()
+    log_odds = len(rows) * expected * (found - expected / 2) / (own.var() + 1e-9)
+    return float(log_odds + np.log(examples.spread.mean() / 2))
 
 
 def _told_apart(
@@ -124,23 +120,26 @@ def _told_apart(
     old: np.ndarray,
     apart: np.ndarray,
     owner: np.ndarray,
+    seen: np.ndarray,
     free: np.ndarray,
     price: float,
 ) -> np.ndarray:
     """The nats that the comparisons lose if one of the `free` segments joins its `owner`.
 
-    `old` is each row's segment, and `apart` a new number for each segment if none joins.
+    `old` is each row's segment, and `apart` a new number for each segment if none joins. Meanwhile
+    the others are with their owners if examples have `seen` them, and else by themselves.
     """
     comparisons, moments = likelihood.comparisons, likelihood.sample.moments
     if not len(comparisons):
         return np.zeros(len(free))
-    trials = [apart, *(np.where(np.arange(len(apart)) == each, owner, apart) for each in free)]
+    usual, other = np.where(seen, owner, apart), np.where(seen, apart, owner)
+    trials = [usual, *(np.where(np.arange(len(usual)) == each, other, usual) for each in free)]
     scores = [comparisons.of_partition(each[old], moments, price).log_odds for each in trials]
-    return scores[0] - np.array(scores[1:])
+    return (scores[0] - np.array(scores[1:])) * np.where(seen[free], -1, 1)
 
 
 def _stand_ins(
-    likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, densest: int
+    likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, most: int
 ) -> np.ndarray:
     """(S, 2) rows that have no answer, and their new `segment`, so that the experts keep it.
 
@@ -148,7 +147,7 @@ def _stand_ins(
     enough random ones to be as thickly sampled as the others.
     """
     sample, examples = likelihood.sample, likelihood.examples
-    density = min(len(examples) / (sample.mass[segment < examples.count].sum() + 1e-9), densest)
+    density = min(len(examples) / (sample.mass[segment < examples.count].sum() + 1e-9), most)
     usable = segment >= 0
     usable[likelihood.rows] = False
     found = [earlier[usable[earlier]]]

@@ -8,7 +8,7 @@ import scipy
 from scipy.special import expit
 
 from relcon_dask.guided.comparisons import closeness
-from relcon_dask.guided.config import Learning
+from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.linking import unlinked
@@ -70,43 +70,41 @@ def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
     return Triplets(examples.rows[made], np.full(len(made), 0.5 / times), made % FOLDS)
 
 
-def learn(tables: list[Scaled], triplets: Triplets, config: Learning) -> list[Learned]:
-    """The first of `tables` with all its columns; and a reweighted one, if that predicts better.
+def learn(tables: list[Scaled], triplets: Triplets, config: Config) -> list[Learned]:
+    """The first of `tables` with all its columns, and the changes to it that predict better.
 
-    Each gets a linear map if that predicts better still. The second is dropped if it is then far
-    behind the first.
+    Those are another table or weights for the columns, and a linear map of either.
     """
     plain = tables[0]
-    unchanged = Learned(plain, principal_axes(plain.values, config.kept_spread), 0.0)
+    found = [Learned(plain, principal_axes(plain.values, config.kept_spread), 0.0)]
     if len(triplets.rows) < 2 * FOLDS:
-        return [unchanged]
-
-    def mapped(start: Learned) -> tuple[float, Learned]:
-        points = start.table.values @ start.projection.astype(np.float32)
-        score, more, turn = _discriminate(points, triplets, config)
-        turned = Learned(start.table, start.projection @ turn, start.optimism + more)
-        return score - start.optimism, turned
+        return found
 
     weighed = [(*_weigh_columns(table.values, triplets, config), table) for table in tables]
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
-    if table is plain and not np.ptp(importance):
-        return [mapped(unchanged)[1]]
-    kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
-    axes = stretch[kept, None] * principal_axes(
-        table.values[:, kept] * stretch[kept], config.kept_spread
-    )
-    projection = np.zeros((len(kept), axes.shape[1]))
-    projection[kept] = axes
-    found = mapped(unchanged), mapped(Learned(table, projection, optimism + config.gain))
-    least = found[0][0] - config.behind
-    return [each for score, each in found if score >= least]
+    if table is not plain or np.ptp(importance):
+        kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
+        axes = stretch[kept, None] * principal_axes(
+            table.values[:, kept] * stretch[kept], config.kept_spread
+        )
+        projection = np.zeros((len(kept), axes.shape[1]))
+        projection[kept] = axes
+        found.append(Learned(table, projection, optimism + config.gain))
+
+    mapped = []
+    for start in found:
+        points = start.table.values @ start.projection.astype(np.float32)
+        _, more, turn = _discriminate(points, triplets, config)
+        if not np.array_equal(turn, np.eye(len(turn))):
+            mapped.append(Learned(start.table, start.projection @ turn, start.optimism + more))
+    return found + mapped
 
 
 def _best(
     triplets: Triplets,
-    config: Learning,
+    config: Config,
     options: Callable[[np.ndarray], list[np.ndarray]],
     sides: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> tuple[float, float, np.ndarray]:
@@ -131,13 +129,13 @@ def _best(
     scores = np.array([score(lengths) for lengths in held_out])
     optimism = np.maximum([score(sides(option, everyone)) for option in fitted] - scores, 0)
     optimism[0] = 0
-    scores[1:] -= config.gain + config.leak * optimism[1:]
+    scores[1:] -= config.gain + config.optimism / 2 * optimism[1:]
     best = scores.argmax()
     return scores[best], optimism[best], fitted[best]
 
 
 def _weigh_columns(
-    values: np.ndarray, triplets: Triplets, config: Learning
+    values: np.ndarray, triplets: Triplets, config: Config
 ) -> tuple[float, float, np.ndarray]:
     a, b, c = values[triplets.rows.T]
     gaps = np.abs([a - b, a - c, b - c])
@@ -185,7 +183,7 @@ def _pooling(values: np.ndarray) -> np.ndarray:
 
 
 def _discriminate(
-    points: np.ndarray, triplets: Triplets, config: Learning
+    points: np.ndarray, triplets: Triplets, config: Config
 ) -> tuple[float, float, np.ndarray]:
     """A linear map, held near the identity, under which a is nearer to b than to c."""
     a, b, c = points[triplets.rows.T] / (np.sqrt(points.var(axis=0).sum()) + 1e-30)

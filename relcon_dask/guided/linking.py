@@ -38,7 +38,7 @@ def _between(sets: np.ndarray, pairs: np.ndarray, low: int, high: int) -> int:
     return count
 
 
-def linked_examples(evidence: Evidence, n_rows: int, smallest: int) -> Examples:
+def linked_examples(evidence: Evidence, n_rows: int) -> Examples:
     """A label for each set that names or comparisons of shown rows have linked, the largest first.
 
     A set that hasn't been told apart from two larger ones may be one of them, so it is left out.
@@ -49,7 +49,7 @@ def linked_examples(evidence: Evidence, n_rows: int, smallest: int) -> Examples:
     sets, rows = linked_sets(used, n_rows), used.mentioned
     apart, sizes = sets[used.pairs()[1]], np.bincount(sets[rows], minlength=n_rows)
     label, count, named = np.full(len(sizes), -1), 0, np.arange(len(sizes)) >= n_rows
-    for each in np.argsort(-sizes, kind="stable")[: np.sum(sizes >= smallest)]:
+    for each in np.argsort(-sizes, kind="stable")[: np.sum(sizes > 1)]:
         others = np.r_[
             label[apart[(apart == each).any(axis=1)].ravel()], label[named & named[each]]
         ]

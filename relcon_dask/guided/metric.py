@@ -12,7 +12,7 @@ from relcon_dask.numerics.rows import Rows
 class Metric:
     """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions."""
 
-    scaling: str  # one of `scaling.SCALINGS`
+    scaling: str  # given, standardised, logs or ranks
     columns: np.ndarray  # (c,) the kept columns, ascending
     knots: np.ndarray  # (c, q) values of each kept column; q is 0 unless it takes logs or ranks
     ranks: np.ndarray  # (c, q) what the knots map to

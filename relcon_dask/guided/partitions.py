@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from relcon_dask.guided.comparisons import Comparisons, patterns
+from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import Cut, Expert, Trees
@@ -30,7 +30,6 @@ class Partition:
     gap: float  # the part of the prior that a gap in density earns
     price: float  # in nats, of taking the comparisons as forced: see `Partitions.ranked`
     score: float  # the log-odds of all the answers plus the prior, once it has been ranked
-    forced: bool  # whether that score takes most comparisons as forced
 
     @property
     def count(self) -> int:
@@ -98,6 +97,17 @@ class Partitions:
         """The log-odds of all the labels."""
         return sum(each.purity(cells, self.sample.mass) for each in self.labellings)
 
+    def besides(self, cells: np.ndarray, reading: Reading) -> float:
+        """What counts beside the comparisons: the labels, and a prior for few segments.
+
+        An answer that parts three shown rows is seldom at odds with a cut that is too fine. So the
+        more of them there are, the less likely is a border that none has called for.
+        """
+        kinds = self.comparisons.evidence.kinds
+        parting = (1 - reading.forced) @ ((kinds == "odd one out") | (kinds == "all different"))
+        count = np.count_nonzero(np.bincount(cells))
+        return self.purity(cells) - np.sqrt(parting) * np.log(count)
+
     def ranked(self, found: Iterable[Partition]) -> list[Partition]:
         """With their prices and scores: the best with each number of cells, and the best first.
 
@@ -105,15 +115,14 @@ class Partitions:
         price is for falling short of the most natural one. It grows as the root of the number of
         answers, as do the chance differences between levels.
         """
-        sample, forced, scored = self.sample, self.config.forced, []
+        sample, config, scored = self.sample, self.config, []
         for each in found:
-            shortfall = self._most_natural - _naturalness(sample, each.cells, forced.fineness)
-            price = each.price + forced.price
-            price += forced.shortfall * shortfall * np.sqrt(len(self.comparisons))
+            shortfall = self._most_natural - _naturalness(sample, each.cells, config.fineness)
+            price = each.price + config.forced_price
+            price += config.shortfall * shortfall * np.sqrt(len(self.comparisons))
             reading = self.comparisons.of_partition(each.cells, sample.moments, price)
-            score = reading.log_odds + self.purity(each.cells) + each.prior
-            mostly = reading.forced.sum() > len(reading.forced) / 2
-            scored.append(replace(each, price=price, score=score, forced=bool(mostly)))
+            score = reading.log_odds + each.prior + self.besides(each.cells, reading)
+            scored.append(replace(each, price=price, score=score))
         return best_of_each_count(scored)
 
     def rules(self, comparisons: Comparisons, rival: Partition) -> list[Partition]:
@@ -122,23 +131,17 @@ class Partitions:
         Rules pay their full cost, where a `rival` level gains a little by chance from many answers.
         They get that much back, unless they only move borders that a gap in density vouches for.
         """
-        sample, starts = self.sample, self.config.starts
-        credit = starts.rule_credit * len(comparisons) / (len(comparisons) + starts.rule_answers)
-        vouched = credit * np.clip(rival.gap / starts.clear_gap, 0, 2)
-        grown = rule_partitions(sample.ranks[0], sample.mass, comparisons, starts.most_rules)
-        found = []
-        for cells, cost in grown:
-            prior = credit - cost
-            if cells.max() + 1 == rival.count:
-                prior -= vouched
-            found.append(
-                Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf, forced=False)
-            )
-        return [each for each in found if 1 < each.count == (self.config.n_clusters or each.count)]
+        sample, config, found = self.sample, self.config, []
+        credit = config.rule_prior * len(comparisons) / (len(comparisons) + config.few_labelled)
+        for cells, cost in rule_partitions(sample.ranks[0], sample.mass, comparisons):
+            vouched = np.clip(rival.gap, 0, 2 * credit) * (cells.max() + 1 == rival.count)
+            prior = credit - cost - vouched
+            found.append(Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf))
+        return [each for each in found if 1 < each.count == (config.n_clusters or each.count)]
 
     def voted(self, voters: np.ndarray) -> list[Level]:
         """The levels of trees in which the comparisons that are flagged as `voters` have voted."""
-        linkages = [LINKAGES[each] for each in self.config.starts.voted_trees]
+        linkages = [LINKAGES[each] for each in self.config.voted_trees]
         return [level for linkage in linkages for level in self._voted(linkage, voters)]
 
     def _voted(self, linkage: Linkage, voters: np.ndarray) -> list[Level]:
@@ -169,7 +172,7 @@ class Partitions:
             fitted = comparisons.read(patterns(level.cells, rows), *known).log_odds
             fair = comparisons.read(unseen, *known)
             owed = max(fitted - fair.log_odds, 0) * (1 + fair.slips.mean())
-            found.append(replace(level, prior=level.prior - self.config.starts.optimism * owed))
+            found.append(replace(level, prior=level.prior - self.config.optimism * owed))
         return found
 
     def _levels(self, tree: Tree) -> list[Level]:
@@ -177,11 +180,11 @@ class Partitions:
         allowed, sample, found = self._allowed, self.sample, []
         clearest = allowed[np.argsort(-tree.prior[allowed], kind="stable")[:4]]
         spaced = np.intersect1d(
-            allowed, np.rint(self.config.starts.level_ratio ** np.arange(80)).astype(int)
+            allowed, np.rint(self.config.level_ratio ** np.arange(80)).astype(int)
         )
         counts = np.union1d(spaced, clearest)[::-1]
         # Forced comparisons get some of the prior back, as their own price takes its place.
-        replaced = len(self.comparisons) / (len(self.comparisons) + self.config.forced.half_way)
+        replaced = len(self.comparisons) / (len(self.comparisons) + self.config.many_compared)
         for count, cut in zip(counts, tree.cuts(counts), strict=True):
             prior = tree.prior[count] - self._top
             level = Level(
@@ -190,7 +193,6 @@ class Partitions:
                 gap=tree.gap[count],
                 price=replaced * prior,
                 score=-np.inf,
-                forced=False,
                 tree=tree,
                 of_group=cut,
             )
@@ -199,7 +201,7 @@ class Partitions:
 
     @cached_property
     def _most_natural(self) -> float:
-        fineness = self.config.forced.fineness
+        fineness = self.config.fineness
         return max(_naturalness(self.sample, each.cells, fineness) for each in self.levels)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relcon_dask.guided.beliefs import propagate
+from relcon_dask.guided.beliefs import ROUNDS, propagate
 from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import softmax
@@ -64,7 +64,7 @@ class Likelihood:
         comparisons, examples, at = self.comparisons, self.examples, self._examples
         prior, count = chances[self.rows].astype(np.float64), chances.shape[1]
         slips, log_prior = np.full(len(examples), SLIP), np.log(prior + 1e-30)
-        for _ in range(4):
+        for _ in range(ROUNDS):
             each, votes = self._votes(slips, count)
             slips = examples.slips(softmax((log_prior + votes)[at] - each))
         votes = self._votes(slips, count)[1]

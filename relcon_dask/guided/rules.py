@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp
 
 from relcon_dask.guided.comparisons import AB, ABC, AC, APART, BC, SHOWN, Comparisons
 from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.guided.forest import BINS
+from relcon_dask.guided.slips import SLIP_WEIGHT
+from relcon_dask.guided.terms import BEAM
 from relcon_dask.numerics.jit import inline_kernel, kernel
 
 MOST_SEGMENTS = 12
 _SLIP = 0.2  # while rules are still missing, many answers look like slips
 _ROUGH = 8  # ranks between the cuts that are tried at first
-_DECLINED = 10  # odd ones out that one "all alike" or "all different" outweighs, as a sign of force
 
 
 class _Answers(NamedTuple):
@@ -31,12 +34,19 @@ class _Answers(NamedTuple):
     starts: np.ndarray  # where each row's begin
 
 
-def rule_partitions(
-    codes: np.ndarray, mass: np.ndarray, comparisons: Comparisons, most: int
-) -> Iterator[tuple[np.ndarray, float]]:
-    """The labels after each of at `most` rules, and their cost so far in nats.
+class _Grown(NamedTuple):
+    labels: np.ndarray
+    score: float  # the log-odds of the comparisons
+    cost: float  # of its rules, in nats
 
-    `codes` are from `forest.binned`.
+
+def rule_partitions(
+    codes: np.ndarray, mass: np.ndarray, comparisons: Comparisons
+) -> Iterator[tuple[np.ndarray, float]]:
+    """The best few labellings by each number of rules, and their costs in nats.
+
+    It is a beam search. A greedy one would stake all on its first rule, which one answer can
+    change. `codes` are from `forest.binned`.
     """
     compared = comparisons.evidence.mentioned
     answers = _answers(comparisons, compared)
@@ -44,28 +54,39 @@ def rule_partitions(
     codes = np.r_[codes, BINS - 1 - codes]
     own = np.ascontiguousarray(codes[:, compared])
     order = np.argsort(own, axis=1, kind="stable")
-    labels, spent, score = np.zeros(len(mass), np.int64), 0.0, -np.inf
 
-    def scores(column: int, moves: np.ndarray, step: int) -> np.ndarray:
+    def scores(labels: np.ndarray, column: int, moves: np.ndarray, step: int) -> np.ndarray:
         count = moves.shape[1]
         masses = np.bincount(labels * BINS + codes[column], mass / mass.sum(), count * BINS)
         bands = masses.reshape(count, -1, step).sum(axis=2)
         return _sweep(answers, labels[compared], own[column] // step, order[column], bands, moves)
 
-    for _ in range(most if len(codes) else 0):
-        moves, choice = _moves(int(labels.max()) + 1)
-        rough = np.array([scores(column, moves, _ROUGH) for column in range(len(codes))])
+    def extended(last: _Grown) -> Iterator[_Grown]:
+        moves, choice = _moves(int(last.labels.max()) + 1)
+        rough = [scores(last.labels, column, moves, _ROUGH) for column in range(len(codes))]
         marginal = logsumexp(rough, axis=2) - choice
-        column, move = np.unravel_index(marginal.argmax(), marginal.shape)
-        fine = scores(int(column), moves[move][None], 1)[0]
-        chances = np.exp(fine - logsumexp(fine))
-        cut = np.searchsorted(np.cumsum(chances), 0.5)  # the posterior median
-        cost = fine[cut] - logsumexp(fine) + np.log(BINS * len(codes) / 2) + choice[move]
-        if fine[cut] - cost / 2 < score:  # a rule that nearly pays may open the way for another
-            return
-        moved = np.where(codes[column] <= cut, moves[move][labels], labels)
-        labels, spent, score = np.unique(moved, return_inverse=True)[1], spent + cost, fine[cut]
-        yield labels, spent
+        # Rules that differ only in their wording have the same score.
+        best = np.unique(-marginal.round(6), return_index=True)[1][:BEAM]
+        for column, move in zip(*np.unravel_index(best, marginal.shape), strict=True):
+            fine = scores(last.labels, column, moves[move][None], 1)[0]
+            chances = np.exp(fine - logsumexp(fine))
+            # The posterior median, for a person who would rather cut where few rows lie.
+            crowding = uniform_filter1d(np.bincount(codes[column], mass, BINS), _ROUGH)
+            spread = np.cumsum(chances / (crowding + 1 / len(mass)))
+            cut = np.searchsorted(spread, spread[-1] / 2)
+            cost = np.log(chances[cut] * BINS * len(codes) / 2) + choice[move]
+            # A rule that nearly pays may open the way for another.
+            if fine[cut] - cost / 2 > last.score:
+                moved = np.where(codes[column] <= cut, moves[move][last.labels], last.labels)
+                yield _Grown(pd.factorize(moved)[0], fine[cut], last.cost + cost)
+
+    beam = [_Grown(np.zeros(len(mass), np.int64), -np.inf, 0.0)]
+    for _ in range(2 * MOST_SEGMENTS if len(codes) else 0):
+        found = [each for last in beam for each in extended(last)]
+        found.sort(key=lambda each: each.score - each.cost)
+        distinct = {each.labels.tobytes(): each for each in found}
+        beam = sorted(distinct.values(), key=lambda each: each.cost - each.score)[:BEAM]
+        yield from ((each.labels, each.cost) for each in beam)
 
 
 def _answers(comparisons: Comparisons, compared: np.ndarray) -> _Answers:
@@ -79,7 +100,7 @@ def _answers(comparisons: Comparisons, compared: np.ndarray) -> _Answers:
     # often the analyst has declined to name one, the less likely it is that they were forced.
     odd = evidence.kinds == "odd one out"
     declined = np.isin(evidence.kinds, ("all alike", "all different")).sum()
-    odds[np.ix_(odd, [ABC, APART])] = (odd.sum() + 1) / (odd.sum() + 1 + _DECLINED * declined)
+    odds[np.ix_(odd, [ABC, APART])] = (odd.sum() + 1) / (odd.sum() + 1 + SLIP_WEIGHT * declined)
     # Answers on picked rows are only counted, as their odds depend on the segments' sizes.
     worth = np.where(picking[:, None] == SHOWN, np.log((1 - _SLIP) * odds + _SLIP), odds > 0)
     # The pattern of a, b and c, by whether a = b, a = c and b = c.

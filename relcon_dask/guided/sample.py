@@ -14,7 +14,7 @@ from relcon_dask.guided.tree import Tree, pairwise_squares
 
 SAMPLE_ROWS = 5000  # random distinct rows, beside those that answers name
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
-RESTART = 0.15  # the chance that a diffusing walk goes back to where it began
+RESTART = 0.3  # the chance that a diffusing walk goes back to where it began
 _STEPS = 6
 _COVERED = 1500  # the rows among which typical ones are sought
 

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relcon_dask.guided.config import Learning
+from relcon_dask.guided.config import Config
 from relcon_dask.guided.metric import interpolated
 from relcon_dask.numerics.nearest import exact_neighbors
 
-SCALINGS = ("given", "standardised", "logs", "ranks")
 _KNOTS = 33
-_WIDE = 128  # so many columns in one unit are pixels or an embedding, which rescaling would spoil
+WIDE = 128  # more columns in one unit are pixels or an embedding, and no longer count one by one
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class Scaled:
     values: np.ndarray  # (rows, columns) float32, with far outliers drawn in and 0 for a blank
 
 
-def scalings(values: np.ndarray, groups: np.ndarray, wanted: str, config: Learning) -> list[Scaled]:
-    """The `wanted` scaling; or for "auto" all that differ, with the one to prefer first.
+def scalings(values: np.ndarray, groups: np.ndarray, config: Config) -> list[Scaled]:
+    """The scaling that is set; or for "auto" all that differ, with the one to prefer first.
 
     Columns of one group, as are a category's levels or an embedding, share a unit.
     """
@@ -64,16 +63,16 @@ def scalings(values: np.ndarray, groups: np.ndarray, wanted: str, config: Learni
         unit[unit == 0] = 1.0
         return Scaled(name, knots, ranks, centre, unit, (centred / unit).astype(np.float32))
 
-    if wanted != "auto":
-        return [scaled(wanted)]
+    if config.scaling != "auto":
+        return [scaled(config.scaling)]
     given = scaled("given")
     spread = np.sqrt(np.bincount(groups, given.values.var(axis=0)))[np.unique(groups)]
     same_unit = spread.max() <= config.same_unit * np.quantile(spread, 0.5, method="lower")
     # Measurements are never all centred on 0. Principal components are, and they share a unit.
     same_unit |= bool((np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all())
-    if len(spread) == 1 or (same_unit and len(spread) > _WIDE):
+    if len(spread) == 1 or (same_unit and len(spread) > WIDE):
         return [given]
-    standardised, logs, ranks = map(scaled, SCALINGS[1:])
+    standardised, logs, ranks = map(scaled, ["standardised", "logs", "ranks"])
     plain, rivals = [standardised, given], [standardised]
     if same_unit:
         plain = rivals = [given, standardised]

@@ -1,6 +1,5 @@
 """The search for the best model: segments first, and then the labels on them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from relcon_dask.guided.candidates import Candidate, begun, improved, unaided
 from relcon_dask.guided.comparisons import Comparisons
-from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.labelling import labelled
@@ -24,7 +22,7 @@ class Search:
         self.partitions, self.sample, self.config = partitions, partitions.sample, partitions.config
         self.comparisons, none = partitions.comparisons, np.empty(0, np.int64)
         self.compared = Likelihood(self.sample, self.comparisons, Examples.implied(0, none, none))
-        self.trainer = Trainer(self.sample, self.config.training)
+        self.trainer = Trainer(self.sample, self.config)
 
     def best(self) -> Candidate:
         partitions, config = self.partitions, self.config
@@ -45,60 +43,50 @@ class Search:
         return best
 
     def _from_comparisons(self) -> Candidate:
-        """Each promising start gets a turn or two, and the winner more for as long as it gains.
+        """Successive halving: each promising start gets a turn, and the better half another.
 
         Sets of linked rows come first, as an interview's answers are mostly in them. The others
         must then be within a reach that grows with the comparisons that are not.
         """
         config, evidence = self.config, self.comparisons.evidence
-        linked = linked_examples(self.evidence, len(self.sample.mass), config.starts.smallest_set)
-        turns, loose, floor = [], np.ones(len(evidence), bool), -np.inf
+        linked = linked_examples(self.evidence, len(self.sample.mass))
+        tried, loose, floor = [], np.ones(len(evidence), bool), -np.inf
         if 1 < linked.count <= (config.n_clusters or linked.count):
-            first, loose = self._from_linked(linked), unlinked(evidence, linked)
-            turns, floor = [(first, first)], self._merit(first) - self._reach() * loose.mean()
+            tried, loose = [self._from_linked(linked)], unlinked(evidence, linked)
+            floor = self._merit(tried[0]) - self._reach(loose.sum())
 
-        turns += [(each, self._turn(each)) for each in self._finalists(loose, floor)]
-        last, best = max(turns, key=lambda pair: self._merit(pair[1]))
-        for _ in range(config.turns.more):
-            if best.score > last.score:
-                last, best = best, self._turn(best)
-        return best
+        levels, rules = self._partitions(loose, floor)
+        shortlist = levels[: config.shortlist] + rules[:1]
+        reach = self._reach(len(evidence))
+        least = max(each.score for each in shortlist) - reach
+        starts = [begun(each, self.compared) for each in shortlist if each.score > least]
+        tried += [self._turn(each) for each in starts if self._merit(each) > floor]
+        for _ in range(2):
+            half = sorted(tried, key=self._merit)[len(tried) // 2 :]
+            least = self._merit(half[-1]) - reach
+            tried = [self._turn(each) for each in half if self._merit(each) >= least]
+        return max(tried, key=self._merit)
 
-    def _finalists(self, loose: np.ndarray, floor: float) -> list[Candidate]:
-        """The levels that are best after a turn without the forests, and the best rules."""
-        partitions, config = self.partitions, self.config
+    def _partitions(
+        self, loose: np.ndarray, floor: float
+    ) -> tuple[list[Partition], list[Partition]]:
+        """The levels and the rules, each with the best first. Only `loose` comparisons vote."""
+        partitions, levels = self.partitions, self._ranked_levels
         answers = reduce(with_examples_paired, partitions.labellings, self.comparisons.evidence)
-        paired = Comparisons(answers, self.sample.view.points, config.answer_kind)
-        levels = self._ranked_levels
+        paired = Comparisons(answers, self.sample.view.points, self.config.answer_kind)
         if loose.any() and self._merit(begun(levels[0], self.compared)) > floor:
             levels = best_of_each_count([*levels, *partitions.ranked(partitions.voted(loose))])
-        rules = partitions.ranked(partitions.rules(paired, levels[0]))[:1]
-        least = max(each.score for each in levels + rules) - self._reach()
-
-        def promising(found: Sequence[Partition]) -> list[Candidate]:
-            starts = [begun(each, self.compared) for each in found if each.score > least]
-            return [each for each in starts if self._merit(each) > floor]
-
-        slow = [each.name for each in config.training.forests]
-        quick = replace(
-            config, experts=tuple(each for each in config.experts if each.name not in slow)
-        )
-        # As forced, the answers suit many levels about equally, which could crowd out the others.
-        count = config.turns.levels
-        free = [each for each in levels if not each.forced][:count]
-        shortlist = best_of_each_count(levels[:count] + free)
-        tried = [self._turn(each, quick) for each in promising(shortlist)]
-        return sorted(tried, key=self._merit)[-config.turns.finalists :] + promising(rules)
+        return levels, partitions.ranked(partitions.rules(paired, levels[0]))
 
     def _from_linked(self, linked: Examples) -> Candidate:
         """The sets are labels on the level that suits them. Then only the comparisons judge it."""
-        partitions, config, mass = self.partitions, self.config, self.sample.mass
+        config, mass = self.config, self.sample.mass
         # The sets say again what the comparisons say, so they count only in part.
         level = max(
             self._ranked_levels,
-            key=lambda each: each.score + config.turns.leak * linked.purity(each.cells, mass),
+            key=lambda each: each.score + config.optimism * linked.purity(each.cells, mass),
         )
-        level = replace(level, prior=level.prior + config.starts.linked_prior)
+        level = replace(level, prior=level.prior + config.linked_prior)
         likelihood = Likelihood(self.sample, self.comparisons, linked)
         first = labelled(begun(level, self.compared), likelihood, config)
         unlabelled = Likelihood(
@@ -106,25 +94,29 @@ class Search:
         )
         found = improved(first, unlabelled, self.trainer, config)
         # It was no partition before its turn, so that turn has gained nothing.
-        score = found.score + partitions.purity(found.chances.argmax(axis=1))
-        return replace(found, start=replace(found.start, partition=replace(level, score=score)))
+        level = replace(level, score=self._score(found))
+        return replace(found, start=replace(found.start, partition=level))
 
     @cached_property
     def _ranked_levels(self) -> list[Partition]:
         return self.partitions.ranked(self.partitions.levels)
 
-    def _turn(self, last: Candidate, config: Config | None = None) -> Candidate:
-        found = improved(last, self.compared, self.trainer, config or self.config)
-        return last if found.score < last.score - self.config.turns.noise else found
+    def _turn(self, last: Candidate) -> Candidate:
+        return improved(last, last.likelihood, self.trainer, self.config)
+
+    def _score(self, candidate: Candidate) -> float:
+        segments = candidate.chances.argmax(axis=1)
+        return candidate.score + self.partitions.besides(segments, candidate.beliefs.reading)
 
     def _merit(self, candidate: Candidate) -> float:
-        """Its score with that of the labels, less some of what it has gained on its partition.
+        """Its score, less some of what it has gained on its partition.
 
         The experts never saw the row that they are judged on, but they saw rows whose segments
         were settled with its help.
         """
-        score = candidate.score + self.partitions.purity(candidate.chances.argmax(axis=1))
-        return score - self.config.turns.leak * (score - candidate.start.partition.score)
+        score = self._score(candidate)
+        return score - self.config.optimism * (score - candidate.start.partition.score)
 
-    def _reach(self) -> float:
-        return self.config.turns.reach * len(self.comparisons) + self.config.turns.margin
+    def _reach(self, comparisons: int) -> float:
+        """In nats. Chance differences between starts grow as the root of the number of answers."""
+        return self.config.reach * np.sqrt(comparisons)

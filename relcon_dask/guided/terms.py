@@ -7,7 +7,7 @@ from scipy import sparse
 
 from relcon_dask.guided.forest import split_gains
 
-_STARTS = 3
+BEAM = 3  # the lines that a greedy search follows at once
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def find_terms(values: np.ndarray, labels: np.ndarray, longest: int = 8) -> Term
     columns = np.flatnonzero((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) > 1)
     x, steps = values[:, columns].T, [np.empty((0, len(columns) + 1), np.int64)]
     alone = split_gains(x, labels)
-    for start in np.argsort(-alone, kind="stable")[:_STARTS]:
+    for start in np.argsort(-alone, kind="stable")[:BEAM]:
         sign, gain = (np.arange(len(x)) == start).astype(np.int8), alone[start]
         for _ in range(longest - 1):
             total = sign @ x

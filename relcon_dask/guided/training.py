@@ -7,12 +7,14 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from relcon_dask.guided import experts
-from relcon_dask.guided.config import ForestShape, Training
+from relcon_dask.guided.beliefs import ROUNDS
+from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import Expert, KernelMachine, Mixture, Trees
 from relcon_dask.guided.forest import binned, grow_forest
 from relcon_dask.guided.gaussians import fit_gaussians, log_densities
+from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.posterior import Likelihood
-from relcon_dask.guided.sample import Sample, View, smoothed
+from relcon_dask.guided.sample import RESTART, Sample, View, smoothed
 from relcon_dask.guided.terms import Terms, find_terms
 from relcon_dask.guided.tree import pairwise_squares
 
@@ -20,9 +22,9 @@ Trained = tuple[Expert, np.ndarray]  # an expert, and its held-out scores for th
 
 
 class Trainer:
-    def __init__(self, sample: Sample, config: Training) -> None:
+    def __init__(self, sample: Sample, config: Config) -> None:
         self.sample, self.config = sample, config
-        self._solved: dict[tuple[str, bytes], _KernelSystem] = {}
+        self._solved: dict[bytes, _KernelSystem] = {}
 
     def train(
         self,
@@ -40,47 +42,38 @@ class Trainer:
         view, found = self.sample.view.take(rows), {}
         if "gaussians" in names and len(chances) >= self.config.gaussian_rows * count:
             found["gaussians"] = self._mixture(chances, answered)
-        for name, own in (each for each in self.config.kernels if each[0] in names):
-            if (key := (name, rows.tobytes())) not in self._solved:
+        if "smooth" in names:
+            if (key := rows.tobytes()) not in self._solved:
                 self._solved[key] = _KernelSystem(
-                    view, self.sample.diffused, own, units, self.config.ridge
+                    view, self.sample.diffused, RESTART, units, self.config.ridge
                 )
-            found[name] = self._solved[key].solve(self.config.kernel_scale * targets)
-        if view.values.shape[1] and (
-            forests := [each for each in self.config.forests if each.name in names]
-        ):
-            found |= self._forests(forests, rows, view, targets, units)
+            # Its outputs are then on the scale of the other experts' scores.
+            found["smooth"] = self._solved[key].solve(np.log(count / experts.FLOOR) * targets)
+        if "rules" in names and view.values.shape[1]:
+            found["rules"] = self._forest(rows, view, targets, units)
         return {name: (expert, scores[: len(answered)]) for name, (expert, scores) in found.items()}
 
     def _mixture(self, chances: np.ndarray, rows: np.ndarray) -> Trained:
         """It starts from the present segments, and then sees no answer."""
         points = self.sample.view.points
-        for _ in range(self.config.gaussian_steps):
+        for _ in range(ROUNDS):
             gaussians = fit_gaussians(points, chances * self.sample.mass[:, None])
             chances = experts.softmax(log_densities(gaussians, points))
         return Mixture(*gaussians), experts.floored_log(chances[rows])
 
-    def _forests(
-        self,
-        shapes: list[ForestShape],
-        rows: np.ndarray,
-        view: View,
-        targets: np.ndarray,
-        units: np.ndarray,
-    ) -> dict[str, Trained]:
+    def _forest(
+        self, rows: np.ndarray, view: View, targets: np.ndarray, units: np.ndarray
+    ) -> Trained:
+        """Each node tries half of the terms, and a split must gain a nat."""
         more = find_terms(view.values, targets.argmax(axis=1), self.config.longest_sum)
         terms = Terms.plain(view.values.shape[1]).joined(more)
         ranks = zip(self.sample.ranks, binned(more.of(self.sample.view.values)), strict=True)
-        (codes, cuts), found = map(np.concatenate, ranks), {}
-        for name, trees, share, price in shapes:
-            tried = ceil(max(share * len(codes), np.sqrt(len(codes))))
-            left_out = (
-                np.random.default_rng(0).random((trees, len(units))) < self.config.left_out
-            )[:, units]
-            forest = grow_forest(codes[:, rows], cuts, targets, left_out, tried, price)
-            expert = Trees(**vars(terms), **vars(forest))
-            found[name] = expert, expert.scores_by(left_out, view, targets.shape[1])
-        return dict(found)
+        codes, cuts = map(np.concatenate, ranks)
+        draws = np.random.default_rng(0).random((self.config.trees, len(units)))
+        left_out = draws[:, units] < 1 / FOLDS
+        forest = grow_forest(codes[:, rows], cuts, targets, left_out, ceil(len(codes) / 2), 1.0)
+        expert = Trees(**vars(terms), **vars(forest))
+        return expert, expert.scores_by(left_out, view, targets.shape[1])
 
 
 class _KernelSystem:

@@ -13,6 +13,7 @@ from scipy.special import entr
 
 from relcon_dask.guided.agglomeration import Clusters, Ties, agglomerate
 from relcon_dask.guided.fragments import (
+    GROUPS,
     WEAK_LINK,
     Summary,
     centres,
@@ -32,7 +33,6 @@ class Linkage(NamedTuple):
 
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
 ONE_STEP = 10_000  # the most rows among which the walk of the map equation takes single steps
-_REGROWN = 1200  # the most groups that are found too few
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
 CODE, COARSE = 5.0, 0.625  # the weight of the map equation, and its price for entropy
 
@@ -146,7 +146,7 @@ def groups_and_trees(
         counts = np.array([n_clusters]) if n_clusters else np.arange(2, 3 * limit // 4)
         priors = np.array([tree.prior[counts] for tree in trees])
         best, level = np.unravel_index(priors.argmax(), priors.shape)
-        if limit > _REGROWN or 2 * counts[level] <= limit:
+        if 3 * limit > GROUPS[1] or 2 * counts[level] <= limit:
             break
         limit *= 3
     before = trees[best].cuts(counts[[level]])[0][group]

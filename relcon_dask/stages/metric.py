@@ -28,7 +28,7 @@ def learned(
     return choose_metric(rows, origins, shaping.renumbered(used, np.arange(len(used))), config)
 
 
-@stage("metric", revision=4)
+@stage("metric", revision=5)
 def choose(
     work: Work, sample: Stage, origins: np.ndarray, shaping: Evidence, cosine: bool, config: Config
 ) -> None:

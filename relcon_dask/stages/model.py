@@ -103,7 +103,7 @@ def verdicts(where: Placed, evidence: Evidence, config: Config) -> Verdicts:
     return Verdicts(fitted, segments, chances)
 
 
-@stage("model", revision=3)
+@stage("model", revision=4)
 def fit_model(
     work: Work,
     geometry: Geometry,

@@ -14,6 +14,7 @@ from relcon_dask.guided.beliefs import propagate
 from relcon_dask.guided.choice import choose_metric
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.fit import fit
 from relcon_dask.guided.forest import LEAF, binned, grow_forest
 from relcon_dask.guided.fragments import Summary
@@ -109,7 +110,7 @@ def test_rules_find_two_thresholds_among_thirty_columns():
     y = 2 * (x[:, 4] > 3) + (x[:, 17] > 6)
     evidence = evidence_of(*(("triplet", rows) for rows in picked(y, 80)))
     given = comparisons.Comparisons(evidence, x, "auto")
-    grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), given, 24)
+    grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), given)
     assert any(same_partition(labels, y) for labels, _ in grown)
 
 
@@ -161,7 +162,9 @@ def test_a_careful_person_outvotes_two_who_answer_at_random(sample):
     answers += [("example", [row], rng.integers(4), by) for row in rows for by in (1, 2)]
     fitted = fit(sample, evidence_of(*answers), Config())
     np.testing.assert_array_equal(fitted.chances.argmax(axis=1), Y)
-    assert fitted.slips[0] < 0.1 < 0.5 < fitted.slips[1:].min()
+    examples = Examples.of(evidence_of(*answers))
+    slips = examples.slips(np.eye(4)[Y[examples.rows]])
+    assert slips[examples.sources == 0].max() < 0.1 < 0.5 < slips[examples.sources > 0].min()
 
 
 @pytest.mark.parametrize("kind", ["example", "move"])

@@ -74,7 +74,6 @@ def test_question_sheets_new_rows_and_next_month(three_months):
     assert len(audit) == 80
 
 
-@pytest.mark.xfail(reason="28 rows that one answer reaches are left as a sixth segment in January.")
 def test_two_sheets_find_the_number_of_segments(three_months):
     labels, segment, _ = three_months
     assert labels["cluster"].nunique() == segment.nunique()

@@ -133,10 +133,7 @@ def test_the_partition_is_that_of_the_standing_answers_in_their_order(seed, tmp_
     assert ari(again.labels_, shown(talk)[order]) == 1
 
 
-TIPS = pytest.mark.xfail(reason="One start wins outright, so an answer can tip a near tie.")
-
-
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=TIPS), 2, pytest.param(3, marks=TIPS)])
+@pytest.mark.parametrize("seed", range(4))
 def test_one_more_true_answer_costs_little(seed):
     """Once the answers have found the segments. Until then, any of them may tip the balance."""
     rng, table = np.random.default_rng(seed), customers(seed=seed)
