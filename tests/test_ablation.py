@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from customers import answer
 from samples import blobs, picked
-from sklearn.datasets import make_moons
+from sklearn.datasets import load_digits, make_moons
 
 from pipelines.quality import ablation
 from relcon_dask import RelCon
@@ -42,11 +43,8 @@ def two_moons():
 
 
 def an_interview():
-    x, y = blobs(3, 100, dims=4, gap=2.5)
-    talk = RelCon().interview(x, kinds=["same"])
-    for _ in range(24):
-        question = talk.ask()
-        talk.tell(question, y[question.rows[0]] == y[question.rows[1]])
+    x, y = (each[:400] for each in load_digits(return_X_y=True))
+    talk = answer(RelCon().interview(x), y % 3, 30, "odd_one_out")
     return x, run_of(talk.finish()).answers
 
 

@@ -46,7 +46,7 @@ def _best_level(
     """Its score. A metric's distances may fit the answers better, and yet its segments worse."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
     loose = evidence.only(unlinked(evidence, linked))
-    comparisons = Comparisons(loose, sample.view.points, config.answer_kind)
+    comparisons = Comparisons(loose, sample.view.points, sample.past, config.answer_kind)
     labels = [each for each in (Examples.of(evidence), linked) if len(each)]
     partitions = Partitions(sample, comparisons, labels, replace(config, n_clusters=None))
     # Segments take up only a part of what a linear map gains on its own answers, so they pay that.

@@ -44,11 +44,16 @@ class Comparisons:
     two stand together, and then goes by distance. None, half or all of a source's are forced.
     """
 
-    def __init__(self, evidence: Evidence, points: np.ndarray, answer_kind: str) -> None:
+    def __init__(
+        self, evidence: Evidence, points: np.ndarray, past: np.ndarray, answer_kind: str
+    ) -> None:
+        """`points` and `past` are those of a `Sample`."""
         self.evidence = own = evidence.only(evidence.names < 0).distinct()
         self.rows, self.weights = own.rows, own.relative_weights()
         self._sums, self._source = by_source(own.sources, self.weights)
         self._point_sides, self._ordered = side_lengths(points, self.rows), own.ordered
+        # (T, 3) Rows were picked from the table as it was, so past ones stand for a share of it.
+        self.past_mass = np.append(past, False)[self.rows] / max(self.rows.size, 1)
 
         holds, replies = np.array([_KINDS[kind] for kind in own.kinds], int).reshape(-1, 2).T
         self.shown_odds = np.eye(5)[holds] * replies[:, None]  # (T, 5) of a free answer
@@ -82,9 +87,8 @@ class Comparisons:
         if not len(self):
             return Reading(0.0, np.empty((0, 5)), np.empty(0), np.empty(0))
         shares = self._forced_shares[:, :, None]
-        tables = (1 - shares) * self._free(sums[:, 0]) + shares * self._forced(
-            chances, sums, segments
-        )
+        mass = sums[:, 0] + np.bincount(segments.ravel(), self.past_mass.ravel(), len(sums))
+        tables = (1 - shares) * self._free(mass) + shares * self._forced(chances, sums, segments)
         scores = with_slips((tables * chances).sum(axis=2), self._sums)
         paying = 1 - (1 - self._forced_shares[:, None]) * (1 - RATES[:, None])
         scores -= price / len(self) * paying @ self._sums
@@ -98,9 +102,7 @@ class Comparisons:
     def _free(self, mass: np.ndarray) -> np.ndarray:
         """(T, 5) Picked rows are likelier the rarer such rows are, so they tell how fine to cut."""
         table, picked = self.shown_odds.copy(), self.picking != SHOWN
-        chance = by_chance(mass.astype(np.float64) / mass.sum(dtype=np.float64))[
-            self.picking[picked], None
-        ]
+        chance = by_chance(mass / mass.sum())[self.picking[picked], None]
         table[picked] = (table[picked] > 0) / chance
         return table
 

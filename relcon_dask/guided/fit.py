@@ -37,7 +37,7 @@ class Fitted:
 
 def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
     """The model that the answers favour. The same arguments always give the same one."""
-    comparisons = Comparisons(evidence, sample.view.points, config.answer_kind)
+    comparisons = Comparisons(evidence, sample.view.points, sample.past, config.answer_kind)
     labels = labellings(evidence, sample.view.points, config)
     best = Search(Partitions(sample, comparisons, labels, config), evidence).best()
 

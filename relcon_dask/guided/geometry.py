@@ -27,6 +27,5 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
     around = neighborhood_shares(*lists, len(groups.ids))[point]
     view = View(values[:, metric.ruled], x, around)
-    return Sample(
-        view, shares_of_table(counts), group[point], groups, plain_trees(groups), metric.optimism
-    )
+    mass, trees = shares_of_table(counts), plain_trees(groups)
+    return Sample(view, mass, counts == 0, group[point], groups, trees, metric.optimism)

@@ -134,10 +134,14 @@ class Partitions:
         sample, config, found = self.sample, self.config, []
         credit = config.rule_prior * len(comparisons) / (len(comparisons) + config.few_labelled)
         for cells, cost in rule_partitions(sample.ranks[0], sample.mass, comparisons):
-            vouched = np.clip(rival.gap, 0, 2 * credit) * (cells.max() + 1 == rival.count)
+            vouched = max(min(rival.gap, 2 * credit), 0) * (cells.max() + 1 == rival.count)
             prior = credit - cost - vouched
             found.append(Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf))
-        return [each for each in found if 1 < each.count == (config.n_clusters or each.count)]
+        return [each for each in found if self._has_allowed_count(each)]
+
+    def _has_allowed_count(self, partition: Partition) -> bool:
+        wanted, present = self.config.n_clusters, self.sample.count(partition.cells)
+        return partition.count > 1 and (not wanted or partition.count == present == wanted)
 
     def voted(self, voters: np.ndarray) -> list[Level]:
         """The levels of trees in which the comparisons that are flagged as `voters` have voted."""

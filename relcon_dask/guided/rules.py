@@ -49,7 +49,8 @@ def rule_partitions(
     change. `codes` are from `forest.binned`.
     """
     compared = comparisons.evidence.mentioned
-    answers = _answers(comparisons, compared)
+    answers, mass = _answers(comparisons, compared), mass.copy()
+    np.add.at(mass, comparisons.rows, comparisons.past_mass)
     # A rule moves the low side of a cut, so each column is also taken upside down.
     codes = np.r_[codes, BINS - 1 - codes]
     own = np.ascontiguousarray(codes[:, compared])
@@ -64,7 +65,7 @@ def rule_partitions(
     def extended(last: _Grown) -> Iterator[_Grown]:
         moves, choice = _moves(int(last.labels.max()) + 1)
         rough = [scores(last.labels, column, moves, _ROUGH) for column in range(len(codes))]
-        marginal = logsumexp(rough, axis=2) - choice
+        marginal = logsumexp(np.reshape(rough, (-1, len(moves), BINS // _ROUGH)), axis=2) - choice
         # Rules that differ only in their wording have the same score.
         best = np.unique(-marginal.round(6), return_index=True)[1][:BEAM]
         for column, move in zip(*np.unravel_index(best, marginal.shape), strict=True):
@@ -81,7 +82,7 @@ def rule_partitions(
                 yield _Grown(pd.factorize(moved)[0], fine[cut], last.cost + cost)
 
     beam = [_Grown(np.zeros(len(mass), np.int64), -np.inf, 0.0)]
-    for _ in range(2 * MOST_SEGMENTS if len(codes) else 0):
+    for _ in range(2 * MOST_SEGMENTS):
         found = [each for last in beam for each in extended(last)]
         found.sort(key=lambda each: each.score - each.cost)
         distinct = {each.labels.tobytes(): each for each in found}

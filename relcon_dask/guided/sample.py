@@ -68,10 +68,15 @@ class Sample:
 
     view: View
     mass: np.ndarray  # (rows,) how much of the table each stands for; they sum to 1
+    past: np.ndarray  # (rows,) flags for answered rows that have since changed, or left the table
     group: np.ndarray  # (rows,) each one's own
     groups: Summary  # over all points
     trees: list[Tree]  # over the groups
     optimism: float  # in nats: what the answers gain under the metric by having shaped it
+
+    def count(self, segments: np.ndarray) -> int:
+        """How many of the rows' `segments` the present table has."""
+        return len(np.unique(segments[~self.past]))
 
     @cached_property
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:

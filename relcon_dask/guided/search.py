@@ -38,7 +38,7 @@ class Search:
         for examples in partitions.labellings:
             likelihood = Likelihood(self.sample, self.comparisons, examples)
             best = improved(labelled(best, likelihood, config), likelihood, self.trainer, config)
-        if config.n_clusters and len(np.unique(best.chances.argmax(axis=1))) < config.n_clusters:
+        if config.n_clusters and self.sample.count(best.chances.argmax(axis=1)) < config.n_clusters:
             return unaided(best.start, best.likelihood)  # the experts have let a segment die out
         return best
 
@@ -71,9 +71,9 @@ class Search:
         self, loose: np.ndarray, floor: float
     ) -> tuple[list[Partition], list[Partition]]:
         """The levels and the rules, each with the best first. Only `loose` comparisons vote."""
-        partitions, levels = self.partitions, self._ranked_levels
+        partitions, sample, levels = self.partitions, self.sample, self._ranked_levels
         answers = reduce(with_examples_paired, partitions.labellings, self.comparisons.evidence)
-        paired = Comparisons(answers, self.sample.view.points, self.config.answer_kind)
+        paired = Comparisons(answers, sample.view.points, sample.past, self.config.answer_kind)
         if loose.any() and self._merit(begun(levels[0], self.compared)) > floor:
             levels = best_of_each_count([*levels, *partitions.ranked(partitions.voted(loose))])
         return levels, partitions.ranked(partitions.rules(paired, levels[0]))

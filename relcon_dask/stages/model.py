@@ -89,7 +89,8 @@ def seen_in(geometry: Geometry, pool: Pool, rows: np.ndarray, group: np.ndarray)
 def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed:
     fragment = geometry.fragments["fragment"].take(seen.nearest.indices[:, 0], keep=False)
     mass, optimism = shares_of_table(pool.counts.clip(_PAST)), geometry.metric.number("optimism")
-    sample = Sample(seen.view, mass, found.group[fragment], found.groups, found.trees, optimism)
+    past, group = pool.counts == 0, found.group[fragment]
+    sample = Sample(seen.view, mass, past, group, found.groups, found.trees, optimism)
     return Placed(sample, seen, pool.hashes, found.group)
 
 

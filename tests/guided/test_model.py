@@ -109,7 +109,7 @@ def test_rules_find_two_thresholds_among_thirty_columns():
     x = np.random.default_rng(0).integers(10, size=(600, 30)).astype(float)
     y = 2 * (x[:, 4] > 3) + (x[:, 17] > 6)
     evidence = evidence_of(*(("triplet", rows) for rows in picked(y, 80)))
-    given = comparisons.Comparisons(evidence, x, "auto")
+    given = comparisons.Comparisons(evidence, x, np.zeros(len(x), bool), "auto")
     grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), given)
     assert any(same_partition(labels, y) for labels, _ in grown)
 
@@ -150,7 +150,7 @@ def test_each_source_has_its_own_share_of_forced_answers():
         closest = rows[[[0, 1, 2], [0, 2, 1], [1, 2, 0]][sides.argmin()]]
         free = {1: "all alike", 2: "odd one out", 3: "all different"}[len(set(Y[rows]))]
         answers += [("odd one out", closest, -1, 0), (free, closest, -1, 1)]
-    given = comparisons.Comparisons(evidence_of(*answers), X, "auto")
+    given = comparisons.Comparisons(evidence_of(*answers), X, np.zeros(len(X), bool), "auto")
     reading = given.of_partition(Y, np.c_[np.ones((len(X), 2)), X], 0.0)
     np.testing.assert_array_equal(reading.forced, given.evidence.sources == 0)
     assert reading.slips.max() < 0.1
