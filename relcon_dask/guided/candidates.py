@@ -80,8 +80,9 @@ def improved(
 
     weights = np.array([expected[name] for name in trained])
     # The start makes up for missing experts, and a lone answer moves no row across a wide gap.
-    least = (1 - labelled) * config.gap_weight * max(start.partition.gap, 0)
-    weights[0] += sum(expected.values()) - weights.sum() + least
+    for_gap = config.gap_weight * max(start.partition.gap, 0)
+    weights[0] += sum(expected.values()) - weights.sum() + for_gap
+    least = (1 - labelled) * for_gap
     scores = np.array([held_out for _, held_out in trained.values()])
     # The only example of a label can't be predicted from the others.
     known = ~np.isin(rows, examples.rows[examples.alone])

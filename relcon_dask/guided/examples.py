@@ -24,33 +24,35 @@ class Examples:
     sources: np.ndarray  # −1 for a label that no person gave to its row
     moved: np.ndarray  # flags for the labels that may not be overruled
     spread: np.ndarray  # flags for the rows that the model did not choose
+    departed: np.ndarray  # flags for the labels whose segment has left the table
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
         own = evidence.only(evidence.names >= 0).distinct()
         moved = own.kinds == "move"
         spread = ~moved & (own.sampling != "shown")
-        return cls(evidence.n_names, own.rows[:, 0], own.names, own.sources, moved, spread)
+        none = np.zeros(len(own), bool)
+        return cls(evidence.n_names, own.rows[:, 0], own.names, own.sources, moved, spread, none)
 
     @classmethod
     def implied(cls, count: int, rows: np.ndarray, labels: np.ndarray) -> Self:
-        neither = np.zeros(len(rows), bool)
-        return cls(count, rows, labels, np.full(len(rows), -1), neither, neither)
+        none = np.zeros(len(rows), bool)
+        return cls(count, rows, labels, np.full(len(rows), -1), none, none, none)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def joined(self, other: "Examples") -> Self:
-        fields = "rows", "labels", "sources", "moved", "spread"
+        fields = "rows", "labels", "sources", "moved", "spread", "departed"
         return replace(
             self, **{name: np.r_[getattr(self, name), getattr(other, name)] for name in fields}
         )
 
     @cached_property
     def alone(self) -> np.ndarray:
-        """Flags for the examples whose row is all that is known of their label."""
+        """Flags for the examples that no other row bears out: a label's only one, or departed."""
         distinct = np.unique(np.c_[self.labels, self.rows], axis=0)
-        return np.bincount(distinct[:, 0])[self.labels] == 1
+        return (np.bincount(distinct[:, 0])[self.labels] == 1) | self.departed
 
     def usual(self, count: int) -> np.ndarray:
         """How often each of `count` segments would be named at random."""
@@ -73,16 +75,24 @@ class Examples:
         """The log-odds of each label, given those before it in its cell of a partition.
 
         Labels within a cell are Dirichlet-multinomial, with a fitted concentration. And an analyst
-        may keep to the segments that they know of. So as far as they chose the rows, a cell with
-        several examples gains by leaving out rows among which none falls.
+        may keep to the segments that they know of, so a label that recurs in a cell speaks for
+        cells that leave much of the table out. That counts only as its logarithm, since people
+        also pick rows that lie side by side.
         """
-        own, base = cells[self.rows], np.bincount(self.labels) / len(self)
-        sizes = np.bincount(own, minlength=cells.max() + 1)
-        pairs, counts = np.unique(own * len(base) + self.labels, return_counts=True)
+        own, base = self.cells_of(cells), np.bincount(self.labels) / len(self)
+        sizes = np.bincount(own)
+        pairs, pair, counts = np.unique(
+            own * len(base) + self.labels, return_inverse=True, return_counts=True
+        )
         alpha = np.geomspace(0.1, 100, 7)[:, None]
         start = alpha * base[pairs % len(base)]
         scores = (gammaln(start + counts) - gammaln(start)).sum(axis=1)
         scores -= (gammaln(alpha + sizes[sizes > 0]) - gammaln(alpha)).sum(axis=1)
-        crowding = (sizes[own] > 1) / (np.bincount(cells, mass)[sizes > 0].sum() + 1e-9)
-        crowded = self.spread.mean() * np.log((1 + crowding[self.spread]) / 2).sum()
-        return float(scores.max() - np.log(base[self.labels]).sum() + crowded)
+        reached = np.clip(mass @ np.isin(cells, own), 1e-9, 1)
+        recurring = self.spread.mean() * np.sum(1 - 1 / counts[pair[self.spread]])
+        crowding = np.log1p(-recurring * np.log(reached))
+        return float(scores.max() - np.log(base[self.labels]).sum() + crowding)
+
+    def cells_of(self, cells: np.ndarray) -> np.ndarray:
+        """Each example's, from those of all rows. A label that has departed is a cell by itself."""
+        return np.where(self.departed, cells.max() + 1 + self.labels, cells[self.rows])

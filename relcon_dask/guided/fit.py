@@ -9,6 +9,7 @@ from relcon_dask.guided.calibration import Calibration, calibrate
 from relcon_dask.guided.candidates import Candidate
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.departures import still_relevant
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.groups import labellings
@@ -37,9 +38,10 @@ class Fitted:
 
 def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
     """The model that the answers favour. The same arguments always give the same one."""
-    comparisons = Comparisons(evidence, sample.view.points, sample.past, config.answer_kind)
-    labels = labellings(evidence, sample.view.points, config)
-    best = Search(Partitions(sample, comparisons, labels, config), evidence).best()
+    relevant = still_relevant(evidence, sample)
+    comparisons = Comparisons(relevant, sample.view.points, sample.past, config.answer_kind)
+    labels = labellings(evidence, sample, config)
+    best = Search(Partitions(sample, comparisons, labels, config), relevant).best()
 
     examples, chances, partition = Examples.of(evidence), best.final_chances(), best.start.partition
     alone = examples.alone
@@ -48,7 +50,7 @@ def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
     return Fitted(
         model=best.model,
         chances=chances,
-        calibration=calibrate(best, evidence),
+        calibration=calibrate(best, relevant),
         doubted=_doubted(best, evidence, examples.rows[alone | examples.moved], config.unlikely),
         answer_kind=_answer_kind(comparisons.evidence, best.beliefs.reading.forced),
         level_of=partition.tree

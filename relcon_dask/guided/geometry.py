@@ -4,6 +4,7 @@ import numpy as np
 
 from relcon_dask.guided import fragments, graph
 from relcon_dask.guided.metric import Metric, completed, dense_columns, points_of
+from relcon_dask.guided.outliers import isolation
 from relcon_dask.guided.sample import Sample, View, neighborhood_shares, shares_of_table
 from relcon_dask.guided.tree import plain_trees
 from relcon_dask.numerics.nearest import exact_neighbors
@@ -27,5 +28,14 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
     around = neighborhood_shares(*lists, len(groups.ids))[point]
     view = View(values[:, metric.ruled], x, around)
-    mass, trees = shares_of_table(counts), plain_trees(groups)
-    return Sample(view, mass, counts == 0, group[point], groups, trees, metric.optimism)
+    return Sample(
+        view=view,
+        mass=shares_of_table(counts),
+        past=np.zeros(len(x), bool),
+        isolation=isolation(lists[1])[point],
+        scale=np.median(np.c_[scale, scale[near]], axis=1)[point],
+        group=group[point],
+        groups=groups,
+        trees=plain_trees(groups),
+        optimism=metric.optimism,
+    )

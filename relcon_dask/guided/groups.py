@@ -4,43 +4,59 @@ At first every row of them counts, so the picture stays as it was. But it is one
 fades as others come, down to a few typical rows of each segment that was steered.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.departures import departed
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.tree import pairwise_squares
 
 
-def labellings(evidence: Evidence, points: np.ndarray, config: Config) -> list[Examples]:
+def labellings(evidence: Evidence, sample: Sample, config: Config) -> list[Examples]:
     """The labels to put on the segments, in turn: the groups that were shown, and then the names.
 
     The groups need a turn of their own only if some have no name.
     """
-    rows, labels = _remaining(evidence, points, config)
-    named = labels < evidence.n_names
-    names = Examples.of(evidence).joined(Examples.implied(0, rows[named], labels[named]))
-    found = [names]
-    if not named.all():
-        distinct, numbers = np.unique(labels, return_inverse=True)
+    label, step, steered = _last_shown(evidence, len(sample.mass))
+    examples = Examples.of(evidence)
+    label[examples.rows] = examples.labels
+    gone = departed(sample, label)
+    label[examples.rows] = label[gone & (label >= evidence.n_names)] = -1
+
+    rows = _remaining(label, step, steered, evidence, sample.view.points, config)
+    named = rows[label[rows] < evidence.n_names]
+    found = [examples.joined(Examples.implied(0, named, label[named]))]
+    if len(named) < len(rows):
+        distinct, numbers = np.unique(label[rows], return_inverse=True)
         found.insert(0, Examples.implied(len(distinct), rows, numbers))
-    return [each for each in found if len(each)]
+    return [replace(each, departed=gone[each.rows]) for each in found if len(each)]
 
 
-def _remaining(
-    evidence: Evidence, points: np.ndarray, config: Config
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that still count, and their labels. Those of unnamed groups follow the names."""
-    label, step = np.full(len(points), -1), np.full(len(points), -1)
-    steered = np.zeros(len(points), bool)
+def _last_shown(evidence: Evidence, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's label and step, or −1, and whether it was steered. Names come first."""
+    label, step, steered = np.full(n_rows, -1), np.full(n_rows, -1), np.zeros(n_rows, bool)
     for number, group in enumerate(
         sorted(evidence.groups, key=lambda each: each.step), evidence.n_names
     ):
         label[group.rows] = group.name if group.name >= 0 else number
         step[group.rows] = group.step
         steered[group.rows] |= group.steered
-    label[evidence.rows[evidence.names >= 0, 0]] = -1
+    return label, step, steered
 
+
+def _remaining(
+    label: np.ndarray,
+    step: np.ndarray,
+    steered: np.ndarray,
+    evidence: Evidence,
+    points: np.ndarray,
+    config: Config,
+) -> np.ndarray:
+    """The rows that still count."""
     share = 0.5 ** (np.sum(evidence.steps > step.max()) / config.half_life)
     kept = np.zeros(len(points), bool)
     for each in np.unique(label[label >= 0]):
@@ -48,7 +64,7 @@ def _remaining(
         kept[shown[: round(share * len(shown))]] = True
         own = np.flatnonzero((label == each) & steered)
         kept[own[typical_rows(points[own], config.typical - np.sum(evidence.names == each))]] = True
-    return np.flatnonzero(kept), label[kept]
+    return np.flatnonzero(kept)
 
 
 def typical_rows(points: np.ndarray, count: int) -> np.ndarray:

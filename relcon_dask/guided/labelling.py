@@ -11,6 +11,7 @@ import scipy
 
 from relcon_dask.guided.candidates import Candidate, Start
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import floored_log
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.posterior import Likelihood
@@ -30,7 +31,8 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
 
     The result is for `improved`: it has new chances and beliefs, but still the old model.
     """
-    examples, before = likelihood.examples, last.final_chances()
+    examples = likelihood.examples
+    before = _with_departed(last.final_chances(), examples)
     old = before.argmax(axis=1)
     votes = (membership(examples.labels, examples.count) @ before[examples.rows]).T
     fates = _fates(likelihood, before, votes, last.start.partition.price, config)
@@ -41,7 +43,8 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     known += config.typical * (fates.segment >= examples.count)
     table = np.pad(votes, [(0, 0), (0, count - examples.count)]) + usual / 2
     table[np.arange(len(votes)), fates.segment] += known * fates.sure
-    chances = last.chances @ (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
+    table /= table.sum(axis=1, keepdims=True)
+    chances = _with_departed(last.chances, examples) @ table.astype(np.float32)
     beliefs = likelihood.believe(chances, last.start.partition.price)
 
     new = np.where(fates.sure, fates.segment, -1)[old]
@@ -51,6 +54,15 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     return Candidate(start, last.model, chances, likelihood, beliefs)
 
 
+def _with_departed(chances: np.ndarray, examples: Examples) -> np.ndarray:
+    """With a segment for each label that has departed, so that it takes none of those present."""
+    labels, own = np.unique(examples.labels[examples.departed], return_inverse=True)
+    count, rows = chances.shape[1], examples.rows[examples.departed]
+    chances = np.pad(chances, [(0, 0), (0, len(labels))])
+    chances[rows] = count + own[:, None] == np.arange(chances.shape[1])
+    return chances
+
+
 def _fates(
     likelihood: Likelihood, chances: np.ndarray, votes: np.ndarray, price: float, config: Config
 ) -> _Fates:
@@ -58,8 +70,8 @@ def _fates(
 
     The prior odds that a segment stays by itself are Good and Turing's. They go by how many of the
     segments that answers have reached are one of a kind: the only one of their label, or told apart
-    by comparisons. A large one is then unlikely to have escaped the examples by chance. Its own
-    examples speak against it, and the comparisons have their say.
+    by comparisons. The larger it is, the more each example that fell elsewhere speaks for it. Its
+    own examples speak against it, and the comparisons have their say.
     """
     sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
     options = np.r_[votes, config.unlikely * np.eye(examples.count)]
@@ -84,7 +96,8 @@ def _fates(
     novelty = (alone + 0.5) / (seen.sum() + distinct + 1 - seen)
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
-    odds[~seen] += examples.spread.sum() * np.log1p(share[~seen] / (share[seen].sum() + 1e-30))
+    elsewhere = examples.spread.sum() - np.bincount(old[examples.rows], examples.spread, count)
+    odds += elsewhere * np.log1p(share / (share[seen].sum() - seen * share + 1e-9))
     outside = 1 - 0.99 * chances[examples.rows].max(axis=1)
     odds += np.bincount(old[examples.rows], np.log(outside), count)
 
@@ -168,16 +181,18 @@ def _start(
     weight: int,
 ) -> Start:
     """Each cell of the partition takes the `segments` of the answered rows and stand-ins in it."""
-    sample, partition, rows = likelihood.sample, last.partition, likelihood.rows
+    sample, examples, rows = likelihood.sample, likelihood.examples, likelihood.rows
+    partition = last.partition
     counts, own = np.tile(usual / 2, (partition.count, 1)), partition.cells[rows]
-    np.add.at(counts, (own, segments), 1)
+    inside = ~np.isin(rows, examples.rows[examples.departed])
+    np.add.at(counts, (own, segments), inside)
     np.add.at(counts, (partition.cells[stand_ins[:, 0]], stand_ins[:, 1]), weight)
     table = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
 
     shares = partition.shares(sample, rows)
-    without = counts[own] - (segments[:, None] == np.arange(len(usual)))
+    without = counts[own] - inside[:, None] * (segments[:, None] == np.arange(len(usual)))
     change = without / without.sum(axis=1, keepdims=True) - table[own]
     chances = shares @ table + shares[np.arange(len(rows)), own][:, None] * change
     held_out = floored_log(np.maximum(chances, 0).astype(np.float32))
-    with_labels = np.union1d(last.labelled, likelihood.examples.rows)
+    with_labels = np.union1d(last.labelled, examples.rows)
     return Start(partition, partition.expert(sample, table), held_out, stand_ins, with_labels)

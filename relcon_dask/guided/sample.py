@@ -69,6 +69,8 @@ class Sample:
     view: View
     mass: np.ndarray  # (rows,) how much of the table each stands for; they sum to 1
     past: np.ndarray  # (rows,) flags for answered rows that have since changed, or left the table
+    isolation: np.ndarray  # (rows,) from the present table's points: see `outliers.isolation`
+    scale: np.ndarray  # (rows,) the median σ of the points nearest to each
     group: np.ndarray  # (rows,) each one's own
     groups: Summary  # over all points
     trees: list[Tree]  # over the groups

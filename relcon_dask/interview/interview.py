@@ -144,6 +144,12 @@ class Interview:
         halves = list(map(checked_name, names)) if pd.api.types.is_list_like(names) else []
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
+        kinds, count = [step.kind for step in self._sitting.now().steps], self._settings.n_clusters
+        if count is not None and kinds.count("split") >= kinds.count("merge"):
+            raise InputError(
+                f"n_clusters is {count}, so a split would dissolve another segment. Merge two"
+                " first, or open the interview without n_clusters."
+            )
         self._steer("split", [segment], halves, f"Split {segment} into {' and '.join(halves)}")
 
     def move(self, row: Any, segment: str) -> None:

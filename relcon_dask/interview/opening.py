@@ -16,12 +16,13 @@ from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview, current_draft
 from relcon_dask.interview.previous import Carried, carried, relocated
 from relcon_dask.interview.sitting import Sitting, gathered
+from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.notes import opening_notes
 from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.stages.metric import read_metric
-from relcon_dask.stages.numbering import Before
+from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.store import Store
 
 
@@ -122,8 +123,17 @@ def _keep_numbers(
             return
         earlier = shown or last.numbering(every)
         if last.key != scanned.key:
-            earlier = replace(earlier, labels=relocated(last, earlier.labels, table))
+            earlier = _after_last_steps(last, earlier, table)
     segments.keep_shown(journal, scanned.key, rows, replace(earlier, labels=earlier.labels[rows]))
+
+
+def _after_last_steps(last: Run, shown: Earlier, table: Table) -> Earlier:
+    """For the rows of another table. The last steps on the old one may never have been shown."""
+    labels, names = shown.labels, shown.names
+    if unfinished := Unfinished.of(last):
+        labels, names = unfinished.labels, {name: k for k, name in unfinished.names.items()}
+    retired = max(shown.retired, int(labels.max()) + 1, max(names.values(), default=-1) + 1)
+    return Earlier(relocated(last, labels, table), names, retired)
 
 
 def _before(last: Run | None, table: Table, moved: bool) -> Before | None:

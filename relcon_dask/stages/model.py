@@ -87,10 +87,20 @@ def seen_in(geometry: Geometry, pool: Pool, rows: np.ndarray, group: np.ndarray)
 
 
 def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed:
-    fragment = geometry.fragments["fragment"].take(seen.nearest.indices[:, 0], keep=False)
-    mass, optimism = shares_of_table(pool.counts.clip(_PAST)), geometry.metric.number("optimism")
-    past, group = pool.counts == 0, found.group[fragment]
-    sample = Sample(seen.view, mass, past, group, found.groups, found.trees, optimism)
+    near, apart = seen.nearest
+    fragment = geometry.fragments["fragment"].take(near[:, 0], keep=False)
+    scales = geometry.fragments["scale"].take(near.ravel(), keep=False).reshape(near.shape)
+    sample = Sample(
+        view=seen.view,
+        mass=shares_of_table(pool.counts.clip(_PAST)),
+        past=pool.counts == 0,
+        isolation=isolation(apart),
+        scale=np.median(scales, axis=1),
+        group=found.group[fragment],
+        groups=found.groups,
+        trees=found.trees,
+        optimism=geometry.metric.number("optimism"),
+    )
     return Placed(sample, seen, pool.hashes, found.group)
 
 
@@ -129,15 +139,14 @@ def _seen(sample: Stage, geometry: Geometry, group: np.ndarray) -> Seen:
 
 
 def model_arrays(where: Placed, result: Verdicts, names: list[str]) -> dict[str, Any]:
-    fitted, model, seen = result.fitted, result.fitted.model, where.seen
-    isolations = isolation(seen.nearest.distances)
+    fitted, model, sample = result.fitted, result.fitted.model, where.sample
     return {
         **arrays_of_model(model),
         **arrays_of(fitted.calibration),
         "names": names,
         "kind": [fitted.answer_kind],
         "group": where.group,
-        "reach": reaches(seen.view.points, isolations, result.segments, model.count),
+        "reach": reaches(sample.view.points, sample.isolation, result.segments, model.count),
         "sampled_hash": where.hashes,
         "sampled_segment": result.segments,
         "sampled_chance": result.chances,

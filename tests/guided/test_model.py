@@ -114,6 +114,16 @@ def test_rules_find_two_thresholds_among_thirty_columns():
     assert any(same_partition(labels, y) for labels, _ in grown)
 
 
+def test_a_rule_cuts_in_a_gap_though_the_answers_allow_other_cuts():
+    rng = np.random.default_rng(0)
+    y = (rng.random(2000) < 0.3).astype(int)
+    x = np.c_[rng.normal(10 * y), rng.normal(size=(2000, 3))]
+    evidence = evidence_of(*(("triplet", rows) for rows in picked(y, 8)))
+    given = comparisons.Comparisons(evidence, x, np.zeros(len(x), bool), "auto")
+    grown = rule_partitions(binned(x)[0], np.full(2000, 1 / 2000), given)
+    assert same_partition(next(grown)[0], y)
+
+
 @pytest.mark.parametrize(
     "term", [lambda x: x[:, [1, 4, 6]].sum(axis=1), lambda x: x[:, 2] / x[:, 5]]
 )

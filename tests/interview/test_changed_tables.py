@@ -9,6 +9,7 @@ import pytest
 from customers import answer, begin, customers, names, on_page, segments_of, shown
 from samples import blobs
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score as ari
 
 from relcon_dask import RelCon
 from relcon_dask.cli import main
@@ -271,3 +272,47 @@ def test_a_column_that_only_an_earlier_run_named_may_be_gone(tmp_path, monkeypat
     for model in RelCon.load("february"), RelCon().fit("february.csv", previous="january"):
         assert np.mean(names(model) == Y[:200]) > 0.9
     assert main([*later, "--drop-columns", "km"]) != 0
+
+
+def corners(seed=0):
+    """Five groups, and a sixth far from them."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(6), 70))
+    x = np.r_[6 * np.eye(5), np.full((1, 5), -5)][y] + rng.normal(size=(len(y), 5))
+    return pd.DataFrame(x).add_prefix("v").assign(id=np.arange(len(y))), y
+
+
+@pytest.mark.parametrize("way", ["examples", "rename", "odd_one_out"])
+def test_a_segment_that_leaves_takes_no_rows_and_one_that_arrives_is_new(way, tmp_path):
+    (table, y), model = corners(), RelCon(id_column="id", store=tmp_path)
+    old, now = y < 5, y != 1
+    if way == "examples":
+        model.fit(table[old], examples={i: y[i] for k in (0, 1) for i in table["id"][y == k][:4]})
+    talk = begin(table[old], tmp_path)
+    if way == "rename":
+        talk.rename("cluster 2", "named")
+    answer(talk, y[old], 20 * (way == "odd_one_out"), "odd_one_out")
+    used = set(talk.overview().segments["number"])
+    labels = begin(table[now], tmp_path).finish().labels_
+    assert ari(y[now], labels) > 0.98
+    assert not used & set(labels[y[now] == 5])
+
+
+@pytest.mark.parametrize("days", [1, 3, 30])
+def test_names_stay_when_the_whole_table_has_drifted(days, tmp_path):
+    (table, y), rng = corners(), np.random.default_rng(0)
+    tight = y == 0
+    table.loc[tight, table.columns[:5]] = 6 * np.eye(5)[0] + rng.normal(0, 0.1, (tight.sum(), 5))
+    table["day"] = rng.random(len(y))
+    examples = {i: y[i] for k in range(6) for i in table["id"][y == k][:3]}
+    RelCon(id_column="id", store=tmp_path).fit(table, examples=examples)
+    later = RelCon().fit(table.assign(day=table["day"] + days), previous=tmp_path)
+    assert np.mean(names(later) == y.astype(str)) > 0.98
+
+
+def test_a_last_step_that_was_never_shown_keeps_its_number_on_a_changed_table(tmp_path):
+    x = corners()[0].drop(columns="id")
+    RelCon(store=tmp_path).interview(x).merge(["cluster 3", "cluster 4"], "both")
+    [number] = [k for k, name in RelCon.load(tmp_path).cluster_names_.items() if name == "both"]
+    talk = RelCon(store=tmp_path).interview(x + np.random.default_rng(1).normal(0, 0.1, x.shape))
+    assert talk.overview().segments["number"]["both"] == number

@@ -73,6 +73,12 @@ def test_splits_moves_and_retired_numbers(old, tmp_path):
     assert set(third.labels_[was == 0]) == {4}
 
 
+def test_picked_triplets_about_a_segment_that_has_left_do_not_merge_the_others(old):
+    stayed = old.labels_ != 0
+    model = RelCon().fit(TABLE.iloc[OLD][stayed], previous=old.store)
+    np.testing.assert_array_equal(model.labels_, old.labels_[stayed])
+
+
 def test_merged_clusters_keep_the_larger_ones_number():
     now, before = (
         np.repeat([0, 0, 1, 1, -1], [5, 9, 1, 9, 2]),

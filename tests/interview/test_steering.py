@@ -157,6 +157,16 @@ def test_steps_that_cannot_be_taken_say_why_and_change_nothing():
     assert talk.revision_ == 16
 
 
+def test_under_a_fixed_count_a_split_needs_an_earlier_merge():
+    talk = RelCon(n_clusters=4).interview(blobs(4)[0])
+    with pytest.raises(InputError, match="would dissolve another segment"):
+        talk.split("cluster 0", ["x", "y"])
+    talk.merge(["cluster 1", "cluster 2"], "both")
+    talk.split("cluster 0", ["x", "y"])
+    segments = talk.overview().segments["rows"]
+    assert (segments["both"], segments["cluster 3"], segments["x"] + segments["y"]) == (100, 50, 50)
+
+
 def test_the_manuals_example():
     manual = (Path(__file__).parents[2] / "docs/page.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names := {})
