@@ -27,12 +27,15 @@ def labellings(evidence: Evidence, sample: Sample, config: Config) -> list[Examp
     gone = departed(sample, label)
     label[examples.rows] = label[gone & (label >= evidence.n_names)] = -1
 
-    rows = _remaining(label, step, steered, evidence, sample.view.points, config)
+    random, typical = _remaining(label, step, steered, evidence, sample.view.points, config)
+    rows = np.flatnonzero(random | typical)
+    distinct, numbers = np.unique(label[rows], return_inverse=True)
+    shown = replace(Examples.implied(len(distinct), rows, numbers), spread=random[rows])
     named = rows[label[rows] < evidence.n_names]
-    found = [examples.joined(Examples.implied(0, named, label[named]))]
+    implied = replace(Examples.implied(0, named, label[named]), spread=random[named])
+    found = [examples.joined(implied)]
     if len(named) < len(rows):
-        distinct, numbers = np.unique(label[rows], return_inverse=True)
-        found.insert(0, Examples.implied(len(distinct), rows, numbers))
+        found.insert(0, shown)
     return [replace(each, departed=gone[each.rows]) for each in found if len(each)]
 
 
@@ -55,16 +58,17 @@ def _remaining(
     evidence: Evidence,
     points: np.ndarray,
     config: Config,
-) -> np.ndarray:
-    """The rows that still count."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Flags for the random rows that still count, and for the typical ones of steered segments."""
     share = 0.5 ** (np.sum(evidence.steps > step.max()) / config.half_life)
-    kept = np.zeros(len(points), bool)
+    random, typical = np.zeros((2, len(points)), bool)
     for each in np.unique(label[label >= 0]):
         shown = np.flatnonzero((label == each) & (step == step.max()))
-        kept[shown[: round(share * len(shown))]] = True
+        random[shown[: round(share * len(shown))]] = True
         own = np.flatnonzero((label == each) & steered)
-        kept[own[typical_rows(points[own], config.typical - np.sum(evidence.names == each))]] = True
-    return np.flatnonzero(kept)
+        lacking = config.typical - np.sum(evidence.names == each)
+        typical[own[typical_rows(points[own], lacking)]] = True
+    return random, typical
 
 
 def typical_rows(points: np.ndarray, count: int) -> np.ndarray:

@@ -93,13 +93,16 @@ def _fates(
     kin = np.bincount(owner[seen], minlength=examples.count)
     # Each goes by the others. Without it, the one other segment of its label would be alone.
     alone = (kin == 1).sum() + distinct + (seen & (kin[owner] == 2))
-    novelty = (alone + 0.5) / (seen.sum() + distinct + 1 - seen)
+    # If labels span several segments, a new one is the less likely to be a single segment.
+    novelty = (alone + 0.5 / max(kin.mean(), 1)) / (seen.sum() + distinct + 1 - seen)
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
-    elsewhere = examples.spread.sum() - np.bincount(old[examples.rows], examples.spread, count)
-    odds += elsewhere * np.log1p(share / (share[seen].sum() - seen * share + 1e-9))
-    outside = 1 - 0.99 * chances[examples.rows].max(axis=1)
-    odds += np.bincount(old[examples.rows], np.log(outside), count)
+    rows, spread = np.unique(examples.rows), np.unique(examples.rows[examples.spread])
+    surely = 0.99 * chances.max(axis=1)
+    clear = np.bincount(old, sample.mass * surely, count)  # the share that is surely in each
+    elsewhere = len(spread) - np.bincount(old[spread], minlength=count)
+    odds += elsewhere * np.log1p(clear / (share[seen].sum() - seen * share + 1e-9))
+    odds += np.bincount(old[rows], np.log1p(-surely[rows]), count)
 
     n_clusters = config.n_clusters
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
@@ -125,7 +128,7 @@ def _partly_named(likelihood: Likelihood, unseen: float) -> float:
     own, foreign = nearest[rows], gaps[rows].min(1, where=labels[:, None] != labels, initial=np.inf)
     expected, found = unseen * (foreign - own).mean(), nearest @ sample.mass - own.mean()
     log_odds = len(rows) * expected * (found - expected / 2) / (own.var() + 1e-9)
-    return float(log_odds + np.log(examples.spread.mean() / 2))
+    return float(log_odds + np.log(examples.spread.mean() * unseen + 1e-30))
 
 
 def _told_apart(

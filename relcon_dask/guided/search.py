@@ -93,8 +93,10 @@ class Search:
             self.sample, self.comparisons, self.compared.examples, linked.rows.tolist()
         )
         found = improved(first, unlabelled, self.trainer, config)
-        # It was no partition before its turn, so that turn has gained nothing.
-        level = replace(level, score=self._score(found))
+        # As far as the sets hold the comparisons, it owes its score to them and not to its turn.
+        loose = unlinked(self.comparisons.evidence, linked).mean()
+        before = loose * (level.score + config.linked_prior) + (1 - loose) * self._score(found)
+        level = replace(level, score=before)
         return replace(found, start=replace(found.start, partition=level))
 
     @cached_property

@@ -69,8 +69,9 @@ class Trainer:
         terms = Terms.plain(view.values.shape[1]).joined(more)
         ranks = zip(self.sample.ranks, binned(more.of(self.sample.view.values)), strict=True)
         codes, cuts = map(np.concatenate, ranks)
-        draws = np.random.default_rng(0).random((self.config.trees, len(units)))
-        left_out = draws[:, units] < 1 / FOLDS
+        # A row has the same draws whatever others are answered, so one answer changes little.
+        draws = np.random.default_rng(0).random((len(self.sample.mass), self.config.trees))
+        left_out = np.ascontiguousarray(draws[rows[units]].T < 1 / FOLDS)
         forest = grow_forest(codes[:, rows], cuts, targets, left_out, ceil(len(codes) / 2), 1.0)
         expert = Trees(**vars(terms), **vars(forest))
         return expert, expert.scores_by(left_out, view, targets.shape[1])

@@ -282,7 +282,7 @@ def corners(seed=0):
     return pd.DataFrame(x).add_prefix("v").assign(id=np.arange(len(y))), y
 
 
-@pytest.mark.parametrize("way", ["examples", "rename", "odd_one_out"])
+@pytest.mark.parametrize("way", ["examples", "rename", "merge", "odd_one_out"])
 def test_a_segment_that_leaves_takes_no_rows_and_one_that_arrives_is_new(way, tmp_path):
     (table, y), model = corners(), RelCon(id_column="id", store=tmp_path)
     old, now = y < 5, y != 1
@@ -291,6 +291,9 @@ def test_a_segment_that_leaves_takes_no_rows_and_one_that_arrives_is_new(way, tm
     talk = begin(table[old], tmp_path)
     if way == "rename":
         talk.rename("cluster 2", "named")
+    if way == "merge":
+        talk.merge(shown(talk)[[np.argmax(y[old] == k) for k in (2, 3)]])
+        y = np.where(y == 3, 2, y)
     answer(talk, y[old], 20 * (way == "odd_one_out"), "odd_one_out")
     used = set(talk.overview().segments["number"])
     labels = begin(table[now], tmp_path).finish().labels_
