@@ -51,19 +51,19 @@ class Config:
     unlikely: float = 0.3  # an example with less of a chance in a segment is taken not to be in it
     most_stand_ins: int = 600  # for the whole table, beyond one for each segment
     half_life: float = 2.0  # later answers that halve the rows by which a steering step counts
-    typical: int = 4  # rows of a steered segment that stay, until it has as many examples
+    typical: int = 4  # rows that vouch for a segment with no examples: a steered or an unnamed one
 
     # The experts.
     experts: tuple[ExpertPrior, ...] = (
         ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3),
         ExpertPrior("gaussians", unanswered=0.5, compared=0.5, labelled=0.1),
-        ExpertPrior("smooth", unanswered=0.0, compared=0.4, labelled=0.6),
+        ExpertPrior("smooth", unanswered=0.0, compared=0.4, labelled=0.9),
         ExpertPrior("rules", unanswered=0.0, compared=0.26, labelled=0.6),
     )
     spread: float = 0.4  # the prior's standard deviation for a weight
-    many_compared: int = 60  # rows, for the weights to reach `ExpertPrior.compared`
-    few_labelled: int = 5  # rows, for them to come half way to `ExpertPrior.labelled`
-    gap_weight: float = 0.15  # the start's least, for each nat that its level owes to a gap
+    many_compared: int = 60  # for a prior that comparisons move, as to `ExpertPrior.compared`
+    few_labelled: int = 5  # for a prior that a few answers move half way, as to `labelled`
+    gap_weight: float = 0.15  # more for the start, for each nat that its level owes to a gap
     gaussian_rows: int = 8  # the fewest sampled rows for each Gaussian
     ridge: float = 0.3  # of the kernel machine
     trees: int = 64  # in the forest

@@ -148,6 +148,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "weights": Spec("float64", "expert", "what each one's scores are multiplied by"),
         **_of_experts(["start"], _CUT),
         **_of_experts(["gaussians"], _MIXTURE),
+        # The experts "rough" and "forest" are read, and no longer written.
         **_of_experts(["smooth", "rough"], _KERNEL_MACHINE),
         **_of_experts(["start", "rules", "forest"], _TREES),
         "sampled_hash": Spec("uint64", "sampled", "of each sampled row's encoded cells"),
