@@ -62,7 +62,7 @@ class Config:
     )
     spread: float = 0.4  # the prior's standard deviation for a weight
     many_compared: int = 60  # for a prior that comparisons move, as to `ExpertPrior.compared`
-    few_labelled: int = 5  # for a prior that a few answers move half way, as to `labelled`
+    few_labelled: int = 5  # for a prior that a few answers move, as half way to `labelled`
     gap_weight: float = 0.15  # more for the start, for each nat that its level owes to a gap
     gaussian_rows: int = 8  # the fewest sampled rows for each Gaussian
     ridge: float = 0.3  # of the kernel machine

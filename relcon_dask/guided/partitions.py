@@ -132,7 +132,7 @@ class Partitions:
         They get that much back, unless they only move borders that a gap in density vouches for.
         """
         sample, config, found = self.sample, self.config, []
-        credit = config.rule_prior * len(comparisons) / (len(comparisons) + config.few_labelled)
+        credit = config.rule_prior * max(1 - config.few_labelled / len(comparisons), 0)
         for cells, cost in rule_partitions(sample.ranks[0], sample.mass, comparisons):
             vouched = max(min(rival.gap, 2 * credit), 0) * (cells.max() + 1 == rival.count)
             prior = credit - cost - vouched

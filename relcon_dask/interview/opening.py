@@ -133,7 +133,9 @@ def _after_last_steps(last: Run, shown: Earlier, table: Table) -> Earlier:
     if unfinished := Unfinished.of(last):
         labels, names = unfinished.labels, {name: k for k, name in unfinished.names.items()}
     retired = max(shown.retired, int(labels.max()) + 1, max(names.values(), default=-1) + 1)
-    return Earlier(relocated(last, labels, table), names, retired)
+    now = relocated(last, labels, table)
+    related = bool(names) or now.max() >= 0  # or else the numbers mean nothing here
+    return Earlier(now, names, retired if related else shown.retired)
 
 
 def _before(last: Run | None, table: Table, moved: bool) -> Before | None:

@@ -66,7 +66,7 @@ def scores(expert, values, points, shares, count):
 @pytest.mark.parametrize("named", [False, True])
 def test_the_staged_labels_are_those_of_the_dense_method(named):
     x, y = blobs(3, 130, dims=4, gap=2.5)
-    triplets, examples = picked(y, 20), {row: str(y[row]) for row in range(20 * named)}
+    triplets, examples = picked(y, 40), {row: str(y[row]) for row in range(20 * named)}
     model = RelCon(search="exact", n_eigenpairs=8, scaling="standardised", block_size=47)
     run = model.fit(x, triplets=triplets, examples=examples or None)._run
 
