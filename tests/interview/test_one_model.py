@@ -150,10 +150,7 @@ def test_the_partition_is_that_of_the_standing_answers_in_their_order(seed, tmp_
     assert ari(again.labels_, shown(talk)[order]) == 1
 
 
-TIPPED = pytest.mark.xfail(strict=True, reason="Two starts are tied at the twelfth answer.")
-
-
-@pytest.mark.parametrize("seed", [0, 1, pytest.param(2, marks=TIPPED), 3])
+@pytest.mark.parametrize("seed", range(4))
 def test_one_more_true_answer_costs_little(seed):
     """Once the answers have found the segments. Until then, any of them may tip the balance."""
     rng, table = np.random.default_rng(seed), customers(seed=seed)
