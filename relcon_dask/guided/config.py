@@ -58,7 +58,7 @@ class Config:
         ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3),
         ExpertPrior("gaussians", unanswered=0.5, compared=0.5, labelled=0.1),
         ExpertPrior("smooth", unanswered=0.0, compared=0.4, labelled=0.9),
-        ExpertPrior("rules", unanswered=0.0, compared=0.26, labelled=0.6),
+        ExpertPrior("rules", unanswered=0.0, compared=0.26, labelled=1.1),
     )
     spread: float = 0.4  # the prior's standard deviation for a weight
     many_compared: int = 60  # for a prior that comparisons move, as to `ExpertPrior.compared`

@@ -50,11 +50,11 @@ def grow_forest(
     targets: np.ndarray,
     left_out: np.ndarray,
     tried: int,
-    price: float,
+    prices: np.ndarray,
 ) -> Forest:
     """A forest for the (rows, K) chances `targets`. `left_out` (trees, rows) flags unseen rows.
 
-    Each node tries `tried` random columns, and splits if the best cut gains `price` nats.
+    Each node tries `tried` random columns, and splits if the best cut gains its tree's price in nats.
     """
     rng, (trees, n) = np.random.default_rng(1), left_out.shape
     ends = np.cumsum(targets / targets.sum(axis=1, keepdims=True))
@@ -62,7 +62,7 @@ def grow_forest(
     labels %= targets.shape[1]
     nodes, roots = np.empty((2 * n * trees + trees, 3), np.int32), np.empty(trees, np.int64)
     codes, used = np.ascontiguousarray(codes), 0
-    for tree in range(trees):
+    for tree, price in enumerate(prices):
         roots[tree], rows = used, np.flatnonzero(~left_out[tree])
         settings = targets.shape[1], tried, price, rng.integers(1, 2**31 - 1)
         used = _grow(codes, labels[tree], rows, *settings, nodes, used)

@@ -48,7 +48,7 @@ class Partition:
         labels = chances.argmax(axis=1)[self.cells]
         width, targets = sample.view.values.shape[1], np.eye(labels.max() + 1)[labels]
         left_out = np.zeros((1, len(labels)), bool)
-        forest = grow_forest(*sample.ranks, targets, left_out, width, -0.5)
+        forest = grow_forest(*sample.ranks, targets, left_out, width, np.array([-0.5]))
         return Trees(**vars(Terms.plain(width)), **vars(forest))
 
 

@@ -64,7 +64,11 @@ class Trainer:
     def _forest(
         self, rows: np.ndarray, view: View, targets: np.ndarray, units: np.ndarray
     ) -> Trained:
-        """Each node tries half of the terms, and a split must gain a nat."""
+        """Each node tries half of the terms.
+
+        The price of a split goes from nothing to that of naming a term. So some trees make room for
+        a single example, which may be the first of its kind, and others take it for a slip.
+        """
         more = find_terms(view.values, targets.argmax(axis=1), self.config.longest_sum)
         terms = Terms.plain(view.values.shape[1]).joined(more)
         ranks = zip(self.sample.ranks, binned(more.of(self.sample.view.values)), strict=True)
@@ -72,7 +76,8 @@ class Trainer:
         # A row has the same draws whatever others are answered, so one answer changes little.
         draws = np.random.default_rng(0).random((len(self.sample.mass), self.config.trees))
         left_out = np.ascontiguousarray(draws[rows[units]].T < 1 / FOLDS)
-        forest = grow_forest(codes[:, rows], cuts, targets, left_out, ceil(len(codes) / 2), 1.0)
+        prices = np.linspace(0, np.log(len(codes)), len(left_out))
+        forest = grow_forest(codes[:, rows], cuts, targets, left_out, ceil(len(codes) / 2), prices)
         expert = Trees(**vars(terms), **vars(forest))
         return expert, expert.scores_by(left_out, view, targets.shape[1])
 

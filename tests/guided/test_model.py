@@ -139,7 +139,7 @@ def test_a_forest_votes_as_its_trees_do_row_by_row():
     x, voters = rng.integers(6, size=(1100, 4)).astype(float), rng.random((5, 1100)) < 0.7
     codes, cuts = binned(x)
     targets = np.eye(3)[rng.integers(3, size=1100)]
-    forest = grow_forest(codes, cuts, targets, np.zeros((5, 1100), bool), 2, -1)
+    forest = grow_forest(codes, cuts, targets, np.zeros((5, 1100), bool), 2, np.full(5, -1.0))
     leaves = np.empty((5, 1100), int)
     for (t, node), row in product(enumerate(forest.roots), range(1100)):
         while forest.columns[node] != LEAF:
