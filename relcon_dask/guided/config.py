@@ -65,6 +65,6 @@ class Config:
     few_labelled: int = 5  # for a prior that a few answers move, as half way to `labelled`
     gap_weight: float = 0.15  # more for the start, for each nat that its level owes to a gap
     gaussian_rows: int = 8  # the fewest sampled rows for each Gaussian
-    ridge: float = 0.3  # of the kernel machine
+    ridge: float = 3.0  # of the kernel machine, over the root of its rows: more bear finer borders
     trees: int = 64  # in the forest
     longest_sum: int = 8  # of columns, that the forest may ask about

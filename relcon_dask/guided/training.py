@@ -44,9 +44,8 @@ class Trainer:
             found["gaussians"] = self._mixture(chances, answered)
         if "smooth" in names:
             if (key := rows.tobytes()) not in self._solved:
-                self._solved[key] = _KernelSystem(
-                    view, self.sample.diffused, RESTART, units, self.config.ridge
-                )
+                ridge = self.config.ridge / len(rows) ** 0.5
+                self._solved[key] = _KernelSystem(view, self.sample.diffused, RESTART, units, ridge)
             # Its outputs are then on the scale of the other experts' scores.
             found["smooth"] = self._solved[key].solve(np.log(count / experts.FLOOR) * targets)
         if "rules" in names and view.values.shape[1]:
