@@ -54,7 +54,7 @@ def grow_forest(
 ) -> Forest:
     """A forest for the (rows, K) chances `targets`. `left_out` (trees, rows) flags unseen rows.
 
-    Each node tries `tried` random columns, and splits if the best cut gains its tree's price in nats.
+    Each node tries `tried` random columns, and splits if the best cut gains its price in nats.
     """
     rng, (trees, n) = np.random.default_rng(1), left_out.shape
     ends = np.cumsum(targets / targets.sum(axis=1, keepdims=True))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.special import entr
+from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
 from relcon_dask.guided.config import Config
@@ -129,13 +130,13 @@ class Partitions:
         """The partition after each rule. As forced, answers go by the metric, which saw them.
 
         Rules pay their full cost, where a `rival` level gains a little by chance from many answers.
-        They get that much back, unless they only move borders that a gap in density vouches for.
+        They get that much back. As far as they only move its borders, they give up its gap.
         """
         sample, config, found = self.sample, self.config, []
         credit = config.rule_prior * max(1 - config.few_labelled / len(comparisons), 0)
         for cells, cost in rule_partitions(sample.ranks[0], sample.mass, comparisons):
-            vouched = max(min(rival.gap, 2 * credit), 0) * (cells.max() + 1 == rival.count)
-            prior = credit - cost - vouched
+            moved = cells.max() + 1 == rival.count and adjusted_rand_score(cells, rival.cells)
+            prior = credit - cost - max(rival.gap, 0) * max(moved, 0)
             found.append(Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf))
         return [each for each in found if self._has_allowed_count(each)]
 

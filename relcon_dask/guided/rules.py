@@ -71,9 +71,10 @@ def rule_partitions(
         for column, move in zip(*np.unravel_index(best, marginal.shape), strict=True):
             fine = scores(last.labels, column, moves[move][None], 1)[0]
             chances = np.exp(fine - logsumexp(fine))
-            # The posterior median, for a person who would rather cut where few rows lie.
+            # The median of the likely cuts, for a person who would rather cut where few rows lie.
+            likely = chances * (chances >= min(1 / BINS, chances.max()))
             crowding = uniform_filter1d(np.bincount(codes[column], mass, BINS), _ROUGH)
-            spread = np.cumsum(chances / (crowding + 1 / len(mass)))
+            spread = np.cumsum(likely / (crowding + 1 / len(mass)))
             cut = np.searchsorted(spread, spread[-1] / 2)
             cost = np.log(chances[cut] * BINS * len(codes) / 2) + choice[move]
             # A rule that nearly pays may open the way for another.

@@ -2,13 +2,17 @@
 
 from dataclasses import replace
 from functools import cached_property, reduce
+from itertools import combinations
+from math import ceil
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask.guided.candidates import Candidate, begun, improved, unaided
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.experts import softmax
 from relcon_dask.guided.labelling import labelled
 from relcon_dask.guided.linking import linked_examples, unlinked, with_examples_paired
 from relcon_dask.guided.partitions import Partition, Partitions, best_of_each_count
@@ -61,11 +65,27 @@ class Search:
         least = max(each.score for each in shortlist) - reach
         starts = [begun(each, self.compared) for each in shortlist if each.score > least]
         tried += [self._turn(each) for each in starts if self._merit(each) > floor]
-        for _ in range(2):
-            half = sorted(tried, key=self._merit)[len(tried) // 2 :]
-            least = self._merit(half[-1]) - reach
-            tried = [self._turn(each) for each in half if self._merit(each) >= least]
-        return max(tried, key=self._merit)
+        for share in 2, 4:
+            tried.sort(key=self._merit, reverse=True)
+            least, going = self._merit(tried[0]) - reach, ceil(len(tried) / share)
+            tried = [each for each in tried if self._merit(each) >= least]
+            tried[:going] = map(self._turn, tried[:going])
+        return self._most_agreed(tried)
+
+    def _most_agreed(self, tried: list[Candidate]) -> Candidate:
+        """The one with the greatest expected ARI, if any may be right as far as its merit goes.
+
+        The best by merit alone would leap between near ties at a single answer.
+        """
+        merits = np.array([self._merit(each) for each in tried])
+        gains = [self._score(each) - each.start.partition.score for each in tried]
+        # What the turns gained is partly chance, so the more it is, the less a lead counts.
+        chances = softmax(merits / (1 + np.sqrt(np.abs(gains).mean())))
+        segments, agreement = [each.chances.argmax(axis=1) for each in tried], np.eye(len(tried))
+        for i, j in combinations(range(len(tried)), 2):
+            agreement[i, j] = agreement[j, i] = adjusted_rand_score(segments[i], segments[j])
+        # Of those with the same segments, the best.
+        return tried[np.lexsort([merits, (agreement @ chances).round(6)])[-1]]
 
     def _partitions(
         self, loose: np.ndarray, floor: float
