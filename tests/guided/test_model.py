@@ -124,6 +124,16 @@ def test_a_rule_cuts_in_a_gap_though_the_answers_allow_other_cuts():
     assert same_partition(next(grown)[0], y)
 
 
+def test_a_rule_takes_one_of_two_equally_good_cuts_and_not_the_bad_ones_between():
+    x = np.arange(512.0)[:, None]
+    inside = [("must link", [row, 511 - row]) for row in range(150, 256, 15)]
+    across = [("cannot link", pair) for pair in ([100, 140], [411, 371])]
+    given = comparisons.Comparisons(evidence_of(*inside, *across), x, np.zeros(512, bool), "auto")
+    labels, cost = next(rule_partitions(binned(x)[0], np.full(512, 1 / 512), given))
+    assert 100 < np.bincount(labels).min() <= 140
+    assert cost > 0
+
+
 @pytest.mark.parametrize(
     "term", [lambda x: x[:, [1, 4, 6]].sum(axis=1), lambda x: x[:, 2] / x[:, 5]]
 )
