@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.special import entr
-from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
 from relcon_dask.guided.config import Config
@@ -135,7 +134,7 @@ class Partitions:
         sample, config, found = self.sample, self.config, []
         credit = config.rule_prior * max(1 - config.few_labelled / len(comparisons), 0)
         for cells, cost in rule_partitions(sample.ranks[0], sample.mass, comparisons):
-            moved = cells.max() + 1 == rival.count and adjusted_rand_score(cells, rival.cells)
+            moved = cells.max() + 1 == rival.count and ari(cells, rival.cells)
             prior = credit - cost - max(rival.gap, 0) * max(moved, 0)
             found.append(Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf))
         return [each for each in found if self._has_allowed_count(each)]
@@ -208,6 +207,12 @@ class Partitions:
     def _most_natural(self) -> float:
         fineness = self.config.fineness
         return max(_naturalness(self.sample, each.cells, fineness) for each in self.levels)
+
+
+def ari(first: np.ndarray, second: np.ndarray) -> float:
+    from sklearn.metrics import adjusted_rand_score  # slow to import, and only a fit needs it
+
+    return float(adjusted_rand_score(first, second))
 
 
 def best_of_each_count(scored: Iterable[Partition]) -> list[Partition]:

@@ -6,7 +6,6 @@ from itertools import combinations
 from math import ceil
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask.guided.candidates import Candidate, begun, improved, unaided
 from relcon_dask.guided.comparisons import Comparisons
@@ -15,7 +14,7 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import softmax
 from relcon_dask.guided.labelling import labelled
 from relcon_dask.guided.linking import linked_examples, unlinked, with_examples_paired
-from relcon_dask.guided.partitions import Partition, Partitions, best_of_each_count
+from relcon_dask.guided.partitions import Partition, Partitions, ari, best_of_each_count
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.training import Trainer
 
@@ -75,7 +74,8 @@ class Search:
     def _most_agreed(self, tried: list[Candidate]) -> Candidate:
         """The one with the greatest expected ARI, if any may be right as far as its merit goes.
 
-        The best by merit alone would leap between near ties at a single answer.
+        The best by merit alone would leap between near ties at a single answer. But it is worth a
+        little to be exactly right, so of starts that hardly differ the best wins.
         """
         merits = np.array([self._merit(each) for each in tried])
         gains = [self._score(each) - each.start.partition.score for each in tried]
@@ -83,9 +83,8 @@ class Search:
         chances = softmax(merits / (1 + np.sqrt(np.abs(gains).mean())))
         segments, agreement = [each.chances.argmax(axis=1) for each in tried], np.eye(len(tried))
         for i, j in combinations(range(len(tried)), 2):
-            agreement[i, j] = agreement[j, i] = adjusted_rand_score(segments[i], segments[j])
-        # Of those with the same segments, the best.
-        return tried[np.lexsort([merits, (agreement @ chances).round(6)])[-1]]
+            agreement[i, j] = agreement[j, i] = ari(segments[i], segments[j])
+        return tried[np.argmax(agreement @ chances + self.config.exactness * chances)]
 
     def _partitions(
         self, loose: np.ndarray, floor: float
