@@ -15,7 +15,6 @@ from relcon_dask._version import __version__
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.errors import InputError
 from relcon_dask.guided.config import Config
-from relcon_dask.inputs import Encoding, Table
 from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Settings
@@ -30,6 +29,7 @@ from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
 from relcon_dask.store.schema import FORMAT_VERSION
+from relcon_dask.tables import Encoding, Table
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,6 @@ from relcon_dask.explain.report import notebook_card, plot, write_report
 from relcon_dask.explain.rules import Rules
 from relcon_dask.export.distances import write_distances
 from relcon_dask.export.model_file import ModelFile, is_model_file
-from relcon_dask.inputs import Encoding, Table, open_table
-from relcon_dask.inputs.graph import read_graph
-from relcon_dask.inputs.options import TABLE_PARAMETERS
 from relcon_dask.interview import unfinished
 from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.opening import open_interview
@@ -38,6 +35,9 @@ from relcon_dask.results_folder import Exporter, targets
 from relcon_dask.runs.levels import cut
 from relcon_dask.runs.predict import predict, prediction_table
 from relcon_dask.runs.source import reopened
+from relcon_dask.tables import Encoding, Table, open_table
+from relcon_dask.tables.graph import read_graph
+from relcon_dask.tables.options import TABLE_PARAMETERS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

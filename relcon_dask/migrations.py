@@ -32,7 +32,6 @@ from relcon_dask.errors import StoreError
 from relcon_dask.guided.calibration import Calibration
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, Mixture
 from relcon_dask.guided.model import Model
-from relcon_dask.inputs import Encoding, Table
 from relcon_dask.numerics.rows import Rows, row_hashes
 from relcon_dask.stages.data import answer_arrays, stored_answers, stored_ids
 from relcon_dask.stages.model import arrays_of_model
@@ -40,6 +39,7 @@ from relcon_dask.stages.records import arrays_of
 from relcon_dask.stages.sample import Pool
 from relcon_dask.store import Stage, Store, fingerprint
 from relcon_dask.store.schema import SCHEMA
+from relcon_dask.tables import Encoding, Table
 
 _KINDS = {
     "triplets": "triplet",

@@ -8,10 +8,10 @@ import pandas as pd
 from relcon_dask.answers import Standing
 from relcon_dask.answers.table import INTERVIEW
 from relcon_dask.errors import StoreError
-from relcon_dask.inputs import Table
 from relcon_dask.numerics.contradictions import conflicts
 from relcon_dask.params import Settings
 from relcon_dask.results import Run
+from relcon_dask.tables import Table
 from relcon_dask.wording import count, few, quoted
 
 _COORDINATES = 3  # columns

@@ -15,8 +15,6 @@ from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.journal import Journal, count_steps
 from relcon_dask.answers.standing import Shape
 from relcon_dask.errors import MethodError, StoreError
-from relcon_dask.inputs import Encoding
-from relcon_dask.inputs.table import row_names
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Settings
 from relcon_dask.runtime import Runtime, active_runtime
@@ -27,6 +25,8 @@ from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
 from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
+from relcon_dask.tables import Encoding
+from relcon_dask.tables.table import row_names
 from relcon_dask.wording import unused_name
 
 

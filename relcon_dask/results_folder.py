@@ -9,10 +9,10 @@ from relcon_dask.explain.audit import Outcome, answers_file
 from relcon_dask.explain.report import write_report
 from relcon_dask.explain.rules import Rules, find_rules
 from relcon_dask.export.distil import distil
-from relcon_dask.inputs import Table, write_labels, write_sheet
-from relcon_dask.inputs.sheets import write_whole
 from relcon_dask.locations import Location
 from relcon_dask.results import Run
+from relcon_dask.tables import Table, write_labels, write_sheet
+from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import listed
 
 FILES = "labels.csv", "answers.csv", "report.html", "rules.txt", "rules.sql", "model.npz"

@@ -10,7 +10,7 @@ from pipelines.quality import ablation
 from relcon_dask import RelCon
 from relcon_dask.answers import read_answers
 from relcon_dask.estimator import run_of
-from relcon_dask.inputs import open_table
+from relcon_dask.tables import open_table
 
 
 def given(x, **answers):

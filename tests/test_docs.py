@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from pipelines import demo, schema_table
 from relcon_dask import RelCon, __version__, cli
 from relcon_dask.answers import read_answers
-from relcon_dask.inputs import open_table
+from relcon_dask.tables import open_table
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[!.]*/README.md"), *ROOT.glob("docs/**/*.md")]
 

@@ -12,7 +12,7 @@ from relcon_dask.answers import read_answers
 from relcon_dask.cli import main
 from relcon_dask.cli.display import summary
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import open_table
+from relcon_dask.tables import open_table
 
 X, Y = blobs(size=20)
 IDS = np.array([f"{row:05}" for row in range(900, 900 + len(X))])

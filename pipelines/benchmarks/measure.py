@@ -82,9 +82,9 @@ def run_product(case: Case, folder: Path, store: str, doomed: bool) -> tuple[np.
 
     from relcon_dask import RelCon, driver
     from relcon_dask.answers import read_answers
-    from relcon_dask.inputs import open_table
     from relcon_dask.progress import Progress, reported_to
     from relcon_dask.runtime import active_runtime
+    from relcon_dask.tables import open_table
 
     class Laps(Progress):
         def advance(self, stage: str, done: int, total: int | None) -> None:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from relcon_dask.inputs import open_table
+from relcon_dask.tables import open_table
 
 REPEATS = 5
 BLOCK_ROWS = 16_384

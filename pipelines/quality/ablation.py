@@ -21,10 +21,10 @@ from relcon_dask import RelCon, driver
 from relcon_dask.answers import Answers, read_answers
 from relcon_dask.estimator import run_of
 from relcon_dask.guided.config import Config
-from relcon_dask.inputs import open_table
 from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.store import Store
+from relcon_dask.tables import open_table
 
 WHOLE = "everything"
 NEVER = 10**9  # more nats than any answers give

@@ -15,10 +15,10 @@ from pipelines.studies.plots import plot_curves
 from pipelines.studies.study import Study, read_study
 from pipelines.studies.sweep import sweep
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.inputs import write_sheet
 from relcon_dask.runtime import usable_cores
 from relcon_dask.runtime.connect import connected
 from relcon_dask.runtime.spec import ClusterSpec
+from relcon_dask.tables import write_sheet
 
 
 def main(argv: Sequence[str] | None = None) -> None:

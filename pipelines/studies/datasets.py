@@ -16,11 +16,11 @@ from pipelines.studies import questions
 from pipelines.studies.study import Study
 from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table, open_table
 from relcon_dask.numerics import distances
 from relcon_dask.numerics.rows import row_hashes
 from relcon_dask.stages.points import plain_points
 from relcon_dask.store import fingerprint
+from relcon_dask.tables import Table, open_table
 from relcon_dask.wording import did_you_mean, quoted
 
 SHIPPED = {

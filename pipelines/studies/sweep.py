@@ -24,10 +24,10 @@ from pipelines.studies.study import Study, Trial
 from relcon_dask import __version__, driver
 from relcon_dask.answers import read_answers
 from relcon_dask.errors import ConvergenceError, RelConError
-from relcon_dask.inputs import open_table
 from relcon_dask.params import Settings
 from relcon_dask.progress import Progress
 from relcon_dask.store import Store, fingerprint
+from relcon_dask.tables import open_table
 
 RESULTS = ["ari", "nmi", "agreement", "clusters", "noise", "seconds", "spent", "reused", "error"]
 _IN_MEMORY_ROWS = 2000

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from relcon_dask.inputs import Encoding, cells
-from relcon_dask.inputs.encoding import loose
 from relcon_dask.numerics.rows import Rows, row_hashes
+from relcon_dask.tables import Encoding, cells
+from relcon_dask.tables.encoding import loose
 
 # A row's cells that are not 0. NaN is a blank.
 CELLS = pa.large_list(pa.struct([("column", pa.int32()), ("value", pa.float64())]))

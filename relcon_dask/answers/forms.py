@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.frames import as_arrow, to_arrow
-from relcon_dask.inputs.headers import IsHeader
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.parts import Columns, arrays
-from relcon_dask.inputs.sheets import unguarded
-from relcon_dask.inputs.sources import open_columns
 from relcon_dask.locations import Location, is_path
+from relcon_dask.tables import cells
+from relcon_dask.tables.opening import open_columns
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.parts import Columns, arrays
+from relcon_dask.tables.sheets import unguarded
+from relcon_dask.tables.sources.frames import as_arrow, to_arrow
+from relcon_dask.tables.sources.headers import IsHeader
 from relcon_dask.wording import listed, quoted
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from relcon_dask.answers.table import Answers
 from relcon_dask.errors import StoreError
-from relcon_dask.inputs import Encoding
 from relcon_dask.store import Store
+from relcon_dask.tables import Encoding
 from relcon_dask.wording import count, few
 
 GROUP = "journal"

@@ -13,10 +13,10 @@ from relcon_dask.answers.cells import cell_hashes, in_common, unpacked
 from relcon_dask.answers.row_finder import places_of_ids
 from relcon_dask.answers.table import CHANGED, GONE, STEERING, UNCHANGED, Answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, Table
-from relcon_dask.inputs.parts import computed, task
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
 from relcon_dask.plan import read_rows
+from relcon_dask.tables import Encoding, Table
+from relcon_dask.tables.parts import computed, task
 from relcon_dask.wording import count, listed
 
 

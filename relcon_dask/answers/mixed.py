@@ -16,8 +16,8 @@ from relcon_dask.answers.matching import matched, with_fates
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import COMPARISONS, NAMINGS, STEERING, UNCHANGED, Answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.frames import as_arrow
 from relcon_dask.locations import Location, is_path
+from relcon_dask.tables.sources.frames import as_arrow
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 GIVEN = "given"  # the step of all answers that a run is given, unless they have their own

@@ -23,10 +23,10 @@ from relcon_dask.answers.forms import (
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import SKIP, Answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.table import Table
 from relcon_dask.locations import Location, is_path, without_secrets
+from relcon_dask.tables import cells
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.table import Table
 from relcon_dask.wording import count, did_you_mean, few, listed, quoted
 
 _HEADINGS: dict[str, tuple[str, ...]] = {

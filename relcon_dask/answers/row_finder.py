@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.sheets import unguarded
-from relcon_dask.inputs.table import Table
+from relcon_dask.tables import cells
+from relcon_dask.tables.sheets import unguarded
+from relcon_dask.tables.table import Table
 from relcon_dask.wording import did_you_mean, listed, quoted
 
 _ROW_NUMBER = r"\+?(\d{1,18})([.,]0{1,2})?|\d(\.\d+)?e\+\d\d"  # the last as numpy.savetxt writes

@@ -19,8 +19,8 @@ from relcon_dask.answers.table import (
     Answers,
 )
 from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
-from relcon_dask.inputs import Encoding
 from relcon_dask.numerics.rows import Rows, row_hashes, stacked
+from relcon_dask.tables import Encoding
 
 UNKNOWN = -2  # a row that has changed or gone, and whose cells were not kept
 

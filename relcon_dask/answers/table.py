@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from relcon_dask.answers.cells import CELLS
 from relcon_dask.guided.evidence import NO_ROW
-from relcon_dask.inputs import Encoding
+from relcon_dask.tables import Encoding
 
 # The kinds of answer, with the number of rows that each is about.
 COMPARISONS = {

@@ -51,11 +51,11 @@ def add_serving_arguments(parser: Any) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_apart
     from relcon_dask.cli.working import working_on
-    from relcon_dask.inputs.encoding import loose
-    from relcon_dask.inputs.options import find_columns
     from relcon_dask.locations import without_secrets
     from relcon_dask.page.pictures import checked_folder
     from relcon_dask.store import Store
+    from relcon_dask.tables.encoding import loose
+    from relcon_dask.tables.options import find_columns
 
     job, look = _job(arguments)
     store, previous = job.values["store"], job.values.get("previous")

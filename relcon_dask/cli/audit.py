@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.explain.audit import PHRASES, Outcome, audit, audit_summary, doubtful_answers
-    from relcon_dask.inputs import write_sheet
     from relcon_dask.interview.unfinished import Unfinished
     from relcon_dask.results import Run
+    from relcon_dask.tables import write_sheet
 
     run = Run.open(arguments.store)
     if arguments.out:

@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.cli.stores import latest_run
-    from relcon_dask.inputs import write_labels
     from relcon_dask.runs.levels import cut
+    from relcon_dask.tables import write_labels
 
     run = latest_run(arguments.store)
     check_output(arguments.labels, [arguments.store, *run.files])

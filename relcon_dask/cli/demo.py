@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.demo_table import customers
-    from relcon_dask.inputs import write_labels
+    from relcon_dask.tables import write_labels
 
     table, store = (Path(arguments.folder, name) for name in ("customers.csv", "customers.zarr"))
     if not table.exists():

@@ -11,13 +11,13 @@ from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
 from relcon_dask.errors import InputError, MissingColumnError
 from relcon_dask.estimator import RelCon, read_inputs
-from relcon_dask.inputs import Table
 from relcon_dask.interview.previous import open_previous
 from relcon_dask.locations import Location
 from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.runtime.spec import ClusterSpec
+from relcon_dask.tables import Table
 from relcon_dask.wording import did_you_mean, listed, quoted
 
 _TOP = [

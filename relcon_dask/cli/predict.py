@@ -22,7 +22,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, run_of
     from relcon_dask.export.model_file import is_model_file
-    from relcon_dask.inputs import write_labels
+    from relcon_dask.tables import write_labels
 
     cluster = flagged_cluster(arguments)
     model = RelCon.load(arguments.store)

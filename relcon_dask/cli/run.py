@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> None:
         from relcon_dask.estimator import run_of
         from relcon_dask.explain.audit import audit_summary
         from relcon_dask.explain.changes import describe_changes
-        from relcon_dask.inputs import write_labels
+        from relcon_dask.tables import write_labels
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)

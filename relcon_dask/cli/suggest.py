@@ -27,11 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output
-    from relcon_dask.inputs import write_sheet
     from relcon_dask.interview.suggest import suggest
     from relcon_dask.interview.unfinished import Unfinished
     from relcon_dask.locations import Location
     from relcon_dask.results import Run
+    from relcon_dask.tables import write_sheet
 
     run, show = Run.open(arguments.store), arguments.show
     check_output(arguments.out, [arguments.store])

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from relcon_dask.cli import options
 from relcon_dask.cli.display import Console
 from relcon_dask.cli.startup import loading
-from relcon_dask.inputs import scratch_removed
 from relcon_dask.progress import reported_to
 from relcon_dask.runtime import connect
 from relcon_dask.runtime.spec import ClusterSpec
+from relcon_dask.tables import scratch_removed
 
 
 def flagged_cluster(arguments: argparse.Namespace) -> ClusterSpec:

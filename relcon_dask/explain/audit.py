@@ -10,10 +10,10 @@ import pyarrow as pa
 from relcon_dask.answers import Standing, table
 from relcon_dask.answers.mixed import hash_cells
 from relcon_dask.guided.evidence import NO_ROW
-from relcon_dask.inputs.table import row_names
 from relcon_dask.notes import contradictions
 from relcon_dask.params import Settings
 from relcon_dask.results import Run
+from relcon_dask.tables.table import row_names
 from relcon_dask.wording import count
 
 VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.guided.metric import dense_columns
-from relcon_dask.inputs import Encoding
 from relcon_dask.results import Run
 from relcon_dask.stages.sample import Pool
+from relcon_dask.tables import Encoding
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at
 _NOISE = 3.0  # standard errors by which a column must set a cluster apart

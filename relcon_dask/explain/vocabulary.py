@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from relcon_dask.inputs import Encoding
+from relcon_dask.tables import Encoding
 
 _STAND_INS = 8  # columns
 _PROSE = 3  # words to a cell, on average

@@ -15,10 +15,10 @@ from relcon_dask.export import model_file
 from relcon_dask.export.model_file import Arrays, ModelFile
 from relcon_dask.export.quantities import Quantity, compounds, evaluate, most_telling
 from relcon_dask.guided.metric import dense_columns
-from relcon_dask.inputs import Table
 from relcon_dask.numerics.rows import unit_rows
 from relcon_dask.results import Run
 from relcon_dask.runs.source import labelled_rows
+from relcon_dask.tables import Table
 
 _ROWS = 20_000
 _HELD_OUT = 0.1

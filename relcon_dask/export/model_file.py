@@ -17,13 +17,13 @@ from scipy.special import softmax
 from relcon_dask.errors import InputError
 from relcon_dask.export.quantities import Quantity, evaluate
 from relcon_dask.guided.metric import dense_columns
-from relcon_dask.inputs import Encoding, Table
 from relcon_dask.locations import Location
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.plan import read_rows
 from relcon_dask.results import label_table
 from relcon_dask.runs.predict import Prediction
 from relcon_dask.runtime import active_runtime
+from relcon_dask.tables import Encoding, Table
 
 FORMAT, VERSION = "relcon-dask model", 1
 Arrays = dict[str, np.ndarray]

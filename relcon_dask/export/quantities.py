@@ -7,8 +7,8 @@ import numpy as np
 
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.terms import find_terms
-from relcon_dask.inputs import Encoding
 from relcon_dask.numerics.rows import Rows
+from relcon_dask.tables import Encoding
 
 _SEARCH_ROWS, _SEARCH_COLUMNS = 2000, 40
 

@@ -12,7 +12,6 @@ from relcon_dask import pipeline
 from relcon_dask.answers import Standing
 from relcon_dask.driver import config_of
 from relcon_dask.guided.metric import Metric
-from relcon_dask.inputs import Encoding
 from relcon_dask.params import Settings
 from relcon_dask.plan import Problem, make_plan
 from relcon_dask.progress import Progress
@@ -27,6 +26,7 @@ from relcon_dask.stages.sample import Pool, Pooled, pooled
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Store, cache, fingerprint
 from relcon_dask.store.schema import FORMAT_VERSION
+from relcon_dask.tables import Encoding
 from relcon_dask.wording import unused_name
 
 

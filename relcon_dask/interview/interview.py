@@ -18,7 +18,6 @@ from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import GONE, UNCHANGED, as_answer
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.inputs import Table
 from relcon_dask.interview import segments, steering
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.overview import Overview
@@ -33,6 +32,7 @@ from relcon_dask.interview.questions import (
 from relcon_dask.interview.sitting import Moment, Sitting
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Settings
+from relcon_dask.tables import Table
 from relcon_dask.wording import quoted
 
 if TYPE_CHECKING:

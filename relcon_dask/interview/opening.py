@@ -10,7 +10,6 @@ from relcon_dask import driver, migrations
 from relcon_dask.answers import Answers
 from relcon_dask.answers.journal import CARRIED, Journal, Step
 from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, with_fates
-from relcon_dask.inputs import Table
 from relcon_dask.interview import segments
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview, current_draft
@@ -24,6 +23,7 @@ from relcon_dask.results import Run
 from relcon_dask.stages.metric import read_metric
 from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.store import Store
+from relcon_dask.tables import Table
 
 
 def open_interview(

@@ -10,10 +10,10 @@ from relcon_dask.answers.journal import Step
 from relcon_dask.answers.table import CHANGED, COMPARISONS
 from relcon_dask.explain.audit import OVERRULED, comparison_verdicts
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.inputs import Table
-from relcon_dask.inputs.table import row_names
 from relcon_dask.interview import map_layout, steering, trend
 from relcon_dask.interview.drafts import Draft
+from relcon_dask.tables import Table
+from relcon_dask.tables.table import row_names
 
 
 class Overview:

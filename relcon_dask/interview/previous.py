@@ -18,8 +18,6 @@ from relcon_dask.answers.matching import (
 )
 from relcon_dask.answers.table import CARRIED_OVER
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table
-from relcon_dask.inputs.table import row_names
 from relcon_dask.interview.segments import last_shown
 from relcon_dask.interview.sitting import gathered
 from relcon_dask.interview.unfinished import Unfinished
@@ -28,6 +26,8 @@ from relcon_dask.results import Run
 from relcon_dask.stages.data import shape_of
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
 from relcon_dask.store import fingerprint
+from relcon_dask.tables import Table
+from relcon_dask.tables.table import row_names
 from relcon_dask.wording import count, quoted
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table
-from relcon_dask.inputs.table import row_names
 from relcon_dask.interview.chooser import Chooser
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.stages.sample import pooled
+from relcon_dask.tables import Table
+from relcon_dask.tables.table import row_names
 from relcon_dask.wording import listed, quoted
 
 WIDTHS = {"name": 1, "same": 2, "odd_one_out": 3}  # the kinds of question, and their rows

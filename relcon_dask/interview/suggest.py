@@ -10,11 +10,11 @@ import pandas as pd
 from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import telling_columns
-from relcon_dask.inputs.options import find_columns
 from relcon_dask.interview.questions import chooser_for
 from relcon_dask.interview.unfinished import drafter_of
 from relcon_dask.results import Run
 from relcon_dask.runs.source import reopened
+from relcon_dask.tables.options import find_columns
 from relcon_dask.wording import listed
 
 MOST = 1000

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
-from relcon_dask.inputs import Table, cells
-from relcon_dask.inputs.options import find_columns
-from relcon_dask.inputs.table import row_names
 from relcon_dask.page.pictures import Pictures
+from relcon_dask.tables import Table, cells
+from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.table import row_names
 
 _MOST_COLUMNS = 200
 _LONGEST = 2000  # characters of a cell

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table
-from relcon_dask.inputs.options import find_columns
+from relcon_dask.tables import Table
+from relcon_dask.tables.options import find_columns
 from relcon_dask.wording import quoted
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif"}  # SVG can hold scripts

@@ -10,7 +10,6 @@ import pandas as pd
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.outliers import ISOLATED, isolation
 from relcon_dask.guided.sample import VOTERS
-from relcon_dask.inputs import Table
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
@@ -21,6 +20,7 @@ from relcon_dask.stages.lookup import Lookup, fresh_cells
 from relcon_dask.stages.records import read_record
 from relcon_dask.stages.work import release
 from relcon_dask.store import Stage
+from relcon_dask.tables import Table
 
 _USUAL_POINTS = 1000
 _MOST_BLOCKS = 4  # of the usual size, in one task

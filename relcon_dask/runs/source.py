@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Table, open_table
-from relcon_dask.inputs.options import TABLE_PARAMETERS
 from relcon_dask.numerics.rows import Rows, row_hashes
 from relcon_dask.results import Run
+from relcon_dask.tables import Table, open_table
+from relcon_dask.tables.options import TABLE_PARAMETERS
 
 _CHECKED_ROWS = 4096
 

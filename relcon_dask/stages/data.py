@@ -15,10 +15,10 @@ from relcon_dask.answers.table import GONE, UNCHANGED
 from relcon_dask.errors import InputError
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
-from relcon_dask.inputs import Encoding, RowBlock, Table
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Parts, Stage, fingerprint
+from relcon_dask.tables import Encoding, RowBlock, Table
 
 _KEPT_CELLS = 2**22  # of answered rows. Of more, only those that the model is fitted on are kept.
 _SPARSE_WIDTH = 100  # the cells that a sparse row is taken to have

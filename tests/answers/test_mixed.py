@@ -9,7 +9,7 @@ from relcon_dask import RelCon
 from relcon_dask.answers import read_answers
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import open_table
+from relcon_dask.tables import open_table
 
 TABLE = customers(300)
 Y = segments_of(TABLE)

@@ -10,7 +10,7 @@ from samples import rows_of
 
 from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import open_table, write_sheet
+from relcon_dask.tables import open_table, write_sheet
 
 IDS = ["007", "7", "C-01093", "NA", "x y"]
 PLAIN = open_table(np.eye(5))

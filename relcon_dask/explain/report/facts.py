@@ -11,8 +11,8 @@ import pandas as pd
 from relcon_dask.explain.audit import Outcome, audit
 from relcon_dask.explain.profiles import cluster_profiles
 from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
-from relcon_dask.inputs import Table
 from relcon_dask.results import Run
+from relcon_dask.tables import Table
 
 NOISE_COLOUR = "#b4b9c2"
 _FEWEST_TEXTS = 10  # the words of fewer would quote them

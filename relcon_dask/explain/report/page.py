@@ -20,10 +20,10 @@ from relcon_dask.explain.audit import (
 from relcon_dask.explain.changes import changes, describe_changes
 from relcon_dask.explain.report.facts import Facts, colour, marking_words, percent, shown
 from relcon_dask.explain.rules import Rules, find_rules
-from relcon_dask.inputs.sheets import write_whole
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
 from relcon_dask.runs.source import reopened
+from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import count, listed
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from relcon_dask.explain.rules.sql import SqlWriter
 from relcon_dask.explain.rules.tree import Rule, apply_rules, grow_rules
 from relcon_dask.explain.rules.words import in_words, says_no, without_implied
 from relcon_dask.export.quantities import Quantity, compounds, most_telling
-from relcon_dask.inputs import Encoding, Table, open_table
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run
 from relcon_dask.runs.source import labelled_rows
+from relcon_dask.tables import Encoding, Table, open_table
 from relcon_dask.wording import count, listed
 
 _ROWS, _HELD_OUT = 6000, 0.2

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.guided.metric import dense_columns
-from relcon_dask.inputs import Encoding, Table
 from relcon_dask.plan import read_rows
+from relcon_dask.tables import Encoding, Table
 
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 

@@ -8,8 +8,8 @@ from relcon_dask.explain.rules.spellings import PLAIN_NUMBER, Spelling
 from relcon_dask.explain.rules.tree import Condition, Rule
 from relcon_dask.explain.rules.words import day_after, level_of
 from relcon_dask.export.quantities import Quantity
-from relcon_dask.inputs import Encoding
-from relcon_dask.inputs.cells import BOOLEANS
+from relcon_dask.tables import Encoding
+from relcon_dask.tables.cells import BOOLEANS
 
 _MOST_EXCEPTIONS = 50  # cells of a column that the SQL may have to list
 _ORNAMENTS = "$€£¥%'’ \xa0\u202f"

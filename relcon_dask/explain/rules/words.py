@@ -7,8 +7,8 @@ import numpy as np
 
 from relcon_dask.explain.rules.tree import Condition, Rule
 from relcon_dask.export.quantities import Quantity
-from relcon_dask.inputs import Encoding
-from relcon_dask.inputs.cells import BOOLEANS
+from relcon_dask.tables import Encoding
+from relcon_dask.tables.cells import BOOLEANS
 
 
 def level_of(encoding: Encoding, column: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from pandas.api.types import is_list_like
 
 from relcon_dask.errors import InputError, MissingColumnError
-from relcon_dask.inputs.encoding import Encoding, loose
+from relcon_dask.tables.encoding import Encoding, loose
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 Names = str | int | Sequence[str | int]

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import encoder, inference
-from relcon_dask.inputs.encoder import Converted
-from relcon_dask.inputs.encoding import OR_GUESSED, Encoding
-from relcon_dask.inputs.inference import Treatment
-from relcon_dask.inputs.medians import Sketch, medians, sketch
-from relcon_dask.inputs.options import Options, find_id_column, pick_columns
-from relcon_dask.inputs.parts import Columns, Part, Scratch, computed, once, task
-from relcon_dask.inputs.source_rows import SourceRows
-from relcon_dask.inputs.survey import survey
-from relcon_dask.inputs.table import RowBlock, Table, spans
+from relcon_dask.tables import encoder, inference
+from relcon_dask.tables.encoder import Converted
+from relcon_dask.tables.encoding import OR_GUESSED, Encoding
+from relcon_dask.tables.inference import Treatment
+from relcon_dask.tables.medians import Sketch, medians, sketch
+from relcon_dask.tables.options import Options, find_id_column, pick_columns
+from relcon_dask.tables.parts import Columns, Part, Scratch, computed, once, task
+from relcon_dask.tables.source_rows import SourceRows
+from relcon_dask.tables.survey import survey
+from relcon_dask.tables.table import RowBlock, Table, spans
 from relcon_dask.wording import count, listed
 
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 from scipy import sparse
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.array_files import StoredRows, csr_rows
-from relcon_dask.inputs.arrays import from_memory, from_stored
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.table import Table
 from relcon_dask.locations import Location
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.sources.array_files import StoredRows, csr_rows
+from relcon_dask.tables.sources.arrays import from_memory, from_stored
+from relcon_dask.tables.table import Table
 from relcon_dask.wording import install_hint
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.frames import arrow_columns, to_arrow
-from relcon_dask.inputs.headers import check_width
-from relcon_dask.inputs.parts import Columns
-from relcon_dask.inputs.text_files import Parsed, Text, parse_text
+from relcon_dask.tables.parts import Columns
+from relcon_dask.tables.sources.frames import arrow_columns, to_arrow
+from relcon_dask.tables.sources.headers import check_width
+from relcon_dask.tables.sources.text_files import Parsed, Text, parse_text
 from relcon_dask.wording import size
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.cells import MISSING, id_text, is_date, is_number, tidy
-from relcon_dask.inputs.options import Options, distinct_names, made_up_names
-from relcon_dask.inputs.parts import Columns, arrays
+from relcon_dask.tables.cells import MISSING, id_text, is_date, is_number, tidy
+from relcon_dask.tables.options import Options, distinct_names, made_up_names
+from relcon_dask.tables.parts import Columns, arrays
 from relcon_dask.wording import count, quoted
 
 HEAD_ROWS = 100

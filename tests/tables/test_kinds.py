@@ -17,14 +17,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from inputs.test_arrays import read
 from samples import rows_of
 from scipy import sparse
+from tables.test_arrays import read
 
 from relcon_dask import locations
 from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, open_table, text_files, workbooks
+from relcon_dask.tables import Encoding, open_table
+from relcon_dask.tables.sources import text_files, workbooks
 
 X = np.random.default_rng(0).normal(size=(30, 3)).round(2)
 FRAME = pd.DataFrame(X, columns=["u", "v", "w"])

@@ -12,12 +12,12 @@ from scipy import sparse
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.encoding import OR_GUESSED, Encoding
-from relcon_dask.inputs.medians import medians, sketch
-from relcon_dask.inputs.options import Options, made_up_names, pick_columns
-from relcon_dask.inputs.parts import PART_CELLS, computed, task
-from relcon_dask.inputs.table import RowBlock, Table, spans
 from relcon_dask.locations import Location
+from relcon_dask.tables.encoding import OR_GUESSED, Encoding
+from relcon_dask.tables.medians import medians, sketch
+from relcon_dask.tables.options import Options, made_up_names, pick_columns
+from relcon_dask.tables.parts import PART_CELLS, computed, task
+from relcon_dask.tables.table import RowBlock, Table, spans
 from relcon_dask.wording import count, listed
 
 

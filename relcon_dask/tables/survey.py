@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.parts import Columns, Part, arrays
+from relcon_dask.tables import cells
+from relcon_dask.tables.parts import Columns, Part, arrays
 
 MIN_LEVEL_SHARE = 0.01
 MANY = 4096  # distinct values are listed up to here

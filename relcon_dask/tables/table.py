@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dask.delayed import Delayed
 
-from relcon_dask.inputs.cells import tidy
-from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.options import find_columns
-from relcon_dask.inputs.parts import computed, task
 from relcon_dask.numerics.rows import Rows, stacked
 from relcon_dask.plan import read_rows
+from relcon_dask.tables.cells import tidy
+from relcon_dask.tables.encoding import Encoding
+from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.parts import computed, task
 
 
 class RowBlock(NamedTuple):

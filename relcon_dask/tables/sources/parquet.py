@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import parts
-from relcon_dask.inputs.options import distinct_names
-from relcon_dask.inputs.parts import Columns, computed, select, task
-from relcon_dask.inputs.table import spans
 from relcon_dask.locations import Location
+from relcon_dask.tables import parts
+from relcon_dask.tables.options import distinct_names
+from relcon_dask.tables.parts import Columns, computed, select, task
+from relcon_dask.tables.table import spans
 from relcon_dask.wording import count, install_hint, listed
 
 _COLUMNS_AT_ONCE = 64  # each open column holds a page and a dictionary, of about 1 MB each

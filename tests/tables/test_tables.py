@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
-from inputs.test_arrays import read
+from tables.test_arrays import read
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, delimited, open_table, parts, text_files
+from relcon_dask.tables import Encoding, open_table, parts
+from relcon_dask.tables.sources import delimited, text_files
 
 
 def customers(n=60):

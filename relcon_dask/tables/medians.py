@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from relcon_dask.inputs.parts import computed, task
+from relcon_dask.tables.parts import computed, task
 
 _STEPS = 256
 

@@ -17,9 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from relcon_dask.inputs.cells import MONTHS
-from relcon_dask.inputs.frames import to_arrow
 from relcon_dask.locations import Location
+from relcon_dask.tables.cells import MONTHS
+from relcon_dask.tables.sources.frames import to_arrow
 
 _LINES = 2**18  # of a labels file at a time
 _MONTH = f"({'|'.join(MONTHS)})[a-z]*"

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import Encoding, open_table
-from relcon_dask.inputs.table import spans
+from relcon_dask.tables import Encoding, open_table
+from relcon_dask.tables.table import spans
 
 X = np.random.default_rng(0).normal(size=(53, 4)).round(1)
 

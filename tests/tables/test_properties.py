@@ -13,12 +13,13 @@ from deltalake import write_deltalake
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from inputs.test_arrays import read
+from tables.test_arrays import read
 
 from relcon_dask import RelConError, locations
 from relcon_dask.answers import read_answers
-from relcon_dask.inputs import open_table, text_files
-from relcon_dask.inputs.medians import medians, sketch
+from relcon_dask.tables import open_table
+from relcon_dask.tables.medians import medians, sketch
+from relcon_dask.tables.sources import text_files
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 WORDS = ["gold", "café", 'say "hi"', "a,b", "c;d", "two\nlines", "tab\tbed", "犁丛"]

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.cells import Conventions
-from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.source_rows import SourceRows
-from relcon_dask.inputs.survey import MANY, MIN_LEVEL_SHARE, Profile
+from relcon_dask.tables import cells
+from relcon_dask.tables.cells import Conventions
+from relcon_dask.tables.encoding import Encoding
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.source_rows import SourceRows
+from relcon_dask.tables.survey import MANY, MIN_LEVEL_SHARE, Profile
 from relcon_dask.wording import count, listed, quoted
 
 MAX_LEVELS = 32

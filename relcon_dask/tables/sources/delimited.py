@@ -15,11 +15,12 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells, headers
-from relcon_dask.inputs.headers import IsHeader, Record
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.parts import Columns
-from relcon_dask.inputs.text_files import Parsed, Text, count_lines, parse_text
+from relcon_dask.tables import cells
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.parts import Columns
+from relcon_dask.tables.sources import headers
+from relcon_dask.tables.sources.headers import IsHeader, Record
+from relcon_dask.tables.sources.text_files import Parsed, Text, count_lines, parse_text
 from relcon_dask.wording import count, quoted
 
 _SEPARATORS = "\t;|, "  # by preference: a comma may also be a decimal mark, and a space anything

@@ -11,11 +11,11 @@ graph, options               a given neighbour graph; the settings
 sheets                       the CSV files that we write
 """
 
-from relcon_dask.inputs.encoding import Encoding
-from relcon_dask.inputs.parts import scratch_removed
-from relcon_dask.inputs.sheets import write_labels, write_sheet
-from relcon_dask.inputs.sources import open_table
-from relcon_dask.inputs.table import RowBlock, Table
+from relcon_dask.tables.encoding import Encoding
+from relcon_dask.tables.opening import open_table
+from relcon_dask.tables.parts import scratch_removed
+from relcon_dask.tables.sheets import write_labels, write_sheet
+from relcon_dask.tables.table import RowBlock, Table
 
 __all__ = [
     "Encoding",

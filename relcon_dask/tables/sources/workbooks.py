@@ -10,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import headers
-from relcon_dask.inputs.headers import IsHeader, Record
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.parts import Columns, select
 from relcon_dask.locations import MAX_UNPACKING, Location
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.parts import Columns, select
+from relcon_dask.tables.sources import headers
+from relcon_dask.tables.sources.headers import IsHeader, Record
 from relcon_dask.wording import count, listed, quoted, size
 
 MAX_BYTES = 512 * 2**20  # unpacked

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.inputs.parts import Columns, Scratch, computed, once, select, task
 from relcon_dask.locations import Location
+from relcon_dask.tables.parts import Columns, Scratch, computed, once, select, task
 from relcon_dask.wording import count, size
 
 PART_BYTES = 8 * 2**20

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.parts import Columns, Part, arrays, computed, task
+from relcon_dask.tables import cells
+from relcon_dask.tables.parts import Columns, Part, arrays, computed, task
 from relcon_dask.wording import quoted
 
 MAX_ID_LENGTH = 1000

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import parts
-from relcon_dask.inputs.columnar import from_columns
-from relcon_dask.inputs.options import Options, distinct_names, made_up_names
-from relcon_dask.inputs.parts import Columns, Part, computed, select, task
-from relcon_dask.inputs.table import Table, spans
+from relcon_dask.tables import parts
+from relcon_dask.tables.columnar import from_columns
+from relcon_dask.tables.options import Options, distinct_names, made_up_names
+from relcon_dask.tables.parts import Columns, Part, computed, select, task
+from relcon_dask.tables.table import Table, spans
 from relcon_dask.wording import quoted
 
 

@@ -12,17 +12,17 @@ import zarr
 from pyarrow import feather
 
 from relcon_dask.errors import InputError
-from relcon_dask.inputs import annotated, array_files, arrays, frames, parquet
-from relcon_dask.inputs.columnar import from_columns
-from relcon_dask.inputs.delimited import open_delimited
-from relcon_dask.inputs.headers import IsHeader
-from relcon_dask.inputs.json_files import is_json, open_json
-from relcon_dask.inputs.options import Options
-from relcon_dask.inputs.parts import Columns
-from relcon_dask.inputs.table import Table
-from relcon_dask.inputs.text_files import open_text
-from relcon_dask.inputs.workbooks import open_workbook
 from relcon_dask.locations import Location, is_path, without_secrets
+from relcon_dask.tables.columnar import from_columns
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.parts import Columns
+from relcon_dask.tables.sources import annotated, array_files, arrays, frames, parquet
+from relcon_dask.tables.sources.delimited import open_delimited
+from relcon_dask.tables.sources.headers import IsHeader
+from relcon_dask.tables.sources.json_files import is_json, open_json
+from relcon_dask.tables.sources.text_files import open_text
+from relcon_dask.tables.sources.workbooks import open_workbook
+from relcon_dask.tables.table import Table
 
 
 def open_table(source: Any, **settings: Any) -> Table:

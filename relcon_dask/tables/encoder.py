@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.inputs import cells
-from relcon_dask.inputs.cells import Conventions
-from relcon_dask.inputs.inference import Treatment
-from relcon_dask.inputs.parts import Part, arrays
+from relcon_dask.tables import cells
+from relcon_dask.tables.cells import Conventions
+from relcon_dask.tables.inference import Treatment
+from relcon_dask.tables.parts import Part, arrays
 from relcon_dask.wording import quoted
 
 _EXPECTED = {"boolean": "yes or no", "embedding": "a list of {} numbers"}
