@@ -159,6 +159,7 @@ def _running(
             progress = recorder = stack.enter_context(
                 _writing(store, runtime, table.paths, progress)
             )
+            recorder.needs += table.stages
             if settings.block_size is None:
                 block = recorder.keep_block(f"{settings.method} {table.n_rows}", plan.block_rows)
                 plan = replace(plan, block_rows=block)

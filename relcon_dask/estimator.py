@@ -28,6 +28,7 @@ from relcon_dask.interview.opening import open_interview
 from relcon_dask.interview.previous import carried, open_previous, table_options
 from relcon_dask.interview.questions import checked_author, checked_kinds
 from relcon_dask.interview.suggest import suggest
+from relcon_dask.locations import is_path
 from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
@@ -88,9 +89,13 @@ class RelCon(ClusterMixin, BaseEstimator):
         Guided: keep the metric of the last fit, or of the run in `store`, and redo only what
         the new answers change. The result may differ from a fresh fit's.
     id_column : str, optional
-        The table's column of ids. Answers then name rows by id.
+        The table's column of ids. Answers then name rows by id. By default, a sole column that is
+        plainly the id is used, and whole numbers in answers stay row numbers.
     columns, drop_columns : list of str, optional
         The columns to use, or to leave out.
+    column_kinds : dict, optional
+        The kind of each column that is not what it seems, as in {"plan": "category"}: "number",
+        "boolean", "category", "date", "duration", "embedding", or "text", which is only shown.
     missing : {"auto", "error", "impute"}
         "auto" accepts empty cells in a table with named columns, and refuses NaN in an array.
         "error" refuses both, and "impute" accepts both.
@@ -175,6 +180,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         id_column: str | None = None,
         columns: list[str] | None = None,
         drop_columns: list[str] | None = None,
+        column_kinds: dict[str, str] | None = None,
         missing: str = "auto",
         separator: str | None = None,
         decimal: str | None = None,
@@ -205,6 +211,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         self.id_column = id_column
         self.columns = columns
         self.drop_columns = drop_columns
+        self.column_kinds = column_kinds
         self.missing = missing
         self.separator = separator
         self.decimal = decimal
@@ -570,6 +577,8 @@ def read_inputs(
 ) -> tuple[Table, Answers]:
     """What `model.fit` would work on."""
     how = {name: getattr(model, name) for name in TABLE_PARAMETERS}
+    if is_path(model.store):
+        how["store"] = model.store
     taken = {} if previous is None else table_options(previous, model.get_params())
     try:
         table = open_table(X, **how | taken)

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import re
@@ -95,12 +94,12 @@ class Location:
         return did_you_mean(name, os.listdir(folder)) if os.path.isdir(folder) else ""
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """The file's bytes, decompressed if its first bytes say so."""
+    def open(self, unpacked: bool = True) -> Iterator[IO[bytes]]:
+        """The file's bytes, by default decompressed if its first bytes say so."""
         with self.explained(), ExitStack() as stack:
             filesystem, path = self.resolve()
             file = stack.enter_context(filesystem.open(path, "rb"))
-            unpack = _unpacker(file)
+            unpack = unpacked and _unpacker(file)
             yield stack.enter_context(unpack(file)) if unpack else file
 
     def read(self, start: int = 0, size: int = -1) -> bytes:
@@ -130,8 +129,9 @@ class Location:
             " If that is as it should be, unpack it first."
         )
 
-    def plain_size(self) -> int | None:
-        """The size in bytes, or None for a compressed file, which can only be read in order."""
-        with self.open() as file:
-            packed = isinstance(file, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile)
-            return None if packed else file.seek(0, io.SEEK_END)
+    def version(self) -> list[Any]:
+        """What changes when the file is written to."""
+        with self.explained():
+            filesystem, path = self.resolve()
+            info = filesystem.info(path)
+        return [info.get(key) for key in ("size", "mtime", "ETag")]

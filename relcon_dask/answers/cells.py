@@ -1,6 +1,6 @@
 """A row's encoded cells, known by their columns' names so that they outlive their table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from relcon_dask.numerics.rows import Rows, row_hashes
-from relcon_dask.tables import Encoding, cells
+from relcon_dask.tables import Encoding
 from relcon_dask.tables.encoding import loose
 
 # A row's cells that are not 0. NaN is a blank.
@@ -53,25 +53,18 @@ def in_common(
 def _recoded(
     rows: sparse.csr_array, old: Encoding, new: Encoding
 ) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
-    """Columns that are a category in just one table. One stray word does that to yes and no."""
-    if not (old.levels or new.levels):
+    """Columns that have another kind in each table. One stray word does that to yes and no."""
+    if not (old.kinds or new.kinds):
         return
-    places = {loose(name): i for i, name in enumerate(old.columns)}
+    names = {loose(name): name for name in old.columns}
     for j in np.setdiff1d(new.origins, new.origins[np.isin(new.keys, old.keys)]):
-        name = new.columns[j]
-        if (i := places.get(loose(name))) is None or name in new.widths:
+        if (name := names.get(loose(new.columns[j]))) is None:
             continue
-        then, now = old.levels.get(old.columns[i]), new.levels.get(name)
-        if bool(then) != bool(now) and old.columns[i] not in old.widths:
-            own, numbers = rows[:, old.origins == i].toarray(), _as_numbers(then or now or ())
-            picked = np.where(own.any(axis=1), numbers[own.argmax(axis=1)], np.nan)
-            values = own == numbers if now else picked[:, None]
-            yield sparse.csr_array(values, dtype=np.float64), new.keys[new.origins == j]
-
-
-def _as_numbers(levels: Sequence[str]) -> np.ndarray:
-    text = pa.array(levels, pa.string())
-    return np.fmax(cells.booleans(text), cells.numbers(text, "."))
+        then, now = old.kind(name), new.kind(new.columns[j])
+        if type(then) is not type(now) and then.is_readable and now.is_readable:
+            amounts = then.as_amounts(rows[:, old.spans[name]].toarray())
+            values = now.expand(now.from_amounts(amounts), alone=len(new.columns) == 1)
+            yield sparse.csr_array(values.T, dtype=np.float64), new.keys[new.origins == j]
 
 
 def translated(rows: sparse.csr_array, old: Encoding, new: Encoding, dense: bool) -> Rows:

@@ -17,7 +17,7 @@ from relcon_dask.tables.options import Options
 from relcon_dask.tables.parts import Columns, arrays
 from relcon_dask.tables.sheets import unguarded
 from relcon_dask.tables.sources.frames import as_arrow, to_arrow
-from relcon_dask.tables.sources.headers import IsHeader
+from relcon_dask.tables.sources.rectangle import IsHeader
 from relcon_dask.wording import listed, quoted
 
 

@@ -25,6 +25,7 @@ from relcon_dask.answers.table import SKIP, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path, without_secrets
 from relcon_dask.tables import cells
+from relcon_dask.tables.kinds.number import numbers
 from relcon_dask.tables.options import Options
 from relcon_dask.tables.table import Table
 from relcon_dask.wording import count, did_you_mean, few, listed, quoted
@@ -225,7 +226,7 @@ def _weights(weights: Any, tables: list[AnswerTable]) -> list[np.ndarray]:
 
 
 def _weighed(text: pa.Array, places: list[str]) -> np.ndarray:
-    point, comma = (cells.numbers(text, mark) for mark in ".,")
+    point, comma = (numbers(text, mark) for mark in ".,")
     has_comma = pc.match_substring(text, ",").to_numpy(zero_copy_only=False)
     for i in np.flatnonzero(has_comma & ~np.isnan(point + comma))[:1]:
         raise InputError(

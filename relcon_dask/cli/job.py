@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from sklearn.base import clone
+
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
 from relcon_dask.errors import InputError, MissingColumnError
@@ -28,7 +30,7 @@ _TOP = [
     *options.OUTPUTS,
     *options.PARAMETERS,
 ]
-_COLUMNS = "id_column", "columns", "drop_columns"
+_COLUMNS = "id_column", "columns", "drop_columns", "column_kinds"
 _CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
@@ -48,7 +50,10 @@ class Job:
         values, cluster = _read(file) if file else ({}, {})
         spec = ClusterSpec.checked(cluster, picked(flags, options.CLUSTER))
         spec = replace(spec, folder=os.path.dirname(file or ""))
-        job = cls(values | picked(flags, _TOP), spec, file)
+        values |= picked(flags, _TOP)
+        if "column_kinds" in values:
+            values["column_kinds"] = dict(map(_name_and_kind, values["column_kinds"]))
+        job = cls(values, spec, file)
         Settings.checked(job.model().get_params())  # before any worker is started
         return job
 
@@ -66,12 +71,16 @@ class Job:
             model.set_params(**self.previous.parameters | afresh)
         return model.set_params(**picked(self.stored | self.values, options.PARAMETERS))
 
-    def opened(self) -> tuple[RelCon, Table]:
-        """The model and its table, which need not have a column that only an earlier run named."""
+    def opened(self, keep: bool = True) -> tuple[RelCon, Table]:
+        """The model and its table, which need not have a column that only an earlier run named.
+
+        Without `keep`, nothing is written to the store.
+        """
         model = self.model()
         while True:
             try:
-                return model, read_inputs(model, self.values["data"], self.previous)[0]
+                reader = model if keep else clone(model).set_params(store=None)
+                return model, read_inputs(reader, self.values["data"], self.previous)[0]
             except MissingColumnError as error:
                 named = {key: getattr(model, key) for key in _COLUMNS if key not in self.values}
                 left = {key: _without(names, error.column) for key, names in named.items()}
@@ -95,6 +104,13 @@ class Job:
             with location.explained():
                 files, path = location.resolve()
                 files.info(path)
+
+
+def _name_and_kind(text: str) -> tuple[str, str]:
+    name, sign, kind = text.rpartition("=")
+    if not sign:
+        raise InputError(f"Give column_kinds as in plan=category, not {quoted(text)}.")
+    return name.strip(), kind.strip()
 
 
 def _read(file: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -125,6 +141,8 @@ def _checked(given: dict[str, Any], known: list[Option], place: str, folder: str
             hint = did_you_mean(name, [*by_name, "cluster"])
             raise InputError(f"{place}: there is no setting {quoted(name)}.{hint}")
         option = by_name[name]
+        if option.metavar == "NAME=KIND" and isinstance(value, dict):
+            value = [f"{key}={item}" for key, item in value.items()]
         items = value if option.many and isinstance(value, list) else [value]
         items = [_item(option, item, place, folder) for item in items]
         values[name] = items if option.many else items[0]
@@ -143,6 +161,8 @@ def _item(option: Option, value: Any, place: str, folder: str) -> Any:
 
 
 def _without(names: Any, column: str) -> Any:
+    if isinstance(names, dict):
+        return {name: kind for name, kind in names.items() if name != column}
     if isinstance(names, list):
         return [name for name in names if str(name) != column]
     return None if str(names) == column else names

@@ -66,6 +66,13 @@ COLUMNS = [
     Option("id_column", str, "the column of ids, by which answers then name rows", "NAME"),
     Option("columns", str, "use this column, and only those so named", "NAME", many=True),
     Option("drop_columns", str, "leave this column out", "NAME", many=True),
+    Option(
+        "column_kinds",
+        str,
+        "what a column is: number, boolean, category, date, duration, embedding or text",
+        "NAME=KIND",
+        many=True,
+    ),
     Option("missing", str, "whether to accept empty cells", choices=("auto", "error", "impute")),
 ]
 # How one file was saved. The next may differ, so a command never takes these from a stored run.

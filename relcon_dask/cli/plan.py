@@ -20,7 +20,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
     job = Job.from_arguments(arguments)
     has = connect.resources(job.cluster)
-    model, table = job.opened()
+    model, table = job.opened(keep=False)
     settings = Settings.checked(model.get_params())
     answers = read_inputs(model, table, None, **options.picked(job.values, options.ANSWERS))[1]
     plan = driver.plan_fit(table, answers, model.get_params(), has)

@@ -10,7 +10,7 @@ from relcon_dask.cli.startup import loading
 from relcon_dask.progress import reported_to
 from relcon_dask.runtime import connect
 from relcon_dask.runtime.spec import ClusterSpec
-from relcon_dask.tables import scratch_removed
+from relcon_dask.tables import temporary_copies_removed
 
 
 def flagged_cluster(arguments: argparse.Namespace) -> ClusterSpec:
@@ -25,5 +25,5 @@ def working_on(
     with Console(quiet) as console, ExitStack() as stack:
         with loading():  # the dashboard
             stack.enter_context(connect.connected(cluster, console.say, performance_report))
-        with reported_to(console), scratch_removed():
+        with reported_to(console), temporary_copies_removed():
             yield console

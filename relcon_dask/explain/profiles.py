@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from relcon_dask.export.quantities import blanks, codes_by_label, columns_with_blanks
+from relcon_dask.guided.layout import LEVEL, MEASURE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.results import Run
 from relcon_dask.stages.sample import Pool
 from relcon_dask.tables import Encoding
+from relcon_dask.tables.kinds import Kind
+from relcon_dask.tables.kinds.boolean import Boolean
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at
 _NOISE = 3.0  # standard errors by which a column must set a cluster apart
@@ -19,7 +23,8 @@ _FAINT = 0.15  # a smaller separation is not worth a line, however sure
 _BAND_ROWS = 10  # fewer can lie close together by chance
 _BAND = 0.7  # the least separation of a band
 _SAME_FACT = 0.65  # two columns whose ranks correlate so well say one thing
-_FIELDS = ["cluster", "column", "kind", "inside", "outside", "separation", "low", "high", "repeats"]
+_NAMED = 3  # values of a category, on one line
+_FIELDS = "cluster column kind inside outside separation low high repeats blank blank_outside"
 
 
 class _Band(NamedTuple):
@@ -31,22 +36,38 @@ class _Band(NamedTuple):
     outside: float
 
 
+class _Feature(NamedTuple):
+    """What a line of a profile may be about."""
+
+    source: str  # the user's column
+    heading: str
+    kind: Kind
+
+
 class Profiler:
     """Sampled rows, ranked once, so that any labels of them can be described quickly.
 
-    The items of an embedding mean nothing to a reader, and are left out.
+    The items of an embedding mean nothing to a reader, and are left out. No blank is filled in.
     """
 
     def __init__(self, encoding: Encoding, pool: Pool, weights: np.ndarray | None) -> None:
         """`weights` are the metric's, if there is one."""
-        self.encoding, self.rows, encoded = encoding, pool.rows, encoding.fill(pool.values)
-        readable = [self.encoding.kind(name) != "embedding" for name in self.encoding.columns]
-        columns = np.flatnonzero(np.array(readable)[self.encoding.origins])
+        self.encoding, self.rows, self.encoded = encoding, pool.rows, pool.cells
+        columns = np.flatnonzero(np.isin(encoding.layout.roles, [MEASURE, LEVEL]))
         if len(columns) > _MAX_COLUMNS:
-            use = (encoded != 0).sum(axis=0) if weights is None else weights
+            use = (self.encoded != 0).sum(axis=0) if weights is None else weights
             best = np.argsort(-np.asarray(use).ravel()[columns], kind="stable")
             columns = np.sort(columns[best[:_MAX_COLUMNS]])
-        self.columns, self.values = columns, dense_columns(encoded, columns)
+        self.features = [
+            _Feature(name, encoding.display_names[j], kind)
+            for j, (name, kind) in zip(columns, map(encoding.source, columns.tolist()), strict=True)
+        ]
+        values = dense_columns(self.encoded, columns)
+        are_shares = np.array([each.kind.is_share for each in self.features], bool)
+        values[:, are_shares] = np.nan_to_num(values[:, are_shares])
+        names = columns_with_blanks(encoding, self.encoded)[:_MAX_COLUMNS]
+        self.features += [_Feature(name, f"{name} = (blank)", Boolean()) for name in names]
+        self.values = np.column_stack([values, *(blanks(encoding, self.encoded, n) for n in names)])
         self.counts = pool.counts.astype(np.float64)
         self.share = self.counts / self.counts.sum()
 
@@ -61,13 +82,14 @@ class Profiler:
         for cached in "ranks", "_variances":
             vars(part).pop(cached, None)
         part.rows, part.values, part.counts = self.rows[kept], self.values[kept], self.counts[kept]
+        part.encoded = self.encoded[kept]
         part.share = part.counts / part.counts.sum()
         return part
 
     @cached_property
     def ranks(self) -> np.ndarray:
-        """(rows, columns) from −0.5 to 0.5."""
-        ranks = [_ranks(column, self.share) - 0.5 for column in self.values.T]
+        """(rows, features) from −0.5 to 0.5."""
+        ranks = [_ranks(column, self.share) for column in self.values.T]
         return np.array(ranks).reshape(self.values.shape[::-1]).T
 
     @cached_property
@@ -75,17 +97,20 @@ class Profiler:
         return np.maximum(self.share @ self.ranks**2, 1e-12)
 
     def explained(self, labels: np.ndarray) -> np.ndarray:
-        """For each of `columns`, the share of its ranks' variance that lies between clusters."""
+        """For each of `features`, the share of its ranks' variance that lies between clusters."""
         sizes, sums = self._sums(labels)
         return (sums**2 / np.maximum(sizes, 1e-12)).sum(axis=0) / self._variances
 
     def telling(self, labels: np.ndarray, weights: np.ndarray | None = None) -> list[str]:
         """The user's columns, the most telling first. `weights` are the metric's."""
-        merit = np.zeros(len(self.encoding.columns))
-        np.maximum.at(merit, self.encoding.origins[self.columns], self.explained(labels) + 1e-9)
-        if (
-            weights is not None
-        ):  # among columns that follow the clusters, prefer those that make them
+        merits = dict.fromkeys(self.encoding.columns, 0.0)
+        for feature, explained in zip(self.features, self.explained(labels), strict=True):
+            merits[feature.source] = max(merits[feature.source], explained + 1e-9)
+        for _, line, name in self._coded_lines(labels):
+            merits[name] = max(merits[name], line[4] ** 2)
+        merit = np.array([*merits.values()])
+        # Among columns that follow the clusters, prefer those that make them.
+        if weights is not None:
             merit *= np.sqrt(weights + 0.1 / len(merit))
         return [self.encoding.columns[i] for i in np.argsort(-merit, kind="stable")]
 
@@ -94,13 +119,39 @@ class Profiler:
         sizes, sums = self._sums(labels)
         shifts = (2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)).clip(-1, 1)
         telling = np.argsort(-self.explained(labels), kind="stable")[:n]
-        lines = [
-            (cluster, *line)
-            for cluster in range(len(shifts))
-            if only in (None, cluster) and 0 < (labels == cluster).sum() < len(labels)
-            for line in self._profile(labels == cluster, shifts[cluster], telling, n)
-        ]
-        return pd.DataFrame(lines, columns=_FIELDS)
+        coded, lines = self._coded_lines(labels), []
+        for cluster in range(len(shifts)):
+            inside = labels == cluster
+            if only not in (None, cluster) or not 0 < inside.sum() < len(labels):
+                continue
+            found = self._profile(inside, shifts[cluster], telling, n)
+            for _, line, name in (each for each in coded if each[0] == cluster):
+                if name not in found or abs(found[name][4]) < line[4]:
+                    found[name] = line
+            for name in sorted(found, key=lambda name: -abs(found[name][4]))[:n]:
+                gaps = self._shares(blanks(self.encoding, self.encoded, name), inside)
+                lines.append((cluster, *found[name], *gaps))
+        return pd.DataFrame(lines, columns=_FIELDS.split())
+
+    def _coded_lines(self, labels: np.ndarray) -> list[tuple[int, tuple, str]]:
+        """A cluster, a line on the values of a category that mostly lie in it, and that column."""
+        found = []
+        for label, quantity in codes_by_label(self.encoding, self.encoded, labels):
+            (name, kind), inside = self.encoding.source(*quantity.columns), labels == label
+            if inside.all():
+                continue
+            has = np.isin(self.encoded[:, quantity.columns[0]], quantity.among)
+            (here, others), values = self._shares(has, inside), kind.values_of(0, quantity.among)
+            more = f" or {len(values) - _NAMED:,} more" if values[_NAMED:] else ""
+            heading = f"{name} = {', '.join(values[:_NAMED])}{more}"
+            if here - others >= _BAND:
+                line = heading, kind.name, here, others, here - others, np.nan, np.nan, ()
+                found.append((label, line, name))
+        return found
+
+    def _shares(self, flags: np.ndarray, inside: np.ndarray) -> list[float]:
+        """Of the rows inside, and of the others."""
+        return [np.average(flags[rows], weights=self.counts[rows]) for rows in (inside, ~inside)]
 
     def _sums(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's share of the rows (K, 1), and its weighted sum of ranks (K, columns)."""
@@ -110,8 +161,9 @@ class Profiler:
 
     def _profile(
         self, inside: np.ndarray, shifts: np.ndarray, telling: np.ndarray, n: int
-    ) -> list[tuple]:
-        encoding, lines = self.encoding, []
+    ) -> dict[str, tuple]:
+        """The lines, by the user's columns."""
+        lines = {}
         error = np.sqrt((1 / self.counts[inside].sum() + 1 / self.counts[~inside].sum()) / 3)
         bands, separations = self._bands(inside, shifts, telling), shifts.copy()
         separations[list(bands)] = [band.inside - band.outside for band in bands.values()]
@@ -119,7 +171,7 @@ class Profiler:
         order = np.argsort(-np.abs(separations) - 1e-6 * (separations > 0), kind="stable")[: 6 * n]
         order = order[np.abs(separations[order]) >= np.clip(_NOISE * error, _FAINT, 0.9)]
         for j, repeats in list(self._facts(order).items())[:n]:
-            kind = encoding.kind(self._source(j))
+            source, heading, kind = self.features[j]
             if j in bands:
                 low, high, here, others = bands[j]
             else:
@@ -128,14 +180,13 @@ class Profiler:
                     _typical(self.values[rows, j], self.counts[rows], kind)
                     for rows in (inside, ~inside)
                 )
-                if here == others and kind not in ("boolean", "category"):
+                if here == others and not kind.is_share:
                     # Equal medians, as of a column that is mostly 0, would hide the difference.
                     low, high, here, others = self._band(j, inside, here, here)
                     separations[j] = here - others
                     if abs(separations[j]) < _FAINT:
                         continue
-            name = encoding.display_names[self.columns[j]]
-            lines.append((name, kind, here, others, separations[j], low, high, tuple(repeats)))
+            lines[source] = heading, kind.name, here, others, separations[j], low, high, (*repeats,)
         return lines
 
     def _facts(self, order: np.ndarray) -> dict[int, list[str]]:
@@ -145,7 +196,7 @@ class Profiler:
         facts: dict[int, list[str]] = {}
         told = set()
         for place, j in enumerate(order.tolist()):
-            if (source := self._source(j)) not in told:
+            if (source := self.features[j].source) not in told:
                 told.add(source)
                 if first := [each for each in order[alike[place]].tolist() if each in facts]:
                     facts[first[0]].append(source)
@@ -153,16 +204,16 @@ class Profiler:
                     facts[j] = []
         return facts
 
-    def _source(self, j: int) -> str:
-        return self.encoding.columns[self.encoding.origins[self.columns[j]]]
-
     def _bands(
         self, inside: np.ndarray, shifts: np.ndarray, columns: np.ndarray
     ) -> dict[int, _Band]:
         """For those of `columns` where a range describes the cluster far better than a shift."""
         bands = {}
-        for j in columns.tolist() if inside.sum() >= _BAND_ROWS else ():
-            values, counts = self.values[inside, j], self.counts[inside]
+        for j in columns.tolist():
+            filled = inside & ~np.isnan(self.values[:, j])
+            if filled.sum() < _BAND_ROWS:
+                continue
+            values, counts = self.values[filled, j], self.counts[filled]
             ends = np.quantile(values, [0.05, 0.95], weights=counts, method="inverted_cdf")
             band = self._band(j, inside, *ends)
             if band.inside - band.outside >= max(_BAND, abs(shifts[j]) + 0.2):
@@ -171,8 +222,7 @@ class Profiler:
 
     def _band(self, j: int, inside: np.ndarray, low: float, high: float) -> _Band:
         within = (low <= self.values[:, j]) & (self.values[:, j] <= high)
-        shares = (np.average(within[rows], weights=self.counts[rows]) for rows in (inside, ~inside))
-        return _Band(low, high, *shares)
+        return _Band(low, high, *self._shares(within, inside))
 
 
 def telling_columns(run: Run, n: int = 10) -> list[str]:
@@ -184,27 +234,29 @@ def telling_columns(run: Run, n: int = 10) -> list[str]:
 def cluster_profiles(run: Run, n: int = 5) -> pd.DataFrame:
     """For each cluster, up to n columns that set it apart, the strongest first.
 
-    The frame has cluster, column (such as "age" or "plan = gold"), kind, inside, outside,
-    separation, low, high and repeats. `inside` and `outside` are the medians in the cluster and in
-    all other rows (dates in days since 1970), or for a "boolean" or "category" the share of rows.
-    `separation` is the chance that a row inside is higher than one outside, less the chance that it
-    is lower. A cluster in the middle of a column is neither: its line is about lying from `low` to
-    `high`, which are NaN on other lines, and gives shares of rows as for a category. So does a line
-    whose medians are equal, with both ends at that value. `repeats` are the columns that say the
-    same, and so have no line of their own.
+    The frame has cluster, column (such as "age", "plan = gold" or "refund = (blank)"), kind,
+    inside, outside, separation, low, high, repeats, blank and blank_outside. `inside` and `outside`
+    are the medians of the filled cells in the cluster and in all other rows (dates in days since
+    1970), or for a "boolean" or "category" the share of rows. `separation` is the chance that a row
+    inside is higher than one outside, less the chance that it is lower. A cluster in the middle of
+    a column is neither: its line is about lying from `low` to `high`, which are NaN on other lines,
+    and gives shares of rows as for a category. So does a line whose medians are equal, with both
+    ends at that value. `repeats` are the columns that say the same, and so have no line of their
+    own. `blank` and `blank_outside` are the shares of rows whose cell is blank.
     """
     profiler = Profiler.of(run)
     return profiler.profiles(run.labels[profiler.rows], n)
 
 
-def _typical(values: np.ndarray, counts: np.ndarray, kind: str) -> float:
-    if kind in ("boolean", "category"):
+def _typical(values: np.ndarray, counts: np.ndarray, kind: Kind) -> float:
+    if kind.is_share:
         return float(np.average(values, weights=counts))
-    return float(np.quantile(values, 0.5, weights=counts, method="inverted_cdf"))
+    filled = ~np.isnan(values)
+    return float(np.quantile(values[filled], 0.5, weights=counts[filled], method="inverted_cdf"))
 
 
 def _ranks(values: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """The share of rows below each value, with ties counting half."""
-    level = np.unique(values, return_inverse=True)[1]
-    mass = np.bincount(level, share)
-    return (np.cumsum(mass) - mass / 2)[level]
+    """Half of the share of rows below each value less that above it. A blank is neither."""
+    filled, level = ~np.isnan(values), np.unique(values, return_inverse=True)[1]
+    mass = np.bincount(level, share * filled)
+    return filled * (np.cumsum(mass) - mass / 2 - mass.sum() / 2)[level]

@@ -15,7 +15,7 @@ _RARE = 0.03  # a word in a smaller share of a group's rows says little of it
 
 def stand_in_columns(encoding: Encoding) -> list[str]:
     """If only embeddings are clustered, the first other columns, by which to judge the rows."""
-    if any(encoding.kind(name) != "embedding" for name in encoding.columns):
+    if any(encoding.kind(name).is_readable for name in encoding.columns):
         return []
     taken = {*encoding.columns, encoding.id_column}
     return [name for name in encoding.source_columns if name not in taken][:_STAND_INS]

@@ -1,10 +1,13 @@
 """Make a model file: teach a forest or a small network the run's labels, and keep the better.
 
 The run's own model can't leave the store, since it works by a row's neighbours among the table's.
+The file holds no statistic of fewer than five rows.
 """
 
 import json
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -13,12 +16,19 @@ from sklearn.neural_network import MLPClassifier
 
 from relcon_dask.export import model_file
 from relcon_dask.export.model_file import Arrays, ModelFile
-from relcon_dask.export.quantities import Quantity, compounds, evaluate, most_telling
+from relcon_dask.export.quantities import (
+    FEWEST_ROWS,
+    Quantity,
+    compounds,
+    evaluate,
+    facts,
+    most_telling,
+)
 from relcon_dask.guided.metric import dense_columns
-from relcon_dask.numerics.rows import unit_rows
+from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.results import Run
 from relcon_dask.runs.source import labelled_rows
-from relcon_dask.tables import Table
+from relcon_dask.tables import Encoding, Table
 
 _ROWS = 20_000
 _HELD_OUT = 0.1
@@ -32,16 +42,19 @@ _REACH = 3  # times the remoteness of nearly every row, for one to be unusual
 
 def distil(run: Run, table: Table | None) -> ModelFile:
     """It learns from up to 20,000 rows of `table`, the run's own, or else from the run's sample."""
-    encoding, cosine = run.encoding, run.settings.metric == "cosine"
-    rows, labels = labelled_rows(run, table, _ROWS)
-    classes, codes = np.unique(labels, return_inverse=True)
-    columns = most_telling(rows, labels, np.arange(encoding.width), _COLUMNS)
-    values = dense_columns(unit_rows(rows) if cosine else rows, columns)
+    (rows, labels), cosine = labelled_rows(run, table, _ROWS), run.settings.metric == "cosine"
+    encoding, common = _without_rare(run.encoding, rows)
+    filled, (classes, codes) = encoding.fill(rows), np.unique(labels, return_inverse=True)
+    columns = most_telling(filled, labels, common, _COLUMNS)
+    values = dense_columns(unit_rows(filled) if cosine else filled, columns)
     spread = values.std(axis=0)
     arrays = {"columns": columns, "centre": values.mean(axis=0), "scale": spread + (spread == 0)}
-    scaled = model_file.scaled_columns(arrays, rows, cosine)
+    scaled = model_file.scaled_columns(arrays, filled, cosine)
+    remotest = np.sort(model_file.remoteness(scaled))[-max(FEWEST_ROWS, len(codes) // 500) :]
 
     held = int(_HELD_OUT * len(codes))
+    known = facts(encoding, rows[held:], labels[held:])
+    inputs = np.c_[scaled, evaluate(known, rows, encoding)].astype(np.float32)
     judged, asked = slice(held or None), []
     chances: Arrays = {}
 
@@ -50,20 +63,20 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         return float(np.mean(np.argmax(together, axis=1) == codes[judged]))
 
     if len(columns) <= _FOREST_COLUMNS or len(classes) == 1:
-        asked = [Quantity((j,)) for j in columns[:_FOREST_COLUMNS].tolist()]
+        asked = [Quantity((j,)) for j in columns[:_FOREST_COLUMNS].tolist()] + known
         asked += compounds(encoding, rows[held:], labels[held:], columns) if encoding.named else []
-        x = evaluate(asked, rows)
+        x = evaluate(asked, rows, encoding)
         trial = _forest(x[held:], codes[held:])
         chances["forest"] = model_file.forest_chances(trial, x[judged], len(classes))
-    if not chances or match(("forest",)) < _GOOD_ENOUGH:
-        network = _Network(scaled.shape[1], len(classes))
-        trial = network.taught(scaled[held:], codes[held:], _ROWS_SEEN)
-        chances["network"] = model_file.network_chances(trial, scaled[judged])
+    if not chances or (inputs.size and match(("forest",)) < _GOOD_ENOUGH):
+        network = _Network(inputs.shape[1], len(classes))
+        trial = network.taught(inputs[held:], codes[held:], _ROWS_SEEN)
+        chances["network"] = model_file.network_chances(trial, inputs[judged])
     best = max([*((name,) for name in chances), tuple(chances)], key=match)
     if "forest" in best:
         arrays |= _forest(x, codes)
     if "network" in best:
-        arrays |= network.taught(scaled, codes, _ROWS_SEEN // 3)
+        arrays |= network.taught(inputs, codes, _ROWS_SEEN // 3)
 
     sure = np.mean([chances[name] for name in best], axis=0).max(axis=1).mean()
     strength = 1.0 if run.strengths is None else float(run.strengths.mean())
@@ -75,7 +88,9 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         "names": [run.names_in_use[label] for label in classes.tolist()],
         "named": bool(run.given_names),
         "quantities": asked if "forest" in best else [],
-        "reach": _REACH * float(np.quantile(model_file.remoteness(scaled), 0.999)),
+        "facts": known if "network" in best else [],
+        "reach": _REACH * float(remotest.mean()),
+        "outliers": run.settings.outliers,
         # The chances are of matching the run, which is itself only so sure.
         "ceiling": min(1.0, strength * match(best) / float(sure)),
         "match": match(best),
@@ -83,18 +98,62 @@ def distil(run: Run, table: Table | None) -> ModelFile:
     return ModelFile(header, arrays)
 
 
+def _without_rare(encoding: Encoding, rows: Rows) -> tuple[Encoding, np.ndarray]:
+    """The encoding with nothing that only a few rows have, and the columns that enough rows use."""
+    if not isinstance(rows, np.ndarray):
+        used = np.bincount(rows.indices[np.abs(rows.data) > 0], minlength=encoding.width)
+        n_filled = rows.shape[0] - np.bincount(rows.indices[np.isnan(rows.data)], None, len(used))
+    else:
+        filled, n_filled = np.sort(encoding.fill(rows), axis=0), np.sum(~np.isnan(rows), axis=0)
+        used = np.sum(filled != filled[len(filled) // 2], axis=0)
+    kinds = {
+        name: kind.without_rare(rows[:, encoding.spans[name]], FEWEST_ROWS)
+        for name, kind in encoding.kinds.items()
+    }
+    fills = encoding.fills and tuple(np.where(n_filled < FEWEST_ROWS, 0, encoding.fills).tolist())
+    return replace(encoding, kinds=kinds, fills=fills), np.flatnonzero(used >= FEWEST_ROWS)
+
+
+def _blurred_cuts(tree: Any, x: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """Midway between the means of the five nearest rows on each side. A plain cut tells of two."""
+    cuts, waiting = np.zeros(tree.node_count), [(0, np.arange(len(x)))]
+    asks, thresholds, lefts, rights = (
+        tree.feature,
+        tree.threshold,
+        tree.children_left,
+        tree.children_right,
+    )
+    while waiting:
+        node, rows = waiting.pop()
+        if lefts[node] >= 0:
+            is_left = centred[rows, asks[node]] <= thresholds[node]
+            left, right = rows[is_left], rows[~is_left]
+            below, above = (np.sort(x[side, asks[node]]) for side in (left, right))
+            cuts[node] = below[-FEWEST_ROWS:].mean() / 2 + above[:FEWEST_ROWS].mean() / 2
+            waiting += [(lefts[node], left), (rights[node], right)]
+    return cuts
+
+
 def _forest(x: np.ndarray, codes: np.ndarray) -> Arrays:
     """Centred, since scikit-learn's trees work in float32."""
-    centre, leaves = np.median(x, axis=0), _NODES // _TREES // 2
-    forest = RandomForestClassifier(_TREES, max_features=0.4, max_leaf_nodes=leaves, random_state=0)
-    trees = [each.tree_ for each in forest.fit((x - centre).clip(-1e30, 1e30), codes).estimators_]
+    x = x if x.size else np.zeros((len(x), 1))  # the trees are then bare leaves
+    centred = (x - np.median(x, axis=0)).clip(-1e30, 1e30).astype(np.float32)
+    forest = RandomForestClassifier(
+        _TREES,
+        max_features=0.4,
+        min_samples_leaf=FEWEST_ROWS,
+        max_leaf_nodes=_NODES // _TREES // 2,
+        random_state=0,
+    )
+    trees = [each.tree_ for each in forest.fit(centred, codes).estimators_]
     roots, nodes = np.cumsum([0, *(tree.node_count for tree in trees[:-1])]), []
     for root, tree in zip(roots, trees, strict=True):
         leaf, label = tree.children_left < 0, forest.classes_[tree.value[:, 0].argmax(axis=1)]
-        asks = np.where(leaf, -1, tree.feature)
         below = np.where(leaf, label, tree.children_left + root)
-        cuts = np.where(leaf, 0, tree.threshold + centre[asks])
-        nodes.append((asks, cuts, below, np.where(leaf, 0, tree.children_right + root)))
+        above = np.where(leaf, 0, tree.children_right + root)
+        nodes.append(
+            (np.where(leaf, -1, tree.feature), _blurred_cuts(tree, x, centred), below, above)
+        )
     asks, cuts, below, above = map(np.concatenate, zip(*nodes, strict=True))
     links = {"roots": roots, "asks": asks, "below": below, "above": above}
     return {name: each.astype(np.int32) for name, each in links.items()} | {"cuts": cuts}

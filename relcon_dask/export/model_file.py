@@ -8,6 +8,7 @@ import io
 import json
 import zipfile
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,9 @@ from relcon_dask.results import label_table
 from relcon_dask.runs.predict import Prediction
 from relcon_dask.runtime import active_runtime
 from relcon_dask.tables import Encoding, Table
+from relcon_dask.wording import unused_name
 
-FORMAT, VERSION = "relcon-dask model", 1
+FORMAT, VERSION = "relcon-dask model", 2
 Arrays = dict[str, np.ndarray]
 _STEP = 4096  # rows at a time
 
@@ -73,7 +75,7 @@ class ModelFile:
         np.savez_compressed(file := io.BytesIO(), **arrays)
         return file.getvalue()
 
-    @property
+    @cached_property
     def encoding(self) -> Encoding:
         return Encoding.from_json(json.dumps(self.header["encoding"]))
 
@@ -83,7 +85,7 @@ class ModelFile:
 
     def predict(self, table: Table) -> Prediction:
         """Label a table that was opened with this `encoding`."""
-        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
+        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
         with active_runtime() as runtime:
             parts = runtime.map("predict", self._block, [(b.data,) for b in blocks], lambda: None)
         return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
@@ -95,23 +97,31 @@ class ModelFile:
         lines["unusual"] = unusual
         if self.header["named"]:
             lines = lines.rename(columns={"name": "name_id"})
-            lines["name"] = lines["cluster"].map(self.names)
+            lines["name"] = lines["cluster"].map(
+                {-1: unused_name(-1, self.names.values())} | self.names
+            )
         return lines
 
     def _block(self, block: Rows) -> tuple[np.ndarray, ...]:
         parts, arrays, labels = [], self.arrays, np.array(self.header["labels"])
+        header, encoding = self.header, self.encoding
+        facts, asked = (
+            [Quantity(*q) for q in header.get(key, ())] for key in ("facts", "quantities")
+        )
         for start in range(0, block.shape[0], _STEP):
             rows = block[start : start + _STEP]
-            scaled, each = scaled_columns(arrays, rows, self.header["cosine"]), []
+            scaled, each = scaled_columns(arrays, encoding.fill(rows), header["cosine"]), []
             if "weights_1" in arrays:
-                each.append(network_chances(arrays, scaled))
+                each.append(network_chances(arrays, np.c_[scaled, evaluate(facts, rows, encoding)]))
             if "roots" in arrays:
-                asked = [Quantity(*each) for each in self.header["quantities"]]
-                each.append(forest_chances(arrays, evaluate(asked, rows), len(labels)))
+                each.append(forest_chances(arrays, evaluate(asked, rows, encoding), len(labels)))
             chances = np.mean(each, axis=0)
             unusual = remoteness(scaled) > self.header["reach"]
             strengths = chances.max(axis=1) * self.header["ceiling"] * ~unusual
-            parts.append((labels[chances.argmax(axis=1)], strengths, unusual))
+            is_outlier = unusual & header.get("outliers", False)
+            parts.append(
+                (np.where(is_outlier, -1, labels[chances.argmax(axis=1)]), strengths, unusual)
+            )
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -122,7 +132,7 @@ def scaled_columns(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
 
 
 def remoteness(scaled: np.ndarray) -> np.ndarray:
-    return (scaled**2).mean(axis=1)
+    return (scaled**2).sum(axis=1) / max(scaled.shape[1], 1)
 
 
 def network_chances(arrays: Arrays, scaled: np.ndarray) -> np.ndarray:

@@ -1,42 +1,96 @@
-"""What rules and model files ask about: encoded columns, and sums and ratios of numeric ones."""
+"""What rules and model files ask about: encoded columns, facts about them, sums and ratios."""
 
 import warnings
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from relcon_dask.guided.layout import CODE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.terms import find_terms
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
 
+FEWEST_ROWS = 5  # that a value must have, to be asked about by itself
+_MOST_FACTS = 300
 _SEARCH_ROWS, _SEARCH_COLUMNS = 2000, 40
 
 
 class Quantity(NamedTuple):
-    """A signed sum of columns, over the `divisor` if there is one. Anything over 0 is 0."""
+    """A signed sum of columns, over the `divisor` if there is one. Anything over 0 is 0.
+
+    Or a fact, which is 1 or 0: that its column is `blank`, or has one of the codes `among`.
+    """
 
     columns: tuple[int, ...]
     signs: tuple[int, ...] = (1,)
     divisor: int | None = None
+    blank: bool = False
+    among: tuple[float, ...] = ()
 
     @property
     def inputs(self) -> tuple[int, ...]:
         return self.columns if self.divisor is None else (*self.columns, self.divisor)
 
 
-def evaluate(quantities: list[Quantity], rows: Rows) -> np.ndarray:
-    """(rows, quantities). Sums go from left to right, as they do in SQL."""
+def evaluate(quantities: list[Quantity], rows: Rows, encoding: Encoding) -> np.ndarray:
+    """(rows, quantities), from rows with their blanks. Sums go from left to right, as in SQL."""
     needed = sorted({column for each in quantities for column in each.inputs})
-    cells = dict(zip(needed, dense_columns(rows, np.array(needed, int)).T, strict=True))
+    filled = dense_columns(encoding.fill(rows), np.array(needed, int))
+    cells = dict(zip(needed, filled.T, strict=True))
     found = np.zeros((len(quantities), rows.shape[0]))
-    for total, (columns, signs, divisor) in zip(found, quantities, strict=True):
-        for column, sign in zip(columns, signs, strict=True):
-            total += sign * cells[column]
+    for total, (columns, signs, divisor, blank, among) in zip(found, quantities, strict=True):
+        if blank:
+            total[:] = blanks(encoding, rows, encoding.source(columns[0])[0])
+        elif among:
+            total[:] = np.isin(rows[:, columns[0]], among)
+        else:
+            for column, sign in zip(columns, signs, strict=True):
+                total += sign * cells[column]
         if divisor is not None:
             np.divide(total, cells[divisor], out=total, where=cells[divisor] != 0)
             total[cells[divisor] == 0] = 0
     return found.T
+
+
+def blanks(encoding: Encoding, rows: Rows, name: str) -> np.ndarray:
+    """Flags for the rows that are blank in one of the user's columns."""
+    span = encoding.spans[name]
+    return encoding.kind(name).blanks(dense_columns(rows, np.arange(span.start, span.stop)))
+
+
+def columns_with_blanks(encoding: Encoding, rows: Rows) -> list[str]:
+    """Those of the user's in which enough rows are blank, and that say so in no other way."""
+    if not isinstance(rows, np.ndarray):
+        return []
+    gaps = np.isnan(rows) | ((encoding.layout.roles == CODE) & (rows == 0))
+    origins = np.unique(encoding.origins[gaps.sum(axis=0) >= FEWEST_ROWS])
+    return [encoding.columns[origin] for origin in origins]
+
+
+def codes_by_label(
+    encoding: Encoding, rows: Rows, labels: np.ndarray
+) -> list[tuple[int, Quantity]]:
+    """For each label and each column of codes, the values whose rows mostly have that label."""
+    found = []
+    for column in np.flatnonzero(encoding.layout.roles == CODE).tolist():
+        tally = pd.crosstab(rows[:, column], labels)
+        is_known = [encoding.source(column)[1].can_name(code) for code in tally.index]
+        tally = tally[is_known & (tally.sum(axis=1) >= FEWEST_ROWS)]
+        tally = tally[2 * tally.max(axis=1) > tally.sum(axis=1)]
+        for label, codes in tally.groupby(tally.idxmax(axis=1)).groups.items():
+            found.append((label, Quantity((column,), among=tuple(codes))))
+    return found
+
+
+def facts(encoding: Encoding, rows: Rows, labels: np.ndarray) -> list[Quantity]:
+    """What the filled columns don't say, and the labels may go by."""
+    names = columns_with_blanks(encoding, rows)
+    found = [Quantity((encoding.spans[name].start,), blank=True) for name in names]
+    found += [quantity for _, quantity in codes_by_label(encoding, rows, labels)]
+    best = most_telling(evaluate(found, rows, encoding), labels, np.arange(len(found)), _MOST_FACTS)
+    return [found[i] for i in best]
 
 
 def most_telling(rows: Rows, labels: np.ndarray, columns: np.ndarray, n: int) -> np.ndarray:
@@ -54,9 +108,10 @@ def compounds(
     encoding: Encoding, rows: Rows, labels: np.ndarray, columns: np.ndarray
 ) -> list[Quantity]:
     """Sums and ratios of these columns that part the labels better than the columns do alone."""
-    kinds = np.array([encoding.kind(name) for name in encoding.columns])[encoding.origins[columns]]
-    rows, labels = rows[:_SEARCH_ROWS], np.unique(labels[:_SEARCH_ROWS], return_inverse=True)[1]
-    numeric = most_telling(rows, labels, columns[kinds == "number"], _SEARCH_COLUMNS)
+    is_amount = np.array([encoding.source(column)[1].is_amount for column in columns], bool)
+    rows = encoding.fill(rows[:_SEARCH_ROWS])
+    labels = np.unique(labels[:_SEARCH_ROWS], return_inverse=True)[1]
+    numeric = most_telling(rows, labels, columns[is_amount], _SEARCH_COLUMNS)
     if len(numeric) < 2:
         return []
     terms, found = find_terms(dense_columns(rows, numeric), labels), []

@@ -45,7 +45,7 @@ def suggest(
             f"Cannot show {listed(unclustered)}: a store keeps only the clustered columns,"
             f" and {run.table_file or 'the table'} is gone or has changed. Fit it again."
         )
-    rows, values = run.sample()
+    rows, values = run.pool().rows, run.pool().cells
     if len(rows) < 3:
         raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
     # In any fixed order, a row's place in the question would hint at the answer.

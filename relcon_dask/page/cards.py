@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
 from relcon_dask.page.pictures import Pictures
-from relcon_dask.tables import Table, cells
+from relcon_dask.tables import Table
+from relcon_dask.tables.kinds import Conventions
 from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.sources.frames import to_arrow
 from relcon_dask.tables.table import row_names
 
 _MOST_COLUMNS = 200
@@ -31,7 +32,7 @@ class Cards:
         pictures: Pictures | None,
     ) -> None:
         self.table, self._pictures, encoding = table, pictures, table.encoding
-        plain = [name for name in encoding.columns if encoding.kind(name) != "embedding"]
+        plain = [name for name in encoding.columns if encoding.kind(name).is_readable]
         picture = [pictures.column] if pictures else []
         if show is None:
             show = [name for name in stand_in_columns(encoding) if name not in picture]
@@ -40,8 +41,8 @@ class Cards:
         self.columns = list(dict.fromkeys(self.shown + plain[:_MOST_COLUMNS]))
         self._read = list(dict.fromkeys(self.columns + picture))
         self._cells = table.original(sampled, self._read)
-        numeric = [name for name in plain[:_MOST_COLUMNS] if encoding.kind(name) == "number"]
-        ordered = {name: np.sort(self._numbers(self._cells[name])) for name in numeric}
+        numeric = [name for name in plain[:_MOST_COLUMNS] if encoding.kind(name).is_amount]
+        ordered = {name: np.sort(self._numbers(name, self._cells[name])) for name in numeric}
         self._ordered = {name: values[~np.isnan(values)] for name, values in ordered.items()}
         self.prose = prose_columns(self._cells[self.shown])
 
@@ -93,16 +94,14 @@ class Cards:
             return self._cells.loc[list(rows)]
         return self.table.original(rows, self._read)
 
-    def _numbers(self, column: pd.Series) -> np.ndarray:
-        if column.dtype.kind in "iuf":
-            return column.to_numpy(np.float64, na_value=np.nan)
-        text = pa.array([str(cell).strip() for cell in column], pa.string())
-        return cells.numbers(text, self.table.decimal, bounds=True)
+    def _numbers(self, name: str, column: pd.Series) -> np.ndarray:
+        kind = self.table.encoding.kind(name)
+        return kind.read(to_arrow(column, name), Conventions(self.table.decimal))
 
     def _ranks(self, name: str, column: pd.Series) -> list[float | None]:
         if not len(ordered := self._ordered.get(name, np.empty(0))):
             return [None] * len(column)
-        values = self._numbers(column)
+        values = self._numbers(name, column)
         below = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
         ranks = (below / (2 * len(ordered))).round(3).tolist()
         return [

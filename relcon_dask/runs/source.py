@@ -39,15 +39,16 @@ def has_rows_of(run: Run, table: Table) -> bool:
 
 
 def labelled_rows(run: Run, table: Table | None, most: int) -> tuple[Rows, np.ndarray]:
-    """Encoded rows in random order, and their labels: `most` of the table's, or of the sample."""
+    """Encoded rows with their blanks, and their labels: `most` random ones of table or sample."""
     rng = np.random.default_rng(0)
     if table is None:
-        (rows, values), counts = run.sample(), run.pool().counts.astype(np.int64)
+        pool = run.pool()
+        rows, values, counts = pool.rows, pool.values, pool.counts.astype(np.int64)
         copies = rng.multivariate_hypergeometric(counts, min(most, counts.sum()))
         drawn = np.repeat(np.arange(len(rows)), copies)
         rows, values = rows[drawn], values[drawn]
     else:
         rows = np.sort(rng.choice(table.n_rows, min(most, table.n_rows), replace=False))
-        values = run.encoding.fill(table.encoded(rows))
+        values = table.encoded(rows)
     order = rng.permutation(len(rows))
     return values[order], run.labels[rows[order]]

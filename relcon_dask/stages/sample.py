@@ -34,6 +34,10 @@ class Pool:
             values = sparse.csr_array(parts, (len(rows), width))
         return cls(rows, sample["counts"].read(), values, sample.number("n_random"))
 
+    @property
+    def cells(self) -> Rows:
+        return self.values
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -172,9 +172,9 @@ class Folder:
     def set_attributes(self, path: str, attributes: dict[str, Any]) -> None:
         """Replace a group's metadata in one write, which a reader sees whole or not at all."""
         metadata = {"zarr_format": 3, "node_type": "group", "attributes": {MARK: attributes}}
-        self._put(f"{path}/zarr.json".lstrip("/"), json.dumps(metadata, indent=1).encode())
+        self.put(f"{path}/zarr.json".lstrip("/"), json.dumps(metadata, indent=1).encode())
 
-    def _put(self, key: str, *content: Any) -> None:
+    def put(self, key: str, *content: Any) -> None:
         target = f"{self.url}/{key}"
         with self.explained("write to"):
             if not self.is_local:
@@ -204,14 +204,14 @@ class Folder:
             dimension_names=names or None,
             chunk_key_encoding={"name": "default", "separator": "."},
         )
-        self._put(f"{path}/zarr.json", scratch["zarr.json"].to_bytes())
+        self.put(f"{path}/zarr.json", scratch["zarr.json"].to_bytes())
 
     def write(self, path: str, where: Any, values: np.ndarray) -> None:
         with self.explained("write to"):
             if self.is_local:
                 metadata = json.loads(Path(self.url, path, "zarr.json").read_bytes())
                 if chunk := encode_chunk(metadata, where, values):
-                    self._put(f"{path}/{chunk[0]}", *chunk[1:])
+                    self.put(f"{path}/{chunk[0]}", *chunk[1:])
                     return
             array = zarr.open_array(self._zarr, path=path, mode="r+", zarr_format=3)
             array.with_config({"write_empty_chunks": True})[where] = values

@@ -1,173 +1,222 @@
-"""A `Table` from `Columns`, in passes over the parts: survey, convert and check, find medians."""
+"""A `Table` from `Columns`: infer their kinds, convert and check the cells, and find medians."""
 
-from collections.abc import Callable
+import io
+from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.tables import encoder, inference
-from relcon_dask.tables.encoder import Converted
-from relcon_dask.tables.encoding import OR_GUESSED, Encoding
-from relcon_dask.tables.inference import Treatment
+from relcon_dask.store import fingerprint
+from relcon_dask.store.blobs import Blobs
+from relcon_dask.store.stage import stage_path
+from relcon_dask.tables.converting import Converted, Converter
+from relcon_dask.tables.encoding import Encoding
+from relcon_dask.tables.ids import Ids, find_ids
+from relcon_dask.tables.inference import Inference
+from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.medians import Sketch, medians, sketch
-from relcon_dask.tables.options import Options, find_id_column, pick_columns
-from relcon_dask.tables.parts import Columns, Part, Scratch, computed, once, task
-from relcon_dask.tables.source_rows import SourceRows
-from relcon_dask.tables.survey import survey
+from relcon_dask.tables.options import Options, pick_columns
+from relcon_dask.tables.parts import Columns, Part, computed, task
 from relcon_dask.tables.table import RowBlock, Table, spans
-from relcon_dask.wording import count, listed
+from relcon_dask.wording import count, listed, quoted
+
+_TOTALS_FROM = 12  # rows. Among fewer, the last may be the sum of the others by chance.
 
 
-class Checked(NamedTuple):
-    """What the driver needs to know of a converted part."""
+class Outcome(NamedTuple):
+    """What a stage keeps beside the slots, as JSON."""
 
-    converted: Converted  # with no values, unless the driver holds them
-    sketch: Sketch
-    id_like: dict[str, np.ndarray]  # the values of columns that are named like ids
+    encoding: str
+    starts: list[int]  # the first slot of each of its columns
+    notes: list[str]
+    decimal: str
+    has_gaps: bool
 
 
 def from_columns(source: Columns, options: Options) -> Table:
     """Check and encode a source."""
-    name, stored = source.name, options.encoding
-    id_column = find_id_column(options, source.names, source.named, name)
-    picked, notes = pick_columns(options, source.names, source.named, name, id_column)
-    edges, profiles = survey(source, picked)
-    rows, n_rows = SourceRows(source, edges), int(edges[-1])
-    ids = None if id_column is None else rows.ids(id_column)
-    if stored is None:
-        treatments = {column: inference.infer(profiles[column], n_rows) for column in picked}
-    else:
-        treatments = dict(zip(picked, inference.as_fitted(stored), strict=True))
-    conventions, said = inference.infer_conventions(profiles, treatments, options, rows)
-    used = _used(treatments, name, id_column)
-    at = encoder.slots(used)
-
-    can_fill = stored is None or stored.fills is not None
-    convert = partial(encoder.convert, used, conventions, options.missing, can_fill)
-    may_drop = stored is None and options.columns is None
-    id_like = {c: at[c].start for c in used if may_drop and inference.ID_NAME.fullmatch(c)}
-    checked, values = _convert(rows, convert, id_like)
-    gaps = dict(zip(used, np.sum([c.converted.gaps for c in checked], axis=0), strict=True))
-
-    if stored is None:
-        middle = medians(values, [c.sketch for c in checked], source.held)
-        ends = np.vstack([c.sketch.ends for c in checked])
-        spreads = np.c_[np.fmin.reduce(ends), middle, np.fmax.reduce(ends)]
-        for column in (column for column in used if used[column].kind == "number"):
-            own = [c.id_like[column] for c in checked if column in id_like]
-            found = column * may_drop, own, spreads[at[column].start], n_rows
-            treatments[column] = inference.unless_id(used[column], *found)
-        said += inference.treatment_notes(treatments, id_column)
-        used = _used(treatments, name, id_column)
-        stored = _encoding(source, id_column, used, {column: middle[at[column]] for column in used})
-
-    expand = partial(encoder.expand, [(at[column], t.levels) for column, t in used.items()])
+    if not source.n_rows:
+        raise InputError(f"{source.name} has 0 rows of data, while a minimum of 1 is required.")
+    ids, stage = find_ids(source, options), None
+    if source.copy is not None:
+        key = fingerprint(source.copy.path, options.as_json())
+        stage = replace(source.copy, path=stage_path("slots", key))
+    outcome, slots = _resumed(source, stage) or _encoded(source, options, ids, stage)
+    encoding = Encoding.from_json(outcome.encoding)
     return Table(
-        n_rows,
-        stored,
-        partial(_blocks, values, edges, expand),
-        rows.take,
-        rows.search,
-        ids=ids,
-        notes=source.notes + notes + said + _gap_notes(used, gaps, options.encoding is not None),
+        source.n_rows,
+        encoding,
+        partial(_blocks, slots, source.edges, _Expander(encoding, outcome.starts)),
+        source.take,
+        source.search,
+        ids=ids.values,
+        notes=source.notes + outcome.notes,
         paths=source.paths,
-        name=name,
-        decimal=conventions.decimal,
-        held_bytes=sum(c.converted.values.nbytes for c in checked),
-        has_gaps=any(gaps[column] for column in used),
+        stages=[each.path for each in (source.copy, stage) if each],
+        name=source.name,
+        decimal=outcome.decimal,
+        held_bytes=sum(each.nbytes for each in slots) if source.held else 0,
+        has_gaps=outcome.has_gaps,
     )
 
 
-def _used(treatments: dict[str, Treatment], name: str, ids: str | None) -> dict[str, Treatment]:
-    if used := {column: each for column, each in treatments.items() if each.kind}:
-        return used
-    notes = inference.treatment_notes(treatments, ids)
-    raise InputError(" ".join([f"{name} has no column to cluster on.", *notes]))
+def _resumed(source: Columns, stage: Blobs | None) -> tuple[Outcome, list[Any]] | None:
+    if stage is None or not (kept := stage.folder.attributes(stage.path)):
+        return None
+    numbers = range(len(source.parts))
+    if not all(computed([task(stage.intact, (i,)) for i in numbers], held=False)):
+        return None
+    return Outcome(**kept), [task(_stored, stage, i) for i in numbers]
 
 
-def _encoding(
-    source: Columns, id_column: str | None, used: dict[str, Treatment], middle: dict[str, Any]
-) -> Encoding:
-    fills = [np.zeros(len(t.levels)) if t.levels else middle[column] for column, t in used.items()]
-    return Encoding(
-        tuple(used),
-        tuple(source.names),
-        source.named,
-        id_column,
-        {column: str(t.kind) for column, t in used.items() if t.kind != "number"},
-        {column: t.levels for column, t in used.items() if t.levels},
-        tuple(np.concatenate(fills).tolist()),
-        {column: t.width for column, t in used.items() if t.kind == "embedding"},
-    )
+def _encoded(
+    source: Columns, options: Options, ids: Ids, stage: Blobs | None
+) -> tuple[Outcome, list[Any]]:
+    """With the slots of each part: an array if the driver holds them, and else a task."""
+    picked, notes = pick_columns(options, source.names, source.named, source.name, ids.column)
+    if ids.is_inferred and options.encoding is None:
+        notes.append(f"Took the ids from column {quoted(ids.column)}.")
+    inference, encoding = Inference(source, picked, options), options.encoding
+    can_fill = encoding is None or encoding.fills is not None
+    convert = Converter(inference.used, inference.conventions, options.missing, can_fill)
+    if stage is not None:
+        stage.folder.set_attributes(stage.path, {})
+    check = partial(_check, convert=convert, stage=stage, held=source.held, sums_up=not encoding)
+    tasks = [task(check, part, number=i) for i, part in enumerate(source.parts)]
+    converted, sketches = zip(*computed(tasks, source.held), strict=True)
+    _refuse_faults(source, converted)
+    if source.held:
+        slots = [each.slots for each in converted]
+    elif stage is not None:
+        slots = [task(_stored, stage, i) for i in range(len(source.parts))]
+    else:
+        each = zip(source.parts, source.sizes, strict=True)
+        slots = [task(_again, p, convert=convert, name=source.name, n_rows=n) for p, n in each]
+
+    if encoding is None:
+        middle = medians(slots, sketches, source.held)
+        counts, least, greatest = (np.array([each[i] for each in sketches]) for i in range(3))
+        spreads = np.c_[np.fmin.reduce(least), middle, np.fmax.reduce(greatest)]
+        for name, at in convert.spans.items():
+            inference.revise(name, counts[:, at.start].sum(), spreads[at.start])
+        used = inference.used
+        if source.separator is not None:
+            amounts = [convert.spans[name].start for name in used if used[name].is_amount]
+            _refuse_totals(source, slots, amounts, spreads[amounts])
+        encoding = Encoding(
+            columns=tuple(used),
+            source_columns=tuple(source.names),
+            named=source.named,
+            id_column=ids.column,
+            kinds={name: kind for name, kind in used.items() if kind != Number()},
+            fills=tuple(
+                x for n, kind in used.items() for x in kind.fills(middle[convert.spans[n]])
+            ),
+            id_is_inferred=ids.is_inferred,
+        )
+    starts = [convert.spans[name].start for name in inference.used]
+    gaps = _gap_notes(converted, list(inference.used))
+    has_gaps = encoding.has_codes or any(+each.blank for each in converted)
+    notes += inference.notes + gaps
+    outcome = Outcome(encoding.to_json(), starts, notes, inference.conventions.decimal, has_gaps)
+    if stage is not None:
+        stage.folder.set_attributes(stage.path, outcome._asdict())
+    return outcome, slots
 
 
-def _convert(
-    rows: SourceRows, convert: Callable[[Part], Converted], id_like: dict[str, int]
-) -> tuple[list[Checked], list[Any]]:
-    """Refuse the first bad cell. Each part's values are an array if held, and else a task."""
-    source, edges = rows
-    load = partial(_load, convert, source.scratch)
-    check = partial(_check, load, id_like, source.held)
-    checked = computed([task(check, p, number=i) for i, p in enumerate(source.parts)], source.held)
-    for start, result in zip(edges, checked, strict=False):
-        if result.converted.fault:
-            row, fault = result.converted.fault
+def _check(
+    part: Part, number: int, convert: Converter, stage: Blobs | None, held: bool, sums_up: bool
+) -> tuple[Converted, Sketch | None]:
+    converted = convert(part)
+    if stage is not None:
+        np.save(content := io.BytesIO(), converted.slots)
+        stage.write((number,), content.getbuffer())
+    summary = sketch(converted.slots) if sums_up else None
+    return (converted if held else converted._replace(slots=np.empty(0))), summary
+
+
+def _stored(stage: Blobs, number: int) -> np.ndarray:
+    content = stage.read((number,))
+    np.lib.format.read_magic(header := io.BytesIO(content[:1024].tobytes()))
+    shape, _, dtype = np.lib.format.read_array_header_1_0(header)
+    return content[header.tell() :].view(dtype).reshape(shape)
+
+
+def _again(part: Part, convert: Converter, name: str, n_rows: int) -> np.ndarray:
+    converted = convert(part)
+    if converted.fault or converted.slots.shape[1] != n_rows:
+        raise InputError(f"{name} changed while it was being read. Run again.")
+    return converted.slots
+
+
+def _refuse_faults(source: Columns, converted: tuple[Converted, ...]) -> None:
+    for start, result in zip(source.edges, converted, strict=False):
+        if result.fault:
+            row, fault = result.fault
             if start + row == 0 and source.separator is not None and "expected" in fault:
                 hint = "holds units, remove it" if source.named else "names the columns, set header"
                 fault += f" If this line {hint}."
-            raise InputError(f"{rows.place(start + row)}, {fault}")
-    if source.held:
-        return checked, [result.converted.values for result in checked]
-    again, each = partial(_values, load, source.name), enumerate(source.parts)
-    return checked, [task(again, p, number=i, n_rows=edges[i + 1] - edges[i]) for i, p in each]
+            raise InputError(f"{source.place(start + row)}, {fault}")
 
 
-def _load(convert: Any, scratch: Scratch | None, part: Part, number: int) -> Converted:
-    return once(scratch, f"values-{number}", partial(convert, part))
+def _refuse_totals(
+    source: Columns, slots: list[Any], amounts: list[int], spreads: np.ndarray
+) -> None:
+    """In any language, or with no label: a last row that is the sum of those above it."""
+    [(last, _)] = computed([task(_last_and_sums, slots[-1], amounts=amounts)], source.held)
+    if source.n_rows < _TOTALS_FROM or not np.any((last == spreads[:, 2]) & (last > 0)):
+        return
+    found = computed([task(_last_and_sums, each, amounts=amounts) for each in slots], source.held)
+    sums = np.sum([own for _, own in found], axis=0)
+    is_sum = np.isclose(sums[0], 2 * last, rtol=1e-4, atol=0) & (sums[1] >= _TOTALS_FROM)
+    if is_sum.any() and 2 * is_sum.sum() >= np.sum(~np.isnan(last)):
+        raise InputError(
+            f"{source.place(source.n_rows - 1)}: this row holds the totals of those above it."
+            " Remove it."
+        )
 
 
-def _check(load: Any, id_like: dict[str, int], held: bool, part: Part, number: int) -> Checked:
-    converted = load(part, number)
-    return Checked(
-        converted if held else converted._replace(values=np.empty(0)),
-        sketch(converted.values),
-        {name: converted.values[:, j].copy() for name, j in id_like.items()},
-    )
+def _last_and_sums(slots: np.ndarray, amounts: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The sums are of the values, and of those that are not 0."""
+    own = slots[amounts]
+    return own[:, -1], np.array([np.nansum(own, axis=1), np.sum(np.abs(own) > 0, axis=1)])
 
 
-def _values(load: Any, name: str, part: Part, number: int, n_rows: int) -> np.ndarray:
-    converted = load(part, number)
-    if converted.fault or len(converted.values) != n_rows:
-        raise InputError(f"{name} changed while it was being read. Run again.")
-    return converted.values
-
-
-def _gap_notes(used: dict[str, Treatment], gaps: dict[str, int], predicting: bool) -> list[str]:
-    notes, median = [], f"the {'fitted ' * predicting}column's median"
-    for is_category, noun, said in (
-        (False, "missing cell", f"Filled {{}} with {median} {OR_GUESSED}"),
-        (True, "cell", "Put {} with a rare, new or empty value in no category"),
+def _gap_notes(converted: tuple[Converted, ...], used: list[str]) -> list[str]:
+    notes = []
+    for field, said in (
+        ("blank", "Found {} blank"),
+        ("unknown", "Put {} with a rare or new value in no category"),
     ):
-        if where := [
-            name for name in used if gaps[name] and bool(used[name].levels) == is_category
-        ]:
-            cells = count(int(sum(gaps[name] for name in where)), noun)
+        total = sum((getattr(each, field) for each in converted), Counter[str]())
+        if where := [name for name in used if total[name]]:
+            cells = count(sum(total[name] for name in where), "cell")
             notes.append(f"{said.format(cells)}, in {listed(where)}.")
     return notes
 
 
-def _blocks(values: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:
+class _Expander(NamedTuple):
+    encoding: Encoding
+    starts: list[int]
+
+    def __call__(self, *parts: np.ndarray, rows: slice) -> np.ndarray:
+        """Some encoded rows of the parts' slots."""
+        slots = (np.hstack(parts) if len(parts) > 1 else parts[0])[:, rows]
+        kinds = map(self.encoding.kind, self.encoding.columns)
+        each = zip(kinds, self.starts, strict=True)
+        columns = [k.expand(slots[i : i + k.n_slots], len(self.starts) == 1) for k, i in each]
+        return np.ascontiguousarray(np.concatenate(columns).T, np.float64)
+
+
+def _blocks(slots: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:
     blocks = []
     for start, stop in spans(np.diff(edges).tolist(), max_rows):
         first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
-        rows, own = slice(start - edges[first], stop - edges[first]), values[first : last + 1]
+        rows, own = slice(start - edges[first], stop - edges[first]), slots[first : last + 1]
         if isinstance(own[0], np.ndarray) and len(own) == 1:  # send a worker no more than it needs
-            rows, own = slice(None), [own[0][rows]]
-        blocks.append(RowBlock(start, stop, task(_block, *own, rows=rows, expand=expand)))
+            rows, own = slice(None), [own[0][:, rows]]
+        blocks.append(RowBlock(start, stop, task(expand, *own, rows=rows)))
     return blocks
-
-
-def _block(*values: np.ndarray, rows: slice, expand: Any) -> np.ndarray:
-    return expand((np.vstack(values) if len(values) > 1 else values[0])[rows])

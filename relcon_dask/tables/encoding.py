@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.errors import InputError
+from relcon_dask.guided.layout import CODE, MEASURE, Layout
+from relcon_dask.tables.kinds import KINDS, Kind
+from relcon_dask.tables.kinds.number import Number
 
-# For notes. The guided method uses a median only in sheets and rules, and with the cosine metric.
-OR_GUESSED = "or, under the guided method, from similar rows"
-OTHER = "(other)"
+_NUMBER = Number()
+_STORED_AS = {"width": "widths"}
 
 
 def loose(name: str) -> str:
@@ -23,43 +26,51 @@ def loose(name: str) -> str:
 
 @dataclass(frozen=True)
 class Encoding:
-    """A used column gives one encoded column, or one per level, or one per item of an embedding."""
+    """Each used column gives the encoded columns that its kind says."""
 
     columns: tuple[str, ...]  # the user's columns that are used, in order
     source_columns: tuple[str, ...]  # all that the table had
     named: bool = False  # False where the names are made up from positions
     id_column: str | None = None
-    kinds: dict[str, str] = field(default_factory=dict)  # of those that are not numbers
-    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each category
-    fills: tuple[float, ...] | None = None  # what an empty cell of each encoded column becomes
-    widths: dict[str, int] = field(default_factory=dict)  # of each embedding
+    kinds: dict[str, Kind] = field(default_factory=dict)  # of those that are not plain numbers
+    fills: tuple[float, ...] | None = None  # what a blank in each encoded column counts as
+    id_is_inferred: bool = False  # whether the id column was found, and not asked for
 
-    def kind(self, column: str) -> str:
-        """One of "number", "boolean", "date", "duration", "category" and "embedding"."""
-        return self.kinds.get(column, "number")
+    def kind(self, column: str) -> Kind:
+        return self.kinds.get(column, _NUMBER)
+
+    def source(self, encoded: int) -> tuple[str, Kind]:
+        """The user's column behind an encoded one."""
+        name = self.columns[self.origins[encoded]]
+        return name, self.kind(name)
+
+    @cached_property
+    def layout(self) -> Layout:
+        if not self.kinds:  # as in a sparse matrix, which may be millions wide
+            return Layout(np.arange(len(self.columns)), np.full(len(self.columns), MEASURE))
+        roles = [self.kind(name).roles for name in self.columns]
+        return Layout(np.repeat(np.arange(len(roles)), [*map(len, roles)]), np.concatenate(roles))
+
+    @property
+    def origins(self) -> np.ndarray:
+        """For each encoded column, the index in `columns` of the one that it came from."""
+        return self.layout.origins
 
     @property
     def width(self) -> int:
         """The number of encoded columns."""
-        wide = [*map(len, self.levels.values()), *self.widths.values()]
-        return len(self.columns) + sum(wide) - len(wide)
+        return len(self.origins)
 
     @cached_property
-    def origins(self) -> np.ndarray:
-        """For each encoded column, the index in `columns` of the one that it came from."""
-        if not (self.levels or self.widths):  # as in a sparse matrix, which may be millions wide
-            return np.arange(len(self.columns))
-        widths = [len(self.levels.get(n, ())) or self.widths.get(n, 1) for n in self.columns]
-        return np.repeat(np.arange(len(widths)), widths)
+    def spans(self) -> dict[str, slice]:
+        """The encoded columns of each of the user's."""
+        edges = self.origins.searchsorted(np.arange(len(self.columns) + 1)).tolist()
+        return dict(zip(self.columns, map(slice, edges, edges[1:]), strict=True))
 
     @cached_property
     def display_names(self) -> list[str]:
         """For each encoded column, a name such as "age", "plan = gold" or "text[3]"."""
-        names = []
-        for name in self.columns:
-            levels = [f"{name} = {level}" for level in self.levels.get(name, ())]
-            names += levels or [f"{name}[{i}]" for i in range(self.widths.get(name, 0))] or [name]
-        return names
+        return list(chain.from_iterable(self.kind(name).headings(name) for name in self.columns))
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -70,8 +81,14 @@ class Encoding:
         known = known or [f"{name} {place}" for place, name in enumerate(names)]
         return pd.util.hash_array(np.array(known, object), categorize=False).view(np.int64)
 
+    @cached_property
+    def has_codes(self) -> bool:
+        return CODE in self.layout.roles
+
     def fill(self, block: Any) -> Any:
-        """Encoded rows with their NaN filled: by the column's median, or by 0 in a category."""
+        """Encoded rows as a plain distance takes them: with `fills` for NaN, and with no codes."""
+        if self.has_codes:
+            block = np.where(self.layout.roles == CODE, 0, block)
         values = block.data if sparse.issparse(block) else block
         if self.fills is None or not (gaps := np.isnan(values)).any():
             return block
@@ -83,36 +100,29 @@ class Encoding:
         return block
 
     def decode(self, block: Any) -> pd.DataFrame:
-        """Encoded rows as readable values. Imputed cells show the value that they were given."""
+        """Encoded rows as readable values. A blank stays one."""
         rows = block.toarray() if sparse.issparse(block) else np.asarray(block)
         if not self.kinds:
             return pd.DataFrame(rows, columns=list(self.columns))
-        starts = np.searchsorted(self.origins, np.arange(len(self.columns) + 1))
-        return pd.DataFrame(
-            {
-                name: self._readable(name, rows[:, starts[i] : starts[i + 1]])
-                for i, name in enumerate(self.columns)
-            }
-        )
-
-    def _readable(self, name: str, values: np.ndarray) -> Any:
-        match self.kind(name):
-            case "category":
-                which = np.where(values.max(axis=1) > 0.5, values.argmax(axis=1), -1)
-                return np.array([*self.levels[name], OTHER], dtype=object)[which]
-            case "boolean":
-                return values[:, 0] > 0.5
-            case "date":
-                return np.rint(values[:, 0].astype(np.float64) * 86_400).astype("datetime64[s]")
-            case "embedding":
-                more = ", ..." * (values.shape[1] > 3)
-                return [f"[{', '.join(f'{x:.3g}' for x in row[:3])}{more}]" for row in values]
-        return values[:, 0]
+        return pd.DataFrame({n: self.kind(n).decode(rows[:, at]) for n, at in self.spans.items()})
 
     def to_json(self) -> str:
-        """JSON text that `from_json` turns back into an equal encoding."""
-        # Not `asdict`, which copies each name: seconds, for a million sparse columns.
-        return json.dumps({each.name: getattr(self, each.name) for each in fields(self)})
+        """Each field of the kinds is a mapping from column to value, if any column sets it."""
+        saved: dict[str, Any] = {
+            "columns": self.columns,
+            "source_columns": self.source_columns,
+            "named": self.named,
+            "id_column": self.id_column,
+            "kinds": {name: kind.name for name, kind in self.kinds.items()},
+            "levels": {},
+            "fills": self.fills,
+            "widths": {},
+        }
+        for name, kind in self.kinds.items():
+            for each in fields(kind):
+                if value := getattr(kind, each.name):
+                    saved.setdefault(_STORED_AS.get(each.name, each.name), {})[name] = value
+        return json.dumps(saved | ({"id_is_inferred": True} if self.id_is_inferred else {}))
 
     @classmethod
     def from_json(cls, text: str) -> "Encoding":
@@ -120,14 +130,13 @@ class Encoding:
         try:
             saved = json.loads(text)
             found = cls(
-                tuple(saved["columns"]),
-                tuple(saved["source_columns"]),
-                saved["named"],
-                saved["id_column"],
-                saved["kinds"],
-                {name: tuple(levels) for name, levels in saved["levels"].items()},
-                None if saved["fills"] is None else tuple(saved["fills"]),
-                saved.get("widths", {}),
+                columns=tuple(saved["columns"]),
+                source_columns=tuple(saved["source_columns"]),
+                named=saved["named"],
+                id_column=saved["id_column"],
+                kinds={name: _stored_kind(saved, name) for name in saved["kinds"]},
+                fills=None if saved["fills"] is None else tuple(saved["fills"]),
+                id_is_inferred=saved.get("id_is_inferred", False),
             )
             if found.fills is None or len(found.fills) == found.width:
                 return found
@@ -135,3 +144,11 @@ class Encoding:
             return replace(found, fills=tuple(found.fills[i] for i in found.origins))
         except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
             raise InputError(f"The stored column encoding is damaged: {error!r}.") from error
+
+
+def _stored_kind(saved: dict[str, Any], column: str) -> Kind:
+    kind, values = KINDS[saved["kinds"][column]], {}
+    for each in fields(kind):
+        value = saved.get(_STORED_AS.get(each.name, each.name), {}).get(column, each.default)
+        values[each.name] = tuple(value) if isinstance(value, list) else value
+    return kind(**values)

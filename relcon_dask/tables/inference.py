@@ -1,212 +1,142 @@
-"""Decide from the columns' profiles how a file spells its values, and what each column is."""
+"""Decide from the columns' profiles what each column is, and how its file spells values."""
 
 import re
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.tables import cells
-from relcon_dask.tables.cells import Conventions
-from relcon_dask.tables.encoding import Encoding
-from relcon_dask.tables.options import Options
-from relcon_dask.tables.source_rows import SourceRows
-from relcon_dask.tables.survey import MANY, MIN_LEVEL_SHARE, Profile
+from relcon_dask.tables.ids import ID_NAME
+from relcon_dask.tables.kinds import KINDS, Conventions, Doubt, Kind, Profile, infer
+from relcon_dask.tables.kinds.boolean import Boolean
+from relcon_dask.tables.kinds.date import Date
+from relcon_dask.tables.kinds.number import Number
+from relcon_dask.tables.kinds.profile import MANY
+from relcon_dask.tables.kinds.text import Text
+from relcon_dask.tables.options import Options, find_columns
+from relcon_dask.tables.parts import Columns
+from relcon_dask.tables.survey import survey
 from relcon_dask.wording import count, listed, quoted
 
-MAX_LEVELS = 32
-
-ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|index|row|key|unnamed: \d+"
-    r"|(s[lr]?|serial|row)[ _.-]*(no|nr|num|number)\.?)|.*[a-z](Id|ID)",
-    re.ASCII,
+_INDEX_NAME = re.compile(
+    r"(?i)index|row|unnamed: \d+|(s[lr]?|serial|row)[ _.-]*(no|nr|num|number)\.?"
 )
 _COUNTER_NAME = re.compile(
-    r"(?i).*(#|№|(\b|_)(no|nr|num|number|serial|seq|sequence|idx))\.?|n[°º]?|s[/.]?[lnr]\.?|\.\.\.1|level_0|_c0|l\.?p\.?|obs"
-    r"|line|record|counter"
+    r"(?i).*(#|№|(\b|_)(no|nr|num|number|serial|seq|sequence|idx))\.?|n[°º]?|s[/.]?[lnr]\.?"
+    r"|\.\.\.1|level_0|_c0|l\.?p\.?|obs|line|record|counter"
 )
-_NOTES = {
-    "boolean": "Read as 1 for yes and 0 for no",
-    "date": "Read as dates, in days since 1970",
-    "duration": "Read as durations, in days",
-    "embedding": "Read as embeddings, each of which counts as one column",
-    "ornate": "Read as numbers, without thousands marks or currency signs and with 5% as 0.05",
-    "bound": 'Read as numbers, with a bound such as "90+" or "<5" as the number itself',
-    "category": (
-        f"Read as categories, with a 0/1 column for each of up to {MAX_LEVELS} values that fill "
-        f"{MIN_LEVEL_SHARE:.0%} of the rows, and 0 throughout for rarer values and empty cells"
-    ),
-    "code": "Read as categories, not numbers, because of their leading zeros",
-    "counter": "Used as numbers, though they count up like row numbers (drop them if they are)",
-    "empty": "Left out as empty",
-    "rare": "Left out as text in which no value is common enough to mark a group",
-    "id": "Left out because they look like ids",
-}
+_LEFT_OUT = "Left out because they look like ids"
+_COUNTS_UP = "Used as numbers, though they count up like row numbers (drop them if they are)"
 
 
-class Treatment(NamedTuple):
-    """How one column is encoded. With no `kind`, it is left out."""
+class Inference:
+    """`kinds` has one for each picked column. Those of `Text` are left out."""
 
-    kind: str | None
-    note: str | None = None  # a key of _NOTES
-    levels: tuple[str, ...] = ()
-    width: int = 1  # of an embedding
+    def __init__(self, source: Columns, picked: list[str], options: Options) -> None:
+        self._source, self._options, self._said = source, options, dict[str, str]()
+        self._asked = {
+            find_columns(name, source.names, source.named, source.name)[0]: KINDS[kind]
+            for name, kind in (options.column_kinds or {}).items()
+            if options.encoding is None
+        }
+        self._free = set() if options.encoding else set(picked) - self._asked.keys()
+        id_like = {
+            name
+            for name in (self._free if options.columns is None else ())
+            if ID_NAME.fullmatch(name) or _INDEX_NAME.fullmatch(name)
+        }
+        as_text = {name for name, kind in self._asked.items() if kind is Text}
+        surveyed = [name for name in picked if name not in as_text]
+        self._profiles = {name: Profile() for name in as_text}
+        self._said |= dict.fromkeys(as_text, "Left out as text, as asked")
+        self._profiles |= survey(source, surveyed, id_like | self._asked.keys())
+        if fitted := options.encoding:
+            self.kinds = dict(zip(picked, map(fitted.kind, fitted.columns), strict=True))
+        else:
+            self.kinds = {name: self._kind(name, name in id_like) for name in picked}
+        self._notes: list[str] = []
+        with self._refusing(None):
+            self.conventions = self._conventions()
 
+    @property
+    def used(self) -> dict[str, Kind]:
+        if used := {name: kind for name, kind in self.kinds.items() if not isinstance(kind, Text)}:
+            return used
+        raise InputError(
+            " ".join([f"{self._source.name} has no column to cluster on.", *self.notes])
+        )
 
-def infer_conventions(
-    profiles: dict[str, Profile],
-    treatments: dict[str, Treatment],
-    options: Options,
-    rows: SourceRows,
-) -> tuple[Conventions, list[str]]:
-    """The conventions that the cells prove. Where they prove none and it matters, a refusal."""
+    @property
+    def notes(self) -> list[str]:
+        """One for each treatment. A fitted table's have been given already."""
+        treated: dict[str, list[str]] = {}
+        for name, kind in self.kinds.items() if self._options.encoding is None else ():
+            if note := self._said.get(name) or kind.note(self._profiles[name]):
+                treated.setdefault(note, []).append(name)
+        each = treated.items()
+        return self._notes + [
+            f"{n}: {count(len(own), 'column')}, {listed(own)}." for n, own in each
+        ]
 
-    def of_kind(kind: str) -> dict[str, Profile]:
-        return {name: each for name, each in profiles.items() if treatments[name].kind == kind}
+    def revise(self, name: str, n_filled: int, spread: np.ndarray) -> None:
+        """By a column's values. `spread` is the least, the median and the greatest."""
+        n_rows, kind = self._source.n_rows, self.kinds[name]
+        is_ticked = (
+            n_filled < n_rows and (spread == 1).all() and self._asked.get(name) is not Number
+        )
+        counts_up = (spread == spread[0] // 1 + [0, (n_rows - 1) // 2, n_rows - 1]).all()
+        if not n_filled:
+            self.kinds[name], self._profiles[name] = Text(), Profile()
+        elif is_ticked and kind in (Number(), Boolean()):
+            self.kinds[name] = Boolean(blank_is_no=True)
+        elif counts_up and kind == Number() and name in self._free and n_rows > 11:
+            self._said[name] = _COUNTS_UP
+            if _COUNTER_NAME.fullmatch(name) and self._options.columns is None:
+                self.kinds[name], self._said[name] = Text(), _LEFT_OUT
 
-    def proven(kind: str, *rivals: str) -> str | None:
-        votes = [sum(p.counts[f"only {r}"] for p in of_kind(kind).values()) for r in rivals]
-        return rivals[int(np.argmax(votes))] if any(votes) else None
+    def _kind(self, name: str, is_id_like: bool) -> Kind:
+        found, n_rows = self._profiles[name], self._source.n_rows
+        if name in self._asked:
+            return self._asked[name].of(found, n_rows)
+        with self._refusing(name):
+            kind = infer(found, n_rows)
+        are_distinct = len(found.lowest) == min(n_rows, MANY) > 2
+        if is_id_like and kind == Number() and are_distinct and not found.counts["fraction"]:
+            kind, self._said[name] = Text(), _LEFT_OUT
+        return kind
 
-    def refuse(kind: str, doubt: str, message: str) -> None:
-        for name, found in of_kind(kind).items():
-            if doubt in found.doubts:
-                row, cell = found.doubts[doubt]
-                cause = message.format(quoted(cell))
-                raise InputError(f"{rows.place(row)}, column {quoted(name)}: {cause}")
-
-    notes, decimal, day_first = [], options.decimal, options.day_first
-    if decimal is None and (decimal := proven("number", ".", ",")) == ",":
-        notes.append("Read the comma as the decimal mark.")
-    for mark in "" if decimal else ",." if rows.source.separator == ";" else ",":
-        cause = "the mark in {} could be a decimal mark or separate thousands."
-        refuse("number", mark, f'{cause} Set decimal to "." or ",".')
-    if day_first is None and (order := proven("date", "day", "month")):
-        day_first = order == "day"
-        notes.append(f"Read dates with the {order} first.")
-    if day_first is None:
-        cause = "{} could have the day or the month first."
-        refuse("date", "order", f"{cause} Set day_first, or write dates as YYYY-MM-DD.")
-    if options.first_year is None:
-        for name, found in of_kind("date").items():
-            if "century" in found.doubts and _runs_into_future(found, name, options.encoding):
-                del found.doubts["century"]
-                notes.append(
+    def _conventions(self) -> Conventions:
+        """Those that the cells prove. Where they prove none and it matters, a `Doubt`."""
+        options, fitted = self._options, self._options.encoding
+        numbers, dates = (
+            {name: self._profiles[name] for name, own in self.kinds.items() if type(own) is kind}
+            for kind in (Number, Date)
+        )
+        decimal, day_first = options.decimal, options.day_first
+        if decimal is None and (decimal := Number.decimal(numbers, self._source.separator)) == ",":
+            self._notes.append("Read the comma as the decimal mark.")
+        if day_first is None and (order := Date.order(dates)):
+            day_first = order == "day"
+            self._notes.append(f"Read dates with the {order} first.")
+        for name, found in dates.items():
+            if options.first_year is None and "century" in found.doubts:
+                median = None
+                if fitted is not None and fitted.fills is not None:
+                    median = fitted.fills[fitted.origins.searchsorted(list(self.kinds).index(name))]
+                Date.check_century(name, found, median)
+                self._notes.append(
                     f"Read the two-digit years in {quoted(name)} as 1969 to 2068. Set first_year"
                     " if they are earlier."
                 )
-        cause = "the two-digit year in {} could be in either century."
-        refuse("date", "century", f"{cause} Set first_year to the earliest possible, as in 1930.")
-    return Conventions(decimal or ".", day_first is not False, options.first_year or 1969), notes
+        return Conventions(decimal or ".", day_first is not False, options.first_year or 1969)
 
-
-def _runs_into_future(found: Profile, name: str, fitted: Encoding | None) -> bool:
-    """Whether a column's other years, or its fitted median, show that 40 to 68 are after 2000."""
-    years = np.sort([1969 + (year - 1969) % 100 for year in found.short_years])
-    if fitted is not None and fitted.fills is not None:
-        days = fitted.fills[np.searchsorted(fitted.origins, fitted.columns.index(name))]
-        if years[-1] - (1970 + days / 365.25) < 50:
-            return True
-    # They reach back to our time, span under a lifetime, and lie closest in these centuries.
-    span = years[-1] - years[0]
-    return years[0] < 2030 and span < 75 and np.diff(years).max() < 100 - span
-
-
-def as_fitted(encoding: Encoding) -> list[Treatment]:
-    return [
-        Treatment(encoding.kind(c), None, encoding.levels.get(c, ()), encoding.widths.get(c, 1))
-        for c in encoding.columns
-    ]
-
-
-def infer(found: Profile, n_rows: int) -> Treatment:
-    counts, keys, filled = found.counts, found.keys, found.counts["filled"]
-    if not filled:
-        return Treatment(None, "empty")
-    if counts["category"] or (counts["code"] and counts["alnum"] == filled):
-        return _category(found, n_rows, "category" if counts["category"] else "code")
-    listed_all = bool(keys) and not found.has_many
-    # A column of "yes" and empty cells is a category: imputing would make every cell "yes".
-    says_yes_or_no = keys <= {"true", "false"} or set(map(cells.BOOLEANS.get, keys)) == {0, 1}
-    if counts["boolean"] == filled or (listed_all and says_yes_or_no):
-        return Treatment("boolean", "boolean")
-    few = listed_all and len(keys) <= min(MAX_LEVELS, filled / 2)
-    if _is_numbers(found) and not (few and counts["bound"]):
-        ornate = "ornate" if counts["quick"] < filled else None
-        return Treatment("number", "bound" if counts["bound"] else ornate)
-    if 2 * counts["date"] >= filled:
-        return Treatment("date", "date")
-    category = _category(found, n_rows, "category")
-    repeats = listed_all and category.kind and len(keys) <= filled / 2
-    # Times of day that repeat, as of shifts, are labels. So are a few terms such as "30 days".
-    are_times = all(re.fullmatch(r"\d\d?:\d\d(:\d\d)?", key) for key in keys)
-    are_labels = repeats and (are_times or (few and not any(":" in key for key in keys)))
-    if counts["duration"] >= 0.9 * filled and not are_labels:
-        return Treatment("duration", "duration")
-    # So are lists of whole numbers, such as tags, that repeat or differ in length.
-    widths = [(times, key) for key, times in counts.items() if isinstance(key, int)]
-    are_labels = few or (not counts["point"] and (repeats or len(widths) > 1))
-    if widths and (counts["quick"] or (max(widths)[0] >= 0.9 * filled and not are_labels)):
-        return Treatment("embedding", "embedding", width=max(widths)[1])
-    return category
-
-
-def _is_numbers(found: Profile) -> bool:
-    """Numbers among a flood of one word, such as "unknown", are still numbers."""
-    counts, keys = found.counts, found.keys
-    if 2 * counts["number"] >= counts["filled"]:
-        return True
-    if found.has_many:
-        return counts["number"] >= max(counts["filled"] / 10, counts["digit"] / 2)
-    return len(keys) > MAX_LEVELS and 2 * sum(map(cells.is_number, keys)) >= len(keys)
-
-
-def _category(found: Profile, n_rows: int, note: str) -> Treatment:
-    """The levels are in their commonest spelling."""
-    spellings, filled = found.spellings.copy(), found.counts["filled"]
-    # "NA" is a region or a country where blanks mean "no value", or beside the likes of "EU".
-    beside_blanks = found.counts["blank"] and len(spellings) > 1
-    if beside_blanks or all(re.fullmatch("[A-Z]{2,5}", each) for each in spellings):
-        spellings += Counter(NA=found.counts["NA"] * bool(spellings))
-    times: Counter[str] = Counter()
-    usual: dict[str, str] = {}
-    for spelling in sorted(spellings, key=lambda each: (-spellings[each], each)):
-        times[key := cells.level_key(spelling)] += spellings[spelling]
-        usual.setdefault(key, spelling)
-    least = max(2, MIN_LEVEL_SHARE * n_rows)
-    common = sorted((key for key in times if times[key] >= least), key=lambda k: (-times[k], k))
-    # Among mostly distinct values, such as names in a small table, a few repeats are chance.
-    if found.has_many:
-        by_chance = 5 * sum(times[key] for key in common) < filled
-    else:
-        by_chance = len(times) > max(MAX_LEVELS, filled / 2, 5 * max(times.values(), default=0))
-    if by_chance or not common:
-        return Treatment(None, "id" if len(times) == n_rows and not found.has_many else "rare")
-    return Treatment("category", note, tuple(usual[key] for key in sorted(common[:MAX_LEVELS])))
-
-
-def unless_id(
-    number: Treatment, name: str, values: list[np.ndarray], spread: np.ndarray, n_rows: int
-) -> Treatment:
-    """Leave out ids and row counters. `spread` is the least, the median and the greatest value.
-
-    `name` is "" for a column that the user asked for. `values` are given if it is an `ID_NAME`.
-    """
-    distinct = np.unique(np.concatenate([[], *values]))
-    if (len(distinct) == n_rows > 2 or len(distinct) > MANY) and (distinct % 1 == 0).all():
-        return Treatment(None, "id")
-    if n_rows > 11 and (spread == spread[0] // 1 + [0, (n_rows - 1) // 2, n_rows - 1]).all():
-        is_counter = _COUNTER_NAME.fullmatch(name)
-        return Treatment(None, "id") if is_counter else number._replace(note="counter")
-    return number
-
-
-def treatment_notes(treatments: dict[str, Treatment], id_column: str | None) -> list[str]:
-    notes = []
-    for key, note in _NOTES.items():
-        if names := [name for name, treatment in treatments.items() if treatment.note == key]:
-            if key == "id" and id_column is None:
-                note += " (name one as the id column to use it in answers)"
-            notes.append(f"{note}: {count(len(names), 'column')}, {listed(names)}.")
-    return notes
+    @contextmanager
+    def _refusing(self, name: str | None) -> Iterator[None]:
+        try:
+            yield
+        except Doubt as doubt:
+            column = doubt.column or str(name)
+            place = self._source.place(self._source.search(doubt.cell, [column], 1, whole=True)[0])
+            cause = doubt.cause.format(quoted(doubt.cell))
+            raise InputError(f"{place}, column {quoted(column)}: {cause}") from None

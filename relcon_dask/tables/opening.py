@@ -1,42 +1,45 @@
 """Tell what kind of thing the user's data is, and hand it to its reader."""
 
 import zipfile
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import dask
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import zarr
-from pyarrow import feather
 
-from relcon_dask.errors import InputError
+from relcon_dask import locations
 from relcon_dask.locations import Location, is_path, without_secrets
 from relcon_dask.tables.columnar import from_columns
-from relcon_dask.tables.options import Options
-from relcon_dask.tables.parts import Columns
+from relcon_dask.tables.options import Options, distinct_names
+from relcon_dask.tables.parts import PART_CELLS, Columns
 from relcon_dask.tables.sources import annotated, array_files, arrays, frames, parquet
 from relcon_dask.tables.sources.delimited import open_delimited
-from relcon_dask.tables.sources.headers import IsHeader
 from relcon_dask.tables.sources.json_files import is_json, open_json
-from relcon_dask.tables.sources.text_files import open_text
+from relcon_dask.tables.sources.rectangle import IsHeader
+from relcon_dask.tables.sources.text import open_text
 from relcon_dask.tables.sources.workbooks import open_workbook
+from relcon_dask.tables.streams import File, Stretch, in_parts, streamed
 from relcon_dask.tables.table import Table
 
 
-def open_table(source: Any, **settings: Any) -> Table:
+def open_table(source: Any, store: Any = None, **settings: Any) -> Table:
     """Open an array, a data frame, a path or a URL as a table of numbers.
 
     The settings are those of `Options`. With a stored `encoding`, columns are matched by name and
-    treated as they were then.
+    treated as they were then. A large file's cells are kept in `store`, a path or a URL.
     """
     options = Options(**settings)
     if isinstance(source, Table):
         return source
     if is_path(source):
         location = Location.of(source)
-        return replace(_open_path(location, options), file=without_secrets(location.url))
+        return replace(_open_path(location, options, store), file=without_secrets(location.url))
     if isinstance(source, zarr.Array):
         return array_files.from_zarr(source, options)
     if hasattr(source, "obs_names") and hasattr(source, "X"):
@@ -78,7 +81,7 @@ def _zip_members(location: Location) -> dict[str, int]:
         return {member.filename: member.file_size for member in archive.infolist()}
 
 
-def _open_path(location: Location, options: Options) -> Table:
+def _open_path(location: Location, options: Options, store: Any) -> Table:
     """Go by what a file holds, since its name may say anything."""
     if _is_folder(location):
         with location.explained():
@@ -94,31 +97,38 @@ def _open_path(location: Location, options: Options) -> Table:
         m.endswith(".npy") for m in _zip_members(location)
     ):
         return array_files.open_npz(location, options)
-    return from_columns(open_columns(location, options), options)
+    return from_columns(open_columns(location, options, store=store), options)
 
 
-def open_columns(location: Location, options: Options, known: IsHeader | None = None) -> Columns:
+def open_columns(
+    location: Location, options: Options, known: IsHeader | None = None, store: Any = None
+) -> Columns:
     """Any file or folder that holds a table with columns."""
+    return streamed(_file(location, options, known), options, store)
+
+
+def _file(location: Location, options: Options, known: IsHeader | None) -> File:
     if _is_folder(location):
         return parquet.open_folder(location)
     start = location.read(0, 8)
     if start.startswith(b"PAR1\x15"):
         return parquet.open_parquet(location)
     if start.startswith(b"ARROW1"):
-        with location.open() as file:
-            table = feather.read_table(file)
-            table.validate(full=True)
-        return frames.arrow_columns(table, location.name)
+        stretch = Stretch(location, [partial(_feather, location)], first_row=0)
+        return File(location, [stretch], location.size() <= locations.SMALL_BYTES)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         members = _zip_members(location) if start.startswith(b"PK") else {}
-        if "xl/workbook.xml" not in members:
-            raise InputError(
-                f"{location.name} is a zip archive, or a workbook that is locked or is not .xlsx."
-                " Unpack it, or save it as .xlsx or CSV."
-            )
-        return open_workbook(location, sum(members.values()), options, known)
+        return open_workbook(location, members, options, known)
     location.check_unpacking()
     text = open_text(location, options.text_encoding)
-    if not text.data or text.data.isspace():
-        raise InputError(f"{location.name} is empty.")
     return open_json(text) if is_json(text) else open_delimited(text, options, known)
+
+
+def _feather(location: Location) -> Iterator[pa.Table]:
+    with location.open() as file:
+        reader = pa.ipc.open_file(file)
+        width = len(distinct_names(reader.schema.names, location.name))
+        batches = map(reader.get_batch, range(reader.num_record_batches))
+        for table in in_parts(batches, max(1, PART_CELLS // max(width, 1))):
+            table.validate(full=True)
+            yield table

@@ -1,14 +1,17 @@
 """What the user asked of a reader, and which of a table's columns that picks."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
 from pandas.api.types import is_list_like
 
 from relcon_dask.errors import InputError, MissingColumnError
 from relcon_dask.tables.encoding import Encoding, loose
+from relcon_dask.tables.kinds import KINDS
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 Names = str | int | Sequence[str | int]
@@ -21,6 +24,7 @@ class Options:
     id_column: str | int | None = None
     columns: Names | None = None
     drop_columns: Names | None = None
+    column_kinds: Mapping[str | int, str] | None = None
     missing: str = "auto"
     encoding: Encoding | None = None
     separator: str | None = None
@@ -34,6 +38,14 @@ class Options:
     def __post_init__(self) -> None:
         if self.missing not in ("auto", "error", "impute"):
             raise InputError(f'missing must be "auto", "error" or "impute", not {self.missing!r}.')
+        if not isinstance(self.column_kinds, Mapping | None):
+            raise InputError('column_kinds must be a dict such as {"plan": "category"}.')
+        for name, kind in (self.column_kinds or {}).items():
+            if not isinstance(kind, str) or kind not in KINDS:
+                raise InputError(
+                    f"The kind of column {quoted(name)} must be one of {listed(list(KINDS), 99)},"
+                    f" not {quoted(kind)}."
+                )
         if self.decimal not in (None, ".", ","):
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
         if self.separator in ("tab", r"\t"):
@@ -51,6 +63,17 @@ class Options:
             raise InputError(
                 f"separator must be one character such as ';', not {self.separator!r}."
             )
+
+    @property
+    def dialect(self) -> list[Any]:
+        """Those that say how a file is parsed."""
+        return [self.separator, self.text_encoding, self.header, self.sheet]
+
+    def as_json(self) -> str:
+        encoding = self.encoding and self.encoding.to_json()
+        return json.dumps(
+            vars(self) | {"encoding": encoding}, default=lambda each: [*map(str, np.ravel(each))]
+        )
 
 
 # The parameters of `RelCon` that say how a table is read.
@@ -134,8 +157,10 @@ def _match_columns(
         seen = set(stored.source_columns)
         new = [name for name in _others(names, picked, id_column) if name not in seen]
         note = f"Ignored {count(len(new), 'column')} that the fitted table lacked: {listed(new)}."
-        return picked, [note] * bool(new)
-    notes = ["Matched the columns to the fitted table's by position."] * (named != stored.named)
+        return picked, [note] if new else []
+    notes = (
+        [] if named == stored.named else ["Matched the columns to the fitted table's by position."]
+    )
     if len(names) == len(stored.source_columns):
         ours = dict(zip(stored.source_columns, names, strict=True))
         return [ours[name] for name in stored.columns], notes

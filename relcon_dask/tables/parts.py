@@ -1,66 +1,26 @@
 """What every table with columns becomes: Arrow tables of consecutive rows, and work on each."""
 
-import os
-import pickle
-import shutil
-import tempfile
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
 
 import dask
+import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from dask.delayed import Delayed
 
 from relcon_dask.runtime import active_runtime
+from relcon_dask.store.blobs import Blobs
+from relcon_dask.tables import cells
 
 PART_CELLS = 2**22
 
 # Gives some columns of its rows. Where a Dask frame has yet to compute them, it is a Delayed one.
 Part = Callable[[list[str]], pa.Table]
-
-_removals: list[Callable[[], Any]] = []
-
-
-class Scratch:
-    """A temporary folder for parsed text, which goes when the last reference to it does."""
-
-    def __init__(self, needed_bytes: int) -> None:
-        self.folder = None
-        with suppress(OSError):
-            parent = dask.config.get("temporary-directory", None) or tempfile.gettempdir()
-            if shutil.disk_usage(parent).free > 2 * needed_bytes:
-                self.folder = os.path.abspath(tempfile.mkdtemp(prefix="relcon-input-", dir=parent))
-                _removals.append(weakref.finalize(self, shutil.rmtree, self.folder, True))
-
-
-@contextmanager
-def scratch_removed() -> Iterator[None]:
-    """Remove such folders on leaving, for a command that a signal ends without any clean-up."""
-    try:
-        yield
-    finally:
-        while _removals:
-            _removals.pop()()
-
-
-def once(scratch: Scratch | None, name: str, make: Callable[[], Any]) -> Any:
-    """What `make` gives, kept under `name`. A worker that cannot see the folder makes it again."""
-    if scratch is None or scratch.folder is None:
-        return make()
-    path = os.path.join(scratch.folder, name)
-    with suppress(OSError), open(path, "rb") as kept:
-        return pickle.load(kept)
-    made, draft = make(), f"{path}.{uuid4().hex}"
-    with suppress(OSError):
-        with open(draft, "wb") as file:
-            pickle.dump(made, file, pickle.HIGHEST_PROTOCOL)
-        os.replace(draft, path)
-    return made
 
 
 @dataclass(frozen=True)
@@ -70,23 +30,76 @@ class Columns:
     name: str
     names: list[str]
     parts: Sequence[Part | Delayed]
+    sizes: Sequence[int]  # of each part
     named: bool = True  # False where the names are made up from positions
-    held: bool = True  # whether the driver reads it, and not the workers
+    held: bool = True  # whether the driver has the parts, and not the workers
+    types: dict[str, pa.DataType] = field(default_factory=dict)  # where all parts have the same
     # For a part, such as "x.csv, line" and each row's number. By default, rows count from 0.
     numbering: Callable[[int], tuple[str, Sequence[int]]] | None = None
     notes: list[str] = field(default_factory=list)
-    paths: list[str] = field(default_factory=list)
-    separator: str | None = None
-    scratch: Scratch | None = None
+    paths: list[str] = field(default_factory=list)  # that the workers read the parts from
+    separator: str | None = None  # of a text file; "" for a sheet
+    copy: Blobs | None = None  # the stage that holds the parts, if one does
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """The row at which each part starts, and that at which the last ends."""
+        return np.cumsum([0, *self.sizes])
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.edges[-1])
 
     def map(self, function: Callable[[Part], Any]) -> list[Any]:
         return computed([task(function, part) for part in self.parts], self.held)
 
+    def place(self, row: int) -> str:
+        """Such as "customers.csv, line 14"."""
+        if self.numbering is None:
+            return f"{self.name}, row {row}"
+        part = int(np.searchsorted(self.edges, row, side="right")) - 1
+        words, numbers = self.numbering(part)
+        return f"{words} {numbers[row - self.edges[part]]}"
+
+    def take(self, rows: np.ndarray, names: list[str]) -> pd.DataFrame:
+        """Ascending rows, from just the parts that hold them."""
+        groups = np.split(rows, np.searchsorted(rows, self.edges[1:-1]))
+        each = zip(self.parts, groups, self.edges, strict=False)
+        tasks = [task(_take, p, names=names, rows=own - at) for p, own, at in each if len(own)]
+        return pd.concat(computed(tasks, self.held))
+
+    def search(self, text: str, names: list[str], limit: int, whole: bool = False) -> np.ndarray:
+        """The first rows of each part that have the text in a cell, or as a `whole` cell."""
+        found = self.map(partial(_matches, names=names, text=text, limit=limit, whole=whole))
+        return np.concatenate([own + at for own, at in zip(found, self.edges, strict=False)])
+
+
+def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:
+    columns = []
+    for column in arrays(part, names):
+        # Arrow cannot take from its newest type of text.
+        own = (column.cast(pa.string()) if column.type == pa.string_view() else column).take(rows)
+        columns.append(cells.as_text(own) if cells.is_mixed(own.type) else own)
+    return pa.table(columns, names).to_pandas(integer_object_nulls=True)
+
+
+def _matches(part: Part, names: list[str], text: str, limit: int, whole: bool) -> np.ndarray:
+    found = []
+    for column in arrays(part, names):
+        try:
+            own = cells.id_text(column)
+        except pa.ArrowException:  # a list or an image has no text to search
+            continue
+        hits = pc.equal(own, text) if whole else pc.match_substring(own, text, ignore_case=True)
+        found.append(cells.flags(hits))
+    return np.flatnonzero(np.any(found, axis=0))[:limit]
+
 
 def select(table: pa.Table, names: list[str]) -> pa.Table:
     """Those columns. One that the table lacks, as an older file of a folder may, is empty."""
-    own = set(table.column_names)
-    return pa.table({n: table[n] if n in own else pa.nulls(len(table)) for n in names})
+    for name in set(names).difference(table.column_names):
+        table = table.append_column(name, pa.nulls(len(table)))
+    return table.select(names)
 
 
 def arrays(part: Part, names: list[str]) -> list[pa.Array]:

@@ -18,7 +18,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from relcon_dask.locations import Location
-from relcon_dask.tables.cells import MONTHS
+from relcon_dask.tables.cells import as_text, is_mixed
+from relcon_dask.tables.kinds.date import MONTHS
 from relcon_dask.tables.sources.frames import to_arrow
 
 _LINES = 2**18  # of a labels file at a time
@@ -107,6 +108,7 @@ def _chunks(frame: pd.DataFrame, exact: bool, decimal: str = ".") -> Iterator[by
 
 def _cells(column: pa.Array, exact: bool, decimal: str) -> pa.Array:
     column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    column = as_text(column) if is_mixed(column.type) else column
     if pa.types.is_timestamp(column.type) and column.type.tz is None:
         seconds = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
         return pc.replace_substring(seconds, " 00:00:00", "")

@@ -42,13 +42,14 @@ class Table:
     ids: pa.LargeStringArray | None = None  # as Python strings they would take five times the room
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
     paths: list[str] = field(default_factory=list)  # what the workers must be able to see
+    stages: list[str] = field(default_factory=list)  # the paths of its cells in the store
     file: str | None = None  # its path or URL, with no secrets, unless it was an argument
     name: str = "X"  # what messages call the data
     decimal: str = "."  # the mark that its text used
     ambiguous_index: bool = False  # an answer's 3 could be a frame's index label or a position
     held_bytes: int = 0  # of the input, in the driver's memory
     chunk_rows: int = 0  # of the source's own chunks, which a read decodes whole
-    has_gaps: bool = False  # whether any cell is missing
+    has_gaps: bool = False  # whether `Encoding.fill` has anything to do
 
     @property
     def n_columns(self) -> int:

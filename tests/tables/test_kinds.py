@@ -25,7 +25,8 @@ from relcon_dask import locations
 from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
 from relcon_dask.tables import Encoding, open_table
-from relcon_dask.tables.sources import text_files, workbooks
+from relcon_dask.tables.sources import delimited, workbooks
+from relcon_dask.tables.sources.text import open_text
 
 X = np.random.default_rng(0).normal(size=(30, 3)).round(2)
 FRAME = pd.DataFrame(X, columns=["u", "v", "w"])
@@ -69,8 +70,8 @@ def test_stray_quotation_marks_swallow_no_rows(separator, closing, place):
 @pytest.mark.parametrize("text", ["shop,region\nS1,NA\nS2,EU\nS3,EU\n", "größe,x\n1,é\n", BODY])
 def test_utf_8_is_never_taken_for_another_encoding(text):
     Path("t.csv").write_text(text * 20, "utf-8")
-    found = text_files.open_text(locations.Location.of("t.csv"), None)
-    assert (found.data.decode(), found.notes) == (text * 20, [])
+    found = open_text(locations.Location.of("t.csv"), None)
+    assert (found.head, found.notes) == (text * 20, [])
 
 
 def test_real_line_breaks_and_inch_marks_are_text():
@@ -198,7 +199,7 @@ def test_cells_in_doubt(cells, message):
 )
 def test_levels(cells, levels):
     table = column(cells * 5)
-    assert table.encoding.levels["x"] == levels
+    assert table.encoding.kind("x").levels == levels
     rows = table.blocks(99, fill=False)[0].data.compute()
     assert not np.isnan(rows).any()
     assert len(np.unique(rows, axis=0)) == len(cells)
@@ -214,8 +215,8 @@ def test_the_fitted_dates_give_the_century_of_new_ones():
 @pytest.mark.parametrize("form", ["{:02}:{}0", "[{}, {}]"])
 def test_times_of_day_and_lists_of_whole_numbers_that_repeat_are_labels(form):
     cells = [form.format(i // 2, i % 2 * 3) for i in range(48)]
-    assert column(cells * 3).encoding.kind("x") == "category"
-    assert column(cells).encoding.kind("x") in ("duration", "embedding")
+    assert column(cells * 3).encoding.kind("x").name == "category"
+    assert column(cells).encoding.kind("x").name in ("duration", "embedding")
 
 
 @pytest.mark.parametrize(
@@ -232,7 +233,7 @@ def test_a_row_counter_is_left_out_in_any_order(name):
 
 
 def test_no_decision_depends_on_the_order_of_rows(monkeypatch):
-    monkeypatch.setattr(text_files, "PART_BYTES", 60_000)
+    monkeypatch.setattr(delimited, "PART_BYTES", 60_000)
     rng, n = np.random.default_rng(0), 12_000
     frame = pd.DataFrame(
         {
@@ -274,7 +275,7 @@ def test_an_embedding_is_one_column(form):
     frame.to_parquet("t.parquet")
     for source in frame, "t.parquet":
         table = open_table(source)
-        assert table.encoding.kind("text") == "embedding"
+        assert table.encoding.kind("text").name == "embedding"
         assert table.encoding.origins.tolist() == [0, 1, 1, 1]
         assert Encoding.from_json(table.encoding.to_json()) == table.encoding
         np.testing.assert_array_equal(read(table)[:, 1:], [*X[1:], np.median(X[1:], axis=0)])

@@ -19,7 +19,7 @@ from relcon_dask import RelConError, locations
 from relcon_dask.answers import read_answers
 from relcon_dask.tables import open_table
 from relcon_dask.tables.medians import medians, sketch
-from relcon_dask.tables.sources import text_files
+from relcon_dask.tables.sources import delimited
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 WORDS = ["gold", "café", 'say "hi"', "a,b", "c;d", "two\nlines", "tab\tbed", "犁丛"]
@@ -87,7 +87,7 @@ def test_any_table_reads_back_the_same(way, tmp_path_factory, table, large):
     source = WRITERS[way](frame, path)
     with (
         patch.object(locations, "SMALL_BYTES", 0 if large else 2**20),
-        patch.object(text_files, "PART_BYTES", 150),
+        patch.object(delimited, "PART_BYTES", 150),
     ):
         found = open_table(path if source is None else source, id_column="key")
     assert found.ids.tolist() == frame["key"].tolist()
@@ -141,6 +141,6 @@ def test_medians_over_parts_are_exact(sizes, n_values, in_order):
     values = np.random.default_rng(sizes).integers(n_values, size=(sizes.sum() + 1, 2)) * 1.0
     values = np.sort(values, axis=0) if in_order else values
     values[1::3, 1] = np.nan
-    parts = np.split(values, sizes.cumsum())
+    parts = np.split(values.T, sizes.cumsum(), axis=1)
     found = medians(parts, [sketch(part) for part in parts], held=True)
     np.testing.assert_array_equal(found, np.nanquantile(values, 0.5, axis=0, method="lower"))

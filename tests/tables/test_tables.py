@@ -17,7 +17,7 @@ from tables.test_arrays import read
 from relcon_dask import locations
 from relcon_dask.errors import InputError
 from relcon_dask.tables import Encoding, open_table, parts
-from relcon_dask.tables.sources import delimited, text_files
+from relcon_dask.tables.sources import delimited
 
 
 def customers(n=60):
@@ -55,7 +55,7 @@ def opened(tmp_path):
 @pytest.fixture
 def all_large(monkeypatch):
     monkeypatch.setattr(locations, "SMALL_BYTES", 2000)
-    monkeypatch.setattr(text_files, "PART_BYTES", 50_000)
+    monkeypatch.setattr(delimited, "PART_BYTES", 50_000)
     monkeypatch.setattr(parts, "PART_CELLS", 2000)
 
 
@@ -195,7 +195,7 @@ def test_a_text_column_of_thousands_of_values_stays_narrow():
     frame = pd.DataFrame({"even": even, "skewed": skewed}).map("town {}".format)
     encoding = open_table(frame).encoding
     assert encoding.columns == ("skewed",)
-    assert "town 1" in encoding.levels["skewed"]
+    assert "town 1" in encoding.kind("skewed").levels
     assert encoding.width < 16
 
 

@@ -13,6 +13,7 @@ from relcon_dask.explain.profiles import cluster_profiles
 from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
 from relcon_dask.results import Run
 from relcon_dask.tables import Table
+from relcon_dask.tables.kinds import KINDS
 
 NOISE_COLOUR = "#b4b9c2"
 _FEWEST_TEXTS = 10  # the words of fewer would quote them
@@ -28,6 +29,7 @@ class Trait(NamedTuple):
     separation: float
     band: str = ""  # such as "20 to 35", if the values are shares of rows in that range
     repeats: tuple[str, ...] = ()  # the columns that say the same
+    blank: str = ""  # how many of its cells are
 
 
 class ClusterFacts(NamedTuple):
@@ -124,19 +126,19 @@ def percent(share: float) -> str:
 
 def trait(line: Any) -> Trait:
     """From a line of `cluster_profiles`."""
-    if np.isnan(line.low):
-        here, others = (_value(value, line.kind) for value in (line.inside, line.outside))
-        return Trait(shown(line.column), here, others, line.separation, repeats=line.repeats)
-    ends = dict.fromkeys(_value(value, line.kind) for value in (line.low, line.high))
-    here, others = percent(line.inside), percent(line.outside)
-    return Trait(shown(line.column), here, others, line.separation, " to ".join(ends), line.repeats)
-
-
-def _value(value: float, kind: str) -> str:
-    if kind in ("boolean", "category"):
-        return percent(value)
-    if kind == "date":
-        return str(np.datetime64(int(np.floor(value)), "D"))
-    if 100 <= abs(value) < 1e12:
-        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"  # a year has no comma
-    return f"{value + 0.0:.3g}"
+    kind, band = KINDS[line.kind], ""
+    show = percent if kind.is_share or not np.isnan(line.low) else kind.show
+    if not np.isnan(line.low):
+        ends = map(percent if kind.is_share else kind.show, (line.low, line.high))
+        band = " to ".join(dict.fromkeys(ends))
+    blank = f"blank in {percent(line.blank)} here, {percent(line.blank_outside)} of others"
+    is_told = (line.blank or line.blank_outside) and not line.column.endswith("= (blank)")
+    return Trait(
+        column=shown(line.column),
+        inside=show(line.inside),
+        outside=show(line.outside),
+        separation=line.separation,
+        band=band,
+        repeats=line.repeats,
+        blank=blank if is_told else "",
+    )

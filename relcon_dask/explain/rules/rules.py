@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from relcon_dask.explain.rules.spellings import Spelling, read_spellings
-from relcon_dask.explain.rules.sql import SqlWriter
+from relcon_dask.explain.rules.spellings import read_spellings
+from relcon_dask.explain.rules.statements import in_sql, in_words
 from relcon_dask.explain.rules.tree import Rule, apply_rules, grow_rules
-from relcon_dask.explain.rules.words import in_words, says_no, without_implied
-from relcon_dask.export.quantities import Quantity, compounds, most_telling
+from relcon_dask.export.quantities import Quantity, compounds, facts, most_telling
+from relcon_dask.guided.layout import CODE
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run
 from relcon_dask.runs.source import labelled_rows
 from relcon_dask.tables import Encoding, Table, open_table
+from relcon_dask.tables.kinds.boolean import WORDS
+from relcon_dask.tables.kinds.spelling import Spelling
 from relcon_dask.wording import count, listed
 
 _ROWS, _HELD_OUT = 6000, 0.2
@@ -29,7 +31,8 @@ _POOR, _HOPELESS = 0.04, 0.1  # and between these, more rules
 class Rules:
     """A few rules that imitate a model. Exactly one of them holds for any row.
 
-    A missing number counts as its column's median, and a missing category as none of its levels.
+    Unless a rule asks whether it is blank, a blank number counts as its column's median, and a
+    blank category as none of its values.
 
     Attributes
     ----------
@@ -45,13 +48,18 @@ class Rules:
     """
 
     def __init__(
-        self, run: Run, rules: list[Rule], writer: SqlWriter, match: float, notes: list[str]
+        self,
+        run: Run,
+        rules: list[Rule],
+        spellings: dict[str, Spelling],
+        match: float,
+        notes: list[str],
     ) -> None:
         self._encoding, self._rules, self.match = run.encoding, rules, match
         names = run.names_in_use
         lines = [(r.label, names[r.label], in_words(run.encoding, r), r.share) for r in rules]
         self.table = pd.DataFrame(lines, columns=["cluster", "name", "rule", "share"])
-        self.sql = writer.case(rules, names)
+        self.sql = in_sql(run.encoding, rules, names, spellings)
         if lacking := [
             name for label, name in names.items() if label not in {r.label for r in rules}
         ]:
@@ -62,7 +70,8 @@ class Rules:
     def text(self) -> str:
         parts = [
             f"{count(len(self.table), 'rule')}. On held-out rows, the match with the model is"
-            f" {self.match:.1%}.\nA missing number counts as its column's median."
+            f" {self.match:.1%}.\nA blank number counts as its column's median, unless a rule"
+            " asks whether it is blank."
         ]
         for name, own in self.table.groupby("name", sort=False):
             each = (f"{line.rule} ({line.share:.1%} of rows)" for line in own.itertuples())
@@ -75,56 +84,62 @@ class Rules:
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the rules give each row. X is anything that `RelCon.fit` takes."""
         table = open_table(X, encoding=self._encoding)
-        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
-        return np.concatenate([apply_rules(self._rules, each.data.compute()) for each in blocks])
+        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
+        each = (apply_rules(self._rules, block.data.compute(), self._encoding) for block in blocks)
+        return np.concatenate(list(each))
 
 
 def find_rules(run: Run, table: Table | None) -> Rules:
     """From the run's sample. `table` is the run's own, whose spellings the SQL then follows."""
     encoding, (rows, labels) = run.encoding, labelled_rows(run, None, _ROWS)
     held = int(_HELD_OUT * len(labels))
-    unreadable = [c for c in encoding.columns if encoding.kind(c) in ("embedding", "duration")]
+    unreadable = [c for c, kind in encoding.kinds.items() if not kind.can_state(Spelling(c))]
     spellings: dict[str, Spelling] = {}
     while True:
         rules = _grown(encoding, rows[held:], labels[held:], unreadable)
         inputs = {j for rule in rules for each in rule.conditions for j in each.quantity.inputs}
         used = sorted({encoding.columns[encoding.origins[j]] for j in inputs})
-        if table is not None and encoding.named:
-            spellings |= read_spellings(table, [name for name in used if name not in spellings])
-        writer = SqlWriter(encoding, spellings, run.decimal)
-        if not (more := [name for name in used if not writer.can_read(name)]):
+        spellings |= read_spellings(encoding, run.decimal, table, [*{*used} - spellings.keys()])
+        if not (more := [n for n in used if not encoding.kind(n).can_state(spellings[n])]):
             break
         unreadable += more
     judged = slice(held or None)
-    match = float(np.mean(apply_rules(rules, rows[judged]) == labels[judged]))
-    notes = [f"Rules leave out {listed(unreadable)}, which SQL cannot read."] * bool(unreadable)
-    return Rules(run, rules, writer, match, notes)
+    match = float(np.mean(apply_rules(rules, rows[judged], encoding) == labels[judged]))
+    notes = [f"Rules leave out {listed(unreadable)}, which SQL cannot read."] if unreadable else []
+    return Rules(run, rules, spellings, match, notes)
 
 
 def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[str]) -> list[Rule]:
     """With sums and ratios if they pay for their length. The largest cluster's rules come first."""
 
     def wrong(rules: list[Rule]) -> float:
-        return float(np.mean(apply_rules(rules, rows) != labels))
+        return float(np.mean(apply_rules(rules, rows, encoding) != labels))
 
     def cost(rules: list[Rule]) -> float:
         asked = {each.quantity for rule in rules for each in rule.conditions}
         return wrong(rules) + price * (len(rules) + sum(len(each.inputs) - 1 for each in asked))
 
-    names = np.array(encoding.columns, object)[encoding.origins]
-    columns = most_telling(rows, labels, np.flatnonzero(~np.isin(names, left_out)), _COLUMNS)
-    # Of two columns that part the rows alike, the tree takes the first.
-    plain = [Quantity((j,)) for j in sorted(columns.tolist(), key=lambda j: says_no(encoding, j))]
-    dates = {each for each in plain if encoding.kind(names[each.columns[0]]) == "date"}
+    def says_no(column: int) -> bool:
+        """As of a level "No", which reads badly after "is not"."""
+        return not WORDS.get(encoding.display_names[column].rpartition(" = ")[2].lower(), True)
+
+    allowed = ~np.isin(np.array(encoding.columns, object), left_out)[encoding.origins]
+    amounts = np.flatnonzero(allowed & (encoding.layout.roles != CODE))
+    columns = most_telling(encoding.fill(rows), labels, amounts, _COLUMNS)
+    # Of two quantities that part the rows alike, the tree takes the first.
+    found = [each for each in facts(encoding, rows, labels) if allowed[each.columns[0]]]
+    plain = [each for each in found if each.blank]
+    plain += [Quantity((j,)) for j in sorted(columns.tolist(), key=says_no)]
+    plain += [each for each in found if each.among]
     least = min(_FEWEST_ROWS / len(labels), _GOOD_ENOUGH)
     price = usual = max(_PRICE, least)
-    rules = grow_rules(plain, rows, labels, dates, price)
+    rules = grow_rules(plain, rows, labels, encoding, price)
     if (missed := wrong(rules)) > _GOOD_ENOUGH or len(rules) > _FEW * len(np.unique(labels)):
         price = max(_PRICE / 4, least) if _POOR < missed < _HOPELESS else usual
         more = compounds(encoding, rows, labels, columns) if encoding.named else []
         tried = [plain] * (price < usual) + [plain + more] * bool(more)
-        longer = [grow_rules(each, rows, labels, dates, price) for each in tried]
+        longer = [grow_rules(each, rows, labels, encoding, price) for each in tried]
         rules = min([rules, *longer], key=cost)
     size = pd.Series(labels).value_counts()
     rules.sort(key=lambda rule: (-size[rule.label], rule.label, -rule.share))
-    return [without_implied(encoding, rule) for rule in rules]
+    return rules

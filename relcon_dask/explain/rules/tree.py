@@ -11,6 +11,7 @@ from scipy.special import xlogy
 
 from relcon_dask.export.quantities import Quantity, evaluate
 from relcon_dask.numerics.rows import Rows
+from relcon_dask.tables import Encoding
 
 _LEAVES = 64  # grown before pruning, beside two for each label
 
@@ -31,9 +32,9 @@ class Rule(NamedTuple):
     share: float  # of the rows
 
 
-def apply_rules(rules: list[Rule], rows: Rows) -> np.ndarray:
+def apply_rules(rules: list[Rule], rows: Rows, encoding: Encoding) -> np.ndarray:
     asked = list({condition.quantity for rule in rules for condition in rule.conditions})
-    values = dict(zip(asked, evaluate(asked, rows).T, strict=True))
+    values = dict(zip(asked, evaluate(asked, rows, encoding).T, strict=True))
     labels = np.empty(rows.shape[0], np.int64)
     for rule in rules:
         holds = np.ones(len(labels), bool)
@@ -44,16 +45,14 @@ def apply_rules(rules: list[Rule], rows: Rows) -> np.ndarray:
 
 
 def grow_rules(
-    quantities: list[Quantity], rows: Rows, labels: np.ndarray, whole: set[Quantity], price: float
+    quantities: list[Quantity], rows: Rows, labels: np.ndarray, encoding: Encoding, price: float
 ) -> list[Rule]:
-    """Each rule puts at least the share `price` of the rows right.
-
-    The `whole` quantities are dates, which are cut between days.
-    """
+    """Each rule puts at least the share `price` of the rows right."""
     classes, codes = np.unique(labels, return_inverse=True)
     if not quantities:
         return [Rule(int(classes[np.bincount(codes).argmax()]), [], 1.0)]
-    x = evaluate(quantities, rows)
+    x = evaluate(quantities, rows, encoding)
+    whole = {q for q in quantities if encoding.source(q.columns[0])[1].is_cut_whole and not q.blank}
     for j in (j for j, each in enumerate(quantities) if each in whole):
         x[:, j] = np.floor(x[:, j])
     splits = _grown(x.T, codes, _LEAVES + 2 * len(classes), price * len(x))

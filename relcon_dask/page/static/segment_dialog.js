@@ -10,13 +10,13 @@ import { count, percent } from "./wording.js";
 const nameInput = (value, more) =>
   make("input", { value, required: true, maxlength: 200, autocomplete: "off", ...more });
 
-function traitLine({ column, inside, outside, separation, band, repeats }) {
+function traitLine({ column, inside, outside, separation, band, repeats, blank }) {
   const higher = separation > 0;
   const also = repeats.length > 0 && make("span.caption", {}, `goes with ${repeats.join(", ")}`);
   const cue = band
     ? make("td.muted", {}, "of rows")
     : make(higher ? "td.high" : "td.low", {}, higher ? "▲ higher" : "▼ lower");
-  const name = make("td", {}, breakable(column), band && `: ${band}`, also);
+  const name = make("td", {}, breakable(column), band && `: ${band}`, blank && make("span.caption", {}, blank), also);
   return make("tr", {}, name, make("td", {}, inside), make("td.muted", {}, outside), cue);
 }
 

@@ -51,6 +51,15 @@ def _read(location: Location, name: str, start: int, stop: int) -> np.ndarray:
         return file[f"X/{name}"][start:stop]
 
 
+def _strings(node: Any) -> list[str]:
+    """Plain, nullable or categorical."""
+    if hasattr(node, "shape"):
+        return node.asstr()[:].tolist() if node.dtype.kind in "OS" else node[:].astype(str).tolist()
+    if "codes" in node:
+        return np.array(_strings(node["categories"]), object)[node["codes"][:]].tolist()
+    return _strings(node["values"])
+
+
 def open_h5ad(location: Location, options: Options) -> Table:
     """By h5py alone, from AnnData's published layout: anndata itself would hold pandas back."""
     name, options = location.name, _without_ids(options)
@@ -61,9 +70,7 @@ def open_h5ad(location: Location, options: Options) -> Table:
     with location.open() as handle, h5py.File(handle) as file:
         if not {"X", "obs", "var"} <= set(file):
             raise InputError(f"{name} is HDF5, but not an .h5ad file with X, obs and var.")
-        labels = [file[axis][file[axis].attrs["_index"]] for axis in ("obs", "var")]
-        labels = [each["values"] if isinstance(each, h5py.Group) else each for each in labels]
-        ids, names = (each.asstr()[:].tolist() for each in labels)
+        ids, names = (_strings(file[axis][file[axis].attrs["_index"]]) for axis in ("obs", "var"))
         x, shape = file["X"], (len(ids), len(names))
         stored, read = x, partial(_read, location, "")
         if isinstance(x, h5py.Group):

@@ -12,8 +12,9 @@ from scipy import sparse
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
+from relcon_dask.guided.layout import MEASURE
 from relcon_dask.locations import Location
-from relcon_dask.tables.encoding import OR_GUESSED, Encoding
+from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.medians import medians, sketch
 from relcon_dask.tables.options import Options, made_up_names, pick_columns
 from relcon_dask.tables.parts import PART_CELLS, computed, task
@@ -105,11 +106,13 @@ def _table(
     _check_shape(array, name)
     if options.id_column is not None:
         raise InputError(f"{name} is an array, which has no id column. Use a data frame or a CSV.")
+    if options.column_kinds and options.encoding is None:
+        raise InputError(f"{name} is an array of numbers. For column_kinds, give a data frame.")
     (n_rows, width), named = array.shape, given_names is not None
     names = made_up_names(width) if given_names is None else list(given_names)
     picked, notes = pick_columns(options, names, named, name)
     encoding = options.encoding or Encoding(tuple(picked), tuple(names), named)
-    if wide := [*encoding.levels, *encoding.widths]:
+    if wide := [name for name, kind in encoding.kinds.items() if kind.roles != [MEASURE]]:
         raise InputError(
             f"The fitted table had text or lists in {listed(wide)}, but {name} is an array of"
             " numbers. Give a data frame or a file with the same columns."
@@ -131,12 +134,12 @@ def _table(
         # A sparse column's median is 0 unless half of its cells are stored.
         busy, fills = np.flatnonzero(2 * stored >= n_rows), np.zeros(len(picked))
         if len(busy):
-            dense = [task(_dense, block, columns=busy) for block in blocks]
+            dense = [task(_columns, block, columns=busy) for block in blocks]
             fills[busy] = medians(dense, computed([task(sketch, d) for d in dense], held), held)
         encoding = replace(encoding, fills=tuple(fills.tolist()))
     if n_gaps:
         gaps = count(n_gaps, "NaN or infinite cell")
-        notes.append(f"Filled {gaps} with the column's median {OR_GUESSED}.")
+        notes.append(f"Took {gaps} for blank.")
 
     def original(rows: np.ndarray, wanted: list[str]) -> pd.DataFrame:
         found = _floats(_take(array, rows, name), None)
@@ -174,7 +177,7 @@ def _clean(rows: Any, start: int, keep: np.ndarray | None, name: str, imputes: b
     raise InputError(
         f"{name} contains {'NaN' if np.isnan(values[bad[0]]) else 'infinity'} in row {start + row},"
         f" column {column if keep is None else keep[column]} (counting from 0). Correct it, or set"
-        ' missing="impute" to use the column\'s median.'
+        ' missing="impute" to take it for a blank.'
     )
 
 
@@ -187,6 +190,10 @@ def _count(rows: Any) -> tuple[int, np.ndarray]:
 
 def _dense(rows: Any, columns: np.ndarray) -> np.ndarray:
     return rows[:, columns].toarray() if sparse.issparse(rows) else rows[:, columns]
+
+
+def _columns(rows: Any, columns: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(_dense(rows, columns).T)
 
 
 def _is_plain(array: Any) -> bool:

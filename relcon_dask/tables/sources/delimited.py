@@ -1,188 +1,247 @@
-"""CSV and its relatives as columns of text. Arrow parses them, and `csv` what Arrow will not."""
+"""CSV and its relatives as columns of text, streamed by Arrow."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
+from pyarrow import csv
 
 from relcon_dask.errors import InputError
 from relcon_dask.tables import cells
+from relcon_dask.tables.kinds.number import is_number
 from relcon_dask.tables.options import Options
-from relcon_dask.tables.parts import Columns
-from relcon_dask.tables.sources import headers
-from relcon_dask.tables.sources.headers import IsHeader, Record
-from relcon_dask.tables.sources.text_files import Parsed, Text, count_lines, parse_text
+from relcon_dask.tables.sources import rectangle
+from relcon_dask.tables.sources.dialect import read_head, records
+from relcon_dask.tables.sources.rectangle import Header, IsHeader, Record
+from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long, undecodable
+from relcon_dask.tables.streams import LINE, File, Stretch
 from relcon_dask.wording import count, quoted
 
-_SEPARATORS = "\t;|, "  # by preference: a comma may also be a decimal mark, and a space anything
+PART_BYTES = MAX_ROW_BYTES  # a row must fit in one of Arrow's blocks
+_TAIL_ROWS = 30  # among which the table's end is sought
+_BREAK = r"\r\n?|\n"
 
 
-def open_delimited(text: Text, options: Options, known: IsHeader | None) -> Columns:
-    name = text.location.name
-    separator, rows = _read_head(text.head(), name, options.separator, known)
-    header = headers.find_header(rows, name, options, known)
-    parse = partial(_parse, name, header.names, separator, bool(known))
-    found = parse_text(text, header.skipped_lines, parse, b'"')
-    notes = header.notes + found.notes
-    found = replace(found, named=header.named, notes=notes, separator=separator)
-    return found if known else headers.refuse_totals(found)
+def open_delimited(text: Text, options: Options, known: IsHeader | None) -> File:
+    separator, rows = read_head(text.head, text.location.name, options.separator, known)
+    header = rectangle.find_header(rows, text.location.name, options, known)
+    body = [row for row in rows if row.line > header.skipped_lines]
+    width = max(header.right, rectangle.usual_width(body or rows))
+    stream = partial(_Reader.stream, text._replace(head=""), separator, header, width, bool(known))
+    stretches = [Stretch(text.location, [stream])]
+    notes = text.notes + header.notes
+    return File(
+        text.location, stretches, text.is_small, header.names, header.named, {}, notes, separator
+    )
 
 
-def _records(text: str, separator: str, name: str, line: int = 1) -> Iterator[Record]:
-    """The rows that hold anything, with their cells trimmed."""
-    first, ran_out = line, False
+@dataclass
+class _Reader:
+    """One pass. Arrow hands over any row with other than `width` cells, which is put back."""
 
-    def lines() -> Iterator[str]:
-        nonlocal ran_out
-        yield from io.StringIO(text, newline="")
-        ran_out = True
+    text: Text
+    separator: str
+    header: Header
+    width: int
+    is_answers: bool  # which may leave out their last cells, and have nothing below them
+    uneven: dict[int, str] = field(default_factory=dict)  # by Arrow's number, until put back
+    faults: dict[int, str] = field(default_factory=dict)  # by line, unless it is below the table
+    n_breaks: int = 0  # within cells, by which lines run ahead of Arrow's numbers
+    next_line: int = 0
+    notes: dict[str, str] = field(default_factory=dict)
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            if ran_out:  # the reader looked past the end for the rest of this row
-                raise InputError(f"{name}, line {line}: a quotation mark is never closed.")
-            last, row = first + reader.line_num - 1, [cell.strip() for cell in row]
-            if any(row):
-                yield Record(line, last, row[:-1] if separator == " " and not row[-1] else row)
-            line = last + 1
-    except csv.Error:
-        raise InputError(
-            f"{name}, line {line}: a cell runs past the limit of {csv.field_size_limit():,}"
-            " characters. Is a quotation mark unclosed?"
-        ) from None
+    @classmethod
+    def stream(cls, *fields: Any) -> Iterator[pa.Table | str]:
+        reader, tail, empty = cls(*fields), None, []
+        for table in reader._tables():
+            table, lines = reader._inside(table)
+            empty.append(lines)
+            tail = table if tail is None else pa.concat_tables([tail, table])
+            if len(tail) > max(_TAIL_ROWS, len(table)):
+                yield reader._checked(tail[: -max(_TAIL_ROWS, len(table))])
+                tail = tail[-max(_TAIL_ROWS, len(table)) :]
+        if not tail:
+            return
+        if not reader.is_answers:
+            rows = [_record(row) for row in tail[-_TAIL_ROWS:].to_pylist()]
+            end, notes = rectangle.find_end(rows, reader.name)
+            tail = tail[: len(tail) - len(rows) + end]
+            yield from notes
+        yield reader._checked(tail)
+        yield from reader.notes.values()
+        yield from rectangle.empty_rows(np.sum(np.concatenate(empty) < tail[LINE][-1].as_py()))
 
+    @property
+    def name(self) -> str:
+        return self.text.location.name
 
-def _read_head(
-    text: str, name: str, given: str | None, known: IsHeader | None
-) -> tuple[str, list[Record]]:
-    """The separator that splits the first rows most evenly, and those rows."""
-    hint = re.match(r'"?sep=(.)"?[^\w\r\n]*[\r\n]', text, re.IGNORECASE)  # Excel's convention
-    heads: dict[str, list[Record]] = {}
-    for separator in given or (
-        hint[1] if hint else [s for s in _SEPARATORS if s in text or s == "\t"]
-    ):
-        rows: list[Record] = []
-        with suppress(InputError):  # the text may be cut short, or have another separator
-            rows.extend(islice(_records(text, separator, name), bool(hint), headers.HEAD_ROWS))
-        if known and any(known(row.cells) for row in rows):
-            return separator, rows
-        heads |= {separator: rows} if rows else {}
-    if not heads:
-        next(_records(text, given or ",", name), None)  # raises any fault in the first row
-        raise InputError(f"{name} is empty.")
-    best, best_evenness = next(iter(heads)), 0.0
-    for separator, rows in heads.items():
-        width = headers.usual_width(rows)
-        evenness = sum(len(row.cells) == width for row in rows) / len(rows) * (width > 1)
-        if separator == " ":  # it separates numbers or quoted cells, and not the words of a name
-            numbers = sum(map(cells.is_number, rows[-1].cells))
-            is_data = numbers >= max(2, width / 2) or text.startswith('"')
-            evenness *= is_data and not best_evenness
-        if evenness > 1.2 * best_evenness:
-            best, best_evenness = separator, evenness
-    # Under a one-word header, "1,5" is one number.
-    top, *below = (",".join(row.cells) for row in heads[best])
-    if best == "," and not given and "," not in top:
-        best = "\t" if all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in below) else best
-    return best, heads[best]
+    def _tables(self) -> Iterator[pa.Table]:
+        """Every row, with its LINE."""
+        number = self.next_line = self.header.skipped_lines + 1
+        for batch in self._batches():
+            ahead = np.arange(number, number + len(batch) + len(self.uneven))
+            numbers = np.setdiff1d(ahead, list(self.uneven), assume_unique=True)[: len(batch)]
+            number = numbers[-1] + 1 if len(batch) else number
+            yield self._with_uneven(pa.Table.from_batches([batch]), numbers, number)
+        nothing = pa.table({str(j): pa.array([], pa.string()) for j in range(self.width)})
+        while self.uneven:
+            yield self._with_uneven(nothing, np.empty(0, int), next(iter(self.uneven)) + 2**16)
 
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        def put_aside(row: csv.InvalidRow) -> str:
+            self.uneven[row.number] = row.text
+            return "skip"
 
-def _parse(
-    name: str, names: list[str], separator: str, may_be_short: bool, data: bytes, line: int
-) -> Parsed:
-    data = data.rstrip(b"\r\n") + b"\n" if data.endswith((b"\n\n", b"\r\n\r\n")) else data
-    data += b"" if data.endswith(b"\n") else b"\n"
-    if (table := _parse_quickly(data, names, separator)) is not None:
-        lines: range | np.ndarray = range(line, line + len(table))
-        if b'"' in data and len(table) < count_lines(data):
-            lines = _multiline_rows(table, separator, name, line)
-        blank = np.ones(len(table), bool)
-        for column in table.columns:
-            blank &= ~cells.flags(pc.not_equal(cells.as_text(column.combine_chunks()), ""))
-            if not blank.any():
-                return Parsed(table, lines)
-        n_blank = int(blank.sum()) if data.strip(b"\r\n") else 0
-        return Parsed(table.filter(~blank), np.asarray(lines)[~blank], n_blank)
-    rows, starts, width, n_lines = [], [], len(names), count_lines(data)
-    for first, last, row in _records(data.decode(), separator, name, line):
-        if (len(row) < width and not may_be_short) or any(row[width:]):
-            raise InputError(
-                f"{name}, line {first}: expected {count(width, 'cell')} separated by "
-                f"{quoted(separator)} but found {len(row)}, in {quoted(separator.join(row))}. "
-                "Correct or remove the line."
-            )
-        if last > first:
-            _refuse_stray_quote(row, separator, f"{name}, line {first}")
-        rows.append(row)
-        starts.append(first)
-        n_lines -= last - first + 1
-    columns = [[(row[j : j + 1] or [""])[0] or None for row in rows] for j in range(width)]
-    table = pa.table([pa.array(column, pa.string()) for column in columns], names)
-    return Parsed(table, starts, n_lines if rows else 0)
-
-
-def _parse_quickly(data: bytes, names: list[str], separator: str) -> pa.Table | None:
-    """Arrow needs the same number of cells in every row, and no space before a quotation mark."""
-    spaced = b'"' in data and f'{separator} "'.encode() in data
-    if separator == " " or not separator.isascii() or spaced:
-        return None
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
+        names = list(map(str, range(self.width)))
+        read = csv.ReadOptions(
+            use_threads=False,
+            block_size=PART_BYTES,
+            skip_rows=self.header.skipped_lines,
+            column_names=names,
+            encoding=self.text.codec,
         )
-    except pa.ArrowInvalid:
-        return None
-    # An unclosed quotation mark in the last column takes in the rest of the text.
-    return None if not len(table) or (table[-1][-1].as_py() or "").endswith("\n") else table
+        parse = csv.ParseOptions(
+            delimiter=self.separator if self.separator.isascii() else "\x1f",
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=put_aside,
+        )
+        types = dict.fromkeys(names, pa.string())
+        convert = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
+        with self.text.location.open() as file:
+            try:
+                yield from csv.open_csv(file, read, parse, convert)
+            except (pa.ArrowInvalid, UnicodeError) as error:
+                row = re.search(r"Row #(\d+)", str(error))
+                line = int(row[1]) + self.n_breaks if row else self.next_line
+                if isinstance(error, UnicodeError) or "UTF8" in str(error):
+                    raise undecodable(self.name, self.text.codec, line, not row) from None
+                if "straddl" in str(error):
+                    raise too_long(self.name, line) from None
+                if not re.search("Empty CSV file|Could not skip", str(error)):
+                    raise
+
+    def _with_uneven(self, table: pa.Table, numbers: np.ndarray, stop: int) -> pa.Table:
+        texts = {n: self.uneven.pop(n) for n in list(takewhile(lambda n: n < stop, self.uneven))}
+        breaks = np.zeros(len(table), np.int64) + sum(map(_breaks, table.columns))
+        table = pa.table([*map(_unpadded, table.columns)], table.column_names)
+        rows = [self._cells(n, text) for n, text in texts.items()]
+        if rows:
+            padded = zip(*([*row, *[""] * self.width][: self.width] for row in rows), strict=True)
+            columns = [pa.array([cell or None for cell in each], pa.string()) for each in padded]
+            order = np.argsort(numbers := np.r_[numbers, list(texts)])
+            table = pa.concat_tables([table, pa.table(columns, table.column_names)]).take(order)
+            breaks = np.r_[breaks, [len(re.findall(_BREAK, t)) for t in texts.values()]][order]
+            numbers = numbers[order]
+        lines = numbers + self.n_breaks + np.cumsum(breaks) - breaks
+        self.n_breaks += int(breaks.sum())
+        self.next_line = stop + self.n_breaks
+        for line, row in zip(lines[numbers.searchsorted(list(texts))], rows, strict=True):
+            is_short = any(row) and len(row) < self.header.right and not self.is_answers
+            if is_short or any(row[self.width :]):
+                self.faults[line] = (
+                    f"expected {count(self.header.right, 'cell')} separated by"
+                    f" {quoted(self.separator)} but found {len(row)}, in"
+                    f" {quoted(self.separator.join(row))}. Correct or remove the line."
+                )
+        self._refuse_swallowed(table, lines, breaks)
+        return table.append_column(LINE, pa.array(lines))
+
+    def _cells(self, number: int, text: str) -> list[str]:
+        if len(text) > 2**17 or (text.endswith("\n") and text.count('"') % 2):
+            what = (
+                "a quotation mark is never closed" if text.count('"') % 2 else "the row is uneven"
+            )
+            raise InputError(f"{self.name}, line {number + self.n_breaks}: {what}.")
+        return next(records(text, self.separator), Record(0, 0, [])).cells
+
+    def _refuse_swallowed(self, table: pa.Table, lines: np.ndarray, breaks: np.ndarray) -> None:
+        """Rows that are too long, or that a stray quotation mark has run together."""
+        if table.nbytes > MAX_ROW_BYTES:
+            sizes = sum(pc.binary_length(each).fill_null(0).to_numpy() for each in table.columns)
+            if np.max(sizes) + self.width > MAX_ROW_BYTES:
+                raise too_long(self.name, lines[np.argmax(sizes)])
+        if not breaks.any():
+            return
+        broken = table.filter(breaks > 0)
+        marks = sum(pc.count_substring(c, self.separator).fill_null(0).to_numpy() for c in broken)
+        suspect = marks >= self.width - 1
+        rows = broken.filter(suspect).to_pylist()
+        for line, row in zip(lines[breaks > 0][suspect], rows, strict=True):
+            if _holds_rows([cell or "" for cell in row.values()], self.separator):
+                is_open = line == lines[-1] and (table[-1][-1].as_py() or "").endswith("\n")
+                what = "is never closed" if is_open else "opens a cell that takes in the rows below"
+                raise InputError(
+                    f"{self.name}, line {line}: a quotation mark {what}. If the mark is part of the"
+                    " text, double it and put the cell in quotes."
+                )
+
+    def _inside(self, table: pa.Table) -> tuple[pa.Table, np.ndarray]:
+        """The table's own columns and filled rows, and the lines of the empty ones."""
+        header, lines = self.header, table[LINE].to_numpy()
+        for j in *range(header.left), *range(header.right, self.width):
+            if len(filled := np.flatnonzero(_is_filled(table[j]))):
+                line, cell = lines[filled[0]], table[j][filled[0]].as_py()
+                if j == header.right:
+                    raise rectangle.beyond_headings(self.name, line)
+                self.notes.setdefault("beside", rectangle.beside(self.name, line, cell))
+        columns, empty = table.columns[header.left : header.right], np.arange(len(table))
+        for column in columns:
+            empty = empty[~_is_filled(column.take(empty))] if len(empty) else empty
+        table = pa.table([*columns, lines], [*header.names, LINE])
+        return table.take(np.delete(np.arange(len(table)), empty)) if len(empty) else table, lines[
+            empty
+        ]
+
+    def _checked(self, table: pa.Table) -> pa.Table:
+        if self.faults and (line := min(self.faults)) <= table[LINE][-1].as_py():
+            raise InputError(f"{self.name}, line {line}: {self.faults[line]}")
+        return table
 
 
-def _multiline_rows(table: pa.Table, separator: str, name: str, line: int) -> np.ndarray:
-    """The line on which each row starts, where some cells hold line breaks."""
-    breaks, suspect = np.zeros(len(table), np.int64), np.zeros(len(table), bool)
-    for column in table.columns:
-        own = pc.count_substring_regex(column, r"\r\n?|\n").fill_null(0).to_numpy()
-        if own.any():
-            marks = pc.count_substring(column, separator).fill_null(0).to_numpy()
-            breaks, suspect = breaks + own, suspect | ((own > 0) & (marks >= table.num_columns - 1))
-    lines = line + np.arange(len(table)) + np.cumsum(breaks) - breaks
-    for first, row in zip(lines[suspect], table.filter(suspect).to_pylist(), strict=True):
-        _refuse_stray_quote([c or "" for c in row.values()], separator, f"{name}, line {first}")
-    return lines
+def _holds(column: pa.ChunkedArray, *marks: bytes) -> bool:
+    """A search of all the cells' bytes at once."""
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    return any(mark in text for text in texts for mark in marks)
 
 
-def _refuse_stray_quote(row: list[str], separator: str, place: str) -> None:
+def _breaks(column: pa.ChunkedArray) -> np.ndarray | int:
+    if not _holds(column, b"\n", b"\r"):
+        return 0
+    return pc.count_substring_regex(column, _BREAK).fill_null(0).to_numpy()
+
+
+def _unpadded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow takes a quotation mark that follows a space for part of the text."""
+    return (
+        pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
+        if _holds(column, b'"')
+        else column
+    )
+
+
+def _is_filled(column: pa.ChunkedArray) -> np.ndarray:
+    return cells.flags(pc.not_equal(pc.utf8_trim_whitespace(column), "").combine_chunks())
+
+
+def _record(row: dict[str, Any]) -> Record:
+    line = row.pop(LINE)
+    texts = [cell or "" for cell in row.values()]
+    return Record(line, line + len(re.findall(_BREAK, "".join(texts))), [*map(str.strip, texts)])
+
+
+def _holds_rows(row: list[str], separator: str) -> bool:
     """Two stray quotation marks make one cell of all between them, whose lines are whole rows."""
     lines = [line.split(separator) for line in separator.join(row).splitlines() if line.strip()]
     if len(row) < 2 or len(lines) < 2 or any(len(line) != len(row) for line in lines):
-        return
+        return False
     # Real text may fit by chance, but not at length, nor with numbers in the same columns.
-    numbers = [sum(cells.is_number(c.strip()) for c in own) for own in zip(*lines, strict=True)]
-    if (
-        separator == "\t"
-        or max(numbers) > 1
-        or (len(lines) - 1) * (len(row) - 1) > 5 * (1 + sum(numbers))
-    ):
-        raise InputError(
-            f"{place}: a quotation mark opens a cell here that takes in the rows below it. If the"
-            " mark is part of the text, double it and put the cell in quotes."
-        )
+    numbers = [sum(is_number(c.strip()) for c in own) for own in zip(*lines, strict=True)]
+    is_long = (len(lines) - 1) * (len(row) - 1) > 5 * (1 + sum(numbers))
+    return separator == "\t" or max(numbers) > 1 or is_long

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from relcon_dask.errors import InputError
-from relcon_dask.tables import parts
+from relcon_dask.tables import cells, parts
 from relcon_dask.tables.columnar import from_columns
 from relcon_dask.tables.options import Options, distinct_names, made_up_names
 from relcon_dask.tables.parts import Columns, Part, computed, select, task
@@ -23,14 +23,22 @@ def as_arrow(source: Any) -> pa.Table | None:
     frame = narwhals.from_native(source, pass_through=True)
     frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
     if isinstance(frame, narwhals.DataFrame):
-        return frame.to_arrow()
+        wide = [
+            n for n, kind in frame.schema.items() if kind in (narwhals.Int128, narwhals.UInt128)
+        ]
+        # Arrow has no such integers. Their digits read as numbers, and serve as ids.
+        return frame.with_columns(narwhals.col(n).cast(narwhals.String) for n in wide).to_arrow()
     is_stream = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
     return pa.table(source) if is_stream else None
 
 
 def arrow_columns(table: pa.Table, name: str) -> Columns:
-    pieces = [partial(select, table[start:stop]) for start, stop in _spans(table.shape)]
-    return Columns(name, distinct_names(table.column_names, name), pieces)
+    tables = [table[start:stop] for start, stop in _spans(table.shape)]
+    names = distinct_names(table.column_names, name)
+    types = dict(zip(names, table.schema.types, strict=True))
+    return Columns(
+        name, names, [partial(select, t) for t in tables], [*map(len, tables)], types=types
+    )
 
 
 def _spans(shape: tuple[int, int]) -> list[tuple[int, int]]:
@@ -51,25 +59,29 @@ def from_pandas(frame: Any, options: Options) -> Table:
             notes.append("Took the ids from the data frame's index.")
     from_index = [label] * (options.id_column == label and label not in names)
     if held:
-        pieces = [_part(frame.iloc[start:stop], names) for start, stop in _spans(frame.shape)]
+        partitions = [frame.iloc[start:stop] for start, stop in _spans(frame.shape)]
+        pieces = [_part(partition, names) for partition in partitions]
     else:
-        pieces = [task(_part, partition, names=names) for partition in frame.to_delayed()]
-    names = distinct_names([*names, *from_index], "X")
-    table = from_columns(Columns("X", names, pieces, named, held, notes=notes), options)
-    if table.ids is not None or index.dtype.kind not in "iuf":
+        partitions = frame.to_delayed()
+        pieces = [task(_part, partition, names=names) for partition in partitions]
+    runs = computed([task(_index_run, partition) for partition in partitions], held)
+    names, sizes = distinct_names([*names, *from_index], "X"), [size for _, size in runs]
+    table = from_columns(Columns("X", names, pieces, sizes, named, held, notes=notes), options)
+    if index.dtype.kind not in "iuf":
         return table
     # Dask's readers number each partition from 0, which names no row; other indexes might.
-    partitions = [frame] if held else frame.to_delayed()
-    runs = computed([task(_index_run, partition) for partition in partitions], held)
-    starts, sizes = np.array([run for run in runs if run[1]]).T
-    positions = (starts == 0).all() or (starts == np.cumsum(sizes) - sizes).all()
-    return replace(table, ambiguous_index=not positions)
+    starts, lengths = np.array([run for run in runs if run[1]]).T
+    positions = (starts == np.cumsum(lengths) - lengths).all() or not (held or starts.any())
+    is_asked = table.ids is not None and not table.encoding.id_is_inferred
+    return replace(table, ambiguous_index=not (positions or is_asked))
 
 
 def _index_run(frame: pd.DataFrame) -> tuple[float, int]:
     """Where the index starts if it counts up by one, or else NaN; and its length."""
     index = frame.index.to_numpy()
-    return float(index[0]) if len(index) and (np.diff(index) == 1).all() else np.nan, len(index)
+    return float(index[0]) if len(index) and index.dtype.kind in "iuf" and (
+        np.diff(index) == 1
+    ).all() else np.nan, len(index)
 
 
 def _part(frame: pd.DataFrame, names: list[str]) -> Part:
@@ -82,7 +94,7 @@ def _columns(frame: pd.DataFrame, at: dict[str, int], wanted: list[str]) -> pa.T
 
 
 def to_arrow(column: pd.Series | pd.Index, name: Any) -> pa.Array:
-    """A column in Arrow's form. Mixed objects become text, which is read as a file's would be."""
+    """A column in Arrow's form. Among mixed objects, each keeps its type."""
     if column.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {quoted(name)}.")
     if isinstance(column.dtype, pd.SparseDtype):
@@ -94,11 +106,5 @@ def to_arrow(column: pd.Series | pd.Index, name: Any) -> pa.Array:
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError):
-        array = pa.array([None if pd.isna(cell) is True else _text(cell) for cell in column])
+        return cells.from_objects(list(column))
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-
-
-def _text(cell: Any) -> str:
-    cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
-    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return text.encode(errors="replace").decode()

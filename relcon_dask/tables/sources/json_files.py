@@ -1,57 +1,89 @@
 """JSON records as columns: one on each line, or all in one array."""
 
+import io
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import json as arrow_json
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.tables.parts import Columns
-from relcon_dask.tables.sources.frames import arrow_columns, to_arrow
-from relcon_dask.tables.sources.headers import check_width
-from relcon_dask.tables.sources.text_files import Parsed, Text, parse_text
+from relcon_dask.tables.sources.frames import to_arrow
+from relcon_dask.tables.sources.rectangle import check_width
+from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long
+from relcon_dask.tables.streams import LINE, File, Stretch
 from relcon_dask.wording import size
+
+PART_BYTES = 8 * 2**20
 
 
 def is_json(text: Text) -> bool:
     named = re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", text.location.name)
-    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"', text.head()))
+    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"', text.head))
 
 
-def open_json(text: Text) -> Columns:
-    name = text.location.name
-    if not text.head().lstrip().startswith("["):
-        return parse_text(text, 0, partial(_parse, name))
-    if not text.is_whole:
-        limit = size(locations.SMALL_BYTES)
-        raise InputError(f"{name} is one JSON array of over {limit}. Save a record on each line.")
-    records = _loaded(text.data, name, 1)
-    _check_keys(text.data, len(records), name)
-    return arrow_columns(_table(records, name), name)
+def open_json(text: Text) -> File:
+    is_array, text = text.head.lstrip().startswith("["), text._replace(head="")
+    if is_array and not text.is_small:
+        raise InputError(
+            f"{text.location.name} is one JSON array of over {size(locations.SMALL_BYTES)}. Save a"
+            " record on each line."
+        )
+    stream = partial(_array if is_array else _lines, text)
+    stretch = Stretch(text.location, [stream], first_row=0 if is_array else None)
+    return File(text.location, [stretch], text.is_small, notes=text.notes)
 
 
-def _parse(name: str, data: bytes, line: int) -> Parsed:
-    """Not by Arrow's reader, which wants one type in each column and names no line in errors."""
-    rows = {line + i: row for i, row in enumerate(data.splitlines()) if row.strip()}
-    _check_keys(data, len(rows), name)
-    records = [_loaded(row, name, number) for number, row in rows.items()]
-    return Parsed(_table(records, name), list(rows))
+def _array(text: Text) -> Iterator[pa.Table]:
+    name, content = text.location.name, text.location.read().decode(text.codec).lstrip("\ufeff")
+    records = _loaded(content, name, 1)
+    _check_keys(content, len(records), name)
+    yield _table(records, name)
 
 
-def _check_keys(data: bytes, n_records: int, name: str) -> None:
+def _lines(text: Text) -> Iterator[pa.Table]:
+    name, line = text.location.name, 1
+    with text.location.open() as file:
+        decoded = io.TextIOWrapper(file, text.codec)  # type: ignore[type-var]
+        while lines := decoded.readlines(PART_BYTES):
+            if len(lines[-1].encode()) > MAX_ROW_BYTES:
+                raise too_long(name, line + len(lines) - 1)
+            rows = {line + i: row.lstrip("\ufeff") for i, row in enumerate(lines) if row.strip()}
+            line += len(lines)
+            if rows and (table := _parsed(rows, name)).num_columns:
+                yield table.append_column(LINE, pa.array(rows))
+
+
+def _parsed(rows: dict[int, str], name: str) -> pa.Table:
+    """Arrow wants one type in each column, and names no line. What it refuses goes line by line."""
+    _check_keys(content := "".join(rows.values()), len(rows), name)
+    if all(row.startswith("{") for row in rows.values()):
+        data = pa.py_buffer(content.encode())
+        options = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+        with suppress(pa.ArrowException):
+            if len(table := arrow_json.read_json(pa.BufferReader(data), options)) == len(rows):
+                while any(map(pa.types.is_struct, table.schema.types)):
+                    table = table.flatten()
+                return table
+    return _table([_loaded(row, name, line) for line, row in rows.items()], name)
+
+
+def _check_keys(content: str, n_records: int, name: str) -> None:
     """Each key becomes a column, with a cell in every row."""
-    check_width(n_keys := len(set(re.findall(rb'"([^"]*)"\s*:', data))), name)
-    if n_keys * n_records > max(2**24, 10 * len(data)):
+    check_width(n_keys := len(set(re.findall(r'"([^"]*)"\s*:', content))), name)
+    if n_keys * n_records > max(2**24, 10 * len(content)):
         raise InputError(f"{name} is no table: its records have {n_keys:,} keys, and share few.")
 
 
-def _loaded(data: bytes, name: str, line: int) -> Any:
+def _loaded(content: str, name: str, line: int) -> Any:
     try:
-        return json.loads(data)
+        return json.loads(content.rstrip())
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         cause = getattr(error, "msg", error)
@@ -61,8 +93,13 @@ def _loaded(data: bytes, name: str, line: int) -> Any:
 def _table(records: list[Any], name: str) -> pa.Table:
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f'{name} must hold JSON records, such as {{"age": 30, "plan": "gold"}}.')
-    frame = pd.DataFrame(records, dtype=object)
-    table = pa.table({key: to_arrow(column, key) for key, column in frame.items()})
-    while any(map(pa.types.is_struct, table.schema.types)):  # to columns such as "address.town"
-        table = table.flatten()
-    return table
+    frame = pd.DataFrame(map(_flat, records), dtype=object)
+    return pa.table({key: to_arrow(column, key) for key, column in frame.items()})
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With keys such as "address.town"."""
+    found: dict[str, Any] = {}
+    for key, cell in record.items():
+        found |= _flat(cell, f"{prefix}{key}.") if isinstance(cell, dict) else {prefix + key: cell}
+    return found

@@ -1,10 +1,13 @@
 """Parquet files, folders of them and Delta Lake tables as columns."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
@@ -14,29 +17,32 @@ from relcon_dask.errors import InputError
 from relcon_dask.locations import Location
 from relcon_dask.tables import parts
 from relcon_dask.tables.options import distinct_names
-from relcon_dask.tables.parts import Columns, computed, select, task
-from relcon_dask.tables.table import spans
+from relcon_dask.tables.parts import computed, task
+from relcon_dask.tables.streams import File, Stretch, in_parts
 from relcon_dask.wording import count, install_hint, listed
 
-_COLUMNS_AT_ONCE = 64  # each open column holds a page and a dictionary, of about 1 MB each
+_COLUMNS_AT_ONCE = 128  # of a large row group: each holds a page and a dictionary, of 1 MB each
+_STRETCHES = 64  # at most, for a file. Each reads the footer, which grows with the row groups.
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
-class File(NamedTuple):
-    """One file, as its footer describes it."""
-
+class Footer(NamedTuple):
     location: Location
     keys: dict[str, Any]  # the columns that folders such as region=north give
-    names: list[str]
+    types: dict[str, pa.DataType]  # of the file's own
     group_rows: list[int]
     row_cells: int  # with each item of a list as one
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.types, *self.keys]
 
-def open_parquet(location: Location) -> Columns:
-    return _columns(location, {location: {}})
+
+def open_parquet(location: Location) -> File:
+    return _file(location, {location: {}})
 
 
-def open_folder(folder: Location) -> Columns:
+def open_folder(folder: Location) -> File:
     """All the files below a folder, in natural order: part 10 comes after part 9."""
     with folder.explained():
         filesystem, root = folder.resolve()
@@ -59,13 +65,13 @@ def open_folder(folder: Location) -> Columns:
     # As text, or Arrow would make 7 of zip=007.
     keys = dict.fromkeys(re.findall(r"([^/=\n]+)=[^/\n]*/", "\n".join(paths)), pa.string())
     hive = ds.HivePartitioning(pa.schema(keys))
-    found = _columns(folder, {folder / p: ds.get_partition_keys(hive.parse(p)) for p in paths})
+    found = _file(folder, {folder / p: ds.get_partition_keys(hive.parse(p)) for p in paths})
     others = sorted(set(below) - set(paths))
-    notes = [f"Ignored {count(len(others), 'file')} in {folder.name}: {listed(others)}."]
-    return replace(found, notes=notes * bool(others) + found.notes)
+    note = f"Ignored {count(len(others), 'file')} in {folder.name}: {listed(others)}."
+    return replace(found, notes=[note, *found.notes]) if others else found
 
 
-def _open_delta(folder: Location) -> Columns:
+def _open_delta(folder: Location) -> File:
     """The files of the latest version, the oldest first."""
     try:
         from deltalake import DeltaTable
@@ -85,13 +91,13 @@ def _open_delta(folder: Location) -> Columns:
     for file in live:
         keys = ds.get_partition_keys(file.partition_expression)
         files[folder / file.path] = {name: keys.get(name) for name in by_folder}
-    return _columns(folder, files, dataset.schema.names)
+    return _file(folder, files, dataset.schema.names)
 
 
-def _columns(
+def _file(
     source: Location, found: dict[Location, dict[str, Any]], names: list[str] | None = None
-) -> Columns:
-    files = computed([task(_describe, *each) for each in found.items()], held=len(found) <= 32)
+) -> File:
+    files = computed([task(_footer, *each) for each in found.items()], held=len(found) <= 32)
     for file in files if names is None else []:
         if differ := sorted(set(file.names) ^ set(files[0].names)):
             raise InputError(
@@ -102,59 +108,67 @@ def _columns(
     names = [name for name in stored if not _UNNAMED_INDEX.fullmatch(name)]
     if len(names) < len(stored):
         notes.append("Ignored the unnamed index that was saved with the table.")
-    part_rows = max(1, 2 * parts.PART_CELLS // max(file.row_cells for file in files))
-    pieces = [(file, *span) for file in files for span in spans(file.group_rows, part_rows)]
-    held = 8 * sum(sum(f.group_rows) * f.row_cells for f in files) <= locations.SMALL_BYTES
-    if max(max(file.group_rows, default=0) for file in files) > 4 * part_rows:
-        notes.append(
-            f"{source.name} has row groups too large to hold, so it reads slowly. "
-            f"Save it with row_group_size={part_rows} to avoid that."
-        )
-    return Columns(
-        source.name,
-        distinct_names(names, source.name),
-        [partial(_read, *piece) for piece in pieces],
-        held=held,
-        numbering=lambda i: (f"{pieces[i][0].location.name}, row", range(*pieces[i][1:])),
+    types = files[0].types.items()
+    return File(
+        source,
+        [stretch for file in files for stretch in _stretches(file)],
+        is_small=8 * sum(sum(f.group_rows) * f.row_cells for f in files) <= locations.SMALL_BYTES,
+        names=names,
+        types={n: kind for n, kind in types if all(file.types.get(n) == kind for file in files)},
         notes=notes,
-        paths=[] if held else [source.url],
     )
 
 
-def _describe(location: Location, keys: dict[str, Any]) -> File:
+def _footer(location: Location, keys: dict[str, Any]) -> Footer:
     with location.open() as handle:
         file = pq.ParquetFile(handle)
-        names, footer = file.schema_arrow.names, file.metadata
+        schema, footer = file.schema_arrow, file.metadata
         groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
         lists = [j for j in range(footer.num_columns) if file.schema.column(j).max_repetition_level]
         items = sum(group.column(j).num_values for group in groups for j in lists)
-    keys = {key: value for key, value in keys.items() if key not in names}
-    row_cells = max(1, len(names) + items // max(1, footer.num_rows))
-    return File(location, keys, [*names, *keys], [group.num_rows for group in groups], row_cells)
+    types = dict(zip(distinct_names(schema.names, location.name), schema.types, strict=True))
+    keys = {key: value for key, value in keys.items() if key not in types}
+    row_cells = max(1, len(types) + items // max(1, footer.num_rows))
+    return Footer(location, keys, types, [group.num_rows for group in groups], row_cells)
 
 
-def _read(file: File, start: int, stop: int, wanted: list[str]) -> pa.Table:
-    """Parquet cannot seek within a row group, so stream those that hold these rows."""
-    own = set(file.names) - set(file.keys)
-    stored, groups, first, edge = [name for name in wanted if name in own], [], 0, 0
-    for group, n_rows in enumerate(file.group_rows):
-        first = edge if edge <= start else first
-        groups += [group] * (start < edge + n_rows and edge < stop)
-        edge += n_rows
-    columns = {name: pa.repeat(file.keys.get(name), stop - start) for name in {*wanted} - own}
-    with file.location.open() as handle:
+def _stretches(file: Footer) -> Iterator[Stretch]:
+    """Parquet cannot seek within a row group, so a large one is read a few columns at a time."""
+    edges, names = np.cumsum([0, *file.group_rows]).tolist(), list(file.types)
+    part_rows = max(1, 2 * parts.PART_CELLS // file.row_cells)
+    step = max(part_rows, edges[-1] // _STRETCHES)
+    is_large = max(file.group_rows, default=0) > 4 * part_rows
+    width = _COLUMNS_AT_ONCE if is_large else len(names)
+    for _, run in groupby(range(len(file.group_rows)), lambda group: edges[group] // step):
+        groups = list(run)
+        first, stop = edges[groups[0]], edges[groups[-1] + 1]
+        streams = [
+            partial(
+                _read,
+                file.location,
+                groups,
+                part_rows,
+                names[j : j + width],
+                {} if j else file.keys,
+            )
+            for j in range(0, len(names), width)
+        ]
+        if stop > first:
+            yield Stretch(file.location, streams, first, stop - first)
+
+
+def _read(
+    location: Location, groups: list[int], part_rows: int, names: list[str], keys: dict[str, Any]
+) -> Iterator[pa.Table]:
+    with location.open() as handle:
         # Spark's old timestamps would overflow nanoseconds in the year 2262.
         reader = pq.ParquetFile(
             handle, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
         )
-        for i in range(0, len(stored), _COLUMNS_AT_ONCE):
-            some, kept, at = stored[i : i + _COLUMNS_AT_ONCE], [], first
-            for batch in reader.iter_batches(stop - start, groups, some, use_threads=False):
-                if at + len(batch) > start:
-                    kept.append(batch.slice(max(0, start - at), stop - max(at, start)))
-                if (at := at + len(batch)) >= stop:
-                    break
-            table = pa.Table.from_batches(kept)
+        batches = reader.iter_batches(part_rows, groups, names, use_threads=False)
+        for table in in_parts(batches, part_rows):
             table.validate(full=True)  # a damaged file can give text that is not UTF-8
-            columns |= {name: table[name] for name in some}
-        return select(pa.table(columns), wanted)
+            table = table.select(names).replace_schema_metadata()
+            for key, value in keys.items():
+                table = table.append_column(key, pa.repeat(value, len(table)))
+            yield table

@@ -1,111 +1,173 @@
-"""One sheet of an Excel workbook as columns."""
+"""One sheet of a workbook as columns. calamine reads its values."""
 
+import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+import zipfile
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
 from relcon_dask.errors import InputError
 from relcon_dask.locations import MAX_UNPACKING, Location
+from relcon_dask.tables import cells
 from relcon_dask.tables.options import Options
-from relcon_dask.tables.parts import Columns, select
-from relcon_dask.tables.sources import headers
-from relcon_dask.tables.sources.headers import IsHeader, Record
-from relcon_dask.wording import count, listed, quoted, size
+from relcon_dask.tables.sources import rectangle
+from relcon_dask.tables.sources.rectangle import HEAD_ROWS, Header, IsHeader, Record
+from relcon_dask.tables.streams import LINE, File, Stretch
+from relcon_dask.wording import listed, quoted, size
 
 MAX_BYTES = 512 * 2**20  # unpacked
-MAX_CELLS = 2**24  # with the empty ones before a row's last
+MAX_CELLS = 2**24  # from a sheet's first filled cell to its last
+_XLSX, _XLSB, _ODS = "xl/workbook.xml", "xl/workbook.bin", "content.xml"
+
+Grid = dict[int, list[Any]]  # the rows that hold anything, by their lines
 
 
 def open_workbook(
-    location: Location, unpacked: int, options: Options, known: IsHeader | None
-) -> Columns:
-    import openpyxl
+    location: Location, members: dict[str, int], options: Options, known: IsHeader | None
+) -> File:
+    """`members` are the sizes of the files within it, if it is a zip archive."""
+    from python_calamine import CalamineWorkbook
 
-    name = location.name
+    name, unpacked = location.name, sum(members.values())
+    if members and members.keys().isdisjoint([_XLSX, _XLSB, _ODS]):
+        raise InputError(f"{name} is a zip archive, and no workbook. Unpack it.")
     if unpacked > min(MAX_BYTES, max(2**24, MAX_UNPACKING * location.size())):
         raise InputError(
             f"{name} unpacks to {size(unpacked)}. The limit for a workbook is {size(MAX_BYTES)},"
             f" and {MAX_UNPACKING} times its own size. Save the table as CSV."
         )
-    with location.open() as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and extensions that openpyxl drops
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheet, notes = _sheet(book.worksheets, name, options.sheet, known)
-        rows = dict(_rows(sheet, name))
-    if not rows:
-        raise InputError(f"{name} is empty.")
-    left = min(next(j for j, cell in enumerate(row) if _text(cell)) for row in rows.values())
-    width = max(map(len, rows.values()))
-    if width * len(rows) > MAX_CELLS:
-        raise _too_many_cells(name)
-    rows = {line: [*row, *[None] * (width - len(row))][left:] for line, row in rows.items()}
-    head = [Record(i, i, [*map(_text, row)]) for i, row in islice(rows.items(), headers.HEAD_ROWS)]
-    header = headers.find_header(head, name, options, known)
-    lines = [line for line in rows if line > header.skipped_lines]
-    for line in (line for line in lines if any(map(_text, rows[line][len(header.names) :]))):
-        raise InputError(f"{name}, line {line}: a cell lies beyond the last column's heading.")
-    columns = [[rows[line][j] for line in lines] for j in range(len(header.names))]
-    if lines and (n_blank := lines[-1] - header.skipped_lines - len(lines)):
-        notes.append(f"Skipped {count(n_blank, 'empty row')}; row numbers don't count them.")
-    table = pa.table([*map(_column, columns)], header.names)
-    found = Columns(name, header.names, [partial(select, table)], header.named, separator="")
-    found = replace(found, numbering=lambda _: (f"{name}, line", lines), notes=notes + header.notes)
-    return found if known else headers.refuse_totals(found)
+    with location.open() as file:
+        book, is_ods = CalamineWorkbook.from_filelike(file), _ODS in members
+        sheet, notes = _sheet(book, name, options.sheet, known, with_merged=not is_ods)
+        if not (grid := _grid(sheet, name)):
+            raise InputError(f"{name} is empty.")
+        head = [_record(*each) for each in islice(grid.items(), HEAD_ROWS)]
+        header = rectangle.find_header(head, name, options, known)
+        grid = {line: row for line, row in grid.items() if line > header.skipped_lines}
+        if is_ods:
+            _refuse_merged(file, name)
+        else:
+            _fill_merged(grid, sheet)
+        if _XLSX in members:
+            notes += _as_shown(file, sheet, grid, header)
+    grid, more = _inside(grid, header, name, is_answers=bool(known))
+    columns = [cells.from_objects(column) for column in zip(*grid.values(), strict=True)]
+    tables = [pa.table([*columns, list(grid)], [*header.names, LINE])] if grid else []
+    notes += header.notes + more
+    stretches = [Stretch(location, [lambda: tables])]
+    return File(location, stretches, True, header.names, header.named, {}, notes, separator="")
 
 
 def _sheet(
-    sheets: list[Any], name: str, wanted: str | None, known: IsHeader | None
+    book: Any, name: str, wanted: str | None, known: IsHeader | None, with_merged: bool
 ) -> tuple[Any, list[str]]:
     """The one that was asked for, or else the only one that shows a table."""
-    titles = [sheet.title for sheet in sheets]
-    if wanted is not None:
-        if wanted not in titles:
-            raise InputError(f"{name} has no sheet {quoted(wanted)}. It has {listed(titles)}.")
-        return sheets[titles.index(wanted)], []
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    found = {
+        each.name: each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
+    }
+    if wanted is not None and wanted not in found:
+        raise InputError(f"{name} has no sheet {quoted(wanted)}. It has {listed(list(found))}.")
+    titles = list(found) if wanted is None else [wanted]
+    sheets = [book.get_sheet_by_name(title, load_merged_cells=with_merged) for title in titles]
 
     def promise(sheet: Any) -> tuple[bool, bool, bool, bool]:
-        head = [[*map(_text, row)] for _, row in islice(_rows(sheet, name), headers.HEAD_ROWS)]
-        is_table = sum(sum(map(bool, row)) > 1 for row in head) > 1
-        fits = known is not None and any(map(known, head))
-        return bool(head), sheet.sheet_state == "visible", fits, is_table
+        head = [_record(*each) for each in _grid(sheet, name, HEAD_ROWS).items()]
+        is_table = sum(len(row.filled) > 1 for row in head) > 1
+        fits = known is not None and any(known(row.cells) for row in head)
+        return bool(head), found[sheet.name].visible == SheetVisibleEnum.Visible, fits, is_table
 
     scores = [promise(sheet) for sheet in sheets]
     best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == max(scores)]
     if len(best) > 1 and max(scores)[0]:
         remedy = "Keep just the one with the answers." if known else "Set sheet to one of them."
-        raise InputError(f"{name} has the sheets {listed([s.title for s in best])}. {remedy}")
-    return best[0], [f"Read the sheet {quoted(best[0].title)} of {name}."] * (len(sheets) > 1)
+        raise InputError(f"{name} has the sheets {listed([s.name for s in best])}. {remedy}")
+    return best[0], [f"Read the sheet {quoted(best[0].name)} of {name}."] if sheets[1:] else []
 
 
-def _rows(sheet: Any, name: str) -> Iterator[tuple[int, list[Any]]]:
-    """The rows that hold anything, with their numbers, up to their last filled cell."""
-    sheet.reset_dimensions()  # some programs state them wrongly
-    n_cells = 0
-    for line, row in enumerate(map(list, sheet.iter_rows(values_only=True)), 1):
-        if (n_cells := n_cells + len(row) + 1) > MAX_CELLS:
-            raise _too_many_cells(name)
-        while row and not _text(row[-1]):
-            row.pop()
-        if row:
-            yield line, row
+def _grid(sheet: Any, name: str, most: int | None = None) -> Grid:
+    if sheet.height * sheet.width > MAX_CELLS:
+        raise InputError(f"{name} spans over {MAX_CELLS:,} cells, the limit for a sheet. Use CSV.")
+    rows = sheet.to_python(nrows=most, empty_as_none=True)
+    rows = ([(c.strip() or None) if isinstance(c, str) else c for c in row] for row in rows)
+    lines = enumerate(rows, sheet.start[0] + 1 if sheet.start else 1)
+    return {line: row for line, row in lines if row.count(None) < len(row)}
 
 
-def _too_many_cells(name: str) -> InputError:
-    return InputError(f"{name} spans over {MAX_CELLS:,} cells, the limit for a sheet. Use CSV.")
+def _record(line: int, row: list[Any]) -> Record:
+    return Record(line, line, [*map(_text, row)])
 
 
 def _text(cell: Any) -> str:
     whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
-    return "" if cell is None else str(int(cell) if whole else cell).strip()
+    return "" if cell is None else str(int(cell) if whole else cell)
 
 
-def _column(cells: list[Any]) -> pa.Array:
-    """Numbers stay numbers, so that no decimal mark is ever in doubt. All else is read as text."""
-    if {type(cell) for cell in cells} <= {int, float, type(None)}:
-        return pa.array([None if cell is None else float(cell) for cell in cells], pa.float64())
-    return pa.array([_text(cell) or None for cell in cells], pa.string())
+def _fill_merged(grid: Grid, sheet: Any) -> None:
+    """A cell that is merged over several rows is in each of them."""
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top + 1 in grid and 0 <= (j := left - sheet.start[1]) < sheet.width:
+            for line in grid.keys() & range(top + 2, min(bottom, sheet.end[0]) + 2):
+                grid[line][j] = grid[top + 1][j]
+
+
+def _refuse_merged(file: IO[bytes], name: str) -> None:
+    """calamine does not say where those of an .ods file are."""
+    if re.search(rb'number-rows-spanned="(?!1")', zipfile.ZipFile(file).read(_ODS)):
+        raise InputError(f"{name} has cells that are merged over rows. Save it as .xlsx.")
+
+
+def _as_shown(file: IO[bytes], sheet: Any, grid: Grid, header: Header) -> list[str]:
+    """What calamine leaves out, from the first rows: formats such as 00000, and formulas."""
+    import openpyxl
+
+    first = sheet.start[1] + 1
+    with warnings.catch_warnings(action="ignore"):  # about styles that openpyxl drops
+        book = openpyxl.load_workbook(file, read_only=True, keep_links=False)
+        top = header.skipped_lines + 1
+        head = book[sheet.name].iter_rows(
+            top, top + HEAD_ROWS, first + header.left, first + header.right - 1
+        )
+        columns = list(zip(*head, strict=True))
+    unworked = []
+    for j, (name, column) in enumerate(zip(header.names, columns, strict=False), header.left):
+        formats = {cell.number_format for cell in column if cell.data_type in "nf" and cell.value}
+        if len(formats) == 1 and re.fullmatch("00+", digits := formats.pop()):
+            for row in grid.values():
+                if isinstance(row[j], int | float) and row[j] % 1 == 0:
+                    row[j] = f"{row[j]:0{len(digits)}.0f}"
+        has_formulas = any(cell.data_type == "f" for cell in column)
+        if has_formulas and not any(row[j] for row in grid.values()):
+            unworked.append(name)
+    if not unworked:
+        return []
+    return [
+        f"The formulas in {listed(unworked)} have no saved values but blanks or 0. If a program"
+        " wrote them, open the workbook in a spreadsheet and save it, so that they are worked out."
+    ]
+
+
+def _inside(grid: Grid, header: Header, name: str, is_answers: bool) -> tuple[Grid, list[str]]:
+    """The table's own cells, and notes on the rest."""
+    inside, notes = {}, list[str]()
+    for line, row in grid.items():
+        if any(map(_text, row[header.right : header.right + 1])):
+            raise rectangle.beyond_headings(name, line)
+        if not notes and (
+            outside := _record(line, row[: header.left] + row[header.right :]).filled
+        ):
+            notes.append(rectangle.beside(name, line, outside[0]))
+        if (own := row[header.left : header.right]).count(None) < len(own):
+            inside[line] = own
+    if not inside:
+        return inside, notes
+    lines = list(inside)
+    if not is_answers:
+        tail = [_record(line, inside[line]) for line in lines[-1000:]]
+        end, below = rectangle.find_end(tail, name)
+        lines, notes = lines[: len(lines) - len(tail) + end], notes + below
+    notes += rectangle.empty_rows(lines[-1] - header.skipped_lines - len(lines))
+    return {line: inside[line] for line in lines}, notes

@@ -1,0 +1,215 @@
+"""Labels, of any number of values. A cell's slot is a hash of its value, the same in any table."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from relcon_dask.guided.layout import CODE, LEVEL
+from relcon_dask.tables import cells
+from relcon_dask.tables.kinds.base import Conventions, Cut, Kind
+from relcon_dask.tables.kinds.boolean import WORDS, booleans
+from relcon_dask.tables.kinds.number import numbers
+from relcon_dask.tables.kinds.profile import MAX_LEVELS, MIN_LEVEL_SHARE, Profile
+from relcon_dask.tables.kinds.spelling import Spelling, among
+
+OTHER = "(other)"
+
+
+def hashes(keys: pa.Array) -> np.ndarray:
+    """48 bits for each text, as floats."""
+    found = pd.util.hash_array(keys.to_numpy(zero_copy_only=False), categorize=False)
+    return (found >> 16).astype(np.float64)
+
+
+def _code(slots: np.ndarray) -> np.ndarray:
+    """Small enough for float32."""
+    return np.nan_to_num(slots % (2**24 - 1) + 1)
+
+
+def _amounts(values: Any) -> np.ndarray:
+    text = pa.array(values, pa.string())
+    return np.fmax(booleans(text), numbers(text, "."))
+
+
+def _usual_spellings(found: Profile) -> Counter[str]:
+    """How often each value occurs, under its commonest spelling."""
+    spellings = found.spellings.copy()
+    # "NA" is a region or a country where blanks mean "no value", or beside the likes of "EU".
+    beside_blanks = found.counts["blank"] and len(spellings) > 1
+    if spellings and (beside_blanks or all(re.fullmatch("[A-Z]{2,5}", s) for s in spellings)):
+        spellings += Counter(NA=found.counts["NA"])
+    times, usual = Counter[str](), dict[str, str]()
+    for spelling in sorted(spellings, key=lambda each: (-spellings[each], each)):
+        key = re.sub(r"^(\d+)\.0+$", r"\1", cells.level_key(spelling))
+        times[usual.setdefault(key, spelling)] += spellings[spelling]
+    return times
+
+
+@dataclass(frozen=True)
+class Category(Kind):
+    levels: tuple[str, ...] = ()  # the common values, each of which has a 0/1 column
+    coded: bool = False  # whether a last column has a code for any value
+    others: tuple[str, ...] = ()  # the further values that repeat, unless they are many
+
+    name, expected, is_share, needs_fill = "category", "a category", True, False
+
+    @classmethod
+    def is_type(cls, kind: pa.DataType) -> bool:
+        return pa.types.is_dictionary(kind)
+
+    @classmethod
+    def claim_by_form(cls, found: Profile, n_rows: int) -> Kind | None:
+        """A categorical is one whatever it holds, and so are digits with leading zeros."""
+        is_code = found.counts["zeros"] and found.counts["alnum"] == found.filled
+        return cls.claim(found, n_rows) if is_code or found.counts[cls.name] else None
+
+    @classmethod
+    def claim(cls, found: Profile, n_rows: int) -> Kind:
+        """Among mostly distinct values, such as names, a few repeats are chance."""
+        times, kind = _usual_spellings(found), cls.of(found, n_rows)
+        if found.has_many:
+            by_chance = 5 * sum(times[level] for level in kind.levels) < found.filled
+        else:
+            most = max(times.values(), default=0)
+            by_chance = len(times) > max(MAX_LEVELS, found.filled / 2, 5 * most)
+        levels = () if by_chance else kind.levels
+        if found.repeats and 2 * found.counts["prose"] < found.filled:
+            return cls(levels, kind.coded, kind.others)
+        return cls(levels)
+
+    @classmethod
+    def of(cls, found: Profile, n_rows: int) -> "Category":
+        times, least = _usual_spellings(found), max(2, MIN_LEVEL_SHARE * n_rows)
+        common = sorted(times, key=lambda each: (-times[each], cells.level_key(each)))[:MAX_LEVELS]
+        levels = sorted((each for each in common if times[each] >= least), key=cells.level_key)
+        others = sorted(each for each in times.keys() - levels if times[each] > 1)
+        coded = found.has_many or bool(others) or not levels
+        return cls(tuple(levels), coded, () if found.has_many else tuple(others))
+
+    def note(self, found: Profile) -> str:
+        if found.counts["zeros"] and not found.counts[self.name]:
+            return "Read as categories, not numbers, because of their leading zeros"
+        return "Read as categories"
+
+    @property
+    def roles(self) -> list[int]:
+        return [LEVEL] * len(self.levels) + ([CODE] if self.coded else [])
+
+    def headings(self, name: str) -> list[str]:
+        code = [f"{name} (code)"] if self.coded else []
+        return [f"{name} = {level}" for level in self.levels] + code
+
+    @cached_property
+    def codes(self) -> dict[float, str]:
+        """The values that it can name."""
+        known = *self.others, *self.levels
+        return dict(zip(_code(self._slots_of(known)).tolist(), known, strict=True))
+
+    @cached_property
+    def _numeral(self) -> str:
+        """01234, 1234 and 1234.0 are one value, unless the column itself tells them apart."""
+        known = *self.others, *self.levels
+        is_clear = len({each.lstrip("0") for each in known}) == len(known)
+        return r"^0*(\d+?)(\.0+)?$" if is_clear else r"^(\d+)\.0+$"
+
+    def _slots(self, text: pa.Array) -> np.ndarray:
+        return hashes(pc.replace_substring_regex(cells.level_keys(text), self._numeral, r"\1"))
+
+    def _slots_of(self, values: Sequence[str]) -> np.ndarray:
+        return self._slots(pa.array(values, pa.string()))
+
+    def read(self, column: pa.Array, conventions: Conventions) -> np.ndarray:
+        return cells.each_distinct(column, lambda text: self.from_text(text, conventions))
+
+    def from_text(self, text: pa.Array, conventions: Conventions) -> np.ndarray:
+        """A mark for a blank, such as "NA", may be one of its values."""
+        slots, is_mark = self._slots(text), cells.flags(cells.without_missing(text).is_null())
+        marks = [each for each in (*self.levels, *self.others) if each.lower() in cells.MISSING]
+        return np.where(is_mark & ~np.isin(slots, self._slots_of(marks)), np.nan, slots)
+
+    def n_unknown(self, slots: np.ndarray) -> int:
+        if self.coded:
+            return 0
+        return int(np.sum(~np.isnan(slots) & ~np.isin(slots, self._slots_of(self.levels))))
+
+    def expand(self, slots: np.ndarray, alone: bool) -> np.ndarray:
+        levels = slots == self._slots_of(self.levels)[:, None]
+        # A blank is a value of its own beside a single level such as "yes", where the table
+        # tells it from "NA", and where there is no other column to guess it from.
+        is_unknown = len(self.levels) > 1 and "NA" not in self.levels and not alone
+        if is_unknown and (gaps := np.isnan(slots)).any():
+            levels = np.where(gaps, np.nan, levels)
+        return np.vstack([levels, _code(slots)]) if self.coded else levels
+
+    def fills(self, medians: np.ndarray) -> list[float]:
+        return [0.0] * len(self.roles)
+
+    def blanks(self, values: np.ndarray) -> np.ndarray:
+        if self.coded:
+            return ~(values[:, -1] > 0) & ~(values == 1).any(axis=1)
+        is_unknown = len(self.levels) > 1 and "NA" not in self.levels
+        return super().blanks(values) if is_unknown else values.sum(axis=1) == 0
+
+    def as_amounts(self, values: np.ndarray) -> np.ndarray:
+        return _amounts(self.decode(values))
+
+    def from_amounts(self, amounts: np.ndarray) -> np.ndarray:
+        slots = self.read(pa.array(amounts), Conventions())
+        for amount, slot in zip(_amounts(self.levels), self._slots_of(self.levels), strict=True):
+            slots[amounts == amount] = slot
+        return slots[None]
+
+    def without_rare(self, values: np.ndarray, fewest: int) -> Kind:
+        times = Counter(self.decode(values))
+        levels = (each if times[each] >= fewest else f"\0{i}" for i, each in enumerate(self.levels))
+        others = (each for each in self.others if times[each] >= fewest)
+        return Category(tuple(levels), self.coded, tuple(others))
+
+    def decode(self, values: np.ndarray) -> Any:
+        found = np.array([self.codes.get(code, OTHER) for code in values[:, -1]], object)
+        for level, has in zip(self.levels, values.T == 1, strict=False):
+            found[has] = level
+        found[self.blanks(values)] = None
+        return found
+
+    def can_state(self, column: Spelling) -> bool:
+        return True
+
+    def can_name(self, code: float) -> bool:
+        return code in self.codes
+
+    def values_of(self, place: int, codes: tuple[float, ...]) -> tuple[str, ...]:
+        return tuple(sorted(self.codes[code] for code in codes)) if codes else (self.levels[place],)
+
+    def joined(self, cuts: list[Cut]) -> list[Cut]:
+        """A row that has one value has no other, which then goes without saying."""
+        lacked = {value: None for cut in cuts if cut.low == -math.inf for value in cut.values}
+        if not (had := [cut for cut in cuts if cut.low > -math.inf]):
+            return [cuts[0]._replace(values=tuple(lacked))] if cuts else []
+        left = (v for v in had[0].values if v not in lacked and all(v in c.values for c in had))
+        return [had[0]._replace(values=tuple(left))]
+
+    def words(self, name: str, cut: Cut) -> str:
+        if cut.low > -math.inf:
+            return f"{name} is {' or '.join(cut.values)}"
+        return f"{name} is {'neither' if cut.values[1:] else 'not'} {' nor '.join(cut.values)}"
+
+    def sql(self, column: Spelling, cut: Cut) -> str:
+        wanted, cell = set(self._slots_of(cut.values)), column.cell
+        spelt = {*cut.values, *(text for text, slot in column.values.items() if slot in wanted)}
+        if len(self.levels) == 1 and (said := WORDS.get(self.levels[0].lower())) is not None:
+            # A database may have loaded a column of "yes" and blanks as a boolean one.
+            cell = column.text
+            spelt.add("true" if said else "false")
+        if cut.low > -math.inf:
+            return among(cell, spelt)
+        return f"({cell} IS NULL OR {among(cell, spelt, True)})"

@@ -1,0 +1,20 @@
+"""Names, remarks and other text that marks no group. It can be shown, but is not clustered."""
+
+from dataclasses import dataclass
+
+from relcon_dask.tables.kinds.base import Kind
+from relcon_dask.tables.kinds.profile import Profile
+
+
+@dataclass(frozen=True)
+class Text(Kind):
+    name, expected = "text", "text"
+
+    def note(self, found: Profile) -> str:
+        if not found.filled:
+            return "Left out as empty"
+        return "Left out as text whose values don't mark groups"
+
+    @property
+    def roles(self) -> list[int]:
+        return []

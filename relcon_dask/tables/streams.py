@@ -1,0 +1,224 @@
+"""The one pass over a file. The driver keeps a small one's cells, and a store a large one's."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakSet
+
+import google_crc32c
+import pyarrow as pa
+
+from relcon_dask._version import __version__
+from relcon_dask.errors import InputError, ResourceError
+from relcon_dask.locations import Location
+from relcon_dask.runtime import active_runtime
+from relcon_dask.store import Store, fingerprint
+from relcon_dask.store.blobs import Blobs
+from relcon_dask.store.stage import stage_path
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.parts import Columns, computed, select, task
+
+LINE = "relcon:line"  # a column with the line on which each row starts
+
+Stream = Callable[[], Iterable[pa.Table | str]]  # consecutive rows, and notes on them
+_temporary: WeakSet[Any] = WeakSet()
+
+
+class Stretch(NamedTuple):
+    """Consecutive rows of one file. Each stream gives some of their columns, in the same parts."""
+
+    location: Location
+    streams: Sequence[Stream]
+    first_row: int | None = None  # in the file, unless they have a LINE
+    n_rows: int | None = None  # if that is known beforehand
+
+
+@dataclass(frozen=True)
+class File:
+    """A file or a folder that is ready to be streamed."""
+
+    location: Location
+    stretches: list[Stretch]
+    is_small: bool
+    names: list[str] | None = None  # by default, all that the streams give
+    named: bool = True
+    types: dict[str, pa.DataType] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+
+
+class _Tile(NamedTuple):
+    """Some columns of one part."""
+
+    names: Sequence[str]
+    n_rows: int
+    read: Callable[[], pa.Table]
+
+
+def in_parts(batches: Iterable[pa.RecordBatch], n_rows: int) -> Iterator[pa.Table]:
+    """Tables of exactly so many rows, but for the last."""
+    waiting: list[pa.RecordBatch] = []
+    count = 0
+    for batch in batches:
+        waiting.append(batch)
+        count += len(batch)
+        while count >= n_rows:
+            table, count = pa.Table.from_batches(waiting), count - n_rows
+            yield table[:n_rows]
+            waiting = table[n_rows:].to_batches()
+    if count:
+        yield pa.Table.from_batches(waiting)
+
+
+def streamed(file: File, options: Options, store: Any = None) -> Columns:
+    """With no `store`, a large file's cells go to a folder that lasts as long as the result."""
+    streams = [stream for stretch in file.stretches for stream in stretch.streams]
+    if file.is_small:
+        return _columns(file, computed([task(_held, stream) for stream in streams], held=True))
+    copy = _stage_for(file, options, store)
+    found: list[tuple[list[_Tile], list[str]]]
+    if copy is None:
+        stretches = [each._replace(streams=[partial(_joined, each)]) for each in file.stretches]
+        found = [([_Tile(file.names or (), s.n_rows or 0, s.streams[0])], []) for s in stretches]
+        unkept = _columns(replace(file, stretches=stretches), found)
+        return replace(unkept, held=False, paths=[file.location.url])
+
+    before = _versions(file)
+    kept = computed([task(_kept, stream, copy, i) for i, stream in enumerate(streams)], held=False)
+    if _versions(file) != before:
+        copy.folder.remove(copy.path)
+        raise InputError(f"{file.location.name} changed while it was being read. Run again.")
+    found = [
+        (
+            [_Tile(names, n, partial(_tile, copy, (i, j))) for j, (names, n) in enumerate(tiles)],
+            notes,
+        )
+        for i, (tiles, notes) in enumerate(kept)
+    ]
+    return replace(_columns(file, found), held=False, copy=copy)
+
+
+def _held(stream: Stream) -> tuple[list[_Tile], list[str]]:
+    items = list(stream())
+    tables = [each.combine_chunks() for each in items if not isinstance(each, str)]
+    tiles = [_Tile(each.column_names, len(each), each.slice) for each in tables]
+    return tiles, [each for each in items if isinstance(each, str)]
+
+
+def _joined(stretch: Stretch) -> pa.Table:
+    return _side_by_side([pa.concat_tables(stream()) for stream in stretch.streams])
+
+
+def _kept(stream: Stream, copy: Blobs, number: int) -> tuple[list[Any], list[str]]:
+    """Each tile's names and length, and the notes. They are written last, to mark it as done."""
+    if copy.intact((number,)):
+        tiles, notes = json.loads(copy.read((number,)).tobytes())
+        if all(copy.intact((number, j)) for j in range(len(tiles))):
+            return tiles, notes
+    tiles, notes = [], []
+    for item in stream():
+        if isinstance(item, str):
+            notes.append(item)
+            continue
+        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), item.schema) as writer:
+            writer.write(item)
+        copy.write((number, len(tiles)), sink.getvalue())
+        tiles.append((item.column_names, len(item)))
+    copy.write((number,), json.dumps([tiles, notes]).encode())
+    return tiles, notes
+
+
+def _tile(copy: Blobs, key: tuple[int, int]) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(copy.read(key))).read_all()
+
+
+def _side_by_side(tables: list[pa.Table]) -> pa.Table:
+    names = [name for table in tables for name in table.column_names]
+    return (
+        tables[0] if len(tables) == 1 else pa.table([c for t in tables for c in t.columns], names)
+    )
+
+
+def _part(tiles: Sequence[_Tile], names: list[str]) -> pa.Table:
+    wanted = set(names)
+    needed = [tile for tile in tiles if not wanted.isdisjoint(tile.names)] or tiles[:1]
+    return select(_side_by_side([tile.read() for tile in needed]), names)
+
+
+def _columns(file: File, found: list[tuple[list[_Tile], list[str]]]) -> Columns:
+    """`found` has the tiles and the notes of each stream."""
+    each_stream, parts, starts = iter(found), [], []
+    for stretch in file.stretches:
+        row = stretch.first_row
+        for tiles in zip(*(next(each_stream)[0] for _ in stretch.streams), strict=True):
+            parts.append(tiles)
+            starts.append((stretch.location.name, row))
+            row = None if row is None else row + tiles[0].n_rows
+
+    def numbering(i: int) -> tuple[str, Sequence[int]]:
+        name, row = starts[i]
+        if row is None:
+            return f"{name}, line", _part(parts[i], [LINE])[LINE].to_numpy()
+        return f"{name}, row", range(row, row + parts[i][0].n_rows)
+
+    given = dict.fromkeys(name for tiles in parts for tile in tiles for name in tile.names)
+    return Columns(
+        name=file.location.name,
+        names=file.names or [name for name in given if name != LINE],
+        parts=[partial(_part, tiles) for tiles in parts],
+        sizes=[tiles[0].n_rows for tiles in parts],
+        named=file.named,
+        types=file.types,
+        numbering=numbering,
+        notes=file.notes + [note for _, notes in found for note in notes],
+        separator=file.separator,
+    )
+
+
+def _stage_for(file: File, options: Options, store: Any) -> Blobs | None:
+    """Named after the file's bytes. None if the workers can only read the file where it is."""
+    locations = list(dict.fromkeys(each.location for each in file.stretches))
+    folder = (Store.temporary() if store is None else Store.create(store)).folder
+    with active_runtime() as runtime:
+        runtime.resources()  # waits for the first worker
+        seen = runtime.everywhere(folder.attributes, "stages").values()
+    if store is None:
+        _temporary.add(folder)
+    if not all(isinstance(each, dict) for each in seen):
+        if store is None and all(each.n_rows is not None for each in file.stretches):
+            return None
+        raise ResourceError(
+            f"{file.location.name} is too large to read on the driver, and the workers cannot all"
+            f" use {folder.url} to keep its cells in. Give a store (--store), or else set Dask's"
+            " temporary-directory, at a place that every worker can reach."
+        )
+    sums = computed([task(_checksum, each) for each in locations], False) if store else []
+    layout = [(each.location.url, each.n_rows, len(each.streams)) for each in file.stretches]
+    key = fingerprint(json.dumps([__version__, sums, layout, file.names, options.dialect]))
+    folder.set_attributes(path := stage_path("cells", key), {})
+    return Blobs(folder, path)
+
+
+def _checksum(location: Location) -> tuple[int, int]:
+    checksum = google_crc32c.Checksum()
+    with location.open(unpacked=False) as file:
+        while data := file.read(2**22):
+            checksum.update(data)
+        return int.from_bytes(checksum.digest()), file.tell()
+
+
+def _versions(file: File) -> dict[Location, Any]:
+    return {each: each.version() for each in {stretch.location for stretch in file.stretches}}
+
+
+@contextmanager
+def temporary_copies_removed() -> Iterator[None]:
+    """On leaving, for a command that a signal ends without any clean-up."""
+    try:
+        yield
+    finally:
+        for folder in list(_temporary):
+            Store(folder).discard_if_temporary()
