@@ -1,6 +1,7 @@
-"""Time reading a CSV of mixed columns, against pyarrow's parser and the same encoding by hand.
+"""Time reading and encoding a file, against pyarrow.
 
-python -m pipelines.benchmarks.reading [ROWS]
+python -m pipelines.benchmarks.reading csv [ROWS]    against its parser and the encoding by hand
+python -m pipelines.benchmarks.reading wide [ROWS]   against `read_table` alone
 """
 
 import sys
@@ -11,14 +12,18 @@ from pathlib import Path
 
 import dask
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pyarrow import csv
 
+from relcon_dask.plan import read_rows
 from relcon_dask.tables import open_table
 
 REPEATS = 5
 BLOCK_ROWS = 16_384
+WIDE_COLUMNS = 2000
 
 
 def write_table(path: Path, n: int) -> None:
@@ -34,6 +39,21 @@ def write_table(path: Path, n: int) -> None:
         "joined": np.datetime64("2015-01-01") + rng.integers(3650, size=n),
     }
     csv.write_csv(pa.table(columns), path, csv.WriteOptions(quoting_style="none"))
+
+
+def write_wide(path: Path, n: int) -> None:
+    """With ids, and as pandas writes it: in one row group."""
+    x = np.random.default_rng(0).standard_normal((n, WIDE_COLUMNS), np.float32)
+    frame = pd.DataFrame(x).rename(columns=str)
+    pd.concat([frame, pd.Series([f"C{row}" for row in range(n)], name="id")], axis=1).to_parquet(
+        path
+    )
+
+
+def each_block(path: Path) -> None:
+    """As a run does: no more than a few are in memory at once."""
+    blocks = open_table(path, id_column="id").blocks(read_rows(WIDE_COLUMNS, False))
+    dask.compute(*(dask.delayed(len)(block.data) for block in blocks))
 
 
 def by_relcon(path: Path) -> np.ndarray:
@@ -57,22 +77,29 @@ def by_pyarrow(path: Path) -> np.ndarray:
     return np.ascontiguousarray(np.array(encoded).T)
 
 
-def seconds(read: Callable[[Path], np.ndarray], path: Path) -> tuple[float, float]:
+def seconds(read: Callable[[Path], object], path: Path) -> tuple[float, float]:
     """On the clock, and of the processors."""
     wall, cpu = time.perf_counter(), time.process_time()
     read(path)
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def main(n_rows: int = 1_000_000) -> None:
+def main(case: str = "csv", rows: str | None = None) -> None:
+    n_rows = int(rows or {"csv": 1_000_000, "wide": 200_000}[case])
     with tempfile.TemporaryDirectory() as folder:
-        write_table(path := Path(folder, "table.csv"), n_rows)
-        np.testing.assert_array_equal(by_relcon(path), by_pyarrow(path))
-        times = [[seconds(read, path) for read in (by_relcon, by_pyarrow)] for _ in range(REPEATS)]
+        path = Path(folder, "table")
+        if case == "csv":
+            write_table(path, n_rows)
+            np.testing.assert_array_equal(by_relcon(path), by_pyarrow(path))
+            readers = by_relcon, by_pyarrow
+        else:
+            write_wide(path, n_rows)
+            readers = each_block, pq.read_table
+        times = [[seconds(read, path) for read in readers] for _ in range(REPEATS)]
         print(f"{n_rows:,} rows, {path.stat().st_size / 2**20:.0f} MiB; medians of {REPEATS} runs")
     for clock, (ours, theirs) in zip(("wall", "CPU"), np.median(times, axis=0).T, strict=True):
         print(f"{clock:<4}  relcon {ours:.2f} s  pyarrow {theirs:.2f} s  ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

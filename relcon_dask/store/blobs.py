@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import google_crc32c
@@ -18,20 +19,25 @@ class Blobs:
     folder: Folder
     path: str  # of its group
 
-    def write(self, key: tuple[int, ...], content: Any) -> None:
-        body = np.frombuffer(content, np.uint8)
-        self.folder.put(self._name(key), body, google_crc32c.value(body).to_bytes(4, "little"))
+    def write(self, key: tuple[int, ...], *pieces: Any) -> None:
+        bodies = [np.frombuffer(piece, np.uint8) for piece in pieces]
+        checksum = reduce(google_crc32c.extend, bodies, 0)
+        self.folder.put(self._name(key), *bodies, checksum.to_bytes(4, "little"))
 
     def read(self, key: tuple[int, ...]) -> np.ndarray:
+        """Read-only. A local one is mapped, and not copied."""
+        url, name = self.folder.url, self._name(key)
         with self.folder.explained("read"):
             try:
-                content = self.folder.files.cat_file(f"{self.folder.url}/{self._name(key)}")
-            except FileNotFoundError:
-                raise damage(self.folder.url, self._name(key), "it is missing") from None
-        body = np.frombuffer(content, np.uint8)[:-4]
-        if google_crc32c.value(body).to_bytes(4, "little") != content[-4:]:
-            raise damage(self.folder.url, self._name(key), "its checksum is wrong")
-        return body
+                if self.folder.is_local:
+                    content = np.asarray(np.memmap(f"{url}/{name}", mode="r"))
+                else:
+                    content = np.frombuffer(self.folder.files.cat_file(f"{url}/{name}"), np.uint8)
+            except (FileNotFoundError, ValueError):
+                raise damage(url, name, "it is missing or empty") from None
+        if google_crc32c.value(content[:-4]).to_bytes(4, "little") != content[-4:].tobytes():
+            raise damage(url, name, "its checksum is wrong")
+        return content[:-4]
 
     def intact(self, key: tuple[int, ...]) -> bool:
         with suppress(DamageError):

@@ -1,6 +1,5 @@
 """A `Table` from `Columns`: infer their kinds, convert and check the cells, and find medians."""
 
-import io
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -17,13 +16,11 @@ from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.ids import Ids, find_ids
 from relcon_dask.tables.inference import Inference
 from relcon_dask.tables.kinds.number import Number
-from relcon_dask.tables.medians import Sketch, medians, sketch
 from relcon_dask.tables.options import Options, pick_columns
 from relcon_dask.tables.parts import Columns, Part, computed, task
+from relcon_dask.tables.summary import Summary, sample_step
 from relcon_dask.tables.table import RowBlock, Table, spans
 from relcon_dask.wording import count, listed, quoted
-
-_TOTALS_FROM = 12  # rows. Among fewer, the last may be the sum of the others by chance.
 
 
 class Outcome(NamedTuple):
@@ -81,12 +78,16 @@ def _encoded(
         notes.append(f"Took the ids from column {quoted(ids.column)}.")
     inference, encoding = Inference(source, picked, options), options.encoding
     can_fill = encoding is None or encoding.fills is not None
-    convert = Converter(inference.used, inference.conventions, options.missing, can_fill)
+    convert = Converter(
+        inference.used, source.types, inference.conventions, options.missing, can_fill
+    )
+    stage = None if convert.is_quick else stage
     if stage is not None:
         stage.folder.set_attributes(stage.path, {})
-    check = partial(_check, convert=convert, stage=stage, held=source.held, sums_up=not encoding)
+    step = 0 if encoding else sample_step(source.n_rows, convert.n_slots)
+    check = partial(_check, convert=convert, stage=stage, held=source.held, step=step)
     tasks = [task(check, part, number=i) for i, part in enumerate(source.parts)]
-    converted, sketches = zip(*computed(tasks, source.held), strict=True)
+    converted, summaries = zip(*computed(tasks, source.held), strict=True)
     _refuse_faults(source, converted)
     if source.held:
         slots = [each.slots for each in converted]
@@ -97,15 +98,11 @@ def _encoded(
         slots = [task(_again, p, convert=convert, name=source.name, n_rows=n) for p, n in each]
 
     if encoding is None:
-        middle = medians(slots, sketches, source.held)
-        counts, least, greatest = (np.array([each[i] for each in sketches]) for i in range(3))
-        spreads = np.c_[np.fmin.reduce(least), middle, np.fmax.reduce(greatest)]
+        whole = Summary.joined(summaries)
         for name, at in convert.spans.items():
-            inference.revise(name, counts[:, at.start].sum(), spreads[at.start])
-        used = inference.used
-        if source.separator is not None:
-            amounts = [convert.spans[name].start for name in used if used[name].is_amount]
-            _refuse_totals(source, slots, amounts, spreads[amounts])
+            inference.revise(name, whole, at.start)
+        used, middle = inference.used, whole.medians(source, slots)
+        _refuse_totals(source, whole, [convert.spans[n].start for n in used if used[n].is_amount])
         encoding = Encoding(
             columns=tuple(used),
             source_columns=tuple(source.names),
@@ -117,32 +114,33 @@ def _encoded(
             ),
             id_is_inferred=ids.is_inferred,
         )
-    starts = [convert.spans[name].start for name in inference.used]
-    gaps = _gap_notes(converted, list(inference.used))
-    has_gaps = encoding.has_codes or any(+each.blank for each in converted)
-    notes += inference.notes + gaps
-    outcome = Outcome(encoding.to_json(), starts, notes, inference.conventions.decimal, has_gaps)
+    outcome = Outcome(
+        encoding=encoding.to_json(),
+        starts=[convert.spans[name].start for name in inference.used],
+        notes=notes + inference.notes + _gap_notes(converted, list(inference.used)),
+        decimal=inference.conventions.decimal,
+        has_gaps=encoding.has_codes or any(each.blank for each in converted),
+    )
     if stage is not None:
         stage.folder.set_attributes(stage.path, outcome._asdict())
     return outcome, slots
 
 
 def _check(
-    part: Part, number: int, convert: Converter, stage: Blobs | None, held: bool, sums_up: bool
-) -> tuple[Converted, Sketch | None]:
+    part: Part, number: int, convert: Converter, stage: Blobs | None, held: bool, step: int
+) -> tuple[Converted, Summary | None]:
     converted = convert(part)
     if stage is not None:
-        np.save(content := io.BytesIO(), converted.slots)
-        stage.write((number,), content.getbuffer())
-    summary = sketch(converted.slots) if sums_up else None
+        slots = converted.slots
+        stage.write((number,), np.array([len(slots), slots.itemsize], "<i8"), slots)
+    summary = Summary.of(converted.slots, step) if step else None
     return (converted if held else converted._replace(slots=np.empty(0))), summary
 
 
 def _stored(stage: Blobs, number: int) -> np.ndarray:
     content = stage.read((number,))
-    np.lib.format.read_magic(header := io.BytesIO(content[:1024].tobytes()))
-    shape, _, dtype = np.lib.format.read_array_header_1_0(header)
-    return content[header.tell() :].view(dtype).reshape(shape)
+    n_slots, itemsize = content[:16].view("<i8")
+    return content[16:].view(f"<f{itemsize}").reshape(n_slots, -1)
 
 
 def _again(part: Part, convert: Converter, name: str, n_rows: int) -> np.ndarray:
@@ -162,27 +160,18 @@ def _refuse_faults(source: Columns, converted: tuple[Converted, ...]) -> None:
             raise InputError(f"{source.place(start + row)}, {fault}")
 
 
-def _refuse_totals(
-    source: Columns, slots: list[Any], amounts: list[int], spreads: np.ndarray
-) -> None:
+def _refuse_totals(source: Columns, whole: Summary, amounts: list[int]) -> None:
     """In any language, or with no label: a last row that is the sum of those above it."""
-    [(last, _)] = computed([task(_last_and_sums, slots[-1], amounts=amounts)], source.held)
-    if source.n_rows < _TOTALS_FROM or not np.any((last == spreads[:, 2]) & (last > 0)):
-        return
-    found = computed([task(_last_and_sums, each, amounts=amounts) for each in slots], source.held)
-    sums = np.sum([own for _, own in found], axis=0)
-    is_sum = np.isclose(sums[0], 2 * last, rtol=1e-4, atol=0) & (sums[1] >= _TOTALS_FROM)
-    if is_sum.any() and 2 * is_sum.sum() >= np.sum(~np.isnan(last)):
+    last, sums = whole.last[amounts], whole.sums[amounts]
+    is_sum = np.isclose(sums, 2 * last, rtol=1e-4, atol=0) & (last != 0)
+    # In a short table, or in a column that is nearly all 0, that may be chance.
+    is_sum &= np.sum(np.abs(whole.sample[amounts]) > 0, axis=1) >= 12
+    is_saved = source.separator is not None
+    if is_saved and is_sum.any() and 2 * is_sum.sum() >= np.sum(~np.isnan(last)):
         raise InputError(
             f"{source.place(source.n_rows - 1)}: this row holds the totals of those above it."
             " Remove it."
         )
-
-
-def _last_and_sums(slots: np.ndarray, amounts: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The sums are of the values, and of those that are not 0."""
-    own = slots[amounts]
-    return own[:, -1], np.array([np.nansum(own, axis=1), np.sum(np.abs(own) > 0, axis=1)])
 
 
 def _gap_notes(converted: tuple[Converted, ...], used: list[str]) -> list[str]:
@@ -205,10 +194,18 @@ class _Expander(NamedTuple):
     def __call__(self, *parts: np.ndarray, rows: slice) -> np.ndarray:
         """Some encoded rows of the parts' slots."""
         slots = (np.hstack(parts) if len(parts) > 1 else parts[0])[:, rows]
-        kinds = map(self.encoding.kind, self.encoding.columns)
-        each = zip(kinds, self.starts, strict=True)
-        columns = [k.expand(slots[i : i + k.n_slots], len(self.starts) == 1) for k, i in each]
-        return np.ascontiguousarray(np.concatenate(columns).T, np.float64)
+        encoding = self.encoding
+        if encoding.kinds:
+            each = zip(map(encoding.kind, encoding.columns), self.starts, strict=True)
+            slots = np.concatenate(
+                [k.expand(slots[i : i + k.n_slots], len(self.starts) == 1) for k, i in each]
+            )
+        elif len(self.starts) < len(slots):
+            slots = slots[self.starts]
+        block = np.empty(slots.shape[::-1], np.promote_types(slots.dtype, np.float32))
+        for j in range(0, len(slots), 64):  # a few columns at a time stay in cache
+            block[:, j : j + 64] = slots[j : j + 64].T
+        return block
 
 
 def _blocks(slots: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:

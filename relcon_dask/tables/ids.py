@@ -39,7 +39,7 @@ def find_ids(source: Columns, options: Options) -> Ids:
     if options.id_column is not None or (column and fitted and not fitted.id_is_inferred):
         return Ids(column, _read(source, str(column)))
     if fitted is not None:
-        return _sole(source, [column] if column else [])
+        return next(iter(_sound(source, [column] if column else [])), Ids())
     lists = options.columns, options.drop_columns, list(options.column_kinds or ())
     asked = [
         find_columns(each, source.names, source.named, source.name)
@@ -49,27 +49,29 @@ def find_ids(source: Columns, options: Options) -> Ids:
     free = [name for name in source.names if not any(name in each for each in asked)]
     if source.n_rows < 3 or len(source.names) < 2:
         return Ids()
-    by_name = [name for name in free if ID_NAME.fullmatch(name)]
-    found = _sole(source, by_name)
-    return found if found.column or source.names[0] not in free else _sole(source, free[:1], True)
+    found = _sound(source, [name for name in free if ID_NAME.fullmatch(name)])
+    if not found and source.names[0] in free:
+        found = _sound(source, free[:1], as_codes=True)
+    return found[0] if len(found) == 1 else Ids()
 
 
-def _sole(source: Columns, names: list[str], as_codes: bool = False) -> Ids:
+def _sound(source: Columns, names: list[str], as_codes: bool = False) -> list[Ids]:
     """Prose is never an id. Under any other heading, ids must be codes such as "C-1093"."""
     found = []
     for name in names:
         with suppress(InputError):
-            [head] = computed([task(_text, source.parts[0], column=name, table="")], source.held)
+            look = task(_text, source.parts[0], column=name, table=source.name, most=1000)
+            [head] = computed([look], source.held)
             if len(head.unique()) == len(head) and _could_be_ids(head, as_codes):
                 ids = _read(source, name)
                 if _could_be_ids(ids, as_codes) and (not as_codes or _are_codes(ids)):
                     found.append(Ids(name, ids, is_inferred=True))
-    return found[0] if len(found) == 1 else Ids()
+    return found
 
 
 def _could_be_ids(text: pa.Array, as_codes: bool) -> bool:
     is_short = cells.all_match(text, _CODE if as_codes else _SHORT)
-    return is_short and not cells.matches(text, _FRACTION).any()
+    return is_short and not cells.matches(without_points(text), _FRACTION).any()
 
 
 def _are_codes(ids: pa.Array) -> bool:
@@ -110,8 +112,8 @@ def _read(source: Columns, column: str) -> pa.LargeStringArray:
     return without_points(ids)
 
 
-def _text(part: Part, column: str, table: str) -> pa.LargeStringArray:
-    [ids] = arrays(part, [column])
+def _text(part: Part, column: str, table: str, most: int | None = None) -> pa.LargeStringArray:
+    ids = arrays(part, [column])[0][:most]
     if any((np.spacing(np.abs(cells.floats(each))) > 1).any() for each in _floats(ids)):
         raise InputError(
             f"{table}: the ids in column {quoted(column)} are floats too large to keep all"

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from relcon_dask.errors import InputError
 from relcon_dask.tables.ids import ID_NAME
 from relcon_dask.tables.kinds import KINDS, Conventions, Doubt, Kind, Profile, infer
@@ -16,6 +14,7 @@ from relcon_dask.tables.kinds.profile import MANY
 from relcon_dask.tables.kinds.text import Text
 from relcon_dask.tables.options import Options, find_columns
 from relcon_dask.tables.parts import Columns
+from relcon_dask.tables.summary import Summary
 from relcon_dask.tables.survey import survey
 from relcon_dask.wording import count, listed, quoted
 
@@ -79,13 +78,15 @@ class Inference:
             f"{n}: {count(len(own), 'column')}, {listed(own)}." for n, own in each
         ]
 
-    def revise(self, name: str, n_filled: int, spread: np.ndarray) -> None:
-        """By a column's values. `spread` is the least, the median and the greatest."""
-        n_rows, kind = self._source.n_rows, self.kinds[name]
+    def revise(self, name: str, values: Summary, slot: int) -> None:
+        """By the values of a column, which are in this slot."""
+        n_rows, n_filled, kind = self._source.n_rows, values.counts[slot], self.kinds[name]
+        least, greatest = float(values.least[slot]), float(values.greatest[slot])
         is_ticked = (
-            n_filled < n_rows and (spread == 1).all() and self._asked.get(name) is not Number
+            n_filled < n_rows and least == greatest == 1 and self._asked.get(name) is not Number
         )
-        counts_up = (spread == spread[0] // 1 + [0, (n_rows - 1) // 2, n_rows - 1]).all()
+        is_even = 2 * values.sums[slot] == n_rows * (least + greatest)
+        counts_up = is_even and greatest == least // 1 + n_rows - 1
         if not n_filled:
             self.kinds[name], self._profiles[name] = Text(), Profile()
         elif is_ticked and kind in (Number(), Boolean()):

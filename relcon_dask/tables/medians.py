@@ -5,7 +5,7 @@ gathers the few values between them. Each part is (columns, rows).
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,28 +14,19 @@ from relcon_dask.tables.parts import computed, task
 _STEPS = 128
 
 
-class Sketch(NamedTuple):
-    """Of the columns of one part, ignoring NaN."""
-
-    counts: np.ndarray
-    least: np.ndarray
-    greatest: np.ndarray
-    quantiles: np.ndarray  # (columns, _STEPS): they misplace no value by over half a step
-
-
-def sketch(values: np.ndarray) -> Sketch:
+def _sketch(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's filled cells, and quantiles that misplace none by over half a step."""
     if not values.shape[1]:
         values = np.full((len(values), 1), np.nan)
-    ordered, counts = np.sort(values), values.shape[1] - np.isnan(values).sum(axis=1)
+    counts = values.shape[1] - np.isnan(values).sum(axis=1)
     ranks = (2 * np.arange(_STEPS) + 1) * counts[:, None] // (2 * _STEPS)
-    found = np.take_along_axis(ordered, np.c_[0 * counts, counts - 1, ranks], axis=1)
-    return Sketch(counts, found[:, 0], found[:, 1], found[:, 2:])
+    return counts, np.take_along_axis(np.sort(values), ranks, axis=1)
 
 
-def medians(parts: Sequence[Any], sketches: Sequence[Sketch], held: bool) -> np.ndarray:
+def medians(parts: Sequence[Any], held: bool) -> np.ndarray:
     """Each column's lower median, which is a value that occurs; 0 where there is none."""
-    counts = np.column_stack([each.counts for each in sketches])
-    points = np.hstack([each.quantiles for each in sketches])
+    sizes, quantiles = zip(*computed([task(_sketch, part) for part in parts], held), strict=True)
+    counts, points = np.column_stack(sizes), np.hstack(quantiles)
     order = np.argsort(points)
     below = np.take_along_axis(counts, order // _STEPS, axis=1).cumsum(axis=1)
     totals = counts.sum(axis=1, keepdims=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
@@ -123,22 +124,31 @@ def _kept(stream: Stream, copy: Blobs, number: int) -> tuple[list[Any], list[str
         if isinstance(item, str):
             notes.append(item)
             continue
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), item.schema) as writer:
-            writer.write(item)
-        copy.write((number, len(tiles)), sink.getvalue())
+        _keep(copy, (number, len(tiles)), item)
         tiles.append((item.column_names, len(item)))
     copy.write((number,), json.dumps([tiles, notes]).encode())
     return tiles, notes
 
 
-def _tile(copy: Blobs, key: tuple[int, int]) -> pa.Table:
-    return pa.ipc.open_stream(pa.py_buffer(copy.read(key))).read_all()
+def _keep(blobs: Blobs, key: tuple[int, ...], table: pa.Table) -> None:
+    pieces: list[Any] = []  # Arrow hands over its own buffers, so none is copied
+    with pa.ipc.new_stream(SimpleNamespace(write=pieces.append, closed=False), table.schema) as out:
+        out.write(table)
+    blobs.write(key, *pieces)
+
+
+def _tile(blobs: Blobs, key: tuple[int, ...]) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(blobs.read(key))).read_all()
 
 
 def _side_by_side(tables: list[pa.Table]) -> pa.Table:
-    names = [name for table in tables for name in table.column_names]
+    if len(tables) == 1:
+        return tables[0]
+    # By way of structs, which spares a Python object for each column.
     return (
-        tables[0] if len(tables) == 1 else pa.table([c for t in tables for c in t.columns], names)
+        pa.table([table.to_struct_array() for table in tables], [""] * len(tables))
+        .flatten()
+        .rename_columns([name for table in tables for name in table.column_names])
     )
 
 

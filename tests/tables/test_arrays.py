@@ -97,10 +97,7 @@ def test_a_bad_cell_is_named_or_imputed(form, value, word):
     table = open_table(FORMS[form](x), missing="impute")
     x[31, 2] = np.sort(np.delete(X[:, 2], 31))[25]
     np.testing.assert_array_equal(read(table), x)
-    assert table.notes == [
-        "Filled 1 NaN or infinite cell with the column's median or, under the guided method, from"
-        " similar rows."
-    ]
+    assert table.notes == ["Took 1 NaN or infinite cell for blank."]
 
 
 def test_a_read_only_memory_map_is_not_changed(tmp_path):

@@ -18,7 +18,7 @@ from tables.test_arrays import read
 from relcon_dask import RelConError, locations
 from relcon_dask.answers import read_answers
 from relcon_dask.tables import open_table
-from relcon_dask.tables.medians import medians, sketch
+from relcon_dask.tables.medians import medians
 from relcon_dask.tables.sources import delimited
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -142,5 +142,5 @@ def test_medians_over_parts_are_exact(sizes, n_values, in_order):
     values = np.sort(values, axis=0) if in_order else values
     values[1::3, 1] = np.nan
     parts = np.split(values.T, sizes.cumsum(), axis=1)
-    found = medians(parts, [sketch(part) for part in parts], held=True)
+    found = medians(parts, held=True)
     np.testing.assert_array_equal(found, np.nanquantile(values, 0.5, axis=0, method="lower"))

@@ -1,11 +1,8 @@
 """Files and frames: the same table gives the same numbers, and each treatment is stated."""
 
 import bz2
-import gc
 import gzip
-from unittest.mock import patch
 
-import dask
 import dask.dataframe as dd
 import fsspec
 import numpy as np
@@ -14,10 +11,8 @@ import pytest
 from distributed import Client
 from tables.test_arrays import read
 
-from relcon_dask import locations
 from relcon_dask.errors import InputError
-from relcon_dask.tables import Encoding, open_table, parts
-from relcon_dask.tables.sources import delimited
+from relcon_dask.tables import Encoding, open_table
 
 
 def customers(n=60):
@@ -50,13 +45,6 @@ def opened(tmp_path):
         return open_table(path, **options)
 
     return open_text
-
-
-@pytest.fixture
-def all_large(monkeypatch):
-    monkeypatch.setattr(locations, "SMALL_BYTES", 2000)
-    monkeypatch.setattr(delimited, "PART_BYTES", 50_000)
-    monkeypatch.setattr(parts, "PART_CELLS", 2000)
 
 
 def csv(frame, **options):
@@ -95,7 +83,7 @@ def test_each_way_of_saving_gives_the_same_numbers(way, opened):
     table = opened(SAVED[way](frame), id_column="customer")
     np.testing.assert_array_equal(read(table), expected(frame))
     assert table.ids.tolist() == frame.customer.tolist()
-    assert table.paths == []
+    assert table.held_bytes > 0
 
 
 def test_large_sources_are_read_in_parts_to_the_same_numbers(tmp_path, all_large):
@@ -110,7 +98,7 @@ def test_large_sources_are_read_in_parts_to_the_same_numbers(tmp_path, all_large
         table = open_table(source, id_column="customer")
         assert table.encoding == whole.encoding
         assert set(whole.notes) <= set(table.notes)
-        assert table.paths == ([] if isinstance(source, dd.DataFrame) else [str(source)])
+        assert table.held_bytes == 0
         np.testing.assert_array_equal(table.ids, whole.ids)
         np.testing.assert_array_equal(read(table, 1700), read(whole, 5000))
 
@@ -126,36 +114,6 @@ def test_worker_processes_read_a_large_file_and_place_its_faults(opened, all_lar
         )
         with pytest.raises(InputError, match=f'line {line}, column "spend": expected a number'):
             opened(text.replace("\n017500,", "\n017500,about "))
-
-
-def test_a_large_file_is_parsed_once_and_leaves_nothing_behind(opened, all_large, tmp_path):
-    (scratch := tmp_path / "scratch").mkdir()
-    frame = customers(3000)
-    with (
-        dask.config.set(temporary_directory=str(scratch)),
-        patch.object(delimited, "_parse", wraps=delimited._parse) as parse,
-    ):
-        table = opened(csv(frame), id_column="customer")
-        np.testing.assert_array_equal(read(table, 700), expected(frame))
-        assert table.original([2999]).iat[0, 0] == frame.customer[2999]
-    assert sum(len(call.args[-2]) for call in parse.mock_calls) == len(
-        csv(frame, header=False).encode()
-    )
-    assert list(scratch.iterdir())
-    del table
-    gc.collect()
-    assert not list(scratch.iterdir())
-
-
-def test_with_no_folder_to_keep_parts_in_a_file_that_changes_is_noticed(
-    opened, all_large, tmp_path
-):
-    with dask.config.set(temporary_directory=str(tmp_path / "nowhere")):
-        table = opened(csv(customers(200)))
-    np.testing.assert_array_equal(read(table, 200), expected(customers(200)))
-    (tmp_path / "data.csv").write_text(csv(customers(100)))
-    with pytest.raises(InputError, match="changed while"):
-        read(table, 200)
 
 
 def test_urls_and_partitioned_folders(tmp_path):
@@ -179,12 +137,14 @@ def test_every_treatment_is_stated(opened):
     frame = customers(300).assign(
         remark=[f"word {i % 290}" for i in range(300)], unused=None, order_id=np.arange(300) * 3
     )
-    table = opened("Report\n" + csv(frame) + ",,,,,,,,\n", drop_columns="calls")
+    table = opened(
+        "Report\n" + csv(frame).replace("\n000007", "\n,,,,,,,,\n000007"), drop_columns="calls"
+    )
     assert table.encoding.columns == ("spend", "plan", "active", "joined")
     notes = "\n".join(table.notes)
     for name in ("Report", *frame.columns):
         assert f'"{name}"' in notes
-    assert "Filled 34 missing cells" in notes
+    assert "Found 34 cells blank" in notes
     assert "Skipped 1 empty row" in notes
     assert "order_id" in opened(csv(frame), columns=["order_id"]).encoding.columns
 

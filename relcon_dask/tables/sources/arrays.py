@@ -15,7 +15,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.guided.layout import MEASURE
 from relcon_dask.locations import Location
 from relcon_dask.tables.encoding import Encoding
-from relcon_dask.tables.medians import medians, sketch
+from relcon_dask.tables.medians import medians
 from relcon_dask.tables.options import Options, made_up_names, pick_columns
 from relcon_dask.tables.parts import PART_CELLS, computed, task
 from relcon_dask.tables.table import RowBlock, Table, spans
@@ -135,7 +135,7 @@ def _table(
         busy, fills = np.flatnonzero(2 * stored >= n_rows), np.zeros(len(picked))
         if len(busy):
             dense = [task(_columns, block, columns=busy) for block in blocks]
-            fills[busy] = medians(dense, computed([task(sketch, d) for d in dense], held), held)
+            fills[busy] = medians(dense, held)
         encoding = replace(encoding, fills=tuple(fills.tolist()))
     if n_gaps:
         gaps = count(n_gaps, "NaN or infinite cell")

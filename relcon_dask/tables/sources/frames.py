@@ -66,7 +66,13 @@ def from_pandas(frame: Any, options: Options) -> Table:
         pieces = [task(_part, partition, names=names) for partition in partitions]
     runs = computed([task(_index_run, partition) for partition in partitions], held)
     names, sizes = distinct_names([*names, *from_index], "X"), [size for _, size in runs]
-    table = from_columns(Columns("X", names, pieces, sizes, named, held, notes=notes), options)
+    types = {
+        name: pa.from_numpy_dtype(dtype)
+        for name, dtype in zip(names, frame.dtypes, strict=False)
+        if held and isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.itemsize <= 8
+    }
+    source = Columns("X", names, pieces, sizes, named, held, types, notes=notes)
+    table = from_columns(source, options)
     if index.dtype.kind not in "iuf":
         return table
     # Dask's readers number each partition from 0, which names no row; other indexes might.

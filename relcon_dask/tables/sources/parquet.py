@@ -163,7 +163,7 @@ def _read(
     with location.open() as handle:
         # Spark's old timestamps would overflow nanoseconds in the year 2262.
         reader = pq.ParquetFile(
-            handle, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+            handle, buffer_size=2**19, pre_buffer=False, coerce_int96_timestamp_unit="us"
         )
         batches = reader.iter_batches(part_rows, groups, names, use_threads=False)
         for table in in_parts(batches, part_rows):

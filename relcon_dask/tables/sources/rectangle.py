@@ -249,6 +249,13 @@ def beside(name: str, line: int, cell: str) -> str:
     return f"Left out what lies beside the table in {name}, such as {quoted(cell)} on line {line}."
 
 
+def _is_total(row: Record, above: list[Record]) -> bool:
+    """Not so "Total Energies" among firms of several words, nor "Average" among grades."""
+    label, column = row.cells[0], [each.cells[0] for each in above]
+    is_like_others = column.count(label) or (" " in label and any(" " in each for each in column))
+    return bool(_TOTAL.fullmatch(label)) and not is_like_others
+
+
 def find_end(rows: list[Record], name: str) -> tuple[int, list[str]]:
     """How many of a table's last rows are part of it, and a note on the others.
 
@@ -256,19 +263,15 @@ def find_end(rows: list[Record], name: str) -> tuple[int, list[str]]:
     """
     end, usual = len(rows), median(len(row.filled) for row in rows)
     for at in range(len(rows) - 1, 0, -1):
-        filled = rows[at].filled
-        if 2 * len(filled) > usual and not _TOTAL.fullmatch(filled[0]):
+        if 2 * len(rows[at].filled) > usual and not _is_total(rows[at], rows[:at]):
             break
         if rows[at].line > rows[at - 1].last_line + 1:
             end = at
     *above, last = rows[:end]
-    first, column = last.filled[0], [row.cells[last.cells.index(last.filled[0])] for row in above]
-    is_total = bool(last.cells[0] and _TOTAL.fullmatch(first))
-    # "Total Energies" is one of the firms, where others have two words too.
-    is_total &= not any(_TOTAL.fullmatch(cell) or (" " in first and " " in cell) for cell in column)
-    longest = max((len(cell.split()) for cell in column), default=len(first))
-    is_remark = len(last.filled) == 1 < usual and len(first.split()) > longest + 1
-    if is_total or is_remark:
+    first, is_total = last.filled[0], _is_total(last, above)
+    lengths = [len(row.cells[last.cells.index(first)].split()) for row in above]
+    is_remark = len(last.filled) == 1 < usual and len(first.split()) > max(lengths, default=0) + 1
+    if above and (is_total or is_remark):
         raise InputError(
             f"{name}, line {last.line}: {quoted(first)} looks like"
             f" {'a row of totals' if is_total else 'a remark below the table'}. Remove it, or put"

@@ -1,0 +1,57 @@
+"""What the driver needs to know of the slots, from each part."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from relcon_dask.tables.medians import medians
+from relcon_dask.tables.parts import Columns, task
+
+_SAMPLE_CELLS = 2**24
+
+
+def sample_step(n_rows: int, n_slots: int) -> int:
+    return -(-n_rows * n_slots // _SAMPLE_CELLS)
+
+
+class Summary(NamedTuple):
+    """Of each slot, ignoring NaN."""
+
+    counts: np.ndarray
+    least: np.ndarray
+    greatest: np.ndarray
+    sums: np.ndarray
+    sample: np.ndarray  # (slots, rows) evenly spaced rows: all of them, unless the table is large
+    last: np.ndarray  # the last row
+
+    @classmethod
+    def of(cls, slots: np.ndarray, step: int) -> "Summary":
+        slots = slots if slots.size else np.full((len(slots), 1), np.nan)
+        counts, sums = np.full(len(slots), slots.shape[1]), slots.sum(axis=1, dtype=np.float64)
+        gaps = np.isnan(sums)
+        counts[gaps] -= np.isnan(slots[gaps]).sum(axis=1)
+        sums[gaps] = np.nansum(slots[gaps], axis=1, dtype=np.float64)
+        ends = np.fmin.reduce(slots, axis=1), np.fmax.reduce(slots, axis=1)
+        return cls(counts, *ends, sums, slots[:, ::step].copy(), slots[:, -1].copy())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Summary"]) -> "Summary":
+        counts, least, greatest, sums, samples, last = zip(*parts, strict=True)
+        ends = np.fmin.reduce(least), np.fmax.reduce(greatest)
+        return cls(
+            np.sum(counts, axis=0), *ends, np.sum(sums, axis=0), np.hstack(samples), last[-1]
+        )
+
+    def medians(self, source: Columns, slots: list[Any]) -> np.ndarray:
+        """Exact for a column with blanks. The others' serve new rows only, and are the sample's."""
+        places = np.maximum(np.sum(~np.isnan(self.sample), axis=1) - 1, 0) // 2
+        found = np.array(
+            [np.partition(*each)[each[1]] for each in zip(self.sample, places, strict=True)], float
+        )
+        gaps = np.flatnonzero(self.counts < source.n_rows)
+        if len(gaps) and self.sample.shape[1] < source.n_rows:
+            found[gaps] = medians(
+                [task(np.take, each, indices=gaps, axis=0) for each in slots], source.held
+            )
+        return np.nan_to_num(found) + 0.0  # -0.0 and 0.0 sort in either order
