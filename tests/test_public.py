@@ -30,6 +30,7 @@ PARAMETERS = {
     "id_column": None,
     "columns": None,
     "drop_columns": None,
+    "column_kinds": None,
     "missing": "auto",
     "separator": None,
     "decimal": None,

@@ -141,6 +141,7 @@ def _forest(x: np.ndarray, codes: np.ndarray) -> Arrays:
     forest = RandomForestClassifier(
         _TREES,
         max_features=0.4,
+        bootstrap=False,  # so that a group of five rows can have a leaf
         min_samples_leaf=FEWEST_ROWS,
         max_leaf_nodes=_NODES // _TREES // 2,
         random_state=0,

@@ -77,7 +77,7 @@ def codes_by_label(
     for column in np.flatnonzero(encoding.layout.roles == CODE).tolist():
         tally = pd.crosstab(rows[:, column], labels)
         is_known = [encoding.source(column)[1].can_name(code) for code in tally.index]
-        tally = tally[is_known & (tally.sum(axis=1) >= FEWEST_ROWS)]
+        tally = tally[np.array(is_known) & (tally.sum(axis=1) >= FEWEST_ROWS)]
         tally = tally[2 * tally.max(axis=1) > tally.sum(axis=1)]
         for label, codes in tally.groupby(tally.idxmax(axis=1)).groups.items():
             found.append((label, Quantity((column,), among=tuple(codes))))

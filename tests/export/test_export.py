@@ -107,11 +107,11 @@ def test_a_store_of_the_first_release_gives_every_file(method, tmp_path):
 
 def test_files_that_are_no_model_are_named(folder, tmp_path):
     whole = (folder / "out/model.npz").read_bytes()
-    header = json.dumps({"format": "relcon-dask model", "version": 2}).encode()
+    header = json.dumps({"format": "relcon-dask model", "version": 3}).encode()
     np.savez(tmp_path / "newer.npz", header=np.frombuffer(header, np.uint8))
     np.savez(tmp_path / "pickled.npz", header=np.array([{}], object))
     (tmp_path / "cut.npz").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(InputError, match=r"has version 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"has version 3.*Upgrade"):
         RelCon.load(tmp_path / "newer.npz")
     for path in tmp_path / "pickled.npz", tmp_path / "cut.npz", folder / "table.csv":
         with pytest.raises(InputError, match=f"{path.name} is neither a store nor"):

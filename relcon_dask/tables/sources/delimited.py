@@ -189,7 +189,7 @@ class _Reader:
             if len(filled := np.flatnonzero(_is_filled(table[j]))):
                 line, cell = lines[filled[0]], table[j][filled[0]].as_py()
                 if j == header.right:
-                    raise rectangle.beyond_headings(self.name, line)
+                    self.faults[line] = f"expected {count(j, 'cell')}, but {rectangle.BEYOND}"
                 self.notes.setdefault("beside", rectangle.beside(self.name, line, cell))
         columns, empty = table.columns[header.left : header.right], np.arange(len(table))
         for column in columns:

@@ -19,6 +19,7 @@ from relcon_dask.wording import count, quoted
 
 HEAD_ROWS = 100
 MAX_COLUMNS = 100_000
+BEYOND = "a cell lies beyond the last column's heading."
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average)( .*)?:?")
 
 # For a file of answers: whether a row has the headings that it should. That row stays as the first.
@@ -239,10 +240,6 @@ def _names(cells: list[str], below: list[list[str]]) -> list[str]:
     while len(names) > 1 and not names[-1] and not any(any(r[len(names) - 1 :]) for r in below):
         names.pop()
     return [cell or f"Unnamed: {i}" for i, cell in enumerate(names)]
-
-
-def beyond_headings(name: str, line: int) -> InputError:
-    return InputError(f"{name}, line {line}: a cell lies beyond the last column's heading.")
 
 
 def beside(name: str, line: int, cell: str) -> str:

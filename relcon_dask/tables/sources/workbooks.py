@@ -155,7 +155,7 @@ def _inside(grid: Grid, header: Header, name: str, is_answers: bool) -> tuple[Gr
     inside, notes = {}, list[str]()
     for line, row in grid.items():
         if any(map(_text, row[header.right : header.right + 1])):
-            raise rectangle.beyond_headings(name, line)
+            raise InputError(f"{name}, line {line}: {rectangle.BEYOND}")
         if not notes and (
             outside := _record(line, row[: header.left] + row[header.right :]).filled
         ):
