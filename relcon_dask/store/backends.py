@@ -5,7 +5,6 @@ import copy
 import json
 import os
 import re
-import uuid
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +17,7 @@ from zarr.codecs import Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
 
 from relcon_dask.errors import DamageError, StoreError
+from relcon_dask.store import access
 from relcon_dask.store.chunks import encode_chunk, read_chunk, read_range
 from relcon_dask.store.schema import MARK
 from relcon_dask.wording import install_hint
@@ -75,6 +75,18 @@ class _NoMissingChunks(WrapperStore):
         return value
 
 
+class _LocalFiles(LocalStore):
+    """Zarr's own would leave it to the umask who may read a chunk."""
+
+    async def set(self, key: str, value: Any) -> None:
+        access.write_file(self.root, key, [value.as_buffer_like()])
+
+
+def _group_metadata(attributes: dict[str, Any]) -> bytes:
+    metadata = {"zarr_format": 3, "node_type": "group", "attributes": {MARK: attributes}}
+    return json.dumps(metadata, indent=1).encode()
+
+
 class Folder:
     """Zarr format 3 at a local path or an fsspec URL: uncompressed chunks with checksums."""
 
@@ -103,7 +115,7 @@ class Folder:
     @cached_property
     def _zarr(self) -> LocalStore | FsspecStore:
         if self.is_local:
-            return LocalStore(self.url)
+            return _LocalFiles(self.url)
         return FsspecStore.from_url(self.url, storage_options=self.files.storage_options)
 
     @contextlib.contextmanager
@@ -169,28 +181,25 @@ class Folder:
         noted = group.attrs.get(MARK)
         return noted if isinstance(noted, dict) else None
 
+    def start(self, attributes: dict[str, Any]) -> None:
+        """Write the root of a new store, which settles who may use a local one."""
+        if not self.is_local:
+            self.set_attributes("", attributes)
+            return
+        with self.explained("write to"):
+            mode = access.claim_folder(Path(self.url))
+            access.write_file(Path(self.url), "zarr.json", [_group_metadata(attributes)], mode)
+
     def set_attributes(self, path: str, attributes: dict[str, Any]) -> None:
         """Replace a group's metadata in one write, which a reader sees whole or not at all."""
-        metadata = {"zarr_format": 3, "node_type": "group", "attributes": {MARK: attributes}}
-        self.put(f"{path}/zarr.json".lstrip("/"), json.dumps(metadata, indent=1).encode())
+        self.put(f"{path}/zarr.json".lstrip("/"), _group_metadata(attributes))
 
     def put(self, key: str, *content: Any) -> None:
-        target = f"{self.url}/{key}"
         with self.explained("write to"):
-            if not self.is_local:
-                self.files.pipe_file(target, b"".join(content))
-                return
-            partial = Path(f"{target}.{uuid.uuid4().hex}.partial")
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    file.writelines(content)
-                partial.replace(target)
-            except BaseException:
-                partial.unlink(missing_ok=True)
-                with contextlib.suppress(OSError):  # unless it holds something
-                    partial.parent.rmdir()
-                raise
+            if self.is_local:
+                access.write_file(Path(self.url), key.lstrip("/"), content)
+            else:
+                self.files.pipe_file(f"{self.url}/{key}", b"".join(content))
 
     def create(self, path: str, shape: Shape, chunks: Shape, dtype: str, names: list[str]) -> None:
         """Write an array's metadata. Chunks that are already there stay."""

@@ -43,7 +43,10 @@ class Store:
         """The store at `location`, or a new one if nothing is there. Other files are refused."""
         if cls.check_place(location):
             return cls.open(location)
-        return cls(Folder(location))._start()
+        folder = Folder(location)
+        if folder.attributes("stages") is None:  # or else it is being repaired, and keeps its modes
+            folder.start({"format": FORMAT_VERSION, "run": None})
+        return cls(folder)._start()
 
     @staticmethod
     def check_place(location: str | os.PathLike[str]) -> bool:
