@@ -5,7 +5,9 @@ cells              a row's cells as an answer keeps them, and as a later table w
 matching           which rows of a later table the answers are about
 standing           what the answers come to, once later ones have had their effect
 journal            an interview's steps in the store
-reading, mixed     answers from files, frames and arrays: of one kind, and of any
+ids                where each id is, what heads it, and whether an inferred one lasts
+reading            answers from files, frames and arrays; comparisons among them
+examples, mixed    named rows among them; a table of any kinds
 forms, row_finder  the columns of such a file, and the rows that its cells name
 """
 

@@ -1,7 +1,9 @@
-"""Answers from files, frames and arrays, brought to one form: named columns, and their places."""
+"""Answers from files, frames and arrays, brought to one form: columns of text, and their places."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from relcon_dask.answers.table import GIVEN, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path
 from relcon_dask.tables import cells
@@ -20,135 +23,192 @@ from relcon_dask.tables.sources.frames import as_arrow, to_arrow
 from relcon_dask.tables.sources.rectangle import IsHeader
 from relcon_dask.wording import listed, quoted
 
-
-class Form(NamedTuple):
-    """The columns of one kind of answer."""
-
-    required: tuple[str, ...]
-    headings: dict[str, tuple[str, ...]]  # what each column may be called, the best first
-    # Whether a first line with no known heading is an answer, given it and the last line.
-    is_answer: Callable[[list[str], list[str]], bool]
-    any_headings: bool = False  # whether other headings will do, over just the required columns
-    strict: bool = False  # whether only its own headings will do, since they tell it from others
+# 7, or 7.0 as pandas writes it beside blanks, or as numpy.savetxt does. 7.000 may be thousands.
+WHOLE = r"^\+?(-?(?:0|[1-9]\d{0,17}))([.,](0{1,2}|0{4,}))?$|^-?\d(\.\d+)?[eE]\+(0\d|1[0-4])$"
 
 
-class HeadingError(InputError):
-    """A table that lacks the columns of a `Form`."""
+class Column(NamedTuple):
+    heading: str
+    text: pa.Array  # trimmed, with "" for a blank
+    is_number: Any = False  # for each cell or for all: whether Python gave it as a number
 
+    @classmethod
+    def of(cls, heading: str, values: Any) -> "Column":
+        series = pd.Series(values, dtype=object if isinstance(values, list) else None)
+        is_number: Any = series.dtype.kind in "iuf"
+        if series.dtype.kind == "O":
+            is_number = np.array([isinstance(cell, Number) for cell in series], bool)
+        return cls(heading, cells.id_text(to_arrow(series, heading)), is_number)
 
-class AnswerTable(NamedTuple):
-    """Columns of integers or trimmed text, under the keys of a `Form`."""
+    @property
+    def filled(self) -> np.ndarray:
+        return cells.flags(pc.not_equal(self.text, ""))
 
-    source: str  # the file or argument
-    columns: dict[str, pa.Array]
-    places: list[str]
-    others: list[str]  # the headings of the remaining columns
-    notes: list[str]
-
-    def text(self, key: str) -> np.ndarray:
-        """An optional column as it was meant, with None for a blank."""
-        if key not in self.columns:
-            return np.full(len(self.places), None)
-        codes, distinct = pd.factorize(np.asarray(self.columns[key].cast(pa.string()), object))
+    def values(self) -> np.ndarray:
+        """The cells as they were meant, with None for a blank."""
+        codes, distinct = pd.factorize(np.asarray(self.text, object))
         return np.array([unguarded(cell) or None for cell in distinct], object)[codes]
 
 
-def answer_tables(source: Any, argument: str, form: Form) -> list[AnswerTable]:
-    """One for each file, frame or array."""
-    if source is None:
-        return []
-    if is_path(source):
-        return [_from_file(Location.of(source), form)]
-    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
-        bare = not any(re.search(r"[./\\]", str(each)) for each in source)
-        if len(source) == len(form.required) and bare:
-            raise InputError(
-                f"{argument} must be a list of answers or of files. For one answer, write "
-                f"[{list(source)!r}]."
-            )
-        return [_from_file(Location.of(path), form) for path in source]
-    if not isinstance(source, pd.DataFrame) and (table := as_arrow(source)) is not None:
-        source = table.to_pandas(integer_object_nulls=True)
-    if isinstance(source, pd.DataFrame):
-        return [_from_frame(source, argument, form)]
-    return [_from_array(source, argument, form)]
+@dataclass(frozen=True)
+class AnswerTable:
+    source: str  # the file or argument
+    places: list[str]
+    others: list[Column]
+    required: list[Column] = field(default_factory=list)  # taken from those, for its `Form`
+    is_file: bool = False
+    notes: list[str] = field(default_factory=list)
 
+    def place(self, flags: np.ndarray) -> str:
+        """That of the first line with any of these flags."""
+        return self.places[np.argwhere(flags)[0, 0]]
 
-def answer_cells(values: Any) -> pa.Array:
-    """Integers as they are, and all else as a file would hold it."""
-    column = values if isinstance(values, pa.Array) else to_arrow(_series(values), "")
-    whole = pa.types.is_integer(column.type) and not column.null_count
-    return column if whole else cells.id_text(column)
-
-
-def _series(values: Any) -> pd.Series:
-    return pd.Series(values, dtype=object if isinstance(values, list) else None)
-
-
-def _positions(header: list[str], form: Form, place: str) -> dict[str, int] | None:
-    """Where each of the form's columns is, if the header has all that are required."""
-    loose = [_heading_key(cell) for cell in header]
-    found: dict[str, int] = {}
-    for key, headings in form.headings.items():
-        for heading in map(_heading_key, headings):
-            if heading in loose and loose.index(heading) not in found.values():
-                found[key] = loose.index(heading)
-                break
-    if not found.keys() >= set(form.required):
+    def find(self, *headings: str) -> Column | None:
+        """The other column that has the first of these headings."""
+        for key in map(heading_key, headings):
+            found = [column for column in self.others if heading_key(column.heading) == key]
+            if len(found) > 1:
+                raise InputError(f"{self.source}: more than one column is named {quoted(key)}.")
+            if found:
+                return found[0]
         return None
-    for heading in (loose[i] for i in found.values() if loose.count(loose[i]) > 1):
-        raise InputError(f"{place}: more than one column is named {quoted(heading)}.")
-    return found
+
+    def optional(self, *headings: str) -> Column:
+        """The same, but blank if there is none."""
+        return self.find(*headings) or Column(headings[0], pa.repeat("", len(self.places)))
+
+    def answers(self, kept: np.ndarray, rows: np.ndarray, **columns: Any) -> Answers:
+        """The `kept` lines whose `rows` are in the table."""
+        kept = kept & (rows >= 0).all(axis=1)
+        columns |= {"origin": np.array(self.places, object), "by": self.optional("by").values()}
+        own = {name: each if np.isscalar(each) else each[kept] for name, each in columns.items()}
+        sizes = np.full(kept.sum(), rows.shape[1])
+        answers = Answers.of(sizes, rows[kept], step=GIVEN, source=self.source, **own)
+        return replace(answers, notes=tuple(self.notes))
 
 
-def _heading_key(heading: str) -> str:
+class Form(NamedTuple):
+    """The columns that one kind of answer needs."""
+
+    headings: Sequence[Sequence[str]]  # what each may be called, the best first
+    # Whether a first line with no known heading is an answer, given it and the last line.
+    is_answer: Callable[[list[str], list[str]], bool] = lambda first, last: False
+
+    def fits(self, header: list[str]) -> bool:
+        keys = set(map(heading_key, header))
+        return all(keys.intersection(map(heading_key, each)) for each in self.headings)
+
+
+def whole_number(cell: str) -> str | None:
+    """Its plain digits, if the cell is a whole number. 01 is a code, and is none."""
+    if not (match := re.match(WHOLE, cell.replace("−", "-"), re.ASCII)):
+        return None
+    return match[1] or (f"{float(match[0]):.0f}" if float(match[0]).is_integer() else None)
+
+
+def heading_key(heading: str) -> str:
     return " ".join(re.split(r"[\s_-]+", heading.lower().strip("# ")))
 
 
-def _table(
-    columns: list[Any], header: list[str] | None, name: str, form: Form, places: list[str]
-) -> AnswerTable:
-    at, notes = None if header is None else _positions(header, form, name), []
-    if at is None:
-        by = [i for i, cell in enumerate(header or []) if _heading_key(cell) == "by"][:1]
-        rest = [i for i in range(len(header or form.required)) if i not in by]
-        if form.strict or len(rest) != len(form.required):
-            raise _no_header(name, header or [], form)
-        if header is not None:
-            read = listed([header[i] for i in rest])
-            notes = [f"Read the columns {read} of {name} as {', '.join(form.required)}."]
-        at = dict(zip([*form.required, "by"], rest + by, strict=False))
-    others = [cell for i, cell in enumerate(header or []) if cell and i not in at.values()]
-    found = {key: answer_cells(columns[i]) for key, i in at.items()}
-    return AnswerTable(name, found, places, others, notes)
+def is_table(source: Any) -> bool:
+    return is_path(source) or isinstance(source, pd.DataFrame) or as_arrow(source) is not None
 
 
-def _indexed(name: str, n_rows: int) -> list[str]:
+def each_source(given: Any) -> list[Any]:
+    """The files and frames in an argument that may be a list of them."""
+    if not isinstance(given, list | tuple):
+        return [] if given is None else [given]
+    return list(given) if not given or is_table(given[0]) or isinstance(given[0], dict) else [given]
+
+
+def answer_tables(given: Any, argument: str, form: Form) -> list[AnswerTable]:
+    """One for each file, frame or array."""
+    sources, names = each_source(given), [each[0] for each in form.headings]
+    are_bare = all(is_path(each) and not re.search(r"[./\\]", str(each)) for each in sources)
+    if len(sources) == len(names) and are_bare:
+        raise InputError(f"{argument} must list answers or files. For one, write [{sources}].")
+    tables = [each if is_table(each) else _as_frame(each, argument, names) for each in sources]
+    return [in_form(read_table(each, argument, form.fits), form) for each in tables]
+
+
+def read_table(source: Any, argument: str, known: IsHeader) -> AnswerTable:
+    """A file or a frame. A file's first line is its header only if that is `known`."""
+    if not is_path(source):
+        if not isinstance(source, pd.DataFrame) and (table := as_arrow(source)) is not None:
+            source = table.to_pandas(integer_object_nulls=True)
+        columns = [Column.of(str(heading), column) for heading, column in source.items()]
+        return AnswerTable(argument, indexed(argument, len(source)), columns)
+    location, name = Location.of(source), Location.of(source).name
+    if location.read(0, 6) == b"\x93NUMPY":
+        with location.open() as file:
+            found = read_table(pd.DataFrame(np.lib.format.read_array(file)), name, known)
+        return replace(found, others=[Column(*each[:2]) for each in found.others], is_file=True)
+    opened, texts, places = file_columns(location, Options(), known)
+    header = opened.names if opened.named else [""] * len(texts)
+    if not opened.named and known(first := [text[0].as_py() for text in texts]):
+        header, texts, places = first, [text[1:] for text in texts], places[1:]
+    # A guessed encoding needs no note here: a wrong one leaves an id unmatched, which is an error.
+    notes = [note for note in opened.notes if "above the table" in note]
+    if not places:
+        notes.append(f"{name} holds no answers.")
+    return AnswerTable(name, places, list(map(Column, header, texts)), is_file=True, notes=notes)
+
+
+def in_form(found: AnswerTable, form: Form) -> AnswerTable:
+    """With its required columns, by their headings or else by their order."""
+    if found.is_file and not any(column.heading for column in found.others):
+        found = _without_known_header(found, form)
+    headed = found
+    for headings in form.headings:
+        if column := headed.find(*headings):
+            others = [each for each in headed.others if each is not column]
+            headed = replace(headed, required=[*headed.required, column], others=others)
+    if len(headed.required) == len(form.headings):
+        return headed
+    by = found.find("by")
+    required = [column for column in found.others if column is not by]
+    header = [column.heading for column in required]
+    if len(required) != len(form.headings):
+        raise _no_header(found.source, header, form)
+    if not all(map(str.isdecimal, header)):  # which are mere positions
+        meant = ", ".join(each[0] for each in form.headings)
+        found.notes.append(f"Read the columns {listed(header)} of {found.source} as {meant}.")
+    return replace(found, required=required, others=[by] if by else [])
+
+
+def _without_known_header(found: AnswerTable, form: Form) -> AnswerTable:
+    """Only examples may have headings of their own, since a, b and c could be in any order."""
+    width, texts = len(form.headings), [column.text for column in found.others]
+    first, last = ([text[i].as_py() for text in texts] for i in (0, -1))
+    is_answer = form.is_answer(first, last)
+    # With no header, a fourth column could be the odd one out or a weight.
+    has_more = any(column.filled.any() for column in found.others[width:])
+    if has_more or len(texts) < width or not (is_answer or "segment" in form.headings[-1]):
+        raise _no_header(found.places[0], first, form)
+    if is_answer:
+        return replace(found, others=[Column(str(j), texts[j]) for j in range(width)])
+    columns = [Column(first[j], texts[j][1:]) for j in range(width)]
+    return replace(found, places=found.places[1:], others=columns)
+
+
+def indexed(name: str, n_rows: int) -> list[str]:
     return [f"{name}[{i}]" for i in range(n_rows)]
 
 
-def _from_array(source: Any, argument: str, form: Form) -> AnswerTable:
-    width = len(form.required)
-    rows = np.asarray(source) if hasattr(source, "__array__") else source
+def _as_frame(source: Any, argument: str, names: list[str]) -> pd.DataFrame:
+    width, rows = len(names), np.asarray(source) if hasattr(source, "__array__") else source
     if not np.iterable(rows) or isinstance(rows, Mapping):
         raise InputError(f"{argument} must be rows, a data frame or a path, not {quoted(source)}.")
-    if not isinstance(rows, np.ndarray) or rows.shape[1:] != (width,):
-        rows = [list(r) if np.iterable(r) and not isinstance(r, str) else r for r in rows]
-        for i, row in enumerate(rows):
-            if not isinstance(row, list) or len(row) != width:
-                raise InputError(
-                    f"{argument}[{i}]: expected {width} values ({', '.join(form.required)}) but"
-                    f" found {quoted(row)}. {argument} must have the shape (n, {width})."
-                )
-    columns = [
-        rows[:, j] if isinstance(rows, np.ndarray) else [r[j] for r in rows] for j in range(width)
-    ]
-    return _table(columns, None, argument, form, _indexed(argument, len(rows)))
-
-
-def _from_frame(frame: pd.DataFrame, name: str, form: Form) -> AnswerTable:
-    columns, header = [column for _, column in frame.items()], list(map(str, frame.columns))
-    return _table(columns, header, name, form, _indexed(name, len(frame)))
+    if isinstance(rows, np.ndarray) and rows.shape[1:] == (width,):
+        return pd.DataFrame(rows)
+    rows = [list(row) if np.iterable(row) and not isinstance(row, str) else row for row in rows]
+    for i, row in enumerate(rows):
+        if not isinstance(row, list) or len(row) != width:
+            raise InputError(
+                f"{argument}[{i}]: expected {width} values ({', '.join(names)}) but found"
+                f" {quoted(row)}. {argument} must have the shape (n, {width})."
+            )
+    return pd.DataFrame(rows, columns=range(width), dtype=object)
 
 
 def file_columns(
@@ -161,44 +221,11 @@ def file_columns(
         pieces = [[cells.id_text(each) for each in own] for own in zip(*parts, strict=True)]
     columns = [pa.concat_arrays(own) for own in pieces]
     if source.numbering is None or not source.numbering(0)[0].endswith("line"):
-        return source, columns, _indexed(location.name, sum(map(len, columns[:1])))
+        return source, columns, indexed(location.name, sum(map(len, columns[:1])))
     lines = (line for i in range(len(parts)) for line in source.numbering(i)[1])
     return source, columns, [f"{location.name}, line {line}" for line in lines]
 
 
-def _from_file(location: Location, form: Form) -> AnswerTable:
-    name, width = location.name, len(form.required)
-    if location.read(0, 6) == b"\x93NUMPY":
-        with location.open() as file:
-            return _from_array(np.lib.format.read_array(file), name, form)
-
-    def known(row: list[str]) -> bool:
-        return _positions(row, form, name) is not None
-
-    source, columns, places = file_columns(location, Options(), known)
-    header: list[str] | None = source.names
-    if not source.named:
-        header, last = ([column[i].as_py() for column in columns] for i in (0, -1))
-        if not known(header):
-            is_answer = form.is_answer(header, last)
-            # With no header, a fourth column could be the odd one out or a weight.
-            extra = any(pc.not_equal(column, "").true_count for column in columns[width:])
-            usable = not form.strict and (is_answer or form.any_headings)
-            if extra or len(columns) < width or not usable:
-                raise _no_header(places[0], header, form)
-            header = None if is_answer else header[:width]
-        if header is not None:
-            columns, places = [column[1:] for column in columns], places[1:]
-    found = _table(columns, header, name, form, places)
-    # A guessed encoding needs no note here: a wrong one leaves an id unmatched, which is an error.
-    found.notes.extend(note for note in source.notes if "above the table" in note)
-    found.notes.extend([] if places else [f"{name} holds no answers."])
-    return found
-
-
-def _no_header(place: str, found: list[str], form: Form) -> HeadingError:
-    wanted = ", ".join(form.headings[key][0] for key in form.required)
-    extra = ", and optionally odd and weight" if len(form.required) == 3 else ""
-    return HeadingError(
-        f"{place}: expected the columns {wanted}{extra}, but found {listed(found)}."
-    )
+def _no_header(place: str, found: list[str], form: Form) -> InputError:
+    wanted = ", ".join(each[0] for each in form.headings)
+    return InputError(f"{place}: expected the columns {wanted}, but found {listed(found)}.")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from relcon_dask.answers.cells import cell_hashes, in_common, unpacked
-from relcon_dask.answers.row_finder import places_of_ids
+from relcon_dask.answers.ids import IdTally, places_of_ids
 from relcon_dask.answers.table import CHANGED, GONE, STEERING, UNCHANGED, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
@@ -18,6 +18,8 @@ from relcon_dask.plan import read_rows
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.parts import computed, task
 from relcon_dask.wording import count, listed
+
+_FEWEST_FOUND = 0.1  # the share of a file's rows, below which it must be about another table
 
 
 class Sought(NamedTuple):
@@ -33,20 +35,70 @@ class Found(NamedTuple):
     elsewhere: np.ndarray  # the first row that has them, or −1; also if such rows differ otherwise
 
 
-def matched(answers: Answers, table: Table) -> Answers:
-    """With the `rows` and `states` that they have in this table. It is read once.
+def matched(answers: Answers, table: Table, ids_may_last: bool = True) -> Answers:
+    """With the `rows` and `states` that they have in this table.
 
-    A row is known by its id if both tables have that column, and otherwise by its cells.
+    A row is known by its id if both tables have that column, and otherwise by its cells. An id
+    that either table only inferred counts as far as the cells bear it out, and not at all for a
+    changed row without `ids_may_last`.
     """
+    by_id = _located(answers, table, table.ids)
+    inferred = [key for key, old in answers.encodings.items() if old.id_is_inferred]
+    unproven = answers.is_in("tables", inferred) | table.encoding.id_is_inferred
+    unproven &= answers.has("ids") & answers.has("hashes")
+    if table.ids is None or not unproven.any():
+        return by_id
+    at_id = places_of_ids(table.ids, answers.arrow("ids"))
+    confirmed = (by_id["states"] == UNCHANGED) & (by_id["rows"] == at_id)
+    if confirmed[unproven].all():
+        return by_id
+    by_cells = _located(answers, table, None)
+    shared = unproven & (at_id >= 0)
+    contradicted = shared & ~confirmed & (by_cells["states"] == UNCHANGED)
+    lasting, ids = np.zeros(len(at_id), bool), answers["ids"].copy()
+    keys, tables = pd.factorize(answers["tables"], use_na_sentinel=False)
+    for number, key in enumerate(tables):
+        own = unproven & (keys == number)
+        tally = IdTally(*(int(np.sum(own & each)) for each in (shared, confirmed, contradicted)))
+        if ids_may_last and tally.ids_last(table.ids, not table.encoding.id_is_inferred):
+            lasting[own] = True
+        elif tally.shared or pd.isna(key):
+            ids[own] = None  # here they would name other rows
+    follows_id = ~unproven | confirmed | (lasting & shared)
+    rows, states = (
+        np.where(follows_id, by_id[each], by_cells[each]) for each in ("rows", "states")
+    )
+    return answers.with_columns(rows=rows, states=states, ids=ids)
+
+
+def matched_by_hash(answers: Answers, table: Table, source: str) -> Answers:
+    """Those of a file, whose lines may have hashes but have no cells."""
+    if not answers.has("hashes").any():
+        return answers
+    answers = matched(answers, table)
+    same = answers["states"][answers.has("hashes")] == UNCHANGED
+    if same.mean() < _FEWEST_FOUND:
+        raise InputError(
+            f"{table.name} has hardly any of the rows that {source} is about, as they were."
+            " If its values or columns have changed, give the answers' store as previous"
+            " (--previous), which has those cells. To apply the answers to the rows as they are"
+            ' now, delete the column "hashes" and any line that renames, merges or splits.'
+        )
+    opening = f"Read {count(len(answers), 'answer')} from {source}."
+    return answers if same.all() else with_fates(answers, [opening])
+
+
+def _located(answers: Answers, table: Table, ids: pa.Array | None) -> Answers:
+    """By these ids of the table, or else by cells alone. It is read once."""
     rows, states = answers["rows"].copy(), np.full(answers.offsets[-1], UNCHANGED, np.int8)
     hashes, kept = answers.arrow("hashes").fill_null(0).to_numpy().copy(), answers.has("cells")
     by_id, searches = np.zeros(len(rows), bool), []
     keys, tables = pd.factorize(answers["tables"], use_na_sentinel=False)
     for number, key in enumerate(tables):
         items, encoding = np.flatnonzero(keys == number), answers.encodings.get(key, table.encoding)
-        if table.ids is not None and same_id_column(encoding, table.encoding):
+        if ids is not None and same_id_column(encoding, table.encoding):
             named = items[answers.has("ids")[items]]
-            rows[named] = places_of_ids(table.ids, answers.arrow("ids").take(named))
+            rows[named] = places_of_ids(ids, answers.arrow("ids").take(named))
             by_id[named] = True
         own = items[kept[items]]
         cells = unpacked(answers.arrow("cells").take(own), encoding.width)
@@ -73,8 +125,21 @@ def rows_with_cells(values: Rows, encoding: Encoding, table: Table) -> np.ndarra
     return _search([Sought(columns, hashes, np.full(len(hashes), -1))], table)[0].elsewhere
 
 
+def tally_of_ids(values: Rows, at_id: np.ndarray, encoding: Encoding, table: Table) -> IdTally:
+    """For some rows of an earlier table, given the row that has each one's id here, or −1."""
+    columns, hashes = _hashes_in_common(sparse.csr_array(values), encoding, table.encoding)
+    [found], shared = _search([Sought(columns, hashes, at_id)], table), at_id >= 0
+    contradicted = shared & ~found.at_hint & (found.elsewhere >= 0)
+    return IdTally(*(int(each.sum()) for each in (shared, found.at_hint, contradicted)))
+
+
 def same_id_column(old: Encoding, new: Encoding) -> bool:
     return str(old.id_column).casefold() == str(new.id_column).casefold()
+
+
+def same_named_ids(old: Encoding, new: Encoding) -> bool:
+    """Whether the user has said of both tables that this column holds their ids."""
+    return same_id_column(old, new) and not (old.id_is_inferred or new.id_is_inferred)
 
 
 def _hashes_in_common(
@@ -122,7 +187,8 @@ def unrelated(answers: Answers, earlier_ids: pa.Array | None, table: Table) -> s
     """Why the `matched` answers can't be about this table, if so.
 
     It must have half the columns of one that they were given on, or they half of its own. Made-up
-    names prove nothing, so such a table must share a row too; and so must one with the same ids.
+    names prove nothing, so such a table must share a row too; and so must one with the same named
+    ids.
     """
     new, found = table.encoding, (answers["states"] != GONE).any()
     related = [old for old in answers.encodings.values() if _share_columns(old, new)]
@@ -133,7 +199,7 @@ def unrelated(answers: Answers, earlier_ids: pa.Array | None, table: Table) -> s
         return None
     if not new.named:
         return "it has none of their rows"
-    if table.ids is None or earlier_ids is None or not same_id_column(related[0], new):
+    if table.ids is None or earlier_ids is None or not same_named_ids(related[0], new):
         return None
     return None if places_of_ids(table.ids, earlier_ids).max() >= 0 else "it has none of their ids"
 

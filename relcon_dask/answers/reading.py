@@ -2,43 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.answers import mixed
-from relcon_dask.answers.forms import (
-    AnswerTable,
-    Form,
-    HeadingError,
-    answer_cells,
-    answer_tables,
-    file_columns,
-)
+from relcon_dask.answers import forms, mixed
+from relcon_dask.answers.examples import example_form, example_tables, read_examples
+from relcon_dask.answers.forms import AnswerTable, Column, Form, answer_tables, each_source
 from relcon_dask.answers.row_finder import RowFinder
-from relcon_dask.answers.table import SKIP, Answers
+from relcon_dask.answers.table import GIVEN, SKIP, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path, without_secrets
-from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.number import numbers
+from relcon_dask.tables import Table, cells
 from relcon_dask.tables.options import Options
-from relcon_dask.tables.table import Table
 from relcon_dask.wording import count, did_you_mean, few, listed, quoted
 
-_HEADINGS: dict[str, tuple[str, ...]] = {
-    "a": ("a", "anchor"),
-    "b": ("b", "positive"),
-    "c": ("c", "negative"),
-    "odd": ("odd", "odd one out"),
-    "weight": ("weight", "weights"),
-    "by": ("by",),
-}
-_SHEET = Form(tuple("abc"), _HEADINGS, lambda *_: False, strict=True)
+_ITEMS = ("a", "row a", "anchor"), ("b", "row b", "positive"), ("c", "row c", "negative")
+_ODD, _WEIGHT = ("odd", "odd one out"), ("weight", "weights")
 
 # What a cell under "odd" can say, besides 0, 1 or 2 for the place of the odd one out.
 _ALIKE, _DIFFERENT, _UNSURE, _BLANK = 3, 4, 5, 6
@@ -63,135 +47,107 @@ def read_answers(
     examples: Any = None,
     answers: Any = None,
 ) -> Answers:
-    """Read answers that name rows of `table`: by id if it has ids, else by number from 0.
-
-    Each argument is an array-like, a data frame, a path or a list of paths. `examples` may also
-    be a mapping or a Series, from a row to the name of its segment. `answers` takes any kind.
-    """
-    finder, notes = RowFinder(table), list[str]()
-    sheets = list(_comparisons(triplets, "triplets", "abc", notes))
-    named = _example_tables(examples, finder)
-    parts: list[Answers] = []
-    for source in mixed.each_source(answers):
-        if isinstance(source, Mapping | pd.Series):
-            parts += _examples(_example_tables(source, finder), finder, notes)
-        elif found := _with_headings(source, mixed.FORM):
-            parts.append(mixed.read_mixed(found[0], _weights(None, found)[0], finder))
-        elif _with_headings(source, _SHEET):
-            own = list(_comparisons(source, "answers", "abc", notes))
-            parts += _questions(own, None, finder, notes)
-        elif found := _with_headings(source, _example_form(finder)._replace(strict=True)):
-            parts += _examples(found, finder, notes)
-        else:
-            raise mixed.unknown_form(source)
-    parts += _questions(sheets, weights, finder, notes)
-    parts += _pairs(must_link, "must_link", finder, notes)
-    parts += _pairs(cannot_link, "cannot_link", finder, notes)
-    parts += _examples(named, finder, notes)
+    """Read answers that name rows of `table`, as `RelCon.fit` takes them."""
+    finder = RowFinder(table)
+    parts = [_of_any_kind(source, finder) for source in each_source(answers)]
+    sheets = answer_tables(triplets, "triplets", Form(_ITEMS, _is_comparison))
+    for found, weight in zip(sheets, _weights(weights, sheets), strict=False):
+        parts.append(_questions(found, "triplets", weight, finder))
+    for argument, source in ("must_link", must_link), ("cannot_link", cannot_link):
+        pairs = answer_tables(source, argument, Form(_ITEMS[:2], _is_comparison))
+        parts += [_pairs(found, argument, finder) for found in pairs]
+    parts += [read_examples(found, finder) for found in example_tables(examples, finder)]
     given = triplets, must_link, cannot_link, examples, answers
-    paths = (each for one in given for each in mixed.each_source(one) if is_path(each))
-    whole, files = (
-        Answers.joined(parts),
-        tuple(without_secrets(Location.of(path).url) for path in paths),
+    paths = [each for one in given for each in each_source(one) if is_path(each)]
+    files = tuple(without_secrets(Location.of(path).url) for path in paths)
+    return in_usual_spelling(replace(Answers.joined(parts), files=files))
+
+
+def _of_any_kind(source: Any, finder: RowFinder) -> Answers:
+    if isinstance(source, Mapping | pd.Series):
+        return read_examples(example_tables(source, finder)[0], finder)
+    sheet, named = Form(_ITEMS), example_form(finder)
+    if forms.is_table(source):
+        each = mixed.FORM, sheet, named
+        found = forms.read_table(source, "answers", lambda row: any(f.fits(row) for f in each))
+        header = [column.heading for column in found.others]
+        if mixed.FORM.fits(header):
+            return mixed.read_mixed(forms.in_form(found, mixed.FORM), _own_weights(found), finder)
+        if sheet.fits(header):
+            return _questions(forms.in_form(found, sheet), "answers", _own_weights(found), finder)
+        if named.fits(header):
+            return read_examples(forms.in_form(found, named), finder)
+    name = Location.of(source).name if is_path(source) else "answers"
+    raise InputError(
+        f"{name}: its headings don't say what kind of answers it holds. Expected kind, a, b, c and"
+        " name; or a, b, c and perhaps odd; or the id and segment. Rows with no headings, and plain"
+        " pairs, go under triplets, must_link, cannot_link or examples."
     )
-    return in_usual_spelling(replace(whole, notes=(*whole.notes, *notes), files=files))
 
 
-def _with_headings(source: Any, form: Form) -> list[AnswerTable]:
-    try:
-        return answer_tables(source, "answers", form) if mixed.is_table(source) else []
-    except HeadingError:
-        return []
+def _is_comparison(first: list[str], last: list[str]) -> bool:
+    return not "".join(last).isdecimal() or bool(re.search(r"\d", "".join(first)))
 
 
-def _lines(found: AnswerTable, kept: np.ndarray, rows: np.ndarray, **columns: Any) -> Answers:
-    """The `kept` lines of a table, each about a line of `rows`."""
-    columns |= {"origin": np.array(found.places, object), "by": found.text("by")}
-    own = {name: each if np.isscalar(each) else each[kept] for name, each in columns.items()}
-    sizes = np.full(kept.sum(), rows.shape[1])
-    return Answers.of(sizes, rows[kept], step=mixed.GIVEN, source=found.source, **own)
+def _note_other_columns(found: AnswerTable, argument: str) -> None:
+    if found.find("kind") and found.find("verdict"):
+        raise InputError(f"{found.source} holds several kinds. Give it as answers (--answers).")
+    known = "", "by", *_ODD, *_WEIGHT
+    others = [each.heading for each in found.others if forms.heading_key(each.heading) not in known]
+    # A question sheet shows its rows under headings such as "age (a)".
+    ignored = [each for each in others if not each.endswith((" (a)", " (b)", " (c)"))]
+    if len(found.required) == 3 and 0 < len(ignored) < len(others) and not found.find(*_ODD):
+        raise InputError(
+            f'{found.source}: this is a question sheet, but no column is headed "odd". Give the'
+            " column of answers that heading. Or, if each line says that a is closer to b than to"
+            " c, keep just the columns a, b and c."
+        )
+    if ignored and found.places:
+        columns = count(len(ignored), "column")
+        found.notes.append(f"Ignored {columns} of {argument}: {listed(ignored, 3)}.")
 
 
-def _comparisons(source: Any, argument: str, items: str, notes: list[str]) -> Iterator[AnswerTable]:
-    def is_answer(first: list[str], last: list[str]) -> bool:
-        return not "".join(last).isdecimal() or bool(re.search(r"\d", "".join(first)))
-
-    for found in answer_tables(source, argument, Form(tuple(items), _HEADINGS, is_answer)):
-        notes += found.notes
-        if not found.places:
-            continue
-        # A question sheet shows its rows under headings such as "age (a)".
-        ignored = [key for key in found.others if not key.endswith((" (a)", " (b)", " (c)"))]
-        if {"kind", "verdict"} <= set(ignored):
-            raise InputError(
-                f"{found.source} holds answers of several kinds. Give it as answers (--answers)."
-            )
-        if items == "abc" and ignored and ignored != found.others and "odd" not in found.columns:
-            raise InputError(
-                f'{found.places[0]}: this is a question sheet, but no column is headed "odd". Give'
-                " the column of answers that heading. Or, if each line says that a is closer to b"
-                " than to c, keep just the columns a, b and c."
-            )
-        if ignored:
-            notes.append(
-                f"Ignored {count(len(ignored), 'column')} of {argument}: {listed(ignored, 3)}."
-            )
-        yield found
-
-
-def _questions(
-    tables: list[AnswerTable], weights: Any, finder: RowFinder, notes: list[str]
-) -> list[Answers]:
+def _questions(found: AnswerTable, argument: str, weight: np.ndarray, finder: RowFinder) -> Answers:
     """From lines of three rows."""
-    parts, unanswered, weightless = [], [], []
-    for found, weight in zip(tables, _weights(weights, tables), strict=False):
-        columns = [found.columns[item] for item in "abc"]
-        rows, is_odd = finder.lookup_all(columns), "odd" in found.columns
-        reply = _replies(found, rows, finder) if is_odd else np.full(len(rows), 2)
-        answered = (reply < _UNSURE) & (weight > 0)
-        finder.check(rows, columns, found.places, answered)
-        unanswered += [found.places[i] for i in np.flatnonzero(reply >= _UNSURE)]
-        weightless += [found.places[i] for i in np.flatnonzero((reply < _UNSURE) & (weight == 0))]
-        kinds = ["odd one out" if is_odd else "triplet"] * 3 + ["all alike", "all different", SKIP]
-        odd_last = np.array([[1, 2, 0], [0, 2, 1], [0, 1, 2]])[reply.clip(max=2)]
-        lines = _lines(
-            found,
-            answered | ((reply == _UNSURE) & (rows >= 0).all(axis=1)),
-            np.take_along_axis(rows, odd_last, axis=1),
-            kind=np.array(kinds, object)[reply.clip(max=_UNSURE)],
-            weight=np.where(reply < 3, weight, 1.0),
-            sampling="shown" if is_odd else "chosen",
-        )
-        parts.append(lines)
-    for places, why in (unanswered, "with no answer"), (weightless, "of weight 0"):
-        if places:
-            questions = count(len(places), "question")
-            notes.append(f"Skipped {questions} {why}, the first at {places[0]}.")
-    return parts
+    _note_other_columns(found, argument)
+    odd = found.find(*_ODD)
+    reply = _replies(found, odd, finder) if odd else np.full(len(found.places), 2)
+    answered = (reply < _UNSURE) & (weight > 0)
+    rows = finder.rows(found, found.required, answered[:, None])
+    unsure = reply >= _UNSURE
+    for flags, why in (unsure, "with no answer"), (~unsure & ~answered, "of weight 0"):
+        if flags.any():
+            questions = count(flags.sum(), "question")
+            found.notes.append(f"Skipped {questions} {why}, the first at {found.place(flags)}.")
+    kinds = ["odd one out" if odd else "triplet"] * 3 + ["all alike", "all different", SKIP]
+    odd_last = np.array([[1, 2, 0], [0, 2, 1], [0, 1, 2]])[reply.clip(max=2)]
+    return found.answers(
+        answered | (reply == _UNSURE),
+        np.take_along_axis(rows, odd_last, axis=1),
+        kind=np.array(kinds, object)[reply.clip(max=_UNSURE)],
+        weight=np.where(reply < 3, weight, 1.0),
+        sampling="shown" if odd else "chosen",
+    )
 
 
-def _replies(found: AnswerTable, rows: np.ndarray, finder: RowFinder) -> np.ndarray:
+def _replies(found: AnswerTable, odd: Column, finder: RowFinder) -> np.ndarray:
     """What each cell under "odd" says: by naming one of the three rows, or in words."""
-    column = found.columns["odd"]
-    is_named = (finder.lookup(column)[:, None] == rows) & (rows >= 0)
-    coded = column.cast(pa.string()).dictionary_encode()
-    in_words = np.array([*map(_reply, coded.dictionary.to_pylist())])[coded.indices]
+    codes, distinct = pd.factorize(np.asarray(odd.text, object))
+    in_words = np.array([*map(_reply, distinct)], int)[codes]
+    is_named = finder.same_rows(found, odd)
     reply = np.where(is_named.any(axis=1), is_named.argmax(axis=1), in_words)
-    for i in np.flatnonzero((in_words >= 0) & (in_words < 3) & (in_words != reply))[:1]:
-        raise InputError(
-            f"{found.places[i]}: {quoted(column[int(i)])} is both a column's letter and the id in"
-            " another column. Reorder the three so that the two agree."
-        )
-    for i in np.flatnonzero(reply < 0)[:1]:
-        columns = [found.columns[item] for item in "abc"]
-        finder.check(rows, columns, found.places, np.arange(len(rows)) == i)
-        cell, *named = (str(each[int(i)]) for each in (column, *columns))
-        raise InputError(
-            f"{found.places[i]}: the odd one out is {quoted(cell)}, but must be a, b, c, one of"
-            f' {listed(named)}, "all alike", "all different", or ? for don\'t know.'
-            f"{did_you_mean(cell, [*named, 'all alike', 'all different'])}"
-        )
-    return reply
+    unclear = (np.isin(in_words, [0, 1, 2]) & (in_words != reply)) | (is_named.sum(axis=1) > 1)
+    if not (wrong := unclear | (reply < 0)).any():
+        return reply
+    finder.rows(found, found.required, wrong[:, None])  # the fault may be under a, b or c
+    cell, *named = (str(each.text[wrong.argmax()]) for each in (odd, *found.required))
+    fault = (
+        f'must be a, b, c, one of {listed(named)}, "all alike", "all different", or ? for don\'t'
+        f" know.{did_you_mean(cell, [*named, 'all alike', 'all different'])}"
+    )
+    if unclear[wrong.argmax()]:
+        fault = "that is also the id in another column. Give the letter, or reorder the three."
+    raise InputError(f"{found.place(wrong)}: the odd one out is {quoted(cell)}, but {fault}")
 
 
 def _reply(cell: str) -> int:
@@ -200,128 +156,69 @@ def _reply(cell: str) -> int:
     return next((code for said, code in _REPLIES.items() if re.fullmatch(said, words)), -1)
 
 
+def _own_weights(found: AnswerTable) -> np.ndarray:
+    own = found.optional(*_WEIGHT)
+    return _checked_weights(pc.if_else(own.filled, own.text, "1"), found.places)
+
+
 def _weights(weights: Any, tables: list[AnswerTable]) -> list[np.ndarray]:
     """For each table, from its own column or else from the argument."""
-    own = [found.columns.get("weight", pa.repeat("", len(found.places))) for found in tables]
-    own = [column.cast(pa.string()) for column in own]
     if weights is None:
-        filled = (pc.if_else(pc.equal(column, ""), "1", column) for column in own)
-        return [_weighed(text, found.places) for text, found in zip(filled, tables, strict=True)]
-    if any(pc.not_equal(column, "").true_count for column in own):
+        return [_own_weights(found) for found in tables]
+    if any(found.optional(*_WEIGHT).filled.any() for found in tables):
         raise InputError("The triplets have a weight column, so weights must not be given too.")
     if is_path(weights):
-        _, columns, places = file_columns(Location.of(weights), Options(separator="\t"), bool)
-        skip = int(columns[0][0].as_py().lower().startswith("weight"))
-        given, places = pc.binary_join_element_wise(*columns, " ")[skip:], places[skip:]
-        given = cells.as_text(given)
+        _, columns, places = forms.file_columns(Location.of(weights), Options(separator="\t"), bool)
+        text = cells.as_text(pc.binary_join_element_wise(*columns, " "))
+        if text[0].as_py().lower().startswith("weight"):
+            text, places = text[1:], places[1:]
     else:
         values = np.asarray(weights, None if hasattr(weights, "__array__") else object)
         if values.ndim == 0 or values.size != len(values):
             raise InputError(f"weights must be one number per triplet, not shape {values.shape}.")
-        given, places = answer_cells(values.ravel()), [f"weights[{i}]" for i in range(len(values))]
+        text, places = Column.of("", values.ravel()).text, forms.indexed("weights", len(values))
     sizes = [len(found.places) for found in tables]
-    if len(given) != sum(sizes):
-        raise InputError(f"Got {count(len(given), 'weight')} for {count(sum(sizes), 'triplet')}.")
-    return np.split(_weighed(given.cast(pa.string()), places), np.cumsum(sizes)[:-1])
+    if len(text) != sum(sizes):
+        raise InputError(f"Got {count(len(text), 'weight')} for {count(sum(sizes), 'triplet')}.")
+    return np.split(_checked_weights(text, places), np.cumsum(sizes)[:-1])
 
 
-def _weighed(text: pa.Array, places: list[str]) -> np.ndarray:
-    point, comma = (numbers(text, mark) for mark in ".,")
-    has_comma = pc.match_substring(text, ",").to_numpy(zero_copy_only=False)
-    for i in np.flatnonzero(has_comma & ~np.isnan(point + comma))[:1]:
-        raise InputError(
-            f"{places[i]}: the comma in the weight {quoted(text[int(i)])} is ambiguous."
-            " Use a point."
-        )
+def _checked_weights(text: Any, places: list[str]) -> np.ndarray:
+    point, comma = (cells.numbers(text, mark) for mark in ".,")
     weights = np.where(np.isnan(point), comma, point)
-    for i in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
-        raise InputError(
-            f"{places[i]}: a weight must be a number from 0 up, not {quoted(text[int(i)])}."
-        )
+    if (wrong := cells.flags(pc.match_substring(text, ",")) & ~np.isnan(point + comma)).any():
+        place, cell = places[wrong.argmax()], quoted(text[wrong.argmax()])
+        raise InputError(f"{place}: the comma in the weight {cell} is ambiguous. Use a point.")
+    if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+        place, cell = places[wrong.argmax()], quoted(text[wrong.argmax()])
+        raise InputError(f"{place}: a weight must be a number from 0 up, not {cell}.")
     return weights
 
 
-def _pairs(source: Any, argument: str, finder: RowFinder, notes: list[str]) -> Iterator[Answers]:
-    for found in _comparisons(source, argument, "ab", notes):
-        if "c" in found.columns:
-            raise InputError(
-                f"{found.places[0]}: {argument} takes pairs (a, b), but there is a column c."
-            )
-        if "weight" in found.columns:
-            notes.append(f"Ignored the weights of {argument}: only triplets have weights.")
-        columns = [found.columns[item] for item in "ab"]
-        rows, kind = finder.lookup_all(columns), argument.replace("_", " ")
-        finder.check(rows, columns, found.places)
-        yield _lines(found, np.ones(len(rows), bool), rows, kind=kind, sampling="chosen")
-
-
-def _examples(tables: list[AnswerTable], finder: RowFinder, notes: list[str]) -> Iterator[Answers]:
-    """Rows with the name of their segment. A blank name is skipped."""
-    for found in tables:
-        notes += found.notes
-        names, rows = found.text("name"), finder.lookup_all([found.columns["row"]])
-        finder.check(rows, [found.columns["row"]], found.places, named := pd.notna(names))
-        yield _lines(found, named, rows, kind="example", value=names, sampling="chosen")
+def _pairs(found: AnswerTable, argument: str, finder: RowFinder) -> Answers:
+    _note_other_columns(found, argument)
+    if found.find(*_ITEMS[2]):
+        raise InputError(f"{found.source}: {argument} takes pairs (a, b), but there is a column c.")
+    if found.find(*_WEIGHT):
+        found.notes.append(f"Ignored the weights of {argument}: only triplets have weights.")
+    every = np.ones(len(found.places), bool)
+    rows = finder.rows(found, found.required, every[:, None])
+    return found.answers(every, rows, kind=argument.replace("_", " "), sampling="chosen")
 
 
 def in_usual_spelling(answers: Answers) -> Answers:
-    """Names that were typed into a file, and that differ only in case or spacing, are one.
+    """Names that were typed into a file are one if they differ only in case, spacing or a ".0".
 
     They are spelled as any answer has them that was not typed in, such as last month's.
     """
     values = answers["value"].copy()
-    typed = answers.is_in("kind", ["example"]) & answers.is_in("step", [mixed.GIVEN])
-    names = [name for name, _ in Counter(values[typed]).most_common()]
+    typed = answers.is_in("kind", ["example"]) & answers.is_in("step", [GIVEN])
     known = answers.only(~typed).distinct("value")
-    usual = {cells.level_key(name): name for name in known}
-    meant = {
-        name: usual.setdefault(cells.level_key(name), name) for name in names if name not in known
-    }
+    names = [name for name, _ in Counter(values[typed]).most_common() if name not in known]
+    key = {name: forms.whole_number(name) or cells.level_key(name) for name in [*known, *names]}
+    usual = {key[name]: name for name in known}
+    meant = {name: usual.setdefault(key[name], name) for name in names}
     others = [f"{quoted(name)} as {quoted(same)}" for name, same in meant.items() if name != same]
-    if not others:
-        return answers
     values[typed] = [meant.get(name, name) for name in values[typed]]
-    notes = *answers.notes, f"In the examples, read {few(others, 3)}."
-    return replace(answers.with_columns(value=values), notes=notes)
-
-
-def _example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:
-    if not isinstance(source, Mapping | pd.Series):
-        return answer_tables(source, "examples", _example_form(finder))
-    table = finder.table
-    keys = answer_cells(list(source.keys()))
-    names = answer_cells([name for _, name in source.items()])
-    has_own_ids = table.ids is not None and table.encoding.id_column != "index"
-    if isinstance(source, pd.Series) and has_own_ids:
-        _refuse_positions(source.dropna().index, finder)
-    places = [f"examples[{i}]" for i in range(len(keys))]
-    return [AnswerTable("examples", {"row": keys, "name": names}, places, [], [])]
-
-
-def _example_form(finder: RowFinder) -> Form:
-    table, id_column = finder.table, finder.table.encoding.id_column or "id"
-
-    def is_answer(first: list[str], _: list[str]) -> bool:
-        if table.ids is not None and first[0].lower() == "row":
-            raise InputError(
-                f"The examples are given by row, but {table.name} has ids. Give them by id, under"
-                f" the heading {quoted(id_column)}."
-            )
-        return finder.lookup(pa.array(first[:1]))[0] >= 0 or bool(re.search(r"\d", first[0]))
-
-    by_number = "row", "row number", "id", "index"
-    row = by_number if table.ids is None else (id_column, f"{id_column} id", "id")
-    headings: dict[str, tuple[str, ...]] = {"row": row, "name": mixed.NAME_HEADINGS, "by": ("by",)}
-    return Form(("row", "name"), headings, is_answer, any_headings=True)
-
-
-def _refuse_positions(index: pd.Index, finder: RowFinder) -> None:
-    """A column of the data frame is indexed by position, which whole-number ids could hide."""
-    if index.name is not None or index.dtype.kind not in "iu" or not len(index):
-        return
-    could_be = index.min() >= 0 and index.max() < finder.table.n_rows
-    if could_be and (finder.lookup(answer_cells(index)) != index).any():
-        raise InputError(
-            "The index of examples could hold positions, but the table has ids. Index the Series"
-            " by id and name its index, as X.set_index(id_column)[name] does, or give a dict."
-        )
+    notes = [f"In the examples, read {few(others, 3)}."] if others else []
+    return replace(answers.with_columns(value=values), notes=(*answers.notes, *notes))

@@ -1,102 +1,153 @@
-"""Which row of the table a cell of an answer names: by its id, or else by its number from 0."""
+"""Which row of the table a cell of an answer names: by its id, or by its number from 0."""
 
-import re
-from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from relcon_dask.answers.forms import WHOLE, AnswerTable, Column, heading_key, whole_number
+from relcon_dask.answers.ids import id_heading, places_of_ids
 from relcon_dask.errors import InputError
-from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.number import is_number
+from relcon_dask.tables import Table, cells
 from relcon_dask.tables.sheets import unguarded
-from relcon_dask.tables.table import Table
 from relcon_dask.wording import did_you_mean, listed, quoted
 
-_ROW_NUMBER = r"\+?(\d{1,18})([.,]0{1,2})?|\d(\.\d+)?e\+\d\d"  # the last as numpy.savetxt writes
+ROW_HEADINGS = "row", "row number", "row a"
 
 
 class RowFinder:
-    """Cells come as Arrow arrays, of integers or of trimmed text."""
+    """Answers hold ids if the user named the id column, and either kind if it was inferred."""
 
     def __init__(self, table: Table) -> None:
-        self.table = table
+        self.table, self.id_column = table, table.encoding.id_column or "id"
+        self.is_inferred = table.ids is not None and table.encoding.id_is_inferred
+        self.takes_numbers = table.ids is None or self.is_inferred
 
-    def lookup(self, column: pa.Array) -> np.ndarray:
-        """The row that each cell names, or -1."""
-        if (ids := self.table.ids) is not None:
-            text = column.cast(pa.string())
-            rows = places_of_ids(ids, cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
-            if (rows < 0).any():  # pandas writes 7.0 for 7 in a column with gaps
-                whole = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
-                for other in text, whole, pc.binary_join_element_wise(text, ".0", ""):
-                    rows = np.where(rows < 0, places_of_ids(ids, other), rows)
-            return rows
-        if not pa.types.is_integer(column.type):
-            plain = pc.match_substring_regex(column, r"^\d{1,18}$")
-            column = cells.rewrite(column, pc.invert(plain), _plain_number)
-        rows = column.cast(pa.int64(), safe=False).to_numpy()
+    def by_id(self, *columns: Column) -> np.ndarray:
+        """(answers, columns) the row that has each id, or -1."""
+        text = pa.concat_arrays([column.text for column in columns])
+        if (ids := self.table.ids) is None:
+            return np.full((len(columns[0].text), len(columns)), -1)
+        rows = places_of_ids(ids, cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
+        if (rows < 0).any():  # pandas writes 7.0 for 7 in a column with gaps
+            whole = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
+            for other in text, whole, pc.binary_join_element_wise(text, ".0", ""):
+                rows = np.where(rows < 0, places_of_ids(ids, other), rows)
+            if self.is_inferred:  # a 7 that was 007 must not pass for a row number
+                unpadded = places_of_ids(pc.utf8_ltrim(ids, "0"), whole)
+                rows = np.where((rows < 0) & cells.flags(pc.not_equal(text, "")), unpadded, rows)
+        return rows.reshape(len(columns), -1).T
+
+    def by_number(self, *columns: Column) -> np.ndarray:
+        """The same, for row numbers."""
+        text = pa.concat_arrays([column.text for column in columns])
+        is_plain = pc.match_substring_regex(text, r"^\d{1,18}$")
+        text = cells.rewrite(text, pc.invert(is_plain), lambda cell: whole_number(cell) or "-1")
+        rows = text.cast(pa.int64()).to_numpy().reshape(len(columns), -1).T
         return np.where((rows >= 0) & (rows < self.table.n_rows), rows, -1)
 
-    def lookup_all(self, columns: Sequence[pa.Array]) -> np.ndarray:
-        """(answers, columns) rows."""
-        return np.column_stack([self.lookup(column) for column in columns])
+    def added_ids(self, found: AnswerTable, columns: list[Column]) -> list[Column]:
+        """The ids that our own files give beside their row numbers, if this has them."""
+        keys = [heading_key(column.heading) for column in columns]
+        letters = [None if key in ROW_HEADINGS else key for key in keys]
+        added = [found.find(id_heading(self.id_column, letter)) for letter in letters]
+        return [] if self.table.ids is None or None in added else list(filter(None, added))
 
-    def check(
-        self,
-        rows: np.ndarray,
-        columns: Sequence[pa.Array],
-        places: list[str],
-        kept: np.ndarray | bool = True,
-    ) -> None:
-        """The rows of each answer that is `kept` must all exist and differ."""
-        kept = np.broadcast_to(kept, len(rows))
-        if self.table.ambiguous_index and kept.any():
+    def same_rows(self, found: AnswerTable, odd: Column) -> np.ndarray:
+        """(answers, 3) whether the cell under `odd` names a, b or c, as their own cells do."""
+        added = self.added_ids(found, found.required)
+        by_id, by_number = self.by_id(odd), self.by_number(odd)
+        same = (by_id == self.by_id(*added or found.required)) & (by_id >= 0)
+        if self.takes_numbers or added:
+            same &= ~np.reshape(odd.is_number & (by_number[:, 0] >= 0), (-1, 1))
+            same |= (by_number == self.by_number(*found.required)) & (by_number >= 0)
+        return same
+
+    def rows(self, found: AnswerTable, columns: list[Column], needed: np.ndarray) -> np.ndarray:
+        """(answers, columns) rows, or -1. Those that are `needed` must differ, and must exist
+        unless an added id says that they have left the table."""
+        by_id, by_number = self.by_id(*columns), self.by_number(*columns)
+        needed, has_id = np.broadcast_to(needed, by_id.shape), np.zeros(by_id.shape, bool)
+        counted = self._counted(found, columns, needed)
+        rows = np.where(counted, by_number, by_id)
+        if added := self.added_ids(found, columns):
+            now, has_id = self.by_id(*added), np.column_stack([each.filled for each in added])
+            moved = needed & has_id & ((now != by_number) | (now < 0))
+            if self.is_inferred and (now < 0).all():  # they have been given out afresh
+                has_id[:] = False
+            if self.is_inferred and moved.any():
+                how = "ids, and left out rows that are gone" if has_id.any() else "row numbers"
+                found.notes.append(f"{found.place(moved)}: that row has another id. Went by {how}.")
+            rows = np.where(has_id, now, rows)
+        if self.table.ambiguous_index and (unsure := needed & counted & ~has_id).any():
             raise InputError(
-                f"{places[kept.argmax()]} could hold positions or labels of the data frame's index,"
+                f"{found.place(unsure)} could hold positions or labels of the data frame's index,"
                 " which is not 0, 1, 2, ... For labels, set id_column to the index's name, or to"
                 ' "index" if it has none. For positions, pass X.reset_index(drop=True).'
             )
-        wrong = rows < 0
-        for later in range(1, rows.shape[1]):
-            wrong[:, later] |= (rows[:, :later] == rows[:, [later]]).any(axis=1)
-        for i, j in np.argwhere(wrong & kept[:, None])[:1]:
-            cell = str(columns[j][int(i)])
-            twice = f"{quoted(unguarded(cell))} appears twice, but an answer needs different rows."
-            raise InputError(f"{places[i]}: {self._unknown(cell) if rows[i, j] < 0 else twice}")
+        wrong = (rows < 0) & ~(has_id & self.is_inferred)
+        for j in range(1, len(columns)):
+            wrong[:, j] |= (rows[:, :j] == rows[:, [j]]).any(axis=1) & (rows[:, j] >= 0)
+        if (wrong & needed).any():
+            i, j = np.argwhere(wrong & needed)[0]
+            cell = unguarded((added if has_id[i, j] else columns)[j].text[i].as_py())
+            twice = f"{quoted(cell)} appears twice, but an answer needs different rows."
+            fault = self._unknown(cell, counted[i, j]) if rows[i, j] < 0 else twice
+            raise InputError(f"{found.places[i]}: {fault}")
+        return rows
 
-    def _unknown(self, cell: str) -> str:
-        table, cell = self.table, unguarded(cell)
+    def _counted(self, found: AnswerTable, columns: list[Column], needed: np.ndarray) -> np.ndarray:
+        """Which cells are row numbers. One table's whole numbers all are, or else none is."""
+        heading, own = heading_key(columns[0].heading), heading_key(self.id_column)
+        says_rows = heading in ROW_HEADINGS and heading != own
+        if says_rows and not self.takes_numbers:
+            raise InputError(
+                f"The answers in {found.source} are given by row, but {self.table.name} has ids."
+                f" Give them by id, under the heading {quoted(self.id_column)} or a, b and c."
+            )
+        if not self.is_inferred:
+            return np.full(needed.shape, self.takes_numbers)
+        by_id, by_number = self.by_id(*columns), self.by_number(*columns)
+        if heading in (own, f"{own} id") and own not in ROW_HEADINGS:
+            return np.full(by_id.shape, heading == "id" and (by_id[needed] < 0).all())
+        whole = [cells.flags(pc.match_substring_regex(each.text, WHOLE)) for each in columns]
+        numbers = np.column_stack(whole) | (by_id < 0)
+        if says_rows or self.added_ids(found, columns):
+            return numbers
+        typed = np.column_stack([np.broadcast_to(each.is_number, len(by_id)) for each in columns])
+        unsure = needed & numbers & ~typed
+        no_id, no_number = unsure & (by_id < 0), unsure & (by_number < 0)
+        could_be_either = numbers[needed].all() and not (no_id | no_number).any()
+        if found.is_file and could_be_either and (by_id != by_number)[needed].any():
+            raise InputError(
+                f"{found.source}: its numbers could be row numbers from 0, or ids (column"
+                f" {quoted(self.id_column)} of {self.table.name}). For ids, name that column with"
+                ' id_column (--id-column). For row numbers, head them "row", or "row a" and so on.'
+            )
+        if no_id.sum() <= no_number.sum():
+            return typed
+        if (unsure & ~no_id).any():
+            found.notes.append(f"Read row numbers, not ids, since {found.place(no_id)} has no id.")
+        return numbers
+
+    def _unknown(self, cell: str, is_counted: bool) -> str:
+        table, column = self.table, self.table.encoding.id_column
+        where = f"column {quoted(column)} of {table.name}" if column else table.name
         if not cell:
             return "a cell is empty. Fill it in, or remove the answer."
-        if table.ids is None:
+        if table.ids is None or (is_counted and whole_number(cell)):
             used, hint = set(table.encoding.columns), ""
-            if table.encoding.named or not is_number(cell):
+            if table.encoding.named or not cells.is_number(cell):
                 unused = [name for name in table.encoding.source_columns if name not in used]
                 hint = " To answer with ids, name the id column (id_column, or --id-column)"
                 hint += f": perhaps {listed(unused, 3)}." if unused else "."
             return (
-                f"{quoted(cell)} is not a row number of {table.name}. Expected a whole "
-                f"number from 0 to {table.n_rows - 1}.{hint}"
+                f"{quoted(cell)} is not a row number of {table.name}. Expected a whole number from"
+                f" 0 to {table.n_rows - 1}.{hint}"
             )
-        column = table.encoding.id_column
-        where = f"column {quoted(column)} of {table.name}" if column else table.name
         parts = (table.ids[i : i + 2**16] for i in range(0, table.n_rows, 2**16))
         hint = did_you_mean(cell, chain.from_iterable(part.tolist() for part in parts))
-        if not hint and cell.isdecimal():
-            hint = " Answers hold ids, not row numbers, when the table has ids."
+        if not hint and cell.isdecimal() and not self.is_inferred:
+            hint = " Answers hold ids, not row numbers, when the id column is named."
         return f"no row has the id {quoted(cell)} ({where}).{hint}"
-
-
-def places_of_ids(ids: pa.Array, text: pa.Array) -> np.ndarray:
-    """Each text's row, or -1. The first step spares a hash table of all the ids."""
-    rows = pc.indices_nonzero(pc.is_in(ids, text.cast(ids.type)))
-    return rows.take(pc.index_in(text, ids.take(rows))).cast(pa.int64()).fill_null(-1).to_numpy()
-
-
-def _plain_number(cell: str) -> str:
-    match = re.fullmatch(_ROW_NUMBER, cell, re.ASCII | re.IGNORECASE)
-    value = -1 if not match else int(match[1]) if match[1] else float(cell)
-    return "-1" if value % 1 or value >= 1e18 else str(int(value))

@@ -28,6 +28,7 @@ NAMINGS = {"example": 1, "move": 1}
 STEERING = "rename", "merge", "split"
 SKIP, WITHDRAWAL = "skip", "withdrawal"  # of the question about these rows
 INTERVIEW = "interview"  # a source
+GIVEN = "given"  # the step of all answers that a run is given, unless they have their own
 CARRIED_OVER = " (carried over)"  # ends the origin of an answer from an earlier store
 UNCHANGED, CHANGED, GONE = range(3)  # what has become of a row since it was seen
 

@@ -205,21 +205,22 @@ def test_a_sheet_may_say_all_alike_or_all_different():
 @pytest.mark.parametrize(
     "examples",
     [
-        {"NA": "NA", 7: 2, "007": None},
-        pd.Series(["NA", 2.0, np.nan], ["NA", "7", "007"]),
-        pd.DataFrame({"segment": ["NA", "2"], "customer": ["NA", "7"]}),
-        pd.DataFrame({"who": ["NA", "7"], "what": ["NA", " 2 "]}),
-        [("NA", "NA"), ("7", 2)],
-        "NA,NA\n7,2\n",
-        "who;what\nNA;NA\n7;2\n",
-        "Name,ID,Label\nAnn,NA,NA\nBo,7,2\n",
-        "customer,cluster,strength,name\nNA,0,0.9,NA\n007,1,0.5,\n7,2,1,2\n",
+        {"NA": "north", 7: 2, "007": None},
+        pd.Series(["north", 2.0, np.nan], ["NA", "7", "007"]),
+        pd.DataFrame({"segment": ["north", "2"], "customer": ["NA", "7"]}),
+        pd.DataFrame({"who": ["NA", "7"], "what": ["north", " 2 "]}),
+        [("NA", "north"), ("7", 2)],
+        "NA,north\n7,2\n",
+        "who;what\nNA;north\n7;2\n",
+        "Name,ID,Label\nAnn,NA,north\nBo,7,2\n",
+        "customer,cluster,strength,name\nNA,0,0.9,north\n007,1,0.5,\n7,2,1,2\n",
     ],
 )
 def test_each_form_gives_the_same_examples(examples, saved):
     source = saved(examples) if isinstance(examples, str) else examples
     answers = read_answers(NAMED, examples=source)
-    assert (rows_of(answers, "example"), answers["value"].tolist()) == ([[3], [1]], ["NA", "2"])
+    assert rows_of(answers, "example") == [[3], [1]]
+    assert answers["value"].tolist() == ["north", "2"]
     assert answers["kind"].tolist() == ["example"] * 2
 
 
