@@ -17,10 +17,10 @@ import pyarrow as pa
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.cells import cell_hashes, packed
 from relcon_dask.answers.journal import UNDO, Journal, Step
-from relcon_dask.answers.mixed import GIVEN
 from relcon_dask.answers.standing import Shape
 from relcon_dask.answers.table import (
     CARRIED_OVER,
+    GIVEN,
     GONE,
     INTERVIEW,
     SKIP,
@@ -33,13 +33,15 @@ from relcon_dask.guided.calibration import Calibration
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, Mixture
 from relcon_dask.guided.model import Model
 from relcon_dask.numerics.rows import Rows, row_hashes
-from relcon_dask.stages.data import answer_arrays, stored_answers, stored_ids
+from relcon_dask.plan import read_rows
+from relcon_dask.stages.data import answer_arrays, stored_answers, stored_ids, values_fingerprint
 from relcon_dask.stages.model import arrays_of_model
 from relcon_dask.stages.records import arrays_of
 from relcon_dask.stages.sample import Pool
 from relcon_dask.store import Stage, Store, fingerprint
 from relcon_dask.store.schema import SCHEMA
 from relcon_dask.tables import Encoding, Table
+from relcon_dask.tables.parts import computed, task
 
 _KINDS = {
     "triplets": "triplet",
@@ -70,6 +72,14 @@ class Upgrade:
     def defaults(self) -> dict[str, Any]:
         """For the keys of a record."""
         return {"files": [], "decimal": ".", "parameters": {"scaling": "auto"}}
+
+    def values_key(self, table: Table, fill: bool) -> str:
+        """What the run would have called these values. Format 1 hashed them filled and whole."""
+        if "scaling" in self._record["parameters"]:
+            return values_fingerprint(table, fill)
+        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
+        hashes = computed([task(row_hashes, each.data) for each in blocks], table.held_bytes > 0)
+        return fingerprint(np.concatenate(hashes), table.n_columns, table.is_sparse)
 
     def table_file(self) -> str | None:
         """It was listed among the files of answers."""
@@ -247,7 +257,7 @@ def open_journal(store: Store | None, table: Table | None = None) -> Journal:
     wanted, record = store.folder.attributes(_OLD_INTERVIEW) or {}, store.run_record()
     old = Upgrade(store, record) if record else None
     on_run = old is not None and bool(old.stages) and old.interview_table() == wanted.get("table")
-    on_table = table is not None and _interview_table(table) == wanted.get("table")
+    on_table = table is not None and wanted.get("table") in _interview_tables(table)
     if old is None or not (on_run or on_table):
         return journal
     converted = []
@@ -273,11 +283,11 @@ def refuse_stranded(store: Store | None, journal: Journal) -> None:
         )
 
 
-def _interview_table(table: Table) -> str:
-    if table.ids is not None:
-        return fingerprint(table.n_rows, table.ids)
+def _interview_tables(table: Table) -> list[str]:
+    """What an interview may have noted of it. Format 2 inferred no ids."""
+    found = [] if table.ids is None else [fingerprint(table.n_rows, table.ids)]
     head = table.encoding.fill(table.encoded(np.arange(min(_HEAD, table.n_rows))))
-    return fingerprint(table.n_rows, row_hashes(head)[:, 0])
+    return [*found, fingerprint(table.n_rows, row_hashes(head)[:, 0])]
 
 
 def _unmigrated(store: Store, journal: Journal) -> list[Step]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from relcon_dask import migrations
 from relcon_dask.answers import Answers, Standing
+from relcon_dask.answers.ids import id_heading
 from relcon_dask.answers.journal import Journal, count_steps
 from relcon_dask.answers.standing import Shape
 from relcon_dask.errors import MethodError, StoreError
@@ -25,7 +26,7 @@ from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
 from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
-from relcon_dask.tables import Encoding
+from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import unused_name
 
@@ -97,6 +98,15 @@ class Run:
     def key(self) -> str:
         """The fingerprint of its table: the values, the ids and the encoding."""
         return self.record["stages"]["data"]
+
+    @property
+    def values_key(self) -> str:
+        """The fingerprint of its table's encoded values alone."""
+        return self["data"].record["inputs"]["source"]
+
+    def has_values_of(self, table: Table) -> bool:
+        """From one pass over a table that was opened with the run's encoding."""
+        return self._upgrade.values_key(table, self.settings.fills_blanks) == self.values_key
 
     @property
     def notes(self) -> list[str]:
@@ -220,12 +230,9 @@ class Run:
     def names_in_use(self) -> dict[int, str]:
         return self.cluster_names(self.labels)
 
-    def with_names(self, lines: pd.DataFrame) -> pd.DataFrame:
-        """`lines`, with a last column for the name of each one's cluster if any has been named."""
-        if not self.given_names:
-            return lines
-        names = lines["cluster"].map(self.cluster_names(lines["cluster"].to_numpy()))
-        return lines.rename(columns={"name": "name_id"}).assign(name=names)
+    def name_column(self, labels: np.ndarray) -> pd.Series | None:
+        """The name of each label's cluster, if any has been named."""
+        return pd.Series(labels).map(self.cluster_names(labels)) if self.given_names else None
 
     @property
     def agreement(self) -> tuple[float, ...] | None:
@@ -237,21 +244,26 @@ class Run:
     def table(self, labels: np.ndarray | None = None) -> pd.DataFrame:
         """One line per row: its id or number, its cluster and, with no other `labels`, strength."""
         if labels is not None:
-            return label_table(self.encoding.id_column, self.ids, labels, None)
+            return label_table(self.encoding, self.ids, labels)
         return pd.concat(self.table_parts(), ignore_index=True)
 
     def table_parts(self) -> Iterator[pd.DataFrame]:
         """`table`, a chunk of the store at a time."""
         data, own = self["data"], self["labels"]
         for block, start in enumerate(own["cluster"].bounds[:-1]):
-            ids = data["ids"].read_block(block).astype(object) if "ids" in data else None
-            strengths = own["strength"].read_block(block) if "metric" in self else None
-            labels = own["cluster"].read_block(block)
-            lines = label_table(self.encoding.id_column, ids, labels, strengths, start)
+            labels, before = own["cluster"].read_block(block), None
             if "before" in own:
                 before = pd.Series(own["before"].read_block(block), dtype="Int64")
-                lines["previous_cluster"] = before.mask(before == NEW_ROW)
-            yield self.with_names(lines)
+                before = before.mask(before == NEW_ROW)
+            yield label_table(
+                self.encoding,
+                data["ids"].read_block(block).astype(object) if "ids" in data else None,
+                labels,
+                own["strength"].read_block(block) if "metric" in self else None,
+                first_row=start,
+                previous_cluster=before,
+                name=self.name_column(labels),
+            )
 
     def names(self, rows: Any) -> Any:
         return row_names(self.ids, rows)
@@ -281,16 +293,27 @@ class Run:
 
 
 def label_table(
-    id_column: str | None,
+    encoding: Encoding,
     ids: np.ndarray | pa.Array | None,
     labels: np.ndarray,
-    strengths: np.ndarray | None,
+    strengths: np.ndarray | None = None,
     first_row: int = 0,
+    **more: Any,
 ) -> pd.DataFrame:
-    name = "row" if ids is None else id_column or "id"
-    name = f"{name}_id" if name in ("cluster", "strength", "unusual", "previous_cluster") else name
-    first = first_row + np.arange(len(labels)) if ids is None else np.asarray(ids, object)
-    columns = {name: first, "cluster": labels}
-    if strengths is not None:
-        columns["strength"] = strengths.astype(np.float64).round(4)
-    return pd.DataFrame(columns)
+    """A line for each row, with those of the `more` columns that are not None.
+
+    Named ids take the place of `row`. Inferred ones come last, so that whether a table is found to
+    have ids moves no other column.
+    """
+    rounded = None if strengths is None else strengths.astype(np.float64).round(4)
+    given = {"cluster": labels, "strength": rounded} | more
+    columns = {name: each for name, each in given.items() if each is not None}
+    numbers = {"row": first_row + np.arange(len(labels))}
+    if ids is None:
+        return pd.DataFrame(numbers | columns)
+    heading, ids = encoding.id_column or "id", np.asarray(ids, object)
+    if encoding.id_is_inferred:
+        return pd.DataFrame(numbers | columns | {id_heading(heading): ids})
+    if heading in {*columns, "strength", "unusual", "previous_cluster"}:
+        heading += "_id"
+    return pd.DataFrame({heading: ids} | columns)

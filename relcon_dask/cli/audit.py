@@ -23,9 +23,10 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, [arguments.store, *run.files])
     unfinished = Unfinished.of(run)
-    lines = audit(unfinished.outcome if unfinished else Outcome.of(run))
+    outcome = unfinished.outcome if unfinished else Outcome.of(run)
     if arguments.out:
-        write_sheet(arguments.out, lines)
+        write_sheet(arguments.out, audit(outcome))
+    lines = audit(outcome, to_show=True)
     print(audit_summary(lines))
     doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():

@@ -1,14 +1,14 @@
 """Which answers the clusters bear out, which they overrule, and which contradict each other."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from relcon_dask.answers import Standing, table
-from relcon_dask.answers.mixed import hash_cells
+from relcon_dask.answers import Answers, Standing, table
+from relcon_dask.answers.ids import id_heading
 from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.notes import contradictions
 from relcon_dask.params import Settings
@@ -52,13 +52,15 @@ class Outcome(NamedTuple):
         return cls(run.standing, run.labels.take, run.given_names, run.ids, run.settings)
 
 
-def audit(outcome: Outcome) -> pd.DataFrame:
+def audit(outcome: Outcome, to_show: bool = False) -> pd.DataFrame:
     """One line per standing answer, in their order: kind, origin, a, b, c, verdict and contradicts.
 
     The kinds are those of `PHRASES`. If any answer gives a name, or has an author, the columns
-    `name` and `by` follow. a, b and c are ids, or row numbers if the table has no ids.
-    `contradicts` has the origins of answers that cannot all be true together with this one,
-    separated by "; ", or is "".
+    `name` and `by` follow. `contradicts` has the origins of answers that cannot all be true
+    together with this one, separated by "; ", or is "".
+
+    a, b and c are ids if the user named the id column, and else row numbers. Inferred ids then come
+    last, under such as "customer (a)"; or in their place, if the lines are just `to_show`.
     """
     standing, answers = outcome.standing, outcome.standing.answers
     kinds, origins, against = answers["kind"], answers["origin"], dict[int, set[int]]()
@@ -69,11 +71,16 @@ def audit(outcome: Outcome) -> pd.DataFrame:
                 against.setdefault(other, {answer, *others} - {other})
     contradicts = np.full(len(answers), "", object)
     contradicts[list(against)] = [_listed(origins, each) for each in against.values()]
-    columns = {"kind": kinds, "origin": origins, **_row_names(outcome)}
+    encoding, ids = standing.shape.encoding, _ids(outcome)
+    are_added = encoding.id_is_inferred and not to_show
+    items = ids if ids and not are_added else _row_numbers(answers)
+    columns = {"kind": kinds, "origin": origins, **items}
     columns |= {"verdict": verdicts(outcome), "contradicts": contradicts}
     for heading, name in ("name", "value"), ("by", "by"):
         if answers.has(name)[standing.stands].any():
             columns[heading] = answers[name]
+    if are_added:
+        columns |= {id_heading(encoding.id_column, letter): ids[letter] for letter in ids}
     typed = {name: pd.Series(each, dtype=each.dtype) for name, each in columns.items()}
     return pd.DataFrame(typed)[standing.stands].reset_index(drop=True)
 
@@ -85,7 +92,7 @@ def answers_file(outcome: Outcome) -> pd.DataFrame:
     earlier = np.flatnonzero(standing.replaced_by >= 0)
     replaces[standing.replaced_by[earlier]] = answers["step"][earlier]
     columns = {name: answers[name] for name in ("step", "by", "source", "weight", "sampling")}
-    columns |= {"replaces": replaces, "hashes": np.array(hash_cells(answers), object)}
+    columns |= {"replaces": replaces, "hashes": np.array(_hash_cells(answers), object)}
     columns |= {"details": answers["details"], "sequence": np.cumsum(standing.stands)}
     return lines.assign(**{name: each[standing.stands] for name, each in columns.items()})
 
@@ -159,16 +166,28 @@ def verdicts(outcome: Outcome) -> np.ndarray:
     return found
 
 
-def _row_names(outcome: Outcome) -> dict[str, pd.Series | np.ndarray]:
-    """A row that is gone keeps the id that it had."""
-    answers = outcome.standing.answers
+def _row_numbers(answers: Answers) -> dict[str, Any]:
     rows = answers.first_three(answers["rows"])
+    numbers = (pd.arrays.IntegerArray(own.copy(), own < 0) for own in rows.T)
+    return dict(zip("abc", numbers, strict=True))
+
+
+def _ids(outcome: Outcome) -> dict[str, Any]:
+    """Of a, b and c, if the table has any. A row that is gone keeps the id that it had."""
     if outcome.ids is None:
-        numbers = (pd.arrays.IntegerArray(own.copy(), own < 0) for own in rows.T)
-        return dict(zip("abc", numbers, strict=True))
-    names = answers.first_three(answers["ids"], None)
-    names[rows >= 0] = row_names(outcome.ids, rows[rows >= 0])
-    return dict(zip("abc", names.T, strict=True))
+        return {}
+    answers = outcome.standing.answers
+    rows, ids = answers.first_three(answers["rows"]), answers.first_three(answers["ids"], None)
+    ids[rows >= 0] = row_names(outcome.ids, rows[rows >= 0])
+    return dict(zip("abc", ids.T, strict=True))
+
+
+def _hash_cells(answers: Answers) -> list[str]:
+    """The letter keeps a spreadsheet from seeing a number."""
+    return [
+        "" if None in hashes else " ".join(f"h{each:016x}" for each in hashes)
+        for hashes in answers.lines["hashes"].to_pylist()
+    ]
 
 
 def _listed(places: np.ndarray, answers: set[int]) -> str:

@@ -21,7 +21,8 @@ def changes(run: Run) -> pd.DataFrame:
     if (earlier := run.before) is None:
         raise InputError(
             "This run did not follow another whose rows it can be compared with. Fit with"
-            " previous=. Both tables need ids, and all rows of the previous one a label."
+            " previous=. Both tables need the same ids, which id_column can name, and all rows of"
+            " the previous one a label."
         )
     before, sizes = earlier.labels, earlier.sizes
     pairs = pd.DataFrame({"before": before, "after": run.labels})

@@ -12,7 +12,7 @@ import pandas as pd
 
 from relcon_dask.answers import Answers
 from relcon_dask.answers.cells import cell_hashes, packed
-from relcon_dask.answers.forms import answer_cells
+from relcon_dask.answers.forms import AnswerTable, Column
 from relcon_dask.answers.journal import Step
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import GONE, UNCHANGED, as_answer
@@ -20,7 +20,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import Profiler
 from relcon_dask.interview import segments, steering
 from relcon_dask.interview.drafts import Draft, Drafter
-from relcon_dask.interview.overview import Overview
+from relcon_dask.interview.overview import Overview, with_inferred_ids
 from relcon_dask.interview.questions import (
     Asker,
     Question,
@@ -33,6 +33,7 @@ from relcon_dask.interview.sitting import Moment, Sitting
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Settings
 from relcon_dask.tables import Table
+from relcon_dask.tables.table import row_names
 from relcon_dask.wording import quoted
 
 if TYPE_CHECKING:
@@ -153,10 +154,10 @@ class Interview:
         self._steer("split", [segment], halves, f"Split {segment} into {' and '.join(halves)}")
 
     def move(self, row: Any, segment: str) -> None:
-        """Put a row in a segment, old or new, for good. Give the row's id, if it has one."""
-        segment, finder, cell = checked_name(segment), RowFinder(self._table), answer_cells([row])
-        found = finder.lookup_all([cell])
-        finder.check(found, [cell], ["The row to move"])
+        """Put a row in a segment, old or new, for good. Name the row as an answer would."""
+        segment, cell = checked_name(segment), Column.of("", [row])
+        given = AnswerTable("move", ["The row to move"], [])
+        found = RowFinder(self._table).rows(given, [cell], np.array(True))
         self._refuse_too_many([segment], [])
         answers = [self._answer(found[0], kind="move", value=segment, sampling="chosen")]
         if segment not in self._sitting.now().standing.names:
@@ -165,7 +166,8 @@ class Interview:
                 answers.insert(
                     0, steering.steered(draft, self._answer, "rename", [segment], [segment])
                 )
-        self._take("move", Answers.joined(answers), reply=f"Moved {row} to {segment}")
+        moved = row_names(self._table.ids, found[0, 0])
+        self._take("move", Answers.joined(answers), reply=f"Moved {moved} to {segment}")
 
     def overview(self) -> Overview:
         """The segments as they stand. While it refits, another thread may ask and tell."""
@@ -178,11 +180,14 @@ class Interview:
         """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`.
 
         A row that is no longer in the table is None. If any step has an author, `by` follows.
+        If the table's ids were inferred, the rows' `ids` come last.
         """
         steps = self._sitting.now().steps
         lines = [(step.kind, self._rows_of(step), step.reply, step.by) for step in steps]
         history = pd.DataFrame(lines, columns=["kind", "rows", "reply", "by"], dtype=object)
-        return history if history["by"].notna().any() else history.drop(columns="by")
+        if history["by"].isna().all():
+            history = history.drop(columns="by")
+        return with_inferred_ids(history, self._table)
 
     @property
     def revision_(self) -> int:
@@ -275,9 +280,10 @@ class Interview:
 
     def _steer(self, kind: str, parts: list[str], names: list[str], summary: str) -> None:
         draft = self._current()[0]
-        for name in set(names) & set(draft.pooled.standing.names) - set(parts):
+        if taken := set(names) & set(draft.pooled.standing.names) - set(parts):
             raise InputError(
-                f"There is a segment {quoted(name)} already. Merge them, or choose another name."
+                f"There is a segment {quoted(min(taken))} already. Merge them, or choose another"
+                " name."
             )
         answers = steering.steered(draft, self._answer, kind, parts, names)
         self._refuse_too_many(names, parts)

@@ -13,7 +13,7 @@ from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, w
 from relcon_dask.interview import segments
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview, current_draft
-from relcon_dask.interview.previous import Carried, carried, relocated
+from relcon_dask.interview.previous import Carried, carried, relocated, share_ids
 from relcon_dask.interview.sitting import Sitting, gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.notes import opening_notes
@@ -41,7 +41,8 @@ def open_interview(
     migrations.refuse_stranded(store, journal)
     frozen = read_metric(driver.kept_metric(previous or last, table.encoding, settings))
     brought = None if previous is None else carried(previous, table)
-    stored = _stored_answers(journal, last, table)
+    by_id = last is not None and share_ids(last, table)
+    stored = _stored_answers(journal, last, table, by_id)
     new = brought.answers if brought else Answers()
     stored = stored.only(~stored.carried) if brought else stored
     scanned = driver.scan(table, Answers.joined([new, stored]), parameters, current_progress())
@@ -51,14 +52,17 @@ def open_interview(
     moved = last is not None and last.key != key
     follows = journal.segments is None or all(step.kind != CARRIED for step in journal.written)
     _keep_carried(journal, known.only(known.carried), key)
-    if moved and len(stored):
+    is_changed = last is not None and moved and not _only_read_anew(last, scanned)
+    if is_changed and len(stored):
         known = with_fates(
             known, ["The table is not as it was, and the answers follow their rows."]
         )
         current_progress().note(known.notes[-1])
         given.append(known.notes[-1])
-    _keep_numbers(journal, scanned, last, brought if follows else None)
-    before = brought.before if brought else _before(last, table, moved)
+    elif last is not None and last.values_key != scanned.source.fingerprint:
+        current_progress().note("The table is not as the store's last run read it.")
+    _keep_numbers(journal, scanned, last, brought if follows else None, by_id)
+    before = brought.before if brought else _before(last, table, moved, by_id)
 
     def run_with(draft: Draft, steps: int) -> Run:
         return driver.apply(
@@ -83,6 +87,12 @@ def open_interview(
     return interview
 
 
+def _only_read_anew(last: Run, scanned: driver.Scanned) -> bool:
+    """Whether it is the very table of that run, and has now been found to have ids."""
+    is_found = last.ids is None and scanned.table.encoding.id_is_inferred
+    return is_found and last.values_key == scanned.source.fingerprint
+
+
 def _keep_carried(journal: Journal, answers: Answers, key: str) -> None:
     """In place of any that were carried over before, so that no later run removes them."""
     old = [step for step in journal.steps if step.kind == CARRIED]
@@ -93,10 +103,10 @@ def _keep_carried(journal: Journal, answers: Answers, key: str) -> None:
         )
 
 
-def _stored_answers(journal: Journal, last: Run | None, table: Table) -> Answers:
+def _stored_answers(journal: Journal, last: Run | None, table: Table, by_id: bool) -> Answers:
     """Those of the interview and of the last run's files, with their rows in this table."""
     of_run, ids = (Answers(), None) if last is None else (last.answers, last.ids)
-    answers = matched(gathered(journal, of_run), table)
+    answers = matched(gathered(journal, of_run), table, by_id or ids is None)
     own = answers.is_in("step", journal.held)
     decisive = answers.only(own) if own.any() else answers
     refuse_unrelated(decisive, ids, table, "the store")
@@ -108,7 +118,11 @@ def _stored_answers(journal: Journal, last: Run | None, table: Table) -> Answers
 
 
 def _keep_numbers(
-    journal: Journal, scanned: driver.Scanned, last: Run | None, brought: Carried | None
+    journal: Journal,
+    scanned: driver.Scanned,
+    last: Run | None,
+    brought: Carried | None,
+    by_id: bool,
 ) -> None:
     """Note the numbers that the sampled rows had last month, on the page, or in the last run."""
     table, rows = scanned.table, scanned.random.rows
@@ -123,29 +137,27 @@ def _keep_numbers(
             return
         earlier = shown or last.numbering(every)
         if last.key != scanned.key:
-            earlier = _after_last_steps(last, earlier, table)
+            earlier = _after_last_steps(last, earlier, table, by_id)
     segments.keep_shown(journal, scanned.key, rows, replace(earlier, labels=earlier.labels[rows]))
 
 
-def _after_last_steps(last: Run, shown: Earlier, table: Table) -> Earlier:
+def _after_last_steps(last: Run, shown: Earlier, table: Table, by_id: bool) -> Earlier:
     """For the rows of another table. The last steps on the old one may never have been shown."""
     labels, names = shown.labels, shown.names
     if unfinished := Unfinished.of(last):
         labels, names = unfinished.labels, {name: k for k, name in unfinished.names.items()}
     retired = max(shown.retired, int(labels.max()) + 1, max(names.values(), default=-1) + 1)
-    now = relocated(last, labels, table)
+    now = relocated(last, labels, table, by_id)
     related = bool(names) or now.max() >= 0  # or else the numbers mean nothing here
     return Earlier(now, names, retired if related else shown.retired)
 
 
-def _before(last: Run | None, table: Table, moved: bool) -> Before | None:
+def _before(last: Run | None, table: Table, moved: bool, by_id: bool) -> Before | None:
     """A store that follows another goes on comparing its rows with that one's."""
     before = None if last is None else last.before
     if last is None or before is None or not moved:
         return before
-    return (
-        None if table.ids is None else Before(relocated(last, before.labels, table), before.sizes)
-    )
+    return Before(relocated(last, before.labels, table, by_id), before.sizes) if by_id else None
 
 
 def _will_do(last: Run | None, journal: Journal, key: str, parameters: dict[str, Any]) -> bool:

@@ -16,6 +16,14 @@ from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 
 
+def with_inferred_ids(lines: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """With a column `ids` for their `rows`, of which any may be None."""
+    if (ids := table.ids) is None or not table.encoding.id_is_inferred:
+        return lines
+    found = [tuple(None if r is None else ids[r].as_py() for r in rows) for rows in lines["rows"]]
+    return lines.assign(ids=pd.Series(found, lines.index, object))
+
+
 class Overview:
     """The segments at one moment of an interview. It does not change with later answers.
 
@@ -33,7 +41,8 @@ class Overview:
     overruled : DataFrame
         Answers that deserve a second look: `kind`, `origin`, `rows`, the `name` that was given,
         the `segments` that the model would put the rows in (none, if they are not sampled), and
-        the `reason`: "overruled", or "changed" if a row has other cells than the analyst saw.
+        the `reason`: "overruled", or "changed" if a row has other cells than the analyst saw. If
+        the table's ids were inferred, the rows' `ids` come last.
     agreement : (float, float, float) or None
         As `RelCon.agreement_`, and then the ends of its interval.
     trend : DataFrame
@@ -108,7 +117,7 @@ class Overview:
                     (kinds[line], origins[line], own, standing.values[line], segments, reason)
                 )
         fields = ["kind", "origin", "rows", "name", "segments", "reason"]
-        return pd.DataFrame(lines, columns=fields, dtype=object)
+        return with_inferred_ids(pd.DataFrame(lines, columns=fields, dtype=object), self._table)
 
     def _doubted(self) -> Iterator[tuple[int, np.ndarray]]:
         """Lines about unchanged rows, with the labels that the model would give those."""

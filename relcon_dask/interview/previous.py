@@ -9,11 +9,14 @@ import pyarrow.compute as pc
 
 from relcon_dask import migrations
 from relcon_dask.answers import Answers, Standing
+from relcon_dask.answers.ids import named_id_column, places_of_ids, with_named_ids
 from relcon_dask.answers.matching import (
     matched,
     refuse_unrelated,
     rows_with_cells,
     same_id_column,
+    same_named_ids,
+    tally_of_ids,
     with_fates,
 )
 from relcon_dask.answers.table import CARRIED_OVER
@@ -56,15 +59,20 @@ def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str
 
 def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
     """What to open the new table with. A kept metric needs the very same encoded columns."""
-    found = {"id_column": previous.encoding.id_column} if parameters["id_column"] is None else {}
-    keeps_metric = parameters["warm_start"] and "metric" in previous
-    return found | ({"encoding": previous.encoding} if keeps_metric else {})
+    encoding, found = previous.encoding, dict[str, Any]()
+    if parameters["id_column"] is None:
+        found["id_column"] = named_id_column(encoding)
+    elif encoding.id_is_inferred:
+        encoding = with_named_ids(encoding, parameters["id_column"])
+    if parameters["warm_start"] and "metric" in previous:
+        found["encoding"] = encoding
+    return found
 
 
 def carried(previous: Run, table: Table) -> Carried:
     """All of the store's answers, whether or not its interview was finished."""
-    share_ids = _share_ids(previous, table)
-    if share_ids and not pc.is_in(table.ids, previous.ids).true_count:
+    by_id = share_ids(previous, table)
+    if by_id and not pc.is_in(table.ids, previous.ids).true_count:
         raise InputError(
             f"{table.name} has none of the previous run's ids: it has such as"
             f" {quoted(row_names(table.ids, 0))}, and the run had such as"
@@ -72,7 +80,7 @@ def carried(previous: Run, table: Table) -> Carried:
         )
     journal = migrations.open_journal(previous.store)
     migrations.refuse_stranded(previous.store, journal)
-    answers = matched(_marked(gathered(journal, previous.answers)), table)
+    answers = matched(_marked(gathered(journal, previous.answers)), table, by_id)
     refuse_unrelated(answers, previous.ids, table, "the previous store")
     answers = replace(answers, notes=tuple(journal.notes))
     if standing := len(Standing(answers, shape_of(table))):
@@ -86,16 +94,16 @@ def carried(previous: Run, table: Table) -> Carried:
     for name, number in shown.names.items() if shown else ():
         names = names if name in names.values() else {number: name} | names
     retired = max(previous.retired, int(labels.max()) + 1, max(names, default=-1) + 1)
-    now = relocated(previous, labels, table)
+    now = relocated(previous, labels, table, by_id)
     before = None
-    if share_ids and labels.min() > NEW_ROW:
+    if by_id and labels.min() > NEW_ROW:
         before = Before(now, np.bincount(labels[labels >= 0], minlength=retired))
     return Carried(answers, Earlier(now, {name: k for k, name in names.items()}, retired), before)
 
 
-def relocated(run: Run, labels: np.ndarray, table: Table) -> np.ndarray:
+def relocated(run: Run, labels: np.ndarray, table: Table, by_id: bool) -> np.ndarray:
     """Labels of the run's rows, for the table's: by id, or else sampled rows by their cells."""
-    if _share_ids(run, table):
+    if by_id:
         then = pc.index_in(table.ids, run.ids).fill_null(-1).to_numpy()
         return np.append(labels, NEW_ROW)[then]
     pool, found = run.pool(), np.full(table.n_rows, NEW_ROW)
@@ -104,13 +112,20 @@ def relocated(run: Run, labels: np.ndarray, table: Table) -> np.ndarray:
     return found
 
 
-def _share_ids(run: Run, table: Table) -> bool:
-    """Under another heading they are the same ids if the rows that are unchanged bear that out."""
+def share_ids(run: Run, table: Table) -> bool:
+    """Whether an id means the same row in both.
+
+    If either's were inferred, or they have another heading, the sampled rows must bear that out.
+    """
     if run.ids is None or table.ids is None:
         return False
-    if same_id_column(run.encoding, table.encoding):
+    if same_named_ids(run.encoding, table.encoding):
         return True
     pool = run.pool().present()
+    if same_id_column(run.encoding, table.encoding):
+        at_id = places_of_ids(table.ids, run.ids.take(pool.rows))
+        tally = tally_of_ids(pool.values, at_id, run.encoding, table)
+        return tally.ids_last(table.ids, is_named=not table.encoding.id_is_inferred)
     rows = rows_with_cells(pool.values, run.encoding, table)
     same = pc.equal(run.ids.take(pool.rows[rows >= 0]), table.ids.take(rows[rows >= 0]))
     return 2 * same.true_count >= len(same) and pc.is_in(table.ids, run.ids).true_count > 0

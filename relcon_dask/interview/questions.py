@@ -128,7 +128,8 @@ def checked_kinds(kinds: Sequence[str] | str | None) -> list[str]:
 def checked_name(name: Any) -> str:
     if name is None or not pd.api.types.is_scalar(name) or pd.isna(name) or not str(name).strip():
         raise InputError(f"A segment's name must be some text or a number, not {name!r}.")
-    return str(name).strip()
+    is_whole = isinstance(name, float | np.floating) and float(name).is_integer()
+    return str(int(name) if is_whole else name).strip()
 
 
 def checked_author(by: Any) -> str | None:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.answers import Standing
+from relcon_dask.answers.ids import id_heading
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import telling_columns
 from relcon_dask.interview.questions import chooser_for
 from relcon_dask.interview.unfinished import drafter_of
 from relcon_dask.results import Run
-from relcon_dask.runs.source import reopened
+from relcon_dask.runs.source import unchanged_table
+from relcon_dask.tables import Table
 from relcon_dask.tables.options import find_columns
 from relcon_dask.wording import listed
 
@@ -29,6 +31,7 @@ def suggest(
 ) -> pd.DataFrame:
     """A line per question: a, b, c, a blank `odd`, then "age (a)", "age (b)", "age (c)", ...
 
+    Under an inferred id, a, b and c are row numbers, and the ids are the first to be shown.
     Columns that were not clustered are read from `source`, or else from the run's file.
     """
     if isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= MOST:
@@ -38,14 +41,11 @@ def suggest(
         shown = telling_columns(run)
     else:
         shown = find_columns(show, encoding.source_columns, encoding.named, "The table")
+    adds_ids = run.ids is not None and encoding.id_is_inferred
+    shown = [name for name in shown if not (adds_ids and name == encoding.id_column)]
     unclustered = [name for name in shown if name not in encoding.columns]
-    table = reopened(run, source) if unclustered else None
-    if unclustered and table is None:
-        raise InputError(
-            f"Cannot show {listed(unclustered)}: a store keeps only the clustered columns,"
-            f" and {run.table_file or 'the table'} is gone or has changed. Fit it again."
-        )
-    rows, values = run.pool().rows, run.pool().cells
+    table = _table_with(unclustered, run, source) if unclustered else None
+    rows, values = run.sample()
     if len(rows) < 3:
         raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
     # In any fixed order, a row's place in the question would hint at the answer.
@@ -54,11 +54,27 @@ def suggest(
     if table is not None:
         for item, own in zip(chosen.T, cells, strict=True):
             own[unclustered] = table.original(rows[item], unclustered).reset_index(drop=True)
-    sheet = {letter: run.names(rows[item]) for letter, item in zip("abc", chosen.T, strict=True)}
+    asked = dict(zip("abc", rows[chosen].T, strict=True))
+    sheet = {letter: own if adds_ids else run.names(own) for letter, own in asked.items()}
     sheet["odd"] = pd.Series([""] * len(chosen), dtype=object)
+    if adds_ids:
+        sheet |= {id_heading(encoding.id_column, x): run.names(own) for x, own in asked.items()}
     for name in shown:
         sheet |= {f"{name} ({x})": item[name] for x, item in zip("abc", cells, strict=True)}
     return pd.DataFrame(sheet)
+
+
+def _table_with(unclustered: list[str], run: Run, source: Any) -> Table:
+    source, cause = run.table_file if source is None else source, "The table is not at hand."
+    try:
+        if source is not None:
+            return unchanged_table(run, source)
+    except InputError as error:
+        cause = str(error)
+    raise InputError(
+        f"Cannot show {listed(unclustered)}: a store keeps only the clustered columns, and the"
+        f" table is gone or has changed. Fit it again. {cause}"
+    )
 
 
 def _choose(run: Run, standing: Standing, n: int) -> np.ndarray:

@@ -5,37 +5,48 @@ from typing import Any
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.numerics.rows import Rows, row_hashes
+from relcon_dask.numerics.rows import Rows
+from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.tables import Table, open_table
 from relcon_dask.tables.options import TABLE_PARAMETERS
 
-_CHECKED_ROWS = 4096
-
 
 def reopened(run: Run, source: Any = None) -> Table | None:
-    """`source`, or else the run's file, if it can be read and still has the run's rows."""
+    """`source`, or else the run's file, if it still is the run's table. If not, a note says why."""
     source = run.table_file if source is None else source
     if source is None:
         return None
+    try:
+        return unchanged_table(run, source)
+    except InputError as error:
+        current_progress().note(
+            f"{error} The results are those of the table as it was, from what the run kept of it."
+        )
+        return None
+
+
+def unchanged_table(run: Run, source: Any) -> Table:
+    """Opened as the run did, if it has the same ids, and the same clustered cells in every row."""
     how = {name: run.parameters.get(name) for name in TABLE_PARAMETERS}
     try:
         table = open_table(source, encoding=run.encoding, **how)
-    except InputError:
-        return None
-    return table if has_rows_of(run, table) else None
+        change = _change(run, table)
+    except InputError as error:
+        raise InputError(f"The run's table can no longer be read as it was: {error}") from None
+    if change:
+        raise InputError(f"{table.name} has changed since the run: {change}.")
+    return table
 
 
-def has_rows_of(run: Run, table: Table) -> bool:
-    """By their number, and the cells of those among the first rows that the run sampled."""
-    if (table.n_rows, table.n_columns) != (run.n_rows, run.encoding.width):
-        return False
-    head = table.blocks(_CHECKED_ROWS)[0].data.compute()
-    rows, values = run.sample()
-    early = np.flatnonzero(rows < head.shape[0])
-    return not len(early) or np.array_equal(
-        row_hashes(values[early])[:, 0], row_hashes(head[rows[early]])[:, 0]
-    )
+def _change(run: Run, table: Table) -> str | None:
+    if table.n_rows != run.n_rows:
+        return f"it has {table.n_rows:,} rows, and had {run.n_rows:,}"
+    if run.ids is not None and (table.ids is None or not table.ids.equals(run.ids)):
+        return "its ids are not the same, or not in the same order"
+    if not run.has_values_of(table):
+        return "some of its cells are not the same"
+    return None
 
 
 def labelled_rows(run: Run, table: Table | None, most: int) -> tuple[Rows, np.ndarray]:

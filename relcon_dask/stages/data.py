@@ -16,9 +16,11 @@ from relcon_dask.errors import InputError
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked
+from relcon_dask.plan import read_rows
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Parts, Stage, fingerprint
 from relcon_dask.tables import Encoding, RowBlock, Table
+from relcon_dask.tables.parts import computed, task
 
 _KEPT_CELLS = 2**22  # of answered rows. Of more, only those that the model is fitted on are kept.
 _SPARSE_WIDTH = 100  # the cells that a sparse row is taken to have
@@ -114,11 +116,10 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
         [drawn] = context.map("data", _draw, [(every,)])
         context.store.backend.remove(scratch.path)
     digests = np.array([each.digest for each in found])
-    name = fingerprint(digests.sum(axis=0), table.n_rows, table.n_columns, table.is_sparse)
     source = Scan(
         blocks=table.blocks(size, fill),
         digests=digests,
-        fingerprint=name,
+        fingerprint=_fingerprint(digests, table),
         copies=None,
         drawn=drawn,
         kept_hashes=np.concatenate([each.kept_hashes for each in found]),
@@ -135,6 +136,21 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     return source, Standing(
         answers.seen_in(table.encoding, table.ids, key, items, hashes, cells), standing.shape
     )
+
+
+def values_fingerprint(table: Table, fill: bool) -> str:
+    """What `scan` would call its rows, from one pass that keeps nothing."""
+    blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill)
+    tasks = [task(_digest, block.data, start=block.start) for block in blocks]
+    return _fingerprint(np.array(computed(tasks, table.held_bytes > 0)), table)
+
+
+def _digest(block: Rows, start: int) -> np.ndarray:
+    return digest(row_hashes(block), start)
+
+
+def _fingerprint(digests: np.ndarray, table: Table) -> str:
+    return fingerprint(digests.sum(axis=0), table.n_rows, table.n_columns, table.is_sparse)
 
 
 def _rows_to_keep(standing: Standing, answered: np.ndarray) -> np.ndarray:

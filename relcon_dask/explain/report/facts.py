@@ -86,7 +86,7 @@ class Facts:
 
     @cached_property
     def audit(self) -> pd.DataFrame:
-        return audit(Outcome.of(self.run))
+        return audit(Outcome.of(self.run), to_show=True)
 
 
 def marking_words(run: Run, open_table: Callable[[], Table | None]) -> dict[int, list[str]]:
