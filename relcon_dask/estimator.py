@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
 from relcon_dask.answers import Answers, read_answers
+from relcon_dask.answers.ids import named_id_column, with_named_ids
 from relcon_dask.answers.reading import in_usual_spelling
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Outcome, audit
@@ -89,8 +90,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         Guided: keep the metric of the last fit, or of the run in `store`, and redo only what
         the new answers change. The result may differ from a fresh fit's.
     id_column : str, optional
-        The table's column of ids. Answers then name rows by id. By default, a sole column that is
-        plainly the id is used, and whole numbers in answers stay row numbers.
+        The table's column of ids. Answers then name rows by id. By default a sole column that is
+        plainly the id is used; whole numbers in answers then stay row numbers.
     columns, drop_columns : list of str, optional
         The columns to use, or to leave out.
     column_kinds : dict, optional
@@ -349,11 +350,13 @@ class RelCon(ClusterMixin, BaseEstimator):
     def _new_rows(self, X: Any) -> Table:
         how = {name: getattr(self, name) for name in TABLE_PARAMETERS}
         if self._file:
-            encoding, fitted_id = self._file.encoding, self._file.encoding.id_column
+            encoding, fitted_id = self._file.encoding, named_id_column(self._file.encoding)
         else:
             encoding, fitted_id = run_of(self).encoding, self._run.parameters["id_column"]
         if self.id_column == fitted_id:
             how["id_column"] = None  # the encoding knows it, and new rows may do without
+        elif self.id_column is not None and encoding.id_is_inferred:
+            encoding = with_named_ids(encoding, self.id_column)
         table = open_table(X, encoding=encoding, **how)
         for note in table.notes:
             current_progress().note(note)
@@ -368,7 +371,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         """
         if is_model_file(store):
             file = ModelFile.read(store)
-            model = cls(id_column=file.encoding.id_column, missing=file.header["missing"])
+            model = cls(id_column=named_id_column(file.encoding), missing=file.header["missing"])
             model._file, model.n_clusters_ = file, sum(label >= 0 for label in file.names)
             return model._expect(file.encoding)
         run = Run.open(store)
@@ -417,16 +420,18 @@ class RelCon(ClusterMixin, BaseEstimator):
         some of them. The last is a model file: it holds no row of the table, and `load` takes it.
 
         Where a loaded store's interview has gone on since its last run, the results are those of
-        its latest answers. If the table is a file, the interview is finished to that end.
+        its latest answers. If the table is an unchanged file, the interview is finished for that.
         """
-        if self._unfinished is not None and (data := self._run.table_file) is not None:
+        if self._unfinished is not None:
             targets(self._run, folder, only)
-            self.interview(data).finish()
-        elif self._unfinished is not None and self._unfinished.run is None:
-            raise InputError(
-                f"The interview in {self._run.store.url} has answers that its last run lacks, and"
-                " its table was not a file. Finish the interview in Python first."
-            )
+            if reopened(self._run) is not None:
+                self.interview(self._run.table_file).finish()
+            elif self._unfinished.run is None:
+                raise InputError(
+                    f"The interview in {self._run.store.url} has answers that its last run lacks,"
+                    " and its table was not a file, or has changed or gone. Open the interview on"
+                    " the table as it is now, and finish it first."
+                )
         return self._exporter().write(folder, only)
 
     def _exporter(self) -> Exporter:

@@ -93,14 +93,11 @@ class ModelFile:
     def prediction_table(self, table: Table) -> pd.DataFrame:
         """With the columns that a store gives."""
         labels, strengths, unusual = self.predict(table)
-        lines = label_table(self.encoding.id_column, table.ids, labels, strengths)
-        lines["unusual"] = unusual
-        if self.header["named"]:
-            lines = lines.rename(columns={"name": "name_id"})
-            lines["name"] = lines["cluster"].map(
-                {-1: unused_name(-1, self.names.values())} | self.names
-            )
-        return lines
+        known = {-1: unused_name(-1, self.names.values())} | self.names
+        names = pd.Series(labels).map(known) if self.header["named"] else None
+        return label_table(
+            table.encoding, table.ids, labels, strengths, unusual=unusual, name=names
+        )
 
     def _block(self, block: Rows) -> tuple[np.ndarray, ...]:
         parts, arrays, labels = [], self.arrays, np.array(self.header["labels"])
