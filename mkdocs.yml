@@ -55,6 +55,7 @@ nav:
       - deploy/README.md
   - Reference:
       - docs/inputs.md
+      - docs/answers.md
       - docs/cli.md
       - docs/reference/command.md
       - docs/reference/python.md

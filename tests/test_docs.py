@@ -31,7 +31,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 
 def test_the_example_sheets_are_read_as_the_manual_says(tmp_path):
-    texts = blocks("docs/inputs.md", "csv")
+    texts = blocks("docs/answers.md", "csv")
     for name, text in zip(("triplets", "examples"), texts, strict=True):
         (tmp_path / name).write_text(text)
     ids = np.unique(re.findall(r"C-\d+", "".join(texts)))
