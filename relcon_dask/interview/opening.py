@@ -52,14 +52,14 @@ def open_interview(
     moved = last is not None and last.key != key
     follows = journal.segments is None or all(step.kind != CARRIED for step in journal.written)
     _keep_carried(journal, known.only(known.carried), key)
-    is_changed = last is not None and moved and not _only_read_anew(last, scanned)
+    is_changed = last is not None and not _has_same_rows(last, scanned)
     if is_changed and len(stored):
         known = with_fates(
             known, ["The table is not as it was, and the answers follow their rows."]
         )
         current_progress().note(known.notes[-1])
         given.append(known.notes[-1])
-    elif last is not None and last.values_key != scanned.source.fingerprint:
+    elif is_changed:
         current_progress().note("The table is not as the store's last run read it.")
     _keep_numbers(journal, scanned, last, brought if follows else None, by_id)
     before = brought.before if brought else _before(last, table, moved, by_id)
@@ -87,10 +87,11 @@ def open_interview(
     return interview
 
 
-def _only_read_anew(last: Run, scanned: driver.Scanned) -> bool:
-    """Whether it is the very table of that run, and has now been found to have ids."""
-    is_found = last.ids is None and scanned.table.encoding.id_is_inferred
-    return is_found and last.values_key == scanned.source.fingerprint
+def _has_same_rows(last: Run, scanned: driver.Scanned) -> bool:
+    """Whether it is that run's very table, though only one of them may have been given ids."""
+    ids = scanned.table.ids
+    same_ids = last.ids is None or ids is None or last.ids.equals(ids)
+    return same_ids and last.values_key == scanned.source.fingerprint
 
 
 def _keep_carried(journal: Journal, answers: Answers, key: str) -> None:

@@ -95,6 +95,12 @@ def test_a_store_with_no_ids_resumes_once_the_table_is_found_to_have_them(tmp_pa
     plain = RelCon(drop_columns=["customerID"], store=tmp_path)
     asked = answer(plain.interview(TABLE), Y, 5).history()["rows"].tolist()
     assert RelCon(store=tmp_path).interview(TABLE).history()["rows"].tolist() == asked
-    assert "not as" not in caplog.text
     named = RelCon(id_column="customerID", store=tmp_path)
     assert named.interview(TABLE).history()["rows"].tolist() == asked
+    assert "not as" not in caplog.text
+
+
+def test_resuming_on_a_changed_table_says_so_even_with_no_answers(tmp_path, caplog):
+    RelCon(store=tmp_path).interview(TABLE)
+    RelCon(store=tmp_path).interview(TABLE[:-1])
+    assert "The table is not as" in caplog.text
