@@ -75,7 +75,7 @@ def fit(
         frozen = _frozen_metric(store, last, table, settings)
         scanned = _scanned(context, table, standing, settings)
         pooled = sample.pooled(scanned.standing, scanned.random, settings.fills_blanks)
-        _begin(context, pooled)
+        _begin(context, pooled, table, settings)
         if settings.method == "paper":
             pipeline.paper(context, scanned.source, scanned.standing, settings)
         else:
@@ -121,7 +121,7 @@ def apply(
     notes = opening_notes(table, standing, settings)
     with _running(table, standing, parameters, progress, None) as (context, store):
         data.describe_table(context, scanned.source, table.encoding.to_json(), table.ids)
-        _begin(context, pooled)
+        _begin(context, pooled, table, settings)
         pipeline.applied(context, scanned.source, pooled, settings, trained)
         numbering.renumber(context, context.stages["labels"], numbers, before)
         record = _record(context, table, standing.answers.files, parameters, steps)
@@ -176,9 +176,11 @@ def _scanned(context: Context, table: Table, standing: Standing, settings: Setti
     return Scanned(table, source, key, sample.drawn(context, source), standing)
 
 
-def _begin(context: Context, pooled: sample.Pooled) -> None:
+def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Settings) -> None:
     data.keep_answers(context, data.answer_arrays(pooled.standing.answers))
-    sample.keep_sample(context, pooled.pool)
+    is_filled = sample.is_filled(table, settings.fills_blanks)
+    unfilled = pooled.pool.present().with_blanks(table).values if is_filled else None
+    sample.keep_sample(context, pooled.pool, unfilled)
 
 
 def _record(

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.cells import cell_hashes, packed
@@ -31,6 +32,7 @@ from relcon_dask.answers.table import (
 from relcon_dask.errors import StoreError
 from relcon_dask.guided.calibration import Calibration
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, Mixture
+from relcon_dask.guided.layout import CODE
 from relcon_dask.guided.model import Model
 from relcon_dask.numerics.rows import Rows, row_hashes
 from relcon_dask.plan import read_rows
@@ -284,10 +286,12 @@ def refuse_stranded(store: Store | None, journal: Journal) -> None:
 
 
 def _interview_tables(table: Table) -> list[str]:
-    """What an interview may have noted of it. Format 2 inferred no ids."""
-    found = [] if table.ids is None else [fingerprint(table.n_rows, table.ids)]
+    """What an interview may have noted of it. Format 2 inferred no ids, and had no codes."""
     head = table.encoding.fill(table.encoded(np.arange(min(_HEAD, table.n_rows))))
-    return [*found, fingerprint(table.n_rows, row_hashes(head)[:, 0])]
+    found = [row_hashes(head[:, np.flatnonzero(table.encoding.layout.roles != CODE)])[:, 0]]
+    if table.ids is not None:  # it kept the point of an id such as 17.0
+        found += [table.ids, pc.utf8_replace_slice(table.ids, 2**30, 2**30, ".0")]
+    return [fingerprint(table.n_rows, each) for each in found]
 
 
 def _unmigrated(store: Store, journal: Journal) -> list[Step]:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -273,8 +274,9 @@ class Run:
         return np.bincount(self.encoding.origins, self["metric"]["weights"].read())
 
     def pool(self) -> Pool:
-        """The sampled rows that the table has."""
-        return Pool.read(self["sample"], self.encoding.width).present()
+        """The sampled rows that the table has, with their blanks."""
+        pool = Pool.read(sample := self["sample"], self.encoding.width).present()
+        return replace(pool, values=sample["unfilled"].read()) if "unfilled" in sample else pool
 
     def sample(self) -> tuple[np.ndarray, Rows]:
         """Their numbers, and their encoded cells, with blanks filled in."""

@@ -14,6 +14,7 @@ from relcon_dask.answers.row_finder import ROW_HEADINGS, RowFinder
 from relcon_dask.answers.table import Answers
 from relcon_dask.errors import InputError
 from relcon_dask.tables import cells
+from relcon_dask.tables.kinds.number import is_number
 from relcon_dask.wording import count, listed
 
 NAME_HEADINGS = "segment", "segment name", "label", "name", "class", "group", "cluster"
@@ -59,9 +60,9 @@ def label_names(labels: Column, found: AnswerTable | None = None) -> np.ndarray:
     written = [cell if isinstance(cell, str) else "" for cell in written]
     filled = cells.without_missing(pa.array(written, pa.string())).drop_null().to_pylist()
     names = {cell: cell for cell in filled if whole_number(cell) != "-1"}
-    if all(whole_number(cell) or not cells.is_number(cell) for cell in names):
+    if all(whole_number(cell) or not is_number(cell) for cell in names):
         names = {cell: whole_number(cell) or cell for cell in names}  # 1.0 stays so beside 1.1
-    beside_blanks = "" in written and not all(map(cells.is_number, names))
+    beside_blanks = "" in written and not all(map(is_number, names))
     if beside_blanks or (names and all(re.fullmatch("[A-Z]{2,5}", cell) for cell in names)):
         names["NA"] = "NA"  # as in a column of categories: North America
     marks = [i for i, cell in enumerate(written) if cell and cell not in names]
@@ -90,5 +91,5 @@ def _segment_column(found: AnswerTable) -> Column:
             f"{found.source}: the segments could be under any of"
             f' {listed([columns[key].heading for key in keys])}. Head the right one "segment".'
         )
-    in_words = [key for key in keys if not all(map(cells.is_number, labels[key].dropna()))]
+    in_words = [key for key in keys if not all(map(is_number, labels[key].dropna()))]
     return columns[(in_words or keys)[0]] if keys else first

@@ -145,7 +145,7 @@ def read_table(source: Any, argument: str, known: IsHeader) -> AnswerTable:
         return replace(found, others=[Column(*each[:2]) for each in found.others], is_file=True)
     opened, texts, places = file_columns(location, Options(), known)
     header = opened.names if opened.named else [""] * len(texts)
-    if not opened.named and known(first := [text[0].as_py() for text in texts]):
+    if places and not opened.named and known(first := [text[0].as_py() for text in texts]):
         header, texts, places = first, [text[1:] for text in texts], places[1:]
     # A guessed encoding needs no note here: a wrong one leaves an id unmatched, which is an error.
     notes = [note for note in opened.notes if "above the table" in note]
@@ -218,12 +218,10 @@ def file_columns(
     source = open_columns(location, options, known)
     parts = [arrays(part, source.names) for part in source.parts]  # type: ignore[arg-type]
     with location.explained():
-        pieces = [[cells.id_text(each) for each in own] for own in zip(*parts, strict=True)]
-    columns = [pa.concat_arrays(own) for own in pieces]
-    if source.numbering is None or not source.numbering(0)[0].endswith("line"):
-        return source, columns, indexed(location.name, sum(map(len, columns[:1])))
-    lines = (line for i in range(len(parts)) for line in source.numbering(i)[1])
-    return source, columns, [f"{location.name}, line {line}" for line in lines]
+        texts = [[cells.id_text(part[j]) for part in parts] for j in range(len(source.names))]
+    columns = [pa.chunked_array(each, pa.string()).combine_chunks() for each in texts]
+    numbered = (source.numbering(i) for i in range(len(parts)) if source.numbering)
+    return source, columns, [f"{words} {line}" for words, lines in numbered for line in lines]
 
 
 def _no_header(place: str, found: list[str], form: Form) -> InputError:

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.tables import Encoding, cells
+from relcon_dask.tables import Encoding
+from relcon_dask.tables.kinds.number import numbers
 
 _LABEL_HEADINGS = "row", "cluster", "strength", "unusual", "previous_cluster", "name"
 _SPARSEST_COUNT = 10  # numbers in use for each row, up to which ids could be a count with gaps
@@ -59,5 +60,5 @@ def _could_be_a_count(ids: pa.Array) -> bool:
     """Such as 1, 2, 3 or C-001, C-002, C-003, in any order."""
     if len(pc.replace_substring_regex(ids, r"\d+", "").unique()) > 1:
         return False
-    numbers = cells.numbers(pc.replace_substring_regex(ids, r"\D+", "").cast(pa.string()), ".")
-    return bool(np.nanmax(numbers) - np.nanmin(numbers) < _SPARSEST_COUNT * len(ids))
+    counts = numbers(pc.replace_substring_regex(ids, r"\D+", "").cast(pa.string()), ".")
+    return bool(np.nanmax(counts) - np.nanmin(counts) < _SPARSEST_COUNT * len(ids))

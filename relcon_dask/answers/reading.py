@@ -18,6 +18,7 @@ from relcon_dask.answers.table import GIVEN, SKIP, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path, without_secrets
 from relcon_dask.tables import Table, cells
+from relcon_dask.tables.kinds.number import numbers
 from relcon_dask.tables.options import Options
 from relcon_dask.wording import count, did_you_mean, few, listed, quoted
 
@@ -184,7 +185,7 @@ def _weights(weights: Any, tables: list[AnswerTable]) -> list[np.ndarray]:
 
 
 def _checked_weights(text: Any, places: list[str]) -> np.ndarray:
-    point, comma = (cells.numbers(text, mark) for mark in ".,")
+    point, comma = (numbers(text, mark) for mark in ".,")
     weights = np.where(np.isnan(point), comma, point)
     if (wrong := cells.flags(pc.match_substring(text, ",")) & ~np.isnan(point + comma)).any():
         place, cell = places[wrong.argmax()], quoted(text[wrong.argmax()])

@@ -10,6 +10,7 @@ from relcon_dask.answers.forms import WHOLE, AnswerTable, Column, heading_key, w
 from relcon_dask.answers.ids import id_heading, places_of_ids
 from relcon_dask.errors import InputError
 from relcon_dask.tables import Table, cells
+from relcon_dask.tables.kinds.number import is_number
 from relcon_dask.tables.sheets import unguarded
 from relcon_dask.wording import did_you_mean, listed, quoted
 
@@ -138,7 +139,7 @@ class RowFinder:
             return "a cell is empty. Fill it in, or remove the answer."
         if table.ids is None or (is_counted and whole_number(cell)):
             used, hint = set(table.encoding.columns), ""
-            if table.encoding.named or not cells.is_number(cell):
+            if table.encoding.named or not is_number(cell):
                 unused = [name for name in table.encoding.source_columns if name not in used]
                 hint = " To answer with ids, name the id column (id_column, or --id-column)"
                 hint += f": perhaps {listed(unused, 3)}." if unused else "."

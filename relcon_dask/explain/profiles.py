@@ -52,7 +52,7 @@ class Profiler:
 
     def __init__(self, encoding: Encoding, pool: Pool, weights: np.ndarray | None) -> None:
         """`weights` are the metric's, if there is one."""
-        self.encoding, self.rows, self.encoded = encoding, pool.rows, pool.cells
+        self.encoding, self.rows, self.encoded = encoding, pool.rows, pool.values
         columns = np.flatnonzero(np.isin(encoding.layout.roles, [MEASURE, LEVEL]))
         if len(columns) > _MAX_COLUMNS:
             use = (self.encoded != 0).sum(axis=0) if weights is None else weights

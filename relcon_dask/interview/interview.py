@@ -32,6 +32,7 @@ from relcon_dask.interview.questions import (
 from relcon_dask.interview.sitting import Moment, Sitting
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Settings
+from relcon_dask.stages.sample import is_filled
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import quoted
@@ -238,7 +239,9 @@ class Interview:
     @cached_property
     def _profiler(self) -> Profiler:
         weights = self._drafted[0].geometry.metric["weights"].read()
-        return Profiler(self._table.encoding, self._drafter.random, weights)
+        pool, table = self._drafter.random, self._table
+        pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
+        return Profiler(table.encoding, pool, weights)
 
     def _current(self) -> tuple[Draft, int]:
         """The draft for all steps, and their number. Another thread may ask and tell meanwhile."""

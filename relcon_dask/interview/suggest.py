@@ -45,7 +45,8 @@ def suggest(
     shown = [name for name in shown if not (adds_ids and name == encoding.id_column)]
     unclustered = [name for name in shown if name not in encoding.columns]
     table = _table_with(unclustered, run, source) if unclustered else None
-    rows, values = run.sample()
+    pool = run.pool()
+    rows, values = pool.rows, pool.values
     if len(rows) < 3:
         raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
     # In any fixed order, a row's place in the question would hint at the answer.

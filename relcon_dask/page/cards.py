@@ -75,10 +75,11 @@ class Cards:
         """Rows with this text in their id or a cell. A whole id or row number comes first."""
         table, text = self.table, text.strip()
         found = table.find(text, self.columns, most).tolist() if text else []
+        is_number = text.isdecimal() and len(text) < 19 and int(text) < table.n_rows
+        if is_number and (table.ids is None or table.encoding.id_is_inferred):
+            found = [int(text), *found]
         if table.ids is not None:
             found = np.flatnonzero(pc.equal(table.ids, text)).tolist() + found
-        elif text.isdecimal() and len(text) < 19 and int(text) < table.n_rows:
-            found = [int(text), *found]
         return list(dict.fromkeys(found))
 
     def words(self, rows: np.ndarray, others: np.ndarray) -> list[str]:

@@ -20,6 +20,7 @@ from relcon_dask.plan import read_rows
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Parts, Stage, fingerprint
 from relcon_dask.tables import Encoding, RowBlock, Table
+from relcon_dask.tables.ids import without_points
 from relcon_dask.tables.parts import computed, task
 
 _KEPT_CELLS = 2**22  # of answered rows. Of more, only those that the model is fitted on are kept.
@@ -224,7 +225,7 @@ def stored_ids(data: Stage) -> pa.LargeStringArray | None:
     if "ids" not in data:
         return None
     parts = (data["ids"].read_block(block).astype(object) for block in range(data["ids"].pieces))
-    return pa.concat_arrays([pa.array(part, pa.large_string()) for part in parts])
+    return without_points(pa.concat_arrays([pa.array(part, pa.large_string()) for part in parts]))
 
 
 def answer_arrays(answers: Answers) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes, stacked
 from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
+from relcon_dask.tables import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +35,6 @@ class Pool:
             values = sparse.csr_array(parts, (len(rows), width))
         return cls(rows, sample["counts"].read(), values, sample.number("n_random"))
 
-    @property
-    def cells(self) -> Rows:
-        return self.values
-
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -48,6 +45,11 @@ class Pool:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.hashes, self.rows, self.counts, self.n_random)
+
+    def with_blanks(self, table: Table) -> Self:
+        """Its rows, which must be the table's, with blanks and codes where those were filled in."""
+        order = np.argsort(self.rows)
+        return replace(self, values=table.encoded(self.rows[order])[np.argsort(order)])
 
     def random(self) -> Self:
         return self._only(np.arange(self.n_random))
@@ -106,6 +108,11 @@ class Pooled(NamedTuple):
         return np.c_[every.rows[left_out, 0], every.names[left_out]]
 
 
+def is_filled(table: Table, fills_blanks: bool) -> bool:
+    """Whether a pool of this table would hide blanks from a profile."""
+    return fills_blanks and table.has_gaps and not table.is_sparse
+
+
 def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Pooled:
     """The rows of `base`, and the answered ones. Without `grow`, answers about others wait."""
     used = thinned(standing.evidence)
@@ -149,7 +156,9 @@ def _pick(reread: Any, rows: np.ndarray) -> Rows:
 
 
 @stage("sample", revision=3)
-def keep_sample(work: Work, pool: Pool) -> None:
+def keep_sample(work: Work, pool: Pool, unfilled: np.ndarray | None) -> None:
+    if unfilled is not None:
+        work.keep(unfilled=unfilled)
     values = pool.values
     if isinstance(values, np.ndarray):
         work.keep(values=values)
