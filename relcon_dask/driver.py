@@ -179,7 +179,7 @@ def _scanned(context: Context, table: Table, standing: Standing, settings: Setti
 def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Settings) -> None:
     data.keep_answers(context, data.answer_arrays(pooled.standing.answers))
     is_filled = sample.is_filled(table, settings.fills_blanks)
-    unfilled = pooled.pool.present().with_blanks(table).values if is_filled else None
+    unfilled = sample.unfilled_rows(table) if is_filled else None
     sample.keep_sample(context, pooled.pool, unfilled)
 
 

@@ -212,8 +212,8 @@ class Upgrade:
 
     def interview_table(self) -> str | None:
         """The fingerprint that an interview about this run's table would have noted."""
-        if self._ids is not None:
-            return fingerprint(self._n_rows, self._ids)
+        if "ids" in (data := self._old("data")):
+            return fingerprint(self._n_rows, data["ids"].read().astype(object))
         if "hash" not in (labels := self._old("labels")):
             return None
         pool = Pool.read(self._old("sample"), self.encoding.width)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -274,9 +273,15 @@ class Run:
         return np.bincount(self.encoding.origins, self["metric"]["weights"].read())
 
     def pool(self) -> Pool:
-        """The sampled rows that the table has, with their blanks."""
-        pool = Pool.read(sample := self["sample"], self.encoding.width).present()
-        return replace(pool, values=sample["unfilled"].read()) if "unfilled" in sample else pool
+        """The sampled rows that the table has."""
+        return Pool.read(self["sample"], self.encoding.width).present()
+
+    def unfilled_pool(self) -> Pool:
+        """The same, or others if the method has filled in their blanks."""
+        if "unfilled_rows" not in (own := self["sample"]):
+            return self.pool()
+        rows = own["unfilled_rows"].read()
+        return Pool(rows, np.ones_like(rows), own["unfilled_values"].read(), len(rows))
 
     def sample(self) -> tuple[np.ndarray, Rows]:
         """Their numbers, and their encoded cells, with blanks filled in."""

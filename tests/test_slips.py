@@ -101,8 +101,11 @@ def test_a_sheet_that_lost_its_odd_heading_is_refused():
     assert rows_of(answers) == [[0, 1, 2]]
 
 
-def test_a_forgotten_id_column_is_named(relcon):
-    said = relcon("run table.csv --store s --triplets one.csv", 1)
+def test_a_forgotten_id_column_is_found_or_named(relcon):
+    assert 'Took the ids from column "customer"' in relcon(
+        "run table.csv --triplets one.csv --store s"
+    )
+    said = relcon("run table.csv --store t --triplets one.csv --drop-columns customer", 1)
     assert '--id-column): perhaps "customer".' in said
 
 

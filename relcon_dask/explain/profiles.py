@@ -74,7 +74,7 @@ class Profiler:
     @classmethod
     def of(cls, run: Run) -> "Profiler":
         weights = run["metric"]["weights"].read() if "metric" in run else None
-        return cls(run.encoding, run.pool(), weights)
+        return cls(run.encoding, run.unfilled_pool(), weights)
 
     def among(self, kept: np.ndarray) -> "Profiler":
         """For the flagged rows alone, ranked afresh."""

@@ -157,7 +157,7 @@ class Overview:
 
         Those are medians, or shares of rows for a category or for the range from `low` to `high`.
         `separation` runs from −1, if every row inside is lower, to 1. `repeats` are the columns
-        that say the same.
+        that say the same. No blank is filled in: `blank` and `blank_outside` are their shares.
         """
         label = steering.label_of(self._draft, segment)
         return self._profiler.profiles(self._labels, only=label).drop(columns="cluster")

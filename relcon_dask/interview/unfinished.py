@@ -16,7 +16,6 @@ from relcon_dask.runs.predict import predict
 from relcon_dask.runs.source import reopened
 from relcon_dask.stages.metric import read_metric
 from relcon_dask.stages.numbering import NEW_ROW
-from relcon_dask.stages.sample import Pool
 
 _STALE = (
     "The store's interview has gone on since its rows were last labelled, and its table is not at"
@@ -27,8 +26,7 @@ _STALE = (
 
 def drafter_of(run: Run) -> Drafter:
     frozen = read_metric(kept_metric(run, run.encoding, run.settings))
-    random = Pool.read(run["sample"], run.encoding.width).random()  # as the method has them
-    return Drafter(random, run.encoding, run.parameters, frozen)
+    return Drafter(run.pool().random(), run.encoding, run.parameters, frozen)
 
 
 class Unfinished:

@@ -53,7 +53,7 @@ def labelled_rows(run: Run, table: Table | None, most: int) -> tuple[Rows, np.nd
     """Encoded rows with their blanks, and their labels: `most` random ones of table or sample."""
     rng = np.random.default_rng(0)
     if table is None:
-        pool = run.pool()
+        pool = run.unfilled_pool()
         rows, values, counts = pool.rows, pool.values, pool.counts.astype(np.int64)
         copies = rng.multivariate_hypergeometric(counts, min(most, counts.sum()))
         drawn = np.repeat(np.arange(len(rows)), copies)

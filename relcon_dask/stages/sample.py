@@ -10,6 +10,7 @@ from scipy import sparse
 
 from relcon_dask.answers import Standing
 from relcon_dask.guided.evidence import NO_ROW, Evidence
+from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes, stacked
 from relcon_dask.stages.data import Scan, unchanged
@@ -113,6 +114,14 @@ def is_filled(table: Table, fills_blanks: bool) -> bool:
     return fills_blanks and table.has_gaps and not table.is_sparse
 
 
+def unfilled_rows(table: Table) -> Pool:
+    """Random rows with their blanks. A filled pool takes a blank for a copy of the median."""
+    rows = np.sort(
+        np.random.default_rng(0).choice(table.n_rows, min(table.n_rows, SAMPLE_ROWS), False)
+    )
+    return Pool(rows, np.ones_like(rows), table.encoded(rows), len(rows))
+
+
 def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Pooled:
     """The rows of `base`, and the answered ones. Without `grow`, answers about others wait."""
     used = thinned(standing.evidence)
@@ -156,9 +165,9 @@ def _pick(reread: Any, rows: np.ndarray) -> Rows:
 
 
 @stage("sample", revision=3)
-def keep_sample(work: Work, pool: Pool, unfilled: np.ndarray | None) -> None:
+def keep_sample(work: Work, pool: Pool, unfilled: Pool | None) -> None:
     if unfilled is not None:
-        work.keep(unfilled=unfilled)
+        work.keep(unfilled_rows=unfilled.rows, unfilled_values=unfilled.values)
     values = pool.values
     if isinstance(values, np.ndarray):
         work.keep(values=values)

@@ -65,9 +65,12 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "n_random": Spec("int64", "", "how many of them were drawn at random"),
         "counts": Spec("int64", "sampled", "how many rows of the table each stands for"),
         "values": Spec("float64", "entry", "their encoded cells, row by row; NaN is a blank"),
-        "unfilled": Spec("float64", "present column", "the same, if the method fills blanks in"),
         "indices": Spec("int32", "entry", "the column of each cell, if the input is sparse"),
         "indptr": Spec("int64", "offset", "where each row's cells start, if the input is sparse"),
+        "unfilled_rows": Spec(
+            "int64", "shown", "if those are filled in: random rows, for profiles"
+        ),
+        "unfilled_values": Spec("float64", "shown column", "their encoded cells, with the blanks"),
     },
     "metric": {
         "cosine": Spec("bool", "", "whether rows are first scaled to length 1"),

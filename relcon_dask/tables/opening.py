@@ -104,7 +104,9 @@ def open_columns(
     location: Location, options: Options, known: IsHeader | None = None, store: Any = None
 ) -> Columns:
     """Any file or folder that holds a table with columns."""
-    return streamed(_file(location, options, known), options, store)
+    file = _file(location, options, known)
+    # The driver needs all of a file of answers.
+    return streamed(replace(file, is_small=True) if known else file, options, store)
 
 
 def _file(location: Location, options: Options, known: IsHeader | None) -> File:

@@ -102,7 +102,8 @@ def test_a_store_of_the_first_release_gives_every_file(method, tmp_path):
     model = RelCon.load(shutil.copytree(STORAGE / f"v1/{method}.zarr", tmp_path / "store"))
     assert [Path(path).name for path in model.export(tmp_path / "out")] == list(FILES)
     predicted = RelCon.load(tmp_path / "out/model.npz").predict(STORAGE / "v1/table.csv")
-    assert (predicted == model.labels_).mean() > 0.95
+    clustered = model.labels_ >= 0  # noise is single rows, which the file may not remember
+    assert (predicted == model.labels_)[clustered].mean() > 0.95
 
 
 def test_files_that_are_no_model_are_named(folder, tmp_path):

@@ -188,7 +188,7 @@ def sliced():
 
 def test_a_cluster_in_the_middle_of_a_column_gets_a_range(sliced, tmp_path):
     low, middle, high = (cluster.traits for cluster in Facts(sliced._run).clusters)
-    assert middle == [("spend", "100%", "0%", 1, "30 to 32", ())]
+    assert middle == [("spend", "100%", "0%", 1, "30 to 32", (), "")]
     assert [(trait.band, round(trait.separation)) for trait in low + high] == [("", -1), ("", 1)]
     assert "spend: 30 to 32 100% 0%" in page_of(sliced, tmp_path).text
     assert "spend: 30 to 32" in Page(sliced._repr_html_()).text
