@@ -67,9 +67,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "values": Spec("float64", "entry", "their encoded cells, row by row; NaN is a blank"),
         "indices": Spec("int32", "entry", "the column of each cell, if the input is sparse"),
         "indptr": Spec("int64", "offset", "where each row's cells start, if the input is sparse"),
-        "unfilled_rows": Spec(
-            "int64", "shown", "if those are filled in: random rows, for profiles"
-        ),
+        "unfilled_rows": Spec("int64", "shown", "if those are filled in: random rows"),
         "unfilled_values": Spec("float64", "shown column", "their encoded cells, with the blanks"),
     },
     "metric": {
