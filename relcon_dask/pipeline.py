@@ -76,9 +76,9 @@ def guided(
 ) -> None:
     """The same stages under a learned metric; then one model of the answers labels every row."""
     sample, evidence, standing = context.stages["sample"], pooled.evidence, pooled.standing
-    origins, cosine = standing.shape.encoding.origins, s.metric == "cosine"
+    layout, cosine = standing.shape.encoding.layout, s.metric == "cosine"
     learned = context.stages["metric"] = frozen_metric or metric.choose(
-        context, sample, origins, evidence.shaping(), cosine, config
+        context, sample, layout, evidence.shaping(), cosine, config
     )
     triplets = feature_rows(standing.evidence.shaping(), source)
     geometry = published(context, source, learned, triplets, s, neighbor_graph)

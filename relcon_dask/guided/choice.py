@@ -5,35 +5,37 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from relcon_dask.guided.askable import blank_columns, coded_columns, ruled_columns
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
+from relcon_dask.guided.layout import CODE, ITEM, Layout
 from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.partitions import Partitions
-from relcon_dask.guided.scaling import WIDE, Scaled, scalings
+from relcon_dask.guided.scaling import scalings
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
 _DONORS = 256  # rows that lend their cells to blanks
 
 
-def choose_metric(rows: Rows, origins: np.ndarray, evidence: Evidence, config: Config) -> Metric:
-    """`rows` are distinct and in random order. `origins` has the table's column behind each."""
+def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config) -> Metric:
+    """`rows` are distinct and in random order."""
     used = np.union1d(np.arange(min(config.learning_size, rows.shape[0])), evidence.answered)
     rows, evidence = rows[used], evidence.renumbered(used, np.arange(len(used)))
     linked = linked_examples(evidence.only(evidence.names < 0).distinct(), len(used))
     triplets = as_triplets(evidence, linked, len(used), config.learning_size)
-    columns = _screen(rows, triplets)
+    columns = _screen(rows, layout, triplets)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
-    tables = scalings(values, origins[columns], config)
+    tables = scalings(values, layout.take(columns), config)
     found = [
-        _metric(each, values, columns, origins, triplets)
-        for each in learn(tables, triplets, config)
+        _metric(each, rows, values, columns, layout, triplets)
+        for each in learn(tables, layout.take(columns), triplets, config)
     ]
     if len(found) == 1:
         return found[0]
@@ -56,21 +58,22 @@ def _best_level(
 
 def _metric(
     learned: Learned,
+    rows: Rows,
     values: np.ndarray,
     columns: np.ndarray,
-    origins: np.ndarray,
+    layout: Layout,
     triplets: Triplets,
 ) -> Metric:
     table, projection, optimism = learned
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
+    projection[layout.roles[columns] == CODE] = 0  # see `_screen`: no other column varies
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
-    weights = np.zeros(len(origins))
+    weights = np.zeros(len(layout.origins))
     weights[columns] = share / share.sum()
 
-    ruled = _for_rules(
-        table, projection.any(axis=1), np.bincount(origins)[origins[columns]], triplets
-    )
+    ruled = ruled_columns(table, projection.any(axis=1), layout.take(columns), triplets)
+    coded, categories = coded_columns(rows, layout, columns[ruled])
     kept = ruled | projection.any(axis=1)
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
     donors = np.where(
@@ -78,49 +81,34 @@ def _metric(
     )
     likeness = np.sqrt((weights[columns] + variance / variance.sum()) / variance) / table.unit
     return Metric(
-        table.scaling,
-        columns[kept],
-        table.knots[kept],
-        table.ranks[kept],
-        table.centre[kept],
-        projection[kept] / table.unit[kept, None],
-        weights,
-        np.flatnonzero(ruled[kept]),
-        donors[:, kept],
-        likeness[kept],
-        optimism,
+        scaling=table.scaling,
+        columns=columns[kept],
+        knots=table.knots[kept],
+        ranks=table.ranks[kept],
+        centre=table.centre[kept],
+        projection=projection[kept] / table.unit[kept, None],
+        weights=weights,
+        ruled=np.flatnonzero(ruled[kept]),
+        donors=donors[:, kept],
+        likeness=likeness[kept],
+        optimism=optimism,
+        embedded=float(weights[layout.roles == ITEM].sum()),
+        blanks=blank_columns(rows, layout, triplets),
+        coded=coded,
+        categories=categories,
     )
 
 
-def _for_rules(
-    table: Scaled, weighed: np.ndarray, widths: np.ndarray, triplets: Triplets
-) -> np.ndarray:
-    """Flags for the columns that rules may ask about: all, or of too many, the most telling.
+def _screen(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
+    """The columns that vary, but for codes; or if there is none, the first.
 
-    One pixel or one axis of an embedding makes no rule, unless the metric has singled it out.
+    Of too many, those that the answers speak for and those that vary most.
     """
-    if len(weighed) <= WIDE:
-        return np.ones(len(weighed), bool)
-    values = table.values
-    two_valued = (
-        (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
-    ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
-    fit = (
-        two_valued
-        | (weighed & (weighed.sum() <= WIDE))
-        | ((table.scaling != "given") & (widths == 1))
-    )
-    fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[WIDE:]] = False
-    return fit
-
-
-def _screen(rows: Rows, triplets: Triplets) -> np.ndarray:
-    """The columns that vary; of too many, those the answers speak for and those that vary most."""
     if isinstance(rows, np.ndarray):
         low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     else:
         low, high = (end(axis=0).toarray().ravel() for end in (rows.nanmin, rows.nanmax))
-    columns = np.flatnonzero(high > low)
+    columns = np.flatnonzero((high > low) & (layout.roles != CODE))
     if len(columns) <= MAX_COLUMNS:
         return columns if len(columns) else np.zeros(1, np.int64)
     # Only a column that several rows use can describe a cluster.

@@ -32,6 +32,13 @@ class Config:
     log_gain: float = 0.8  # logs are preferred if they leave this share of the density's unevenness
     kept_spread: float = 0.9  # of a wide table, on its principal axes
     gain: float = 3.0  # nats that each change to the plain metric must gain
+    embedding_shares: tuple[float, ...] = (
+        1,
+        1 / 4,
+        1 / 16,
+        1 / 64,
+        1 / 256,
+    )  # of its weight, to try
     stiffness: float = 4.0  # nats for a unit of squared change in the linear map
 
     # The starts.
@@ -69,3 +76,4 @@ class Config:
     ridge: float = 3.0  # of the kernel machine, over the root of its rows: more bear finer borders
     trees: int = 64  # in the forest
     longest_sum: int = 8  # of columns, that the forest may ask about
+    most_categories: int = 3  # that the forest may part into any two sets of values

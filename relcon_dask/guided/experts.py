@@ -1,13 +1,15 @@
 """The experts. Each gives any row a score for each segment, on the scale of log chances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
+from relcon_dask.guided.categories import numbered
 from relcon_dask.guided.forest import Forest
 from relcon_dask.guided.gaussians import Gaussians, log_densities
+from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.sample import View, smoothed
 from relcon_dask.guided.terms import Terms
 
@@ -68,23 +70,27 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Trees:
-    """A forest on the columns, and on sums and ratios of them."""
+    """A forest on the columns, on sums and ratios of them, and on categories."""
 
     signs: np.ndarray  # this and the next are the fields of `Terms`
     divisors: np.ndarray
-    roots: np.ndarray  # the rest are those of `Forest`
+    roots: np.ndarray  # this and the next four are those of `Forest`
     columns: np.ndarray
     cuts: np.ndarray
     children: np.ndarray
+    subsets: np.ndarray = field(default_factory=lambda: np.empty((0, 1), bool))
+    categories: np.ndarray = field(default_factory=no_columns)  # the view's that it asks about
+    known: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # the values of each
 
     def scores(self, view: View, count: int) -> np.ndarray:
         return self.scores_by(np.ones((len(self.roots), len(view.values)), bool), view, count)
 
     def scores_by(self, voters: np.ndarray, view: View, count: int) -> np.ndarray:
         """`voters` (trees, rows) flag the trees that have a say on each row."""
-        forest = Forest(self.roots, self.columns, self.cuts, self.children)
+        forest = Forest(self.roots, self.columns, self.cuts, self.children, self.subsets)
         terms = Terms(self.signs, self.divisors).of(view.values)
-        return floored_log(forest.votes(terms, count, voters))
+        numbers = numbered(view.codes[:, self.categories], self.known)
+        return floored_log(forest.votes(terms, numbers, count, voters))
 
 
 @dataclass(frozen=True)

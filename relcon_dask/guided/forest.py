@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relcon_dask.guided.categories import best_subset
 from relcon_dask.numerics.jit import kernel
 
 BINS = 256
@@ -13,16 +14,23 @@ _STRETCH = 1024  # rows that go down the trees together, and stay in cache
 
 @dataclass(frozen=True)
 class Forest:
+    """Its last columns may be categories, whose values are numbered as in `categories.numbered`."""
+
     roots: np.ndarray  # (trees,) nodes
     columns: np.ndarray  # (nodes,) the column that a node asks about, or LEAF
     cuts: np.ndarray  # (nodes,) a row goes to the second child if its value is above this
     children: np.ndarray  # (nodes,) the first child, or a leaf's label
+    # (subsets, values) flags for the values that go to the second child. A node that asks about a
+    # category has the number of its subset in place of a cut.
+    subsets: np.ndarray
 
-    def votes(self, values: np.ndarray, count: int, voters: np.ndarray) -> np.ndarray:
+    def votes(
+        self, values: np.ndarray, numbers: np.ndarray, count: int, voters: np.ndarray
+    ) -> np.ndarray:
         """(rows, count) each label's share of the trees that `voters` (trees, rows) flag."""
         votes, voters = np.zeros((len(values), count), np.float32), np.ascontiguousarray(voters)
-        trees = self.roots, self.columns, self.cuts, self.children
-        _vote(*trees, np.ascontiguousarray(values.T, np.float64), voters, votes)
+        trees = self.roots, self.columns, self.cuts, self.children, self.subsets
+        _vote(*trees, np.ascontiguousarray(values.T, np.float64), numbers, voters, votes)
         return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
 
 
@@ -47,6 +55,7 @@ def binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def grow_forest(
     codes: np.ndarray,
     cuts: np.ndarray,
+    numbers: np.ndarray,
     targets: np.ndarray,
     left_out: np.ndarray,
     tried: int,
@@ -54,7 +63,8 @@ def grow_forest(
 ) -> Forest:
     """A forest for the (rows, K) chances `targets`. `left_out` (trees, rows) flags unseen rows.
 
-    Each node tries `tried` random columns, and splits if the best cut gains its price in nats.
+    Each node tries `tried` random columns and each category in the (categories, rows) `numbers`.
+    It splits if the best of them gains its price in nats.
     """
     rng, (trees, n) = np.random.default_rng(1), left_out.shape
     ends = np.cumsum(targets / targets.sum(axis=1, keepdims=True))
@@ -62,12 +72,18 @@ def grow_forest(
     labels %= targets.shape[1]
     nodes, roots = np.empty((2 * n * trees + trees, 3), np.int32), np.empty(trees, np.int64)
     codes, used = np.ascontiguousarray(codes), 0
+    subsets = []
     for tree, price in enumerate(prices):
         roots[tree], rows = used, np.flatnonzero(~left_out[tree])
+        sides = np.zeros((2 * n + 1, numbers.max(initial=0) + 1), bool)
         settings = targets.shape[1], tried, price, rng.integers(1, 2**31 - 1)
-        used = _grow(codes, labels[tree], rows, *settings, nodes, used)
+        used = _grow(codes, numbers, labels[tree], rows, *settings, nodes, sides, used)
+        subsets.append(sides[np.flatnonzero(nodes[roots[tree] : used, 0] >= len(codes))])
     columns, ranks, children = nodes[:used].T.copy()
-    return Forest(roots, columns, cuts[columns, ranks], children)
+    by_cut = (columns != LEAF) & (columns < len(codes))
+    asked = np.cumsum(columns >= len(codes)) - 1.0
+    asked[by_cut] = cuts[columns[by_cut], ranks[by_cut]]
+    return Forest(roots, columns, asked, children, np.concatenate(subsets))
 
 
 def split_gains(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -131,6 +147,7 @@ def _best_cut(
 @kernel
 def _grow(
     codes: np.ndarray,
+    numbers: np.ndarray,
     labels: np.ndarray,
     rows: np.ndarray,
     count: int,
@@ -138,9 +155,13 @@ def _grow(
     price: float,
     seed: int,
     nodes: np.ndarray,
+    sides: np.ndarray,
     root: int,
 ) -> int:
-    """Write one tree into `nodes`, as (column, rank, child), and return the next free node."""
+    """Write one tree into `nodes`, as (column, rank, child), and return the next free node.
+
+    `sides` gets the subset of each of its nodes that asks about a category.
+    """
     np.random.seed(seed)  # noqa: NPY002 (numba's own generator, which is one to a thread)
     n, xlogx = len(rows), _xlogx(len(rows))
     spans, free = np.empty((2 * n + 1, 2), np.int64), root + 1
@@ -165,12 +186,22 @@ def _grow(
                 if gain > best + 1e-9:
                     best, column = gain, columns[place - 1]
                     rank = np.random.randint(ranks[at], ranks[at + 1])  # noqa: NPY002
+        for category in range(len(numbers) if counts[commonest] < size else 0):
+            own, second = rows[first:last], np.empty_like(sides[0])
+            gain = best_subset(numbers[category][own], labels[own], counts, second)
+            if gain > best + 1e-9:
+                best, column = gain, len(codes) + category
+                sides[node - root] = second
         nodes[node, 0], nodes[node, 1], nodes[node, 2] = column, rank, commonest
         if column != LEAF:
             nodes[node, 2] = free
             middle = first
             for i in range(first, last):
-                if codes[column, rows[i]] <= rank:
+                if column < len(codes):
+                    stays = codes[column, rows[i]] <= rank
+                else:
+                    stays = not sides[node - root, numbers[column - len(codes), rows[i]]]
+                if stays:
                     rows[i], rows[middle] = rows[middle], rows[i]
                     middle += 1
             spans[free - root, 0], spans[free - root, 1] = first, middle
@@ -210,7 +241,9 @@ def _vote(
     columns: np.ndarray,
     cuts: np.ndarray,
     children: np.ndarray,
+    subsets: np.ndarray,
     values: np.ndarray,
+    numbers: np.ndarray,
     voters: np.ndarray,
     votes: np.ndarray,
 ) -> None:
@@ -233,10 +266,16 @@ def _vote(
                         votes[rows[at], child] += 1
                     continue
                 middle = first
-                for at in range(first, last):
-                    row = rows[at]
-                    rows[middle] = seconds[at - middle] = row
-                    middle += not values[column, row] > cut
+                if column < len(values):
+                    for at in range(first, last):
+                        row = rows[at]
+                        rows[middle] = seconds[at - middle] = row
+                        middle += not values[column, row] > cut
+                else:
+                    for at in range(first, last):
+                        row = rows[at]
+                        rows[middle] = seconds[at - middle] = row
+                        middle += not subsets[int(cut), numbers[column - len(values), row]]
                 for at in range(middle, last):
                     rows[at] = seconds[at - middle]
                 waiting[top, 0], waiting[top, 1], waiting[top, 2] = child, first, middle

@@ -3,7 +3,7 @@
 import numpy as np
 
 from relcon_dask.guided import fragments, graph
-from relcon_dask.guided.metric import Metric, completed, dense_columns, points_of
+from relcon_dask.guided.metric import Metric, completed, dense_columns, for_rules, points_of
 from relcon_dask.guided.outliers import isolation
 from relcon_dask.guided.sample import Sample, View, neighborhood_shares, shares_of_table
 from relcon_dask.guided.tree import plain_trees
@@ -27,7 +27,7 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     group = of_fragment[fragment]
     lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
     around = neighborhood_shares(*lists, len(groups.ids))[point]
-    view = View(values[:, metric.ruled], x, around)
+    view = View(*for_rules(metric, rows, values), x, around)
     return Sample(
         view=view,
         mass=shares_of_table(counts),
@@ -38,4 +38,5 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         groups=groups,
         trees=plain_trees(groups),
         optimism=metric.optimism,
+        embedded=metric.embedded,
     )

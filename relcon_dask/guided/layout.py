@@ -14,3 +14,10 @@ ITEM = 3  # one number of an embedding
 class Layout(NamedTuple):
     origins: np.ndarray  # (columns,) the table's column behind each, ascending
     roles: np.ndarray  # (columns,)
+
+    @classmethod
+    def plain(cls, width: int) -> "Layout":
+        return cls(np.arange(width), np.full(width, MEASURE))
+
+    def take(self, columns: np.ndarray) -> "Layout":
+        return Layout(self.origins[columns], self.roles[columns])

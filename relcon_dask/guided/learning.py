@@ -11,6 +11,7 @@ from relcon_dask.guided.comparisons import closeness
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence
 from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.layout import ITEM, Layout
 from relcon_dask.guided.linking import unlinked
 from relcon_dask.guided.scaling import Scaled
 from relcon_dask.guided.slips import with_slips
@@ -70,7 +71,9 @@ def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
     return Triplets(examples.rows[made], np.full(len(made), 0.5 / times), made % FOLDS)
 
 
-def learn(tables: list[Scaled], triplets: Triplets, config: Config) -> list[Learned]:
+def learn(
+    tables: list[Scaled], layout: Layout, triplets: Triplets, config: Config
+) -> list[Learned]:
     """The first of `tables` with all its columns, and the changes to it that predict better.
 
     Those are another table or weights for the columns, and a linear map of either.
@@ -80,7 +83,7 @@ def learn(tables: list[Scaled], triplets: Triplets, config: Config) -> list[Lear
     if len(triplets.rows) < 2 * FOLDS:
         return found
 
-    weighed = [(*_weigh_columns(table.values, triplets, config), table) for table in tables]
+    weighed = [(*_weigh_columns(table.values, layout, triplets, config), table) for table in tables]
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
@@ -135,11 +138,19 @@ def _best(
 
 
 def _weigh_columns(
-    values: np.ndarray, triplets: Triplets, config: Config
+    values: np.ndarray, layout: Layout, triplets: Triplets, config: Config
 ) -> tuple[float, float, np.ndarray]:
+    """An embedding is one column, whose gaps are its distances. It may also be turned down."""
+    is_item = layout.roles == ITEM
+    begins = ~is_item | (np.diff(layout.origins, prepend=-1) > 0)
     a, b, c = values[triplets.rows.T]
-    gaps = np.abs([a - b, a - c, b - c])
-    margins, squares, pool = (gaps[1] + gaps[2]) / 2 - gaps[0], gaps**2, _pooling(values)
+    squares = np.array([a - b, a - c, b - c]) ** 2
+    if is_item.any():
+        squares = np.add.reduceat(squares, np.flatnonzero(begins), axis=2)
+    gaps, pool = np.sqrt(squares), _pooling(values[:, begins])
+    margins = (gaps[1] + gaps[2]) / 2 - gaps[0]
+    shares = config.embedding_shares if is_item.any() else [1.0]
+    factors = [np.where(is_item[begins], share, 1).astype(np.float32) for share in shares]
 
     def options(train: np.ndarray) -> list[np.ndarray]:
         z = _z_scores(margins[train], triplets.weights[train])
@@ -147,9 +158,12 @@ def _weigh_columns(
         for each in z, pool @ z:
             excess = np.maximum(each - min(np.sqrt(np.log(len(z))), each.max() / 2), 0)
             found.append((excess if excess.any() else found[0]).astype(np.float32))
-        return found
+        return [weights * factor for weights in found for factor in factors]
 
-    return _best(triplets, config, options, lambda weights, test: squares[:, test] @ weights)
+    score, optimism, best = _best(
+        triplets, config, options, lambda weights, test: squares[:, test] @ weights
+    )
+    return score, optimism, best[np.cumsum(begins) - 1]
 
 
 def telling(values: np.ndarray, triplets: Triplets) -> np.ndarray:

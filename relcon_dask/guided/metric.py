@@ -1,11 +1,17 @@
 """The map from a table's rows to the points that are clustered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from relcon_dask.numerics.jit import kernel
 from relcon_dask.numerics.rows import Rows
+
+_BLANK = 0.5  # the code of a blank, which no value has
+
+
+def no_columns() -> np.ndarray:
+    return np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,11 @@ class Metric:
     donors: np.ndarray  # (m, c) sampled rows, which lend their cells to blanks
     likeness: np.ndarray  # (c,) the weight of each scaled column in choosing donors
     optimism: float  # see `learning.Learned`
+    embedded: float = 0.0  # the embeddings' share of `weights`
+    # Only rules read these encoded columns:
+    blanks: np.ndarray = field(default_factory=no_columns)  # for whether they are blank
+    coded: np.ndarray = field(default_factory=no_columns)  # for the value of a category
+    categories: np.ndarray = field(default_factory=no_columns)  # the one that each of those is of
 
 
 def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:
@@ -40,6 +51,21 @@ def points_of(metric: Metric, values: np.ndarray) -> np.ndarray:
     scaled = interpolated(values, metric.knots, metric.ranks) - metric.centre
     _project(np.ascontiguousarray(scaled), np.ascontiguousarray(metric.projection), points)
     return points
+
+
+def for_rules(metric: Metric, rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`View.values` and `View.codes`. `values` has the rows' kept columns, with no blanks."""
+    blank = np.isnan(dense_columns(rows, metric.blanks))
+    codes = category_codes(rows, metric.coded, metric.categories)
+    return np.c_[values[:, metric.ruled], blank], codes
+
+
+def category_codes(rows: Rows, columns: np.ndarray, categories: np.ndarray) -> np.ndarray:
+    """(rows, categories) the cell in a category's only column, or the number of its level."""
+    _, starts, which = np.unique(categories, return_index=True, return_inverse=True)
+    numbers = np.arange(len(columns)) - starts[which] + 1
+    codes = np.add.reduceat(dense_columns(rows, columns) * numbers, starts, axis=1)
+    return np.nan_to_num(codes, nan=_BLANK)
 
 
 def completed(metric: Metric, values: np.ndarray) -> np.ndarray:

@@ -48,7 +48,10 @@ class Partition:
         labels = chances.argmax(axis=1)[self.cells]
         width, targets = sample.view.values.shape[1], np.eye(labels.max() + 1)[labels]
         left_out = np.zeros((1, len(labels)), bool)
-        forest = grow_forest(*sample.ranks, targets, left_out, width, np.array([-0.5]))
+        no_categories = np.empty((0, len(labels)), np.int32)
+        forest = grow_forest(
+            *sample.ranks, no_categories, targets, left_out, width, np.array([-0.5])
+        )
         return Trees(**vars(Terms.plain(width)), **vars(forest))
 
 

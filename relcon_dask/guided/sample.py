@@ -22,12 +22,13 @@ _COVERED = 1500  # the rows among which typical ones are sought
 class View(NamedTuple):
     """Some rows, as the experts need them."""
 
-    values: np.ndarray  # (rows, columns) the columns that rules may ask about, with no blanks
+    values: np.ndarray  # (rows, columns) those that rules may cut, completed; then flags for blanks
+    codes: np.ndarray  # (rows, categories) each row's value. Two are equal, or they aren't.
     points: np.ndarray  # (rows, d) under the metric
     around: sparse.csr_array  # (rows, groups) each group's share of the row's neighbourhood
 
     def take(self, rows: np.ndarray | slice) -> "View":
-        return View(self.values[rows], self.points[rows], self.around[rows])
+        return View(self.values[rows], self.codes[rows], self.points[rows], self.around[rows])
 
 
 def neighborhood_shares(groups: np.ndarray, apart: np.ndarray, count: int) -> sparse.csr_array:
@@ -75,6 +76,7 @@ class Sample:
     groups: Summary  # over all points
     trees: list[Tree]  # over the groups
     optimism: float  # in nats: what the answers gain under the metric by having shaped it
+    embedded: float  # the share of the metric that is embeddings, of which rules see nothing
 
     def count(self, segments: np.ndarray) -> int:
         """How many of the rows' `segments` the present table has."""

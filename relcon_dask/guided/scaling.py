@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.layout import ITEM, Layout
 from relcon_dask.guided.metric import interpolated
 from relcon_dask.numerics.nearest import exact_neighbors
 
@@ -24,11 +25,14 @@ class Scaled:
     values: np.ndarray  # (rows, columns) float32, with far outliers drawn in and 0 for a blank
 
 
-def scalings(values: np.ndarray, groups: np.ndarray, config: Config) -> list[Scaled]:
+def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]:
     """The scaling that is set; or for "auto" all that differ, with the one to prefer first.
 
-    Columns of one group, as are a category's levels or an embedding, share a unit.
+    A category's levels share a unit. So do an embedding's items, each of which then counts as a
+    column on average, so that a few other columns don't outvote it.
     """
+    groups, is_item = layout.origins, layout.roles == ITEM
+    widths = np.bincount(groups)[groups]
     blank = np.isnan(values)
     ordered = np.sort(values.T, axis=1)  # blanks come last
     last = np.maximum((~blank).sum(axis=0) - 1, 0)
@@ -39,7 +43,7 @@ def scalings(values: np.ndarray, groups: np.ndarray, config: Config) -> list[Sca
     fence = np.where(high > low, high - low, np.inf)
     tame = np.clip(values, low - fence, high + fence)
     two_valued = (np.diff(ordered) > 0).sum(axis=1) == 1
-    alone = (np.bincount(groups)[groups] == 1) & ~two_valued
+    alone = (widths == 1) & ~two_valued
 
     def scaled(name: str) -> Scaled:
         knots = ranks = np.empty((len(last), 0))
@@ -58,8 +62,10 @@ def scalings(values: np.ndarray, groups: np.ndarray, config: Config) -> list[Sca
         else:
             # A change of category, rare or common, is as far as from one sd below to one above.
             span = np.nanmax(mapped, axis=0) - np.nanmin(mapped, axis=0)
-            change = span / 2 * np.sqrt(np.minimum(np.bincount(groups)[groups], 2))
-            unit = np.where(two_valued, change, np.sqrt(np.bincount(groups, variance)[groups]))
+            change = span / 2 * np.sqrt(np.minimum(widths, 2))
+            whole = np.bincount(groups, variance)[groups]
+            unit = np.where(two_valued, change, np.sqrt(whole))
+            unit[is_item] = np.sqrt(whole / widths)[is_item]
         unit[unit == 0] = 1.0
         return Scaled(name, knots, ranks, centre, unit, (centred / unit).astype(np.float32))
 
@@ -70,6 +76,7 @@ def scalings(values: np.ndarray, groups: np.ndarray, config: Config) -> list[Sca
     same_unit = spread.max() <= config.same_unit * np.quantile(spread, 0.5, method="lower")
     # Measurements are never all centred on 0. Principal components are, and they share a unit.
     same_unit |= bool((np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all())
+    same_unit &= not is_item.any()  # an embedding's unit is its own
     if len(spread) == 1 or (same_unit and len(spread) > WIDE):
         return [given]
     standardised, logs, ranks = map(scaled, ["standardised", "logs", "ranks"])

@@ -1,10 +1,11 @@
-"""What rules ask about: some of the table's columns, and sums and ratios of them."""
+"""What rules ask about: some of the table's columns, sums and ratios of them, and categories."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.forest import split_gains
 
 BEAM = 3  # the lines that a greedy search follows at once
@@ -65,3 +66,20 @@ def find_terms(values: np.ndarray, labels: np.ndarray, longest: int = 8) -> Term
     full = np.zeros((values.shape[1], len(found)), np.int8)
     full[columns] = found[:, :-1].T
     return Terms(full, found[:, -1])
+
+
+def find_categories(codes: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
+    """At `most` so many columns of `codes`, whose values predict `labels` better than cuts do.
+
+    As with a sum, the gain must be more than the log of the number to choose from. So counts stay
+    amounts, and a category that says nothing is never asked about.
+    """
+    n = len(labels)
+    examples = Examples.implied(labels.max() + 1, np.arange(n), labels)
+    by_value = [
+        examples.purity(np.unique(column, return_inverse=True)[1], np.full(n, 1 / n))
+        for column in codes.T
+    ]
+    gains = by_value - split_gains(codes.T, labels)
+    best = np.argsort(-gains, kind="stable")[:most]
+    return np.sort(best[gains[best] > np.log(len(gains) or 1)])

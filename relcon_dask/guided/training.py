@@ -8,6 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from relcon_dask.guided import experts
 from relcon_dask.guided.beliefs import ROUNDS
+from relcon_dask.guided.categories import known_values, numbered
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import Expert, KernelMachine, Mixture, Trees
 from relcon_dask.guided.forest import binned, grow_forest
@@ -15,7 +16,7 @@ from relcon_dask.guided.gaussians import fit_gaussians, log_densities
 from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import RESTART, Sample, View, smoothed
-from relcon_dask.guided.terms import Terms, find_terms
+from relcon_dask.guided.terms import Terms, find_categories, find_terms
 from relcon_dask.guided.tree import pairwise_squares
 
 Trained = tuple[Expert, np.ndarray]  # an expert, and its held-out scores for the answered rows
@@ -48,7 +49,7 @@ class Trainer:
                 self._solved[key] = _KernelSystem(view, self.sample.diffused, RESTART, units, ridge)
             # Its outputs are then on the scale of the other experts' scores.
             found["smooth"] = self._solved[key].solve(np.log(count / experts.FLOOR) * targets)
-        if "rules" in names and view.values.shape[1]:
+        if "rules" in names and view.values.size + view.codes.size:
             found["rules"] = self._forest(rows, view, targets, units)
         return {name: (expert, scores[: len(answered)]) for name, (expert, scores) in found.items()}
 
@@ -68,16 +69,21 @@ class Trainer:
         The price of a split goes from nothing to that of naming a term. So some trees make room for
         a single example, which may be the first of its kind, and others take it for a slip.
         """
-        more = find_terms(view.values, targets.argmax(axis=1), self.config.longest_sum)
+        labels = targets.argmax(axis=1)
+        categories = find_categories(view.codes, labels, self.config.most_categories)
+        known = known_values(view.codes[:, categories])
+        numbers = numbered(view.codes[:, categories], known)
+        more = find_terms(view.values, labels, self.config.longest_sum)
         terms = Terms.plain(view.values.shape[1]).joined(more)
         ranks = zip(self.sample.ranks, binned(more.of(self.sample.view.values)), strict=True)
         codes, cuts = map(np.concatenate, ranks)
         # A row has the same draws whatever others are answered, so one answer changes little.
         draws = np.random.default_rng(0).random((len(self.sample.mass), self.config.trees))
         left_out = np.ascontiguousarray(draws[rows[units]].T < 1 / FOLDS)
-        prices = np.linspace(0, np.log(len(codes)), len(left_out))
-        forest = grow_forest(codes[:, rows], cuts, targets, left_out, ceil(len(codes) / 2), prices)
-        expert = Trees(**vars(terms), **vars(forest))
+        prices = np.linspace(0, np.log(len(codes) or 1), len(left_out))
+        tried = ceil(len(codes) / 2)
+        forest = grow_forest(codes[:, rows], cuts, numbers, targets, left_out, tried, prices)
+        expert = Trees(**vars(terms), **vars(forest), categories=categories, known=known)
         return expert, expert.scores_by(left_out, view, targets.shape[1])
 
 

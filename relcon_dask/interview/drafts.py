@@ -150,8 +150,8 @@ class Drafter:
         )
 
         def learn() -> Metric:
-            origins = self._encoding.origins
-            return self._frozen or metric.learned(pool, origins, shaping, cosine, self._config)
+            layout = self._encoding.layout
+            return self._frozen or metric.learned(pool, layout, shaping, cosine, self._config)
 
         def arrange() -> tuple[Geometry, model.Grouped]:
             with self._context(Store.in_memory()) as context:

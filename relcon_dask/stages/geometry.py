@@ -4,14 +4,22 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from relcon_dask.guided.metric import Metric, completed, completions, dense_columns, points_of
+from relcon_dask.guided.metric import (
+    Metric,
+    completed,
+    completions,
+    dense_columns,
+    for_rules,
+    points_of,
+)
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.sample import VOTERS, View, neighborhood_shares
 from relcon_dask.numerics.nearest import Nearest
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.stages.edges import read_edges
-from relcon_dask.stages.lookup import Lookup, evenly_thinned, in_range, stored_cells
+from relcon_dask.stages.lookup import evenly_thinned, in_range, stored_cells
 from relcon_dask.stages.records import read_record
 from relcon_dask.store import Stage
 
@@ -53,32 +61,34 @@ class Geometry:
     def seen(self, rows: Rows, group: np.ndarray, located: np.ndarray | None = None) -> Seen:
         """`group` has each fragment's. The first rows may come with `located` lines."""
         metric = read_record(self.metric, Metric)
-        cells = dense_columns(
-            unit_rows(rows) if self.metric.number("cosine") else rows, metric.columns
-        )
+        rows = unit_rows(rows) if self.metric.number("cosine") else rows
+        cells = dense_columns(rows, metric.columns)
         values, parts = completed(metric, cells), list[tuple[np.ndarray, ...]]()
-
-        def sought(values: np.ndarray, among: Lookup) -> tuple[np.ndarray, ...]:
-            x = in_range(points_of(metric, values))
-            return x, *among.nearest(x, VOTERS)
-
-        def view(values: np.ndarray, x: np.ndarray, near: np.ndarray, apart: np.ndarray) -> View:
-            groups = group[self.fragments["fragment"].whole()[near]]
-            around = neighborhood_shares(groups, apart, int(group.max()) + 1)
-            return View(values[:, metric.ruled], x, around)
-
         if located is not None:
             x, rest = np.hsplit(located, [self.points["x"].shape[1]])
             apart, near = np.hsplit(rest, 2)
             parts.append((x.view(np.float32), near, apart.view(np.float32)))
         if len(others := values[0 if located is None else len(located) :]):
-            parts.append(sought(others, stored_cells(self.points, self.exact)))
+            x = in_range(points_of(metric, others))
+            parts.append((x, *stored_cells(self.points, self.exact).nearest(x, VOTERS)))
         x, near, apart = map(np.concatenate, zip(*parts, strict=True))
-        guesses = []
+        nearest, guesses = Nearest(near, apart), []
         if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
-            few = evenly_thinned(self.points, self.exact)
-            guesses = [view(v, *sought(v, few)) for v in completions(metric, cells[gaps], DONORS)]
-        return Seen(view(values, x, near, apart), Nearest(near, apart), gaps, guesses)
+            filled = completions(metric, cells[gaps], DONORS)
+            guesses = [self.rough_view(metric, rows[gaps], each, group) for each in filled]
+        view = View(*for_rules(metric, rows, values), x, self._around(nearest, group))
+        return Seen(view, nearest, gaps, guesses)
+
+    def rough_view(self, metric: Metric, rows: Rows, values: np.ndarray, group: np.ndarray) -> View:
+        """Among a few of the points. `values` has the rows' kept columns, with no blanks."""
+        x = in_range(points_of(metric, values))
+        nearest = evenly_thinned(self.points, self.exact).nearest(x, VOTERS)
+        return View(*for_rules(metric, rows, values), x, self._around(nearest, group))
+
+    def _around(self, nearest: Nearest, group: np.ndarray) -> sparse.csr_array:
+        near, apart = nearest
+        groups = group[self.fragments["fragment"].whole()[near]]
+        return neighborhood_shares(groups, apart, int(group.max()) + 1)
 
 
 def likeliest(model: Model, view: View) -> tuple[np.ndarray, np.ndarray]:

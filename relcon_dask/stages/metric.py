@@ -9,6 +9,7 @@ import numpy as np
 from relcon_dask.guided.choice import choose_metric
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.metric import Metric, apply_metric
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.stages.records import arrays_of, read_record
@@ -19,25 +20,23 @@ from relcon_dask.store import Stage
 Transform = Callable[[Rows], np.ndarray]
 
 
-def learned(
-    pool: Pool, origins: np.ndarray, shaping: Evidence, cosine: bool, config: Config
-) -> Metric:
-    """`origins` has the table's column behind each encoded one. `shaping` names pooled rows."""
+def learned(pool: Pool, layout: Layout, shaping: Evidence, cosine: bool, config: Config) -> Metric:
+    """`shaping` names pooled rows."""
     used = np.union1d(np.arange(pool.n_random), shaping.answered)
     rows = unit_rows(pool.values[used]) if cosine else pool.values[used]
-    return choose_metric(rows, origins, shaping.renumbered(used, np.arange(len(used))), config)
+    return choose_metric(rows, layout, shaping.renumbered(used, np.arange(len(used))), config)
 
 
-@stage("metric", revision=5)
+@stage("metric", revision=6)
 def choose(
-    work: Work, sample: Stage, origins: np.ndarray, shaping: Evidence, cosine: bool, config: Config
+    work: Work, sample: Stage, layout: Layout, shaping: Evidence, cosine: bool, config: Config
 ) -> None:
-    [metric] = work.map(_choose, [sample], origins, shaping, cosine, config)
+    [metric] = work.map(_choose, [sample], layout, shaping, cosine, config)
     work.keep(**arrays_of(metric), cosine=cosine)
 
 
-def _choose(sample: Stage, origins: np.ndarray, *how: Any) -> Metric:
-    return learned(Pool.read(sample, len(origins)), origins, *how)
+def _choose(sample: Stage, layout: Layout, *how: Any) -> Metric:
+    return learned(Pool.read(sample, len(layout.origins)), layout, *how)
 
 
 @stage("metric")

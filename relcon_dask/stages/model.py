@@ -90,6 +90,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
     near, apart = seen.nearest
     fragment = geometry.fragments["fragment"].take(near[:, 0], keep=False)
     scales = geometry.fragments["scale"].take(near.ravel(), keep=False).reshape(near.shape)
+    metric = read_record(geometry.metric, Metric)
     sample = Sample(
         view=seen.view,
         mass=shares_of_table(pool.counts.clip(_PAST)),
@@ -99,7 +100,8 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         group=found.group[fragment],
         groups=found.groups,
         trees=found.trees,
-        optimism=geometry.metric.number("optimism"),
+        optimism=metric.optimism,
+        embedded=metric.embedded,
     )
     return Placed(sample, seen, pool.hashes, found.group)
 
@@ -114,7 +116,7 @@ def verdicts(where: Placed, evidence: Evidence, config: Config) -> Verdicts:
     return Verdicts(fitted, segments, chances)
 
 
-@stage("model", revision=4)
+@stage("model", revision=5)
 def fit_model(
     work: Work,
     geometry: Geometry,

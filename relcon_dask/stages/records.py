@@ -16,8 +16,11 @@ def arrays_of(record: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def read_record(stage: Stage, kind: type[T], prefix: str = "") -> T:
+    """A field that has a default may be absent."""
     values = {}
     for field in dataclasses.fields(kind):  # type: ignore[arg-type]
+        if prefix + field.name not in stage:
+            continue
         array = stage[prefix + field.name].whole()
         values[field.name] = array if field.type is np.ndarray else array.item()
     return kind(**values)

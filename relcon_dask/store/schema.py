@@ -45,9 +45,13 @@ _TREES = {
     "signs": Spec("int8", "ruled term", "how columns add up to the terms that nodes ask about"),
     "divisors": Spec("int64", "term", "the column that each is divided by, or -1"),
     "roots": Spec("int64", "tree", "each tree's first node"),
-    "columns": Spec("int32", "node", "the term that each node asks about; -1 at a leaf"),
-    "cuts": Spec("float64", "node", "above this, a row goes to the second child"),
+    "columns": Spec("int32", "node", "the term, or after them the category, asked; -1 at a leaf"),
+    "cuts": Spec("float64", "node", "above this, a row goes to the second child; or its subset"),
     "children": Spec("int32", "node", "the first child, or a leaf's segment"),
+    # With no categories, these may be absent.
+    "subsets": Spec("bool", "subset side", "what goes to the second child; 0 is an unknown value"),
+    "categories": Spec("int64", "asked", "those of the metric's that nodes ask about"),
+    "known": Spec("float64", "asked value", "the values of each, which `subsets` count from 1"),
 }
 _RECALL = Spec("float64", "", "the share of true neighbours found, on a sample")
 
@@ -85,6 +89,13 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "optimism": Spec(
             "float64", "", "nats by which it fits answers better than it predicts them"
         ),
+        # With none of what they describe, these may be absent.
+        "embedded": Spec("float64", "", "the embeddings' share of `weights`"),
+        "blanks": Spec("int64", "blank", "encoded columns, of which rules ask if they are blank"),
+        "coded": Spec(
+            "int64", "coded", "encoded columns, of which rules ask which value they hold"
+        ),
+        "categories": Spec("int64", "coded", "the table's column behind each of those"),
     },
     "points": {
         "x": Spec("real", "point axis", "the distinct rows, in the space where D is Euclidean"),

@@ -17,6 +17,7 @@ from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.fit import fit
 from relcon_dask.guided.forest import LEAF, binned, grow_forest
+from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.fragments import Summary
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.graph import feature_rows
@@ -47,7 +48,7 @@ def evidence_of(*answers, groups=()):
 
 @pytest.fixture(scope="module")
 def sample():
-    metric = choose_metric(X, np.arange(X.shape[1]), evidence_of(), Config())
+    metric = choose_metric(X, Layout.plain(X.shape[1]), evidence_of(), Config())
     return sample_alone(metric, X, np.ones(len(X)))
 
 
@@ -79,7 +80,8 @@ def test_chance_is_how_often_random_rows_bear_an_answer_out():
 def test_a_kernel_machine_predicts_each_unit_as_if_fitted_without_it():
     rng = np.random.default_rng(0)
     points, targets = rng.normal(size=(12, 3)).astype(np.float32), np.eye(3)[np.arange(12) % 3]
-    units, view = np.r_[0, 0, 1, 2, 1, 3:10], View(points, points, sparse.csr_array((12, 1)))
+    units = np.r_[0, 0, 1, 2, 1, 3:10]
+    view = View(points, np.empty((12, 0)), points, sparse.csr_array((12, 1)))
     system = training._KernelSystem(view, np.zeros((1, 3), np.float32), 1.0, units, 0.2)
     machine, held_out = system.solve(targets)
     for unit in set(units):
@@ -149,18 +151,26 @@ def test_a_forest_votes_as_its_trees_do_row_by_row():
     x, voters = rng.integers(6, size=(1100, 4)).astype(float), rng.random((5, 1100)) < 0.7
     codes, cuts = binned(x)
     targets = np.eye(3)[rng.integers(3, size=1100)]
-    forest = grow_forest(codes, cuts, targets, np.zeros((5, 1100), bool), 2, np.full(5, -1.0))
+    numbers = rng.integers(1, 30, size=(1, 1100), dtype=np.int32)
+    targets[numbers[0] % 3 == 0] = [1, 0, 0]
+    left_out, prices = np.zeros((5, 1100), bool), np.full(5, -1.0)
+    forest = grow_forest(codes, cuts, numbers, targets, left_out, 2, prices)
+    assert len(forest.subsets)
     leaves = np.empty((5, 1100), int)
     for (t, node), row in product(enumerate(forest.roots), range(1100)):
-        while forest.columns[node] != LEAF:
-            node = forest.children[node] + (x[row, forest.columns[node]] > forest.cuts[node])
+        while (column := forest.columns[node]) != LEAF:
+            if column < x.shape[1]:
+                second = x[row, column] > forest.cuts[node]
+            else:
+                second = forest.subsets[int(forest.cuts[node]), numbers[0, row]]
+            node = forest.children[node] + second
         leaves[t, row] = forest.children[node]
     np.testing.assert_allclose(
-        forest.votes(x, 3, np.ones_like(voters)), np.eye(3)[leaves].mean(axis=0)
+        forest.votes(x, numbers, 3, np.ones_like(voters)), np.eye(3)[leaves].mean(axis=0)
     )
     counts = (np.eye(3)[leaves] * voters[..., None]).sum(axis=0)
     expected = counts / np.maximum(voters.sum(axis=0), 1)[:, None]
-    np.testing.assert_allclose(forest.votes(x, 3, voters), expected, 1e-6)
+    np.testing.assert_allclose(forest.votes(x, numbers, 3, voters), expected, 1e-6)
 
 
 def test_each_source_has_its_own_share_of_forced_answers():

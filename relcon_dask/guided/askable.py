@@ -1,0 +1,58 @@
+"""What rules may ask of a row: how large a cell is, whether it is blank, and which value it has."""
+
+import numpy as np
+
+from relcon_dask.guided.layout import CODE, ITEM, Layout
+from relcon_dask.guided.learning import Triplets, telling
+from relcon_dask.guided.metric import category_codes, dense_columns
+from relcon_dask.guided.scaling import WIDE, Scaled
+from relcon_dask.numerics.rows import Rows
+
+
+def ruled_columns(
+    table: Scaled, weighed: np.ndarray, layout: Layout, triplets: Triplets
+) -> np.ndarray:
+    """Flags for the columns that rules may cut: all, or of too many, the most telling.
+
+    One pixel makes no rule, unless the metric has singled it out. An embedding's item never does.
+    """
+    fit = layout.roles != ITEM
+    if fit.sum() <= WIDE:
+        return fit
+    values = table.values
+    two_valued = (
+        (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
+    ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
+    alone = np.bincount(layout.origins)[layout.origins] == 1
+    singled_out = weighed & (weighed[fit].sum() <= WIDE)
+    fit &= two_valued | singled_out | (alone & (table.scaling != "given"))
+    fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[WIDE:]] = False
+    return fit
+
+
+def blank_columns(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
+    """An encoded column for each of the table's that has blanks; of too many, the most telling."""
+    if isinstance(rows, np.ndarray):
+        columns = np.flatnonzero(np.isnan(rows).any(axis=0))
+    else:
+        columns = np.unique(rows.indices[np.isnan(rows.data)]).astype(np.int64)
+    columns = columns[np.unique(layout.origins[columns], return_index=True)[1]]
+    blank = np.isnan(dense_columns(rows, columns)).astype(np.float32)
+    return np.sort(columns[np.argsort(-telling(blank, triplets), kind="stable")[:WIDE]])
+
+
+def coded_columns(rows: Rows, layout: Layout, ruled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The encoded columns that may hold a category, and the table's column behind each.
+
+    A category goes by its code, or else by its `ruled` levels. Any other `ruled` column of whole
+    numbers may be codes as well as amounts, which only the answers can tell.
+    """
+    codes = np.flatnonzero(layout.roles == CODE)
+    columns = np.union1d(codes, ruled[~np.isin(layout.origins[ruled], layout.origins[codes])])
+    cells = np.nan_to_num(dense_columns(rows, columns))
+    columns = columns[(cells == np.rint(cells)).all(axis=0)]
+    origins = layout.origins[columns]
+    values = np.sort(category_codes(rows, columns, origins), axis=0)
+    borders = (np.diff(values, axis=0) > 0).sum(axis=0)
+    kept = np.isin(origins, np.unique(origins)[borders > 1])  # one cut says all of two values
+    return columns[kept], origins[kept]
