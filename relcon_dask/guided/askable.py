@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from relcon_dask.guided.layout import CODE, ITEM, Layout
+from relcon_dask.guided.layout import BLANK, CODE, ITEM, Layout
 from relcon_dask.guided.learning import Triplets, telling
 from relcon_dask.guided.metric import category_codes, dense_columns
 from relcon_dask.guided.scaling import WIDE, Scaled
@@ -16,9 +16,10 @@ def ruled_columns(
 
     One pixel makes no rule, unless the metric has singled it out. An embedding's item never does.
     """
-    fit = layout.roles != ITEM
+    is_blank = layout.roles == BLANK
+    fit = (layout.roles != ITEM) & ~is_blank
     if fit.sum() <= WIDE:
-        return fit
+        return fit | is_blank
     values = table.values
     two_valued = (
         (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
@@ -27,7 +28,7 @@ def ruled_columns(
     singled_out = weighed & (weighed[fit].sum() <= WIDE)
     fit &= two_valued | singled_out | (alone & (table.scaling != "given"))
     fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[WIDE:]] = False
-    return fit
+    return fit | is_blank
 
 
 def blank_columns(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:

@@ -78,9 +78,7 @@ def improved(
     trained = {"start": (start.expert, start.held_out)}
     trained |= trainer.train(names, likelihood, last.beliefs.targets, start.stand_ins, last.chances)
 
-    # Rules see nothing of an embedding, so beside one they must earn their weight.
-    seen = {"rules": 1 - likelihood.sample.embedded}
-    weights = np.array([expected[name] * seen.get(name, 1) for name in trained])
+    weights = np.array([expected[name] for name in trained])
     # The start makes up for missing experts, and a lone answer moves no row across a wide gap.
     for_gap = config.gap_weight * max(start.partition.gap, 0)
     weights[0] += sum(expected.values()) - weights.sum() + for_gap

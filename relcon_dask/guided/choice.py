@@ -1,6 +1,7 @@
 """From a sample of rows and their answers to a `Metric`."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,16 +12,25 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
-from relcon_dask.guided.layout import CODE, ITEM, Layout
+from relcon_dask.guided.layout import BLANK, CODE, Layout
 from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, dense_columns
 from relcon_dask.guided.partitions import Partitions
-from relcon_dask.guided.scaling import scalings
+from relcon_dask.guided.scaling import scalings, with_flags
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
 _DONORS = 256  # rows that lend their cells to blanks
+
+
+class _Screened(NamedTuple):
+    """What a metric may keep: some encoded columns, and then flags for the blanks in some."""
+
+    columns: np.ndarray
+    blanks: np.ndarray
+    values: np.ndarray  # (rows, both)
+    layout: Layout  # of both
 
 
 def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config) -> Metric:
@@ -32,10 +42,14 @@ def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config
     columns = _screen(rows, layout, triplets)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
-    tables = scalings(values, layout.take(columns), config)
+    blanks = blank_columns(rows, layout, triplets)
+    flags = np.isnan(dense_columns(rows, blanks))
+    tables = [with_flags(each, flags) for each in scalings(values, layout.take(columns), config)]
+    own = layout.take(columns).with_blanks(len(blanks))
+    screened = _Screened(columns, blanks, np.c_[values, flags], own)
     found = [
-        _metric(each, rows, values, columns, layout, triplets)
-        for each in learn(tables, layout.take(columns), triplets, config)
+        _metric(each, screened, rows, layout, triplets)
+        for each in learn(tables, own, triplets, config)
     ]
     if len(found) == 1:
         return found[0]
@@ -57,43 +71,36 @@ def _best_level(
 
 
 def _metric(
-    learned: Learned,
-    rows: Rows,
-    values: np.ndarray,
-    columns: np.ndarray,
-    layout: Layout,
-    triplets: Triplets,
+    learned: Learned, screened: _Screened, rows: Rows, layout: Layout, triplets: Triplets
 ) -> Metric:
-    table, projection, optimism = learned
+    (table, projection, optimism), (columns, blanks, values, own) = learned, screened
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
-    projection[layout.roles[columns] == CODE] = 0  # see `_screen`: no other column varies
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
-    weights = np.zeros(len(layout.origins))
-    weights[columns] = share / share.sum()
+    share /= share.sum()
+    projection[own.roles == CODE] = 0  # `_screen` gives one only if no other column varies
 
-    ruled = ruled_columns(table, projection.any(axis=1), layout.take(columns), triplets)
-    coded, categories = coded_columns(rows, layout, columns[ruled])
-    kept = ruled | projection.any(axis=1)
+    ruled = ruled_columns(table, projection.any(axis=1), own, triplets)
+    kept, is_cell = ruled | projection.any(axis=1), own.roles != BLANK
+    coded, categories = coded_columns(rows, layout, columns[ruled[is_cell]])
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
     donors = np.where(
         np.isnan(donors), np.nanmedian(values, axis=0) if np.isnan(donors).any() else 0, donors
     )
-    likeness = np.sqrt((weights[columns] + variance / variance.sum()) / variance) / table.unit
+    likeness = np.sqrt((share + variance / variance[is_cell].sum()) / variance) / table.unit
     return Metric(
         scaling=table.scaling,
-        columns=columns[kept],
+        columns=columns[kept[is_cell]],
         knots=table.knots[kept],
         ranks=table.ranks[kept],
         centre=table.centre[kept],
         projection=projection[kept] / table.unit[kept, None],
-        weights=weights,
+        weights=np.bincount(np.r_[columns, blanks], share, len(layout.origins)),
         ruled=np.flatnonzero(ruled[kept]),
         donors=donors[:, kept],
-        likeness=likeness[kept],
+        likeness=(likeness * is_cell)[kept],
         optimism=optimism,
-        embedded=float(weights[layout.roles == ITEM].sum()),
-        blanks=blank_columns(rows, layout, triplets),
+        blanks=blanks,
         coded=coded,
         categories=categories,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from relcon_dask.guided import fragments, graph
-from relcon_dask.guided.metric import Metric, completed, dense_columns, for_rules, points_of
+from relcon_dask.guided.metric import Metric, category_codes, completed, kept_cells, points_of
 from relcon_dask.guided.outliers import isolation
 from relcon_dask.guided.sample import Sample, View, neighborhood_shares, shares_of_table
 from relcon_dask.guided.tree import plain_trees
@@ -13,7 +13,7 @@ from relcon_dask.numerics.rows import Rows, distinct, row_hashes
 
 def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     """`rows` are distinct, with `counts` copies each. There is no spectrum, and no v-features."""
-    values = completed(metric, dense_columns(rows, metric.columns))
+    values = completed(metric, kept_cells(metric, rows))
     x = points_of(metric, values)
     first, _, point = distinct(row_hashes(x))
     near, apart = exact_neighbors(x[first], graph.KERNEL_NEIGHBORS)
@@ -27,7 +27,8 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     group = of_fragment[fragment]
     lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
     around = neighborhood_shares(*lists, len(groups.ids))[point]
-    view = View(*for_rules(metric, rows, values), x, around)
+    codes = category_codes(rows, metric.coded, metric.categories)
+    view = View(values[:, metric.ruled], codes, x, around)
     return Sample(
         view=view,
         mass=shares_of_table(counts),
@@ -38,5 +39,4 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         groups=groups,
         trees=plain_trees(groups),
         optimism=metric.optimism,
-        embedded=metric.embedded,
     )

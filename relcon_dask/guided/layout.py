@@ -9,6 +9,7 @@ MEASURE = 0  # an amount, a flag or a date
 LEVEL = 1  # 1 if the row has one of a category's common values, and else 0
 CODE = 2  # a whole number for any value of a category, or 0 for a blank; two are equal or not
 ITEM = 3  # one number of an embedding
+BLANK = 4  # 1 if a cell is blank. No encoding has these: the model adds them.
 
 
 class Layout(NamedTuple):
@@ -21,3 +22,7 @@ class Layout(NamedTuple):
 
     def take(self, columns: np.ndarray) -> "Layout":
         return Layout(self.origins[columns], self.roles[columns])
+
+    def with_blanks(self, count: int) -> "Layout":
+        origins = np.r_[self.origins, self.origins[-1] + 1 + np.arange(count)]
+        return Layout(origins, np.r_[self.roles, np.full(count, BLANK)])

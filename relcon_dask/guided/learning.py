@@ -11,7 +11,7 @@ from relcon_dask.guided.comparisons import closeness
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence
 from relcon_dask.guided.examples import Examples
-from relcon_dask.guided.layout import ITEM, Layout
+from relcon_dask.guided.layout import BLANK, ITEM, Layout
 from relcon_dask.guided.linking import unlinked
 from relcon_dask.guided.scaling import Scaled
 from relcon_dask.guided.slips import with_slips
@@ -74,12 +74,12 @@ def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
 def learn(
     tables: list[Scaled], layout: Layout, triplets: Triplets, config: Config
 ) -> list[Learned]:
-    """The first of `tables` with all its columns, and the changes to it that predict better.
+    """The first of `tables` with its usual weights, and the changes to it that predict better.
 
-    Those are another table or weights for the columns, and a linear map of either.
+    Those are another table or other weights for the columns, and a linear map of either.
     """
-    plain = tables[0]
-    found = [Learned(plain, principal_axes(plain.values, config.kept_spread), 0.0)]
+    plain, usual = tables[0], _usual_weights(layout)
+    found = [Learned(plain, _weighted_axes(plain.values, usual, config), 0.0)]
     if len(triplets.rows) < 2 * FOLDS:
         return found
 
@@ -87,13 +87,8 @@ def learn(
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
-    if table is not plain or np.ptp(importance):
-        kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
-        axes = stretch[kept, None] * principal_axes(
-            table.values[:, kept] * stretch[kept], config.kept_spread
-        )
-        projection = np.zeros((len(kept), axes.shape[1]))
-        projection[kept] = axes
+    if table is not plain or not np.array_equal(importance, usual):
+        projection = _weighted_axes(table.values, importance, config)
         found.append(Learned(table, projection, optimism + config.gain))
 
     mapped = []
@@ -103,6 +98,20 @@ def learn(
         if not np.array_equal(turn, np.eye(len(turn))):
             mapped.append(Learned(start.table, start.projection @ turn, start.optimism + more))
     return found + mapped
+
+
+def _usual_weights(layout: Layout) -> np.ndarray:
+    """Cells are often blank by chance, so that counts only if the answers say so."""
+    return (layout.roles != BLANK).astype(np.float32)
+
+
+def _weighted_axes(values: np.ndarray, importance: np.ndarray, config: Config) -> np.ndarray:
+    """`Learned.projection`"""
+    kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
+    axes = principal_axes(values[:, kept] * stretch[kept], config.kept_spread)
+    projection = np.zeros((len(kept), axes.shape[1]))
+    projection[kept] = stretch[kept, None] * axes
+    return projection
 
 
 def _best(
@@ -154,7 +163,7 @@ def _weigh_columns(
 
     def options(train: np.ndarray) -> list[np.ndarray]:
         z = _z_scores(margins[train], triplets.weights[train])
-        found = [np.ones(len(z), np.float32)]
+        found = [_usual_weights(layout)[begins]]
         for each in z, pool @ z:
             excess = np.maximum(each - min(np.sqrt(np.log(len(z))), each.max() / 2), 0)
             found.append((excess if excess.any() else found[0]).astype(np.float32))

@@ -16,10 +16,13 @@ def no_columns() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Metric:
-    """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions."""
+    """point = (scaled kept columns − centre) @ projection, for c kept columns and d dimensions.
+
+    The kept columns are the encoded `columns`, and then a flag for each of `blanks`.
+    """
 
     scaling: str  # given, standardised, logs or ranks
-    columns: np.ndarray  # (c,) the kept columns, ascending
+    columns: np.ndarray  # ascending
     knots: np.ndarray  # (c, q) values of each kept column; q is 0 unless it takes logs or ranks
     ranks: np.ndarray  # (c, q) what the knots map to
     centre: np.ndarray  # (c,)
@@ -29,20 +32,23 @@ class Metric:
     donors: np.ndarray  # (m, c) sampled rows, which lend their cells to blanks
     likeness: np.ndarray  # (c,) the weight of each scaled column in choosing donors
     optimism: float  # see `learning.Learned`
-    embedded: float = 0.0  # the embeddings' share of `weights`
-    # Only rules read these encoded columns:
-    blanks: np.ndarray = field(default_factory=no_columns)  # for whether they are blank
-    coded: np.ndarray = field(default_factory=no_columns)  # for the value of a category
+    blanks: np.ndarray = field(default_factory=no_columns)  # columns whose blanks are flagged
+    coded: np.ndarray = field(default_factory=no_columns)  # columns that may hold a category
     categories: np.ndarray = field(default_factory=no_columns)  # the one that each of those is of
 
 
 def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:
     """The float32 point of each row: bit for bit the same in whichever block the row comes."""
-    step = max(2**21 // len(metric.columns), 1)
-    parts = (
-        dense_columns(rows[i : i + step], metric.columns) for i in range(0, rows.shape[0], step)
-    )
+    step = max(2**21 // len(metric.centre), 1)
+    parts = (kept_cells(metric, rows[i : i + step]) for i in range(0, rows.shape[0], step))
     return np.concatenate([points_of(metric, completed(metric, part)) for part in parts])
+
+
+def kept_cells(metric: Metric, rows: Rows) -> np.ndarray:
+    """(rows, c) with their blanks."""
+    cells = dense_columns(rows, np.r_[metric.columns, metric.blanks])
+    cells[:, len(metric.columns) :] = np.isnan(cells[:, len(metric.columns) :])
+    return cells
 
 
 def points_of(metric: Metric, values: np.ndarray) -> np.ndarray:
@@ -51,13 +57,6 @@ def points_of(metric: Metric, values: np.ndarray) -> np.ndarray:
     scaled = interpolated(values, metric.knots, metric.ranks) - metric.centre
     _project(np.ascontiguousarray(scaled), np.ascontiguousarray(metric.projection), points)
     return points
-
-
-def for_rules(metric: Metric, rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`View.values` and `View.codes`. `values` has the rows' kept columns, with no blanks."""
-    blank = np.isnan(dense_columns(rows, metric.blanks))
-    codes = category_codes(rows, metric.coded, metric.categories)
-    return np.c_[values[:, metric.ruled], blank], codes
 
 
 def category_codes(rows: Rows, columns: np.ndarray, categories: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _COVERED = 1500  # the rows among which typical ones are sought
 class View(NamedTuple):
     """Some rows, as the experts need them."""
 
-    values: np.ndarray  # (rows, columns) those that rules may cut, completed; then flags for blanks
+    values: np.ndarray  # (rows, columns) the columns that rules may cut, with no blanks
     codes: np.ndarray  # (rows, categories) each row's value. Two are equal, or they aren't.
     points: np.ndarray  # (rows, d) under the metric
     around: sparse.csr_array  # (rows, groups) each group's share of the row's neighbourhood
@@ -76,7 +76,6 @@ class Sample:
     groups: Summary  # over all points
     trees: list[Tree]  # over the groups
     optimism: float  # in nats: what the answers gain under the metric by having shaped it
-    embedded: float  # the share of the metric that is embeddings, of which rules see nothing
 
     def count(self, segments: np.ndarray) -> int:
         """How many of the rows' `segments` the present table has."""

@@ -88,6 +88,20 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
     return [*plain, logs, ranks]
 
 
+def with_flags(table: Scaled, flags: np.ndarray) -> Scaled:
+    """With some more columns of 0 and 1, which have had no say in the choice of a scaling."""
+    steps = np.tile(np.linspace(0, 1, table.knots.shape[1]), (flags.shape[1], 1))
+    centre, unit = flags.mean(axis=0), np.full(flags.shape[1], 0.5)
+    return Scaled(
+        scaling=table.scaling,
+        knots=np.r_[table.knots, steps],
+        ranks=np.r_[table.ranks, steps],
+        centre=np.r_[table.centre, centre],
+        unit=np.r_[table.unit, unit],
+        values=np.hstack([table.values, (flags - centre) / unit], dtype=np.float32),
+    )
+
+
 def _steps(values: np.ndarray) -> np.ndarray:
     return np.linspace(np.nanmin(values, axis=0), np.nanmax(values, axis=0), _KNOTS).T
 

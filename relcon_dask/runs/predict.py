@@ -115,7 +115,7 @@ def _off_the_scale(learned: Metric, rows: Rows) -> np.ndarray:
     """Ranks and logs stop at the sample's ends, which hides a row far beyond in many columns."""
     if not learned.knots.size:
         return np.zeros(rows.shape[0], bool)
-    low, high = learned.knots[:, [0, -1]].T
+    low, high = learned.knots[: len(learned.columns), [0, -1]].T
     step = max(2**21 // len(low), 1)
     parts = (
         dense_columns(rows[start : start + step], learned.columns)

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from relcon_dask.guided.metric import (
     Metric,
+    category_codes,
     completed,
     completions,
-    dense_columns,
-    for_rules,
+    kept_cells,
     points_of,
 )
 from relcon_dask.guided.model import Model
@@ -62,7 +62,8 @@ class Geometry:
         """`group` has each fragment's. The first rows may come with `located` lines."""
         metric = read_record(self.metric, Metric)
         rows = unit_rows(rows) if self.metric.number("cosine") else rows
-        cells = dense_columns(rows, metric.columns)
+        cells = kept_cells(metric, rows)
+        codes = category_codes(rows, metric.coded, metric.categories)
         values, parts = completed(metric, cells), list[tuple[np.ndarray, ...]]()
         if located is not None:
             x, rest = np.hsplit(located, [self.points["x"].shape[1]])
@@ -75,15 +76,17 @@ class Geometry:
         nearest, guesses = Nearest(near, apart), []
         if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
             filled = completions(metric, cells[gaps], DONORS)
-            guesses = [self.rough_view(metric, rows[gaps], each, group) for each in filled]
-        view = View(*for_rules(metric, rows, values), x, self._around(nearest, group))
+            guesses = [self.rough_view(metric, each, codes[gaps], group) for each in filled]
+        view = View(values[:, metric.ruled], codes, x, self._around(nearest, group))
         return Seen(view, nearest, gaps, guesses)
 
-    def rough_view(self, metric: Metric, rows: Rows, values: np.ndarray, group: np.ndarray) -> View:
+    def rough_view(
+        self, metric: Metric, values: np.ndarray, codes: np.ndarray, group: np.ndarray
+    ) -> View:
         """Among a few of the points. `values` has the rows' kept columns, with no blanks."""
         x = in_range(points_of(metric, values))
         nearest = evenly_thinned(self.points, self.exact).nearest(x, VOTERS)
-        return View(*for_rules(metric, rows, values), x, self._around(nearest, group))
+        return View(values[:, metric.ruled], codes, x, self._around(nearest, group))
 
     def _around(self, nearest: Nearest, group: np.ndarray) -> sparse.csr_array:
         near, apart = nearest

@@ -90,7 +90,6 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
     near, apart = seen.nearest
     fragment = geometry.fragments["fragment"].take(near[:, 0], keep=False)
     scales = geometry.fragments["scale"].take(near.ravel(), keep=False).reshape(near.shape)
-    metric = read_record(geometry.metric, Metric)
     sample = Sample(
         view=seen.view,
         mass=shares_of_table(pool.counts.clip(_PAST)),
@@ -100,8 +99,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         group=found.group[fragment],
         groups=found.groups,
         trees=found.trees,
-        optimism=metric.optimism,
-        embedded=metric.embedded,
+        optimism=geometry.metric.number("optimism"),
     )
     return Placed(sample, seen, pool.hashes, found.group)
 

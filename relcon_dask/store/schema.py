@@ -77,7 +77,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     "metric": {
         "cosine": Spec("bool", "", "whether rows are first scaled to length 1"),
         "scaling": Spec("str", "one", "given, standardised, logs or ranks"),
-        "columns": Spec("int64", "kept", "the encoded columns that the metric reads"),
+        "columns": Spec("int64", "read", "the encoded columns that are kept, before any flags"),
         "knots": Spec("float64", "kept knot", "logs, ranks: values of each kept column"),
         "ranks": Spec("float64", "kept knot", "logs, ranks: what each knot maps to"),
         "centre": Spec("float64", "kept", "subtracted from the scaled columns"),
@@ -90,8 +90,9 @@ SCHEMA: dict[str, dict[str, Spec]] = {
             "float64", "", "nats by which it fits answers better than it predicts them"
         ),
         # With none of what they describe, these may be absent.
-        "embedded": Spec("float64", "", "the embeddings' share of `weights`"),
-        "blanks": Spec("int64", "blank", "encoded columns, of which rules ask if they are blank"),
+        "blanks": Spec(
+            "int64", "blank", "encoded columns; a flag for their blanks is kept as well"
+        ),
         "coded": Spec(
             "int64", "coded", "encoded columns, of which rules ask which value they hold"
         ),
