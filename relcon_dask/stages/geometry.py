@@ -19,7 +19,7 @@ from relcon_dask.guided.sample import VOTERS, View, neighborhood_shares
 from relcon_dask.numerics.nearest import Nearest
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.stages.edges import read_edges
-from relcon_dask.stages.lookup import evenly_thinned, in_range, stored_cells
+from relcon_dask.stages.lookup import Lookup, evenly_thinned, in_range, stored_cells
 from relcon_dask.stages.records import read_record
 from relcon_dask.store import Stage
 
@@ -32,6 +32,16 @@ class Seen(NamedTuple):
     nearest: Nearest  # points
     gaps: np.ndarray  # the rows that have blanks
     guesses: list[View]  # of those, for each donor
+
+
+class Grouping(NamedTuple):
+    fragment: np.ndarray  # of each point
+    group: np.ndarray  # of each fragment
+
+    def around(self, near: np.ndarray, apart: np.ndarray) -> sparse.csr_array:
+        """`View.around`, from each row's nearest points."""
+        groups = self.group[self.fragment[near]]
+        return neighborhood_shares(groups, apart, int(self.group.max()) + 1)
 
 
 @dataclass(frozen=True)
@@ -73,25 +83,21 @@ class Geometry:
             x = in_range(points_of(metric, others))
             parts.append((x, *stored_cells(self.points, self.exact).nearest(x, VOTERS)))
         x, near, apart = map(np.concatenate, zip(*parts, strict=True))
-        nearest, guesses = Nearest(near, apart), []
+        grouping, guesses = Grouping(self.fragments["fragment"].whole(), group), []
         if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
+            few = evenly_thinned(self.points, self.exact)
             filled = completions(metric, cells[gaps], DONORS)
-            guesses = [self.rough_view(metric, each, codes[gaps], group) for each in filled]
-        view = View(values[:, metric.ruled], codes, x, self._around(nearest, group))
-        return Seen(view, nearest, gaps, guesses)
+            guesses = [view_among(few, grouping, metric, each, codes[gaps]) for each in filled]
+        view = View(values[:, metric.ruled], codes, x, grouping.around(near, apart))
+        return Seen(view, Nearest(near, apart), gaps, guesses)
 
-    def rough_view(
-        self, metric: Metric, values: np.ndarray, codes: np.ndarray, group: np.ndarray
-    ) -> View:
-        """Among a few of the points. `values` has the rows' kept columns, with no blanks."""
-        x = in_range(points_of(metric, values))
-        nearest = evenly_thinned(self.points, self.exact).nearest(x, VOTERS)
-        return View(values[:, metric.ruled], codes, x, self._around(nearest, group))
 
-    def _around(self, nearest: Nearest, group: np.ndarray) -> sparse.csr_array:
-        near, apart = nearest
-        groups = group[self.fragments["fragment"].whole()[near]]
-        return neighborhood_shares(groups, apart, int(group.max()) + 1)
+def view_among(
+    points: Lookup, grouping: Grouping, metric: Metric, values: np.ndarray, codes: np.ndarray
+) -> View:
+    """`values` has some rows' kept columns, with no blanks."""
+    x = in_range(points_of(metric, values))
+    return View(values[:, metric.ruled], codes, x, grouping.around(*points.nearest(x, VOTERS)))
 
 
 def likeliest(model: Model, view: View) -> tuple[np.ndarray, np.ndarray]:
