@@ -32,6 +32,11 @@ def a_sum():
     return given(x, examples={row: str(x[row, :3].sum() > 15) for row in range(120)})
 
 
+def some_codes():
+    x = np.random.default_rng(0).integers(20, size=(400, 4))
+    return given(x, examples={row: str(x[row, 0] % 3) for row in range(100)})
+
+
 def a_slant():
     x = np.random.default_rng(0).normal(size=(400, 6))
     return given(x, triplets=picked(np.digitize(x.sum(axis=1), [-1, 1]), 300))
@@ -52,6 +57,7 @@ NEEDED_BY = {
     touching_groups: ["no_gaussians", "no_smooth", "no_v_features"],
     thresholds: ["no_rule_starts", "no_learned_metric"],
     a_sum: ["no_rules", "no_sums_or_ratios"],
+    some_codes: ["no_categories"],
     a_slant: ["no_linear_map"],
     two_moons: ["no_voted_trees"],
     an_interview: ["no_linked_sets"],

@@ -46,6 +46,7 @@ VARIANTS = {
     "no_voted_trees": Variant(Config(voted_trees=())),
     "no_linked_sets": Variant(Config(linked_prior=-NEVER)),
     "no_sums_or_ratios": Variant(Config(longest_sum=1)),
+    "no_categories": Variant(Config(most_categories=0)),
     "no_linear_map": Variant(Config(stiffness=NEVER)),
     "no_learned_metric": Variant(Config(gain=NEVER)),
     "no_v_features": Variant(Config(), alpha=0.0),

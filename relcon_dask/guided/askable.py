@@ -55,5 +55,5 @@ def coded_columns(rows: Rows, layout: Layout, ruled: np.ndarray) -> tuple[np.nda
     origins = layout.origins[columns]
     values = np.sort(category_codes(rows, columns, origins), axis=0)
     borders = (np.diff(values, axis=0) > 0).sum(axis=0)
-    kept = np.isin(origins, np.unique(origins)[borders > 1])  # one cut says all of two values
+    kept = np.isin(origins, np.unique(origins)[borders > 2])  # two cuts say all of three values
     return columns[kept], origins[kept]

@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from relcon_dask import RelCon, cli, migrations
+from relcon_dask.estimator import run_of
+from relcon_dask.runs.reliance import column_reliance
 from relcon_dask.store.schema import FORMAT_VERSION
 
 STORAGE = Path(__file__).parents[2] / "storage"
@@ -38,6 +40,7 @@ def test_it_opens_whole_and_predicts(version, method, pickled, tmp_path):
     if method == "guided":
         assert len(set(model.cut(2))) == 2
         assert list(model.column_weights_.index) == ["calls", "minutes", "plan"]
+        assert column_reliance(run_of(model))[:2].sum() == pytest.approx(1, abs=0.05)
 
     following = RelCon(method).fit(folder / "table.csv", previous=store)
     assert len(following.audit()) == 12
