@@ -4,7 +4,7 @@ import numpy as np
 
 from relcon_dask.guided.layout import BLANK, CODE, ITEM, Layout
 from relcon_dask.guided.learning import Triplets, telling
-from relcon_dask.guided.metric import category_codes, dense_columns
+from relcon_dask.guided.metric import blank_flags, category_codes, dense_columns
 from relcon_dask.guided.scaling import WIDE, Scaled
 from relcon_dask.numerics.rows import Rows
 
@@ -37,19 +37,23 @@ def blank_columns(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
         columns = np.flatnonzero(np.isnan(rows).any(axis=0))
     else:
         columns = np.unique(rows.indices[np.isnan(rows.data)]).astype(np.int64)
+    columns = np.union1d(columns, np.flatnonzero(layout.roles == CODE))
     columns = columns[np.unique(layout.origins[columns], return_index=True)[1]]
-    blank = np.isnan(dense_columns(rows, columns)).astype(np.float32)
-    return np.sort(columns[np.argsort(-telling(blank, triplets), kind="stable")[:WIDE]])
+    flags = blank_flags(rows, columns, layout.blank_marks(columns)).astype(np.float32)
+    order = np.argsort(-telling(flags, triplets), kind="stable")
+    varied = np.ptp(flags, axis=0) > 0
+    return np.sort(columns[order[varied[order]][:WIDE]])
 
 
 def coded_columns(rows: Rows, layout: Layout, ruled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The encoded columns that may hold a category, and the table's column behind each.
 
-    A category goes by its code, or else by its `ruled` levels. Any other `ruled` column of whole
-    numbers may be codes as well as amounts, which only the answers can tell.
+    A category goes by its code, or else by its levels if any is `ruled`. A `ruled` column of whole
+    numbers may hold codes as well as amounts, which only the answers can tell.
     """
-    codes = np.flatnonzero(layout.roles == CODE)
-    columns = np.union1d(codes, ruled[~np.isin(layout.origins[ruled], layout.origins[codes])])
+    is_code = layout.roles == CODE
+    others = np.setdiff1d(layout.origins[ruled], layout.origins[is_code])
+    columns = np.flatnonzero(is_code | np.isin(layout.origins, others))
     cells = np.nan_to_num(dense_columns(rows, columns))
     columns = columns[(cells == np.rint(cells)).all(axis=0)]
     origins = layout.origins[columns]

@@ -15,7 +15,7 @@ from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.layout import BLANK, CODE, Layout
 from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
 from relcon_dask.guided.linking import linked_examples, unlinked
-from relcon_dask.guided.metric import Metric, dense_columns
+from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
 from relcon_dask.guided.partitions import Partitions
 from relcon_dask.guided.scaling import scalings, with_flags
 from relcon_dask.numerics.rows import Rows
@@ -43,7 +43,7 @@ def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
     blanks = blank_columns(rows, layout, triplets)
-    flags = np.isnan(dense_columns(rows, blanks))
+    flags = blank_flags(rows, blanks, layout.blank_marks(blanks))
     tables = [with_flags(each, flags) for each in scalings(values, layout.take(columns), config)]
     own = layout.take(columns).with_blanks(len(blanks))
     screened = _Screened(columns, blanks, np.c_[values, flags], own)
@@ -101,6 +101,7 @@ def _metric(
         likeness=(likeness * is_cell)[kept],
         optimism=optimism,
         blanks=blanks,
+        blank_marks=layout.blank_marks(blanks),
         coded=coded,
         categories=categories,
     )

@@ -23,6 +23,10 @@ class Layout(NamedTuple):
     def take(self, columns: np.ndarray) -> "Layout":
         return Layout(self.origins[columns], self.roles[columns])
 
+    def blank_marks(self, columns: np.ndarray) -> np.ndarray:
+        """What each of these columns holds for a blank."""
+        return np.where(self.roles[columns] == CODE, 0, np.nan)
+
     def with_blanks(self, count: int) -> "Layout":
         origins = np.r_[self.origins, self.origins[-1] + 1 + np.arange(count)]
         return Layout(origins, np.r_[self.roles, np.full(count, BLANK)])

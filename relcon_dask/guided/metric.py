@@ -33,6 +33,7 @@ class Metric:
     likeness: np.ndarray  # (c,) the weight of each scaled column in choosing donors
     optimism: float  # see `learning.Learned`
     blanks: np.ndarray = field(default_factory=no_columns)  # columns whose blanks are flagged
+    blank_marks: np.ndarray = field(default_factory=no_columns)  # 0 in a code, and else NaN
     coded: np.ndarray = field(default_factory=no_columns)  # columns that may hold a category
     categories: np.ndarray = field(default_factory=no_columns)  # the one that each of those is of
 
@@ -46,9 +47,13 @@ def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:
 
 def kept_cells(metric: Metric, rows: Rows) -> np.ndarray:
     """(rows, c) with their blanks."""
-    cells = dense_columns(rows, np.r_[metric.columns, metric.blanks])
-    cells[:, len(metric.columns) :] = np.isnan(cells[:, len(metric.columns) :])
-    return cells
+    flags = blank_flags(rows, metric.blanks, metric.blank_marks)
+    return np.hstack([dense_columns(rows, metric.columns), flags])
+
+
+def blank_flags(rows: Rows, columns: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    cells = dense_columns(rows, columns)
+    return np.isnan(cells) | (cells == marks)
 
 
 def points_of(metric: Metric, values: np.ndarray) -> np.ndarray:

@@ -93,6 +93,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "blanks": Spec(
             "int64", "blank", "encoded columns; a flag for their blanks is kept as well"
         ),
+        "blank_marks": Spec("float64", "blank", "what each holds for a blank: NaN, or 0 in a code"),
         "coded": Spec(
             "int64", "coded", "encoded columns, of which rules ask which value they hold"
         ),

@@ -99,6 +99,12 @@ def test_a_category_counts_together_with_an_amount_and_predicts_new_rows(table, 
     assert reliance(model)[["industry", "spend"]].min() > 0.4
 
 
+def test_a_category_is_learned_among_more_levels_than_rules_can_ask_about(table, rng):
+    values = rng.integers(25, size=(12, N))
+    table = table.assign(**{f"c{i}": words(each) for i, each in enumerate(values)})
+    assert learned(table, (rng.permutation(25) % 4)[values[5]], 150) > 0.9
+
+
 def test_a_table_of_nothing_but_large_categories_is_learned(rng):
     value = rng.integers(200, size=4000)
     table = pd.DataFrame({"industry": words(value), "town": words(rng.integers(300, size=4000))})
@@ -121,7 +127,7 @@ def test_a_count_stays_an_amount(rng):
     assert list(find_categories(counts, counts[:, 1] % 3, 3)) == [1]
 
 
-@pytest.mark.parametrize("cells", [[10.0, 20.0, 50.0], [1.0], ["card", "cash", "voucher"]])
+@pytest.mark.parametrize("cells", [[10.0, 20.0, 50.0], [1.0], words(range(3)), words(range(150))])
 @pytest.mark.parametrize("compared", [False, True])
 def test_a_blank_says_something(table, rng, cells, compared):
     y = (rng.random(N) < 0.4).astype(int)

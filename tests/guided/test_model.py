@@ -17,10 +17,10 @@ from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.fit import fit
 from relcon_dask.guided.forest import LEAF, binned, grow_forest
-from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.fragments import Summary
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.graph import feature_rows
+from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.linking import linked_sets
 from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import View
