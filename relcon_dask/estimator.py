@@ -36,6 +36,7 @@ from relcon_dask.results import Run
 from relcon_dask.results_folder import Exporter, targets
 from relcon_dask.runs.levels import cut
 from relcon_dask.runs.predict import predict, prediction_table
+from relcon_dask.runs.reliance import column_reliance
 from relcon_dask.runs.source import reopened
 from relcon_dask.tables import Encoding, Table, open_table
 from relcon_dask.tables.graph import read_graph
@@ -142,7 +143,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     strengths_ : (n,) float
         Guided: the chance that the analyst would put each row in its cluster.
     column_weights_ : Series
-        Guided: each column's share in the learned metric. They sum to 1.
+        Guided: how much the model relies on each column. They sum to 1.
     scaling_ : {"given", "standardised", "logs", "ranks"}
         Guided: how the metric scales the columns.
     answer_kind_ : {"picked", "odd_one_out"}
@@ -461,7 +462,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         self._run, self._source, self._file, self._unfinished = run, source, None, None
         labels = run["labels"]["cluster"].read()
         self.labels_ = labels if run.store.url and labels.flags.writeable else labels.copy()
-        self.__dict__.pop("n_clusters_", None)
+        for cached in "n_clusters_", "column_weights_":
+            self.__dict__.pop(cached, None)
         self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
         return self._expect(run.encoding)
@@ -507,11 +509,11 @@ class RelCon(ClusterMixin, BaseEstimator):
     def strengths_(self) -> np.ndarray:
         return np.array(self._fitted.require_guided("strengths_").strengths)
 
-    @property
+    @cached_property
     def column_weights_(self) -> pd.Series:
         run = self._fitted.require_guided("column_weights_")
         names = list(run.encoding.columns) if run.encoding.named else None
-        return pd.Series(run.column_weights(), index=names, name="weight")
+        return pd.Series(column_reliance(run), index=names, name="weight")
 
     @property
     def scaling_(self) -> str:

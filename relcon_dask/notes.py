@@ -27,7 +27,7 @@ def result_notes(run: Run) -> list[str]:
     """A column in large units can silence the rest. Up to three are taken for coordinates."""
     if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
         return []
-    weights = run.column_weights()
+    weights = run.metric_shares()
     if weights.max() < _DOMINANT:
         return []
     return [

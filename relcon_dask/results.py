@@ -268,7 +268,7 @@ class Run:
     def names(self, rows: Any) -> Any:
         return row_names(self.ids, rows)
 
-    def column_weights(self) -> np.ndarray:
+    def metric_shares(self) -> np.ndarray:
         """Each used column's share in the learned metric. A category's levels are summed."""
         return np.bincount(self.encoding.origins, self["metric"]["weights"].read())
 

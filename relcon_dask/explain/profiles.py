@@ -227,7 +227,7 @@ class Profiler:
 
 def telling_columns(run: Run, n: int = 10) -> list[str]:
     """The n columns of the user's table that say most about a row's cluster, the best first."""
-    profiler, weights = Profiler.of(run), run.column_weights() if "metric" in run else None
+    profiler, weights = Profiler.of(run), run.metric_shares() if "metric" in run else None
     return profiler.telling(run.labels[profiler.rows], weights)[:n]
 
 

@@ -32,7 +32,7 @@ def column_reliance(run: Run) -> np.ndarray:
     segments. Where columns repeat each other none is missed, so a little of the metric's own shares
     is added.
     """
-    trial, in_metric = _Trial(run), run.column_weights()
+    trial, in_metric = _Trial(run), run.metric_shares()
     columns, losses = np.unique(trial.origins), np.zeros(len(in_metric))
     if len(columns) > _MOST_COLUMNS:
         rough = trial.losses(columns, max(_ROWS * _MOST_COLUMNS // len(columns), _FEWEST_ROWS))

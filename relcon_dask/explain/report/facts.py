@@ -12,6 +12,7 @@ from relcon_dask.explain.audit import Outcome, audit
 from relcon_dask.explain.profiles import cluster_profiles
 from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
 from relcon_dask.results import Run
+from relcon_dask.runs.reliance import column_reliance
 from relcon_dask.tables import Table
 from relcon_dask.tables.kinds import KINDS
 
@@ -80,8 +81,8 @@ class Facts:
 
     @cached_property
     def weights(self) -> pd.Series:
-        """Guided: the columns' shares in the metric, the largest first."""
-        weights = pd.Series(self.run.column_weights(), list(self.run.encoding.columns))
+        """Guided: how much the model relies on each column, the most first."""
+        weights = pd.Series(column_reliance(self.run), list(self.run.encoding.columns))
         return weights.sort_values(ascending=False, kind="stable")
 
     @cached_property
