@@ -79,7 +79,7 @@ def streamed(file: File, options: Options, store: Any = None) -> Columns:
     streams = [stream for stretch in file.stretches for stream in stretch.streams]
     if file.is_small:
         return _columns(file, computed([task(_held, stream) for stream in streams], held=True))
-    copy = _stage_for(file, options, store)
+    before, copy = _versions(file), _stage_for(file, options, store)
     found: list[tuple[list[_Tile], list[str]]]
     if copy is None:
         stretches = [each._replace(streams=[partial(_joined, each)]) for each in file.stretches]
@@ -87,18 +87,11 @@ def streamed(file: File, options: Options, store: Any = None) -> Columns:
         unkept = _columns(replace(file, stretches=stretches), found)
         return replace(unkept, held=False, paths=[file.location.url])
 
-    before = _versions(file)
     kept = computed([task(_kept, stream, copy, i) for i, stream in enumerate(streams)], held=False)
     if _versions(file) != before:
         copy.folder.remove(copy.path)
         raise InputError(f"{file.location.name} changed while it was being read. Run again.")
-    found = [
-        (
-            [_Tile(names, n, partial(_tile, copy, (i, j))) for j, (names, n) in enumerate(tiles)],
-            notes,
-        )
-        for i, (tiles, notes) in enumerate(kept)
-    ]
+    found = [(_tiles(copy, i, shapes), notes) for i, (shapes, notes) in enumerate(kept)]
     return replace(_columns(file, found), held=False, copy=copy)
 
 
@@ -137,7 +130,12 @@ def _keep(blobs: Blobs, key: tuple[int, ...], table: pa.Table) -> None:
     blobs.write(key, *pieces)
 
 
-def _tile(blobs: Blobs, key: tuple[int, ...]) -> pa.Table:
+def _tiles(blobs: Blobs, stream: int, shapes: list[Any]) -> list[_Tile]:
+    each = enumerate(shapes)
+    return [_Tile(names, n_rows, partial(_read, blobs, (stream, j))) for j, (names, n_rows) in each]
+
+
+def _read(blobs: Blobs, key: tuple[int, ...]) -> pa.Table:
     return pa.ipc.open_stream(pa.py_buffer(blobs.read(key))).read_all()
 
 
@@ -145,11 +143,8 @@ def _side_by_side(tables: list[pa.Table]) -> pa.Table:
     if len(tables) == 1:
         return tables[0]
     # By way of structs, which spares a Python object for each column.
-    return (
-        pa.table([table.to_struct_array() for table in tables], [""] * len(tables))
-        .flatten()
-        .rename_columns([name for table in tables for name in table.column_names])
-    )
+    structs = pa.table([table.to_struct_array() for table in tables], [""] * len(tables))
+    return structs.flatten().rename_columns([name for each in tables for name in each.column_names])
 
 
 def _part(tiles: Sequence[_Tile], names: list[str]) -> pa.Table:

@@ -85,13 +85,13 @@ def test_damaged_cells_are_read_again(stage):
 
 def test_a_file_that_changes_while_it_is_read_is_refused(monkeypatch):
     SAVED["csv"]("t")
-    checked = delimited._Reader._checked
+    checked = delimited._Reader.checked
 
     def meanwhile(reader, table):
         Path("t").touch()
         return checked(reader, table)
 
-    monkeypatch.setattr(delimited._Reader, "_checked", meanwhile)
+    monkeypatch.setattr(delimited._Reader, "checked", meanwhile)
     with pytest.raises(InputError, match="changed while it was being read"):
         open_table("t", store="s")
     assert not list(Path("s/stages").glob("cells-*"))
@@ -153,8 +153,18 @@ def test_numbers_of_any_types_keep_their_values_side_by_side():
 
 
 @pytest.mark.parametrize("text", ["x,y\n1,{}\n", 'x,y\n1,b\n2,"{}"\n3,c\n', '{{"x": "{}"}}\n'])
-def test_a_row_just_over_the_limit_is_refused(text, monkeypatch):
-    monkeypatch.setattr(delimited, "PART_BYTES", delimited.MAX_ROW_BYTES)
+def test_a_row_just_over_the_limit_is_refused(text):
     Path("t").write_text(text.format("a" * 17 * 2**20))
     with pytest.raises(InputError, match=r"line \d: a row may be up to 16 MiB"):
+        open_table("t")
+
+
+def test_a_row_just_under_the_limit_is_read():
+    Path("t").write_text("x,y\n" + "1,b\n" * 200 + f"2,{'a' * 15 * 2**20}\n3,c\n")
+    assert open_table("t", columns=["x"]).n_rows == 202
+
+
+def test_a_quotation_mark_that_stays_open_swallows_no_rows():
+    Path("t").write_text('x,y\n1,a\n2,"b\n' + "3,c\n" * 20 + "\nThe end\n")
+    with pytest.raises(InputError, match="line 3: a quotation mark is never closed"):
         open_table("t")

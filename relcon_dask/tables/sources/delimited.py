@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from csv import field_size_limit
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long, undec
 from relcon_dask.tables.streams import LINE, File, Stretch
 from relcon_dask.wording import count, quoted
 
-PART_BYTES = MAX_ROW_BYTES  # a row must fit in one of Arrow's blocks
+PART_BYTES = 8 * 2**20
 _TAIL_ROWS = 30  # among which the table's end is sought
 _BREAK = r"\r\n?|\n"
 
@@ -33,12 +35,40 @@ def open_delimited(text: Text, options: Options, known: IsHeader | None) -> File
     header = rectangle.find_header(rows, text.location.name, options, known)
     body = [row for row in rows if row.line > header.skipped_lines]
     width = max(header.right, rectangle.usual_width(body or rows))
-    stream = partial(_Reader.stream, text._replace(head=""), separator, header, width, bool(known))
-    stretches = [Stretch(text.location, [stream])]
-    notes = text.notes + header.notes
+    stream = partial(_stream, text._replace(head=""), separator, header, width, bool(known))
     return File(
-        text.location, stretches, text.is_small, header.names, header.named, {}, notes, separator
+        text.location,
+        [Stretch(text.location, [stream])],
+        text.is_small,
+        names=header.names,
+        named=header.named,
+        notes=text.notes + header.notes,
+        separator=separator,
     )
+
+
+def _stream(
+    text: Text, separator: str, header: Header, width: int, is_answers: bool
+) -> Iterator[pa.Table | str]:
+    """The last rows wait until it is known where the table ends."""
+    reader, waiting, empty = _Reader(text, separator, header, width, is_answers), None, []
+    for table in reader.tables():
+        table, lines = reader.inside(table)
+        empty.append(lines)
+        waiting = table if waiting is None else pa.concat_tables([waiting, table])
+        if waiting.nbytes > PART_BYTES and len(waiting) > _TAIL_ROWS:
+            yield reader.checked(waiting[:-_TAIL_ROWS])
+            waiting = waiting[-_TAIL_ROWS:]
+    if not waiting:
+        return
+    if not is_answers:
+        rows = [_record(row) for row in waiting[-_TAIL_ROWS:].to_pylist()]
+        end, notes = rectangle.find_end(rows, reader.name)
+        waiting = waiting[: len(waiting) - len(rows) + end]
+        yield from notes
+    yield reader.checked(waiting)
+    yield from reader.beside[:1]
+    yield from rectangle.empty_rows(np.sum(np.concatenate(empty) < waiting[LINE][-1].as_py()))
 
 
 @dataclass
@@ -54,34 +84,13 @@ class _Reader:
     faults: dict[int, str] = field(default_factory=dict)  # by line, unless it is below the table
     n_breaks: int = 0  # within cells, by which lines run ahead of Arrow's numbers
     next_line: int = 0
-    notes: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def stream(cls, *fields: Any) -> Iterator[pa.Table | str]:
-        reader, tail, empty = cls(*fields), None, []
-        for table in reader._tables():
-            table, lines = reader._inside(table)
-            empty.append(lines)
-            tail = table if tail is None else pa.concat_tables([tail, table])
-            if len(tail) > max(_TAIL_ROWS, len(table)):
-                yield reader._checked(tail[: -max(_TAIL_ROWS, len(table))])
-                tail = tail[-max(_TAIL_ROWS, len(table)) :]
-        if not tail:
-            return
-        if not reader.is_answers:
-            rows = [_record(row) for row in tail[-_TAIL_ROWS:].to_pylist()]
-            end, notes = rectangle.find_end(rows, reader.name)
-            tail = tail[: len(tail) - len(rows) + end]
-            yield from notes
-        yield reader._checked(tail)
-        yield from reader.notes.values()
-        yield from rectangle.empty_rows(np.sum(np.concatenate(empty) < tail[LINE][-1].as_py()))
+    beside: list[str] = field(default_factory=list)  # notes
 
     @property
     def name(self) -> str:
         return self.text.location.name
 
-    def _tables(self) -> Iterator[pa.Table]:
+    def tables(self) -> Iterator[pa.Table]:
         """Every row, with its LINE."""
         number = self.next_line = self.header.skipped_lines + 1
         for batch in self._batches():
@@ -101,7 +110,7 @@ class _Reader:
         names = list(map(str, range(self.width)))
         read = csv.ReadOptions(
             use_threads=False,
-            block_size=PART_BYTES,
+            block_size=2 * MAX_ROW_BYTES,
             skip_rows=self.header.skipped_lines,
             column_names=names,
             encoding=self.text.codec,
@@ -115,8 +124,13 @@ class _Reader:
         types = dict.fromkeys(names, pa.string())
         convert = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
         with self.text.location.open() as file:
+            # Arrow reads 32 blocks ahead, and a row must fit in two. So they end at a line's end.
+            size = MAX_ROW_BYTES if self.text.is_small else PART_BYTES // 2
+            blocks = SimpleNamespace(
+                read=lambda _: file.read(size) + file.readline(MAX_ROW_BYTES), closed=False
+            )
             try:
-                yield from csv.open_csv(file, read, parse, convert)
+                yield from csv.open_csv(blocks, read, parse, convert)
             except (pa.ArrowInvalid, UnicodeError) as error:
                 row = re.search(r"Row #(\d+)", str(error))
                 line = int(row[1]) + self.n_breaks if row else self.next_line
@@ -154,11 +168,11 @@ class _Reader:
         return table.append_column(LINE, pa.array(lines))
 
     def _cells(self, number: int, text: str) -> list[str]:
-        if len(text) > 2**17 or (text.endswith("\n") and text.count('"') % 2):
-            what = (
-                "a quotation mark is never closed" if text.count('"') % 2 else "the row is uneven"
-            )
-            raise InputError(f"{self.name}, line {number + self.n_breaks}: {what}.")
+        place, is_open = f"{self.name}, line {number + self.n_breaks}", text.count('"') % 2
+        if is_open and text.endswith("\n"):
+            raise InputError(f"{place}: a quotation mark is never closed.")
+        if len(text) > field_size_limit():
+            raise InputError(f"{place}: expected {count(self.width, 'cell')} in this long row.")
         return next(records(text, self.separator), Record(0, 0, [])).cells
 
     def _refuse_swallowed(self, table: pa.Table, lines: np.ndarray, breaks: np.ndarray) -> None:
@@ -182,7 +196,7 @@ class _Reader:
                     " text, double it and put the cell in quotes."
                 )
 
-    def _inside(self, table: pa.Table) -> tuple[pa.Table, np.ndarray]:
+    def inside(self, table: pa.Table) -> tuple[pa.Table, np.ndarray]:
         """The table's own columns and filled rows, and the lines of the empty ones."""
         header, lines = self.header, table[LINE].to_numpy()
         for j in *range(header.left), *range(header.right, self.width):
@@ -190,16 +204,16 @@ class _Reader:
                 line, cell = lines[filled[0]], table[j][filled[0]].as_py()
                 if j == header.right:
                     self.faults[line] = f"expected {count(j, 'cell')}, but {rectangle.BEYOND}"
-                self.notes.setdefault("beside", rectangle.beside(self.name, line, cell))
+                self.beside.append(rectangle.beside(self.name, line, cell))
         columns, empty = table.columns[header.left : header.right], np.arange(len(table))
         for column in columns:
             empty = empty[~_is_filled(column.take(empty))] if len(empty) else empty
         table = pa.table([*columns, lines], [*header.names, LINE])
-        return table.take(np.delete(np.arange(len(table)), empty)) if len(empty) else table, lines[
-            empty
-        ]
+        if len(empty):
+            table = table.take(np.delete(np.arange(len(table)), empty))
+        return table, lines[empty]
 
-    def _checked(self, table: pa.Table) -> pa.Table:
+    def checked(self, table: pa.Table) -> pa.Table:
         if self.faults and (line := min(self.faults)) <= table[LINE][-1].as_py():
             raise InputError(f"{self.name}, line {line}: {self.faults[line]}")
         return table
@@ -219,11 +233,9 @@ def _breaks(column: pa.ChunkedArray) -> np.ndarray | int:
 
 def _unpadded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Arrow takes a quotation mark that follows a space for part of the text."""
-    return (
-        pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
-        if _holds(column, b'"')
-        else column
-    )
+    if not _holds(column, b'"'):
+        return column
+    return pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
 
 
 def _is_filled(column: pa.ChunkedArray) -> np.ndarray:
@@ -239,9 +251,10 @@ def _record(row: dict[str, Any]) -> Record:
 def _holds_rows(row: list[str], separator: str) -> bool:
     """Two stray quotation marks make one cell of all between them, whose lines are whole rows."""
     lines = [line.split(separator) for line in separator.join(row).splitlines() if line.strip()]
-    if len(row) < 2 or len(lines) < 2 or any(len(line) != len(row) for line in lines):
+    whole = [line for line in lines if len(line) == len(row)]
+    if len(row) < 2 or len(whole) < max(2, 0.8 * len(lines)):
         return False
     # Real text may fit by chance, but not at length, nor with numbers in the same columns.
-    numbers = [sum(is_number(c.strip()) for c in own) for own in zip(*lines, strict=True)]
-    is_long = (len(lines) - 1) * (len(row) - 1) > 5 * (1 + sum(numbers))
+    numbers = [sum(is_number(c.strip()) for c in own) for own in zip(*whole, strict=True)]
+    is_long = (len(whole) - 1) * (len(row) - 1) > 5 * (1 + sum(numbers))
     return separator == "\t" or max(numbers) > 1 or is_long
