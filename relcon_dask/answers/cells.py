@@ -44,8 +44,9 @@ def in_common(
     rows: sparse.csr_array, old: Encoding, new: Encoding
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """The rows in those of the new encoded columns that they can fill, and the places of those."""
-    parts = [(rows, old.keys), *_recoded(rows, old, new)]
-    places = pd.Index(np.concatenate([keys for _, keys in parts])).get_indexer(new.keys)
+    parts = [*_recoded(rows, old, new), (rows, old.keys)]
+    keys, first = np.unique(np.concatenate([keys for _, keys in parts]), return_index=True)
+    places = np.append(first, -1)[pd.Index(keys).get_indexer(new.keys)]
     whole = sparse.hstack([part for part, _ in parts], format="csr") if parts[1:] else rows
     return whole[:, places[places >= 0]], np.flatnonzero(places >= 0)
 
@@ -54,17 +55,16 @@ def _recoded(
     rows: sparse.csr_array, old: Encoding, new: Encoding
 ) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
     """Columns that have another kind in each table. One stray word does that to yes and no."""
-    if not (old.kinds or new.kinds):
-        return
-    names = {loose(name): name for name in old.columns}
-    for j in np.setdiff1d(new.origins, new.origins[np.isin(new.keys, old.keys)]):
-        if (name := names.get(loose(new.columns[j]))) is None:
+    names = {loose(name): name for name in old.columns} if old.kinds or new.kinds else {}
+    for name, span in new.spans.items() if names else ():
+        if (earlier := names.get(loose(name))) is None:
             continue
-        then, now = old.kind(name), new.kind(new.columns[j])
-        if type(then) is not type(now) and then.is_readable and now.is_readable:
-            amounts = then.as_amounts(rows[:, old.spans[name]].toarray())
+        then, now = old.kind(earlier), new.kind(name)
+        differ = type(then) is not type(now) or (then != now and now.needs_fill)
+        if differ and then.is_readable and now.is_readable:
+            amounts = then.as_amounts(rows[:, old.spans[earlier]].toarray())
             values = now.expand(now.from_amounts(amounts), alone=len(new.columns) == 1)
-            yield sparse.csr_array(values.T, dtype=np.float64), new.keys[new.origins == j]
+            yield sparse.csr_array(values.T, dtype=np.float64), new.keys[span]
 
 
 def translated(rows: sparse.csr_array, old: Encoding, new: Encoding, dense: bool) -> Rows:

@@ -80,7 +80,7 @@ def _segment_column(found: AnswerTable) -> Column:
     columns = {heading_key(each.heading): each for each in [first, *found.others]}
     labels = pd.DataFrame({key: label_names(each) for key, each in columns.items() if key != "by"})
     keys = [key for key in NAME_HEADINGS if key in labels and labels[key].count()]
-    shared = [key for key in labels if labels[key].dropna().duplicated().any()]
+    shared = [key for key in labels if labels[key].nunique() < 0.8 * labels[key].count()]
     if "strength" in columns:  # a labels file, whose clusters go by name if they have one
         keys = [key for key in keys if key != "cluster"] or keys
     elif "name" in keys and "name" not in shared:  # so it may be each row's own

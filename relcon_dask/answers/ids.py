@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.tables import Encoding
+from relcon_dask.tables import Encoding, cells
 from relcon_dask.tables.kinds.number import numbers
 
 _LABEL_HEADINGS = "row", "cluster", "strength", "unusual", "previous_cluster", "name"
@@ -18,6 +18,18 @@ def places_of_ids(ids: pa.Array, text: pa.Array) -> np.ndarray:
     """Each text's row, or -1. The first step spares a hash table of all the ids."""
     rows = pc.indices_nonzero(pc.is_in(ids, text.cast(ids.type)))
     return rows.take(pc.index_in(text, ids.take(rows))).cast(pa.int64()).fill_null(-1).to_numpy()
+
+
+def comparable(ids: pa.Array, earlier: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Two tables' ids, without leading zeros if those of only one have any."""
+    both = ids, earlier
+    if not all(cells.all_match(each, r"^\d+$") for each in both):
+        return both
+    padded = [pc.max(pc.match_substring_regex(each, r"^0\d")).as_py() for each in both]
+    one_width = [len(pc.utf8_length(each.drop_null()).unique()) == 1 for each in both]
+    if padded not in ([True, False], [False, True]) or not one_width[padded.index(True)]:
+        return both
+    return pc.utf8_ltrim(ids, "0"), pc.utf8_ltrim(earlier, "0")
 
 
 def named_id_column(encoding: Encoding) -> str | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from relcon_dask.answers.cells import cell_hashes, in_common, unpacked
-from relcon_dask.answers.ids import IdTally, places_of_ids
+from relcon_dask.answers.ids import IdTally, comparable, places_of_ids
 from relcon_dask.answers.table import CHANGED, GONE, STEERING, UNCHANGED, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
@@ -48,7 +48,7 @@ def matched(answers: Answers, table: Table, ids_may_last: bool = True) -> Answer
     unproven &= answers.has("ids") & answers.has("hashes")
     if table.ids is None or not unproven.any():
         return by_id
-    at_id = places_of_ids(table.ids, answers.arrow("ids"))
+    at_id = places_of_ids(*comparable(table.ids, answers.arrow("ids")))
     confirmed = (by_id["states"] == UNCHANGED) & (by_id["rows"] == at_id)
     if confirmed[unproven].all():
         return by_id
@@ -98,7 +98,7 @@ def _located(answers: Answers, table: Table, ids: pa.Array | None) -> Answers:
         items, encoding = np.flatnonzero(keys == number), answers.encodings.get(key, table.encoding)
         if ids is not None and same_id_column(encoding, table.encoding):
             named = items[answers.has("ids")[items]]
-            rows[named] = places_of_ids(ids, answers.arrow("ids").take(named))
+            rows[named] = places_of_ids(*comparable(ids, answers.arrow("ids").take(named)))
             by_id[named] = True
         own = items[kept[items]]
         cells = unpacked(answers.arrow("cells").take(own), encoding.width)
@@ -201,7 +201,11 @@ def unrelated(answers: Answers, earlier_ids: pa.Array | None, table: Table) -> s
         return "it has none of their rows"
     if table.ids is None or earlier_ids is None or not same_named_ids(related[0], new):
         return None
-    return None if places_of_ids(table.ids, earlier_ids).max() >= 0 else "it has none of their ids"
+    return (
+        None
+        if places_of_ids(*comparable(table.ids, earlier_ids)).max() >= 0
+        else "it has none of their ids"
+    )
 
 
 def _share_columns(old: Encoding, new: Encoding) -> bool:

@@ -75,7 +75,7 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
 def _names(found: AnswerTable, kinds: np.ndarray) -> np.ndarray:
     """An exported line has its name just as the analyst gave it, even if that is "NA"."""
     given, is_naming = found.optional(*NAME_HEADINGS), np.isin(kinds, list(NAMINGS))
-    names, typed = given.values(), is_naming & ~found.optional("step").filled
+    names, typed = given.values(), is_naming & ~found.optional("step", "verdict").filled
     names[typed] = label_names(given._replace(text=given.text.filter(typed)))
     if (nameless := is_naming & pd.isna(names)).any():
         raise InputError(f"{found.place(nameless)}: an example needs a name, or must be removed.")

@@ -30,9 +30,9 @@ class RowFinder:
         text = pa.concat_arrays([column.text for column in columns])
         if (ids := self.table.ids) is None:
             return np.full((len(columns[0].text), len(columns)), -1)
-        rows = places_of_ids(ids, cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
+        rows = places_of_ids(ids, bare := cells.rewrite(text, pc.starts_with(text, "'"), unguarded))
         if (rows < 0).any():  # pandas writes 7.0 for 7 in a column with gaps
-            whole = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
+            whole = pc.replace_substring_regex(bare, r"^(\d+)\.0$", r"\1")
             for other in text, whole, pc.binary_join_element_wise(text, ".0", ""):
                 rows = np.where(rows < 0, places_of_ids(ids, other), rows)
             if self.is_inferred:  # a 7 that was 007 must not pass for a row number
@@ -119,7 +119,11 @@ class RowFinder:
         typed = np.column_stack([np.broadcast_to(each.is_number, len(by_id)) for each in columns])
         unsure = needed & numbers & ~typed
         no_id, no_number = unsure & (by_id < 0), unsure & (by_number < 0)
-        could_be_either = numbers[needed].all() and not (no_id | no_number).any()
+        # A few ids that are no more don't make row numbers of the rest. A 0 does.
+        are_stale = 2 * no_id.sum() < unsure.sum() and not (no_id & (by_number == 0)).any()
+        could_be_either = (
+            numbers[needed].all() and not no_number.any() and (are_stale or not no_id.any())
+        )
         if found.is_file and could_be_either and (by_id != by_number)[needed].any():
             raise InputError(
                 f"{found.source}: its numbers could be row numbers from 0, or ids (column"

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from relcon_dask import migrations
 from relcon_dask.answers import Answers, Standing
-from relcon_dask.answers.ids import named_id_column, places_of_ids, with_named_ids
+from relcon_dask.answers.ids import comparable, named_id_column, places_of_ids, with_named_ids
 from relcon_dask.answers.matching import (
     matched,
     refuse_unrelated,
@@ -72,7 +72,7 @@ def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
 def carried(previous: Run, table: Table) -> Carried:
     """All of the store's answers, whether or not its interview was finished."""
     by_id = share_ids(previous, table)
-    if by_id and not pc.is_in(table.ids, previous.ids).true_count:
+    if by_id and not pc.is_in(*comparable(table.ids, previous.ids)).true_count:
         raise InputError(
             f"{table.name} has none of the previous run's ids: it has such as"
             f" {quoted(row_names(table.ids, 0))}, and the run had such as"
@@ -104,7 +104,7 @@ def carried(previous: Run, table: Table) -> Carried:
 def relocated(run: Run, labels: np.ndarray, table: Table, by_id: bool) -> np.ndarray:
     """Labels of the run's rows, for the table's: by id, or else sampled rows by their cells."""
     if by_id:
-        then = pc.index_in(table.ids, run.ids).fill_null(-1).to_numpy()
+        then = pc.index_in(*comparable(table.ids, run.ids)).fill_null(-1).to_numpy()
         return np.append(labels, NEW_ROW)[then]
     pool, found = run.pool(), np.full(table.n_rows, NEW_ROW)
     rows = rows_with_cells(pool.values, run.encoding, table)

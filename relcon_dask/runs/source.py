@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from relcon_dask.answers.ids import comparable
 from relcon_dask.errors import InputError
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.progress import current_progress
@@ -42,7 +44,9 @@ def unchanged_table(run: Run, source: Any) -> Table:
 def _change(run: Run, table: Table) -> str | None:
     if table.n_rows != run.n_rows:
         return f"it has {table.n_rows:,} rows, and had {run.n_rows:,}"
-    if run.ids is not None and (table.ids is None or not table.ids.equals(run.ids)):
+    if run.ids is not None and (
+        table.ids is None or not pa.Array.equals(*comparable(table.ids, run.ids))
+    ):
         return "its ids are not the same, or not in the same order"
     if not run.has_values_of(table):
         return "some of its cells are not the same"

@@ -41,10 +41,16 @@ def from_objects(values: Sequence[Any]) -> pa.Array:
             if name not in fields:
                 fields[name] = [None] * len(values)
             fields[name][row] = value
-    arrays = [pa.array(cells) for cells in fields.values()] or [pa.nulls(len(values))]
+    arrays = [_in_seconds(pa.array(cells)) for cells in fields.values()] or [pa.nulls(len(values))]
     if len(arrays) == 1:
         return arrays[0]
     return pa.StructArray.from_arrays(arrays, [_MIXED + name for name in fields])
+
+
+def _in_seconds(column: pa.Array) -> pa.Array:
+    """If it has moments with no fraction, so that their text has none."""
+    is_naive = pa.types.is_timestamp(column.type) and column.type.tz is None
+    return (cast(column, pa.timestamp("s")) or column) if is_naive else column
 
 
 def _typed(cell: Any) -> tuple[str, Any]:
@@ -97,6 +103,9 @@ def as_text(column: pa.Array) -> pa.Array:
     if column.type in (pa.binary(16), pa.uuid()):
         raw = getattr(column, "storage", column).to_pylist()
         return pa.array([each and str(UUID(bytes=each)) for each in raw], pa.string())
+    if pa.types.is_duration(column.type):
+        lengths = column.to_pandas()
+        return pa.array([None if pd.isna(each) else str(each) for each in lengths], pa.string())
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
     if pa.types.is_floating(column.type):
         text = pc.if_else(pc.equal(text, "nan"), None, text)

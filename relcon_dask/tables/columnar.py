@@ -20,6 +20,7 @@ from relcon_dask.tables.options import Options, pick_columns
 from relcon_dask.tables.parts import Columns, Part, computed, task
 from relcon_dask.tables.summary import Summary, sample_step
 from relcon_dask.tables.table import RowBlock, Table, spans
+from relcon_dask.tables.totals import refuse_totals
 from relcon_dask.wording import count, listed, quoted
 
 
@@ -102,7 +103,10 @@ def _encoded(
         for name, at in convert.spans.items():
             inference.revise(name, whole, at.start)
         used, middle = inference.used, whole.medians(source, slots)
-        _refuse_totals(source, whole, [convert.spans[n].start for n in used if used[n].is_amount])
+        if source.separator is not None:
+            refuse_totals(
+                source, whole, [convert.spans[n].start for n in used if used[n].is_amount]
+            )
         encoding = Encoding(
             columns=tuple(used),
             source_columns=tuple(source.names),
@@ -133,7 +137,7 @@ def _check(
     if stage is not None:
         slots = converted.slots
         stage.write((number,), np.array([len(slots), slots.itemsize], "<i8"), slots)
-    summary = Summary.of(converted.slots, step) if step else None
+    summary = Summary.of(converted.slots, step, is_first=not number) if step else None
     return (converted if held else converted._replace(slots=np.empty(0))), summary
 
 
@@ -158,20 +162,6 @@ def _refuse_faults(source: Columns, converted: tuple[Converted, ...]) -> None:
                 hint = "holds units, remove it" if source.named else "names the columns, set header"
                 fault += f" If this line {hint}."
             raise InputError(f"{source.place(start + row)}, {fault}")
-
-
-def _refuse_totals(source: Columns, whole: Summary, amounts: list[int]) -> None:
-    """In any language, or with no label: a last row that is the sum of those above it."""
-    last, sums = whole.last[amounts], whole.sums[amounts]
-    is_sum = np.isclose(sums, 2 * last, rtol=1e-4, atol=0) & (last != 0)
-    # In a short table, or in a column that is nearly all 0, that may be chance.
-    is_sum &= np.sum(np.abs(whole.sample[amounts]) > 0, axis=1) >= 12
-    is_saved = source.separator is not None
-    if is_saved and is_sum.any() and 2 * is_sum.sum() >= np.sum(~np.isnan(last)):
-        raise InputError(
-            f"{source.place(source.n_rows - 1)}: this row holds the totals of those above it."
-            " Remove it."
-        )
 
 
 def _gap_notes(converted: tuple[Converted, ...], used: list[str]) -> list[str]:

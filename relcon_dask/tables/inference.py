@@ -102,7 +102,7 @@ class Inference:
             return self._asked[name].of(found, n_rows)
         with self._refusing(name):
             kind = infer(found, n_rows)
-        are_distinct = len(found.lowest) == min(n_rows, MANY) > 2
+        are_distinct = len(found.lowest) >= max(3, min(0.9 * n_rows, MANY))  # but for a few slips
         if is_id_like and kind == Number() and are_distinct and not found.counts["fraction"]:
             kind, self._said[name] = Text(), _LEFT_OUT
         return kind

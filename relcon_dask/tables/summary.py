@@ -9,6 +9,7 @@ from relcon_dask.tables.medians import medians
 from relcon_dask.tables.parts import Columns, task
 
 _SAMPLE_CELLS = 2**24
+_HEAD_ROWS = 2000
 
 
 def sample_step(n_rows: int, n_slots: int) -> int:
@@ -23,24 +24,31 @@ class Summary(NamedTuple):
     greatest: np.ndarray
     sums: np.ndarray
     sample: np.ndarray  # (slots, rows) evenly spaced rows: all of them, unless the table is large
+    head: np.ndarray  # (slots, rows) the first rows
     last: np.ndarray  # the last row
 
     @classmethod
-    def of(cls, slots: np.ndarray, step: int) -> "Summary":
+    def of(cls, slots: np.ndarray, step: int, is_first: bool) -> "Summary":
         slots = slots if slots.size else np.full((len(slots), 1), np.nan)
         counts, sums = np.full(len(slots), slots.shape[1]), slots.sum(axis=1, dtype=np.float64)
         gaps = np.isnan(sums)
         counts[gaps] -= np.isnan(slots[gaps]).sum(axis=1)
         sums[gaps] = np.nansum(slots[gaps], axis=1, dtype=np.float64)
         ends = np.fmin.reduce(slots, axis=1), np.fmax.reduce(slots, axis=1)
-        return cls(counts, *ends, sums, slots[:, ::step].copy(), slots[:, -1].copy())
+        head = slots[:, : _HEAD_ROWS if is_first else 0].copy()
+        return cls(counts, *ends, sums, slots[:, ::step].copy(), head, slots[:, -1].copy())
 
     @classmethod
     def joined(cls, parts: Sequence["Summary"]) -> "Summary":
-        counts, least, greatest, sums, samples, last = zip(*parts, strict=True)
+        counts, least, greatest, sums, samples, heads, last = zip(*parts, strict=True)
         ends = np.fmin.reduce(least), np.fmax.reduce(greatest)
         return cls(
-            np.sum(counts, axis=0), *ends, np.sum(sums, axis=0), np.hstack(samples), last[-1]
+            np.sum(counts, axis=0),
+            *ends,
+            np.sum(sums, axis=0),
+            np.hstack(samples),
+            heads[0],
+            last[-1],
         )
 
     def medians(self, source: Columns, slots: list[Any]) -> np.ndarray:

@@ -47,7 +47,8 @@ def test_a_column_that_is_ticked_or_empty_is_one_or_zero(tick):
 
 
 @pytest.mark.parametrize(
-    ("form", "scale"), [("${:.1f} B", 1e9), ("{:.1f}K", 1e3), ("{:.1f} kg", 1), ("€{:.1f}bn", 1e9)]
+    ("form", "scale"),
+    [("${:.1f} B", 1e9), ("{:.1f} K", 1), ("£{:.1f}m", 1e6), ("{:.1f} kg", 1), ("€{:.1f}bn", 1e9)],
 )
 def test_amounts_with_a_unit_are_numbers(form, scale):
     values = np.arange(1, 25) / 10
@@ -148,3 +149,30 @@ def test_ids_have_the_missing_marks_and_the_numbers_of_any_column():
     assert opened("k,x\nNA,1\nUS,2\n", id_column="k").ids.tolist() == ["NA", "US"]
     with pytest.raises(InputError, match=r"line 3: the id .* is empty"):
         opened("k,x\n17,1\nNA,2\n", id_column="k")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["$5", "$6", "€7"], "line 4.*another currency"),
+        (["5", "6", "7", "12B"], "expected a number"),
+    ],
+)
+def test_amounts_that_do_not_add_up_are_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        column(cells)
+
+
+@pytest.mark.parametrize("typed", [pd.to_datetime([0, 31], unit="D"), pd.to_timedelta([1, 8], "h")])
+def test_a_category_has_the_same_values_as_a_type_and_as_text(typed):
+    frame = pd.DataFrame({"x": typed.repeat(2), "one": 1})
+    fitted = open_table(frame, column_kinds={"x": "category"})
+    np.testing.assert_array_equal(
+        read(opened(frame.to_csv(index=False), encoding=fitted.encoding)), read(fitted)
+    )
+    assert not any("000000" in level for level in fitted.encoding.kind("x").levels)
+
+
+def test_ids_with_a_slip_are_still_no_amounts():
+    frame = pd.DataFrame({"x": ROWS / 7, "customer_id": [7, *ROWS[1:]]})
+    assert open_table(frame).encoding.columns == ("x",)

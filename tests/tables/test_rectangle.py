@@ -181,3 +181,67 @@ def test_uneven_rows_keep_their_places_and_their_lines(ending, all_large):
     Path("t").write_bytes(ending.join(lines).replace("8999,", "oops,").encode())
     with pytest.raises(InputError, match='line 12001, column "x"'):
         open_table("t")
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ([*ROWS[:8], ["North", *X[:8].sum(axis=0)], *ROWS[8:]], 10),
+        ([["Tous", *X.sum(axis=0)], *ROWS], 2),
+        ([*ROWS, ["All", X[:, 0].sum(), *X[:, 1:].mean(axis=0)]], 22),
+        ([*ROWS, [], [None, *X.mean(axis=0)]], 23),
+    ],
+)
+def test_totals_and_means_are_told_by_their_arithmetic(rows, line):
+    as_csv([HEADER, *rows])
+    with pytest.raises(InputError, match=f"line {line}: this row holds totals"):
+        open_table("t")
+
+
+def test_small_counts_and_grids_are_never_taken_for_totals():
+    rng, grid = np.random.default_rng(0), np.mgrid[10:40:10, 1000:4000:1000].reshape(2, -1).T
+    tables = [rng.geometric(0.3, (30, 1 + i % 3)) for i in range(150)]
+    for values in *tables, np.r_[grid, [[20, 2000]]]:
+        pd.DataFrame(values).add_prefix("c").to_csv("t", index=False)
+        assert open_table("t").n_rows == len(values)
+
+
+def test_totals_whose_formulas_were_saved_as_zero_are_refused():
+    def add_totals(sheet):
+        sheet.append([None, 0, "=SUM(C2:C21)", "=SUM(D2:D21)"])
+
+    as_xlsx([HEADER, *ROWS], add_totals)
+    with pytest.raises(InputError, match="line 22: this is a row of formulas"):
+        open_table("t")
+
+
+@pytest.mark.parametrize("save", GRIDS)
+def test_sparse_rows_and_columns_past_a_gap_are_part_of_the_table(save):
+    rows = [[*row, None, 1 if i < 3 else None] for i, row in enumerate(ROWS)]
+    save([[*HEADER, None, "left"], *rows, [], ["S20", 5.5], ["S21"]])
+    table = open_table("t")
+    assert (table.n_rows, table.encoding.columns) == (22, ("u", "v", "w", "left"))
+
+
+@pytest.mark.parametrize("save", GRIDS)
+def test_a_few_cells_under_no_heading_lie_beside_the_table(save):
+    save([HEADER, [*ROWS[0], "Mean", 3.3], [*ROWS[1], "Mean", 2.3], *ROWS[2:]])
+    np.testing.assert_array_equal(read(table := open_table("t")), X)
+    assert "beside the table" in " ".join(table.notes)
+
+
+def test_early_dates_dated_headings_and_short_formats():
+    def pad(sheet):
+        for cell in sheet["B"][1:]:
+            cell.number_format = "00"
+
+    as_xlsx([["founded", date(2024, 1, 1)], [date(1750, 1, 2), 1], [date(1970, 1, 3), 5]], pad)
+    table = open_table("t")
+    assert table.encoding.columns == ("founded", "2024-01-01 00:00:00")
+    assert read(table).tolist() == [[(date(1750, 1, 2) - date(1970, 1, 1)).days, 1], [2, 5]]
+
+
+def test_two_rows_of_headings_over_a_named_index_in_a_sheet():
+    names = pd.MultiIndex.from_arrays([["size", "size", "pace"], HEADER[1:]])
+    pd.DataFrame(X, pd.Index([row[0] for row in ROWS], name="shop"), names).to_excel("t.xlsx")
+    np.testing.assert_array_equal(read(open_table("t.xlsx", id_column="shop")), X)

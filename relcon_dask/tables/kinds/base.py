@@ -97,8 +97,9 @@ class Kind:
         if self.is_type(column.type):
             return self.from_type(column)
         if cells.is_mixed(column.type):
-            return reduce(np.fmax, (self.read(each, conventions) for each in cells.pieces(column)))
-        text = column.cast(pa.string())
+            pieces = cells.pieces(column)
+            return reduce(np.fmax, (Kind.read(self, each, conventions) for each in pieces))
+        text = column if column.type == pa.string() else cells.as_text(column)
         if (plain := self.from_plain(text, conventions)) is None:
             text = cells.without_missing(cells.as_text(text), cells.NO_VALUE)
             plain = self.from_plain(text, conventions)

@@ -61,6 +61,9 @@ class Boolean(Kind):
     def blanks(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] == 0 if self.blank_is_no else super().blanks(values)
 
+    def as_amounts(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self.blanks(values), np.nan, values[:, 0])
+
     def decode(self, values: np.ndarray) -> Any:
         said = pd.Series(values[:, 0] > 0.5)
         return said.mask(np.isnan(values[:, 0])).to_numpy()

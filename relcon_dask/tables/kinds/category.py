@@ -22,6 +22,8 @@ from relcon_dask.tables.kinds.profile import MAX_LEVELS, MIN_LEVEL_SHARE, Profil
 from relcon_dask.tables.kinds.spelling import Spelling, among
 
 OTHER = "(other)"
+# What a type adds to a value's text: 7.0, 2024-01-31 00:00:00 and 08:30:00.000000.
+_PADDING = r"^(\d+)\.0+$|^([\d-]{10})[ Tt]00:00:00(?:\.0+)?$|(\d:\d\d)\.0+$"
 
 
 def hashes(keys: pa.Array) -> np.ndarray:
@@ -49,8 +51,9 @@ def _usual_spellings(found: Profile) -> Counter[str]:
         spellings += Counter(NA=found.counts["NA"])
     times, usual = Counter[str](), dict[str, str]()
     for spelling in sorted(spellings, key=lambda each: (-spellings[each], each)):
-        key = re.sub(r"^(\d+)\.0+$", r"\1", cells.level_key(spelling))
-        times[usual.setdefault(key, spelling)] += spellings[spelling]
+        plain = re.sub(_PADDING, r"\1\2\3", spelling) if ":" in spelling else spelling
+        key = re.sub(_PADDING, r"\1\2\3", cells.level_key(spelling))
+        times[usual.setdefault(key, plain)] += spellings[spelling]
     return times
 
 
@@ -115,14 +118,16 @@ class Category(Kind):
         return dict(zip(_code(self._slots_of(known)).tolist(), known, strict=True))
 
     @cached_property
-    def _numeral(self) -> str:
-        """01234, 1234 and 1234.0 are one value, unless the column itself tells them apart."""
+    def _ignores_zeros(self) -> bool:
+        """01234 and 1234 are one value, unless the column itself tells them apart."""
         known = *self.others, *self.levels
-        is_clear = len({each.lstrip("0") for each in known}) == len(known)
-        return r"^0*(\d+?)(\.0+)?$" if is_clear else r"^(\d+)\.0+$"
+        return len({each.lstrip("0") for each in known}) == len(known)
 
     def _slots(self, text: pa.Array) -> np.ndarray:
-        return hashes(pc.replace_substring_regex(cells.level_keys(text), self._numeral, r"\1"))
+        keys = pc.replace_substring_regex(cells.level_keys(text), _PADDING, r"\1\2\3")
+        if self._ignores_zeros:
+            keys = pc.replace_substring_regex(keys, r"^0+(\d+)$", r"\1")
+        return hashes(keys)
 
     def _slots_of(self, values: Sequence[str]) -> np.ndarray:
         return self._slots(pa.array(values, pa.string()))

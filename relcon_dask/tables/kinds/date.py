@@ -134,6 +134,7 @@ class Date(Kind):
         return None if (found := _iso(text)) is None else self.from_type(found)
 
     def from_text(self, text: pa.Array, conventions: Conventions) -> np.ndarray:
+        text = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
         return dates(text, conventions.day_first, conventions.first_year)
 
     def decode(self, values: np.ndarray) -> Any:

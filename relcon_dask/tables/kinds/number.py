@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,7 @@ _NUMBER = {
 }
 _BOUND = r"(?i)^(?:[<>]=?|[≤≥]|over|under) ?| ?(?:\+|(?:or|and) (?:more|less|over|under))$"
 WITH_UNIT = r"^(?P<amount>[^\pL]*\d) ?(?P<unit>[\pL°][\pL/²³]{0,11})\.?$"
-_POWERS = {3: "k K thousand", 6: "M mn MM million", 9: "B bn Bn billion", 12: "T tn trillion"}
+_POWERS = {3: "k K thousand", 6: "m M mn MM million", 9: "b B bn Bn billion", 12: "T tn trillion"}
 _MAGNITUDES = {word: 10.0**power for power, words in _POWERS.items() for word in words.split()}
 PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _ORNAMENTS = "$€£¥%'’ \xa0\u202f"
@@ -68,7 +69,8 @@ def numbers(text: pa.Array, decimal: str, bounds: bool = False) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Number(Kind):
-    unit: str | None = None  # that its cells end in, if it is not such as "million"
+    unit: str | None = None  # that its cells end in
+    has_magnitudes: bool = False  # such as "K" and "million"
 
     name, expected, is_amount = "number", "a number", True
 
@@ -111,6 +113,11 @@ class Number(Kind):
         chosen = {"number": is_amount & ~has_unit, "unit": is_amount & has_unit, "bound": bound}
         chosen |= {"only .": is_point & ~is_comma, "only ,": is_comma & ~is_point}
         chosen["measured"] = chosen["unit"] & cells.matches(text, r"\d[.,]\d|[$€£¥]")
+        chosen["spaced"] = chosen["unit"] & cells.matches(text, r"\d \D")
+        for sign in "$€£¥":
+            if (in_it := is_amount & cells.flags(pc.match_substring(text, sign))).any():
+                found.tally("currencies")[sign] += 1
+                found.doubt(sign, text, in_it)
         chosen["ornate"] = is_amount & cells.matches(text, r"[^\d.,eE+-]|[.,].*[.,]")
         found.count(times, chosen)
         found.tally("units").update(got["unit"].unique().to_pylist()[:MAX_LEVELS])
@@ -131,7 +138,10 @@ class Number(Kind):
         else:
             mostly = len(keys) > MAX_LEVELS and 2 * sum(map(is_number, keys)) >= len(keys)
             least = 0 if mostly else found.filled / 2
-        return cls() if counts["number"] >= least else None
+        if counts["number"] < least:
+            return None
+        _refuse_currencies(found)
+        return cls()
 
     @classmethod
     def claim_with_units(cls, found: Profile, n_rows: int) -> Kind | None:
@@ -146,12 +156,22 @@ class Number(Kind):
                 "{} is an amount, but the column has several units. Write them in one, or set its"
                 " kind in column_kinds.",
             )
-        is_measured = counts["measured"] or (found.repeats and not found.has_few)
-        return cls.of(found, n_rows) if is_one_scale and is_measured else None
+        is_measured = counts["measured"] or (
+            not found.has_few and (counts["spaced"] or found.repeats)
+        )
+        if not (is_one_scale and is_measured):
+            return None
+        _refuse_currencies(found)
+        return cls.of(found, n_rows)
 
     @classmethod
     def of(cls, found: Profile, n_rows: int) -> Kind:
-        return cls(min(found.tally("units").keys() - _MAGNITUDES.keys(), default=None))
+        """A "K" that every cell has may be kelvin, unless they are money."""
+        units = found.tally("units").keys()
+        is_scaled = len(units) > 1 or found.counts["number"] or found.tally("currencies")
+        if units and units <= _MAGNITUDES.keys() and is_scaled:
+            return cls(has_magnitudes=True)
+        return cls(min(units, default=None))
 
     @classmethod
     def decimal(cls, profiles: Mapping[str, Profile], separator: str | None) -> str | None:
@@ -183,11 +203,13 @@ class Number(Kind):
         return plain_numbers(text, conventions.decimal)
 
     def from_text(self, text: pa.Array, conventions: Conventions) -> np.ndarray:
+        bare = numbers(text, conventions.decimal, bounds=True)
+        if not (self.unit or self.has_magnitudes):
+            return bare
         chosen, got = cells.fields(text, WITH_UNIT)
-        scales = _MAGNITUDES if self.unit is None else {self.unit: 1.0}
+        scales = {self.unit: 1.0} if self.unit else _MAGNITUDES
         scale = pa.array(scales.values()).take(pc.index_in(got["unit"], pa.array(scales)))
         amounts = numbers(got["amount"], conventions.decimal) * cells.floats(scale)
-        bare = numbers(text, conventions.decimal, bounds=True)
         return np.fmax(bare, cells.spread(chosen, amounts))
 
     def can_state(self, column: Spelling) -> bool:
@@ -199,6 +221,12 @@ class Number(Kind):
 
     def sql(self, column: Spelling, cut: Cut) -> str:
         return sql_between(sql_value(column, as_double=False), cut)
+
+
+def _refuse_currencies(found: Profile) -> None:
+    if len(signs := sorted(found.tally("currencies"))) > 1:
+        cause = "{} is in another currency than some cells. Write them all in one, or set its kind."
+        raise Doubt(found.doubts[signs[-1]], cause)
 
 
 def _exactly(value: float) -> str:
@@ -228,13 +256,19 @@ def _parsed(column: Spelling) -> tuple[str, dict[str, float]]:
     """SQL that strips a number's ornaments, and the cells that it would still get wrong."""
     seen = set("".join(cell.strip(" ") for cell, x in column.values.items() if not math.isnan(x)))
     swaps = {mark: "" for mark in _ORNAMENTS + ",.".replace(column.decimal, "") if mark in seen}
+    units = {
+        cell.rstrip().lstrip("+-.,'0123456789 " + _ORNAMENTS)
+        for cell, x in column.values.items()
+        if not math.isnan(x)
+    } - {""}
+    swaps |= dict.fromkeys(units, "") if len(units) == 1 and min(units).isalpha() else {}
     swaps |= {",": "."} if column.decimal == "," and "," in seen else {}
     text = column.text if swaps else column.cell
     for old, new in swaps.items():
         text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
-    scale, table, wrong = 100 if _is_percent(column) else 1, str.maketrans(swaps), {}
+    scale, wrong = 100 if _is_percent(column) else 1, {}
     for cell, value in sorted(column.values.items()):
-        plain = cell.translate(table).strip(" ")
+        plain = reduce(lambda text, swap: text.replace(*swap), swaps.items(), cell).strip(" ")
         if not PLAIN.fullmatch(plain) or float(plain) / scale != value:
             wrong[cell] = value
     return text, wrong

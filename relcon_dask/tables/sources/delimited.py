@@ -202,8 +202,10 @@ class _Reader:
         for j in *range(header.left), *range(header.right, self.width):
             if len(filled := np.flatnonzero(_is_filled(table[j]))):
                 line, cell = lines[filled[0]], table[j][filled[0]].as_py()
-                if j == header.right:
-                    self.faults[line] = f"expected {count(j, 'cell')}, but {rectangle.BEYOND}"
+                if j == header.right and not header.is_padded:
+                    self.faults[line] = (
+                        f"expected {count(j, 'cell')}, as in the header, but found more."
+                    )
                 self.beside.append(rectangle.beside(self.name, line, cell))
         columns, empty = table.columns[header.left : header.right], np.arange(len(table))
         for column in columns:

@@ -57,6 +57,12 @@ def _lines(text: Text) -> Iterator[pa.Table]:
             rows = {line + i: row.lstrip("\ufeff") for i, row in enumerate(lines) if row.strip()}
             line += len(lines)
             if rows and (table := _parsed(rows, name)).num_columns:
+                if line == 2 and all(
+                    re.search(r"\.\d+$|^(columns|index|data)$", n) for n in table.column_names
+                ):
+                    raise InputError(
+                        f'{name} holds columns, not records. Save it with orient="records".'
+                    )
                 yield table.append_column(LINE, pa.array(rows))
 
 

@@ -19,8 +19,10 @@ from relcon_dask.wording import count, quoted
 
 HEAD_ROWS = 100
 MAX_COLUMNS = 100_000
-BEYOND = "a cell lies beyond the last column's heading."
-_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average)( .*)?:?")
+_TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum):?")
+_SUMMARY = re.compile(
+    rf"(?i){_TOTAL.pattern[4:]}|(all|mean|average|median|(min|max)(imum)?|count|rows|n|st.{{0,7}}dev\w*|std|sd):?"
+)
 
 # For a file of answers: whether a row has the headings that it should. That row stays as the first.
 IsHeader = Callable[[list[str]], bool]
@@ -44,6 +46,7 @@ class Header(NamedTuple):
     skipped_lines: int
     notes: list[str]
     left: int = 0  # the cells of a row that come before the table's
+    is_padded: bool = False  # whether its line has further cells, which are empty or beside it
 
     @property
     def right(self) -> int:
@@ -94,17 +97,19 @@ def find_header(rows: list[Record], name: str, options: Options, known: IsHeader
     top, last = rows[0].cells, 0
     if _is_second_header(rows):
         last, second = 1, rows[1].cells
-        if len(set(top)) < len(top) and len(rows[1].filled) >= len(rows[0].filled):
-            own = len(set(second)) == len(second) == len(top)
+        is_spanned = any(b and not a for a, b in zip(top, second, strict=False))
+        if is_spanned or (len(set(top)) < len(top) and len(rows[1].filled) >= len(rows[0].filled)):
+            own = len(set(second)) == len(second) == len(top) and all(second[1:])
             top = second if own else [f"{a} {b}".strip() for a, b in zip(top, second, strict=False)]
-        # pandas puts the name of its index on a line of its own.
-        if not (rows[0].cells[0] or second[0] or any(rows[2].cells[1:])):
-            top, last = [rows[2].cells[0], *top[1:]], 2
         notes.append(f"Read line {rows[1].line} of {name} as a second row of headings or units.")
+    # pandas puts the name of its index on a line of its own.
+    index, *others = rows[last + 1].cells if rows[last + 2 :] else [""]
+    if not top[0] and others and not any(others) and not re.search(r"\d", index):
+        top, last = [index, *top[1:]], last + 1
     if options.header is None:
         _refuse_headings(rows[last + 1 :], name)
     names = distinct_names(_names(top, [row.cells for row in rows[last + 1 :]]), name)
-    return Header(names, True, rows[last].last_line, notes, across.start)
+    return Header(names, True, rows[last].last_line, notes, across.start, len(names) < len(top))
 
 
 def _across(rows: list[Record], width: int) -> range:
@@ -120,8 +125,11 @@ def _across(rows: list[Record], width: int) -> range:
         return range(width)  # there may be no header to go by
 
     def belongs(run: list[int], own: set[int]) -> bool:
-        is_short = 1 < len(own) == max(own) - min(own) + 1 and 2 * len(own) < len(main[1])
-        return any(top in filled[j] for j in run) and not is_short
+        """Not without headings, nor as a table of its own: of another length, and with names."""
+        keys = [rows[i].cells[run[0]] for i in filled[run[0]]]
+        has_names = len(set(keys)) == len(keys) > 2 and not any(map(_is_value, keys))
+        is_own_table = has_names and len(run) > 1 and max(own) != max(main[1])
+        return any(top in filled[j] for j in run) and not is_own_table
 
     inside = [j for block in blocks if block is main or belongs(*block) for j in block[0]]
     return range(inside[0], inside[-1] + 1)
@@ -213,7 +221,8 @@ def _refuse_headings(rows: list[Record], name: str) -> None:
     if len(rows) < 2 or len(rows[0].cells) < 2:
         return
     cells = [(cell, below) for cell, below in _columns(rows) if cell.lower() not in MISSING]
-    dashes = set(rows[0].cells) & {"-", "–", "—"}
+    dashes = {cell for cell in rows[0].cells if re.fullmatch(":?[-–—]+:?", cell)}
+    cells = [(cell, below) for cell, below in cells if cell not in dashes]
     is_dashes = not cells and dashes and not any(dashes & set(row.cells) for row in rows[1:])
     is_unlike = cells and all(
         not _is_value(cell) and cell not in below and 5 * len(set(below)) <= len(below) > 0
@@ -237,7 +246,12 @@ def _names(cells: list[str], below: list[list[str]]) -> list[str]:
         counted = all(re.fullmatch(r"\d+", row[0]) for row in below)
         if counted or not any(is_number(row[0]) for row in below):
             names.insert(0, "")
-    while len(names) > 1 and not names[-1] and not any(any(r[len(names) - 1 :]) for r in below):
+    # Last columns with no heading and few cells lie beside the table.
+    while (
+        len(names) > 1
+        and not names[-1]
+        and 2 * sum(any(row[len(names) - 1 :]) for row in below) <= len(below)
+    ):
         names.pop()
     return [cell or f"Unnamed: {i}" for i, cell in enumerate(names)]
 
@@ -246,11 +260,17 @@ def beside(name: str, line: int, cell: str) -> str:
     return f"Left out what lies beside the table in {name}, such as {quoted(cell)} on line {line}."
 
 
-def _is_total(row: Record, above: list[Record]) -> bool:
-    """Not so "Total Energies" among firms of several words, nor "Average" among grades."""
-    label, column = row.cells[0], [each.cells[0] for each in above]
-    is_like_others = column.count(label) or (" " in label and any(" " in each for each in column))
-    return bool(_TOTAL.fullmatch(label)) and not is_like_others
+def _is_remark(row: Record, above: list[Record], usual: float) -> bool:
+    """A summary such as "Mean", or a few words that are not shaped like the ids above them."""
+    first = row.filled[0]
+    column = [each.cells[row.cells.index(first)] for each in above[-HEAD_ROWS:]]
+    is_one_word = not any(" " in cell for cell in column)
+    words = first.split() if is_one_word else [first]  # "North total", but not "Total Energies Ltd"
+    if any(map(_SUMMARY.fullmatch, [first, *words])) and first not in column:
+        return True
+    shape = re.sub(r"\d+", r"\\d+", re.escape(first))
+    is_like_others = any(re.fullmatch(shape, cell) for cell in column)
+    return 2 * len(row.filled) <= usual and not (is_like_others or any(map(is_number, row.filled)))
 
 
 def find_end(rows: list[Record], name: str) -> tuple[int, list[str]]:
@@ -260,19 +280,21 @@ def find_end(rows: list[Record], name: str) -> tuple[int, list[str]]:
     """
     end, usual = len(rows), median(len(row.filled) for row in rows)
     for at in range(len(rows) - 1, 0, -1):
-        if 2 * len(rows[at].filled) > usual and not _is_total(rows[at], rows[:at]):
+        if not _is_remark(rows[at], rows[:at], usual):
             break
         if rows[at].line > rows[at - 1].last_line + 1:
             end = at
     *above, last = rows[:end]
-    first, is_total = last.filled[0], _is_total(last, above)
-    lengths = [len(row.cells[last.cells.index(first)].split()) for row in above]
-    is_remark = len(last.filled) == 1 < usual and len(first.split()) > max(lengths, default=0) + 1
+    first = last.filled[0]
+    column = [row.cells[last.cells.index(first)] for row in above]
+    is_total = last.cells[0] and _TOTAL.fullmatch(first) and 5 * column.count(first) < len(column)
+    is_prose = ": " in first or len(first.split()) > max(len(c.split()) for c in ["", *column]) + 2
+    is_remark = len(last.filled) == 1 < usual and is_prose and not any(": " in c for c in column)
     if above and (is_total or is_remark):
         raise InputError(
             f"{name}, line {last.line}: {quoted(first)} looks like"
-            f" {'a row of totals' if is_total else 'a remark below the table'}. Remove it, or put"
-            " an empty row above it."
+            f" {'a row of totals' if is_total else 'a remark below the table'}. If it is, remove"
+            " it, or put an empty row above it. If it is a row, move it up."
         )
     if end == len(rows):
         return end, []
@@ -281,6 +303,5 @@ def find_end(rows: list[Record], name: str) -> tuple[int, list[str]]:
 
 
 def empty_rows(n_rows: int) -> list[str]:
-    return (
-        [f"Skipped {count(n_rows, 'empty row')}; row numbers don't count them."] if n_rows else []
-    )
+    note = f"Skipped {count(n_rows, 'empty row')}; row numbers don't count them."
+    return [note] if n_rows else []

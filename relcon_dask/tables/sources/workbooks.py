@@ -3,6 +3,7 @@
 import re
 import warnings
 import zipfile
+from datetime import date, datetime, time
 from itertools import islice
 from typing import IO, Any
 
@@ -51,6 +52,8 @@ def open_workbook(
         else:
             _fill_merged(grid, sheet)
         if _XLSX in members:
+            _mend_early_dates(file, sheet, grid)
+            _refuse_unworked_totals(file, sheet, grid, name)
             notes += _as_shown(file, sheet, grid, header)
     grid, more = _inside(grid, header, name, is_answers=bool(known))
     columns = [cells.from_objects(column) for column in zip(*grid.values(), strict=True)]
@@ -102,6 +105,7 @@ def _record(line: int, row: list[Any]) -> Record:
 
 
 def _text(cell: Any) -> str:
+    cell = datetime.combine(cell, time()) if type(cell) is date else cell
     whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
     return "" if cell is None else str(int(cell) if whole else cell)
 
@@ -120,22 +124,46 @@ def _refuse_merged(file: IO[bytes], name: str) -> None:
         raise InputError(f"{name} has cells that are merged over rows. Save it as .xlsx.")
 
 
-def _as_shown(file: IO[bytes], sheet: Any, grid: Grid, header: Header) -> list[str]:
-    """What calamine leaves out, from the first rows: formats such as 00000, and formulas."""
+def _cells(file: IO[bytes], sheet: Any, top: int, bottom: int, data_only: bool) -> list[Any]:
+    """Some of the grid's lines, with what openpyxl knows of their cells."""
     import openpyxl
 
-    first = sheet.start[1] + 1
-    with warnings.catch_warnings(action="ignore"):  # about styles that openpyxl drops
-        book = openpyxl.load_workbook(file, read_only=True, keep_links=False)
-        top = header.skipped_lines + 1
-        head = book[sheet.name].iter_rows(
-            top, top + HEAD_ROWS, first + header.left, first + header.right - 1
+    with warnings.catch_warnings(action="ignore"):  # about styles that it drops
+        book = openpyxl.load_workbook(file, read_only=True, data_only=data_only, keep_links=False)
+        return list(book[sheet.name].iter_rows(top, bottom, sheet.start[1] + 1, sheet.end[1] + 1))
+
+
+def _mend_early_dates(file: IO[bytes], sheet: Any, grid: Grid) -> None:
+    """calamine takes a date before 1900 for a time of day."""
+    if lines := [line for line, row in grid.items() if time in map(type, row)]:
+        for line, row in enumerate(_cells(file, sheet, lines[0], lines[-1], True), lines[0]):
+            for j, cell in enumerate(grid.get(line, ())):
+                grid[line][j] = row[j].value if type(cell) is time else cell
+
+
+def _refuse_unworked_totals(file: IO[bytes], sheet: Any, grid: Grid, name: str) -> None:
+    """Some programs save a formula with the value 0."""
+    if len(grid) > 1 and 0 in (last := grid[line := max(grid)]) and not any(last[1:]):
+        above, own = (
+            [cell.data_type == "f" for cell in row]
+            for row in _cells(file, sheet, line - 1, line, False)
         )
-        columns = list(zip(*head, strict=True))
+        if sum(own) > sum(above):
+            raise InputError(
+                f"{name}, line {line}: this is a row of formulas, as for totals. Remove it."
+            )
+
+
+def _as_shown(file: IO[bytes], sheet: Any, grid: Grid, header: Header) -> list[str]:
+    """What calamine leaves out, from the first rows: formats such as 00000, and formulas."""
+    top = header.skipped_lines + 1
+    columns = list(zip(*_cells(file, sheet, top, top + HEAD_ROWS, False), strict=True))[
+        header.left :
+    ]
     unworked = []
     for j, (name, column) in enumerate(zip(header.names, columns, strict=False), header.left):
         formats = {cell.number_format for cell in column if cell.data_type in "nf" and cell.value}
-        if len(formats) == 1 and re.fullmatch("00+", digits := formats.pop()):
+        if len(formats) == 1 and re.fullmatch("0{4,}", digits := formats.pop()):
             for row in grid.values():
                 if isinstance(row[j], int | float) and row[j] % 1 == 0:
                     row[j] = f"{row[j]:0{len(digits)}.0f}"
@@ -154,8 +182,6 @@ def _inside(grid: Grid, header: Header, name: str, is_answers: bool) -> tuple[Gr
     """The table's own cells, and notes on the rest."""
     inside, notes = {}, list[str]()
     for line, row in grid.items():
-        if any(map(_text, row[header.right : header.right + 1])):
-            raise InputError(f"{name}, line {line}: {rectangle.BEYOND}")
         if not notes and (
             outside := _record(line, row[: header.left] + row[header.right :]).filled
         ):
