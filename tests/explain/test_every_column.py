@@ -95,13 +95,13 @@ def test_the_model_file_holds_nothing_of_fewer_than_five_rows(tmp_path):
     frame["illness"] = ["gout"] * 3 + ["none"] * 147
     frame["bonus"] = [93_301.0] + [np.nan] * 149
     frame["debt"] = [0, 77_702.0] + [0] * 148
-    frame["loan"] = [0] * 142 + [10_000, *range(50_001, 50_008)]
+    frame["loan"] = [0] * 142 + [13_579, *range(50_001, 50_008)]
     examples = {0: "a", 1: "b", 2: "a", 3: "b"} | dict.fromkeys(range(142, 150), "c")
     [path] = RelCon().fit(frame, examples=examples).export(tmp_path, ["model.npz"])
     file = ModelFile.read(path)
     assert "gout" not in json.dumps(file.header)
     numbers = np.concatenate([file.encoding.fills, *map(np.ravel, file.arrays.values())])
-    for secret in 93_301, 77_702, 10_000:
+    for secret in 93_301, 77_702, 13_579:
         assert not np.isclose(numbers[:, None], [secret, secret / 2, secret / 150], rtol=1e-3).any()
     assert len(RelCon.load(path).predict(frame)) == 150
 

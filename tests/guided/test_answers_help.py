@@ -117,4 +117,4 @@ def test_model_selection_scores_against_classes_that_the_fit_ignores(caplog):
 def test_the_user_may_fix_the_scaling(scaling, first):
     model = RelCon(scaling=scaling).fit(X * [1000, 1])
     assert model.scaling_ == scaling
-    assert model.column_weights_.iloc[0] == pytest.approx(first, abs=0.01)
+    assert model._run.metric_shares()[0] == pytest.approx(first, abs=0.01)

@@ -173,10 +173,10 @@ def test_a_warm_start_keeps_the_metric_and_all_that_rests_on_it(stored, tmp_path
     x, y = blobs(dims=5, gap=6)
     triplets, store = picked(y, 40), tmp_path / "run.zarr" if stored else None
     model = RelCon(store=store, warm_start=True).fit(x, triplets=triplets[:30])
-    weights = model.column_weights_
+    weights = model._run.metric_shares()
     model = RelCon(store=store, warm_start=True) if stored else model
     model.fit(x, triplets=triplets)
-    assert model.column_weights_.equals(weights)
+    assert (model._run.metric_shares() == weights).all()
     assert [outcomes[name] for name in ("nearest", "eigenpairs", "model")] == [
         "reused",
         "reused",

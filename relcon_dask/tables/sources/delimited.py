@@ -1,5 +1,6 @@
 """CSV and its relatives as columns of text, streamed by Arrow."""
 
+import io
 import re
 from collections.abc import Iterator
 from csv import field_size_limit
@@ -123,7 +124,8 @@ class _Reader:
         )
         types = dict.fromkeys(names, pa.string())
         convert = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
-        with self.text.location.open() as file:
+        with self.text.location.open() as raw:
+            file = io.BufferedReader(raw)  # type: ignore[type-var]
             # Arrow reads 32 blocks ahead, and a row must fit in two. So they end at a line's end.
             size = MAX_ROW_BYTES if self.text.is_small else PART_BYTES // 2
             blocks = SimpleNamespace(
