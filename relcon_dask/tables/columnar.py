@@ -102,7 +102,9 @@ def _encoded(
         whole = Summary.joined(summaries)
         for name, at in convert.spans.items():
             inference.revise(name, whole, at.start)
-        used, middle = inference.used, whole.medians(source, slots)
+        used, places = inference.used, range(convert.n_slots)
+        filled = [j for name in used if used[name].needs_fill for j in places[convert.spans[name]]]
+        middle = whole.medians(source, slots, filled)
         if source.separator is not None:
             refuse_totals(
                 source, whole, [convert.spans[n].start for n in used if used[n].is_amount]

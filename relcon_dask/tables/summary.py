@@ -23,7 +23,7 @@ class Summary(NamedTuple):
     least: np.ndarray
     greatest: np.ndarray
     sums: np.ndarray
-    sample: np.ndarray  # (slots, rows) evenly spaced rows: all of them, unless the table is large
+    samples: list[np.ndarray]  # (slots, rows) evenly spaced rows: all, unless the table is large
     head: np.ndarray  # (slots, rows) the first rows
     last: np.ndarray  # the last row
 
@@ -36,7 +36,9 @@ class Summary(NamedTuple):
         sums[gaps] = np.nansum(slots[gaps], axis=1, dtype=np.float64)
         ends = np.fmin.reduce(slots, axis=1), np.fmax.reduce(slots, axis=1)
         head = slots[:, : _HEAD_ROWS if is_first else 0].copy()
-        return cls(counts, *ends, sums, slots[:, ::step].copy(), head, slots[:, -1].copy())
+        return cls(
+            counts, *ends, sums, [np.ascontiguousarray(slots[:, ::step])], head, slots[:, -1].copy()
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Summary"]) -> "Summary":
@@ -46,20 +48,20 @@ class Summary(NamedTuple):
             np.sum(counts, axis=0),
             *ends,
             np.sum(sums, axis=0),
-            np.hstack(samples),
+            [each for [each] in samples],
             heads[0],
             last[-1],
         )
 
-    def medians(self, source: Columns, slots: list[Any]) -> np.ndarray:
+    def medians(self, source: Columns, slots: list[Any], wanted: list[int]) -> np.ndarray:
         """Exact for a column with blanks. The others' serve new rows only, and are the sample's."""
-        places = np.maximum(np.sum(~np.isnan(self.sample), axis=1) - 1, 0) // 2
-        found = np.array(
-            [np.partition(*each)[each[1]] for each in zip(self.sample, places, strict=True)], float
-        )
-        gaps = np.flatnonzero(self.counts < source.n_rows)
-        if len(gaps) and self.sample.shape[1] < source.n_rows:
-            found[gaps] = medians(
-                [task(np.take, each, indices=gaps, axis=0) for each in slots], source.held
-            )
+        found, n_sampled = np.zeros(len(self.counts)), sum(each.shape[1] for each in self.samples)
+        for j in wanted:
+            values = np.concatenate([each[j] for each in self.samples])
+            values.partition(place := max(min(self.counts[j], n_sampled) - 1, 0) // 2)
+            found[j] = values[place]
+        gaps = [j for j in wanted if self.counts[j] < source.n_rows]
+        if gaps and n_sampled < source.n_rows:
+            parts = [task(np.take, each, indices=gaps, axis=0) for each in slots]
+            found[gaps] = medians(parts, source.held)
         return np.nan_to_num(found) + 0.0  # -0.0 and 0.0 sort in either order

@@ -132,6 +132,10 @@ class Category(Kind):
     def _slots_of(self, values: Sequence[str]) -> np.ndarray:
         return self._slots(pa.array(values, pa.string()))
 
+    @cached_property
+    def _level_slots(self) -> np.ndarray:
+        return self._slots_of(self.levels)
+
     def read(self, column: pa.Array, conventions: Conventions) -> np.ndarray:
         return cells.each_distinct(column, lambda text: self.from_text(text, conventions))
 
@@ -144,10 +148,10 @@ class Category(Kind):
     def n_unknown(self, slots: np.ndarray) -> int:
         if self.coded:
             return 0
-        return int(np.sum(~np.isnan(slots) & ~np.isin(slots, self._slots_of(self.levels))))
+        return int(np.sum(~np.isnan(slots) & ~np.isin(slots, self._level_slots)))
 
     def expand(self, slots: np.ndarray, alone: bool) -> np.ndarray:
-        levels = slots == self._slots_of(self.levels)[:, None]
+        levels = slots == self._level_slots[:, None]
         # A blank is a value of its own beside a single level such as "yes", where the table
         # tells it from "NA", and where there is no other column to guess it from.
         is_unknown = len(self.levels) > 1 and "NA" not in self.levels and not alone
@@ -169,7 +173,7 @@ class Category(Kind):
 
     def from_amounts(self, amounts: np.ndarray) -> np.ndarray:
         slots = self.read(pa.array(amounts), Conventions())
-        for amount, slot in zip(_amounts(self.levels), self._slots_of(self.levels), strict=True):
+        for amount, slot in zip(_amounts(self.levels), self._level_slots, strict=True):
             slots[amounts == amount] = slot
         return slots[None]
 
