@@ -91,8 +91,11 @@ def _fates(
     odds[free] = _told_apart(likelihood, old, apart, owner, seen, free, price)
     distinct = np.sum((odds > 1) & ~seen)
     kin = np.bincount(owner[seen], minlength=examples.count)
+    # A segment is its label's only as far as the two have the same examples.
+    shared = votes[np.arange(count), owner]
+    overlap = shared / (votes.sum(axis=1) + votes.sum(axis=0)[owner] - shared + 1e-9)
     # Each goes by the others. Without it, the one other segment of its label would be alone.
-    alone = (kin == 1).sum() + distinct + (seen & (kin[owner] == 2))
+    alone = overlap @ (seen & (kin[owner] == 1)) + distinct + (seen & (kin[owner] == 2))
     # If labels span several segments, a new one is the less likely to be a single segment.
     novelty = (alone + 0.5 / max(kin.mean(), 1)) / (seen.sum() + distinct + 1 - seen)
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))

@@ -29,6 +29,9 @@ class Terms:
         terms[:, ratios] = _ratio(terms[:, ratios], values[:, self.divisors[ratios]])
         return terms
 
+    def only(self, flags: np.ndarray) -> "Terms":
+        return Terms(self.signs[:, flags], self.divisors[flags])
+
     def joined(self, other: "Terms") -> "Terms":
         return Terms(np.c_[self.signs, other.signs], np.r_[self.divisors, other.divisors])
 

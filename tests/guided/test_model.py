@@ -1,5 +1,6 @@
 """The parts of the model, against a slow and obvious way to the same number where there is one."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -243,3 +244,29 @@ def test_thinning_keeps_every_name_and_every_move():
     kept = thinned(evidence_of(*answers))
     assert len(kept) == MOST_ROWS
     assert {77, *range(2 * MOST_ROWS, len(answers))} <= set(kept)
+
+
+def test_a_column_in_which_no_answered_row_differs_leaves_the_forest_as_it_is(sample):
+    rows = np.arange(1, len(Y), 9)
+    evidence = evidence_of(*[("example", [row], Y[row]) for row in rows])
+    rare = np.arange(len(Y)) == 0
+    wider = sample.view._replace(values=np.c_[sample.view.values, rare, rare])
+    plain, flagged = (
+        fit(each, evidence, Config()).chances for each in (sample, replace(sample, view=wider))
+    )
+    np.testing.assert_array_equal(plain, flagged)
+
+
+@pytest.mark.parametrize(("strays", "stays"), [(0, True), (1, True), (5, False)])
+def test_a_segment_with_no_example_stays_only_if_the_names_keep_to_segments(strays, stays):
+    x, y = blobs(5, 100)
+    metric = choose_metric(x, Layout.plain(x.shape[1]), evidence_of(), Config())
+    sample = sample_alone(metric, x, np.ones(len(x)))
+    answers = []
+    for k in range(4):
+        names = [k] * 7 + [(k + 1) % 4] * strays
+        answers += [
+            ("example", [row], name)
+            for row, name in zip(np.flatnonzero(y == k), names, strict=False)
+        ]
+    assert (labels_of(sample, evidence_of(*answers))[y == 4] == 4).any() == stays
