@@ -15,7 +15,7 @@ from relcon_dask.answers.table import Answers
 from relcon_dask.errors import InputError
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.number import is_number
-from relcon_dask.wording import count, listed
+from relcon_dask.wording import count, listed, quoted
 
 NAME_HEADINGS = "segment", "segment name", "label", "name", "class", "group", "cluster"
 
@@ -32,6 +32,11 @@ def example_form(finder: RowFinder) -> Form:
 def example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:
     if not isinstance(source, Mapping | pd.Series):
         return forms.answer_tables(source, "examples", example_form(finder))
+    several = [pair for pair in source.items() if any(map(pd.api.types.is_list_like, pair))]
+    if several:
+        raise InputError(
+            f"examples must give one row one name, like {{7: 'x'}}, but has {quoted(several[0])}."
+        )
     heading = source.index.name if isinstance(source, pd.Series) else None
     rows = Column.of(str(heading or ""), list(source.keys()))
     labels = Column.of("", [name for _, name in source.items()])

@@ -27,6 +27,14 @@ from relcon_dask.wording import listed, quoted
 WHOLE = r"^\+?(-?(?:0|[1-9]\d{0,17}))([.,](0{1,2}|0{4,}))?$|^-?\d(\.\d+)?[eE]\+(0\d|1[0-4])$"
 
 
+def _text(column: pa.Array) -> pa.Array:
+    """Answers may stand beside any of the table's own columns, such as an embedding."""
+    try:
+        return cells.id_text(column)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return pa.array(["" if cell is None else str(cell) for cell in column.to_pylist()])
+
+
 class Column(NamedTuple):
     heading: str
     text: pa.Array  # trimmed, with "" for a blank
@@ -38,7 +46,7 @@ class Column(NamedTuple):
         is_number: Any = series.dtype.kind in "iuf"
         if series.dtype.kind == "O":
             is_number = np.array([isinstance(cell, Number) for cell in series], bool)
-        return cls(heading, cells.id_text(to_arrow(series, heading)), is_number)
+        return cls(heading, _text(to_arrow(series, heading)), is_number)
 
     @property
     def filled(self) -> np.ndarray:
@@ -218,7 +226,7 @@ def file_columns(
     source = open_columns(location, options, known)
     parts = [arrays(part, source.names) for part in source.parts]  # type: ignore[arg-type]
     with location.explained():
-        texts = [[cells.id_text(part[j]) for part in parts] for j in range(len(source.names))]
+        texts = [[_text(part[j]) for part in parts] for j in range(len(source.names))]
     columns = [pa.chunked_array(each, pa.string()).combine_chunks() for each in texts]
     numbered = (source.numbering(i) for i in range(len(parts)) if source.numbering)
     return source, columns, [f"{words} {line}" for words, lines in numbered for line in lines]

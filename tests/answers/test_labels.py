@@ -78,3 +78,17 @@ def test_the_segment_is_taken_from_the_column_that_plainly_holds_it(columns):
 def test_columns_that_could_each_hold_it_are_refused(columns):
     with pytest.raises(InputError, match='under any of "{}", "{}"'.format(*columns)):
         named(examples=pd.DataFrame({"row": range(4)} | columns))
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_examples_may_stand_beside_lists_records_and_bytes(in_file, tmp_path):
+    others = {"vector": list(np.eye(2)), "address": [{"town": "Ely"}] * 2, "photo": b"\xff"}
+    examples = pd.DataFrame({"row": [3, 5], "segment": ["x", "y"], **others})
+    examples.to_parquet(tmp_path / "named.parquet")
+    assert named(examples=tmp_path / "named.parquet" if in_file else examples) == {3: "x", 5: "y"}
+
+
+@pytest.mark.parametrize("examples", [{"x": [1, 2]}, {0: [1, 2]}, {(1, 2): "x"}, {1: {"x", "y"}}])
+def test_a_dict_of_several_rows_or_names_is_refused(examples):
+    with pytest.raises(InputError, match="one row one name"):
+        named(examples=examples)
