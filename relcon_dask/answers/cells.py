@@ -1,6 +1,7 @@
 """A row's encoded cells, known by their columns' names so that they outlive their table."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,20 +41,27 @@ def unpacked(lists: pa.Array, width: int) -> sparse.csr_array:
     return sparse.csr_array((values, columns, np.r_[0, np.cumsum(lengths)]), (len(lists), width))
 
 
+class _Recoded(NamedTuple):
+    cells: sparse.csr_array
+    keys: np.ndarray
+    is_exact: bool  # whether the new table is sure to have just these for the same cells
+
+
 def in_common(
-    rows: sparse.csr_array, old: Encoding, new: Encoding
+    rows: sparse.csr_array, old: Encoding, new: Encoding, exact: bool = False
 ) -> tuple[sparse.csr_array, np.ndarray]:
-    """The rows in those of the new encoded columns that they can fill, and the places of those."""
-    parts = [*_recoded(rows, old, new), (rows, old.keys)]
-    keys, first = np.unique(np.concatenate([keys for _, keys in parts]), return_index=True)
+    """The rows in those of the new encoded columns that they can fill (exactly), and those."""
+    parts = [*_recoded(rows, old, new), _Recoded(rows, old.keys, is_exact=True)]
+    keys, first = np.unique(np.concatenate([part.keys for part in parts]), return_index=True)
     places = np.append(first, -1)[pd.Index(keys).get_indexer(new.keys)]
-    whole = sparse.hstack([part for part, _ in parts], format="csr") if parts[1:] else rows
+    for part in parts:
+        if exact and not part.is_exact:
+            places[np.isin(new.keys, part.keys)] = -1
+    whole = sparse.hstack([part.cells for part in parts], format="csr") if parts[1:] else rows
     return whole[:, places[places >= 0]], np.flatnonzero(places >= 0)
 
 
-def _recoded(
-    rows: sparse.csr_array, old: Encoding, new: Encoding
-) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
+def _recoded(rows: sparse.csr_array, old: Encoding, new: Encoding) -> Iterator[_Recoded]:
     """Columns that have another kind in each table. One stray word does that to yes and no."""
     names = {loose(name): name for name in old.columns} if old.kinds or new.kinds else {}
     for name, span in new.spans.items() if names else ():
@@ -62,9 +70,13 @@ def _recoded(
         then, now = old.kind(earlier), new.kind(name)
         differ = type(then) is not type(now) or (then != now and now.needs_fill)
         if differ and then.is_readable and now.is_readable:
-            amounts = then.as_amounts(rows[:, old.spans[earlier]].toarray())
-            values = now.expand(now.from_amounts(amounts), alone=len(new.columns) == 1)
-            yield sparse.csr_array(values.T, dtype=np.float64), new.keys[span]
+            before = rows[:, old.spans[earlier]].toarray()
+            amounts = then.as_amounts(before)
+            after = now.expand(now.from_amounts(amounts), alone=len(new.columns) == 1).T
+            is_exact = np.all((now.as_amounts(after) == amounts) | then.blanks(before))
+            yield _Recoded(
+                sparse.csr_array(after, dtype=np.float64), new.keys[span], bool(is_exact)
+            )
 
 
 def translated(rows: sparse.csr_array, old: Encoding, new: Encoding, dense: bool) -> Rows:

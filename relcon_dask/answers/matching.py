@@ -80,9 +80,10 @@ def matched_by_hash(answers: Answers, table: Table, source: str) -> Answers:
     if same.mean() < _FEWEST_FOUND:
         raise InputError(
             f"{table.name} has hardly any of the rows that {source} is about, as they were."
-            " If its values or columns have changed, give the answers' store as previous"
-            " (--previous), which has those cells. To apply the answers to the rows as they are"
-            ' now, delete the column "hashes" and any line that renames, merges or splits.'
+            " If its values, its columns or their kinds have changed, give the answers' store as"
+            " previous (--previous), which has those cells. To apply the answers to the rows as"
+            ' they are now, delete the column "hashes" and any line that renames, merges or'
+            " splits."
         )
     opening = f"Read {count(len(answers), 'answer')} from {source}."
     return answers if same.all() else with_fates(answers, [opening])
@@ -145,7 +146,7 @@ def same_named_ids(old: Encoding, new: Encoding) -> bool:
 def _hashes_in_common(
     cells: sparse.csr_array, old: Encoding, new: Encoding
 ) -> tuple[np.ndarray, np.ndarray]:
-    shared, now = in_common(cells, old, new)
+    shared, now = in_common(cells, old, new, exact=True)
     return now, cell_hashes(shared, new.keys[now])
 
 

@@ -13,15 +13,24 @@ FRAME = pd.DataFrame(
         "x": np.random.default_rng(0).normal(size=60) + 9 * (ROWS % 2),
         "member": np.where(ROWS % 3, 1, np.nan),
         "plan": ROWS % 7,
+        "weight": [f"{50 + row % 40}.5 kg" for row in ROWS],
+        "joined": 20240101 + ROWS % 28,
     }
 )
 
 
-@pytest.mark.parametrize("kinds", [{"member": "number"}, {"plan": "category"}])
-def test_after_another_kind(kinds, tmp_path):
+@pytest.mark.parametrize("set_first", [True, False])
+@pytest.mark.parametrize(
+    "kinds",
+    [{"member": "number"}, {"plan": "category"}, {"weight": "category"}, {"joined": "date"}],
+)
+def test_after_another_kind(kinds, set_first, tmp_path):
+    then, now = (kinds, {}) if set_first else ({}, kinds)
     frame, examples = FRAME.drop(columns="key"), {row: "ab"[row % 2] for row in range(9)}
-    RelCon(store=tmp_path / "old", column_kinds=kinds).fit(frame, examples=examples)
-    model = RelCon().fit(frame[::-1].reset_index(drop=True), previous=tmp_path / "old")
+    RelCon(store=tmp_path / "old", column_kinds=then).fit(frame, examples=examples)
+    model = RelCon(column_kinds=now).fit(
+        frame[::-1].reset_index(drop=True), previous=tmp_path / "old"
+    )
     assert model.audit()["a"].tolist() == [59 - row for row in range(9)]
 
 

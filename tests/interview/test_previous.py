@@ -105,7 +105,7 @@ def test_what_cannot_follow_is_refused(old, tmp_path):
         with pytest.raises(InputError, match="a store of its own"):
             RelCon(store=store).fit(TABLE, previous=old.store)
     with pytest.raises(InputError, match="none of the previous run's ids"):
-        RelCon().fit(TABLE.assign(id=range(len(X))), previous=old.store)
+        RelCon().fit(TABLE.assign(id=len(X) + np.arange(len(X))), previous=old.store)
     with pytest.raises(InputError, match="did not follow another"):
         old.changes()
     RelCon(store=tmp_path / "plain").fit(X, triplets=picked(Y))

@@ -137,6 +137,13 @@ class Date(Kind):
         text = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
         return dates(text, conventions.day_first, conventions.first_year)
 
+    def as_amounts(self, values: np.ndarray) -> np.ndarray:
+        """No other kind reads a date as its days."""
+        return np.full(len(values), np.nan)
+
+    def from_amounts(self, amounts: np.ndarray) -> np.ndarray:
+        return np.full((1, len(amounts)), np.nan)
+
     def decode(self, values: np.ndarray) -> Any:
         return np.rint(values[:, 0].astype(np.float64) * 86_400).astype("datetime64[s]")
 
