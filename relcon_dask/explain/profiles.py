@@ -16,6 +16,7 @@ from relcon_dask.stages.sample import Pool
 from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds import Kind
 from relcon_dask.tables.kinds.boolean import Boolean
+from relcon_dask.tables.kinds.category import Category
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at
 _NOISE = 3.0  # standard errors by which a column must set a cluster apart
@@ -134,7 +135,7 @@ class Profiler:
         return pd.DataFrame(lines, columns=_FIELDS.split())
 
     def _coded_lines(self, labels: np.ndarray) -> list[tuple[int, tuple, str]]:
-        """A cluster, a line on the values of a category that mostly lie in it, and that column."""
+        """A cluster, a line on the codes that mostly lie in it, and that column."""
         found = []
         for label, quantity in codes_by_label(self.encoding, self.encoded, labels):
             (name, kind), inside = self.encoding.source(*quantity.columns), labels == label
@@ -145,7 +146,7 @@ class Profiler:
             more = f" or {len(values) - _NAMED:,} more" if values[_NAMED:] else ""
             heading = f"{name} = {', '.join(values[:_NAMED])}{more}"
             if here - others >= _BAND:
-                line = heading, kind.name, here, others, here - others, np.nan, np.nan, ()
+                line = heading, Category.name, here, others, here - others, np.nan, np.nan, ()
                 found.append((label, line, name))
         return found
 

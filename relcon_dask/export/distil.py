@@ -47,8 +47,7 @@ def distil(run: Run, table: Table | None) -> ModelFile:
     filled, (classes, codes) = encoding.fill(rows), np.unique(labels, return_inverse=True)
     columns = most_telling(filled, labels, common, _COLUMNS)
     values = dense_columns(unit_rows(filled) if cosine else filled, columns)
-    spread = values.std(axis=0)
-    arrays = {"columns": columns, "centre": values.mean(axis=0), "scale": spread + (spread == 0)}
+    arrays = {"columns": columns} | _centre_and_scale(values)
     scaled = model_file.scaled_columns(arrays, filled, cosine)
     remotest = np.sort(model_file.remoteness(scaled))[-max(FEWEST_ROWS, len(codes) // 500) :]
 
@@ -112,6 +111,14 @@ def _without_rare(encoding: Encoding, rows: Rows) -> tuple[Encoding, np.ndarray]
     }
     fills = encoding.fills and tuple(np.where(n_filled < FEWEST_ROWS, 0, encoding.fills).tolist())
     return replace(encoding, kinds=kinds, fills=fills), np.flatnonzero(used >= FEWEST_ROWS)
+
+
+def _centre_and_scale(values: np.ndarray) -> Arrays:
+    """With the farthest few drawn in, or else one far value could be worked out from the two."""
+    drawn_in = min(FEWEST_ROWS - 1, (len(values) - 1) // 2)
+    values = values.clip(*np.sort(values, axis=0)[[drawn_in, -1 - drawn_in]])
+    spread = values.std(axis=0)
+    return {"centre": values.mean(axis=0), "scale": spread + (spread == 0)}
 
 
 def _blurred_cuts(tree: Any, x: np.ndarray, centred: np.ndarray) -> np.ndarray:

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
 
-from relcon_dask.guided.layout import CODE
+from relcon_dask.guided.layout import CODE, MEASURE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.terms import find_terms
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
 
 FEWEST_ROWS = 5  # that a value must have, to be asked about by itself
+_FEWEST_CODES = 6  # a few cuts say all there is to say of fewer whole numbers
+_ORDERED = 0.8  # of an amount's information, at least so much outlasts joining its values in pairs
 _MOST_FACTS = 300
 _SEARCH_ROWS, _SEARCH_COLUMNS = 2000, 40
 
@@ -69,12 +72,39 @@ def columns_with_blanks(encoding: Encoding, rows: Rows) -> list[str]:
     return [encoding.columns[origin] for origin in origins]
 
 
+def _code_columns(encoding: Encoding, rows: Rows, labels: np.ndarray) -> list[int]:
+    """Those of categories, and whole numbers that the labels go by in no order, as of plans."""
+    if not isinstance(rows, np.ndarray) or not encoding.named:
+        return np.flatnonzero(encoding.layout.roles == CODE).tolist()
+    roles, labels = encoding.layout.roles, np.unique(labels, return_inverse=True)[1]
+    whole = np.flatnonzero((roles == MEASURE) & ~(rows % 1 > 0).any(axis=0))
+    unordered = [j for j in whole.tolist() if _is_unordered(rows[:, j], labels)]
+    return np.flatnonzero(roles == CODE).tolist() + unordered
+
+
+def _is_unordered(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether much of what the values say of the labels is lost if neighbouring ones are joined."""
+    distinct, ranks = np.unique(values, return_inverse=True)
+    if not _FEWEST_CODES <= len(distinct) <= len(values) / FEWEST_ROWS:
+        return False
+    joined = max(_information(ranks // 2, labels), _information((ranks + 1) // 2, labels))
+    return max(joined, np.log(len(values))) < _ORDERED * _information(ranks, labels)
+
+
+def _information(groups: np.ndarray, labels: np.ndarray) -> float:
+    """The nats that the groups say of the labels, less one for each share that is fitted."""
+    shape = groups.max() + 1, labels.max() + 1
+    tally = np.bincount(groups * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape)
+    expected = np.outer(tally.sum(axis=1), tally.sum(axis=0)) / len(labels)
+    return rel_entr(tally, expected).sum() - (np.count_nonzero(tally) - shape[1])
+
+
 def codes_by_label(
     encoding: Encoding, rows: Rows, labels: np.ndarray
 ) -> list[tuple[int, Quantity]]:
     """For each label and each column of codes, the values whose rows mostly have that label."""
     found = []
-    for column in np.flatnonzero(encoding.layout.roles == CODE).tolist():
+    for column in _code_columns(encoding, rows, labels):
         tally = pd.crosstab(rows[:, column], labels)
         is_known = [encoding.source(column)[1].can_name(code) for code in tally.index]
         tally = tally[np.array(is_known) & (tally.sum(axis=1) >= FEWEST_ROWS)]

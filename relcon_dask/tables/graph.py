@@ -22,7 +22,10 @@ def read_graph(graph: Any, n_rows: int) -> np.ndarray:
         if graph.shape != (n_rows, n_rows):
             raise InputError(f"neighbor_graph has shape {graph.shape}, but X has {n_rows} rows.")
         graph = _padded(sparse.csr_array(graph))
-    graph = np.asarray(graph)
+    try:
+        graph = np.asarray(graph)
+    except ValueError:
+        raise InputError("The rows of neighbor_graph differ in length. Pad them with -1.") from None
     if graph.ndim != 2 or len(graph) != n_rows or not graph.size or graph.dtype.kind not in "iu":
         raise InputError(
             f"neighbor_graph must hold row numbers, in shape ({n_rows}, k), or be a sparse matrix."

@@ -105,6 +105,8 @@ def test_a_supplied_neighbor_graph_is_used():
     far = (np.arange(len(x))[:, None] + np.arange(1, 13)) % 280
     assert RelCon().fit(x, neighbor_graph=far).recall_ < 0.3
     table[5, 2] = 300
+    with pytest.raises(ValueError, match="differ in length"):
+        RelCon().fit(x, neighbor_graph=[[1], [0, 2]])
     with pytest.raises(ValueError, match=r"neighbor_graph\[5, 2\] is 300"):
         RelCon().fit(x, neighbor_graph=table)
 

@@ -33,7 +33,7 @@ class Doubt(Exception):
 
 
 class Cut(NamedTuple):
-    """low < x ≤ high. For a category, x is 1 if a row has one of the `values`, and else 0."""
+    """low < x ≤ high. If there are `values`, x is 1 for a row that has one of them, and else 0."""
 
     low: float
     high: float
@@ -197,3 +197,10 @@ class Kind:
 def between(cut: Cut, signs: tuple[str, str]) -> list[tuple[str, float]]:
     """Each end that a cut has, with its sign."""
     return [each for each in zip(signs, cut[:2], strict=True) if math.isfinite(each[1])]
+
+
+def one_of(name: str, cut: Cut) -> str:
+    """In words, that a row has one of the cut's values, or none of them."""
+    if cut.low > -math.inf:
+        return f"{name} is {' or '.join(cut.values)}"
+    return f"{name} is {'neither' if cut.values[1:] else 'not'} {' nor '.join(cut.values)}"

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from relcon_dask.guided.layout import CODE, LEVEL
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.base import Conventions, Cut, Kind
+from relcon_dask.tables.kinds.base import Conventions, Cut, Kind, one_of
 from relcon_dask.tables.kinds.boolean import WORDS, booleans
 from relcon_dask.tables.kinds.number import numbers
 from relcon_dask.tables.kinds.profile import MAX_LEVELS, MIN_LEVEL_SHARE, Profile
@@ -57,11 +57,17 @@ def _usual_spellings(found: Profile) -> Counter[str]:
     return times
 
 
+def _blank_is_unknown(levels: Sequence[str]) -> bool:
+    """It is a value of its own beside a single level such as "yes", and beside "NA"."""
+    return len(levels) > 1 and "NA" not in levels
+
+
 @dataclass(frozen=True)
 class Category(Kind):
     levels: tuple[str, ...] = ()  # the common values, each of which has a 0/1 column
     coded: bool = False  # whether a last column has a code for any value
     others: tuple[str, ...] = ()  # the further values that repeat, unless they are many
+    rest_is_blank: bool = False  # whether the rows with no level are, as beside a tick
 
     name, expected, is_share, needs_fill = "category", "a category", True, False
 
@@ -86,8 +92,8 @@ class Category(Kind):
             by_chance = len(times) > max(MAX_LEVELS, found.filled / 2, 5 * most)
         levels = () if by_chance else kind.levels
         if found.repeats and 2 * found.counts["prose"] < found.filled:
-            return cls(levels, kind.coded, kind.others)
-        return cls(levels)
+            return replace(kind, levels=levels)
+        return cls(levels)._telling_blanks(found, n_rows)
 
     @classmethod
     def of(cls, found: Profile, n_rows: int) -> "Category":
@@ -96,7 +102,18 @@ class Category(Kind):
         levels = sorted((each for each in common if times[each] >= least), key=cells.level_key)
         others = sorted(each for each in times.keys() - levels if times[each] > 1)
         coded = found.has_many or bool(others) or not levels
-        return cls(tuple(levels), coded, () if found.has_many else tuple(others))
+        kind = cls(tuple(levels), coded, () if found.has_many else tuple(others))
+        return kind._telling_blanks(found, n_rows)
+
+    def _telling_blanks(self, found: Profile, n_rows: int) -> "Category":
+        """Where a blank is 0 in each level, as a rare value is, only a code tells the two apart."""
+        times = _usual_spellings(found)
+        filled = found.filled + (found.counts["NA"] if "NA" in self.levels else 0)
+        if not self.levels or _blank_is_unknown(self.levels) or filled >= n_rows:
+            return self
+        if sum(times[level] for level in self.levels) < filled:
+            return replace(self, coded=True)
+        return replace(self, rest_is_blank=True)
 
     def note(self, found: Profile) -> str:
         if found.counts["zeros"] and not found.counts[self.name]:
@@ -152,10 +169,8 @@ class Category(Kind):
 
     def expand(self, slots: np.ndarray, alone: bool) -> np.ndarray:
         levels = slots == self._level_slots[:, None]
-        # A blank is a value of its own beside a single level such as "yes", where the table
-        # tells it from "NA", and where there is no other column to guess it from.
-        is_unknown = len(self.levels) > 1 and "NA" not in self.levels and not alone
-        if is_unknown and (gaps := np.isnan(slots)).any():
+        # With no other column, there is nothing to guess a blank from.
+        if _blank_is_unknown(self.levels) and not alone and (gaps := np.isnan(slots)).any():
             levels = np.where(gaps, np.nan, levels)
         return np.vstack([levels, _code(slots)]) if self.coded else levels
 
@@ -165,8 +180,7 @@ class Category(Kind):
     def blanks(self, values: np.ndarray) -> np.ndarray:
         if self.coded:
             return ~(values[:, -1] > 0) & ~(values == 1).any(axis=1)
-        is_unknown = len(self.levels) > 1 and "NA" not in self.levels
-        return super().blanks(values) if is_unknown else values.sum(axis=1) == 0
+        return values.sum(axis=1) == 0 if self.rest_is_blank else super().blanks(values)
 
     def as_amounts(self, values: np.ndarray) -> np.ndarray:
         return _amounts(self.decode(values))
@@ -181,7 +195,7 @@ class Category(Kind):
         times = Counter(self.decode(values))
         levels = (each if times[each] >= fewest else f"\0{i}" for i, each in enumerate(self.levels))
         others = (each for each in self.others if times[each] >= fewest)
-        return Category(tuple(levels), self.coded, tuple(others))
+        return replace(self, levels=tuple(levels), others=tuple(others))
 
     def decode(self, values: np.ndarray) -> Any:
         found = np.array([self.codes.get(code, OTHER) for code in values[:, -1]], object)
@@ -208,9 +222,7 @@ class Category(Kind):
         return [had[0]._replace(values=tuple(left))]
 
     def words(self, name: str, cut: Cut) -> str:
-        if cut.low > -math.inf:
-            return f"{name} is {' or '.join(cut.values)}"
-        return f"{name} is {'neither' if cut.values[1:] else 'not'} {' nor '.join(cut.values)}"
+        return one_of(name, cut)
 
     def sql(self, column: Spelling, cut: Cut) -> str:
         wanted, cell = set(self._slots_of(cut.values)), column.cell

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind, between
+from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind, between, one_of
 from relcon_dask.tables.kinds.profile import MAX_LEVELS, Profile
 from relcon_dask.tables.kinds.spelling import Spelling, literal
 
@@ -215,12 +215,24 @@ class Number(Kind):
     def can_state(self, column: Spelling) -> bool:
         return len(_parsed(column)[1]) <= _MOST_EXCEPTIONS
 
+    def can_name(self, code: float) -> bool:
+        return code % 1 == 0
+
+    def values_of(self, place: int, codes: tuple[float, ...]) -> tuple[str, ...]:
+        return tuple(f"{code:.0f}" for code in sorted(codes))
+
     def words(self, name: str, cut: Cut) -> str:
+        if cut.values:
+            return one_of(name, cut)
         ends = between(cut, ("over", "at most"))
         return f"{name} is " + " but ".join(f"{sign} {_exactly(x)}" for sign, x in ends)
 
     def sql(self, column: Spelling, cut: Cut) -> str:
-        return sql_between(sql_value(column, as_double=False), cut)
+        value = sql_value(column, as_double=False)
+        if not cut.values:
+            return sql_between(value, cut)
+        has = f"(NOT ({self.sql_blank(column)}) AND {value} IN ({', '.join(cut.values)}))"
+        return has if cut.low > -math.inf else f"NOT {has}"
 
 
 def _refuse_currencies(found: Profile) -> None:
