@@ -39,4 +39,5 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         groups=groups,
         trees=plain_trees(groups),
         optimism=metric.optimism,
+        n_flags=len(metric.blanks),
     )

@@ -64,7 +64,7 @@ class Trainer:
     def _forest(
         self, rows: np.ndarray, view: View, targets: np.ndarray, units: np.ndarray
     ) -> Trained:
-        """Each node tries half of the terms in which the rows differ.
+        """Each node tries half of the terms.
 
         The price of a split goes from nothing to that of naming a term. So some trees make room for
         a single example, which may be the first of its kind, and others take it for a slip.
@@ -77,8 +77,10 @@ class Trainer:
         terms = Terms.plain(view.values.shape[1]).joined(more)
         ranks = zip(self.sample.ranks, binned(more.of(self.sample.view.values)), strict=True)
         codes, cuts = map(np.concatenate, ranks)
-        varied = np.ptp(codes[:, rows], axis=1) > 0
-        terms, codes, cuts = terms.only(varied), codes[varied], cuts[varied]
+        # A table's blanks change nothing here until one of these rows has one.
+        flags = np.arange(view.values.shape[1])[view.values.shape[1] - self.sample.n_flags :]
+        kept = ~np.isin(np.arange(len(codes)), flags) | (np.ptp(codes[:, rows], axis=1) > 0)
+        terms, codes, cuts = terms.only(kept), codes[kept], cuts[kept]
         # A row has the same draws whatever others are answered, so one answer changes little.
         draws = np.random.default_rng(0).random((len(self.sample.mass), self.config.trees))
         left_out = np.ascontiguousarray(draws[rows[units]].T < 1 / FOLDS)

@@ -87,7 +87,7 @@ def seen_in(geometry: Geometry, pool: Pool, rows: np.ndarray, group: np.ndarray)
 
 
 def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed:
-    near, apart = seen.nearest
+    (near, apart), metric = seen.nearest, read_record(geometry.metric, Metric)
     fragment = geometry.fragments["fragment"].take(near[:, 0], keep=False)
     scales = geometry.fragments["scale"].take(near.ravel(), keep=False).reshape(near.shape)
     sample = Sample(
@@ -99,7 +99,8 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         group=found.group[fragment],
         groups=found.groups,
         trees=found.trees,
-        optimism=geometry.metric.number("optimism"),
+        optimism=metric.optimism,
+        n_flags=len(metric.blanks),
     )
     return Placed(sample, seen, pool.hashes, found.group)
 

@@ -246,13 +246,14 @@ def test_thinning_keeps_every_name_and_every_move():
     assert {77, *range(2 * MOST_ROWS, len(answers))} <= set(kept)
 
 
-def test_a_column_in_which_no_answered_row_differs_leaves_the_forest_as_it_is(sample):
+def test_blanks_that_no_answered_row_has_leave_the_forest_as_it_is(sample):
     rows = np.arange(1, len(Y), 9)
     evidence = evidence_of(*[("example", [row], Y[row]) for row in rows])
     rare = np.arange(len(Y)) == 0
     wider = sample.view._replace(values=np.c_[sample.view.values, rare, rare])
     plain, flagged = (
-        fit(each, evidence, Config()).chances for each in (sample, replace(sample, view=wider))
+        fit(each, evidence, Config()).chances
+        for each in (sample, replace(sample, view=wider, n_flags=2))
     )
     np.testing.assert_array_equal(plain, flagged)
 
