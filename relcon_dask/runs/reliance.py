@@ -43,7 +43,7 @@ def column_reliance(run: Run) -> np.ndarray:
         losses[others] = rough[order[_MOST_COLUMNS:]].sum() * shares / shares.sum()
     losses[columns] = trial.losses(columns, _ROWS)
     shares = losses.clip(0) + _LEAST_LOSS * in_metric
-    return shares / shares.sum()
+    return (shares / shares.sum()).round(15)  # an unused column then shows as 0
 
 
 class _Trial:
