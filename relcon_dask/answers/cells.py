@@ -63,8 +63,10 @@ def in_common(
 
 def _recoded(rows: sparse.csr_array, old: Encoding, new: Encoding) -> Iterator[_Recoded]:
     """Columns that have another kind in each table. One stray word does that to yes and no."""
-    names = {loose(name): name for name in old.columns} if old.kinds or new.kinds else {}
-    for name, span in new.spans.items() if names else ():
+    if not (old.kinds or new.kinds):
+        return
+    names = {loose(name): name for name in old.columns}
+    for name, span in new.spans.items():
         if (earlier := names.get(loose(name))) is None:
             continue
         then, now = old.kind(earlier), new.kind(name)

@@ -26,8 +26,10 @@ def comparable(ids: pa.Array, earlier: pa.Array) -> tuple[pa.Array, pa.Array]:
     if not all(cells.all_match(each, r"^\d+$") for each in both):
         return both
     padded = [pc.max(pc.match_substring_regex(each, r"^0\d")).as_py() for each in both]
-    one_width = [len(pc.utf8_length(each.drop_null()).unique()) == 1 for each in both]
-    if padded not in ([True, False], [False, True]) or not one_width[padded.index(True)]:
+    if padded not in ([True, False], [False, True]):
+        return both
+    widths = pc.utf8_length(both[padded.index(True)].drop_null()).unique()
+    if len(widths) > 1:
         return both
     return pc.utf8_ltrim(ids, "0"), pc.utf8_ltrim(earlier, "0")
 

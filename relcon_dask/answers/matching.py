@@ -202,11 +202,8 @@ def unrelated(answers: Answers, earlier_ids: pa.Array | None, table: Table) -> s
         return "it has none of their rows"
     if table.ids is None or earlier_ids is None or not same_named_ids(related[0], new):
         return None
-    return (
-        None
-        if places_of_ids(*comparable(table.ids, earlier_ids)).max() >= 0
-        else "it has none of their ids"
-    )
+    places = places_of_ids(*comparable(table.ids, earlier_ids))
+    return None if places.max() >= 0 else "it has none of their ids"
 
 
 def _share_columns(old: Encoding, new: Encoding) -> bool:

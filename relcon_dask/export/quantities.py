@@ -74,12 +74,13 @@ def columns_with_blanks(encoding: Encoding, rows: Rows) -> list[str]:
 
 def _code_columns(encoding: Encoding, rows: Rows, labels: np.ndarray) -> list[int]:
     """Those of categories, and whole numbers that the labels go by in no order, as of plans."""
+    roles = encoding.layout.roles
+    coded = np.flatnonzero(roles == CODE).tolist()
     if not isinstance(rows, np.ndarray) or not encoding.named:
-        return np.flatnonzero(encoding.layout.roles == CODE).tolist()
-    roles, labels = encoding.layout.roles, np.unique(labels, return_inverse=True)[1]
+        return coded
+    labels = np.unique(labels, return_inverse=True)[1]
     whole = np.flatnonzero((roles == MEASURE) & ~(rows % 1 > 0).any(axis=0))
-    unordered = [j for j in whole.tolist() if _is_unordered(rows[:, j], labels)]
-    return np.flatnonzero(roles == CODE).tolist() + unordered
+    return coded + [j for j in whole.tolist() if _is_unordered(rows[:, j], labels)]
 
 
 def _is_unordered(values: np.ndarray, labels: np.ndarray) -> bool:

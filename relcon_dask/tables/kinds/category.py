@@ -84,7 +84,8 @@ class Category(Kind):
     @classmethod
     def claim(cls, found: Profile, n_rows: int) -> Kind:
         """Among mostly distinct values, such as names, a few repeats are chance."""
-        times, kind = _usual_spellings(found), cls.of(found, n_rows)
+        times = _usual_spellings(found)
+        kind = cls._of_values(times, found, n_rows)
         if found.has_many:
             by_chance = 5 * sum(times[level] for level in kind.levels) < found.filled
         else:
@@ -93,21 +94,24 @@ class Category(Kind):
         levels = () if by_chance else kind.levels
         if found.repeats and 2 * found.counts["prose"] < found.filled:
             return replace(kind, levels=levels)
-        return cls(levels)._telling_blanks(found, n_rows)
+        return cls(levels)._telling_blanks(times, found, n_rows)
 
     @classmethod
     def of(cls, found: Profile, n_rows: int) -> "Category":
-        times, least = _usual_spellings(found), max(2, MIN_LEVEL_SHARE * n_rows)
+        return cls._of_values(_usual_spellings(found), found, n_rows)
+
+    @classmethod
+    def _of_values(cls, times: Counter[str], found: Profile, n_rows: int) -> "Category":
+        least = max(2, MIN_LEVEL_SHARE * n_rows)
         common = sorted(times, key=lambda each: (-times[each], cells.level_key(each)))[:MAX_LEVELS]
         levels = sorted((each for each in common if times[each] >= least), key=cells.level_key)
         others = sorted(each for each in times.keys() - levels if times[each] > 1)
         coded = found.has_many or bool(others) or not levels
         kind = cls(tuple(levels), coded, () if found.has_many else tuple(others))
-        return kind._telling_blanks(found, n_rows)
+        return kind._telling_blanks(times, found, n_rows)
 
-    def _telling_blanks(self, found: Profile, n_rows: int) -> "Category":
+    def _telling_blanks(self, times: Counter[str], found: Profile, n_rows: int) -> "Category":
         """Where a blank is 0 in each level, as a rare value is, only a code tells the two apart."""
-        times = _usual_spellings(found)
         filled = found.filled + (found.counts["NA"] if "NA" in self.levels else 0)
         if not self.levels or _blank_is_unknown(self.levels) or filled >= n_rows:
             return self
