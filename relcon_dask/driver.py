@@ -23,8 +23,8 @@ from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.runtime.workers import Workers
-from relcon_dask.stages import data, numbering, preflight, sample
-from relcon_dask.stages.model import Trained
+from relcon_dask.stages import data, labels, numbering, preflight, sample
+from relcon_dask.stages.model import Trained, keep_trained
 from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
@@ -84,9 +84,9 @@ def fit(
                 context, scanned.source, pooled, settings, config, frozen, neighbor_graph
             )
         if earlier is not None:
-            labels = context.stages["labels"]
+            own = context.stages["labels"]
             names = scanned.standing.names if "model" in context.stages else []
-            numbering.renumber(context, labels, numbering.following(labels, names, earlier), before)
+            numbering.renumber(context, own, numbering.following(own, names, earlier), before)
         record = _record(context, table, answers.files, parameters, steps)
         return _finished(context, Run(store, record), parameters, notes, (), replaces=True)
 
@@ -102,28 +102,32 @@ def scan(table: Table, answers: Answers, parameters: dict[str, Any], progress: P
 
 
 def apply(
-    scanned: Scanned,
+    table: Table,
+    source: data.Source,
     pooled: sample.Pooled,
     trained: Trained,
     parameters: dict[str, Any],
     progress: Progress,
     *,
-    numbers: np.ndarray,
     before: Before | None,
-    steps: int,
-    given: Collection[str],
+    steps: int | None,
+    given: Collection[str] = (),
 ) -> Run:
     """The rest of `fit`, with a model that an interview has fitted after so many `steps`.
 
-    `given` are notes that the user has had already.
+    With None for those, only the sample is labelled: enough for a store to be opened by, should
+    its interview never be finished. `given` are notes that the user has had already.
     """
-    table, standing, settings = scanned.table, pooled.standing, Settings.checked(parameters)
+    standing, settings = pooled.standing, Settings.checked(parameters)
     notes = opening_notes(table, standing, settings)
     with _running(table, standing, parameters, progress, None) as (context, store):
-        data.describe_table(context, scanned.source, table.encoding.to_json(), table.ids)
+        data.describe_table(context, source, table.encoding.to_json(), table.ids)
         _begin(context, pooled, table, settings)
-        pipeline.applied(context, scanned.source, pooled, settings, trained)
-        numbering.renumber(context, context.stages["labels"], numbers, before)
+        if steps is None:
+            fitted = keep_trained(context, trained)
+            labels.label_sample(context, pooled.pool, table.n_rows, fitted, trained.numbers, before)
+        else:
+            pipeline.applied(context, source, trained, pooled.unfitted, settings, before)
         record = _record(context, table, standing.answers.files, parameters, steps)
         return _finished(context, Run(store, record), parameters, notes, given, replaces=False)
 
@@ -184,7 +188,11 @@ def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Sett
 
 
 def _record(
-    context: Context, table: Table, files: Collection[str], parameters: dict[str, Any], steps: int
+    context: Context,
+    table: Table,
+    files: Collection[str],
+    parameters: dict[str, Any],
+    steps: int | None,
 ) -> dict[str, Any]:
     return {
         "version": __version__,
@@ -215,7 +223,7 @@ def _finished(
     for note in closing:
         if note not in given:
             context.progress.note(note)
-    if parameters["store"] is None and not run.settings.warm_start:
+    if parameters["store"] is None and not run.settings.warm_start and "kernel" in run:
         run.store.backend.remove(context.stages["kernel"].path)  # nothing reads it again
     return run
 
@@ -262,11 +270,8 @@ def _frozen_metric(
     store: Store, last: Run | None, table: Table, settings: Settings
 ) -> Stage | None:
     """The metric to warm-start from, in `store`."""
-    if (metric := kept_metric(last or Run.last_in(store), table.encoding, settings)) is None:
-        return None
-    if store.find("metric", metric.fingerprint) is None:
-        metric.copy_to(store.backend)
-    return store.finished("metric", metric.fingerprint)
+    metric = kept_metric(last or Run.last_in(store), table.encoding, settings)
+    return None if metric is None else store.copy_of(metric)
 
 
 def kept_metric(last: Run | None, encoding: Encoding, settings: Settings) -> Stage | None:

@@ -34,6 +34,7 @@ from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.results_folder import Exporter, targets
+from relcon_dask.runs import by_row
 from relcon_dask.runs.levels import cut
 from relcon_dask.runs.predict import predict, prediction_table
 from relcon_dask.runs.reliance import column_reliance
@@ -394,9 +395,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         `triplets=pd.concat(sheets)`. The other columns show the three rows' values under `show`,
         which may be any of the table's columns, or else under ten telling ones.
         """
-        return suggest(
-            self._fitted, (self._unfinished or self._fitted).standing, n, show, self._source
-        )
+        run = run_of(self)
+        return suggest(run, (self._unfinished or run).standing, n, show, self._source)
 
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.
@@ -462,9 +462,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         self._run, self._source, self._file, self._unfinished = run, source, None, None
         labels = run["labels"]["cluster"].read()
         self.labels_ = labels if run.store.url and labels.flags.writeable else labels.copy()
-        for cached in "n_clusters_", "column_weights_":
+        for cached in "n_clusters_", "column_weights_", "eigenvalues_":
             self.__dict__.pop(cached, None)
-        self.eigenvalues_ = run["eigenpairs"]["values"].read().copy()
         self.notes_ = list(run.notes)
         return self._expect(run.encoding)
 
@@ -488,6 +487,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         return self._fitted.labels.copy()
 
     @cached_property
+    def eigenvalues_(self) -> np.ndarray:
+        return self._fitted["eigenpairs"]["values"].read().copy()
+
+    @cached_property
     def n_clusters_(self) -> int:
         return int((pd.unique(self.labels_) >= 0).sum())
 
@@ -495,7 +498,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     def cluster_names_(self) -> dict[int, str]:
         if self._file:
             return self._file.names
-        return self._fitted.names_in_use | self._for_new_rows.names_in_use
+        labelled = self._fitted if run_of(self).has_all_labels else self._for_new_rows
+        return labelled.names_in_use | self._for_new_rows.names_in_use
 
     @property
     def agreement_(self) -> float | None:
@@ -532,15 +536,15 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def embedding_(self) -> np.ndarray:
-        return self._fitted.embedding()
+        return by_row.embedding(self._fitted)
 
     @property
     def features_(self) -> np.ndarray:
-        return self._fitted.features.take(self._fitted.point_of_row)
+        return by_row.features(self._fitted)
 
     @property
     def ndf_(self) -> np.ndarray:
-        return self._fitted.by_row("density", "ndf")
+        return by_row.by_row(self._fitted, "density", "ndf")
 
     @property
     def ids_(self) -> np.ndarray | None:

@@ -36,7 +36,7 @@ from relcon_dask.guided.layout import CODE
 from relcon_dask.guided.model import Model
 from relcon_dask.numerics.rows import Rows, row_hashes
 from relcon_dask.plan import read_rows
-from relcon_dask.stages.data import answer_arrays, stored_answers, stored_ids, values_fingerprint
+from relcon_dask.stages.data import answer_arrays, source_of, stored_answers, stored_ids
 from relcon_dask.stages.model import arrays_of_model
 from relcon_dask.stages.records import arrays_of
 from relcon_dask.stages.sample import Pool
@@ -78,7 +78,7 @@ class Upgrade:
     def values_key(self, table: Table, fill: bool) -> str:
         """What the run would have called these values. Format 1 hashed them filled and whole."""
         if "scaling" in self._record["parameters"]:
-            return values_fingerprint(table, fill)
+            return source_of(table, fill).fingerprint
         blocks = table.blocks(read_rows(table.n_columns, table.is_sparse))
         hashes = computed([task(row_hashes, each.data) for each in blocks], table.held_bytes > 0)
         return fingerprint(np.concatenate(hashes), table.n_columns, table.is_sparse)

@@ -27,6 +27,7 @@ from relcon_dask.stages import (
 )
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.geometry import Geometry
+from relcon_dask.stages.numbering import Before
 from relcon_dask.stages.sample import Pooled
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage
@@ -87,16 +88,17 @@ def guided(
 
 
 def applied(
-    context: Context, source: Source, pooled: Pooled, s: Settings, trained: model.Trained
+    context: Context,
+    source: Source,
+    trained: model.Trained,
+    firm: np.ndarray,
+    s: Settings,
+    before: Before | None,
 ) -> None:
-    """`guided` with nothing to fit: the metric and the model are those that a page has shown."""
-    learned = metric.given(context, trained.metric, s.metric == "cosine")
-    geometry = published(
-        context, source, learned, feature_rows(pooled.standing.evidence, source), s
-    )
-    merges = model.merges_within(context, geometry, pooled.pool, trained.arrays["sampled_segment"])
-    fitted = model.keep_model(context, trained.arrays | {"merges": merges})
-    labels.label_rows(context, source, geometry, fitted, pooled.unfitted, s.outliers)
+    """`guided` in one pass. It fits nothing, and goes by the stages of an interview's sample."""
+    fitted = model.keep_trained(context, trained)
+    geometry, numbers = Geometry.among(context.stages, s.search == "exact"), trained.numbers
+    labels.label_by_sample(context, source, geometry, fitted, firm, s.outliers, numbers, before)
 
 
 def _about(evidence: Evidence, source: Source) -> Evidence:

@@ -29,6 +29,19 @@ class Progress:
         logger.warning("%s", text)
 
 
+class Quiet(Progress):
+    """For work that the user did not start."""
+
+    def start(self, stage: str) -> None:
+        pass
+
+    def finish(self, stage: str, seconds: float, outcome: str) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        pass
+
+
 _display: ContextVar[Progress | None] = ContextVar("relcon_dask display", default=None)
 
 

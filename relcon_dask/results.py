@@ -158,9 +158,27 @@ class Run:
     def labels(self) -> np.ndarray:
         return self["labels"]["cluster"].read()
 
+    @property
+    def has_all_labels(self) -> bool:
+        """An interview that has just been opened on many rows has labelled only its sample."""
+        return self.record.get("steps", 0) is not None
+
+    @property
+    def is_of_sample(self) -> bool:
+        """Whether its points are those of an interview's sample, and not of all rows."""
+        return "point" in self["labels"]
+
     @cached_property
     def point_of_row(self) -> np.ndarray:
+        """The row's own, or else the nearest."""
+        if self.is_of_sample:
+            return self["labels"]["point"].read()
         return self["points"]["point_of_row"].read()
+
+    def distinct_rows(self) -> np.ndarray:
+        """The first row of each point."""
+        first = self["points"]["first_row"].read()
+        return self["sample"]["rows"].read()[first] if self.is_of_sample else first
 
     @cached_property
     def strengths(self) -> np.ndarray | None:
@@ -181,8 +199,7 @@ class Run:
 
     @property
     def geometry(self) -> Geometry:
-        stages = {name: self[name] for name in ("metric", "points", "neighbors", "fragments")}
-        return Geometry(**stages, exact=self.settings.search == "exact")
+        return Geometry.among(self, self.settings.search == "exact")
 
     @property
     def features(self) -> Features:
@@ -222,6 +239,8 @@ class Run:
         if self.store.url is None or count_steps(self.store) == self.record.get("steps"):
             return None
         journal = migrations.open_journal(self.store)
+        if not self.has_all_labels:
+            return journal
         if "steps" not in self.record:
             return journal if self._upgrade.lacks_steps(journal) else None
         return journal if len(journal.written) > self.record["steps"] else None
@@ -288,15 +307,8 @@ class Run:
         pool = self.pool()
         return pool.rows, self.encoding.fill(pool.values)
 
-    def by_row(self, stage: str, array: str) -> np.ndarray:
-        """An array that is stored by point, with an entry for each row of the input instead."""
-        return self[stage][array].read()[self.point_of_row]
-
-    def embedding(self) -> np.ndarray:
-        """The diffusion map Ψ."""
-        vectors = self.by_row("eigenpairs", "vectors")
-        vectors *= self["features"]["time_weights"].read().astype(vectors.dtype)
-        return vectors
+    def fragment_of_row(self) -> np.ndarray:
+        return self["fragments"]["fragment"].read()[self.point_of_row]
 
 
 def label_table(

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import zarr
@@ -11,9 +13,12 @@ from relcon_dask.numerics.distances import Points
 from relcon_dask.numerics.neighborhoods import modified_distances
 from relcon_dask.results import Run
 from relcon_dask.stages.features import Features
+from relcon_dask.stages.lookup import extended
 from relcon_dask.stages.space import Space
+from relcon_dask.store import Parts
 from relcon_dask.store.backends import Folder
 
+Located = tuple[Points, np.ndarray]  # some rows, and their v-features
 _SIDE = 1024
 _MARK = "relcon_dask_distances"
 
@@ -36,11 +41,24 @@ def check_target(path: str | os.PathLike[str]) -> Folder:
 
 def write_distances(run: Run, path: str | os.PathLike[str]) -> None:
     target, n = check_target(path), run.n_rows
-    space, features, alpha = run.space, run.features, run["neighbors"].number("alpha")
+    alpha, load = run["neighbors"].number("alpha"), partial(_of_points, run.space, run.features)
+    if run.is_of_sample:
+        load = partial(_of_rows, run["labels"]["x"], run.space, run.features)
     with run.runtime() as runtime, runtime.span("distances"):
         _create(target, n, run["points"]["x"].dtype)
-        strips = [(start, space, features, alpha, target) for start in range(0, n, _SIDE)]
+        strips = [(start, n, load, alpha, target) for start in range(0, n, _SIDE)]
         runtime.map("distances", _strip, strips, lambda: None)
+
+
+def _of_points(space: Space, features: Features, rows: np.ndarray) -> Located:
+    points = space.points["point_of_row"].take(rows)
+    return space.locate(space.points["x"].take(points).astype(np.float64)), features.take(points)
+
+
+def _of_rows(x: Parts, space: Space, features: Features, rows: np.ndarray) -> Located:
+    own = x.take(rows)
+    vectors = extended(space.points, features.eigenpairs["vectors"].whole(), own)
+    return space.locate(own.astype(np.float64)), features.of(vectors)
 
 
 def _create(target: Folder, n: int, dtype: str) -> None:
@@ -59,19 +77,15 @@ def _create(target: Folder, n: int, dtype: str) -> None:
         )
 
 
-def _strip(start: int, space: Space, features: Features, alpha: float, target: Folder) -> None:
+def _strip(
+    start: int, n: int, load: Callable[[np.ndarray], Located], alpha: float, target: Folder
+) -> None:
     """Write the tiles from the diagonal on, and their mirror images: D̃ is exactly symmetric."""
-    point_of_row = space.points["point_of_row"].read()
-
-    def load(rows: slice) -> tuple[Points, np.ndarray]:
-        x = space.points["x"].take(point_of_row[rows]).astype(np.float64)
-        return space.locate(x), features.take(point_of_row[rows])
-
-    rows = slice(start, start + _SIDE)
-    own, own_v = load(rows)
-    for other in range(start, len(point_of_row), _SIDE):
-        columns = slice(other, other + _SIDE)
-        theirs, their_v = load(columns)
+    rows = slice(start, min(start + _SIDE, n))
+    own, own_v = load(np.r_[rows])
+    for other in range(start, n, _SIDE):
+        columns = slice(other, min(other + _SIDE, n))
+        theirs, their_v = load(np.r_[columns])
         tile = modified_distances(own, theirs, own_v, their_v, alpha)
         if other == start:
             tile = np.minimum(tile, tile.T)

@@ -14,17 +14,17 @@ from relcon_dask.driver import config_of
 from relcon_dask.guided.metric import Metric
 from relcon_dask.params import Settings
 from relcon_dask.plan import Problem, make_plan
-from relcon_dask.progress import Progress
+from relcon_dask.progress import Quiet
 from relcon_dask.results import Run
 from relcon_dask.runtime import active_runtime
 from relcon_dask.runtime.thread_limits import serial_blas
-from relcon_dask.stages import data, labels, metric, model, numbering
+from relcon_dask.stages import data, metric, model, numbering
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.geometry import Geometry
 from relcon_dask.stages.numbering import Earlier
 from relcon_dask.stages.sample import Pool, Pooled, pooled
 from relcon_dask.stages.work import Context
-from relcon_dask.store import Store, cache, fingerprint
+from relcon_dask.store import Stage, Store, cache, fingerprint
 from relcon_dask.store.schema import FORMAT_VERSION
 from relcon_dask.tables import Encoding
 from relcon_dask.wording import unused_name
@@ -35,7 +35,7 @@ class Draft:
     """The segments of a pool's rows, as some answers leave them. The named ones come first."""
 
     pooled: Pooled
-    geometry: Geometry
+    stages: dict[str, Stage]  # the metric, and the published stages of the random rows
     placed: model.Placed
     verdicts: model.Verdicts
     numbers: np.ndarray  # that each segment goes by
@@ -81,15 +81,12 @@ class Draft:
         return replace(self, numbers=numbering.lasting_numbers(now, self.numbers, names, earlier))
 
     def trained(self) -> model.Trained:
-        return model.trained(self.geometry, self.placed, self.verdicts, self.pooled.standing.names)
+        arrays = model.model_arrays(self.placed, self.verdicts, self.pooled.standing.names)
+        return model.Trained(self.stages, arrays, self.numbers)
 
-
-class _Quiet(Progress):
-    def start(self, stage: str) -> None:
-        pass
-
-    def finish(self, stage: str, seconds: float, outcome: str) -> None:
-        pass
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry.among(self.stages, exact=False)
 
 
 class Drafter:
@@ -116,33 +113,26 @@ class Drafter:
         """Its segments are numbered by size."""
         found = pooled(standing, self.random, self.fills_blanks)
         with serial_blas():
-            geometry, placed = self._placed(found)
+            stages, placed = self._placed(found)
             verdicts = model.verdicts(placed, found.evidence, self._config)
         pool, count = found.pool, verdicts.fitted.model.count
         first = np.where(pool.rows < 0, standing.shape.n_rows, pool.rows)
         numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.counts)
-        return Draft(found, geometry, placed, verdicts, numbers)
+        return Draft(found, stages, placed, verdicts, numbers)
 
     def as_run(self, draft: Draft) -> Run:
         """A run on the sampled rows, which labels new ones as a finished interview's would."""
-        geometry, pool = draft.geometry, draft.pool.present()
+        pool, settings = draft.pool.present(), self._settings
         with self._context(Store.in_memory()) as context:
-            source, firm = Source.of_rows(pool.values, pool.counts), np.empty((0, 2), np.int64)
-            for name in "metric", "points", "neighbors", "fragments":
-                context.stages[name] = getattr(geometry, name)
-                context.stages[name].copy_to(context.store.backend)
+            source, trained = Source.of_rows(pool.values, pool.counts), draft.trained()
             data.describe_table(context, source, self._encoding.to_json(), None)
             data.keep_answers(context, data.answer_arrays(draft.pooled.standing.answers))
-            fitted = model.keep_model(context, draft.trained().arrays)
-            own = labels.label_rows(
-                context, source, geometry, fitted, firm, self._settings.outliers
-            )
-            numbering.renumber(context, own, draft.numbers, None)
+            pipeline.applied(context, source, trained, np.empty((0, 2), np.int64), settings, None)
         stages = {name: each.fingerprint for name, each in context.stages.items()}
         record = {"format": FORMAT_VERSION, "parameters": self._parameters, "stages": stages}
         return Run(Store(context.store.backend), record)
 
-    def _placed(self, found: Pooled) -> tuple[Geometry, model.Placed]:
+    def _placed(self, found: Pooled) -> tuple[dict[str, Stage], model.Placed]:
         pool, shaping, cosine = (
             found.pool,
             found.evidence.shaping(),
@@ -153,11 +143,12 @@ class Drafter:
             layout = self._encoding.layout
             return self._frozen or metric.learned(pool, layout, shaping, cosine, self._config)
 
-        def arrange() -> tuple[Geometry, model.Grouped]:
+        def arrange() -> tuple[dict[str, Stage], Geometry, model.Grouped]:
             with self._context(Store.in_memory()) as context:
                 stored = metric.given(context, learned, cosine)
                 made = pipeline.published(context, self._source, stored, triplets, self._settings)
-                return made, model.grouped(context, made, self._settings.n_clusters)
+                del context.stages["kernel"]  # nothing reads it again
+                return context.stages, made, model.grouped(context, made, self._settings.n_clusters)
 
         def place() -> model.Placed:
             seen = model.seen_in(geometry, pool, np.arange(pool.n_random), grouped.group)
@@ -168,8 +159,8 @@ class Drafter:
         )
         learned = self._kept("metric", by_cells, learn)
         triplets = pipeline.feature_rows(shaping, self._source)
-        geometry, grouped = self._kept("geometry", (learned, triplets), arrange)
-        return geometry, self._kept("placed", (geometry, pool), place)
+        stages, geometry, grouped = self._kept("geometry", (learned, triplets), arrange)
+        return stages, self._kept("placed", (geometry, pool), place)
 
     def _kept(self, name: str, inputs: Any, make: Any) -> Any:
         key = fingerprint(inputs)
@@ -187,9 +178,7 @@ class Drafter:
             plan = make_plan(
                 Problem(rows, columns, 0, 0, is_sparse), self._settings, runtime.resources()
             )
-            context = Context(
-                store.with_cache(plan.cache_bytes), runtime, plan, _Quiet(), "float32"
-            )
+            context = Context(store.with_cache(plan.cache_bytes), runtime, plan, Quiet(), "float32")
             try:
                 yield context
             finally:

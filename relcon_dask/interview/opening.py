@@ -64,14 +64,14 @@ def open_interview(
     _keep_numbers(journal, scanned, last, brought if follows else None, by_id)
     before = brought.before if brought else _before(last, table, moved, by_id)
 
-    def run_with(draft: Draft, steps: int) -> Run:
+    def run_with(draft: Draft, steps: int | None) -> Run:
         return driver.apply(
-            scanned,
+            table,
+            scanned.source,
             draft.pooled,
             draft.trained(),
             parameters,
             current_progress(),
-            numbers=draft.numbers,
             before=before,
             steps=steps,
             given=given,
@@ -83,7 +83,8 @@ def open_interview(
         table, settings, sitting, drafter, kinds, lambda *state: adopt(run_with(*state))
     )
     if store is not None and not _will_do(last, journal, key, parameters):
-        run_with(*current_draft(interview))
+        draft, steps = current_draft(interview)
+        run_with(draft, steps if scanned.random.counts.sum() == table.n_rows else None)
     return interview
 
 

@@ -5,18 +5,21 @@ from functools import cached_property
 import numpy as np
 
 from relcon_dask.answers.journal import Journal
-from relcon_dask.driver import kept_metric
+from relcon_dask.driver import apply, kept_metric
+from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import Outcome
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.segments import last_shown
 from relcon_dask.interview.sitting import Sitting
-from relcon_dask.progress import current_progress
+from relcon_dask.progress import Quiet, current_progress
 from relcon_dask.results import Run
-from relcon_dask.runs.predict import predict
 from relcon_dask.runs.source import reopened
+from relcon_dask.stages.data import source_of
 from relcon_dask.stages.metric import read_metric
 from relcon_dask.stages.numbering import NEW_ROW
+from relcon_dask.store import Stage
 
+_OF_ROW = "cluster", "strength", "hash", "x", "point"
 _STALE = (
     "The store's interview has gone on since its rows were last labelled, and its table is not at"
     " hand. Predictions and the audit follow all its answers. For the rows' own labels to follow"
@@ -56,30 +59,42 @@ class Unfinished:
     @cached_property
     def run(self) -> Run | None:
         """What Finish would give, if the sample has every row or the table can be read again."""
-        old, model, places = self._run, self.model, self._places
+        old, draft = self._run, self.draft
         if "model" not in old:
             return None
-        if places.min() >= 0:
-            labels, strengths = model.labels[places], model["labels"]["strength"].read()[places]
+        if self._places.min() >= 0:
+            new, labelled = self.model, self._by_copies()
         elif table := reopened(old):
-            labels, strengths, _ = predict(model, table)
+            source = source_of(table, old.settings.fills_blanks)
+            how = old.parameters | {"store": None}, Quiet()
+            new = apply(
+                table, source, draft.pooled, draft.trained(), *how, before=old.before, steps=0
+            )
+            labelled = new["labels"]
         else:
             return None
-        labels = labels.copy()
+        stages = {name: new[name] for name in new.record["stages"] if name != "data"}
+        stages |= {"sample": old["sample"], "labels": labelled}
+        return Run(old.store, old.record | {"steps": len(self._journal.written)}, stages)
+
+    def _by_copies(self) -> Stage:
+        """The labels of a table whose every row is sampled."""
+        own, before = self.model["labels"], self._run.before
+        arrays = {name: own[name].read()[self._places] for name in _OF_ROW}
         rows, names = self.draft.pooled.unfitted.T
-        labels[rows] = self.draft.numbers[names]
-        own = {"cluster": labels, "strength": strengths, "numbers": self.draft.numbers}
-        stages = {
-            "answers": model["answers"],
-            "metric": model["metric"],
-            "model": model["model"].in_memory_with(merges=old["model"]["merges"].read()),
-            "labels": old["labels"].in_memory_with(**own),
-        }
-        return Run(old.store, old.record, stages)
+        arrays["cluster"][rows] = self.draft.numbers[names]
+        if before is not None:
+            arrays |= {"before": before.labels, "sizes_before": before.sizes}
+        return own.in_memory(**arrays, numbers=self.draft.numbers)
 
     @cached_property
     def latest(self) -> Run:
         """That, or else the last run."""
+        if self.run is None and not self._run.has_all_labels:
+            raise InputError(
+                f"The interview in {self._run.store.url} was never finished, and its table was not"
+                " a file, or has changed or gone. Open the interview on the table, and finish it."
+            )
         if self.run is None:
             current_progress().note(_STALE)
         return self.run or self._run
@@ -87,9 +102,10 @@ class Unfinished:
     @cached_property
     def _places(self) -> np.ndarray:
         """Of the table's rows in the pool, or −1."""
+        pool = self.draft.pool.present()
         if "hash" not in (stored := self._run["labels"]):
-            return np.full(self._run.n_rows, -1)
-        return self.draft.pool.present().places_of_hashes(stored["hash"].read())
+            return pool.places_of_rows(np.arange(self._run.n_rows))
+        return pool.places_of_hashes(stored["hash"].read())
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -33,7 +33,7 @@ def cut(run: Run, n_clusters: int) -> np.ndarray:
                 f"The stored tree has {len(merges) + 1} leaves, so it cannot give {n_clusters}"
                 f" clusters. Fit again with n_clusters={n_clusters}."
             )
-        labels = tree.leaves_cut(merges, n_clusters)[run.by_row("fragments", "fragment")[~noise]]
+        labels = tree.leaves_cut(merges, n_clusters)[run.fragment_of_row()[~noise]]
     found = np.full(len(noise), -1)
     found[~noise] = numbers_by_size(labels, n_clusters)[labels]
     return found

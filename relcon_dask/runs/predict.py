@@ -104,7 +104,7 @@ def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
 
 def _by_last_pass(label: Labeller, by_cells: bool, rows: Rows) -> tuple[np.ndarray, ...]:
     """The pass that labelled the fitted rows, with the nearest of them as neighbours."""
-    learned, found = label.geometry.metric, label(rows)
+    learned, found = label.geometry.metric, label(rows)[0]
     hashes = row_hashes(rows if by_cells else metric.transform(learned)(rows))
     off = _off_the_scale(read_record(learned, Metric), rows)
     off &= not learned.number("cosine")  # the knots are then those of unit rows

@@ -18,7 +18,7 @@ from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked
 from relcon_dask.plan import read_rows
 from relcon_dask.stages.work import Context, Work, stage
-from relcon_dask.store import Parts, Stage, fingerprint
+from relcon_dask.store import Stage, fingerprint
 from relcon_dask.tables import Encoding, RowBlock, Table
 from relcon_dask.tables.ids import without_points
 from relcon_dask.tables.parts import computed, task
@@ -77,6 +77,7 @@ class Scan(Source):
 
 class _Scanned(NamedTuple):
     digest: np.ndarray
+    drawn: Drawn
     kept_hashes: np.ndarray
     kept: Rows
     answered_hashes: np.ndarray
@@ -103,26 +104,21 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     with_cells = _rows_to_keep(standing, answered)
     stops = [block.stop for block in blocks[:-1]]
     own = (np.split(rows, np.searchsorted(rows, stops)) for rows in (answered, with_cells))
+    filler, keys = table.encoding if fill and table.has_gaps else None, table.encoding.keys
+    arguments = [
+        (block.data, block.start, share, filler, keys if len(rows) else None, rows, kept)
+        for block, rows, kept in zip(blocks, *own, strict=True)
+    ]
     with context.runtime.span("data"):
         context.progress.start("data")
-        # No stage can have its name before the input has one, so the hashes wait in this group.
-        scratch = context.store.begin("scan", fingerprint(), {}, context.real)
-        every = scratch.add_parts("scratch_hashes", _bounds(blocks), "uint64")
-        filler, keys = table.encoding if fill and table.has_gaps else None, table.encoding.keys
-        arguments = [
-            (block.data, i, every, share, filler, keys if len(rows) else None, rows, kept)
-            for i, (block, rows, kept) in enumerate(zip(blocks, *own, strict=True))
-        ]
         found: list[_Scanned] = context.map("data", _scan_block, arguments)
-        [drawn] = context.map("data", _draw, [(every,)])
-        context.store.backend.remove(scratch.path)
     digests = np.array([each.digest for each in found])
     source = Scan(
         blocks=table.blocks(size, fill),
         digests=digests,
         fingerprint=_fingerprint(digests, table),
         copies=None,
-        drawn=drawn,
+        drawn=_lowest(*map(np.concatenate, zip(*(each.drawn for each in found), strict=True))),
         kept_hashes=np.concatenate([each.kept_hashes for each in found]),
         kept=stacked([each.kept for each in found]),
     )
@@ -139,11 +135,12 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     )
 
 
-def values_fingerprint(table: Table, fill: bool) -> str:
-    """What `scan` would call its rows, from one pass that keeps nothing."""
+def source_of(table: Table, fill: bool) -> Source:
+    """Its rows as `scan` gives them, from one pass that keeps nothing."""
     blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill)
     tasks = [task(_digest, block.data, start=block.start) for block in blocks]
-    return _fingerprint(np.array(computed(tasks, table.held_bytes > 0)), table)
+    digests = np.array(computed(tasks, table.held_bytes > 0))
+    return Source(blocks, digests, _fingerprint(digests, table), None)
 
 
 def _digest(block: Rows, start: int) -> np.ndarray:
@@ -171,35 +168,29 @@ def _without_strangers(answers: Answers, key: str) -> Answers:
 
 def _scan_block(
     block: Rows,
-    piece: int,
-    every: Parts,
+    start: int,
     share: float,
     filler: Encoding | None,
     keys: np.ndarray,
     answered: np.ndarray,
     with_cells: np.ndarray,
 ) -> _Scanned:
-    start = int(every.bounds[piece])
     seen = cell_hashes(block[answered - start], keys), block[with_cells - start]
     block = block if filler is None else filler.fill(block)
-    both = row_hashes(block)
-    every.write_piece(piece, hashes := both[:, 0])
-    low = np.flatnonzero(hashes / 2.0**64 <= share)
-    kept = low[np.unique(hashes[low], return_index=True)[1]]
-    return _Scanned(digest(both, start), hashes[kept], block[kept], *seen)
+    hashes = row_hashes(block)
+    drawn = _lowest(hashes[:, 0], start + np.arange(len(hashes)), np.ones(len(hashes)))
+    likely = drawn.hashes / 2.0**64 <= share
+    kept = drawn.hashes[likely], block[drawn.rows[likely] - start]
+    return _Scanned(digest(hashes, start), drawn, *kept, *seen)
 
 
-def _draw(every: Parts) -> Drawn:
-    lowest = np.empty(0, np.uint64)
-    for hashes in map(every.read_block, range(every.pieces)):
-        hashes = hashes[hashes < lowest[-1]] if len(lowest) == SAMPLE_ROWS else hashes
-        lowest = np.union1d(lowest, hashes)[:SAMPLE_ROWS]
-    first, counts = np.full(len(lowest), every.bounds[-1]), np.zeros(len(lowest), np.int64)
-    for block in range(every.pieces):
-        rows, places = find_hashes(every.read_block(block), lowest)
-        np.minimum.at(first, places, rows + every.bounds[block])
-        np.add.at(counts, places, 1)
-    return Drawn(lowest, first, counts)
+def _lowest(hashes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Drawn:
+    """Of equal hashes, the one with the lowest row comes first."""
+    lowest = np.sort(hashes)
+    lowest = lowest[np.r_[True, lowest[1:] != lowest[:-1]]][:SAMPLE_ROWS]
+    among, places = find_hashes(hashes, lowest)
+    first = among[np.unique(places, return_index=True)[1]]
+    return Drawn(lowest, rows[first], np.bincount(places, counts[among]).astype(np.int64))
 
 
 def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:

@@ -1,7 +1,7 @@
 """Guided: where rows lie among the points, which is how the experts see them."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -54,11 +54,15 @@ class Geometry:
     fragments: Stage
     exact: bool
 
+    @classmethod
+    def among(cls, stages: Any, exact: bool) -> Self:
+        """`stages` gives each by its name."""
+        names = "metric", "points", "neighbors", "fragments"
+        return cls(**{name: stages[name] for name in names}, exact=exact)
+
     def of(self, model: Stage) -> Self:
-        """That which a model goes by. One from an interview brings its sample's points along."""
-        points = model if "x" in model else self.points
-        fragments = model if "fragment" in model else self.fragments
-        return replace(self, points=points, fragments=fragments)
+        """That which a model goes by. One of store format 1 brings its own fragments."""
+        return replace(self, fragments=model) if "fragment" in model else self
 
     def located(self, block: int) -> np.ndarray:
         """A line of 32-bit cells for each point of a block: it, and its nearest under D̃."""

@@ -13,8 +13,9 @@ from relcon_dask.stages import shuffle
 from relcon_dask.stages.data import Source, unchanged
 from relcon_dask.stages.geometry import Geometry, likeliest, likeliest_of_guesses
 from relcon_dask.stages.model import read_model
-from relcon_dask.stages.numbering import numbers_by_size
+from relcon_dask.stages.numbering import NEW_ROW, Before, keep_before, numbers_by_size
 from relcon_dask.stages.records import read_record
+from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Parts, Stage
 
@@ -27,12 +28,19 @@ class Assignment(NamedTuple):
     outliers: np.ndarray  # bool
 
 
+class Position(NamedTuple):
+    x: np.ndarray  # under the metric
+    point: np.ndarray  # the nearest
+
+
 @dataclass(frozen=True)
 class Labeller:
     geometry: Geometry
     model: Stage
 
-    def __call__(self, rows: Rows, located: np.ndarray | None = None) -> Assignment:
+    def __call__(
+        self, rows: Rows, located: np.ndarray | None = None
+    ) -> tuple[Assignment, Position]:
         """Rows that the geometry was made of may come with their lines of `Geometry.located`."""
         geometry, model, parts = self.geometry.of(self.model), read_model(self.model), []
         group, reach = self.model["group"].whole(), self.model["reach"].whole()
@@ -46,8 +54,10 @@ class Labeller:
                 segments[seen.gaps], chance[seen.gaps] = likeliest_of_guesses(model, seen.guesses)
             beyond = np.maximum(isolation(seen.nearest.distances) / reach[segments], 1)
             strengths = calibration.strengths(chance) / beyond**2
-            parts.append((segments, strengths.astype(np.float32), beyond > 1))
-        return Assignment(*map(np.concatenate, zip(*parts, strict=True)))
+            position = seen.view.points, seen.nearest.indices[:, 0]
+            parts.append((segments, strengths.astype(np.float32), beyond > 1, *position))
+        *assigned, x, point = map(np.concatenate, zip(*parts, strict=True))
+        return Assignment(*assigned), Position(x, point)
 
 
 @stage("labels", revision=3)
@@ -55,40 +65,80 @@ def label_rows(
     work: Work, source: Source, geometry: Geometry, model: Stage, firm: np.ndarray, outliers: bool
 ) -> None:
     """`firm` has a row and its segment for each example that the model was not fitted on."""
-    own, points, bounds = work.stage, geometry.points, source.bounds
-    located: Any = [None] * len(source.blocks)
-    if geometry.of(model).points is points:
-        wanted = partial(_points_of_rows, points, bounds)
-        located = shuffle.gather(work, wanted, bounds, geometry.located, points["x"].bounds)
-    dtypes = "int32", "float32", "bool", "uint64"
-    found = [
-        own.add_parts(f"scratch_{name}", bounds, dtype)
-        for name, dtype in zip((*Assignment._fields, "hash"), dtypes, strict=True)
-    ]
-    items = list(zip(source.rereads(), located, strict=True))
+    points, bounds = geometry.points, source.bounds
+    wanted = partial(_points_of_rows, points, bounds)
+    located = shuffle.gather(work, wanted, bounds, geometry.located, points["x"].bounds)
+    found, items = _add_scratch(work, source), list(zip(source.rereads(), located, strict=True))
     work.each(_label_block, Labeller(geometry, model), writes=found, own=items)
-    work.drop_caches()
-    vectors = [own.add_long(name, int(bounds[-1])) for name in ("cluster", "strength", "hash")]
-    work.once(_finish, found, model, firm, outliers, writes=[own.add_whole("numbers"), *vectors])
+    _finish(work, found, model, firm, outliers, None)
+
+
+@stage("labels")
+def label_by_sample(
+    work: Work,
+    source: Source,
+    geometry: Geometry,
+    model: Stage,
+    firm: np.ndarray,
+    outliers: bool,
+    numbers: np.ndarray,
+    before: Before | None,
+) -> None:
+    """`label_rows`, if the geometry is that of a sample. The segments go by these `numbers`."""
+    found = _add_scratch(work, source)
+    writes = found + [work.stage.add_parts(name, source.bounds) for name in Position._fields]
+    work.each(_place_block, Labeller(geometry, model), writes=writes, own=source.rereads())
+    _finish(work, found, model, firm, outliers, numbers)
+    keep_before(work, before)
+
+
+@stage("labels")
+def label_sample(
+    work: Work, pool: Pool, n_rows: int, model: Stage, numbers: np.ndarray, before: Before | None
+) -> None:
+    """With no pass over the table, so the rows outside the pool get `NEW_ROW`."""
+    labels, present = np.full(n_rows, NEW_ROW), pool.rows >= 0
+    labels[pool.rows[present]] = numbers[model["sampled_segment"].read()[present]]
+    work.put_long("cluster", labels)
+    work.keep(numbers=numbers)
+    keep_before(work, before)
+
+
+def _add_scratch(work: Work, source: Source) -> list[Parts]:
+    """For the fields of an `Assignment`, and each row's hash."""
+    dtypes = {"segments": "int32", "strengths": "float32", "outliers": "bool", "hash": "uint64"}
+    return [work.stage.add_parts(f"scratch_{n}", source.bounds, t) for n, t in dtypes.items()]
 
 
 def _points_of_rows(points: Stage, bounds: np.ndarray, block: int) -> np.ndarray:
     return points["point_of_row"].take(np.arange(*bounds[block : block + 2]))
 
 
-def _label_block(
-    item: tuple[Any, shuffle.Delivery | None], label: Labeller
-) -> tuple[np.ndarray, ...]:
-    (rows, hashes), delivery = unchanged(item[0]), item[1]
-    return *label(rows, None if delivery is None else delivery.read(np.int32)), hashes
+def _label_block(item: tuple[Any, shuffle.Delivery], label: Labeller) -> tuple[np.ndarray, ...]:
+    rows, hashes = unchanged(item[0])
+    return *label(rows, item[1].read(np.int32))[0], hashes
 
 
-def _finish(
-    parts: list[Parts], model: Stage, firm: np.ndarray, outliers: bool
+def _place_block(reread: Any, label: Labeller) -> tuple[np.ndarray, ...]:
+    rows, hashes = unchanged(reread)
+    assigned, position = label(rows)
+    return *assigned, hashes, *position
+
+
+def _finish(work: Work, found: list[Parts], *how: Any) -> None:
+    own, n_rows = work.stage, int(found[0].bounds[-1])
+    work.drop_caches()
+    vectors = [own.add_long(name, n_rows) for name in ("cluster", "strength", "hash")]
+    work.once(_numbered, found, *how, writes=[own.add_whole("numbers"), *vectors])
+
+
+def _numbered(
+    parts: list[Parts], model: Stage, firm: np.ndarray, outliers: bool, numbers: np.ndarray | None
 ) -> tuple[np.ndarray, ...]:
     found, hashes = Assignment(*(array.read() for array in parts[:-1])), parts[-1].read()
     _settle(found, hashes, model, firm)
-    numbers = numbers_by_size(found.segments, model.number("count"))
+    if numbers is None:
+        numbers = numbers_by_size(found.segments, len(model["reach"].read()))
     return numbers, final_labels(found, numbers, outliers), found.strengths, hashes
 
 

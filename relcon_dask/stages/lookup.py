@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from relcon_dask.guided.sample import VOTERS, neighborhood_shares
 from relcon_dask.numerics import cells
 from relcon_dask.numerics.nearest import Batch, Nearest, batch
 from relcon_dask.runtime import Runtime
@@ -65,6 +66,14 @@ class Lookup:
 def stored_cells(points: Stage, exact: bool) -> Lookup:
     """Guided: the points are stored cell by cell."""
     return Lookup(points, read_cells(points), points["x"].bounds, 0 if exact else _PROBES)
+
+
+def extended(points: Stage, values: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Guided: the points' `values` at other places, as a weighted mean of the nearest."""
+    near, apart = stored_cells(points, exact=False).nearest(x, VOTERS)
+    found, others = values[near[:, 0]], apart[:, 0] > 0
+    found[others] = neighborhood_shares(near[others], apart[others], len(values)) @ values
+    return found
 
 
 def evenly_thinned(points: Stage, exact: bool) -> Lookup:

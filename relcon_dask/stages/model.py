@@ -48,7 +48,7 @@ class Placed(NamedTuple):
     sample: Sample
     seen: Seen
     hashes: np.ndarray
-    group: np.ndarray  # of each fragment
+    grouped: Grouped
 
 
 class Verdicts(NamedTuple):
@@ -62,8 +62,9 @@ class Verdicts(NamedTuple):
 class Trained(NamedTuple):
     """All that it takes to label a table as an interview has labelled its sample."""
 
-    metric: Metric
-    arrays: dict[str, Any]  # those of the stage "model", but for `merges`
+    stages: dict[str, Stage]  # the metric, and the published stages of the sample
+    arrays: dict[str, Any]  # those of the stage "model"
+    numbers: np.ndarray  # that each segment goes by
 
 
 def grouped(context: Context, geometry: Geometry, n_clusters: int | None) -> Grouped:
@@ -102,7 +103,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         optimism=metric.optimism,
         n_flags=len(metric.blanks),
     )
-    return Placed(sample, seen, pool.hashes, found.group)
+    return Placed(sample, seen, pool.hashes, found)
 
 
 def verdicts(where: Placed, evidence: Evidence, config: Config) -> Verdicts:
@@ -129,9 +130,7 @@ def fit_model(
     pool = Pool.read(sample, len(geometry.metric["weights"].read()))
     [seen] = work.map(_seen, [sample], geometry, found.group)
     where = placed(geometry, found, pool, seen)
-    result = verdicts(where, evidence, config)
-    work.keep(**model_arrays(where, result, names))
-    work.keep(merges=found.merges(result.fitted.merges(where.sample)))
+    work.keep(**model_arrays(where, verdicts(where, evidence, config), names))
 
 
 def _seen(sample: Stage, geometry: Geometry, group: np.ndarray) -> Seen:
@@ -146,7 +145,8 @@ def model_arrays(where: Placed, result: Verdicts, names: list[str]) -> dict[str,
         **arrays_of(fitted.calibration),
         "names": names,
         "kind": [fitted.answer_kind],
-        "group": where.group,
+        "group": where.grouped.group,
+        "merges": where.grouped.merges(fitted.merges(sample)),
         "reach": reaches(sample.view.points, sample.isolation, result.segments, model.count),
         "sampled_hash": where.hashes,
         "sampled_segment": result.segments,
@@ -154,32 +154,17 @@ def model_arrays(where: Placed, result: Verdicts, names: list[str]) -> dict[str,
     }
 
 
-def trained(geometry: Geometry, where: Placed, result: Verdicts, names: list[str]) -> Trained:
-    """From an interview, whose `geometry` is that of its sample."""
-    landmarks = {k: geometry.points[k].read() for k in ("x", "centres", "radii", "cell_bounds")}
-    landmarks["fragment"] = geometry.fragments["fragment"].read()
-    arrays = model_arrays(where, result, names) | landmarks
-    return Trained(read_record(geometry.metric, Metric), arrays)
+def keep_trained(context: Context, trained: Trained) -> Stage:
+    """Make its stages the run's own, and give the model's."""
+    for name, each in trained.stages.items():
+        context.progress.uses(each.path)
+        context.stages[name] = context.store.copy_of(each)
+    return _keep_model(context, trained.arrays)
 
 
 @stage("model")
-def keep_model(work: Work, arrays: dict[str, Any]) -> None:
-    x = arrays["x"]
-    work.put(work.stage.add_chunked("x", x.shape, x.shape), x)
-    work.keep(**{name: values for name, values in arrays.items() if name != "x"})
-
-
-def merges_within(
-    context: Context, geometry: Geometry, pool: Pool, segments: np.ndarray
-) -> np.ndarray:
-    """A tree for `cut` over a table's fragments, in which they join their own segment first."""
-    context.progress.start("model")
-    found, present = grouped(context, geometry, None), pool.rows >= 0
-    point = geometry.points["point_of_row"].take(pool.rows[present], keep=False)
-    group = found.group[geometry.fragments["fragment"].take(point, keep=False)]
-    members = fragments.membership(segments[present])
-    tally = (fragments.membership(group, len(found.groups.ids)) @ members.T).toarray()
-    return found.merges(tree.merges_by_segment(found.groups, tally))
+def _keep_model(work: Work, arrays: dict[str, Any]) -> None:
+    work.keep(**arrays)
 
 
 def arrays_of_model(model: Model) -> dict[str, Any]:

@@ -86,6 +86,10 @@ def renumber(work: Work, labels: Stage, numbers: np.ndarray, before: Before | No
         for name in "strength", "hash":
             work.put_long(name, labels[name].read())
     work.put_long("cluster", np.append(of_label, -1)[labels["cluster"].read()])
+    keep_before(work, before)
+
+
+def keep_before(work: Work, before: Before | None) -> None:
     if before is not None:
         work.put_long("before", before.labels)
         work.keep(sizes_before=before.sizes)

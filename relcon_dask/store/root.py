@@ -142,6 +142,13 @@ class Store:
             )
         return stage
 
+    def copy_of(self, stage: Stage) -> Stage:
+        """A finished stage of another store, in this one. A damaged copy is replaced."""
+        found = self.find(stage.name, stage.fingerprint)
+        if found is None or not found.sealed or not found.is_intact():
+            stage.copy_to(self.backend)
+        return self.finished(stage.name, stage.fingerprint)
+
     def begin(self, name: str, fingerprint: str, inputs: Any, real: str) -> Stage:
         record = {"stage": name, "fingerprint": fingerprint, "inputs": inputs, "real": real}
         stage = Stage(self.backend, self.share, record | {"arrays": {}, "sealed": False})

@@ -1,6 +1,5 @@
 """One stage's group in a store: the arrays that it declares, and the seal that it gets last."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +54,9 @@ class Stage:
     def arrays(self) -> list[Array]:
         return [self[name] for name in self.record["arrays"]]
 
+    def is_intact(self) -> bool:
+        return all(array.intact(i) for array in self.arrays() for i in range(array.pieces))
+
     def number(self, name: str) -> Any:
         """A stored scalar, as a Python number."""
         return self[name].read().item()
@@ -98,17 +100,13 @@ class Stage:
                 target.write_piece(piece, source.read_piece(piece))
         copy.save()
 
-    def in_memory_with(self, **arrays: Any) -> "Stage":
-        """A copy that belongs to no store, with these arrays replaced or added."""
-        key = fingerprint(self.fingerprint, arrays)
-        copy = Stage(Memory(), self.share, deepcopy(self.record) | {"fingerprint": key})
-        for name in self.record["arrays"].keys() | arrays.keys():
-            array = copy[name] if name in self else copy.add_whole(name)
-            values = arrays[name] if name in arrays else self[name].read()
-            array.create()
-            for piece in range(array.pieces):
-                array.write_piece(piece, array.split(values, piece))
-        return copy
+    def in_memory(self, **arrays: np.ndarray) -> "Stage":
+        """A stage of this name that belongs to no store, and has just these arrays."""
+        record = self.record | {"fingerprint": fingerprint(arrays), "arrays": {}}
+        made = Stage(Memory(), self.share, record)
+        for name, values in arrays.items():
+            made.add_chunked(name, values.shape, values.shape).write_piece(0, values)
+        return made
 
     def scratch(self) -> list[str]:
         return [name for name in self.record["arrays"] if name.startswith(SCRATCH)]

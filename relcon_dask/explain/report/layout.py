@@ -68,7 +68,7 @@ def _main_axes(x: np.ndarray) -> np.ndarray:
 
 def _map_rows(run: Run) -> np.ndarray:
     """Distinct rows at random, but a few of each cluster first, so that small ones show."""
-    rows = np.random.default_rng(0).permutation(run["points"]["first_row"].read())[:_CANDIDATES]
+    rows = np.random.default_rng(0).permutation(run.distinct_rows())[:_CANDIDATES]
     labels = run.labels[rows]
     order = np.argsort(labels, kind="stable")
     turn = np.empty(len(rows), np.int64)
@@ -114,7 +114,7 @@ def merge_tree(run: Run) -> Dendrogram:
     count = min(len(merges) + 1, max(12, 2 * cut), _MOST_LEAVES)
     leaf = leaves_cut(merges, count)
     width = run.labels.max() + 2
-    cells = leaf[run.by_row("fragments", "fragment")] * width + run.labels + 1
+    cells = leaf[run.fragment_of_row()] * width + run.labels + 1
     tally = np.bincount(cells, minlength=count * width).reshape(count, width)
 
     # Nodes are tuples of leaves, and each leaf knows the largest node that it is in so far.

@@ -221,7 +221,7 @@ def spectrum(facts: Facts) -> Figure:
 
 def density(facts: Facts) -> Figure:
     figure, ax = _axes(5.3, 2.9, _MARGINS)
-    factors = facts.run.by_row("density", "ndf").clip(0, 2.95)
+    factors = facts.run["density"]["ndf"].read()[facts.run.point_of_row].clip(0, 2.95)
     counts, edges = np.histogram(factors + 1e-9, np.arange(31) / 10)
     colours = [_ACCENT if edge >= 1 else NOISE_COLOUR for edge in edges[:-1]]
     ax.bar(edges[:-1], counts / counts.sum(), 0.09, align="edge", color=colours)
