@@ -1,7 +1,11 @@
 """What rules may ask of a row: how large a cell is, whether it is blank, and which value it has."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.forest import split_gains
 from relcon_dask.guided.layout import BLANK, CODE, ITEM, Layout
 from relcon_dask.guided.learning import Triplets, telling
 from relcon_dask.guided.metric import blank_flags, category_codes, dense_columns
@@ -9,12 +13,32 @@ from relcon_dask.guided.scaling import WIDE, Scaled
 from relcon_dask.numerics.rows import Rows
 
 
+class Pointers(NamedTuple):
+    """Answers, in the two forms by which they point to columns."""
+
+    triplets: Triplets
+    labellings: list[Examples]
+
+    def merits(self, values: np.ndarray) -> np.ndarray:
+        """For each column, a z-score for how much the answers go by it."""
+        return np.maximum(telling(values, self.triplets), self.leads(values))
+
+    def leads(self, values: np.ndarray) -> np.ndarray:
+        """By how many robust deviations two cuts in a column say more than they do in most."""
+        found = np.zeros(values.shape[1])
+        for examples in self.labellings if values.size else ():
+            gains = split_gains(np.nan_to_num(values[examples.rows]).T, examples.labels)
+            gains -= np.median(gains)
+            found = np.maximum(found, gains / (1.48 * np.median(np.abs(gains)) + 0.5))
+        return found
+
+
 def ruled_columns(
-    table: Scaled, weighed: np.ndarray, layout: Layout, triplets: Triplets
+    table: Scaled, weighed: np.ndarray, layout: Layout, answers: Pointers
 ) -> np.ndarray:
     """Flags for the columns that rules may cut: all, or of too many, the most telling.
 
-    One pixel makes no rule, unless the metric has singled it out. An embedding's item never does.
+    One pixel makes no rule, unless the answers single it out. An embedding's item never does.
     """
     is_blank = layout.roles == BLANK
     fit = (layout.roles != ITEM) & ~is_blank
@@ -26,12 +50,13 @@ def ruled_columns(
     ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
     alone = np.bincount(layout.origins)[layout.origins] == 1
     singled_out = weighed & (weighed[fit].sum() <= WIDE)
+    singled_out |= answers.leads(values) > 2 * np.sqrt(np.log(len(fit)))
     fit &= two_valued | singled_out | (alone & (table.scaling != "given"))
-    fit[np.lexsort([-values.var(axis=0), -telling(values, triplets), ~fit])[WIDE:]] = False
+    fit[np.lexsort([-values.var(axis=0), -answers.merits(values), ~fit])[WIDE:]] = False
     return fit | is_blank
 
 
-def blank_columns(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
+def blank_columns(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
     """An encoded column for each of the table's that has blanks; of too many, the most telling."""
     if isinstance(rows, np.ndarray):
         columns = np.flatnonzero(np.isnan(rows).any(axis=0))
@@ -40,7 +65,7 @@ def blank_columns(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
     columns = np.union1d(columns, np.flatnonzero(layout.roles == CODE))
     columns = columns[np.unique(layout.origins[columns], return_index=True)[1]]
     flags = blank_flags(rows, columns, layout.blank_marks(columns)).astype(np.float32)
-    order = np.argsort(-telling(flags, triplets), kind="stable")
+    order = np.argsort(-answers.merits(flags), kind="stable")
     varied = np.ptp(flags, axis=0) > 0
     return np.sort(columns[order[varied[order]][:WIDE]])
 

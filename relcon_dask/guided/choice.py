@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.guided.askable import blank_columns, coded_columns, ruled_columns
+from relcon_dask.guided.askable import Pointers, blank_columns, coded_columns, ruled_columns
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.layout import BLANK, CODE, Layout
-from relcon_dask.guided.learning import Learned, Triplets, as_triplets, learn, telling
+from relcon_dask.guided.learning import Learned, as_triplets, learn
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
 from relcon_dask.guided.partitions import Partitions
@@ -34,21 +34,20 @@ class _Screened(NamedTuple):
 
 
 def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config) -> Metric:
-    """`rows` are distinct and in random order."""
-    used = np.union1d(np.arange(min(config.learning_size, rows.shape[0])), evidence.answered)
-    rows, evidence = rows[used], evidence.renumbered(used, np.arange(len(used)))
-    linked = linked_examples(evidence.only(evidence.names < 0).distinct(), len(used))
-    triplets = as_triplets(evidence, linked, len(used), config.learning_size)
-    columns = _screen(rows, layout, triplets)
+    """`rows` are distinct: up to `config.learning_size` random ones, and the answered ones."""
+    linked = linked_examples(evidence.only(evidence.names < 0).distinct(), rows.shape[0])
+    triplets = as_triplets(evidence, linked, rows.shape[0], config.learning_size)
+    answers = Pointers(triplets, [each for each in (Examples.of(evidence), linked) if len(each)])
+    columns = _screen(rows, layout, answers)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
-    blanks = blank_columns(rows, layout, triplets)
+    blanks = blank_columns(rows, layout, answers)
     flags = blank_flags(rows, blanks, layout.blank_marks(blanks))
     tables = [with_flags(each, flags) for each in scalings(values, layout.take(columns), config)]
     own = layout.take(columns).with_blanks(len(blanks))
     screened = _Screened(columns, blanks, np.c_[values, flags], own)
     found = [
-        _metric(each, screened, rows, layout, triplets)
+        _metric(each, screened, rows, layout, answers)
         for each in learn(tables, own, triplets, config)
     ]
     if len(found) == 1:
@@ -71,7 +70,7 @@ def _best_level(
 
 
 def _metric(
-    learned: Learned, screened: _Screened, rows: Rows, layout: Layout, triplets: Triplets
+    learned: Learned, screened: _Screened, rows: Rows, layout: Layout, answers: Pointers
 ) -> Metric:
     (table, projection, optimism), (columns, blanks, values, own) = learned, screened
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
@@ -80,7 +79,7 @@ def _metric(
     share /= share.sum()
     projection[own.roles == CODE] = 0  # `_screen` gives one only if no other column varies
 
-    ruled = ruled_columns(table, projection.any(axis=1), own, triplets)
+    ruled = ruled_columns(table, projection.any(axis=1), own, answers)
     kept, is_cell = ruled | projection.any(axis=1), own.roles != BLANK
     coded, categories = coded_columns(rows, layout, columns[ruled[is_cell]])
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
@@ -107,7 +106,7 @@ def _metric(
     )
 
 
-def _screen(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
+def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
     """The columns that vary, but for codes; or if there is none, the first.
 
     Of too many, those that the answers speak for and those that vary most.
@@ -127,6 +126,6 @@ def _screen(rows: Rows, layout: Layout, triplets: Triplets) -> np.ndarray:
     spread, merit = np.empty((2, len(columns)))
     for part in np.array_split(np.arange(len(columns)), len(columns) // 500):
         values = dense_columns(rows, columns[part])
-        spread[part], merit[part] = np.nanstd(values, axis=0), telling(values, triplets)
+        spread[part], merit[part] = np.nanstd(values, axis=0), answers.merits(values)
     spread[np.lexsort([-spread, -merit])[: MAX_COLUMNS // 2]] = np.inf
     return np.sort(columns[np.argsort(-spread, kind="stable")[:MAX_COLUMNS]])

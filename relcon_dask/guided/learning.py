@@ -83,7 +83,9 @@ def learn(
     if len(triplets.rows) < 2 * FOLDS:
         return found
 
-    weighed = [(*_weigh_columns(table.values, layout, triplets, config), table) for table in tables]
+    begins = (layout.roles != ITEM) | (np.diff(layout.origins, prepend=-1) > 0)
+    how = layout, begins, _pooling(plain.values[:, begins]), triplets, config
+    weighed = [(*_weigh_columns(table.values, *how), table) for table in tables]
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
@@ -147,16 +149,20 @@ def _best(
 
 
 def _weigh_columns(
-    values: np.ndarray, layout: Layout, triplets: Triplets, config: Config
+    values: np.ndarray,
+    layout: Layout,
+    begins: np.ndarray,
+    pool: np.ndarray,
+    triplets: Triplets,
+    config: Config,
 ) -> tuple[float, float, np.ndarray]:
-    """An embedding is one column, whose gaps are its distances. It may also be turned down."""
+    """An embedding is one column, which `begins` at its first item. It may also be turned down."""
     is_item = layout.roles == ITEM
-    begins = ~is_item | (np.diff(layout.origins, prepend=-1) > 0)
     a, b, c = values[triplets.rows.T]
     squares = np.array([a - b, a - c, b - c]) ** 2
     if is_item.any():
         squares = np.add.reduceat(squares, np.flatnonzero(begins), axis=2)
-    gaps, pool = np.sqrt(squares), _pooling(values[:, begins])
+    gaps = np.sqrt(squares)
     margins = (gaps[1] + gaps[2]) / 2 - gaps[0]
     shares = config.embedding_shares if is_item.any() else [1.0]
     factors = [np.where(is_item[begins], share, 1).astype(np.float32) for share in shares]

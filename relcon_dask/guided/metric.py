@@ -106,7 +106,30 @@ def interpolated(values: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> np
     """Each column's ranks or logs, interpolated between its knots, if it has any."""
     if not knots.size:
         return values
-    return np.array([np.interp(*column) for column in zip(values.T, knots, ranks, strict=True)]).T
+    found = np.empty(values.shape)
+    _interpolate(*(np.require(each, np.float64, ["C", "W"]) for each in (values, knots, ranks)), found)
+    return found
+
+
+@kernel
+def _interpolate(
+    values: np.ndarray, knots: np.ndarray, ranks: np.ndarray, found: np.ndarray
+) -> None:
+    """`np.interp` for each column."""
+    last = knots.shape[1] - 1
+    for first in range(0, len(knots), 32):  # the knots of a few columns stay in cache
+        for i in range(len(values)):
+            for j in range(first, min(first + 32, len(knots))):
+                value, at = values[i, j], -1
+                for k in range(last + 1):
+                    at += knots[j, k] <= value
+                if np.isnan(value):
+                    found[i, j] = value
+                elif at < 0 or at == last:
+                    found[i, j] = ranks[j, max(at, 0)]
+                else:
+                    slope = (ranks[j, at + 1] - ranks[j, at]) / (knots[j, at + 1] - knots[j, at])
+                    found[i, j] = slope * (value - knots[j, at]) + ranks[j, at]
 
 
 @kernel

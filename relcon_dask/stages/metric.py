@@ -22,7 +22,7 @@ Transform = Callable[[Rows], np.ndarray]
 
 def learned(pool: Pool, layout: Layout, shaping: Evidence, cosine: bool, config: Config) -> Metric:
     """`shaping` names pooled rows."""
-    used = np.union1d(np.arange(pool.n_random), shaping.answered)
+    used = np.union1d(np.arange(min(pool.n_random, config.learning_size)), shaping.answered)
     rows = unit_rows(pool.values[used]) if cosine else pool.values[used]
     return choose_metric(rows, layout, shaping.renumbered(used, np.arange(len(used))), config)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relcon_dask.errors import InputError
+from relcon_dask.numerics.jit import kernel
 from relcon_dask.store import fingerprint
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
@@ -15,6 +16,8 @@ from relcon_dask.tables.converting import Converted, Converter
 from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.ids import Ids, find_ids
 from relcon_dask.tables.inference import Inference
+from relcon_dask.tables.kinds import Kind
+from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.options import Options, pick_columns
 from relcon_dask.tables.parts import Columns, Part, computed, task
@@ -47,7 +50,7 @@ def from_columns(source: Columns, options: Options) -> Table:
     return Table(
         source.n_rows,
         encoding,
-        partial(_blocks, slots, source.edges, _Expander(encoding, outcome.starts)),
+        partial(_blocks, slots, source.edges, _Expander.of(encoding, outcome.starts)),
         source.take,
         source.search,
         ids=ids.values,
@@ -123,9 +126,11 @@ def _encoded(
     outcome = Outcome(
         encoding=encoding.to_json(),
         starts=[convert.spans[name].start for name in inference.used],
-        notes=notes + inference.notes + _gap_notes(converted, list(inference.used)),
+        notes=notes
+        + inference.notes
+        + _gap_notes(converted, list(convert.kinds), list(inference.used)),
         decimal=inference.conventions.decimal,
-        has_gaps=encoding.has_codes or any(each.blank for each in converted),
+        has_gaps=encoding.has_codes or any(each.blank.any() for each in converted),
     )
     if stage is not None:
         stage.folder.set_attributes(stage.path, outcome._asdict())
@@ -166,13 +171,16 @@ def _refuse_faults(source: Columns, converted: tuple[Converted, ...]) -> None:
             raise InputError(f"{source.place(start + row)}, {fault}")
 
 
-def _gap_notes(converted: tuple[Converted, ...], used: list[str]) -> list[str]:
+def _gap_notes(converted: tuple[Converted, ...], read: list[str], used: list[str]) -> list[str]:
     notes = []
-    for field, said in (
-        ("blank", "Found {} blank"),
-        ("unknown", "Put {} with a rare or new value in no category"),
+    blank = Counter(
+        dict(zip(read, np.sum([each.blank for each in converted], axis=0), strict=True))
+    )
+    unknown = sum((each.unknown for each in converted), Counter[str]())
+    for total, said in (
+        (blank, "Found {} blank"),
+        (unknown, "Put {} with a rare or new value in no category"),
     ):
-        total = sum((getattr(each, field) for each in converted), Counter[str]())
         if where := [name for name in used if total[name]]:
             cells = count(sum(total[name] for name in where), "cell")
             notes.append(f"{said.format(cells)}, in {listed(where)}.")
@@ -180,24 +188,40 @@ def _gap_notes(converted: tuple[Converted, ...], used: list[str]) -> list[str]:
 
 
 class _Expander(NamedTuple):
-    encoding: Encoding
-    starts: list[int]
+    """Most encoded columns are copies of slots. Only the kinds that differ need a turn each."""
+
+    slots: np.ndarray  # the one behind each encoded column
+    others: list[tuple[Kind, slice, slice]]  # with their slots and their encoded columns
+    is_alone: bool  # whether the table has just one column
+
+    @classmethod
+    def of(cls, encoding: Encoding, starts: list[int]) -> "_Expander":
+        first = dict(zip(encoding.columns, starts, strict=True))
+        others = [
+            (kind, slice(first[name], first[name] + kind.n_slots), encoding.spans[name])
+            for name, kind in encoding.kinds.items()
+            if kind not in (Number(), Boolean())
+        ]
+        return cls(np.array(starts)[encoding.origins], others, len(starts) == 1)
 
     def __call__(self, *parts: np.ndarray, rows: slice) -> np.ndarray:
         """Some encoded rows of the parts' slots."""
         slots = (np.hstack(parts) if len(parts) > 1 else parts[0])[:, rows]
-        encoding = self.encoding
-        if encoding.kinds:
-            each = zip(map(encoding.kind, encoding.columns), self.starts, strict=True)
-            slots = np.concatenate(
-                [k.expand(slots[i : i + k.n_slots], len(self.starts) == 1) for k, i in each]
-            )
-        elif len(self.starts) < len(slots):
-            slots = slots[self.starts]
-        block = np.empty(slots.shape[::-1], np.promote_types(slots.dtype, np.float32))
-        for j in range(0, len(slots), 64):  # a few columns at a time stay in cache
-            block[:, j : j + 64] = slots[j : j + 64].T
+        expanded = [kind.expand(slots[own], self.is_alone) for kind, own, _ in self.others]
+        dtype = np.result_type(np.float32, slots.dtype, *{each.dtype for each in expanded})
+        block = np.empty((slots.shape[1], len(self.slots)), dtype)
+        _transpose(slots, self.slots, block)
+        for values, (_, _, columns) in zip(expanded, self.others, strict=True):
+            block[:, columns] = values.T
         return block
+
+
+@kernel
+def _transpose(slots: np.ndarray, wanted: np.ndarray, block: np.ndarray) -> None:
+    for first in range(0, len(wanted), 32):  # a few columns at a time stay in cache
+        for i in range(len(block)):
+            for j in range(first, min(first + 32, len(wanted))):
+                block[i, j] = slots[wanted[j], i]
 
 
 def _blocks(slots: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:

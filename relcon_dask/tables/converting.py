@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +15,12 @@ from relcon_dask.tables.parts import Part
 from relcon_dask.wording import quoted
 
 _FLOATS = pa.float32(), pa.float64()
+_FEW_RUNS = 128
 
 
 class Converted(NamedTuple):
     slots: np.ndarray  # (slots, rows), with NaN for a blank
-    blank: Counter[str]  # cells, by column
+    blank: np.ndarray  # cells, in each column
     unknown: Counter[str]  # see `Kind.n_unknown`
     fault: tuple[int, str] | None  # the first bad cell's row, and what is wrong
 
@@ -45,38 +45,53 @@ class Converter:
         numeric = {n for n, of in self.types.items() if pa.types.is_integer(of) or of in _FLOATS}
         return {name for name, kind in self.kinds.items() if kind.is_amount and name in numeric}
 
+    @cached_property
+    def runs(self) -> list[range]:
+        """The columns' places: each stretch of plain ones, and each other one by itself."""
+        is_plain = np.array([name in self.plain for name in self.kinds])
+        starts = np.flatnonzero(~np.r_[False, is_plain[1:] & is_plain[:-1]]).tolist()
+        return list(map(range, starts, [*starts[1:], len(is_plain)]))
+
+    @cached_property
+    def stops(self) -> np.ndarray:
+        """Where each column's slots end."""
+        return np.array([at.stop for at in self.spans.values()])
+
     @property
     def is_quick(self) -> bool:
-        """Whether it has nothing to parse."""
-        return all(
+        """Whether it has nothing to parse, and few columns to go through one by one."""
+        return len(self.runs) <= _FEW_RUNS and all(
             kind.is_type(self.types.get(name, pa.null())) for name, kind in self.kinds.items()
         )
 
     @property
     def n_slots(self) -> int:
-        return sum(kind.n_slots for kind in self.kinds.values())
+        return int(self.stops[-1])
 
     def __call__(self, part: Part) -> Converted:
         table, names = part(list(self.kinds)).combine_chunks(), list(self.kinds)
-        pieces, unknown = [], Counter[str]()
-        for is_plain, run in groupby(names, self.plain.__contains__):
-            if is_plain:
-                pieces.append(_matrix(table.select(list(run))))
+        pieces, unknown, others = [], Counter[str](), np.zeros(len(names), bool)
+        for run in self.runs:
+            if (name := names[run.start]) in self.plain:
+                pieces.append(_matrix(table if len(run) == len(names) else table.select(run)))
                 continue
-            for name in run:
-                pieces.append(self._read(self.kinds[name], table[name].combine_chunks()))
-                unknown[name] = self.kinds[name].n_unknown(pieces[-1])
+            pieces.append(self._read(self.kinds[name], table[name].combine_chunks()))
+            unknown[name], others[run.start] = self.kinds[name].n_unknown(pieces[-1]), True
         slots = np.ascontiguousarray(np.vstack(pieces) if pieces[1:] else np.atleast_2d(pieces[0]))
 
-        blank, faults = Counter[str](), []
-        stops = [at.stop for at in self.spans.values()]
         broken = np.flatnonzero(~np.isfinite(slots).all(axis=1))
-        for name in (names[i] for i in np.unique(np.searchsorted(stops, broken, "right"))):
+        columns, first = np.unique(self.stops.searchsorted(broken, "right"), return_index=True)
+        values, blank = slots[broken], np.zeros(len(names), np.int64)
+        blank[columns] = np.logical_or.reduceat(~np.isfinite(values), first).sum(axis=1)
+        infinite = np.logical_or.reduceat(np.isinf(values).any(axis=1), first)
+        # A NaN among plain numbers is a blank, so it needs no closer look unless those are refused.
+        doubtful = others[columns] | infinite | (self.missing == "error" or not self.can_fill)
+        faults = []
+        for name in map(names.__getitem__, columns[doubtful]):
             own = slots[self.spans[name]]
-            blank[name] = int(np.sum(~np.isfinite(own).all(axis=0)))
             if fault := self._fault(self.kinds[name], table[name].combine_chunks(), own):
                 faults.append((fault[0], f"column {quoted(name)}: {fault[1]}"))
-        if np.isinf(slots[broken]).any():
+        if infinite.any():
             slots = np.where(np.isinf(slots), np.nan, slots)
         return Converted(slots, blank, +unknown, min(faults, key=lambda f: f[0], default=None))
 

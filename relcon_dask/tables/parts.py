@@ -97,9 +97,9 @@ def _matches(part: Part, names: list[str], text: str, limit: int, whole: bool) -
 
 def select(table: pa.Table, names: list[str]) -> pa.Table:
     """Those columns. One that the table lacks, as an older file of a folder may, is empty."""
-    if table.column_names == names:
+    if (present := table.schema.names) == names:
         return table
-    for name in set(names).difference(table.column_names):
+    for name in set(names).difference(present):
         table = table.append_column(name, pa.nulls(len(table)))
     return table.select(names)
 

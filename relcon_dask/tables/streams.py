@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 from weakref import WeakSet
@@ -144,7 +145,7 @@ def _side_by_side(tables: list[pa.Table]) -> pa.Table:
         return tables[0]
     # By way of structs, which spares a Python object for each column.
     structs = pa.table([table.to_struct_array() for table in tables], [""] * len(tables))
-    return structs.flatten().rename_columns([name for each in tables for name in each.column_names])
+    return structs.flatten().rename_columns(list(chain(*(each.schema.names for each in tables))))
 
 
 def _part(tiles: Sequence[_Tile], names: list[str]) -> pa.Table:

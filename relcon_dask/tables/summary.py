@@ -56,10 +56,9 @@ class Summary(NamedTuple):
     def medians(self, source: Columns, slots: list[Any], wanted: list[int]) -> np.ndarray:
         """Exact for a column with blanks. The others' serve new rows only, and are the sample's."""
         found, n_sampled = np.zeros(len(self.counts)), sum(each.shape[1] for each in self.samples)
-        for j in wanted:
-            values = np.concatenate([each[j] for each in self.samples])
-            values.partition(place := max(min(self.counts[j], n_sampled) - 1, 0) // 2)
-            found[j] = values[place]
+        ordered = np.sort(np.hstack([each[wanted] for each in self.samples]))  # blanks come last
+        places = (np.minimum(self.counts[wanted], n_sampled) - 1).clip(0) // 2
+        found[wanted] = ordered[np.arange(len(wanted)), places]
         gaps = [j for j in wanted if self.counts[j] < source.n_rows]
         if gaps and n_sampled < source.n_rows:
             parts = [task(np.take, each, indices=gaps, axis=0) for each in slots]

@@ -22,6 +22,7 @@ from relcon_dask.tables.streams import File, Stretch, in_parts
 from relcon_dask.wording import count, install_hint, listed
 
 _COLUMNS_AT_ONCE = 128  # of a large row group: each holds a page and a dictionary, of 1 MB each
+_PART_ROWS = 2048  # with fewer, Arrow spends more time on each column than on its cells
 _STRETCHES = 64  # at most, for a file. Each reads the footer, which grows with the row groups.
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
@@ -135,10 +136,10 @@ def _footer(location: Location, keys: dict[str, Any]) -> Footer:
 def _stretches(file: Footer) -> Iterator[Stretch]:
     """Parquet cannot seek within a row group, so a large one is read a few columns at a time."""
     edges, names = np.cumsum([0, *file.group_rows]).tolist(), list(file.types)
-    part_rows = max(1, 2 * parts.PART_CELLS // file.row_cells)
+    at_once, tallest = max(1, 8 * parts.PART_CELLS // file.row_cells), max([1, *file.group_rows])
+    part_rows = max(at_once // 4, min(at_once, _PART_ROWS))
     step = max(part_rows, edges[-1] // _STRETCHES)
-    is_large = max(file.group_rows, default=0) > 4 * part_rows
-    width = _COLUMNS_AT_ONCE if is_large else len(names)
+    width = max(_COLUMNS_AT_ONCE, len(names) * at_once // tallest)
     for _, run in groupby(range(len(file.group_rows)), lambda group: edges[group] // step):
         groups = list(run)
         first, stop = edges[groups[0]], edges[groups[-1] + 1]
