@@ -40,7 +40,8 @@ def _run(command: list[str], environment: dict[str, str], timeout: float) -> tup
 def measure(name: str, folder: Path, args: argparse.Namespace) -> dict | None:
     """The run with the median time; None if one fails."""
     case, results = CASES[name], []
-    python = args.peers_python if case.peer else sys.executable
+    # The peers of a file need only pyarrow and scikit-learn, and should have the same as we do.
+    python = args.peers_python if case.peer and not case.file else sys.executable
     for _ in range(args.repeats if case.rows <= _REPEATED_UP_TO and not case.peer else 1):
         with tempfile.TemporaryDirectory(dir=folder) as empty:
             env = os.environ | ({"NUMBA_CACHE_DIR": empty} if case.mode == "cold" else {})
@@ -77,6 +78,7 @@ def main(arguments: list[str] | None = None) -> int:
 
     wanted = [target for name in args.names for target in COMPARISONS.get(name, [])]
     needed = {*args.names, *(name for each in wanted for name in (each.case, each.against))}
+    needed |= {case.names_from for name, case in CASES.items() if name in needed}
     results, failed = {}, False
     for name in (name for name in CASES if name in needed):
         print(f"== {name}", file=sys.stderr, flush=True)
@@ -90,7 +92,9 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"{name} failed or ran out of time.", file=sys.stderr)
     print(tables.cases(results), tables.targets(wanted, results), sep="\n")
     for name, result in results.items():
-        if "stages" in result and (args.stages or CASES[name].rows >= _STAGES_FROM):
+        if "steps" in result:
+            print(tables.steps(name, result))
+        elif "stages" in result and (args.stages or CASES[name].rows >= _STAGES_FROM):
             print(tables.stages(name, result))
     return int(failed)
 

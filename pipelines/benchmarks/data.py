@@ -1,18 +1,21 @@
 """Each case's rows, classes and simulated triplets, written once and outside the timing."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import zarr
 
-from pipelines.benchmarks.cases import Case
+from pipelines.benchmarks.cases import WARM_UP, Case
 from pipelines.quality import generators
 from pipelines.quality.real_sets import CUSTOMERS, real_suites
 
 _BLOCK = 5000
-_PART = 2**20  # rows of `curved` that are made at a time
+_PART = 2**20  # rows that are made at a time, and that pandas puts in a Parquet row group
 _TRIPLETS = 100_010
 
 
@@ -20,8 +23,9 @@ def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
     """A folder with the rows, y.npy and triplets.npy; None if a public set is absent.
 
     The rows are in x.parquet, or else in x.zarr and, unless they are too many, in x.npy.
+    For a case with a `file` they are in table.parquet, and the first of them in head.parquet.
     """
-    folder = scratch / f"{case.data}-{case.rows}"
+    folder = scratch / f"{case.data}-{case.rows}{'-file' if case.file else ''}"
     if (folder / "triplets.npy").exists():
         return folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -29,6 +33,9 @@ def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
         y = _wide(folder / "x.zarr", case.rows)
     elif case.data == "curved" and case.rows > _PART:
         y = _long(folder / "x.zarr", case.rows)
+        if case.file:
+            _write_files(zarr.open_array(folder / "x.zarr"), folder)
+            shutil.rmtree(folder / "x.zarr")
     else:
         if case.data in _GENERATORS:
             x, y = _GENERATORS[case.data](case.rows)
@@ -39,7 +46,9 @@ def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
                 x, y = _FROM_PUBLIC[case.data](case.rows, public)
             except (FileNotFoundError, KeyError):
                 return None
-        if isinstance(x, pd.DataFrame):
+        if case.file:
+            _write_files(x, folder)
+        elif isinstance(x, pd.DataFrame):
             x.to_parquet(folder / "x.parquet")
         else:
             np.save(folder / "x.npy", x)
@@ -47,6 +56,20 @@ def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
     np.save(folder / "y.npy", y.astype(np.int16))
     np.save(folder / "triplets.npy", _picked(y))
     return folder
+
+
+def _write_files(x: np.ndarray | zarr.Array | pd.DataFrame, folder: Path) -> None:
+    """As pandas would write them, but a row group at a time. Row 7 has the id "C7"."""
+
+    def part(start: int, count: int) -> pa.Table:
+        frame = pd.DataFrame(x[start : start + count], copy=False).rename(columns=str)
+        ids = pa.array([f"C{start + row}" for row in range(len(frame))])
+        return pa.Table.from_pandas(frame, preserve_index=False).append_column("id", ids)
+
+    pq.write_table(head := part(0, WARM_UP), folder / "head.parquet")
+    with pq.ParquetWriter(folder / "table.parquet", head.schema) as writer:
+        for start in range(0, x.shape[0], _PART):
+            writer.write_table(part(start, _PART))
 
 
 def _picked(y: np.ndarray) -> np.ndarray:
@@ -71,6 +94,23 @@ def _blobs(count: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     centres, y = 10 * rng.normal(size=(count, 16)), rng.integers(count, size=n)
     return (centres[y] + rng.normal(size=(n, 16))).astype(np.float32), y + 1
+
+
+def _families(count: int, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Families of 20 correlated columns, on all scales. Two families decide four segments."""
+    rng = np.random.default_rng(0)
+    y, families = rng.integers(4, size=n), rng.standard_normal((n, count), np.float32)
+    families[:, 37] += 4 * (y % 2)
+    families[:, 71] += 4 * (y // 2)
+    x = np.repeat(families / families.std(axis=0), 20, axis=1)
+    x += 0.7 * rng.standard_normal(x.shape, np.float32)
+    x *= rng.lognormal(0, 2, x.shape[1]).astype(np.float32)
+    return x, y + 1
+
+
+def _noise(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """One Gaussian in 50 columns, where no cell of the search is much nearer than the next."""
+    return np.random.default_rng(0).standard_normal((n, 50), np.float32), np.ones(n, int)
 
 
 def _texts(n: int, public: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -140,5 +180,8 @@ _GENERATORS = {
     "plane": _plane,
     "200-blobs": partial(_blobs, 200),
     "2000-blobs": partial(_blobs, 2000),
+    "100-families": partial(_families, 100),
+    "1000-families": partial(_families, 1000),
+    "noise": _noise,
 }
 _FROM_PUBLIC = {"texts": _texts, "telco": _telco, "birch1": _birch}

@@ -33,6 +33,30 @@ def spectral(x, triplets, n_classes):
     ).fit_predict(x)
 
 
+def _read(file):
+    import pandas as pd
+
+    return pd.get_dummies(pd.read_parquet(file).drop(columns="id")).to_numpy(np.float32)
+
+
+def forest(file, named, n_classes):
+    """Each line of `named` is a row's number and its class."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    x, (rows, classes) = _read(file), named.T
+    return RandomForestClassifier(n_jobs=-1, random_state=0).fit(x[rows], classes).predict(x)
+
+
+def kmeans(file, triplets, n_classes):
+    from sklearn.cluster import KMeans
+    from sklearn.decomposition import PCA
+    from sklearn.preprocessing import StandardScaler
+
+    x = StandardScaler().fit_transform(_read(file))
+    x = PCA(50, random_state=0).fit_transform(x)
+    return KMeans(n_classes, random_state=0).fit_predict(x)
+
+
 def dense(x, triplets, n_classes, *, method, bandwidth, n_eigenpairs, t, n_neighbors):
     """The published method as one would first write it in SciPy, over n × n arrays."""
     from scipy.sparse.linalg import eigsh

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from pipelines.benchmarks.cases import Target
+from pipelines.benchmarks.cases import WAITS, Target
 
 MIB = 2**20
 FIGURES: dict[str, Callable[[dict], float]] = {
@@ -12,6 +12,7 @@ FIGURES: dict[str, Callable[[dict], float]] = {
     "reads": lambda result: result["read"],
     "ARI": lambda result: round(result["ari"], 3),
     "driver GiB": lambda result: result["driver"] / 2**30,
+    "share of CPU alone": lambda result: result["alone"] / result["cpu"],
 }
 _COSTS = "Seconds", "CPU seconds", "GB read", "Driver MiB", "Worker MiB"
 
@@ -38,12 +39,26 @@ def cases(results: dict[str, dict]) -> str:
     return _table(["Case", *_COSTS, "ARI", "Clusters"], lines)
 
 
+def _laps(heading: str, laps: dict[str, dict], result: dict) -> str:
+    """With workers, a last column has each lap's tasks that ran alone, over the run's CPU time."""
+    header = [heading, *_COSTS]
+    lines = [[name, *_costs(lap)] for name, lap in laps.items()]
+    if result["worker"]:
+        header.append("Alone, of all CPU")
+        for line, lap in zip(lines, laps.values(), strict=True):
+            line.append(f"{lap['alone'] / result['cpu']:.1%}" if "alone" in lap else "")
+    return _table(header, lines)
+
+
+def steps(name: str, result: dict) -> str:
+    return _laps(f"Step of `{name}`", result["steps"], result)
+
+
 def stages(name: str, result: dict) -> str:
-    lines = [[stage, *_costs(lap)] for stage, lap in result["stages"].items()]
-    lines += [["in all", *_costs(result)], ["as planned", *_costs(result["plan"])]]
+    laps = result["stages"] | {"in all": result, "as planned": result["plan"]}
     store = f", and the store holds {result['store'] / 1e9:.1f} GB" if result["store"] else ""
     recall = f"The search's recall is {result['recall']:.3f}{store}."
-    return f"{_table([f'Stage of `{name}`', *_COSTS], lines)}\n{recall}\n"
+    return f"{_laps(f'Stage of `{name}`', laps, result)}\n{recall}\n"
 
 
 def targets(wanted: Iterable[Target], results: dict[str, dict]) -> str:
@@ -53,11 +68,16 @@ def targets(wanted: Iterable[Target], results: dict[str, dict]) -> str:
             continue
         if figure == "same labels":
             value = np.mean(np.load(results[case]["labels"]) == np.load(results[against]["labels"]))
+        elif figure in WAITS:
+            value = results[case]["steps"][figure]["seconds"] / results[against]["seconds"]
         else:
             value = FIGURES[figure](results[case])
             value /= FIGURES[figure](results[against]) if against else 1
-        met = value >= least if most is None else value <= most
         what = f"`{case}` / `{against}`" if against else f"`{case}`"
-        bound = f"at least {least}" if most is None else f"at most {most}"
-        lines.append([what, figure, f"{value:.3g}", bound, "met" if met else "**missed**"])
+        bound, verdict = "", ""
+        if least is not None or most is not None:
+            bound = f"at least {least}" if most is None else f"at most {most}"
+            met = value >= least if most is None else value <= most
+            verdict = "met" if met else "**missed**"
+        lines.append([what, figure, f"{value:.3g}", bound, verdict])
     return _table(["Cases", "Figure", "Measured", "Target", ""], lines) if lines else ""
