@@ -41,6 +41,13 @@ class Config:
     )  # of its weight, to try
     stiffness: float = 4.0  # nats for a unit of squared change in the linear map
 
+    # The prior for a handful of segments.
+    handful: tuple[int, int] = 8, 10  # the fewest, by their entropy, and the most
+    too_few: float = 1.5  # nats for each factor of e, times the share of the variance that is left
+    too_many: float = 2.0  # nats for each factor of e
+    too_loose: float = 10.0  # the same, for more variance within than another tree's level leaves
+    faint_gaps_from: int = 32  # dimensions, from which all of that counts in full
+
     # The starts.
     level_ratio: float = 1.15  # between the numbers of cells that are tried
     voted_trees: tuple[int, ...] = (0, 1)  # the `tree.LINKAGES` that are grown again with votes

@@ -39,5 +39,6 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         groups=groups,
         trees=plain_trees(groups),
         optimism=metric.optimism,
+        discreteness=metric.discreteness,
         n_flags=len(metric.blanks),
     )

@@ -32,6 +32,7 @@ class Metric:
     donors: np.ndarray  # (m, c) sampled rows, which lend their cells to blanks
     likeness: np.ndarray  # (c,) the weight of each scaled column in choosing donors
     optimism: float  # see `learning.Learned`
+    discreteness: float = 0.0  # the share of the points' variance that is in discrete columns
     blanks: np.ndarray = field(default_factory=no_columns)  # columns whose blanks are flagged
     blank_marks: np.ndarray = field(default_factory=no_columns)  # 0 in a code, and else NaN
     coded: np.ndarray = field(default_factory=no_columns)  # columns that may hold a category
@@ -107,7 +108,9 @@ def interpolated(values: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> np
     if not knots.size:
         return values
     found = np.empty(values.shape)
-    _interpolate(*(np.require(each, np.float64, ["C", "W"]) for each in (values, knots, ranks)), found)
+    _interpolate(
+        *(np.require(each, np.float64, ["C", "W"]) for each in (values, knots, ranks)), found
+    )
     return found
 
 

@@ -14,6 +14,7 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import Cut, Expert, Trees
 from relcon_dask.guided.forest import grow_forest
 from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.handful import handful_prior
 from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import Sample
@@ -93,7 +94,7 @@ class Partitions:
         if config.n_clusters:  # labels can join the cells of a finer level
             finer = self._allowed[(self._allowed > config.n_clusters) & bool(labellings)]
             self._allowed = np.r_[min(config.n_clusters, leaves), finer]
-        self._top = max(tree.prior[self._allowed].max() for tree in sample.trees)
+        self._top = max(self._prior(tree)[self._allowed].max() for tree in sample.trees)
         self.levels = [each for tree in sample.trees for each in self._levels(tree)]
 
     def purity(self, cells: np.ndarray) -> float:
@@ -185,7 +186,8 @@ class Partitions:
     def _levels(self, tree: Tree) -> list[Level]:
         """The clearest ones, and others that are a fixed ratio apart; the finest first."""
         allowed, sample, found = self._allowed, self.sample, []
-        clearest = allowed[np.argsort(-tree.prior[allowed], kind="stable")[:4]]
+        priors = self._prior(tree)
+        clearest = allowed[np.argsort(-priors[allowed], kind="stable")[:4]]
         spaced = np.intersect1d(
             allowed, np.rint(self.config.level_ratio ** np.arange(80)).astype(int)
         )
@@ -193,7 +195,7 @@ class Partitions:
         # Forced comparisons get some of the prior back, as their own price takes its place.
         replaced = len(self.comparisons) / (len(self.comparisons) + self.config.many_compared)
         for count, cut in zip(counts, tree.cuts(counts), strict=True):
-            prior = tree.prior[count] - self._top
+            prior = priors[count] - self._top
             level = Level(
                 cells=cut[sample.group],
                 prior=prior - sample.optimism,
@@ -205,6 +207,12 @@ class Partitions:
             )
             found.append(level)
         return found
+
+    def _prior(self, tree: Tree) -> np.ndarray:
+        """Of each level. Comparisons say how fine the segments are, so they need no handful."""
+        few = self.config.few_labelled
+        weight = few / (few + len(self.comparisons))
+        return tree.prior + weight * handful_prior(tree, self.sample, self.config)
 
     @cached_property
     def _most_natural(self) -> float:

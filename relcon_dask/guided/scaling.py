@@ -79,7 +79,7 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
     same_unit &= not is_item.any()  # an embedding's unit is its own
     # A flag has no unit to share with amounts. A rare count or a dark pixel only looks like one.
     is_flag = two_valued & (quantiles[:, -3] - quantiles[:, 2] == 1)
-    same_unit &= two_valued.mean() > 0.9 or not is_flag.any()
+    same_unit &= np.average(two_valued, weights=1 / widths) > 0.9 or not is_flag.any()
     if len(spread) == 1 or (same_unit and len(spread) > WIDE):
         return [given]
     standardised, logs, ranks = map(scaled, ["standardised", "logs", "ranks"])

@@ -41,6 +41,8 @@ class Tree(NamedTuple):
     merges: np.ndarray  # (leaves − 1, 2)
     prior: np.ndarray  # (leaves + 1,) the log prior of the level with so many clusters
     gap: np.ndarray  # (leaves + 1,) the part of the prior that a gap in density earns
+    entropy: np.ndarray  # (leaves + 1,) of the level's masses
+    within: np.ndarray  # (leaves + 1,) the share of the points' variance that is within clusters
 
     def cuts(self, counts: Iterable[int]) -> np.ndarray:
         """(counts, leaves) the labels at some levels, given in falling order."""
@@ -79,18 +81,21 @@ def grow(
         source, target, np.r_[links.data, 0 * votes.data], np.r_[0 * links.data, votes.data]
     )
     merges, joined = agglomerate(clusters, ties, *linkage)
-    gap, code = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())
-    return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap])
+    gap, code, entropy = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())
+    whole = groups.moments.sum(axis=0) / groups.mass.sum()
+    variance = max(whole[1] - whole[2:] @ whole[2:], joined[:, 7].sum(), 1e-300)
+    within = 1 - np.r_[0, 0, np.cumsum(joined[::-1, 7])] / variance
+    return Tree(
+        merges, np.r_[-np.inf, gap + code], np.r_[0, gap], np.r_[0, entropy], within.clip(0)
+    )
 
 
 def plain_trees(groups: Summary) -> list[Tree]:
     return [grow(groups, linkage) for linkage in LINKAGES]
 
 
-def _level_prior(
-    splits: np.ndarray, dimensions: int, n_rows: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Two terms for each level from 1 up. `splits` is `agglomerate`'s record, from the root down.
+def _level_prior(splits: np.ndarray, dimensions: int, n_rows: float) -> tuple[np.ndarray, ...]:
+    """Two terms for each level from 1 up, and its entropy. `splits` are the merges, root first.
 
     In few dimensions, a level is likely if there is a gap: if the next three splits would all cut
     firmer ties than any so far. In many, gaps are mere noise. A level is then likely if it shortens
@@ -115,7 +120,7 @@ def _level_prior(
     parts = (entr(leaving + volume) - 2 * entr(leaving)).sum(axis=0)
     saved = total(parts - entr(left + volume.sum(axis=0)) + 2 * entr(left)) + entr(total(2 * link))
     wide = wideness(dimensions)
-    return SHAPE * (1 - wide) * gap, SHAPE * wide * CODE * (saved - COARSE * entropy)
+    return SHAPE * (1 - wide) * gap, SHAPE * wide * CODE * (saved - COARSE * entropy), entropy
 
 
 def merges_by_segment(groups: Summary, tally: np.ndarray) -> np.ndarray:

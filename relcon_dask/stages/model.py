@@ -101,6 +101,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         groups=found.groups,
         trees=found.trees,
         optimism=metric.optimism,
+        discreteness=metric.discreteness,
         n_flags=len(metric.blanks),
     )
     return Placed(sample, seen, pool.hashes, found)
@@ -116,7 +117,7 @@ def verdicts(where: Placed, evidence: Evidence, config: Config) -> Verdicts:
     return Verdicts(fitted, segments, chances)
 
 
-@stage("model", revision=5)
+@stage("model", revision=6)
 def fit_model(
     work: Work,
     geometry: Geometry,
