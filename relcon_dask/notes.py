@@ -12,7 +12,7 @@ from relcon_dask.numerics.contradictions import conflicts
 from relcon_dask.params import Settings
 from relcon_dask.results import Run
 from relcon_dask.tables import Table
-from relcon_dask.wording import count, few, quoted
+from relcon_dask.wording import count, few, listed, quoted
 
 _COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
@@ -20,6 +20,7 @@ _DOMINANT = 0.9  # of the distance
 
 def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[str]:
     own = _unused(settings, standing) + _contradiction_note(standing, settings)
+    own += _marks_passed_over(standing, table)
     return [*table.notes, *standing.answers.notes, *own, *_given_twice(standing)]
 
 
@@ -58,6 +59,7 @@ def replacement_notes(run: Run) -> list[str]:
         old, kept = last.standing, set(map(frozenset, run.standing.evidence.rows.tolist()))
         each = zip(old.evidence.rows.tolist(), old.answers["source"][old.lines], strict=True)
         lost = [name for rows, name in each if frozenset(rows) not in kept and name != INTERVIEW]
+        lost += _lost_marks(old, run.standing)
     except StoreError:  # its stages were damaged or pruned
         return notes
     if lost:
@@ -68,12 +70,30 @@ def replacement_notes(run: Run) -> list[str]:
     return notes
 
 
+def _lost_marks(old: Standing, new: Standing) -> list[str]:
+    """The file of each mark whose column has none now."""
+    lines = [line for line, name in old.column_of.items() if name not in new.marks]
+    sources = old.answers["source"]
+    return [sources[line] for line in lines if old.stands[line] and sources[line] != INTERVIEW]
+
+
 def _same_rows(last: Run, run: Run) -> bool:
     if last.key == run.key:
         return True
     if last.ids is not None and run.ids is not None:
         return last.ids.equals(run.ids)
     return last.n_rows == run.n_rows
+
+
+def _marks_passed_over(standing: Standing, table: Table) -> list[str]:
+    notes = []
+    if gone := [column for column in standing.marks if column not in table.encoding.spans]:
+        notes.append(
+            f"Passed over the marks on columns that are gone, or not clustered: {listed(gone)}."
+        )
+    if standing.ignores_all:
+        notes.append('Passed over the marks "ignore", since every clustered column now has one.')
+    return notes
 
 
 def _given_twice(standing: Standing) -> list[str]:
@@ -120,6 +140,7 @@ def _unused(settings: Settings, standing: Standing) -> list[str]:
             '"all alike" or "all different"': np.isin(
                 standing.evidence.kinds, ["all alike", "all different"]
             ).any(),
+            "the marks on columns": bool(standing.marks),
             "the triplets' weights": (standing.evidence.weights != 1).any(),
         }
         ignored = [f'method="paper" does not use {name}.' for name, used in given.items() if used]

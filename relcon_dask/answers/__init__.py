@@ -2,6 +2,7 @@
 
 table              its columns, and the ways to make, join and store one
 cells              a row's cells as an answer keeps them, and as a later table would have them
+columns            which column an answer about one names
 matching           which rows of a later table the answers are about
 standing           what the answers come to, once later ones have had their effect
 journal            an interview's steps in the store

@@ -229,11 +229,12 @@ def with_fates(answers: Answers, opening: Iterable[str] = ()) -> Answers:
     lines = pd.DataFrame(known)
     lines.loc[lines["rows"] >= 0, ["ids", "hashes"]] = None, 0
     same, changed, gone = np.bincount(lines.drop_duplicates()["states"], minlength=3)
-    sentences = [
-        *opening,
-        f"Of the {count(len(lines.drop_duplicates()), 'row')} that they are about, {same:,} are"
-        f" unchanged, {changed:,} changed and {gone:,} gone.",
-    ]
+    sentences = list(opening)
+    if len(lines):
+        sentences.append(
+            f"Of the {count(len(lines.drop_duplicates()), 'row')} that they are about, {same:,} are"
+            f" unchanged, {changed:,} changed and {gone:,} gone."
+        )
     if changed or gone:
         kept = answers.has("cells")[answers["states"] != UNCHANGED].any()
         taught = "still teach the guided method, by the cells that were seen"

@@ -8,16 +8,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from relcon_dask.answers.columns import clustered_column, refuse_ignoring_all
 from relcon_dask.answers.examples import NAME_HEADINGS, label_names
 from relcon_dask.answers.forms import AnswerTable, Form, heading_key
 from relcon_dask.answers.matching import matched_by_hash
 from relcon_dask.answers.row_finder import RowFinder
-from relcon_dask.answers.table import COMPARISONS, GIVEN, NAMINGS, STEERING, Answers
+from relcon_dask.answers.table import COMPARISONS, GIVEN, IGNORE, MARKS, NAMINGS, STEERING, Answers
 from relcon_dask.errors import InputError
+from relcon_dask.tables import Table
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 FORM = Form([["kind"], ["a", "row a"]])
-_WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys(STEERING, 0)
+_WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS], 0)
 _SAMPLINGS = "chosen", "shown", "random"
 
 
@@ -30,6 +32,11 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
 
     kinds, details, hashed = _kinds(found), column("details"), column("hashes")
     names, widths = _names(found, kinds), np.array([_WIDTHS[kind] for kind in kinds], int)
+    is_mark = np.isin(kinds, MARKS)
+    marks = np.flatnonzero(is_mark & (weights > 0))
+    names[marks] = _marked_columns(found, marks, names, finder.table)
+    last_marks = dict(zip(names[marks], kinds[marks], strict=True))
+    refuse_ignoring_all({name for name in last_marks if last_marks[name] == IGNORE}, finder.table)
     shown = np.isin(kinds, ["odd one out", "all alike", "all different"])
     sampling = column("sampling", np.where(shown, "shown", "chosen"))
     if (wrong := ~np.isin(sampling, _SAMPLINGS)).any():
@@ -47,6 +54,9 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
 
     sizes, positions, known_ids, hashes = [], list[int](), list[str | None](), list[int | None]()
     for i, (place, width) in enumerate(zip(found.places, widths, strict=True)):
+        if is_mark[i]:
+            sizes.append(0)
+            continue
         sizes.append(width or _rows_steered(details[i], names[i], place))
         positions += list(rows[i, :width]) or [-1] * sizes[-1]  # steering knows only hashes
         known_ids += list(ids[i, :width]) or [None] * sizes[-1]
@@ -81,6 +91,21 @@ def _names(found: AnswerTable, kinds: np.ndarray) -> np.ndarray:
         raise InputError(f"{found.place(nameless)}: an example needs a name, or must be removed.")
     names[np.isin(kinds, list(COMPARISONS))] = None
     return names
+
+
+def _marked_columns(
+    found: AnswerTable, lines: np.ndarray, names: np.ndarray, table: Table
+) -> list[str]:
+    """A line that was typed in must name one of the table's. An exported one's may have gone."""
+    columns, exported = [], found.optional("step", "verdict").filled
+    for line in lines:
+        if names[line] is None:
+            raise InputError(f'{found.places[line]}: give the column to mark, under "name".')
+        try:
+            columns.append(names[line] if exported[line] else clustered_column(names[line], table))
+        except InputError as error:
+            raise InputError(f"{found.places[line]}: {error}") from None
+    return columns
 
 
 def _kinds(found: AnswerTable) -> np.ndarray:

@@ -214,7 +214,7 @@ def in_usual_spelling(answers: Answers) -> Answers:
     """
     values = answers["value"].copy()
     typed = answers.is_in("kind", ["example"]) & answers.is_in("step", [GIVEN])
-    known = answers.only(~typed).distinct("value")
+    known = answers.only(~typed & ~answers.about_columns).distinct("value")
     names = [name for name, _ in Counter(values[typed]).most_common() if name not in known]
     key = {name: forms.whole_number(name) or cells.level_key(name) for name in [*known, *names]}
     usual = {key[name]: name for name in known}

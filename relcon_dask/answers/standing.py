@@ -9,8 +9,12 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from relcon_dask.answers.cells import translated, unpacked
+from relcon_dask.answers.columns import present_names
 from relcon_dask.answers.table import (
     COMPARISONS,
+    IGNORE,
+    MARKS,
+    MATTERS,
     NAMINGS,
     SKIP,
     STEERING,
@@ -53,10 +57,11 @@ class Standing:
         self.rows = answers.first_three(self.items)
         self.steps = np.cumsum(np.r_[False, answers["step"][1:] != answers["step"][:-1]])
         self.steps = self.steps[: len(answers)]
-        self.replaced_by = self._replacements()
-        self.stands = answers.is_in("kind", [*COMPARISONS, *NAMINGS, *STEERING])
+        self.replaced_by = np.maximum(self._replacements(), self._later_marks())
+        self.stands = answers.is_in("kind", [*COMPARISONS, *NAMINGS, *STEERING, *MARKS])
         self.stands &= self.replaced_by < 0
         self.values, self.sampling = answers["value"].copy(), answers["sampling"].copy()
+        self.values[answers.about_columns] = None  # a column's name is no segment's
         self.places: dict[str, int] = {}  # of the names, which keep theirs through a rename
         self.successors: dict[str, str] = {}  # what renames and merges have made of a name
         self._shown: list[_Shown] = []
@@ -69,7 +74,7 @@ class Standing:
     def lines(self) -> np.ndarray:
         """The answer behind each entry of `evidence`."""
         usable = (self.rows != UNKNOWN).all(axis=1) & ~self.answers.is_in("kind", STEERING)
-        return np.flatnonzero(self.stands & usable)
+        return np.flatnonzero(self.stands & usable & ~self.answers.about_columns)
 
     @cached_property
     def names(self) -> list[str]:
@@ -95,6 +100,34 @@ class Standing:
             steps=self.steps[lines],
             groups=tuple(groups),
         )
+
+    @cached_property
+    def column_of(self) -> dict[int, str]:
+        """For each line that is about a column, that one's name in the present table."""
+        lines = np.flatnonzero(self.answers.about_columns)
+        columns = present_names(self.answers["value"][lines], self.shape.encoding)
+        return dict(zip(lines.tolist(), columns, strict=True))
+
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        """`MATTERS` or `IGNORE` for each marked column, even one that the table no longer has."""
+        kinds = self.answers["kind"]
+        return {column: kinds[line] for line, column in self.column_of.items() if self.stands[line]}
+
+    @cached_property
+    def ignores_all(self) -> bool:
+        """That is refused when it is said, but the other columns may have gone since."""
+        return all(self.marks.get(column) == IGNORE for column in self.shape.encoding.columns)
+
+    @cached_property
+    def advice(self) -> np.ndarray:
+        """For each encoded column: +1 if it matters, −1 to ignore it, or else 0. Never all −1."""
+        encoding = self.shape.encoding
+        advice = np.zeros(encoding.width, np.int8)
+        for column, mark in self.marks.items():
+            if column in encoding.spans and not self.ignores_all:
+                advice[encoding.spans[column]] = 1 if mark == MATTERS else -1
+        return advice
 
     @cached_property
     def skipped(self) -> np.ndarray:
@@ -131,13 +164,13 @@ class Standing:
         return rows
 
     def _replacements(self) -> np.ndarray:
-        """For each answer, a later one that takes its place, or −1.
+        """For each answer about rows, a later one that takes its place, or −1.
 
         That is one in a later step about the same rows: by the same person, or by anyone if the
         first has no author. A withdrawal replaces anyone's, and so does a move of a moved row.
         """
         answers, found = self.answers, np.full(len(self.answers), -1)
-        about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, WITHDRAWAL])
+        about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, WITHDRAWAL]) & ~answers.about_columns
         lines = np.flatnonzero(about & (self.rows != UNKNOWN).all(axis=1))
         if not len(lines) or not self.steps[-1]:
             return found
@@ -160,6 +193,15 @@ class Standing:
             axis=0,
         )
         found[lines] = np.where(self.steps[later] > self.steps[lines], later, -1)
+        return found
+
+    def _later_marks(self) -> np.ndarray:
+        """The same for answers about columns. The last about each counts, whoever gave it."""
+        found = np.full(len(self.answers), -1)
+        last = {column: line for line, column in self.column_of.items()}
+        for line, column in self.column_of.items():
+            if line < last[column]:
+                found[line] = last[column]
         return found
 
     def _steer(self) -> None:

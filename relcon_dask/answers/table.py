@@ -26,7 +26,8 @@ COMPARISONS = {
 }
 NAMINGS = {"example": 1, "move": 1}
 STEERING = "rename", "merge", "split"
-SKIP, WITHDRAWAL = "skip", "withdrawal"  # of the question about these rows
+MARKS = MATTERS, IGNORE = "matters", "ignore"  # about no row, but the column under `value`
+SKIP, WITHDRAWAL = "skip", "withdrawal"  # of the question about these rows, or of a column's mark
 INTERVIEW = "interview"  # a source
 GIVEN = "given"  # the step of all answers that a run is given, unless they have their own
 CARRIED_OVER = " (carried over)"  # ends the origin of an answer from an earlier store
@@ -38,7 +39,7 @@ _OF_ANSWER = {
     "source": pa.string(),  # a file, an argument or the interview
     "origin": pa.string(),  # the place in that
     "kind": pa.string(),
-    "value": pa.string(),  # the name that was given
+    "value": pa.string(),  # the name that was given, or that of a marked column
     "weight": pa.float64(),
     "sampling": pa.string(),  # how the rows came up: "chosen", "shown" or "random"
     "replaces": pa.string(),  # the step that a correction or a withdrawal takes back
@@ -140,6 +141,11 @@ class Answers:
     def filed(self) -> np.ndarray:
         """Flags for those that a run read from a file or an argument, even an answers.csv."""
         return ~(self.carried | self._origin_is(rf"{INTERVIEW}\[\d+\]( \(.*\))?"))
+
+    @cached_property
+    def about_columns(self) -> np.ndarray:
+        """Flags for the marks on columns, and for the withdrawals of those."""
+        return self.is_in("kind", [*MARKS, WITHDRAWAL]) & (np.diff(self.offsets) == 0)
 
     def _origin_is(self, pattern: str) -> np.ndarray:
         found = pc.match_substring_regex(self.arrow("origin"), f"(?s)^{pattern}$")

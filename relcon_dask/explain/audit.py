@@ -21,6 +21,7 @@ CHANGED, DROPPED = (
     "changed",
     "dropped",
 )  # one of its rows has other cells now, or has left the table
+NOTED = "noted"  # a mark on a column, which the clusters can neither bear out nor overrule
 # What each kind of answer says of its rows a, b and c.
 PHRASES = {
     "triplet": "{0} is more like {1} than {2}",
@@ -34,6 +35,8 @@ PHRASES = {
     "rename": "a segment is called {3}",
     "merge": "some segments are one, {3}",
     "split": "a segment is two, {3}",
+    "matters": "the column {3} matters",
+    "ignore": "ignore the column {3}",
 }
 _LISTED = 12  # origins in one cell
 
@@ -103,6 +106,10 @@ def audit_summary(lines: pd.DataFrame) -> str:
     tally = ", ".join(f"{found[each]:,} {each}" for each in VERDICTS if each in found)
     judged = sum(found.get(each, 0) for each in VERDICTS)
     sentences = [f"{count(judged, 'answer')}: {tally}."] if judged else []
+    is_mark = lines["kind"].isin(table.MARKS)
+    if is_mark.any():
+        sentences.append(f"Marks on columns: {is_mark.sum():,}.")
+    found = lines["verdict"][~is_mark].value_counts()
     for verdict, fate in (CHANGED, "have changed"), (DROPPED, "are gone"):
         if verdict in found:
             sentences.append(f"About rows that {fate}: {found[verdict]:,}.")
@@ -163,6 +170,8 @@ def verdicts(outcome: Outcome) -> np.ndarray:
         found[named | steering] = UNDECIDED
     states = answers.worst_states()
     found[states == table.CHANGED], found[states == table.GONE] = CHANGED, DROPPED
+    for line, column in standing.column_of.items():
+        found[line] = NOTED if column in standing.shape.encoding.spans else DROPPED
     return found
 
 

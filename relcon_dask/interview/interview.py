@@ -12,10 +12,11 @@ import pandas as pd
 
 from relcon_dask.answers import Answers
 from relcon_dask.answers.cells import cell_hashes, packed
+from relcon_dask.answers.columns import clustered_column, refuse_ignoring_all
 from relcon_dask.answers.forms import AnswerTable, Column
 from relcon_dask.answers.journal import Step
 from relcon_dask.answers.row_finder import RowFinder
-from relcon_dask.answers.table import GONE, UNCHANGED, as_answer
+from relcon_dask.answers.table import GONE, IGNORE, MARKS, MATTERS, UNCHANGED, WITHDRAWAL, as_answer
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import Profiler
 from relcon_dask.interview import segments, steering
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from relcon_dask.page import Page
 
 _STALE = 0.03  # the draft is fitted again when the steps have grown by this share
+_MARK_STEPS = {MATTERS: "{} matters", IGNORE: "Ignore {}", None: "Cleared the mark on {}"}
 
 
 class Interview:
@@ -169,6 +171,30 @@ class Interview:
                 )
         moved = row_names(self._table.ids, found[0, 0])
         self._take("move", Answers.joined(answers), reply=f"Moved {moved} to {segment}")
+
+    def mark_column(self, column: str | int, mark: str | None) -> None:
+        """Say that a column "matters", or to "ignore" it. None takes its mark off.
+
+        This replaces whatever anyone has said of that column before.
+        """
+        if mark not in (*MARKS, None):
+            raise InputError(f'A mark is "matters", "ignore" or None, not {quoted(mark)}.')
+        self._sitting.journal.sync()
+        marks = self.marked_columns_
+        # A column that has gone from the table can still lose its mark.
+        is_cleared = mark is None and str(column) in marks
+        name = str(column) if is_cleared else clustered_column(column, self._table)
+        if mark == IGNORE:
+            ignored = {each for each in marks if marks[each] == IGNORE}
+            refuse_ignoring_all(ignored | {name}, self._table)
+        no_rows = np.empty(0, np.int64)
+        answer = Answers.of([0], no_rows, kind=mark or WITHDRAWAL, value=name, sampling="chosen")
+        self._take("mark", answer, reply=_MARK_STEPS[mark].format(name))
+
+    @property
+    def marked_columns_(self) -> dict[str, str]:
+        """The mark of each column that has one, even if the table no longer has that column."""
+        return dict(self._sitting.now().standing.marks)
 
     def overview(self) -> Overview:
         """The segments as they stand. While it refits, another thread may ask and tell."""

@@ -25,7 +25,7 @@ def _answered(steps: list[Step]) -> list[Step]:
 
 
 def _names_given(step: Step) -> list[str]:
-    answers = step.answers
+    answers = step.answers.only(~step.answers.about_columns)
     steered = np.flatnonzero(answers.has("details")).tolist()
     return answers.distinct("value") + [n for i in steered for n in answers.details(i)["names"]]
 
