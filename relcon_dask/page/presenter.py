@@ -15,11 +15,12 @@ from relcon_dask.page.cards import Cards
 from relcon_dask.page.finishing import Finishing
 from relcon_dask.page.summaries import Summary
 from relcon_dask.progress import logger
+from relcon_dask.tables.encoding import loose
 from relcon_dask.wording import quoted
 
 Json = dict[str, Any]
 _KEYS = "123456789"
-_FOUND = 20  # rows that a search shows
+_FOUND = 20  # rows, or columns, that a search shows
 
 
 class OutOfDate(RelConError):
@@ -54,6 +55,7 @@ class Presenter:
                 "question": question and self._question(question),
                 "answers": int((asked & history["reply"].notna()).sum()),
                 "brought": answers_brought(interview),
+                "marks": list(interview.marked_columns_.items()),
                 "last": self._last(*history.iloc[-1, :3]) if len(history) else None,
                 "updating": summary.revision != interview.revision_,
                 "failure": failure[1] if failure and failure[0] == interview.revision_ else None,
@@ -84,6 +86,8 @@ class Presenter:
                     interview.split(self._meant(request, [segment])[0], names)
                 case {"action": "move", "row": row, "segment": str(segment)}:
                     interview.move(self.cards.id_of(self._row(row)), segment)
+                case {"action": "mark", "column": str(column), "mark": mark}:
+                    interview.mark_column(column, mark)
                 case _:
                     raise InputError(f"There is no such step as {quoted(request)}.")
             return self.state(request)
@@ -104,6 +108,13 @@ class Presenter:
     def search(self, request: Json) -> Json:
         found = self.cards.find(request.get("text", ""), _FOUND + 1)
         return {"rows": self._summary.rows(found[:_FOUND]), "more": len(found) > _FOUND}
+
+    def columns(self, request: Json) -> Json:
+        """Clustered ones with this text in their names: that very name, then the most telling."""
+        text = loose(request.get("text", ""))
+        found = [name for name in self._summary.overview.columns if text in loose(name)]
+        found.sort(key=lambda name: loose(name) != text)
+        return {"columns": found[:_FOUND], "count": len(found)}
 
     def _row(self, row: Any) -> int:
         if not (str(row).isdecimal() and len(str(row)) < 19 and int(row) < self.cards.table.n_rows):

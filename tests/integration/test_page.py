@@ -221,6 +221,38 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
     assert "<p>refund</p>" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
+def test_marking_columns_among_thousands(browser):
+    names = [MARKUP, *(f"use_{number}" for number in range(1, 2000))]
+    talk = RelCon().interview(
+        pd.DataFrame(np.random.default_rng(0).random((40, 2000)), None, names)
+    )
+
+    def press(text, name, mark):
+        tab.type("dialog input", text)
+        tab.until(lambda: tab.texts(".found .column > span")[:1] == [name])
+        with tab.step():
+            tab.click(".found .column button", mark)
+
+    with talk.page() as page:
+        tab = opened(browser, page.url, 800)
+        tab.click("#columns")
+        assert "of 2,000" in tab.text(".found .caption")
+        press("Use 19", "use_19", "Matters")
+        press("<script", MARKUP, "Ignore")
+        assert talk.marked_columns_ == {"use_19": "matters", MARKUP: "ignore"}
+        assert tab.texts(".marked .column > span") == ["use_19", MARKUP]
+        assert tab.texts("dialog [aria-pressed=true]") == ["Ignore", "Matters", "Ignore"]
+        check_screen(tab)
+        with tab.step():
+            tab.click(".marked button", "Matters")
+        assert (talk.marked_columns_, tab.text("#marked")) == ({MARKUP: "ignore"}, "1 marked")
+        with tab.step():
+            tab.press(Keys.ESCAPE, "u")
+        assert (tab.text("#marked"), tab.text("#last")) == ("2 marked", f"Saved: Ignore {MARKUP}")
+        tab.segments()
+        check_screen(tab)
+
+
 def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs/tutorials/customers.md").read_text("utf-8")

@@ -1,6 +1,7 @@
 // Start the page.
 
 import { drawAgreement } from "./agreement.js";
+import { openColumns } from "./columns_dialog.js";
 import { byId } from "./dom.js";
 import { openDoubts } from "./doubts_dialog.js";
 import { openFinish } from "./finish_dialog.js";
@@ -18,10 +19,13 @@ function drawHeader() {
   byId("title").textContent = name;
   const brought = state.brought ? `, and ${grouped(state.brought)} from before` : "";
   byId("size").textContent = `${count(state.table.rows, "row")} · ${count(state.answers, "answer")}${brought}`;
+  byId("marked").textContent = `${grouped(state.marks.length)} marked`;
+  byId("marked").hidden = !state.marks.length;
 }
 
 for (const draw of [drawHeader, drawQuestion, drawSegments, drawAgreement, drawMap]) on("change", draw);
-for (const [id, open] of Object.entries({ find: openSearch, finish: openFinish, doubts: openDoubts })) {
+const dialogs = { find: openSearch, columns: openColumns, finish: openFinish, doubts: openDoubts };
+for (const [id, open] of Object.entries(dialogs)) {
   byId(id).addEventListener("click", () => state.overview && open());
 }
 byId("find").dataset.key = "/";
