@@ -9,13 +9,16 @@ from relcon_dask.answers import Standing
 from relcon_dask.answers.table import INTERVIEW
 from relcon_dask.errors import StoreError
 from relcon_dask.numerics.contradictions import conflicts
+from relcon_dask.numerics.growth import EarlierRows, fast_growth, remaining_rows
 from relcon_dask.params import Settings
 from relcon_dask.results import Run
+from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.tables import Table
 from relcon_dask.wording import count, few, listed, quoted
 
 _COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
+_GROWING = 8  # groups that are pointed out
 
 
 def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[str]:
@@ -25,6 +28,35 @@ def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[
 
 
 def result_notes(run: Run) -> list[str]:
+    return _dominant_column(run) + growth_notes(run, rows_in_common(run))
+
+
+def rows_in_common(run: Run) -> EarlierRows | None:
+    """The previous run's rows, by where their ids are now. None if it followed no such run."""
+    if (before := run.before) is None:
+        return None
+    remain = before.labels != NEW_ROW
+    return remaining_rows(before.labels[remain], run.labels[remain], before.sizes)
+
+
+def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
+    """A sentence for each group that is new since the previous run, or has grown fast."""
+    found = [] if earlier is None else fast_growth(earlier, run.labels)
+    notes = []
+    for each in found[:_GROWING]:
+        then = f"about {each.rows_before:,} ({each.share_before:.1%})"
+        notes.append(
+            f"{'A new group' if each.is_new else 'Grown fast'}:"
+            f" {quoted(run.names_in_use[each.cluster])} has {count(each.rows, 'row')}"
+            f" ({each.share:.1%} of the table), up from {then if each.rows_before else 'none'} in"
+            " the previous run."
+        )
+    if smaller := len(found[_GROWING:]):
+        notes.append(f"Also new or grown fast: {count(smaller, 'smaller group')}.")
+    return notes
+
+
+def _dominant_column(run: Run) -> list[str]:
     """A column in large units can silence the rest. Up to three are taken for coordinates."""
     if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
         return []

@@ -54,8 +54,8 @@ def execute(arguments: argparse.Namespace) -> None:
             model.write_distances(job.values["distances"])
             console.finish("distances", time.monotonic() - begun, "written")
     print(f"{summary(model.labels_)} Took {duration(time.monotonic() - started)}.")
-    if run.before is not None:
-        print(*describe_changes(model.changes()), sep="\n")
+    for sentence in describe_changes(run):
+        print(sentence)
     if len(run.standing):
         print(audit_summary(model.audit()))
     if skipped := len(run.standing.skipped):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.errors import InputError
+from relcon_dask.notes import growth_notes, rows_in_common
 from relcon_dask.results import Run
 from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.wording import count, few
@@ -47,8 +48,13 @@ def changes(run: Run) -> pd.DataFrame:
     return flows
 
 
-def describe_changes(flows: pd.DataFrame) -> list[str]:
-    """The gist of `changes`, a sentence a line."""
+def describe_changes(run: Run) -> list[str]:
+    """What has grown, and then the gist of `changes`, a sentence a line. A first run has none."""
+    flows = [] if run.before is None else _describe_flows(changes(run))
+    return growth_notes(run, rows_in_common(run)) + flows
+
+
+def _describe_flows(flows: pd.DataFrame) -> list[str]:
     rows = flows.groupby("change")["rows"].sum()
     joined, left, stayed = (rows.get(change, 0) for change in ("joined", "left", "stayed"))
     remained = rows.sum() - joined - left

@@ -17,7 +17,7 @@ from relcon_dask.explain.audit import (
     audit_summary,
     doubtful_answers,
 )
-from relcon_dask.explain.changes import changes, describe_changes
+from relcon_dask.explain.changes import describe_changes
 from relcon_dask.explain.report.facts import Facts, colour, marking_words, percent, shown
 from relcon_dask.explain.rules import Rules, find_rules
 from relcon_dask.locations import without_secrets
@@ -65,7 +65,7 @@ def write_report(
         audit_summary=audit_summary(lines),
         phrases=PHRASES,
         doubtful=list(doubtful_answers(lines).itertuples()),
-        changes=describe_changes(changes(run)) if "before" in run["labels"] else [],
+        changes=describe_changes(run),
         settings=_settings(run),
     )
     write_whole(path, [page.encode()])

@@ -1,0 +1,63 @@
+"""Which of today's clusters are new, or have grown fast, since an earlier table."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import hypergeom
+
+_FAST = 1.5  # times the rows, and times the odds against the rest of the table
+_NEW = 0.1  # of its present share, up to which a cluster's earlier share counts as none
+_CHANCE = 0.01  # that any cluster is pointed out by chance alone
+
+
+class EarlierRows(NamedTuple):
+    """Some rows of the earlier table, in today's clusters. So a split or a merge is no growth."""
+
+    labels: np.ndarray  # −1 for none
+    weights: np.ndarray  # how many of that table's rows each stands for
+
+
+class Growth(NamedTuple):
+    cluster: int
+    is_new: bool
+    rows_before: int  # an estimate
+    share_before: float
+    rows: int
+    share: float
+
+
+def remaining_rows(before: np.ndarray, after: np.ndarray, sizes: np.ndarray) -> EarlierRows:
+    """From the two labels of the rows that both tables have, and the earlier clusters' `sizes`.
+
+    Rows that left are taken to go as the rest of their cluster did, or else to keep its number.
+    """
+    remaining = np.bincount(before[before >= 0], minlength=len(sizes))
+    weights = np.append(sizes / np.maximum(remaining, 1), 1)[before]
+    emptied = np.flatnonzero((remaining == 0) & (sizes > 0))
+    return EarlierRows(np.r_[after, emptied], np.r_[weights, sizes[emptied]])
+
+
+def fast_growth(earlier: EarlierRows, labels: np.ndarray) -> list[Growth]:
+    """The largest first. Chance is judged by Fisher's exact test, with Bonferroni's correction."""
+    rows = np.bincount(labels + 1)[1:]
+    rows_before = np.bincount(earlier.labels + 1, earlier.weights, len(rows) + 1)[1 : len(rows) + 1]
+    share, share_before = rows / len(labels), rows_before / earlier.weights.sum()
+    is_fast = rows >= _FAST * rows_before
+    is_fast &= share * (1 - share_before) >= _FAST * share_before * (1 - share)
+    seen = len(earlier.labels)
+    pooled = rows + np.rint(share_before * seen)
+    found = []
+    for k in sorted(np.flatnonzero(is_fast).tolist(), key=lambda k: -rows[k]):
+        chance = hypergeom.sf(rows[k] - 1, len(labels) + seen, pooled[k], len(labels))
+        if chance * np.count_nonzero(rows) < _CHANCE:
+            found.append(
+                Growth(
+                    cluster=k,
+                    is_new=share_before[k] <= _NEW * share[k],
+                    rows_before=round(rows_before[k]),
+                    share_before=share_before[k],
+                    rows=int(rows[k]),
+                    share=share[k],
+                )
+            )
+    return found
