@@ -9,21 +9,54 @@ from relcon_dask.answers import Standing
 from relcon_dask.answers.table import INTERVIEW
 from relcon_dask.errors import StoreError
 from relcon_dask.numerics.contradictions import conflicts
+from relcon_dask.numerics.growth import EarlierRows, fast_growth, remaining_rows
 from relcon_dask.params import Settings
 from relcon_dask.results import Run
+from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.tables import Table
-from relcon_dask.wording import count, few, quoted
+from relcon_dask.wording import count, few, listed, quoted
 
 _COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
+_GROWING = 8  # groups that are pointed out
 
 
 def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[str]:
     own = _unused(settings, standing) + _contradiction_note(standing, settings)
+    own += _marks_passed_over(standing, table)
     return [*table.notes, *standing.answers.notes, *own, *_given_twice(standing)]
 
 
 def result_notes(run: Run) -> list[str]:
+    return _dominant_column(run) + growth_notes(run, rows_in_common(run))
+
+
+def rows_in_common(run: Run) -> EarlierRows | None:
+    """The previous run's rows, by where their ids are now. None if it followed no such run."""
+    if (before := run.before) is None:
+        return None
+    remain = before.labels != NEW_ROW
+    return remaining_rows(before.labels[remain], run.labels[remain], before.sizes)
+
+
+def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
+    """A sentence for each group that is new since the previous run, or has grown fast."""
+    found = [] if earlier is None else fast_growth(earlier, run.labels)
+    notes = []
+    for each in found[:_GROWING]:
+        then = f"about {each.rows_before:,} ({each.share_before:.1%})"
+        notes.append(
+            f"{'A new group' if each.is_new else 'Grown fast'}:"
+            f" {quoted(run.names_in_use[each.cluster])} has {count(each.rows, 'row')}"
+            f" ({each.share:.1%} of the table), up from {then if each.rows_before else 'none'} in"
+            " the previous run."
+        )
+    if smaller := len(found[_GROWING:]):
+        notes.append(f"Also new or grown fast: {count(smaller, 'smaller group')}.")
+    return notes
+
+
+def _dominant_column(run: Run) -> list[str]:
     """A column in large units can silence the rest. Up to three are taken for coordinates."""
     if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
         return []
@@ -58,6 +91,7 @@ def replacement_notes(run: Run) -> list[str]:
         old, kept = last.standing, set(map(frozenset, run.standing.evidence.rows.tolist()))
         each = zip(old.evidence.rows.tolist(), old.answers["source"][old.lines], strict=True)
         lost = [name for rows, name in each if frozenset(rows) not in kept and name != INTERVIEW]
+        lost += _lost_marks(old, run.standing)
     except StoreError:  # its stages were damaged or pruned
         return notes
     if lost:
@@ -68,12 +102,30 @@ def replacement_notes(run: Run) -> list[str]:
     return notes
 
 
+def _lost_marks(old: Standing, new: Standing) -> list[str]:
+    """The file of each mark whose column has none now."""
+    lines = [line for line, name in old.column_of.items() if name not in new.marks]
+    sources = old.answers["source"]
+    return [sources[line] for line in lines if old.stands[line] and sources[line] != INTERVIEW]
+
+
 def _same_rows(last: Run, run: Run) -> bool:
     if last.key == run.key:
         return True
     if last.ids is not None and run.ids is not None:
         return last.ids.equals(run.ids)
     return last.n_rows == run.n_rows
+
+
+def _marks_passed_over(standing: Standing, table: Table) -> list[str]:
+    notes = []
+    if gone := [column for column in standing.marks if column not in table.encoding.spans]:
+        notes.append(
+            f"Passed over the marks on columns that are gone, or not clustered: {listed(gone)}."
+        )
+    if standing.ignores_all:
+        notes.append('Passed over the marks "ignore", since every clustered column now has one.')
+    return notes
 
 
 def _given_twice(standing: Standing) -> list[str]:
@@ -120,6 +172,7 @@ def _unused(settings: Settings, standing: Standing) -> list[str]:
             '"all alike" or "all different"': np.isin(
                 standing.evidence.kinds, ["all alike", "all different"]
             ).any(),
+            "the marks on columns": bool(standing.marks),
             "the triplets' weights": (standing.evidence.weights != 1).any(),
         }
         ignored = [f'method="paper" does not use {name}.' for name, used in given.items() if used]
