@@ -19,6 +19,7 @@ from relcon_dask.answers.reading import in_usual_spelling
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Outcome, audit
 from relcon_dask.explain.changes import changes
+from relcon_dask.explain.growth import with_growth
 from relcon_dask.explain.report import notebook_card, plot, write_report
 from relcon_dask.explain.rules import Rules
 from relcon_dask.export.distances import write_distances
@@ -283,9 +284,8 @@ class RelCon(ClusterMixin, BaseEstimator):
             old, how["earlier"], how["before"] = carried(earlier, table)
             given = in_usual_spelling(Answers.joined([old, given]))
         parameters, progress = self.get_params(), current_progress()
-        return self._adopt(
-            driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how), X
-        )
+        run = driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how)
+        return self._adopt(with_growth(run, earlier), X)
 
     def interview(
         self,
@@ -307,7 +307,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         wanted, by = checked_kinds(kinds), checked_author(by)
         earlier = None if previous is None else open_previous(previous, self.store)
         table = read_inputs(self, X, earlier)[0]
-        adopt = partial(self._adopt, source=table)
+
+        def adopt(run: Run) -> "RelCon":
+            return self._adopt(with_growth(run, earlier), table)
+
         return open_interview(table, self.get_params(), wanted, by, earlier, adopt)
 
     def score(self, X: Any, y: Any) -> float:

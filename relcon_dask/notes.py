@@ -28,7 +28,17 @@ def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[
 
 
 def result_notes(run: Run) -> list[str]:
-    return _dominant_column(run) + growth_notes(run, rows_in_common(run))
+    """A column in large units can silence the rest. Up to three are taken for coordinates."""
+    if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
+        return []
+    weights = run.metric_shares()
+    if weights.max() < _DOMINANT:
+        return []
+    return [
+        f"The column {quoted(run.encoding.columns[weights.argmax()])} makes up"
+        f" {weights.max():.0%} of the distance between rows. If that is only down to its units,"
+        " set scaling (--scaling) or give more answers."
+    ]
 
 
 def rows_in_common(run: Run) -> EarlierRows | None:
@@ -54,20 +64,6 @@ def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
     if smaller := len(found[_GROWING:]):
         notes.append(f"Also new or grown fast: {count(smaller, 'smaller group')}.")
     return notes
-
-
-def _dominant_column(run: Run) -> list[str]:
-    """A column in large units can silence the rest. Up to three are taken for coordinates."""
-    if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
-        return []
-    weights = run.metric_shares()
-    if weights.max() < _DOMINANT:
-        return []
-    return [
-        f"The column {quoted(run.encoding.columns[weights.argmax()])} makes up"
-        f" {weights.max():.0%} of the distance between rows. If that is only down to its units,"
-        " set scaling (--scaling) or give more answers."
-    ]
 
 
 def replacement_notes(run: Run) -> list[str]:

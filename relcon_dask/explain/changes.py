@@ -51,7 +51,9 @@ def changes(run: Run) -> pd.DataFrame:
 def describe_changes(run: Run) -> list[str]:
     """What has grown, and then the gist of `changes`, a sentence a line. A first run has none."""
     flows = [] if run.before is None else _describe_flows(changes(run))
-    return growth_notes(run, rows_in_common(run)) + flows
+    if run.later_journal() is None:
+        return run.record.get("growth", []) + flows
+    return growth_notes(run, rows_in_common(run)) + flows  # the segments may have changed since
 
 
 def _describe_flows(flows: pd.DataFrame) -> list[str]:

@@ -1,5 +1,7 @@
 """Next month, a group that is new or has grown fast is pointed out."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +57,20 @@ def test_so_does_finish_in_a_later_sitting_but_not_of_a_split(january, tmp_path)
     talk.split("cluster 0", ["east", "west"])
     talk.rename("cluster 1", "families")
     assert pointed_out(talk.finish()) == POINTED_OUT
+
+
+def test_the_tables_need_no_row_in_common(tmp_path):
+    RelCon(store=tmp_path).fit(JANUARY[["u", "v"]], examples={299: "students"})
+    grown, doubled = (month(each, 7)[["u", "v"]] for each in ([150, 100, 150, 30], [300, 200, 100]))
+    model = RelCon().interview(grown, previous=tmp_path).finish()
+    assert [re.sub(r"cluster \d", "cluster 3", note) for note in pointed_out(model)] == POINTED_OUT
+    assert pointed_out(RelCon().fit(doubled, previous=tmp_path)) == []
+
+
+def test_customers_who_have_changed_are_a_new_group(january):
+    table = JANUARY.assign(u=JANUARY["u"] - 30 * (JANUARY["id"] < 30))
+    [note] = pointed_out(RelCon().fit(table, previous=january))
+    assert note.startswith('A new group: "cluster 3" has 30 rows')
 
 
 @pytest.mark.parametrize(
