@@ -110,7 +110,8 @@ def _stored_answers(journal: Journal, last: Run | None, table: Table, by_id: boo
     of_run, ids = (Answers(), None) if last is None else (last.answers, last.ids)
     answers = matched(gathered(journal, of_run), table, by_id or ids is None)
     own = answers.is_in("step", journal.held)
-    decisive = answers.only(own) if own.any() else answers
+    # Marks on columns are about no row, so they can't show that this is their table.
+    decisive = answers.only(own) if (own & ~answers.about_columns).any() else answers
     refuse_unrelated(decisive, ids, table, "the store")
     # A run on some other table may have come between two sittings. Its answers are in its files.
     if unrelated(answers.only(~own), ids, table):

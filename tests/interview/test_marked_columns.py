@@ -132,6 +132,13 @@ def test_what_cannot_be_marked_is_refused():
             RelCon().fit(TABLE[["minutes", "km"]], answers=lines)
 
 
+def test_a_mark_does_not_let_an_unrelated_table_replace_a_runs_answers(tmp_path):
+    RelCon(id_column="id", store=tmp_path).fit(TABLE, examples={"C00001": "best"})
+    marked(begin(TABLE, tmp_path))
+    with pytest.raises(InputError, match="are not about"):
+        begin(TABLE.set_axis(["id", *"vwxyz"], axis=1), tmp_path)
+
+
 def test_the_columns_of_a_matrix_go_by_position():
     talk = RelCon().interview(sparse.random_array((60, 30), density=0.3, rng=0).tocsr())
     assert advised(marked(talk, {7: "ignore"}).finish()) == {"x7": -1}
