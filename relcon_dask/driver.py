@@ -23,7 +23,7 @@ from relcon_dask.progress import Progress
 from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.runtime.workers import Workers
-from relcon_dask.stages import data, labels, numbering, preflight, sample
+from relcon_dask.stages import data, islands, labels, numbering, preflight, sample
 from relcon_dask.stages.model import Trained, keep_trained
 from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.stages.work import Context
@@ -39,7 +39,7 @@ class Scanned:
     table: Table
     source: data.Scan
     key: str  # its fingerprint
-    random: sample.Pool
+    drawn: sample.Pool
     standing: Standing
 
 
@@ -74,7 +74,7 @@ def fit(
         steps = len(migrations.open_journal(store, table).written) if store.url else 0
         frozen = _frozen_metric(store, last, table, settings)
         scanned = _scanned(context, table, standing, settings)
-        pooled = sample.pooled(scanned.standing, scanned.random, settings.fills_blanks)
+        pooled = sample.pooled(scanned.standing, scanned.drawn, settings.fills_blanks)
         _begin(context, pooled, table, settings)
         if settings.method == "paper":
             pipeline.paper(context, scanned.source, scanned.standing, settings)
@@ -177,7 +177,10 @@ def _scanned(context: Context, table: Table, standing: Standing, settings: Setti
     source, standing = data.scan(context, table, standing, settings.fills_blanks)
     _check_disk(context, _problem(table, standing.answers), source.n_distinct, settings)
     key = context.stages["data"].fingerprint
-    return Scanned(table, source, key, sample.drawn(context, source), standing)
+    pool = sample.drawn(context, source)
+    if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
+        pool = islands.with_islands(context, source, pool, table.encoding.layout)
+    return Scanned(table, source, key, pool, standing)
 
 
 def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Settings) -> None:

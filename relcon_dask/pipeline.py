@@ -77,13 +77,14 @@ def guided(
 ) -> None:
     """The same stages under a learned metric; then one model of the answers labels every row."""
     sample, evidence, standing = context.stages["sample"], pooled.evidence, pooled.standing
-    layout, cosine = standing.shape.encoding.layout, s.metric == "cosine"
+    layout, cosine = standing.layout, s.metric == "cosine"
+    frozen_metric = None if standing.marks else frozen_metric  # which would not heed them
     learned = context.stages["metric"] = frozen_metric or metric.choose(
         context, sample, layout, evidence.shaping(), cosine, config
     )
     triplets = feature_rows(standing.evidence.shaping(), source)
     geometry = published(context, source, learned, triplets, s, neighbor_graph)
-    fitted = model.fit_model(context, geometry, sample, evidence, standing.names, config)
+    fitted = model.fit_model(context, geometry, sample, evidence, standing.names, layout, config)
     labels.label_rows(context, source, geometry, fitted, pooled.unfitted, s.outliers)
 
 

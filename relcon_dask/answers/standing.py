@@ -23,6 +23,7 @@ from relcon_dask.answers.table import (
     Answers,
 )
 from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
+from relcon_dask.guided.layout import Layout
 from relcon_dask.numerics.rows import Rows, row_hashes, stacked
 from relcon_dask.tables import Encoding
 
@@ -120,14 +121,14 @@ class Standing:
         return all(self.marks.get(column) == IGNORE for column in self.shape.encoding.columns)
 
     @cached_property
-    def advice(self) -> np.ndarray:
-        """For each encoded column: +1 if it matters, −1 to ignore it, or else 0. Never all −1."""
+    def layout(self) -> Layout:
+        """The encoding's, with the marks on its columns."""
         encoding = self.shape.encoding
-        advice = np.zeros(encoding.width, np.int8)
+        marks = np.zeros(encoding.width, np.int8)
         for column, mark in self.marks.items():
             if column in encoding.spans and not self.ignores_all:
-                advice[encoding.spans[column]] = 1 if mark == MATTERS else -1
-        return advice
+                marks[encoding.spans[column]] = 1 if mark == MATTERS else -1
+        return encoding.layout.marked(marks)
 
     @cached_property
     def skipped(self) -> np.ndarray:

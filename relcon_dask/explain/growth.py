@@ -9,6 +9,7 @@ from relcon_dask.numerics.growth import EarlierRows, remaining_rows
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.stages.labels import Labeller
+from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.tables.encoding import loose
 
 
@@ -31,7 +32,9 @@ def _labelled_afresh(previous: Run, run: Run) -> EarlierRows | None:
     pool = previous.unfilled_pool().random()
     cells = translated(sparse.csr_array(pool.values), old, new, dense=not run.shape.is_sparse)
     label = Labeller(run.geometry, run["model"])
-    segments = label(new.fill(cells) if run.settings.fills_blanks else cells).segments
+    segments = label(new.fill(cells) if run.settings.fills_blanks else cells)[0].segments
     after = run["labels"]["numbers"].read()[segments]
-    before, sizes = previous.labels[pool.rows], np.bincount(previous.labels + 1)[1:]
+    before = previous.labels[pool.rows]
+    known = previous.labels[previous.labels != NEW_ROW]  # only its sample's, if it was not finished
+    sizes = np.bincount(known + 1)[1:] * previous.n_rows // len(known)
     return remaining_rows(before.repeat(pool.counts), after.repeat(pool.counts), sizes)

@@ -6,7 +6,7 @@ import numpy as np
 
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.forest import split_gains
-from relcon_dask.guided.layout import BLANK, CODE, ITEM, Layout
+from relcon_dask.guided.layout import BLANK, CODE, IGNORED, ITEM, Layout
 from relcon_dask.guided.learning import Triplets, telling
 from relcon_dask.guided.metric import blank_flags, category_codes, dense_columns
 from relcon_dask.guided.scaling import WIDE, Scaled
@@ -41,7 +41,7 @@ def ruled_columns(
     One pixel makes no rule, unless the answers single it out. An embedding's item never does.
     """
     is_blank = layout.roles == BLANK
-    fit = (layout.roles != ITEM) & ~is_blank
+    fit = ~np.isin(layout.roles, (ITEM, BLANK, IGNORED))
     if fit.sum() <= WIDE:
         return fit | is_blank
     values = table.values
@@ -51,8 +51,9 @@ def ruled_columns(
     alone = np.bincount(layout.origins)[layout.origins] == 1
     singled_out = weighed & (weighed[fit].sum() <= WIDE)
     singled_out |= answers.leads(values) > 2 * np.sqrt(np.log(len(fit)))
-    fit &= two_valued | singled_out | (alone & (table.scaling != "given"))
-    fit[np.lexsort([-values.var(axis=0), -answers.merits(values), ~fit])[WIDE:]] = False
+    fit &= two_valued | singled_out | layout.matters | (alone & (table.scaling != "given"))
+    order = np.lexsort([-values.var(axis=0), -answers.merits(values), ~layout.matters, ~fit])
+    fit[order[WIDE:]] = False
     return fit | is_blank
 
 
@@ -63,6 +64,7 @@ def blank_columns(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
     else:
         columns = np.unique(rows.indices[np.isnan(rows.data)]).astype(np.int64)
     columns = np.union1d(columns, np.flatnonzero(layout.roles == CODE))
+    columns = columns[layout.roles[columns] != IGNORED]
     columns = columns[np.unique(layout.origins[columns], return_index=True)[1]]
     flags = blank_flags(rows, columns, layout.blank_marks(columns)).astype(np.float32)
     order = np.argsort(-answers.merits(flags), kind="stable")

@@ -13,7 +13,7 @@ from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.handful import discreteness
-from relcon_dask.guided.layout import BLANK, CODE, Layout
+from relcon_dask.guided.layout import BLANK, CODE, IGNORED, Layout
 from relcon_dask.guided.learning import Learned, as_triplets, learn
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
@@ -78,7 +78,7 @@ def _metric(
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
     share /= share.sum()
-    projection[own.roles == CODE] = 0  # `_screen` gives one only if no other column varies
+    projection[np.isin(own.roles, (CODE, IGNORED))] = 0  # screened if no other column varies
 
     ruled = ruled_columns(table, projection.any(axis=1), own, answers)
     kept, is_cell = ruled | projection.any(axis=1), own.roles != BLANK
@@ -117,7 +117,7 @@ def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
         low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     else:
         low, high = (end(axis=0).toarray().ravel() for end in (rows.nanmin, rows.nanmax))
-    columns = np.flatnonzero((high > low) & (layout.roles != CODE))
+    columns = np.flatnonzero((high > low) & ~np.isin(layout.roles, (CODE, IGNORED)))
     if len(columns) <= MAX_COLUMNS:
         return columns if len(columns) else np.zeros(1, np.int64)
     # Only a column that several rows use can describe a cluster.
@@ -129,5 +129,6 @@ def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
     for part in np.array_split(np.arange(len(columns)), len(columns) // 500):
         values = dense_columns(rows, columns[part])
         spread[part], merit[part] = np.nanstd(values, axis=0), answers.merits(values)
+    merit[layout.matters[columns]] = np.inf
     spread[np.lexsort([-spread, -merit])[: MAX_COLUMNS // 2]] = np.inf
     return np.sort(columns[np.argsort(-spread, kind="stable")[:MAX_COLUMNS]])

@@ -10,18 +10,28 @@ LEVEL = 1  # 1 if the row has one of a category's common values, and else 0
 CODE = 2  # a whole number for any value of a category, or 0 for a blank; two are equal or not
 ITEM = 3  # one number of an embedding
 BLANK = 4  # 1 if a cell is blank. No encoding has these: the model adds them.
+IGNORED = 5  # whatever it holds, the analyst has said to ignore it
 
 
 class Layout(NamedTuple):
     origins: np.ndarray  # (columns,) the table's column behind each, ascending
     roles: np.ndarray  # (columns,)
+    matters: np.ndarray  # (columns,) flags for those that the analyst has marked so
+
+    @classmethod
+    def of(cls, origins: np.ndarray, roles: np.ndarray) -> "Layout":
+        return cls(origins, roles, np.zeros(len(roles), bool))
 
     @classmethod
     def plain(cls, width: int) -> "Layout":
-        return cls(np.arange(width), np.full(width, MEASURE))
+        return cls.of(np.arange(width), np.full(width, MEASURE))
+
+    def marked(self, marks: np.ndarray) -> "Layout":
+        """`marks` are +1 for a column that matters, −1 for one to ignore, and else 0."""
+        return Layout(self.origins, np.where(marks < 0, IGNORED, self.roles), marks > 0)
 
     def take(self, columns: np.ndarray) -> "Layout":
-        return Layout(self.origins[columns], self.roles[columns])
+        return Layout(*(each[columns] for each in self))
 
     def blank_marks(self, columns: np.ndarray) -> np.ndarray:
         """What each of these columns holds for a blank."""
@@ -29,4 +39,5 @@ class Layout(NamedTuple):
 
     def with_blanks(self, count: int) -> "Layout":
         origins = np.r_[self.origins, self.origins[-1] + 1 + np.arange(count)]
-        return Layout(origins, np.r_[self.roles, np.full(count, BLANK)])
+        roles = np.r_[self.roles, np.full(count, BLANK)]
+        return Layout(origins, roles, np.pad(self.matters, (0, count)))

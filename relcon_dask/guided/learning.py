@@ -79,7 +79,7 @@ def learn(
     Those are another table or other weights for the columns, and a linear map of either.
     """
     plain, usual = tables[0], _usual_weights(layout)
-    found = [Learned(plain, _weighted_axes(plain.values, usual, config), 0.0)]
+    found = [Learned(plain, _weighted_axes(plain.values, usual, layout.matters, config), 0.0)]
     if len(triplets.rows) < 2 * FOLDS:
         return found
 
@@ -90,7 +90,7 @@ def learn(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
     if table is not plain or not np.array_equal(importance, usual):
-        projection = _weighted_axes(table.values, importance, config)
+        projection = _weighted_axes(table.values, importance, layout.matters, config)
         found.append(Learned(table, projection, optimism + config.gain))
 
     mapped = []
@@ -107,8 +107,14 @@ def _usual_weights(layout: Layout) -> np.ndarray:
     return (layout.roles != BLANK).astype(np.float32)
 
 
-def _weighted_axes(values: np.ndarray, importance: np.ndarray, config: Config) -> np.ndarray:
-    """`Learned.projection`"""
+def _weighted_axes(
+    values: np.ndarray, importance: np.ndarray, matters: np.ndarray, config: Config
+) -> np.ndarray:
+    """`Learned.projection`. The columns that are said to matter get at least half the variance."""
+    if matters.any():
+        variance = values.var(axis=0)
+        others = variance[~matters] @ importance[~matters]
+        importance = np.maximum(importance, matters * others / (variance @ matters + 1e-30))
     kept, stretch = importance > 0, np.sqrt(importance, dtype=np.float32)
     axes = principal_axes(values[:, kept] * stretch[kept], config.kept_spread)
     projection = np.zeros((len(kept), axes.shape[1]))

@@ -1,11 +1,12 @@
 """The fitted model: log p(segment | row) is a weighted sum of the experts' scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
 
 from relcon_dask.guided.experts import FLOOR, Cut, Expert, softmax
+from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.sample import View
 
 
@@ -14,6 +15,7 @@ class Model:
     count: int  # of segments. The named ones come first, in the order of their names.
     experts: dict[str, Expert]
     weights: np.ndarray  # one for each expert
+    reserved: np.ndarray = field(default_factory=no_columns)  # segments that only islands have
 
     @property
     def width(self) -> int:
@@ -43,6 +45,7 @@ class Model:
         total = np.zeros((len(view.points), self.count), np.float32)
         for expert, weight in zip(self.experts.values(), self.weights, strict=True):
             total += np.float32(weight) * expert.scores(view, self.count)
+        total[:, self.reserved] = -np.inf
         return softmax(total)
 
 

@@ -8,8 +8,10 @@ from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.linking import linked_sets
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
+from relcon_dask.stages.sample import Pool
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
+ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 DOUBT = 6  # a row is drawn in proportion to this power of its doubt
@@ -30,24 +32,24 @@ class Chooser:
         sample: Sample,
         chances: np.ndarray,
         evidence: Evidence,
-        counts: np.ndarray,
-        n_random: int,
+        pool: Pool,
         seen: np.ndarray,
         seed: int,
     ) -> None:
-        """Only the first `n_random` rows are asked about, and `counts` are each row's copies.
+        """Only the pool's drawn rows are asked about.
 
         `seen` are rows that have been shown, with an answer or without. `chances` may be from a fit
         that is a few answers old.
         """
-        self.sample, self.evidence, self.counts = sample, evidence, counts
-        self.smooth, self.chances = sample.smooth[:n_random], chances[:n_random]
+        self.sample, self.evidence, n_drawn = sample, evidence, pool.n_drawn
+        self.weights, self.island = pool.weights, pool.island[:n_drawn]
+        self.smooth, self.chances = sample.smooth[:n_drawn], chances[:n_drawn]
         self.labels = self.chances.argmax(axis=1)
         self.rng = np.random.default_rng(seed)
         answered = evidence.mentioned
-        self.fresh = ~np.isin(np.arange(n_random), np.r_[answered, seen])
+        self.fresh = ~np.isin(np.arange(n_drawn), np.r_[answered, seen])
         self.sets = linked_sets(evidence, len(sample.mass))
-        self.members = answered[answered < n_random]
+        self.members = answered[answered < n_drawn]
         # An analyst who names an odd one out every time may be choosing among rows of one segment,
         # or of three. Such answers build no sets, and say most about random rows.
         declined = np.isin(evidence.kinds, ("all alike", "all different")).any()
@@ -59,8 +61,8 @@ class Chooser:
     def to_name(self) -> Choice | None:
         fresh = np.flatnonzero(self.fresh)
         if len(fresh) and np.sum(self.evidence.names >= 0) % RANDOM_EVERY == RANDOM_EVERY - 1:
-            counts = self.counts[fresh]
-            return Choice([int(self.rng.choice(fresh, p=counts / counts.sum()))], drawn=True)
+            weights = self.weights[fresh]
+            return Choice([int(self.rng.choice(fresh, p=weights / weights.sum()))], drawn=True)
         row = self._of_unnamed_segment()
         row = self._subject() if row is None else row
         return None if row is None else Choice([row])
@@ -111,7 +113,9 @@ class Chooser:
         sizes = np.bincount(self.sets[self.members])
         novelty = (sizes == 1).sum() / max(len(self.members), 1)  # Good and Turing's estimate
         explore = len(self.members) < _FIRST_LOOK or novelty > NOVELTY
-        if explore and self.fresh[: len(self.sample.between)].any():
+        if (islander := self._of_next_island()) is not None:
+            row = islander
+        elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()
         else:
             top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
@@ -119,6 +123,14 @@ class Chooser:
             row = int(self.rng.choice(len(doubt), p=doubt / doubt.sum()))
         self.fresh[row] = False
         return row
+
+    def _of_next_island(self) -> int | None:
+        """A typical row of the first island that nobody has seen, if its turn has come."""
+        seen = np.unique(self.island[~self.fresh & (self.island >= 0)])
+        waiting = np.setdiff1d(self.island[self.island >= 0], seen)
+        if not len(waiting) or np.sum(~self.fresh) < ISLAND_EVERY * (len(seen) + 1):
+            return None
+        return central_row(self.smooth, np.flatnonzero(self.island == waiting[0]))
 
     def _unexplored(self) -> int:
         """The row that would bring most others nearer to a shown one (greedy k-medoids)."""

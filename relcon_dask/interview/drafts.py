@@ -96,28 +96,29 @@ class Drafter:
     """
 
     def __init__(
-        self, random: Pool, encoding: Encoding, parameters: dict[str, Any], frozen: Metric | None
+        self, drawn: Pool, encoding: Encoding, parameters: dict[str, Any], frozen: Metric | None
     ) -> None:
         """The guided method chooses questions for a run of either method."""
-        self.random, self._encoding, self._frozen = random, encoding, frozen
+        self.drawn, self._encoding, self._frozen = drawn, encoding, frozen
         self.fills_blanks = Settings.checked(parameters).fills_blanks
         self._parameters = parameters | {"method": "guided", "layout": None, "block_size": None}
         self._settings = Settings.checked(self._parameters)
         if parameters["method"] == "paper":  # which ignores it
             self._settings = replace(self._settings, n_clusters=None)
         self._config = config_of(self._settings)
+        random = drawn.random()
         self._source = Source.of_rows(random.values, random.counts)
         self._cached: dict[str, tuple[str, Any]] = {}
 
     def draft(self, standing: Standing) -> Draft:
         """Its segments are numbered by size."""
-        found = pooled(standing, self.random, self.fills_blanks)
+        found = pooled(standing, self.drawn, self.fills_blanks)
         with serial_blas():
             stages, placed = self._placed(found)
-            verdicts = model.verdicts(placed, found.evidence, self._config)
-        pool, count = found.pool, verdicts.fitted.model.count
+            verdicts = model.verdicts(placed, found.evidence, standing.layout, self._config)
+        pool, count = found.pool, verdicts.n_segments
         first = np.where(pool.rows < 0, standing.shape.n_rows, pool.rows)
-        numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.counts)
+        numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.weights)
         return Draft(found, stages, placed, verdicts, numbers)
 
     def as_run(self, draft: Draft) -> Run:
@@ -139,9 +140,11 @@ class Drafter:
             self._settings.metric == "cosine",
         )
 
+        layout = found.standing.layout
+
         def learn() -> Metric:
-            layout = self._encoding.layout
-            return self._frozen or metric.learned(pool, layout, shaping, cosine, self._config)
+            frozen = None if found.standing.marks else self._frozen
+            return frozen or metric.learned(pool, layout, shaping, cosine, self._config)
 
         def arrange() -> tuple[dict[str, Stage], Geometry, model.Grouped]:
             with self._context(Store.in_memory()) as context:
@@ -157,7 +160,7 @@ class Drafter:
         by_cells = shaping.renumbered(
             shaping.answered, pool.hashes[shaping.answered].view(np.int64)
         )
-        learned = self._kept("metric", by_cells, learn)
+        learned = self._kept("metric", (by_cells, layout), learn)
         triplets = pipeline.feature_rows(shaping, self._source)
         stages, geometry, grouped = self._kept("geometry", (learned, triplets), arrange)
         return stages, self._kept("placed", (geometry, pool), place)
@@ -171,8 +174,8 @@ class Drafter:
     @contextlib.contextmanager
     def _context(self, store: Store) -> Iterator[Context]:
         (rows, columns), is_sparse = (
-            self.random.values.shape,
-            not isinstance(self.random.values, np.ndarray),
+            self.drawn.values.shape,
+            not isinstance(self.drawn.values, np.ndarray),
         )
         with active_runtime(local=True) as runtime:
             plan = make_plan(

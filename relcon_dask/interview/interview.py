@@ -265,7 +265,7 @@ class Interview:
     @cached_property
     def _profiler(self) -> Profiler:
         weights = self._drafted[0].geometry.metric["weights"].read()
-        pool, table = self._drafter.random, self._table
+        pool, table = self._drafter.drawn, self._table
         pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
         return Profiler(table.encoding, pool, weights)
 
@@ -287,10 +287,10 @@ class Interview:
 
     def _answer(self, rows: np.ndarray, values: Rows | None = None, **columns: Any) -> Answers:
         """One answer about these rows, with their cells as they are now."""
-        table, random = self._table, self._drafter.random
+        table, drawn = self._table, self._drafter.drawn
         if values is None:
-            places = random.places_of_rows(rows)
-            values = random.values[places] if places.min() >= 0 else table.encoded(rows)
+            places = drawn.places_of_rows(rows)
+            values = drawn.values[places] if places.min() >= 0 else table.encoded(rows)
         answer = Answers.of(
             [len(rows)], rows, states=np.where(rows < 0, GONE, UNCHANGED), **columns
         )

@@ -78,13 +78,13 @@ def open_interview(
         )
 
     sitting = Sitting(journal, known, scanned.standing.shape, key, by)
-    drafter = Drafter(scanned.random, table.encoding, parameters, frozen)
+    drafter = Drafter(scanned.drawn, table.encoding, parameters, frozen)
     interview = Interview(
         table, settings, sitting, drafter, kinds, lambda *state: adopt(run_with(*state))
     )
     if store is not None and not _will_do(last, journal, key, parameters):
         draft, steps = current_draft(interview)
-        run_with(draft, steps if scanned.random.counts.sum() == table.n_rows else None)
+        run_with(draft, steps if scanned.drawn.counts.sum() == table.n_rows else None)
     return interview
 
 
@@ -128,7 +128,7 @@ def _keep_numbers(
     by_id: bool,
 ) -> None:
     """Note the numbers that the sampled rows had last month, on the page, or in the last run."""
-    table, rows = scanned.table, scanned.random.rows
+    table, rows = scanned.table, scanned.drawn.rows
     if brought is not None:
         earlier = brought.earlier
     elif last is None or (journal.segments or {}).get("table") == scanned.key:

@@ -65,7 +65,7 @@ class Overview:
     @cached_property
     def segments(self) -> pd.DataFrame:
         draft, count = self._draft, len(self._names)
-        mass = np.bincount(self._labels, draft.pool.counts[: len(self._labels)], count)
+        mass = np.bincount(self._labels, draft.pool.weights[: len(self._labels)], count)
         share, names = mass / mass.sum(), draft.pooled.standing.evidence.names
         columns = {
             "rows": np.rint(share * self._table.n_rows).clip(1).astype(int),

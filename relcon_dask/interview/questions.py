@@ -62,7 +62,7 @@ def chooser_for(draft: Draft, standing: Standing, fill: bool, seed: int) -> Choo
         evidence = pooled(standing, pool, fill, grow=False).evidence
     seen = np.r_[pool.places_of_rows(standing.skipped.ravel()), evidence.rows.ravel()]
     sample, seen = draft.placed.sample, np.unique(seen[seen >= 0])
-    return Chooser(sample, draft.chances, evidence, pool.counts, pool.n_random, seen, seed)
+    return Chooser(sample, draft.chances, evidence, pool, seen, seed)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Asker:
             choice = chooser.to_name()
         else:
             [place] = pool.places_of_rows([-1 if last is None else last]).tolist()
-            choice = chooser.to_compare(WIDTHS[kind], place if 0 <= place < pool.n_random else None)
+            choice = chooser.to_compare(WIDTHS[kind], place if 0 <= place < pool.n_drawn else None)
         if choice is None:
             return None
         # In any fixed order, a row's place would be a hint.

@@ -29,7 +29,7 @@ _STALE = (
 
 def drafter_of(run: Run) -> Drafter:
     frozen = read_metric(kept_metric(run, run.encoding, run.settings))
-    return Drafter(run.pool().random(), run.encoding, run.parameters, frozen)
+    return Drafter(run.pool().drawn(), run.encoding, run.parameters, frozen)
 
 
 class Unfinished:

@@ -64,6 +64,8 @@ def labelled_rows(run: Run, table: Table | None, most: int) -> tuple[Rows, np.nd
         rows, values = rows[drawn], values[drawn]
     else:
         rows = np.sort(rng.choice(table.n_rows, min(most, table.n_rows), replace=False))
+        pool = run.pool()
+        rows = np.union1d(rows, pool.rows[pool.n_random : pool.n_drawn])  # or none might be drawn
         values = table.encoded(rows)
     order = rng.permutation(len(rows))
     return values[order], run.labels[rows[order]]

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relcon_dask.guided.calibration import Calibration
+from relcon_dask.guided.island_segments import LEFT
+from relcon_dask.guided.islands import Islands
 from relcon_dask.guided.outliers import isolation
 from relcon_dask.numerics.rows import Rows, find_hashes
 from relcon_dask.stages import shuffle
@@ -45,6 +47,7 @@ class Labeller:
         geometry, model, parts = self.geometry.of(self.model), read_model(self.model), []
         group, reach = self.model["group"].whole(), self.model["reach"].whole()
         calibration = read_record(self.model, Calibration)
+        islands = read_record(self.model, Islands, "island_")
         step = max(_CELLS // len(geometry.metric["columns"].whole()), 1)
         for start in range(0, rows.shape[0], step):
             part = slice(start, start + step)
@@ -53,6 +56,12 @@ class Labeller:
             if len(seen.gaps):
                 segments[seen.gaps], chance[seen.gaps] = likeliest_of_guesses(model, seen.guesses)
             beyond = np.maximum(isolation(seen.nearest.distances) / reach[segments], 1)
+            if len(islands):
+                settled = np.append(self.model["island_segments"].whole(), LEFT)[
+                    islands.of(rows[part])
+                ]
+                on = settled != LEFT
+                segments[on], chance[on], beyond[on] = settled[on], 1, 1
             strengths = calibration.strengths(chance) / beyond**2
             position = seen.view.points, seen.nearest.indices[:, 0]
             parts.append((segments, strengths.astype(np.float32), beyond > 1, *position))

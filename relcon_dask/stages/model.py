@@ -9,7 +9,9 @@ from relcon_dask.guided import experts, fragments, tree
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.fit import Fitted, fit
-from relcon_dask.guided.metric import Metric
+from relcon_dask.guided.island_segments import LEFT, with_islands
+from relcon_dask.guided.layout import IGNORED, Layout
+from relcon_dask.guided.metric import Metric, no_columns
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.outliers import isolation, reaches
 from relcon_dask.guided.sample import Sample, shares_of_table
@@ -47,7 +49,7 @@ class Placed(NamedTuple):
 
     sample: Sample
     seen: Seen
-    hashes: np.ndarray
+    pool: Pool
     grouped: Grouped
 
 
@@ -57,6 +59,12 @@ class Verdicts(NamedTuple):
     fitted: Fitted
     segments: np.ndarray
     chances: np.ndarray
+    of_island: np.ndarray  # the segment of each island, or `LEFT`
+
+    @property
+    def n_segments(self) -> int:
+        """The model's, and then those that islands add."""
+        return self.fitted.chances.shape[1]
 
 
 class Trained(NamedTuple):
@@ -93,7 +101,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
     scales = geometry.fragments["scale"].take(near.ravel(), keep=False).reshape(near.shape)
     sample = Sample(
         view=seen.view,
-        mass=shares_of_table(pool.counts.clip(_PAST)),
+        mass=shares_of_table(np.where(pool.counts > 0, pool.weights, _PAST)),
         past=pool.counts == 0,
         isolation=isolation(apart),
         scale=np.median(scales, axis=1),
@@ -104,17 +112,28 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         discreteness=metric.discreteness,
         n_flags=len(metric.blanks),
     )
-    return Placed(sample, seen, pool.hashes, found)
+    return Placed(sample, seen, pool, found)
 
 
-def verdicts(where: Placed, evidence: Evidence, config: Config) -> Verdicts:
+def verdicts(where: Placed, evidence: Evidence, layout: Layout, config: Config) -> Verdicts:
     """The one fit. A row with blanks that no answer is about is judged as any new row would be."""
-    fitted, seen = fit(where.sample, evidence, config), where.seen
+    sample, seen, islands = where.sample, where.seen, where.pool.islands
+    heeded = islands.stretches @ (layout.roles[islands.columns] == IGNORED) == 0
+    island = np.where(np.append(heeded, False)[where.pool.island], where.pool.island, -1)
+    fitted, of_island = with_islands(
+        fit(sample, evidence, config),
+        island,
+        len(islands),
+        sample.mass,
+        evidence,
+        not config.n_clusters,
+    )
     segments, chances = fitted.chances.argmax(axis=1), fitted.chances.max(axis=1)
-    if (free := ~np.isin(seen.gaps, evidence.answered)).any():
+    free = ~np.isin(seen.gaps, evidence.answered)
+    if (free := free & (np.append(of_island, LEFT)[island[seen.gaps]] == LEFT)).any():
         guessed, support = likeliest_of_guesses(fitted.model, seen.guesses)
         segments[seen.gaps[free]], chances[seen.gaps[free]] = guessed[free], support[free]
-    return Verdicts(fitted, segments, chances)
+    return Verdicts(fitted, segments, chances, of_island)
 
 
 @stage("model", revision=6)
@@ -124,6 +143,7 @@ def fit_model(
     sample: Stage,
     evidence: Evidence,
     names: list[str],
+    layout: Layout,
     config: Config,
 ) -> None:
     """`evidence` names the sampled rows."""
@@ -131,7 +151,7 @@ def fit_model(
     pool = Pool.read(sample, len(geometry.metric["weights"].read()))
     [seen] = work.map(_seen, [sample], geometry, found.group)
     where = placed(geometry, found, pool, seen)
-    work.keep(**model_arrays(where, verdicts(where, evidence, config), names))
+    work.keep(**model_arrays(where, verdicts(where, evidence, layout, config), names))
 
 
 def _seen(sample: Stage, geometry: Geometry, group: np.ndarray) -> Seen:
@@ -144,12 +164,14 @@ def model_arrays(where: Placed, result: Verdicts, names: list[str]) -> dict[str,
     return {
         **arrays_of_model(model),
         **arrays_of(fitted.calibration),
+        **arrays_of(where.pool.islands, "island_"),
+        "island_segments": result.of_island,
         "names": names,
         "kind": [fitted.answer_kind],
         "group": where.grouped.group,
         "merges": where.grouped.merges(fitted.merges(sample)),
-        "reach": reaches(sample.view.points, sample.isolation, result.segments, model.count),
-        "sampled_hash": where.hashes,
+        "reach": reaches(sample.view.points, sample.isolation, result.segments, result.n_segments),
+        "sampled_hash": where.pool.hashes,
         "sampled_segment": result.segments,
         "sampled_chance": result.chances,
     }
@@ -173,10 +195,11 @@ def arrays_of_model(model: Model) -> dict[str, Any]:
     arrays = {"count": model.count, "experts": list(model.experts), "expert_kinds": kinds}
     for name, expert in model.experts.items():
         arrays |= arrays_of(expert, f"{name}_")
-    return arrays | {"weights": model.weights}
+    return arrays | {"weights": model.weights, "reserved": model.reserved}
 
 
 def read_model(stored: Stage) -> Model:
     listed = zip(stored["experts"].whole(), stored["expert_kinds"].whole(), strict=True)
     found = {str(name): read_record(stored, _KINDS[kind], f"{name}_") for name, kind in listed}
-    return Model(stored.number("count"), found, stored["weights"].whole())
+    reserved = stored["reserved"].whole() if "reserved" in stored else no_columns()
+    return Model(stored.number("count"), found, stored["weights"].whole(), reserved)

@@ -1,6 +1,6 @@
 """The rows that the model is fitted on: some drawn at random, and those that answers are about."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,10 +10,13 @@ from scipy import sparse
 
 from relcon_dask.answers import Standing
 from relcon_dask.guided.evidence import NO_ROW, Evidence
+from relcon_dask.guided.islands import Islands
+from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes, stacked
 from relcon_dask.stages.data import Scan, unchanged
+from relcon_dask.stages.records import arrays_of, read_record
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
 from relcon_dask.tables import Table
@@ -21,12 +24,19 @@ from relcon_dask.tables import Table
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Distinct rows, called by their places. The random ones come first, in random order."""
+    """Distinct rows, called by their places.
+
+    Random ones come first, in random order. With some more of each island's, they are the drawn
+    ones. Those that answers are about follow.
+    """
 
     rows: np.ndarray  # in the table, or −1 for a row as it was in an earlier one
-    counts: np.ndarray  # of the table's rows that each stands for
+    counts: np.ndarray  # of the table's rows that are copies of each
     values: Rows  # float64
     n_random: int
+    islands: Islands = field(default_factory=Islands)
+    n_islanders: int = 0  # that were drawn beside the random rows
+    island_weights: np.ndarray = field(default_factory=no_columns)  # for a row of each
 
     @classmethod
     def read(cls, sample: Stage, width: int) -> Self:
@@ -34,7 +44,29 @@ class Pool:
         if "indptr" in sample:
             parts = values, sample["indices"].read(), sample["indptr"].read()
             values = sparse.csr_array(parts, (len(rows), width))
-        return cls(rows, sample["counts"].read(), values, sample.number("n_random"))
+        pool = cls(rows, sample["counts"].read(), values, sample.number("n_random"))
+        if "n_islanders" not in sample:
+            return pool
+        return replace(
+            pool,
+            islands=read_record(sample, Islands, "island_"),
+            n_islanders=sample.number("n_islanders"),
+            island_weights=sample["island_weights"].read(),
+        )
+
+    @property
+    def n_drawn(self) -> int:
+        return self.n_random + self.n_islanders
+
+    @cached_property
+    def island(self) -> np.ndarray:
+        """Each row's, or −1."""
+        return self.islands.of(self.values)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The counts, but less for islands, which have more than their share of the pool."""
+        return self.counts * np.append(self.island_weights, 1)[self.island]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -45,7 +77,7 @@ class Pool:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.hashes, self.rows, self.counts, self.n_random)
+        return fingerprint(self.hashes, self.rows, self.counts, self.n_random, self.islands)
 
     def with_blanks(self, table: Table) -> Self:
         """Its rows, which must be the table's, with blanks and codes where those were filled in."""
@@ -53,7 +85,11 @@ class Pool:
         return replace(self, values=table.encoded(self.rows[order])[np.argsort(order)])
 
     def random(self) -> Self:
-        return self._only(np.arange(self.n_random))
+        first = slice(self.n_random)
+        return type(self)(self.rows[first], self.counts[first], self.values[first], self.n_random)
+
+    def drawn(self) -> Self:
+        return self._only(np.arange(self.n_drawn))
 
     def present(self) -> Self:
         """The rows that the table has."""
@@ -174,3 +210,6 @@ def keep_sample(work: Work, pool: Pool, unfilled: Pool | None) -> None:
     else:
         work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
     work.keep(rows=pool.rows, n_random=pool.n_random, counts=pool.counts)
+    if len(pool.islands):
+        work.keep(**arrays_of(pool.islands, "island_"))
+        work.keep(n_islanders=pool.n_islanders, island_weights=pool.island_weights)

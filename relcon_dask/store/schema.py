@@ -53,6 +53,12 @@ _TREES = {
     "categories": Spec("int64", "asked", "those of the metric's that nodes ask about"),
     "known": Spec("float64", "asked value", "the values of each, which `subsets` count from 1"),
 }
+_ISLANDS = {
+    "island_columns": Spec("int64", "remote", "the encoded columns that set islands apart"),
+    "island_centres": Spec("float64", "island remote", "the middle of each island"),
+    "island_stretches": Spec("float64", "island remote", "within it, offsets times these are ≤ 1"),
+    "island_fills": Spec("float64", "remote", "what a blank counts as"),
+}
 _RECALL = Spec("float64", "", "the share of true neighbours found, on a sample")
 
 SCHEMA: dict[str, dict[str, Spec]] = {
@@ -71,6 +77,10 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "values": Spec("float64", "entry", "their encoded cells, row by row; NaN is a blank"),
         "indices": Spec("int32", "entry", "the column of each cell, if the input is sparse"),
         "indptr": Spec("int64", "offset", "where each row's cells start, if the input is sparse"),
+        # With no islands, these are absent.
+        **_ISLANDS,
+        "n_islanders": Spec("int64", "", "how many rows of islands follow the random ones"),
+        "island_weights": Spec("float64", "island", "what its rows count for, beside random ones"),
         "unfilled_rows": Spec("int64", "shown", "if those are filled in: random rows"),
         "unfilled_values": Spec("float64", "shown column", "their encoded cells, with the blanks"),
     },
@@ -154,7 +164,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "fragment": Spec("int32", "point", "the density peak that each point leads to"),
     },
     "model": {
-        "count": Spec("int64", "", "the number of segments"),
+        "count": Spec("int64", "", "the number of segments, but for those that islands add"),
         "names": Spec("str", "name", "those of the first segments, in order"),
         "kind": Spec("str", "one", "how the triplets were read: picked or odd_one_out"),
         "group": Spec("int64", "fragment", "the group that each fragment was pooled into"),
@@ -167,6 +177,9 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         # The experts "rough" and "forest" are read, and no longer written.
         **_of_experts(["smooth", "rough"], _KERNEL_MACHINE),
         **_of_experts(["start", "rules", "forest"], _TREES),
+        **_ISLANDS,
+        "island_segments": Spec("int64", "island", "its rows' segment; -1 if the experts decide"),
+        "reserved": Spec("int64", "reserved", "the named segments that only islands have"),
         "sampled_hash": Spec("uint64", "sampled", "of each sampled row's encoded cells"),
         "sampled_segment": Spec("int32", "sampled", "its segment, given the answers about it too"),
         "sampled_chance": Spec("float32", "sampled", "the chance of that"),

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.errors import InputError
-from relcon_dask.guided.layout import CODE, MEASURE, Layout
+from relcon_dask.guided.layout import CODE, Layout
 from relcon_dask.tables.kinds import KINDS, Kind
 from relcon_dask.tables.kinds.number import Number
 
@@ -47,9 +47,10 @@ class Encoding:
     @cached_property
     def layout(self) -> Layout:
         if not self.kinds:  # as in a sparse matrix, which may be millions wide
-            return Layout(np.arange(len(self.columns)), np.full(len(self.columns), MEASURE))
+            return Layout.plain(len(self.columns))
         roles = [self.kind(name).roles for name in self.columns]
-        return Layout(np.repeat(np.arange(len(roles)), [*map(len, roles)]), np.concatenate(roles))
+        origins = np.repeat(np.arange(len(roles)), [*map(len, roles)])
+        return Layout.of(origins, np.concatenate(roles))
 
     @property
     def origins(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError
 from relcon_dask.estimator import run_of
+from relcon_dask.guided.layout import IGNORED
 
 TABLE = customers(150)
 MARKS = {"minutes": "matters", "region": "ignore"}
@@ -24,7 +25,8 @@ def marked(talk, marks=MARKS):
 def advised(model):
     """The columns with advice, each of whose encoded columns must have the same."""
     run = run_of(model)
-    advice = run.standing.advice
+    layout = run.standing.layout
+    advice = layout.matters.astype(int) - (layout.roles == IGNORED)
     assert (advice.dtype, advice.shape) == (np.int8, (run.encoding.width,))
     found = {name: set(advice[span].tolist()) for name, span in run.encoding.spans.items()}
     assert all(len(each) == 1 for each in found.values())

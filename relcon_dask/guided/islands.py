@@ -1,0 +1,201 @@
+"""Islands: small groups of rows that a wide gap parts from all others, in some of the columns.
+
+They are found with no metric, since one that suits the large segments may shrink those columns or
+drop them. A random sample misses the smallest, so far rows are sampled too (sensitivity sampling).
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from relcon_dask.guided.layout import ITEM, MEASURE, Layout
+from relcon_dask.guided.metric import dense_columns, no_columns
+from relcon_dask.numerics.jit import kernel
+from relcon_dask.numerics.nearest import batch, nearest_among
+from relcon_dask.numerics.rows import Rows
+
+MOST_ISLANDS = 8
+LARGEST = 0.04  # share of the table
+FEWEST = 6  # distinct rows
+MOAT = 2.0  # the nearest other row is so many times as far from an island's centre as its own are
+SURPRISE = 8.0  # nats against an empty moat, if rows were strewn evenly along a line
+_USUAL = 2.0  # residuals, within which a cell adds nothing to its row's sensitivity
+_MOST_SENSITIVE = 1e6
+_ANCHORS, _NEAREST = 64, 4  # a row's anchor is its fourth nearest, so that it is seldom an islander
+_SEEDS = 32
+_FOCUS = 0.6, -0.5  # of a seed's largest offset, that a column must exceed: a few count, or all
+_MOST_COLUMNS = 48  # that set one island apart
+_FIRST_ROWS = 1000  # that scales are taken from
+
+
+def no_rows() -> np.ndarray:
+    return np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class Islands:
+    """A row is on an island if Σ ((cell − centre) · stretch)² ≤ 1."""
+
+    columns: np.ndarray = field(default_factory=no_columns)  # encoded ones
+    centres: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
+    stretches: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
+    fills: np.ndarray = field(default_factory=no_columns)  # what a blank in each counts as
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def of(self, rows: Rows) -> np.ndarray:
+        """Each row's island, or −1."""
+        cells, found = dense_columns(rows, self.columns), np.full(rows.shape[0], -1)
+        cells = np.where(np.isnan(cells), self.fills, cells)
+        for number, (centre, stretch) in enumerate(zip(self.centres, self.stretches, strict=True)):
+            own = stretch > 0
+            with np.errstate(over="ignore"):
+                squares = (((cells[:, own] - centre[own]) * stretch[own]) ** 2).sum(axis=1)
+            found[(squares <= 1) & (found < 0)] = number
+        return found
+
+
+class Chart(NamedTuple):
+    """Standardised amounts, and random rows as anchors to measure the others from."""
+
+    columns: np.ndarray
+    mean: np.ndarray
+    unit: np.ndarray
+    anchors: np.ndarray  # (anchors, columns)
+    residual: np.ndarray  # (columns,) the root mean square of a row less its anchor, or a step
+
+    @classmethod
+    def of(cls, random: Rows, layout: Layout) -> "Chart":
+        """A flag or a mostly constant column is left out: any rare value would be an island."""
+        rows = random[:_FIRST_ROWS]
+        columns = np.flatnonzero(np.isin(layout.roles, (MEASURE, ITEM)))
+        if not isinstance(rows, np.ndarray):
+            filled = np.bincount(rows.indices, minlength=rows.shape[1])
+            columns = columns[filled[columns] >= rows.shape[0] / 20]
+        ordered = np.sort(dense_columns(rows, columns).T)  # blanks come last
+        counts, steps = np.isfinite(ordered).sum(axis=1), np.diff(ordered)
+        ends = np.c_[counts // 20, counts - 1 - counts // 20]
+        low, high = np.take_along_axis(ordered, ends, axis=1).T
+        kept = (high > low) & ((steps > 0).sum(axis=1) > 1) & (20 * counts > rows.shape[0])
+        low, span, steps = low[kept], (high - low)[kept], steps[kept]
+        spans = ((ordered[kept].T - low) / span).clip(-1e6, 1e6)  # so that no square overflows
+        mean, unit = low + span * np.nanmean(spans, axis=0), span * np.nanstd(spans, axis=0)
+        chart = cls(columns[kept], mean, unit, no_rows(), no_columns())
+        z = chart.standardised(rows)
+        chart = chart._replace(anchors=z[:_ANCHORS])
+        residual = np.sqrt(((z - chart.anchors[chart.anchor_of(z)]) ** 2).mean(axis=0))
+        step = steps.min(axis=1, where=steps > 0, initial=np.inf) / unit
+        return chart._replace(residual=np.maximum(residual, step).clip(0.1))
+
+    def standardised(self, rows: Rows) -> np.ndarray:
+        """(rows, columns) in float32, with 0 for a blank."""
+        columns = self.columns
+        if not isinstance(rows, np.ndarray):
+            rows, columns = dense_columns(rows, columns), np.arange(len(columns))
+        z = np.empty((len(rows), len(columns)), np.float32)
+        _standardise(np.ascontiguousarray(rows), columns, self.mean, 1 / self.unit, z)
+        return z
+
+    def anchor_of(self, z: np.ndarray) -> np.ndarray:
+        rank = min(_NEAREST, len(self.anchors))
+        return nearest_among(batch(z, -1), batch(self.anchors), rank).indices[:, -1]
+
+    def sensitivities(self, z: np.ndarray) -> np.ndarray:
+        """0 for a row like its anchor; for a far one, the fourth power of how far."""
+        found = np.empty(len(z))
+        _excesses(z, self.anchors, self.anchor_of(z), 1 / self.residual, found)
+        return np.minimum(found**2, _MOST_SENSITIVE)
+
+
+@kernel
+def _standardise(
+    rows: np.ndarray, columns: np.ndarray, mean: np.ndarray, scale: np.ndarray, z: np.ndarray
+) -> None:
+    for i in range(len(z)):
+        for j in range(len(columns)):
+            value = (rows[i, columns[j]] - mean[j]) * scale[j]
+            z[i, j] = 0.0 if np.isnan(value) else min(max(value, -1e12), 1e12)
+
+
+@kernel
+def _excesses(
+    z: np.ndarray, anchors: np.ndarray, own: np.ndarray, scale: np.ndarray, found: np.ndarray
+) -> None:
+    for i in range(len(z)):
+        total, anchor = 0.0, anchors[own[i]]
+        for j in range(len(scale)):
+            total += max(abs(z[i, j] - anchor[j]) * scale[j] - _USUAL, 0.0) ** 2
+        found[i] = total
+
+
+class _Ellipsoid(NamedTuple):
+    centre: np.ndarray
+    stretch: np.ndarray
+    members: np.ndarray
+    inner: float  # the distance of the farthest of those, but at least a residual
+    outer: float  # that of the nearest other row
+    columns: float  # the effective number that set it apart
+
+    @property
+    def moat(self) -> float:
+        """Its width, as a ratio; or 0 if it is too narrow, or may be there by chance.
+
+        Distances are means over the columns, and those scatter less the more columns there are.
+        """
+        ratio = 1 + (self.outer / self.inner - 1) * np.sqrt(self.columns)
+        is_sure = ratio >= MOAT and (len(self.members) - 2) * np.log(ratio) >= SURPRISE
+        return ratio if is_sure else 0.0
+
+
+def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
+    """The most prominent first. `shares` are those of the table that the rows `z` stand for.
+
+    The farthest row that no attempt has yet come near is the seed of the next.
+    """
+    waiting, found = chart.sensitivities(z), list[_Ellipsoid]()
+    taken, by_column = np.zeros(len(z), bool), np.asfortranarray(z)
+    for _ in range(_SEEDS):
+        if not waiting.any() or len(z) < FEWEST / LARGEST:
+            break
+        seed = int(waiting.argmax())
+        tried = [_around(seed, chart, by_column, shares, focus) for focus in _FOCUS]
+        best = max(tried, key=lambda each: each.moat)
+        waiting[np.r_[seed, best.members[: None if best.moat else FEWEST]]] = 0
+        if best.moat and not taken[best.members].any():
+            taken[best.members] = True
+            found.append(best)
+    found.sort(key=lambda each: -shares[each.members].sum() * each.outer**2)
+    if not (found := found[:MOST_ISLANDS]):
+        return Islands()
+    centres = np.array([each.centre for each in found]) * chart.unit + chart.mean
+    stretches = np.array([e.stretch * 2 / (e.inner + e.outer) for e in found]) / chart.unit
+    used = stretches.any(axis=0)
+    return Islands(chart.columns[used], centres[:, used], stretches[:, used], chart.mean[used])
+
+
+def _around(seed: int, chart: Chart, z: np.ndarray, shares: np.ndarray, focus: float) -> _Ellipsoid:
+    """The rows nearest to a seed up to the widest gap, in the columns that set them apart."""
+    members = np.array([seed])
+    for _ in range(3):
+        centre = z[members].mean(axis=0, keepdims=True)
+        offset = np.abs(centre - chart.anchors[chart.anchor_of(centre)])[0] / chart.residual
+        own = np.argsort(-offset, kind="stable")[:_MOST_COLUMNS]
+        weights = (offset[own] - focus * offset.max()).clip(0) ** 2 + 1e-30 * (own == own[0])
+        stretch = np.zeros(len(offset))
+        stretch[own] = np.sqrt(weights / weights.sum()) / chart.residual[own]
+        own = own[weights > 0]
+        distances = np.linalg.norm((z[:, own] - centre[:, own]) * stretch[own], axis=1).clip(1)
+        order = np.argsort(distances, kind="stable")
+        most = np.searchsorted(shares[order].cumsum(), LARGEST)
+        ordered = distances[order[: max(most, 1) + 1]]
+        # A gap behind a handful of rows means less.
+        gaps = np.diff(np.log(ordered)) * np.arange(len(ordered) - 1).clip(0, 20)
+        count = 1 + int(gaps.argmax())
+        members = order[:count] if count >= FEWEST else np.r_[seed]
+        if count < FEWEST:
+            break
+    parts = (stretch * chart.residual * offset) ** 2 + 1e-30
+    inner, outer = ordered[count - 1 : count + 1]
+    return _Ellipsoid(centre[0], stretch, members, inner, outer, parts.sum() / parts.max())
