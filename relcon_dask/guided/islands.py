@@ -188,7 +188,7 @@ def _around(seed: int, chart: Chart, z: np.ndarray, shares: np.ndarray, focus: f
         own = own[weights > 0]
         distances = np.linalg.norm((z[:, own] - centre[:, own]) * stretch[own], axis=1).clip(1)
         order = np.argsort(distances, kind="stable")
-        most = np.searchsorted(shares[order].cumsum(), LARGEST)
+        most = int(np.searchsorted(shares[order].cumsum(), LARGEST))
         ordered = distances[order[: max(most, 1) + 1]]
         # A gap behind a handful of rows means less.
         gaps = np.diff(np.log(ordered)) * np.arange(len(ordered) - 1).clip(0, 20)
