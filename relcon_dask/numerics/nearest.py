@@ -11,9 +11,18 @@ from scipy import sparse
 
 from relcon_dask.numerics.graph import NOBODY
 from relcon_dask.numerics.jit import inline_kernel, kernel, vector_kernel
-from relcon_dask.numerics.simd import LANES, STRIDE, insert_sorted, lanes_within, lowest_bit
+from relcon_dask.numerics.simd import (
+    LANES,
+    STRIDE,
+    TOGETHER,
+    fill_squares,
+    insert_sorted,
+    lanes_within,
+    lowest_bit,
+)
 
 _TILE = 256
+_MARGIN = np.float32(1.0001)  # for rounding, between a distance and its square
 
 
 class Batch(NamedTuple):
@@ -176,42 +185,72 @@ def _scan(
     best: Nearest,
 ) -> None:
     (mine, x, v), (theirs, y, their_v), (indices, distances) = queries, targets, best
-    dims, last, margin = x.shape[1], indices.shape[1] - 1, np.float32(1.0001)
+    dims, last = x.shape[1], indices.shape[1] - 1
     # Targets are transposed into a tile that stays in cache, so that the sums vectorise over them.
-    tile = np.empty((_TILE // LANES, dims, LANES), np.float32)
-    squares, box = np.empty(LANES, np.float32), np.empty((2, dims), np.float32)
+    tile, box = _aligned_tile(dims), np.empty((2, dims), np.float32)
+    squares, rows = np.empty((TOGETHER, LANES), np.float32), np.zeros(TOGETHER, np.uint32)
     for group in range(len(bounds) - 1):
         if lists[group] == lists[group + 1]:
             continue
         for first in range(bounds[group], bounds[group + 1], _TILE):
             size = min(_TILE, bounds[group + 1] - first)
-            strips = (size + LANES - 1) // LANES
-            for j in range(strips * LANES):
-                for c in range(dims):
-                    tile[j // LANES, c, j % LANES] = y[first + j, c] if j < size else np.nan
+            _transpose(y, first, size, tile)
             if prune:
                 _bounding_box(y, first, size, box)
-            for visit in range(lists[group], lists[group + 1]):
-                q = np.uint32(who[visit])
-                limit = distances[q, last] * distances[q, last] * margin
-                if prune:
-                    outside = np.float32(0)
-                    for c in range(dims):
-                        gap = max(box[0, c] - x[q, c], x[q, c] - box[1, c], np.float32(0))
-                        outside += gap * gap
-                    if outside > limit:
-                        continue
-                for strip in range(strips):
-                    close = lanes_within(tile, strip, x, q, limit, squares)
-                    while close:
-                        lane = lowest_bit(close)
-                        close &= close - 1
-                        j, distance = first + strip * LANES + lane, np.sqrt(squares[lane])
-                        if theirs[j] != mine[q]:
-                            if alpha > 0:
-                                distance += alpha * _l1(v, q, their_v, j)
-                            _insert(indices, distances, q, theirs[j], distance)
-                            limit = distances[q, last] * distances[q, last] * margin
+            visit = lists[group]
+            while visit < lists[group + 1]:
+                count = 0
+                while count < TOGETHER and visit < lists[group + 1]:
+                    q = np.uint32(who[visit])
+                    visit += 1
+                    if not prune or _outside(box, x, q) <= distances[q, last] ** 2 * _MARGIN:
+                        rows[count] = q
+                        count += 1
+                for strip in range((size + LANES - 1) // LANES if count else 0):
+                    fill_squares(tile, strip, x, rows, squares)
+                    for i in range(count):
+                        q = rows[i]
+                        close = lanes_within(squares, i, distances[q, last] ** 2 * _MARGIN)
+                        while close:
+                            lane = lowest_bit(close)
+                            close &= close - 1
+                            j, distance = first + strip * LANES + lane, np.sqrt(squares[i, lane])
+                            if theirs[j] != mine[q]:
+                                if alpha > 0:
+                                    distance += alpha * _l1(v, q, their_v, j)
+                                _insert(indices, distances, q, theirs[j], distance)
+                            if last < 3:  # a short list's limit falls fast
+                                close &= lanes_within(squares, i, distances[q, last] ** 2 * _MARGIN)
+
+
+@kernel
+def _aligned_tile(dims: int) -> np.ndarray:
+    """It starts at a line of the processor's cache, or else each load would span two."""
+    room = np.empty(_TILE * dims + 16, np.float32)
+    start = (64 - room.ctypes.data % 64) // 4
+    return room[int(start) : int(start) + _TILE * dims].reshape(_TILE // LANES, dims, LANES)
+
+
+@kernel
+def _transpose(y: np.ndarray, first: int, size: int, tile: np.ndarray) -> None:
+    """Lanes beyond the last point get NaN, which is within no limit."""
+    for strip in range((size + LANES - 1) // LANES):
+        start, filled = first + strip * LANES, min(LANES, size - strip * LANES)
+        for c in range(y.shape[1]):
+            for lane in range(filled):
+                tile[strip, c, lane] = y[np.uint64(start + lane), c]
+            for lane in range(filled, LANES):
+                tile[strip, c, np.uint64(lane)] = np.nan
+
+
+@vector_kernel
+def _outside(box: np.ndarray, x: np.ndarray, q: int) -> np.float32:
+    """The squared distance from x[q] to the box."""
+    total = np.float32(0)
+    for c in range(x.shape[1]):
+        gap = max(box[0, c] - x[q, c], x[q, c] - box[1, c], np.float32(0))
+        total += gap * gap
+    return total
 
 
 @kernel
@@ -245,6 +284,8 @@ def _fill_boxes(x: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> None:
 def _bounding_box(y: np.ndarray, first: int, size: int, box: np.ndarray) -> None:
     for c in range(y.shape[1]):
         box[0, c] = box[1, c] = y[first, c]
-    for j in range(first, first + size):
+    for j in range(np.uint64(first), np.uint64(first + size)):
         for c in range(y.shape[1]):
-            box[0, c], box[1, c] = min(box[0, c], y[j, c]), max(box[1, c], y[j, c])
+            box[0, c] = y[j, c] if y[j, c] < box[0, c] else box[0, c]
+        for c in range(y.shape[1]):
+            box[1, c] = y[j, c] if y[j, c] > box[1, c] else box[1, c]

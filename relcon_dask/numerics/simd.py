@@ -13,23 +13,22 @@ from numba import extending, types
 intrinsic: Any = extending.intrinsic  # numba supplies the first argument, which its types omit
 
 LANES = 32
+TOGETHER = 4  # queries
 STRIDE = 8
 BYTES = 64
 
 
 @intrinsic
-def lanes_within(
-    _: Any, tile: Any, strip: Any, queries: Any, q: Any, limit: Any, squares: Any
-) -> Any:
-    """Squared distances from queries[q] to the points of tile[strip], which is (d, LANES).
+def fill_squares(_: Any, tile: Any, strip: Any, queries: Any, rows: Any, squares: Any) -> Any:
+    """Squared distances from queries[rows] to the points of tile[strip], which is (d, LANES).
 
-    They go to `squares`. Bit j of the result is set if the jth is at most `limit`.
-    All three arrays are C-ordered float32.
+    They go to `squares`, which is (TOGETHER, LANES). `rows` is uint32, and the other arrays are
+    C-ordered float32. Each sum must wait for its last term, so several queries take turns.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        tile, queries, squares = (
-            context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 2, 5)
+        tile, queries, rows, squares = (
+            context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 2, 3, 4)
         )
         vector = ir.VectorType(ir.FloatType(), LANES)
         multiply_add = builder.module.declare_intrinsic(
@@ -40,20 +39,39 @@ def lanes_within(
             return _lanes_at(builder, array, builder.mul(row, row.type(LANES)), LANES)
 
         dims = builder.extract_value(queries.shape, 1)
-        first_row, first_cell = builder.mul(values[1], dims), builder.mul(values[3], dims)
+        first_row, starts = builder.mul(values[1], dims), []
+        for i in range(TOGETHER):
+            row = builder.zext(builder.load(builder.gep(rows.data, [dims.type(i)])), dims.type)
+            starts.append(builder.gep(queries.data, [builder.mul(row, dims)]))
 
-        def add_axis(axis: Any, total: Any) -> list[Any]:
-            own = builder.load(builder.gep(queries.data, [builder.add(first_cell, axis)]))
+        def add_axis(axis: Any, *totals: Any) -> list[Any]:
             theirs = builder.load(lanes_at(tile, builder.add(first_row, axis)), align=4)
-            gap = builder.fsub(_in_every_lane(builder, own, LANES), theirs)
-            return [builder.call(multiply_add, [gap, gap, total])]
+            added = []
+            for start, total in zip(starts, totals, strict=True):
+                own = _in_every_lane(builder, builder.load(builder.gep(start, [axis])), LANES)
+                gap = builder.fsub(own, theirs)
+                added.append(builder.call(multiply_add, [gap, gap, total]))
+            return added
 
-        (sums,) = _loop(builder, dims, 1, add_axis, [vector(None)])
-        builder.store(sums, lanes_at(squares, dims.type(0)), align=4)
-        within = builder.fcmp_ordered("<=", sums, _in_every_lane(builder, values[4], LANES))
+        for i, sums in enumerate(_loop(builder, dims, 1, add_axis, [vector(None)] * TOGETHER)):
+            builder.store(sums, lanes_at(squares, dims.type(i)), align=4)
+        return context.get_dummy_value()
+
+    return types.none(tile, types.intp, queries, rows, squares), generate
+
+
+@intrinsic
+def lanes_within(_: Any, squares: Any, row: Any, limit: Any) -> Any:
+    """Bit j is set if squares[row, j] is at most `limit`. The array is as in `fill_squares`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        squares = context.make_array(signature.args[0])(context, builder, values[0])
+        offset = builder.mul(values[1], values[1].type(LANES))
+        sums = builder.load(_lanes_at(builder, squares, offset, LANES), align=4)
+        within = builder.fcmp_ordered("<=", sums, _in_every_lane(builder, values[2], LANES))
         return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.int64(tile, types.intp, queries, types.intp, types.float32, squares), generate
+    return types.int64(squares, types.intp, types.float32), generate
 
 
 @intrinsic
