@@ -19,6 +19,7 @@ from relcon_dask.wording import size
 MIB = 2**20
 MAX_ROWS = 2**31 - 2  # points are numbered in 32 bits
 FEATURE_GROUP = 512  # triplets per task
+SPAN = 8  # blocks per task, in steps that only sort or count
 _PROCESS = 380 * MIB  # with Dask, Zarr and pandas loaded, while it compiles the kernels
 _SCHEDULER = 100 * MIB  # a local cluster's scheduler and dashboard live in the driver
 _USABLE = 0.78  # a Dask worker pauses at 80% of its limit

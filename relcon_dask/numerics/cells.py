@@ -24,6 +24,9 @@ from relcon_dask.numerics.nearest import (
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
 _TARGET_RECALL = 0.97
+# The budget of a query, in points that it is compared with: so many in any case, and so many more
+# for each halving of the true neighbours that it misses.
+_BUDGET, _PER_HALVING = 8192, 4096
 _STRETCH = 1024  # cells
 _AT_A_TIME = 2**20  # numbers in a temporary table
 
@@ -54,6 +57,11 @@ class Index(NamedTuple):
     around: np.ndarray | None = None
     branches: tuple[CellTree, np.ndarray] | None = None
 
+    def only(self, blocks: range) -> "Index":
+        """One in which a search finds just the points of these blocks."""
+        bounds = self.bounds[blocks.start : blocks.stop + 1]
+        return self._replace(bounds=bounds, load=lambda block: self.load(blocks[block]))
+
 
 def cell_count(n_points: int) -> int:
     """Cells of about 128 points, or smaller ones if those would be too few to coarse-grain on."""
@@ -62,14 +70,34 @@ def cell_count(n_points: int) -> int:
 
 def grow_tree(sample: np.ndarray, n_cells: int) -> CellTree:
     """About `n_cells` centres, from a sample in random order. Neighbours in space stay close."""
-    branches = _kmeans(sample[: 64 * int(np.sqrt(n_cells))], int(np.sqrt(n_cells)))
-    branches = branches[_spatial_order(branches)]
-    branch = _closest(sample, branches)
-    sizes = np.bincount(branch, minlength=len(branches))
+    branches = grow_branches(sample[: branch_sample_size(n_cells)], n_cells)
+    leaves = grow_leaves(sample, closest(sample, branches), n_cells, len(sample))
+    return tree_of(branches, *leaves)
+
+
+def branch_sample_size(n_cells: int) -> int:
+    return 64 * int(np.sqrt(n_cells))
+
+
+def grow_branches(sample: np.ndarray, n_cells: int) -> np.ndarray:
+    branches = _kmeans(sample, int(np.sqrt(n_cells)))
+    return branches[_spatial_order(branches)]
+
+
+def grow_leaves(
+    x: np.ndarray, branch: np.ndarray, n_cells: int, sample_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Centres for some branches, given all their points of the sample; and each one's branch."""
+    used, sizes = np.unique(branch, return_counts=True)
     groups = np.split(np.argsort(branch, kind="stable"), np.cumsum(sizes)[:-1])
-    leaves = [_kmeans(sample[g], -(-len(g) * n_cells // len(sample))) for g in groups if len(g)]
-    bounds = np.r_[0, np.cumsum([len(centres) for centres in leaves])]
-    return CellTree(branches[sizes > 0], bounds, np.vstack(leaves))
+    leaves = [_kmeans(x[g], -(-len(g) * n_cells // sample_size)) for g in groups]
+    return np.vstack(leaves), np.repeat(used, [len(centres) for centres in leaves])
+
+
+def tree_of(branches: np.ndarray, centres: np.ndarray, branch: np.ndarray) -> CellTree:
+    """From each centre's branch, ascending. Branches with no centre are left out."""
+    used, starts = np.unique(branch, return_index=True)
+    return CellTree(branches[used], np.r_[starts, len(centres)], centres)
 
 
 def assign(tree: CellTree, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +122,7 @@ def sort_into_cells(
     return cells, _visits(cell[:, None], len(centres)).indices  # a counting sort
 
 
-def _closest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def closest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return nearest_among(batch(x, -1), batch(centres), 1).indices[:, 0]
 
 
@@ -102,7 +130,7 @@ def _kmeans(x: np.ndarray, k: int) -> np.ndarray:
     """A few Lloyd steps. Unlike BLAS-based k-means, the result is the same on every worker."""
     centres = x[:k]
     for _ in range(5):
-        members = _visits(_closest(x, centres)[:, None], len(centres)).T
+        members = _visits(closest(x, centres)[:, None], len(centres)).T
         sizes = np.diff(members.indptr)
         centres = ((members @ x.astype(np.float64))[sizes > 0].T / sizes[sizes > 0]).T
     return centres.astype(np.float32)
@@ -156,16 +184,33 @@ def _probes(
     return best.indices[:, :count]
 
 
-def coverage(cells: Cells, queries: Batch, true: np.ndarray) -> np.ndarray:
-    """How many `true` neighbours lie in each query's nearest cell, its next, ...; last, beyond."""
-    holds = _probes(cells, queries, MAX_PROBES)[:, None, :] == cells.of(true)[:, :, None]
-    return np.append(holds.sum(axis=(0, 1)), true.size - holds.sum())
+def coverage(cells: Cells, queries: Batch, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many `true` neighbours lie in each query's nearest cell, its next, ...; last, beyond.
+
+    And how many points those cells hold. Both are sums over the queries.
+    """
+    probes = _probes(cells, queries, MAX_PROBES)
+    holds = probes[:, None, :] == cells.of(true)[:, :, None]
+    covered = np.append(holds.sum(axis=(0, 1)), true.size - holds.sum())
+    return covered, np.diff(cells.bounds)[probes].sum(axis=0)
 
 
 def probes_needed(covered: np.ndarray) -> int:
     """The fewest cells per query that hold 97% of the true neighbours, given their `coverage`."""
     enough = np.searchsorted(np.cumsum(covered), _TARGET_RECALL * covered.sum())
     return min(int(enough) + 1, len(covered) - 1)
+
+
+def probes_affordable(covered: np.ndarray, sizes: np.ndarray) -> int:
+    """The most cells per query that pay their way, given their `coverage` and mean `sizes`.
+
+    Where points have structure, each cell holds a good part of the neighbours that are still
+    missing. In noise of many dimensions none does, and the search stops at its budget.
+    """
+    missing = covered.sum() - np.cumsum(covered[:-1])
+    beyond_budget = np.maximum(np.cumsum(sizes) - _BUDGET, 0)
+    cost = np.log2(1 + missing) + beyond_budget / _PER_HALVING
+    return int(np.flatnonzero(cost == cost.min())[-1]) + 1
 
 
 def _blocks(index: Index, wanted: np.ndarray) -> Iterator[tuple[Batch, np.ndarray, slice]]:
@@ -215,10 +260,9 @@ def search_outside(index: Index, x: np.ndarray, k: int, probes: int, exact: bool
 def branches_over(centres: np.ndarray) -> tuple[CellTree, np.ndarray]:
     """A tree that is grown afresh over the centres, and the cell of each of its leaves."""
     branches = _kmeans(np.random.default_rng(0).permutation(centres), int(np.sqrt(len(centres))))
-    branch = _closest(centres, branches)
-    order, sizes = np.argsort(branch, kind="stable"), np.bincount(branch, minlength=len(branches))
-    tree = CellTree(branches[sizes > 0], np.r_[0, np.cumsum(sizes[sizes > 0])], centres[order])
-    return tree, order
+    branch = closest(centres, branches)
+    order = np.argsort(branch, kind="stable")
+    return tree_of(branches, centres[order], branch[order]), order
 
 
 def in_reach(cells: Cells, own: np.ndarray, reach: np.ndarray) -> sparse.csc_array:

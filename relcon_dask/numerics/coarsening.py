@@ -14,25 +14,38 @@ _SMALLEST_GROUP = 8
 _STEPS = 8  # of the walk, on the way back from a pooled graph
 
 
-def groups(blocks: Iterable[sparse.csr_array], cell_bounds: np.ndarray) -> np.ndarray:
-    """Each point's group, numbered by first point: its connected piece of its cell.
+def pieces(
+    blocks: Iterable[sparse.csr_array], start: int, stop: int, cell_bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the rows of some whole cells: the first point of each one's connected piece of its cell.
+
+    And (m, 2) links between points, which connect just what these rows do.
+    """
+    piece, component = np.arange(stop - start, dtype=np.int32), np.arange(stop, dtype=np.int32)
+    first = start
+    for rows in blocks:
+        own = np.arange(first, first + rows.shape[0])
+        cell_start = cell_bounds[np.searchsorted(cell_bounds, own, side="right") - 1]
+        _join(rows.indptr, rows.indices, rows.data, first, cell_start, start, piece, component)
+        first += rows.shape[0]
+    _flatten(piece)
+    return piece + np.int32(start), _links_to_roots(component)
+
+
+def groups(piece: np.ndarray, links: np.ndarray, cell_bounds: np.ndarray) -> np.ndarray:
+    """Each point's group, numbered by first point: its piece, given all `pieces` and their links.
 
     A cell's small pieces share a group if they are of one component of the whole graph.
     """
-    n, start = int(cell_bounds[-1]), 0
-    piece, component = np.arange(n, dtype=np.int32), np.arange(n, dtype=np.int32)
-    for rows in blocks:
-        own = np.arange(start, start + rows.shape[0])
-        cell_start = cell_bounds[np.searchsorted(cell_bounds, own, side="right") - 1]
-        _join(rows.indptr, rows.indices, rows.data, start, cell_start, piece, component)
-        start += rows.shape[0]
-    for parent in piece, component:
-        _flatten(parent)
-    first, sizes = np.unique(piece, return_counts=True)
-    small = np.flatnonzero(sizes < _SMALLEST_GROUP)
-    key = np.searchsorted(cell_bounds, first[small], side="right") * n + component[first[small]]
+    n = len(piece)
+    first = np.flatnonzero(piece == np.arange(n, dtype=np.int32))
+    group = np.empty(n, np.int32)
+    group[first] = np.arange(len(first))
+    component = components(group[piece[links]], len(first))
+    small = np.flatnonzero(np.bincount(piece)[first] < _SMALLEST_GROUP)
+    key = np.searchsorted(cell_bounds, first[small], side="right") * n + component[small]
     _, leader, same = np.unique(key, return_index=True, return_inverse=True)
-    merged, group = np.arange(len(first)), np.empty(n, np.int32)
+    merged = np.arange(len(first))
     merged[small] = small[leader[same]]
     group[first] = np.unique(merged, return_inverse=True)[1]
     return group[piece]
@@ -55,12 +68,16 @@ def _join(
     values: np.ndarray,
     start: int,
     cell_start: np.ndarray,
+    offset: int,
     piece: np.ndarray,
     component: np.ndarray,
 ) -> None:
-    """Union-find over the entries left of the diagonal, which say it all."""
+    """Union-find over the entries left of the diagonal, which say it all.
+
+    `piece` numbers the points from `offset`.
+    """
     for i in range(len(indptr) - 1):
-        p = q = start + i
+        p, q = start + i, start + i - offset
         for e in range(indptr[i], indptr[i + 1]):
             j = np.int64(indices[e])
             if j >= start + i:
@@ -68,13 +85,27 @@ def _join(
             if values[e] > NEGLIGIBLE:
                 p = _unite(component, p, j)
                 if j >= cell_start[i]:
-                    q = _unite(piece, q, j)
+                    q = _unite(piece, q, j - offset)
 
 
 @kernel
 def _flatten(parent: np.ndarray) -> None:
     for p in range(len(parent)):
         parent[p] = parent[parent[p]]
+
+
+@kernel
+def _links_to_roots(parent: np.ndarray) -> np.ndarray:
+    _flatten(parent)
+    count = 0
+    for p in range(len(parent)):
+        count += parent[p] != p
+    links = np.empty((count, 2), np.int32)
+    for p in range(len(parent)):
+        if parent[p] != p:
+            count -= 1
+            links[count, 0], links[count, 1] = p, parent[p]
+    return links
 
 
 def coarse_rows(

@@ -42,6 +42,9 @@ class Nearest(NamedTuple):
     indices: np.ndarray  # (n, k) int32
     distances: np.ndarray  # (n, k) float32
 
+    def take(self, rows: np.ndarray | slice) -> "Nearest":
+        return Nearest(self.indices[rows], self.distances[rows])
+
     def first(self, k: int) -> "Nearest":
         return Nearest(*(np.ascontiguousarray(array[:, :k]) for array in self))
 
@@ -68,11 +71,16 @@ def exact_neighbors(x: np.ndarray, k: int) -> Nearest:
 
 def nearest_among(queries: Batch, targets: Batch, k: int) -> Nearest:
     best = Nearest.empty(len(queries.x), padded(k))
+    if k:
+        offer_all(best, queries, targets)
+    return best.first(k)
+
+
+def offer_all(best: Nearest, queries: Batch, targets: Batch, alpha: float = 0.0) -> None:
+    """Improve `best`: each query looks at every target."""
     everyone = np.arange(len(queries.x), dtype=np.int32)
     lists, bounds = np.array([0, len(everyone)]), np.array([0, len(targets.x)])
-    if k:
-        _scan(queries, targets, bounds, lists, everyone, np.float32(0), False, best)
-    return best.first(k)
+    _scan(queries, targets, bounds, lists, everyone, np.float32(alpha), False, best)
 
 
 def padded(k: int) -> int:
@@ -131,9 +139,9 @@ def l1(v: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return out
 
 
-def shared(found: np.ndarray, true: np.ndarray) -> int:
-    """How many of the (n, k) `true` neighbours are in `found`."""
-    return int((true[:, :, None] == found[:, None, :]).any(axis=2).sum())
+def recall(found: np.ndarray, true: np.ndarray) -> float:
+    """The share of the (n, k) `true` neighbours that are in `found`."""
+    return float((true[:, :, None] == found[:, None, :]).any(axis=2).mean())
 
 
 @vector_kernel

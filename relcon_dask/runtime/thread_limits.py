@@ -39,6 +39,8 @@ def limit_this_thread() -> None:
 
 
 def _limit_the_process() -> None:
+    if all(each.num_threads == 1 for each in _libraries(len(sys.modules)).lib_controllers):
+        return  # as on most workers, which would otherwise start a thread for each task
     # threadpoolctl lets only the thread that set OpenBLAS's limit lift it, and the last task to
     # end is seldom the first. So one thread does both.
     keeper = _process_wide.enter_context(ThreadPoolExecutor(1, thread_name_prefix="relcon-blas"))

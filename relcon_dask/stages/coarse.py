@@ -4,6 +4,7 @@ After Lafon and Lee (2006). Lanczos on the full graph needs thousands of steps i
 and ARPACK takes each of them on the driver.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from relcon_dask.numerics import coarsening, graph
+from relcon_dask.plan import SPAN
 from relcon_dask.stages.edges import add_matrix, matrix_arrays, read_matrix
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Parts, Stage
@@ -18,18 +20,17 @@ from relcon_dask.store import Parts, Stage
 SMOOTHING_STEPS = 3
 
 
-@stage("eigenpairs", revision=3)
+@stage("eigenpairs", revision=4)
 def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: float) -> None:
     own, x, cell_bounds = work.stage, points["x"], points["cell_bounds"].read()
     n = x.shape[0]
     # A task sums whole cells, so that no sum depends on where the blocks end.
     starts = np.unique(cell_bounds[np.searchsorted(cell_bounds, x.bounds)])
-    writes = [own.add_long("scratch_group", n, "int32"), own.add_whole("scratch_bounds", "int64")]
-    work.once(_groups, points, kernel, starts, writes=writes)
+    _find_groups(work, kernel, cell_bounds, starts)
     bounds = own["scratch_bounds"].read()
     matrix = add_matrix(own, bounds, "scratch_")
-    spans = np.c_[starts[:-1], starts[1:]].tolist()
-    work.each(_coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=spans)
+    ends = np.c_[starts[:-1], starts[1:]].tolist()
+    work.each(_coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=ends)
 
     spectrum = [own.add_whole(name) for name in ("values", "scratch_0", "residual")]
     work.drop_caches()
@@ -42,25 +43,55 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
         work.each(_smooth, points, kernel, own, before, writes=[after])
 
 
-def _groups(points: Stage, kernel: Stage, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _find_groups(work: Work, kernel: Stage, cell_bounds: np.ndarray, starts: np.ndarray) -> None:
+    """Tasks join the points of a span of cells each, which leaves few links for the last one."""
+    own, bounds = work.stage, np.r_[starts[:-1:SPAN], starts[-1]]
+    piece, links, fewer = (
+        own.add_parts(f"scratch_{name}", bounds, "int32")
+        for name in ("piece", "point_links", "piece_links")
+    )
+    work.each(_pieces, kernel, cell_bounds, bounds, writes=[piece, links])
+    work.each(_piece_links, piece, links, writes=[fewer])
+    group = own.add_long("scratch_group", int(bounds[-1]), "int32")
+    writes = [group, own.add_whole("scratch_bounds", "int64")]
+    work.once(_groups, piece, fewer, cell_bounds, starts, writes=writes)
+
+
+def _pieces(
+    span: int, kernel: Stage, cell_bounds: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    start, stop = map(int, bounds[span : span + 2])
+    return coarsening.pieces(_kernel_rows(kernel, start, stop), start, stop, cell_bounds)
+
+
+def _piece_links(span: int, piece: Parts, links: Parts) -> np.ndarray:
+    return graph.spanning_links(*piece.whole()[links.read_piece(span)].T)
+
+
+def _groups(
+    piece: Parts, links: Parts, cell_bounds: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each point's group; and the group at each of `starts`, the last of which is the end."""
-    blocks = (read_matrix(matrix_arrays(kernel), block) for block in range(points["x"].pieces))
-    group = coarsening.groups(blocks, points["cell_bounds"].read())
+    group = coarsening.groups(piece.whole(), links.read(), cell_bounds)
     return group, np.append(group[starts[:-1]], group.max() + 1)
 
 
+def _kernel_rows(kernel: Stage, start: int, stop: int) -> Iterator[sparse.csr_array]:
+    """These rows, a block at a time."""
+    arrays = matrix_arrays(kernel)
+    size = int(arrays[0].bounds[1])
+    for block in range(start // size, (stop - 1) // size + 1):
+        rows = read_matrix(arrays, block)
+        first, end = max(start - block * size, 0), min(stop - block * size, rows.shape[0])
+        yield rows if end - first == rows.shape[0] else rows[first:end]
+
+
 def _coarse_rows(
-    span: list[int], points: Stage, kernel: Stage, own: Stage, n_groups: int
+    ends: list[int], points: Stage, kernel: Stage, own: Stage, n_groups: int
 ) -> tuple[np.ndarray, ...]:
-    (start, stop), size = span, points["x"].chunks[0]
-    parts = [
-        read_matrix(matrix_arrays(kernel), block)[
-            max(start - block * size, 0) : stop - block * size
-        ]
-        for block in range(start // size, (stop - 1) // size + 1)
-    ]
+    fine = sparse.vstack(list(_kernel_rows(kernel, *ends)), "csr")
     group, counts = own["scratch_group"].whole(), points["counts"].whole()
-    rows = coarsening.coarse_rows(sparse.vstack(parts, "csr"), start, counts, group, n_groups)
+    rows = coarsening.coarse_rows(fine, ends[0], counts, group, n_groups)
     return rows.indptr, rows.indices, rows.data
 
 

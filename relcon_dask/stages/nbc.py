@@ -3,25 +3,49 @@
 import numpy as np
 
 from relcon_dask.numerics import nbc
+from relcon_dask.stages import shuffle, spans
 from relcon_dask.stages.edges import edge_bounds, read_edges
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
 
-@stage("density")
+@stage("density", revision=2)
 def density(work: Work, points: Stage, neighbors: Stage, k: int | None) -> None:
     """With no k the lists are kNB, over rows. With k, over distinct points and their first k."""
-    ndf = work.stage.add_long("ndf", points["x"].shape[0])
-    work.once(_density, points, neighbors, k, writes=[ndf])
+    x = points["x"]
+    ndf = spans.add_vector(work.stage, "ndf", x.shape[0], x.chunks[0])
+    count, arguments = ndf.pieces, (points, neighbors, k, ndf.bounds)
+    inboxes = shuffle.send(work, "tallies", _tally, range(count), count, *arguments)
+    work.each(_density, points, k, ndf.bounds, writes=[ndf], own=list(enumerate(inboxes)))
 
 
-def _density(points: Stage, neighbors: Stage, k: int | None) -> np.ndarray:
-    counts = np.ones(points["x"].shape[0], np.int32) if k else points["counts"].read()
-    totals, bounds = np.zeros((2, len(counts)), counts.dtype), edge_bounds(neighbors)
-    for block, start in enumerate(bounds[:-1].tolist()):
+def _counts(points: Stage, k: int | None) -> np.ndarray:
+    return np.broadcast_to(np.int32(1), points["x"].shape[0]) if k else points["counts"].whole()
+
+
+def _tally(
+    span: int, points: Stage, neighbors: Stage, k: int | None, bounds: np.ndarray
+) -> shuffle.Outbox:
+    """A line for each point that the span's lists touch: it, and its two of `nbc.tally`."""
+    counts, starts = _counts(points, k), edge_bounds(neighbors)
+    totals = np.zeros((2, len(counts)), np.int32)
+    for block in range(*np.searchsorted(starts, bounds[span : span + 2])):
         lists = (neighbors[name].read_block(block) for name in ("indptr", "indices"))
-        nbc.tally(*lists, start, counts, totals, k or len(counts))
-    return nbc.density_factor(totals, counts)
+        nbc.tally(*lists, int(starts[block]), counts, totals, k or len(counts))
+    touched = np.flatnonzero(totals.any(axis=0)).astype(np.int32)
+    return np.c_[touched, totals[:, touched].T], np.searchsorted(touched, bounds)
+
+
+def _density(
+    item: tuple[int, shuffle.Inbox], points: Stage, k: int | None, bounds: np.ndarray
+) -> np.ndarray:
+    span, inbox = item
+    (start, stop), (point, *tallies) = (
+        bounds[span : span + 2],
+        inbox.read(np.int32).reshape(-1, 3).T,
+    )
+    totals = np.array([np.bincount(point - start, each, stop - start) for each in tallies])
+    return nbc.density_factor(totals, _counts(points, k)[start:stop])
 
 
 @stage("labels")

@@ -8,19 +8,17 @@ import numpy as np
 from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
-from relcon_dask.stages import shuffle
+from relcon_dask.stages import cell_order, cell_tree, hash_order, shuffle
 from relcon_dask.stages.data import Source, unchanged
 from relcon_dask.stages.metric import Transform, transform
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Array, Chunked, Parts, Stage
 
-_CELLS = "centres", "radii", "cell_bounds"
-
 
 @stage("points")
 def in_row_order(work: Work, source: Source, metric: str, block_rows: int) -> None:
     """The published NBC numbers its clusters by row order, so the points keep it."""
-    mapped, own = _map_rows(work, source, partial(plain_points, metric=metric)), work.stage
+    (mapped, _), own = _map_rows(work, source, partial(plain_points, metric=metric)), work.stage
     work.once(_distinct, own, source.copies, writes=_add_distinct(own))
     x, vectors = _add_points(own, block_rows)
     work.once(_by_first_row, own, writes=vectors)
@@ -35,37 +33,36 @@ def plain_points(rows: Rows, metric: str) -> np.ndarray:
     return x
 
 
-@stage("points")
+@stage("points", revision=2)
 def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) -> None:
     """Points sorted into compact cells, in an order that depends on their values alone."""
-    mapped, own = _map_rows(work, source, transform(metric)), work.stage
-    work.once(_distinct, own, source.copies, writes=_add_distinct(own))
-    tree = [
-        own.add_whole(f"scratch_{name}", dtype)
-        for name, dtype in zip(cells.CellTree._fields, (None, "int64", None), strict=True)
-    ]
-    work.once(_grow_tree, own, writes=tree)
+    (mapped, hashes), own = _map_rows(work, source, transform(metric)), work.stage
+    order = hash_order.sort(work, hashes, block_rows)
+    tree = cell_tree.grow(work, mapped, order, block_rows)
     places = [
         own.add_parts("scratch_cell", mapped.bounds, "int32"),
         own.add_parts("scratch_distance", mapped.bounds),
     ]
     work.each(_assign, mapped, tree, writes=places)
-    x, vectors = _add_points(own, block_rows)
-    work.once(_by_cell, own, writes=[*vectors, *map(own.add_whole, _CELLS)])
-    first = own["first_row"].read_block
+
+    branches, cell_bounds, centres = tree
+    placed, n_cells = cell_order.Placed(hashes, *places), int(cell_bounds.read()[-1])
+    cell_order.sort(work, placed, centres, n_cells, source.copies, block_rows)
+    x = own.add_chunked("x", (order.count, branches.read().shape[1]), (block_rows,))
+    first = partial(_first_rows, own["first_row"], x.bounds)
     deliveries = shuffle.gather(work, first, x.bounds, mapped.read_block, mapped.bounds)
     work.each(shuffle.Delivery.read, x.dtype, writes=[x], own=deliveries)
 
 
 def read_cells(points: Stage) -> cells.Cells:
-    return cells.Cells(*(points[name].whole() for name in _CELLS))
+    return cells.Cells(*(points[name].whole() for name in cell_order.CELLS))
 
 
-def _map_rows(work: Work, source: Source, transform: Transform) -> Parts:
+def _map_rows(work: Work, source: Source, transform: Transform) -> tuple[Parts, Parts]:
     mapped = work.stage.add_parts("scratch_rows", source.bounds)
     hashes = work.stage.add_parts("scratch_hashes", source.bounds, "uint64")
     work.each(_map_block, transform, writes=[mapped, hashes], own=source.rereads())
-    return mapped
+    return mapped, hashes
 
 
 def _map_block(reread: tuple[Any, ...], transform: Transform) -> tuple[np.ndarray, np.ndarray]:
@@ -105,19 +102,9 @@ def _take(block: int, mapped: Parts, first: Chunked) -> np.ndarray:
     return mapped.take(first.read_block(block))
 
 
-def _grow_tree(own: Stage) -> cells.CellTree:
-    first = own["scratch_first"].read()
-    n_cells = cells.cell_count(len(first))
-    training = own["scratch_rows"].take(first[: cells.TRAINING_POINTS * n_cells], keep=False)
-    return cells.grow_tree(training, n_cells)
-
-
 def _assign(block: int, mapped: Parts, tree: list[Array]) -> tuple[np.ndarray, np.ndarray]:
     return cells.assign(cells.CellTree(*(part.whole() for part in tree)), mapped.read_block(block))
 
 
-def _by_cell(own: Stage) -> tuple[np.ndarray, ...]:
-    points = _read_distinct(own)
-    places = (own[name].read()[points.first] for name in ("scratch_cell", "scratch_distance"))
-    found, order = cells.sort_into_cells(own["scratch_centres"].read(), *places)
-    return *points.reordered(order), *found
+def _first_rows(first: Chunked, bounds: np.ndarray, block: int) -> np.ndarray:
+    return first.take(np.arange(*bounds[block : block + 2]))

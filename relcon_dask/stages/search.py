@@ -1,17 +1,17 @@
 """Guided: neighbours under D from a few cells, and under D̃ from among those."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from relcon_dask.guided.graph import feature_weight
 from relcon_dask.numerics import cells, nearest
 from relcon_dask.numerics.graph import NOBODY, Edges, compact
 from relcon_dask.numerics.nearest import Batch, Nearest
-from relcon_dask.stages.edges import add_edges, read_edges
+from relcon_dask.stages import true_neighbors
+from relcon_dask.stages.edges import add_edges, edge_bounds, read_edges
 from relcon_dask.stages.exact import add_nearest, describe_nearest
 from relcon_dask.stages.features import Features
 from relcon_dask.stages.points import read_cells
+from relcon_dask.stages.stored import Stored
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
@@ -20,58 +20,39 @@ _SAMPLE = 256
 _FEW_PROBES, _FEW_IN_REACH = 4, 512
 
 
-@dataclass(frozen=True)
-class Stored:
-    """The points, and for D̃ their features, as an index to search."""
-
-    points: Stage
-    features: Features | None = None
-    alpha: float = 0.0
-
-    @property
-    def bounds(self) -> np.ndarray:
-        return self.points["x"].bounds
-
-    def block(self, block: int) -> Batch:
-        own = nearest.batch(self.points["x"].block(block), int(self.bounds[block]))
-        return self._with_features(own)
-
-    def take(self, numbers: np.ndarray) -> Batch:
-        return self._with_features(nearest.batch(self.points["x"].take(numbers), numbers))
-
-    def _with_features(self, points: Batch) -> Batch:
-        if self.features is None:
-            return points
-        return points._replace(v=self.features.take(points.numbers))
-
-    def index(self) -> cells.Index:
-        return cells.Index(read_cells(self.points), self.bounds, self.block)
-
-
-@stage("nearest", revision=3)
+@stage("nearest", revision=4)
 def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> None:
     """Each point's k nearest. A sample says how many cells to search, and another how that did."""
-    stored, probes = Stored(points), 1
-    k = min(k, int(stored.bounds[-1]) - 1)
-    if len(points["radii"].read()) == 1:
-        exact = False  # searching the only cell leaves nothing out
-    else:
-        sample = _sample(stored, 0)
-        covered, in_reach = zip(*work.sweep(_trial, len(sample), sample, stored, k), strict=True)
-        probes = cells.probes_needed(np.sum(covered, axis=0))
-        exact = exact or (probes <= _FEW_PROBES and sum(in_reach) <= _FEW_IN_REACH * len(sample))
-        probes = probes if exact else max(probes, _FEW_PROBES)
-    writes = add_nearest(work.stage, points)
+    stored, writes = Stored(points), add_nearest(work.stage, points)
+    k, n_cells = min(k, int(stored.bounds[-1]) - 1), len(points["radii"].read())
+    if n_cells == 1:  # searching the only cell leaves nothing out
+        work.each(_search, stored, k, scale_rank, 1, False, writes=writes)
+        work.keep(probes=0, recall=_recall(work, stored))
+        return
+
+    trial, check = _sample(stored, 0), _sample(stored, 1)
+    queries, true = true_neighbors.find(work, stored, np.union1d(trial, check), k)
+    tried, checked = (np.searchsorted(queries.numbers, sample) for sample in (trial, check))
+    shares = work.sweep(_trial, len(trial), points, queries.take(tried), true.take(tried))
+    covered, compared, in_reach = (np.sum(parts, axis=0) for parts in zip(*shares, strict=True))
+    needed = cells.probes_needed(covered)
+    exact = exact or (needed <= _FEW_PROBES and in_reach <= _FEW_IN_REACH * len(trial))
+    affordable = cells.probes_affordable(covered, compared / len(trial))
+    probes = min(needed, affordable) if exact else max(min(needed, affordable), _FEW_PROBES)
+
     work.each(_search, stored, k, scale_rank, probes, exact, writes=writes)
-    complete = exact or probes == len(points["radii"].read())
-    work.keep(probes=0 if complete else probes, recall=_recall(work, stored))
+    recall = nearest.recall(_listed(work, check).indices, true.indices[checked])
+    work.keep(probes=0 if exact or probes == n_cells else probes, recall=recall)
 
 
-def _trial(share: range, sample: np.ndarray, stored: Stored, k: int) -> tuple[np.ndarray, int]:
-    index, queries = stored.index(), stored.take(sample[share])
-    true = cells.search(index, queries, k, _FEW_PROBES, exact=True)
-    in_reach = cells.in_reach(index.cells, index.cells.of(queries.numbers), true.distances[:, -1])
-    return cells.coverage(index.cells, queries, true.indices), in_reach.nnz
+def _trial(
+    share: range, points: Stage, queries: Batch, true: Nearest
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The `cells.coverage` of these queries, and how many cells an exact search would open."""
+    layout, own = read_cells(points), slice(share.start, share.stop)
+    queries, true = queries.take(own), true.take(own)
+    in_reach = cells.in_reach(layout, layout.of(queries.numbers), true.distances[:, -1])
+    return *cells.coverage(layout, queries, true.indices), in_reach.nnz
 
 
 def _search(
@@ -165,24 +146,25 @@ def _sample(stored: Stored, seed: int) -> np.ndarray:
 def _recall(work: Work, stored: Stored) -> float:
     """The share of a sample's true neighbours that this stage's lists hold."""
     sample = _sample(stored, 1)
-    hits, total = np.sum(work.sweep(_hits, len(sample), sample, stored, work.stage), axis=0)
-    return hits / total if total else 1.0
+    found = _listed(work, sample)
+    if not found.indices.size:
+        return 1.0
+    _, true = true_neighbors.find(
+        work, stored, sample, found.indices.shape[1], within=found.distances[:, -1]
+    )
+    return nearest.recall(found.indices, true.indices)
 
 
-def _hits(share: range, sample: np.ndarray, stored: Stored, lists: Stage) -> tuple[int, int]:
-    numbers, bounds = sample[share], stored.bounds
+def _listed(work: Work, numbers: np.ndarray) -> Nearest:
+    """This stage's lists for the points with these ascending numbers."""
+    shares = work.sweep(_lists_of, len(numbers), numbers, work.stage)
+    return Nearest(*map(np.vstack, zip(*shares, strict=True)))
+
+
+def _lists_of(share: range, sample: np.ndarray, lists: Stage) -> Nearest:
+    numbers, bounds = sample[share], edge_bounds(lists)
     rows = []
     for block in np.unique(numbers // bounds[1]):
         inside = numbers[numbers // bounds[1] == block] - bounds[block]
         rows.append([part[inside] for part in read_edges(lists, int(block), keep=False).table()])
-    found = Nearest(*map(np.vstack, zip(*rows, strict=True)))
-    if not found.indices.size:
-        return 0, 0
-    # The true ones lie within the last found one's D̃, so under D too; that spares reading V.
-    k, plain = found.indices.shape[1], Stored(stored.points)
-    width = k if stored.features is None else 8 * k
-    true = Nearest.empty(len(numbers), width, found.distances[:, -1] * np.float32(1.0001))
-    cells.make_exact(true, plain.index(), plain.take(numbers), np.ones(len(numbers), bool))
-    if stored.features is not None:
-        true = _under_modified(stored, numbers, true, k, exact=True)
-    return nearest.shared(found.indices, true.indices), true.indices.size
+    return Nearest(*map(np.vstack, zip(*rows, strict=True)))

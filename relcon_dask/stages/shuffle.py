@@ -31,6 +31,13 @@ class Inbox:
         return np.frombuffer(self.sent.read_ranges(self.ranges), dtype)
 
 
+def outbox(records: np.ndarray, receiver: np.ndarray, receivers: int) -> Outbox:
+    """Each record goes to its `receiver`. Those for one stay in their order."""
+    order = np.argsort(receiver.astype(np.min_scalar_type(receivers)), kind="stable")  # by radix
+    starts = np.r_[0, np.cumsum(np.bincount(receiver, minlength=receivers))]
+    return records.take(order, axis=0), starts
+
+
 def send(
     work: Work,
     name: str,
@@ -83,13 +90,14 @@ def gather(
     asking: np.ndarray,
     rows: Callable[[int], np.ndarray],
     holding: np.ndarray,
+    name: str = "",
 ) -> list[Delivery]:
     """Bring each block of `asking` the rows numbered wanted(block), wherever they are.
 
     rows(block) is a block of `holding`. Both are bounds. Taking the rows directly would make every
-    task read every block.
+    task read every block. A stage that gathers twice tells the two apart by `name`.
     """
-    name, askers = fingerprint(asking, holding)[:8], range(len(asking) - 1)
+    name, askers = name + fingerprint(asking, holding)[:8], range(len(asking) - 1)
     requests = send(work, f"asked_{name}", _ask, askers, len(holding) - 1, wanted, holding)
     items = []
     for block, inbox in enumerate(requests):

@@ -17,7 +17,13 @@ def kernel(x, k):
 def test_a_group_is_connected_within_its_cell_or_is_its_small_pieces_of_one_component():
     x = np.random.default_rng(0).random((900, 2))
     matrix, bounds = kernel(x[np.argsort(x[:, 0])], 4), np.r_[0:900:150, 900]
-    group = coarsening.groups((matrix[i : i + 200] for i in range(0, 900, 200)), bounds)
+    found = [
+        coarsening.pieces(
+            [matrix[start : start + 200], matrix[start + 200 : stop]], start, stop, bounds
+        )
+        for start, stop in ((0, 300), (300, 900))
+    ]
+    group = coarsening.groups(*map(np.concatenate, zip(*found, strict=True)), bounds)
     cell, component = np.arange(900) // 150, connected_components(matrix)[1]
     piece = connected_components(matrix.multiply(cell[:, None] == cell).toarray())[1]
     keys = np.where(np.bincount(piece)[piece] < 8, -1 - (cell * 900 + component), piece)
