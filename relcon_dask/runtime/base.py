@@ -13,6 +13,7 @@ from dask.delayed import Delayed
 from relcon_dask.plan import Resources
 
 Task = Callable[..., Any]
+_LONGEST_BATCH = 16
 
 
 class Runtime(ABC):
@@ -38,6 +39,10 @@ class Runtime(ABC):
         A worker gets the same range each time, so that its cache keeps serving it.
         """
 
+    def batches(self, pieces: int) -> list[range]:
+        """Which pieces one task should fill, where each needs nothing but the store."""
+        return [range(i, i + 1) for i in range(pieces)]
+
     def repeated(self, name: str, task: Task, pieces: int) -> Callable[..., list[Any]]:
         """A `sweep` to call again and again, with arguments that each take about as long."""
         return functools.partial(self.sweep, name, task, pieces)
@@ -56,6 +61,16 @@ def task_graph(name: str, task: Task, arguments: Sequence[tuple]) -> list[Delaye
     # Dask takes equal tasks by their keys as text. Blocks in a row share neighbours in the cache.
     keys = [(f"{name}-{token}", f"{i:07}") for i in range(len(arguments))]
     return [call(*own, dask_key_name=key) for key, own in zip(keys, arguments, strict=True)]
+
+
+def shrinking_batches(pieces: int, slots: int) -> list[range]:
+    """Each is half a slot's share of what is left, so that all slots finish together."""
+    batches, start = [], 0
+    while start < pieces:
+        size = min(max((pieces - start) // (2 * slots), 1), _LONGEST_BATCH)
+        batches.append(range(start, start + size))
+        start += size
+    return batches
 
 
 def even_shares(pieces: int, slots: int) -> list[range]:

@@ -23,7 +23,7 @@ from relcon_dask.numerics.jit import announce_compiling, compile_notice
 from relcon_dask.plan import Resources
 from relcon_dask.progress import logger
 from relcon_dask.runtime.allocator import return_freed_memory, reuse_freed_memory
-from relcon_dask.runtime.base import Runtime, Task, even_shares, task_graph
+from relcon_dask.runtime.base import Runtime, Task, even_shares, shrinking_batches, task_graph
 from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.runtime.watch import KEPT, Stall, Watch, in_thread
 
@@ -140,6 +140,11 @@ class Workers(Runtime):
                 stall.task_finished(time.monotonic())
                 done()
             return self.client.gather(futures)
+
+    def batches(self, pieces: int) -> list[range]:
+        """A task costs milliseconds, and blocks in a row share what a worker has cached."""
+        self._refresh_slots()
+        return shrinking_batches(pieces, len(self._slots))
 
     def sweep(self, name: str, task: Task, pieces: int, *arguments: Any) -> list[Any]:
         self._refresh_slots()

@@ -30,7 +30,9 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     bounds = own["scratch_bounds"].read()
     matrix = add_matrix(own, bounds, "scratch_")
     ends = np.c_[starts[:-1], starts[1:]].tolist()
-    work.each(_coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=ends)
+    work.each(
+        _coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=ends, batched=True
+    )
 
     spectrum = [own.add_whole(name) for name in ("values", "scratch_0", "residual")]
     work.drop_caches()
@@ -40,7 +42,7 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     for before, name in pairwise(names):
         after = own.add_chunked(name, (n, len(own["values"].read())), x.chunks[:1])
         work.drop_caches()
-        work.each(_smooth, points, kernel, own, before, writes=[after])
+        work.each(_smooth, points, kernel, own, before, writes=[after], batched=True)
 
 
 def _find_groups(work: Work, kernel: Stage, cell_bounds: np.ndarray, starts: np.ndarray) -> None:

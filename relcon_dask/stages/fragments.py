@@ -27,10 +27,11 @@ def split(
 
     writes = [*vector("scratch_copies", "float64"), own.add_long("scratch_named", n, "int32")]
     work.once(_counts, points, density, k, writes=writes)
-    work.each(_scale, neighbors, writes=vector("scale"))
+    work.each(_scale, neighbors, writes=vector("scale"), batched=True)
     writes = vector("mass") + vector("scratch_density", "float64")
-    work.each(_weigh, neighbors, own, writes=writes)
-    work.each(_parents, neighbors, own, n_clusters, writes=vector("scratch_parent", "int32"))
+    work.each(_weigh, neighbors, own, writes=writes, batched=True)
+    writes = vector("scratch_parent", "int32")
+    work.each(_parents, neighbors, own, n_clusters, writes=writes, batched=True)
     work.drop_caches()
     work.once(_fragments, spectrum, own, n_clusters, writes=[own.add_long("fragment", n)])
 

@@ -48,8 +48,8 @@ def sparse(
     bounds = edge_bounds(nearest)
     blocks = range(len(bounds) - 1)
     inboxes = shuffle.send(work, "inward", _outward, blocks, len(blocks), nearest, k)
-    writes = add_matrix(work.stage, bounds)
-    work.each(_rows, nearest, function, width, k, writes=writes, own=list(enumerate(inboxes)))
+    writes, items = add_matrix(work.stage, bounds), list(enumerate(inboxes))
+    work.each(_rows, nearest, function, width, k, writes=writes, own=items, batched=True)
 
 
 def _outward(block: int, nearest: Stage, k: int | None) -> shuffle.Outbox:

@@ -43,7 +43,7 @@ def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) ->
         own.add_parts("scratch_cell", mapped.bounds, "int32"),
         own.add_parts("scratch_distance", mapped.bounds),
     ]
-    work.each(_assign, mapped, tree, writes=places)
+    work.each(_assign, mapped, tree, writes=places, batched=True)
 
     branches, cell_bounds, centres = tree
     placed, n_cells = cell_order.Placed(hashes, *places), int(cell_bounds.read()[-1])
@@ -51,7 +51,7 @@ def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) ->
     x = own.add_chunked("x", (order.count, branches.read().shape[1]), (block_rows,))
     first = partial(_first_rows, own["first_row"], x.bounds)
     deliveries = shuffle.gather(work, first, x.bounds, mapped.read_block, mapped.bounds)
-    work.each(shuffle.Delivery.read, x.dtype, writes=[x], own=deliveries)
+    work.each(shuffle.Delivery.read, x.dtype, writes=[x], own=deliveries, batched=True)
 
 
 def read_cells(points: Stage) -> cells.Cells:

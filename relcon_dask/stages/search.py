@@ -40,7 +40,7 @@ def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> 
     affordable = cells.probes_affordable(covered, compared / len(trial))
     probes = min(needed, affordable) if exact else max(min(needed, affordable), _FEW_PROBES)
 
-    work.each(_search, stored, k, scale_rank, probes, exact, writes=writes)
+    work.each(_search, stored, k, scale_rank, probes, exact, writes=writes, batched=True)
     recall = nearest.recall(_listed(work, check).indices, true.indices[checked])
     work.keep(probes=0 if exact or probes == n_cells else probes, recall=recall)
 
@@ -106,7 +106,8 @@ def under_modified(
     if alpha is None:
         alpha = feature_weight(work.map(_median_scale, [near])[0], features.count)
     stored = Stored(points, features, alpha) if alpha and features.count else Stored(points)
-    work.each(_rerank, stored, near, k, exact, writes=add_edges(work.stage, stored.bounds))
+    writes = add_edges(work.stage, stored.bounds)
+    work.each(_rerank, stored, near, k, exact, writes=writes, batched=True)
     work.keep(alpha=alpha, recall=_recall(work, stored))
 
 

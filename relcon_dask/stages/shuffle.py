@@ -50,7 +50,8 @@ def send(
     pieces = np.arange(len(items) + 1)
     sent = work.stage.add_parts(f"scratch_{name}", pieces, "uint8")
     index = work.stage.add_parts(f"scratch_{name}_index", pieces, "int64")
-    work.each(_send, task, arguments, writes=[sent, index], own=list(enumerate(items)))
+    senders = list(enumerate(items))
+    work.each(_send, task, arguments, writes=[sent, index], own=senders, batched=True)
     lines = index.read()
     lines = lines[np.argsort(lines[:, 0], kind="stable")]
     starts = np.searchsorted(lines[:, 0], np.arange(1, receivers))

@@ -101,18 +101,30 @@ class Work:
     begun: bool
 
     def each(
-        self, task: Task, *arguments: Any, writes: Sequence[Array], own: Sequence[Any] | None = None
+        self,
+        task: Task,
+        *arguments: Any,
+        writes: Sequence[Array],
+        own: Sequence[Any] | None = None,
+        batched: bool = False,
     ) -> None:
         """For each piece i, task(i, *arguments) gives piece i of every array in `writes`.
 
-        With `own`, the task gets own[i], which may be a Delayed, in place of i.
+        With `own`, the task gets own[i], which may be a Delayed, in place of i. If `batched`, one
+        Dask task may fill several pieces in turn. It would hold all their Delayed values at once.
         """
         lacking = self._lacking(writes)
-        pieces = sorted(set().union(*lacking))
+        pieces = [
+            (i, own[i] if own else i, [i in gaps for gaps in lacking])
+            for i in sorted(set().union(*lacking))
+        ]
         fill = functools.partial(_fill_piece, functools.partial(_call, task, arguments), writes)
-        self._map(
-            fill, [(i, own[i] if own else i, [i in gaps for gaps in lacking]) for i in pieces]
-        )
+        if batched:
+            batches = self.context.runtime.batches(len(pieces))
+            items = [(pieces[batch.start : batch.stop],) for batch in batches]
+            self._map(functools.partial(_in_turn, fill), items)
+        else:
+            self._map(fill, pieces)
 
     def once(self, task: Task, *arguments: Any, writes: Sequence[Array]) -> None:
         """One task, on a worker, gives the whole of every array in `writes`."""
@@ -204,6 +216,11 @@ def release(run: str) -> None:
 
 def _call(task: Task, arguments: tuple, item: Any) -> Any:
     return task(item, *arguments)
+
+
+def _in_turn(fill: Task, pieces: list[tuple]) -> None:
+    for piece in pieces:
+        fill(*piece)
 
 
 def _fill_piece(
