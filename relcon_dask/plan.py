@@ -32,7 +32,7 @@ _WHOLE = 32 * MIB
 _SMALLEST_BLOCK = 64
 _MOST_BLOCKS = 2048  # to save memory; beyond, the lists of who sends what to whom would eat it
 _HALO = 8  # a block's neighbours are up to so many times its own points
-_SORTING = 64  # bytes a row, in the tasks that sort or count all rows
+_SORTING = 64  # bytes a row, in a task that sorts all rows, or all copies of one
 
 
 @dataclass(frozen=True)
@@ -177,10 +177,12 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
     labelling = min(n, _read_rows(problem, block)) * (12 * axes + 1200)
     fragments = min(n / 8, MOST_PEAKS) * (3400 + 56 * axes) + 16 * n
     fragments += 50 * min(n, 160 * MOST_PEAKS)  # each gains links as it grows, up to some size
+    counting = 4 * n
     exchanges = (n / block) * (n / min(block, _read_rows(problem, block)))
     return _Needs(
-        task=max(_reading(problem, block) + labelling, searching, block * 30 * k + halo) + 5 * n,
-        alone=max(learning, 30 * MIB, n * _SORTING, n * (20 + axes), fragments + 24 * n),
+        task=max(_reading(problem, block) + labelling, searching, block * 30 * k + halo, counting)
+        + 5 * n,
+        alone=max(learning, 30 * MIB, n * _SORTING, fragments + 24 * n),
         vectors=n * (24 + axes / 16) + min(n, 2**16) * 4 * axes,
         cache=n * (4 * max(axes, m) + 40),
         driver=n * 20 + 400 * exchanges + 24 * sample,

@@ -24,9 +24,9 @@ from relcon_dask.numerics.nearest import (
 TRAINING_POINTS = 16  # per cell
 MAX_PROBES = 128
 _TARGET_RECALL = 0.97
-# The budget of a query, in points that it is compared with: so many in any case, and so many more
-# for each halving of the true neighbours that it misses.
-_BUDGET, _PER_HALVING = 8192, 4096
+# A query's budget, in points that it is compared with: so many, or its share of the table's if
+# that is more; and so many again for each halving of the true neighbours that it misses.
+_QUERY_BUDGET, _TABLE_BUDGET = 2**12, 2**28
 _STRETCH = 1024  # cells
 _AT_A_TIME = 2**20  # numbers in a temporary table
 
@@ -201,15 +201,15 @@ def probes_needed(covered: np.ndarray) -> int:
     return min(int(enough) + 1, len(covered) - 1)
 
 
-def probes_affordable(covered: np.ndarray, sizes: np.ndarray) -> int:
+def probes_affordable(covered: np.ndarray, sizes: np.ndarray, n_points: int) -> int:
     """The most cells per query that pay their way, given their `coverage` and mean `sizes`.
 
     Where points have structure, each cell holds a good part of the neighbours that are still
     missing. In noise of many dimensions none does, and the search stops at its budget.
     """
     missing = covered.sum() - np.cumsum(covered[:-1])
-    beyond_budget = np.maximum(np.cumsum(sizes) - _BUDGET, 0)
-    cost = np.log2(1 + missing) + beyond_budget / _PER_HALVING
+    budget = max(_QUERY_BUDGET, _TABLE_BUDGET / n_points)
+    cost = np.log2(1 + missing) + np.maximum(np.cumsum(sizes) - budget, 0) / _QUERY_BUDGET
     return int(np.flatnonzero(cost == cost.min())[-1]) + 1
 
 

@@ -24,7 +24,8 @@ _FEW_PROBES, _FEW_IN_REACH = 4, 512
 def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> None:
     """Each point's k nearest. A sample says how many cells to search, and another how that did."""
     stored, writes = Stored(points), add_nearest(work.stage, points)
-    k, n_cells = min(k, int(stored.bounds[-1]) - 1), len(points["radii"].read())
+    n, n_cells = int(stored.bounds[-1]), len(points["radii"].read())
+    k = min(k, n - 1)
     if n_cells == 1:  # searching the only cell leaves nothing out
         work.each(_search, stored, k, scale_rank, 1, False, writes=writes)
         work.keep(probes=0, recall=_recall(work, stored))
@@ -37,8 +38,8 @@ def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> 
     covered, compared, in_reach = (np.sum(parts, axis=0) for parts in zip(*shares, strict=True))
     needed = cells.probes_needed(covered)
     exact = exact or (needed <= _FEW_PROBES and in_reach <= _FEW_IN_REACH * len(trial))
-    affordable = cells.probes_affordable(covered, compared / len(trial))
-    probes = min(needed, affordable) if exact else max(min(needed, affordable), _FEW_PROBES)
+    probes = min(needed, cells.probes_affordable(covered, compared / len(trial), n))
+    probes = probes if exact else max(probes, _FEW_PROBES)
 
     work.each(_search, stored, k, scale_rank, probes, exact, writes=writes, batched=True)
     recall = nearest.recall(_listed(work, check).indices, true.indices[checked])
