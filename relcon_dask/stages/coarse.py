@@ -26,7 +26,7 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     n = x.shape[0]
     # A task sums whole cells, so that no sum depends on where the blocks end.
     starts = np.unique(cell_bounds[np.searchsorted(cell_bounds, x.bounds)])
-    _find_groups(work, kernel, cell_bounds, starts)
+    _find_groups(work, points, kernel, starts)
     bounds = own["scratch_bounds"].read()
     matrix = add_matrix(own, bounds, "scratch_")
     ends = np.c_[starts[:-1], starts[1:]].tolist()
@@ -45,25 +45,26 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
         work.each(_smooth, points, kernel, own, before, writes=[after], batched=True)
 
 
-def _find_groups(work: Work, kernel: Stage, cell_bounds: np.ndarray, starts: np.ndarray) -> None:
+def _find_groups(work: Work, points: Stage, kernel: Stage, starts: np.ndarray) -> None:
     """Tasks join the points of a span of cells each, which leaves few links for the last one."""
     own, bounds = work.stage, np.r_[starts[:-1:SPAN], starts[-1]]
     piece, links, fewer = (
         own.add_parts(f"scratch_{name}", bounds, "int32")
         for name in ("piece", "point_links", "piece_links")
     )
-    work.each(_pieces, kernel, cell_bounds, bounds, writes=[piece, links])
+    work.each(_pieces, points, kernel, bounds, writes=[piece, links])
     work.each(_piece_links, piece, links, writes=[fewer])
     group = own.add_long("scratch_group", int(bounds[-1]), "int32")
     writes = [group, own.add_whole("scratch_bounds", "int64")]
-    work.once(_groups, piece, fewer, cell_bounds, starts, writes=writes)
+    work.once(_groups, piece, fewer, points, starts, writes=writes)
 
 
 def _pieces(
-    span: int, kernel: Stage, cell_bounds: np.ndarray, bounds: np.ndarray
+    span: int, points: Stage, kernel: Stage, bounds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     start, stop = map(int, bounds[span : span + 2])
-    return coarsening.pieces(_kernel_rows(kernel, start, stop), start, stop, cell_bounds)
+    rows = _kernel_rows(kernel, start, stop)
+    return coarsening.pieces(rows, start, stop, points["cell_bounds"].whole())
 
 
 def _piece_links(span: int, piece: Parts, links: Parts) -> np.ndarray:
@@ -71,10 +72,10 @@ def _piece_links(span: int, piece: Parts, links: Parts) -> np.ndarray:
 
 
 def _groups(
-    piece: Parts, links: Parts, cell_bounds: np.ndarray, starts: np.ndarray
+    piece: Parts, links: Parts, points: Stage, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each point's group; and the group at each of `starts`, the last of which is the end."""
-    group = coarsening.groups(piece.whole(), links.read(), cell_bounds)
+    group = coarsening.groups(piece.whole(), links.read(), points["cell_bounds"].whole())
     return group, np.append(group[starts[:-1]], group.max() + 1)
 
 
