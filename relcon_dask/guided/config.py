@@ -3,7 +3,7 @@
 The numbers were chosen on the scoreboards. An ablation changes them; a user doesn't.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -14,6 +14,15 @@ class ExpertPrior(NamedTuple):
     unanswered: float  # with no answers
     compared: float  # with many comparisons, from which the rows' segments are inferred
     labelled: float  # when every answered row has a label
+
+
+class Kernel(NamedTuple):
+    """Of a kernel machine."""
+
+    own: float  # the share of a row's own point in its smoothed one
+    height: float  # see `experts.directions`; in radii of the table
+    width: float  # in median squared distances
+    ridge: float  # over the root of its rows: more bear finer borders
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,8 @@ class Config:
     experts: tuple[ExpertPrior, ...] = (
         ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3),
         ExpertPrior("gaussians", unanswered=0.5, compared=0.5, labelled=0.1),
-        ExpertPrior("smooth", unanswered=0.0, compared=0.4, labelled=0.9),
+        ExpertPrior("smooth", unanswered=0.0, compared=0.4, labelled=0.6),
+        ExpertPrior("directions", unanswered=0.0, compared=0.0, labelled=0.7),
         ExpertPrior("rules", unanswered=0.0, compared=0.26, labelled=1.1),
     )
     spread: float = 0.4  # the prior's standard deviation for a weight
@@ -80,7 +90,12 @@ class Config:
     few_labelled: int = 5  # for a prior that a few answers move, as half way to `labelled`
     gap_weight: float = 0.15  # more for the start, for each nat that its level owes to a gap
     gaussian_rows: int = 8  # the fewest sampled rows for each Gaussian
-    ridge: float = 3.0  # of the kernel machine, over the root of its rows: more bear finer borders
+    kernels: dict[str, Kernel] = field(
+        default_factory=lambda: {
+            "smooth": Kernel(own=0.3, height=0.0, width=1.0, ridge=3.0),
+            "directions": Kernel(own=1.0, height=0.3, width=4.0, ridge=1.0),
+        }
+    )
     trees: int = 64  # in the forest
     longest_sum: int = 8  # of columns, that the forest may ask about
     most_categories: int = 3  # that the forest may part into any two sets of values

@@ -102,10 +102,22 @@ class KernelMachine:
     anchors: np.ndarray  # (m, d) the smoothed points that it was fitted on
     width: float
     coefficients: np.ndarray  # (m, K)
+    height: float = 0.0  # see `directions`
 
     def scores(self, view: View, count: int) -> np.ndarray:
-        points = smoothed(view, self.diffused, self.own)
+        points = directions(smoothed(view, self.diffused, self.own), self.height)
         return similarities(points, self.anchors, self.width) @ self.coefficients
+
+
+def directions(points: np.ndarray, height: float) -> np.ndarray:
+    """Unit vectors to the points, from this height above their middle. 0 leaves them as they are.
+
+    In many dimensions, a row that is merely extreme is far from all others, even of its segment.
+    """
+    if not height:
+        return points
+    lifted = np.c_[points, np.full(len(points), height, np.float32)]
+    return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
 
 
 def similarities(points: np.ndarray, anchors: np.ndarray, width: float) -> np.ndarray:

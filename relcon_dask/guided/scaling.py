@@ -42,8 +42,10 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
     low, high = (ordered[np.arange(len(last)), at] for at in (tail, last - tail))
     fence = np.where(high > low, high - low, np.inf)
     tame = np.clip(values, low - fence, high + fence)
-    two_valued = (np.diff(ordered) > 0).sum(axis=1) == 1
+    gaps = np.diff(ordered)
+    two_valued = (gaps > 0).sum(axis=1) == 1
     alone = (widths == 1) & ~two_valued
+    step = np.nan_to_num(gaps.min(axis=1, where=gaps > 0, initial=np.inf), posinf=0)
 
     def scaled(name: str) -> Scaled:
         knots = ranks = np.empty((len(last), 0))
@@ -65,6 +67,9 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
             change = span / 2 * np.sqrt(np.minimum(widths, 2))
             whole = np.bincount(groups, variance)[groups]
             unit = np.where(two_valued, change, np.sqrt(whole))
+            # Nor is a step from 0 to 1 in a rare count any farther.
+            ends = interpolated(np.stack([low, low + step]), knots, ranks)
+            unit = np.fmax(unit, (ends[1] - ends[0]) / 2 * alone)
             unit[is_item] = np.sqrt(whole / widths)[is_item]
         unit[unit == 0] = 1.0
         return Scaled(name, knots, ranks, centre, unit, (centred / unit).astype(np.float32))

@@ -9,13 +9,13 @@ from scipy.linalg import cho_factor, cho_solve
 from relcon_dask.guided import experts
 from relcon_dask.guided.beliefs import ROUNDS
 from relcon_dask.guided.categories import known_values, numbered
-from relcon_dask.guided.config import Config
+from relcon_dask.guided.config import Config, Kernel
 from relcon_dask.guided.experts import Expert, KernelMachine, Mixture, Trees
 from relcon_dask.guided.forest import binned, grow_forest
 from relcon_dask.guided.gaussians import fit_gaussians, log_densities
 from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.posterior import Likelihood
-from relcon_dask.guided.sample import RESTART, Sample, View, smoothed
+from relcon_dask.guided.sample import Sample, View, smoothed
 from relcon_dask.guided.terms import Terms, find_categories, find_terms
 from relcon_dask.guided.tree import pairwise_squares
 
@@ -25,7 +25,7 @@ Trained = tuple[Expert, np.ndarray]  # an expert, and its held-out scores for th
 class Trainer:
     def __init__(self, sample: Sample, config: Config) -> None:
         self.sample, self.config = sample, config
-        self._solved: dict[bytes, _KernelSystem] = {}
+        self._solved: dict[tuple[str, bytes], _KernelSystem] = {}
 
     def train(
         self,
@@ -43,12 +43,12 @@ class Trainer:
         view, found = self.sample.view.take(rows), {}
         if "gaussians" in names and len(chances) >= self.config.gaussian_rows * count:
             found["gaussians"] = self._mixture(chances, answered)
-        if "smooth" in names:
-            if (key := rows.tobytes()) not in self._solved:
-                ridge = self.config.ridge / len(rows) ** 0.5
-                self._solved[key] = _KernelSystem(view, self.sample.diffused, RESTART, units, ridge)
+        for name in (name for name in names if name in self.config.kernels):
+            if (key := (name, rows.tobytes())) not in self._solved:
+                kernel = self.config.kernels[name]
+                self._solved[key] = _KernelSystem(view, self.sample, units, kernel)
             # Its outputs are then on the scale of the other experts' scores.
-            found["smooth"] = self._solved[key].solve(np.log(count / experts.FLOOR) * targets)
+            found[name] = self._solved[key].solve(np.log(count / experts.FLOOR) * targets)
         if "rules" in names and view.values.size + view.codes.size:
             found["rules"] = self._forest(rows, view, targets, units)
         return {name: (expert, scores[: len(answered)]) for name, (expert, scores) in found.items()}
@@ -94,13 +94,13 @@ class Trainer:
 class _KernelSystem:
     """What a kernel machine needs of the rows that it is fitted on, whatever their segments."""
 
-    def __init__(
-        self, view: View, diffused: np.ndarray, own: float, units: np.ndarray, ridge: float
-    ) -> None:
-        anchors = smoothed(view, diffused, own)
+    def __init__(self, view: View, sample: Sample, units: np.ndarray, kernel: Kernel) -> None:
+        self.height = kernel.height * float(np.sqrt(sample.view.points.var(axis=0).sum()))
+        anchors = experts.directions(smoothed(view, sample.diffused, kernel.own), self.height)
         squares = pairwise_squares(anchors[:300], anchors[:300])
-        width = float(np.median(squares[squares > 0])) if squares.any() else 1.0
-        self.fields, same = (diffused, own, anchors, width), np.eye(len(anchors), dtype=np.float32)
+        width = kernel.width * float(np.median(squares[squares > 0])) if squares.any() else 1.0
+        self.fields = sample.diffused, kernel.own, anchors, width
+        ridge, same = kernel.ridge / len(anchors) ** 0.5, np.eye(len(anchors), dtype=np.float32)
         gram = experts.similarities(anchors, anchors, width) + ridge * same
         self.inverse = cho_solve(cho_factor(gram), same)
         order, self.partner = np.argsort(units, kind="stable"), np.arange(len(units))
@@ -116,4 +116,4 @@ class _KernelSystem:
         theirs = own[self.partner]
         residuals = theirs * coefficients - shared * coefficients[self.partner]
         residuals /= own * theirs - shared**2
-        return KernelMachine(*self.fields, coefficients), targets - residuals
+        return KernelMachine(*self.fields, coefficients, self.height), targets - residuals

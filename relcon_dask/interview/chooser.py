@@ -14,7 +14,8 @@ RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the
 ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
-DOUBT = 6  # a row is drawn in proportion to this power of its doubt
+DOUBT = 3  # a row is shortlisted in proportion to this power of its doubt
+_SHORTLIST = 40
 _LETTERS = 10  # odd ones out in a row, before random rows are shown
 _RIVALS = 4  # sets that a row is compared with before it counts as a new one
 
@@ -118,11 +119,19 @@ class Chooser:
         elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()
         else:
-            top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
-            doubt = ((1.0 - top[:, 1] + top[:, 0]).astype(np.float64) ** DOUBT + 1e-9) * self.fresh
-            row = int(self.rng.choice(len(doubt), p=doubt / doubt.sum()))
+            row = self._doubtful()
         self.fresh[row] = False
         return row
+
+    def _doubtful(self) -> int:
+        """Of some doubtful rows, the one that would bring most doubt nearer to a shown row."""
+        top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
+        doubt = (1.0 - top[:, 1] + top[:, 0]).astype(np.float64)
+        odds = (doubt**DOUBT + 1e-9) * self.fresh
+        rows = self.rng.choice(len(odds), _SHORTLIST, p=odds / odds.sum())
+        gaps = pairwise_squares(self.smooth[~self.fresh], self.smooth).min(axis=0)
+        nearer = np.sqrt(gaps) - np.sqrt(pairwise_squares(self.smooth[rows], self.smooth))
+        return int(rows[np.argmax(nearer.clip(0) @ (self.sample.mass[: len(doubt)] * doubt))])
 
     def _of_next_island(self) -> int | None:
         """A typical row of the first island that nobody has seen, if its turn has come."""

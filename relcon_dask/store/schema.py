@@ -40,6 +40,7 @@ _KERNEL_MACHINE = {
     "anchors": Spec("float32", "anchor axis", "the smoothed points that it was fitted on"),
     "width": Spec("float64", "", "the kernel's squared width"),
     "coefficients": Spec("float32", "anchor segment", "what each anchor says for each segment"),
+    "height": Spec("float64", "", "from which points are seen as directions; if 0 or absent, not"),
 }
 _TREES = {
     "signs": Spec("int8", "ruled term", "how columns add up to the terms that nodes ask about"),
@@ -175,7 +176,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         **_of_experts(["start"], _CUT),
         **_of_experts(["gaussians"], _MIXTURE),
         # The experts "rough" and "forest" are read, and no longer written.
-        **_of_experts(["smooth", "rough"], _KERNEL_MACHINE),
+        **_of_experts(["smooth", "directions", "rough"], _KERNEL_MACHINE),
         **_of_experts(["start", "rules", "forest"], _TREES),
         **_ISLANDS,
         "island_segments": Spec("int64", "island", "its rows' segment; -1 if the experts decide"),
