@@ -54,7 +54,7 @@ class Config:
     handful: tuple[int, int] = 8, 10  # the fewest, by their entropy, and the most
     too_few: float = 1.5  # nats for each factor of e, times the share of the variance that is left
     too_many: float = 2.0  # nats for each factor of e
-    too_loose: float = 10.0  # the same, for more variance within than another tree's level leaves
+    too_loose: float = 20.0  # the same, for more variance within than another tree's level leaves
     faint_gaps_from: int = 32  # dimensions, from which all of that counts in full
 
     # The starts.

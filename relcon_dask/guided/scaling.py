@@ -45,7 +45,10 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
     gaps = np.diff(ordered)
     two_valued = (gaps > 0).sum(axis=1) == 1
     alone = (widths == 1) & ~two_valued
-    step = np.nan_to_num(gaps.min(axis=1, where=gaps > 0, initial=np.inf), posinf=0)
+    # A step in a rare count is no farther than a change of category.
+    step = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
+    rarity = np.ones(len(step))
+    rarity[alone] = (step[alone] / 2 / (np.nanstd(tame[:, alone], axis=0) + 1e-300)).clip(1, 1e3)
 
     def scaled(name: str) -> Scaled:
         knots = ranks = np.empty((len(last), 0))
@@ -66,10 +69,7 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
             span = np.nanmax(mapped, axis=0) - np.nanmin(mapped, axis=0)
             change = span / 2 * np.sqrt(np.minimum(widths, 2))
             whole = np.bincount(groups, variance)[groups]
-            unit = np.where(two_valued, change, np.sqrt(whole))
-            # Nor is a step from 0 to 1 in a rare count any farther.
-            ends = interpolated(np.stack([low, low + step]), knots, ranks)
-            unit = np.fmax(unit, (ends[1] - ends[0]) / 2 * alone)
+            unit = np.where(two_valued, change, np.sqrt(whole) * rarity)
             unit[is_item] = np.sqrt(whole / widths)[is_item]
         unit[unit == 0] = 1.0
         return Scaled(name, knots, ranks, centre, unit, (centred / unit).astype(np.float32))
