@@ -1,4 +1,5 @@
 import distributed
+import numpy as np
 import processes
 import pytest
 
@@ -40,3 +41,8 @@ def outcomes(monkeypatch):
 
     monkeypatch.setattr(Progress, "finish", record)
     return seen
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -68,6 +68,7 @@ INTERVIEW = {
     "merge": "segments name",
     "split": "segment names",
     "move": "row segment",
+    "mark_column": "column mark",
     "overview": "",
     "history": "",
     "page": "show pictures pictures_folder port",
@@ -131,7 +132,7 @@ def test_an_interview_and_what_it_gives():
     talk = RelCon().interview([[0, 0], [0, 1], [5, 5], [5, 6]])
     for method, arguments in INTERVIEW.items():
         assert list(inspect.signature(getattr(talk, method)).parameters) == arguments.split()
-    others = {"agreement_", "agreement_interval_", "kinds", "revision_"}
+    others = {"agreement_", "agreement_interval_", "kinds", "marked_columns_", "revision_"}
     assert set(public(talk).split()) == {*INTERVIEW, *others}
     assert public(talk.ask()) == "guess ids kind names rows table"
     assert public(talk.overview()) == (

@@ -67,8 +67,8 @@ class Chart(NamedTuple):
     residual: np.ndarray  # (columns,) the root mean square of a row less its anchor, or a step
 
     @classmethod
-    def of(cls, random: Rows, layout: Layout) -> "Chart":
-        """A flag or a mostly constant column is left out: any rare value would be an island."""
+    def of(cls, random: Rows, layout: Layout) -> "Chart | None":
+        """None if no column is left. In a flag or a near constant, any rare value would be far."""
         rows = random[:_FIRST_ROWS]
         columns = np.flatnonzero(np.isin(layout.roles, (MEASURE, ITEM)))
         if not isinstance(rows, np.ndarray):
@@ -79,6 +79,8 @@ class Chart(NamedTuple):
         ends = np.c_[counts // 20, counts - 1 - counts // 20]
         low, high = np.take_along_axis(ordered, ends, axis=1).T
         kept = (high > low) & ((steps > 0).sum(axis=1) > 1) & (20 * counts > rows.shape[0])
+        if not kept.any():
+            return None
         low, span, steps = low[kept], (high - low)[kept], steps[kept]
         spans = ((ordered[kept].T - low) / span).clip(-1e6, 1e6)  # so that no square overflows
         mean, unit = low + span * np.nanmean(spans, axis=0), span * np.nanstd(spans, axis=0)

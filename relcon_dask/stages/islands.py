@@ -18,8 +18,7 @@ _ISLANDERS = 12  # the rows that the pool should have of each island
 
 def with_islands(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool:
     """A row is sampled if its hash, as a fraction, is below its sensitivity times a rate."""
-    chart = Chart.of(random.values, layout)
-    if not len(chart.columns):
+    if (chart := Chart.of(random.values, layout)) is None:
         return random
     z, n_rows = chart.standardised(random.values), int(source.bounds[-1])
     rows, counts, values = random.rows, random.counts, random.values

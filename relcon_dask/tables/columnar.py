@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relcon_dask.errors import InputError
-from relcon_dask.numerics.jit import kernel
 from relcon_dask.store import fingerprint
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
@@ -210,18 +209,11 @@ class _Expander(NamedTuple):
         expanded = [kind.expand(slots[own], self.is_alone) for kind, own, _ in self.others]
         dtype = np.result_type(np.float32, slots.dtype, *{each.dtype for each in expanded})
         block = np.empty((slots.shape[1], len(self.slots)), dtype)
-        _transpose(slots, self.slots, block)
+        for j in range(0, len(self.slots), 64):  # a few columns at a time stay in cache
+            block[:, j : j + 64] = slots[self.slots[j : j + 64]].T
         for values, (_, _, columns) in zip(expanded, self.others, strict=True):
             block[:, columns] = values.T
         return block
-
-
-@kernel
-def _transpose(slots: np.ndarray, wanted: np.ndarray, block: np.ndarray) -> None:
-    for first in range(0, len(wanted), 32):  # a few columns at a time stay in cache
-        for i in range(len(block)):
-            for j in range(first, min(first + 32, len(wanted))):
-                block[i, j] = slots[wanted[j], i]
 
 
 def _blocks(slots: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:

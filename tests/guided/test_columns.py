@@ -16,11 +16,6 @@ N = 1500
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
 def table(rng):
     region = rng.integers(3, size=N)
     return pd.DataFrame(

@@ -173,7 +173,7 @@ def test_a_loaded_store_goes_by_an_unfinished_interviews_answers(january, store,
 def test_a_large_tables_own_rows_follow_it_too_while_the_file_is_there(tmp_path, caplog):
     (table := customers(6000)).to_parquet(path := tmp_path / "table.parquet")
     y, store = segments_of(table), tmp_path / "store"
-    answer(begin(path, store), y, 25)
+    answer(answer(begin(path, store), y, 5).finish().interview(path), y, 20)
     assert main(f"report {store} --out {tmp_path}/report.html".split()) == 0
     assert "chatty" in (tmp_path / "report.html").read_text()
     model = pickle.loads(pickle.dumps(RelCon.load(store)))

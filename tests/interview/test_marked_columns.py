@@ -26,7 +26,7 @@ def advised(model):
     """The columns with advice, each of whose encoded columns must have the same."""
     run = run_of(model)
     layout = run.standing.layout
-    advice = layout.matters.astype(int) - (layout.roles == IGNORED)
+    advice = layout.matters.astype(np.int8) - (layout.roles == IGNORED)
     assert (advice.dtype, advice.shape) == (np.int8, (run.encoding.width,))
     found = {name: set(advice[span].tolist()) for name, span in run.encoding.spans.items()}
     assert all(len(each) == 1 for each in found.values())

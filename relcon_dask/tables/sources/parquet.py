@@ -139,7 +139,8 @@ def _stretches(file: Footer) -> Iterator[Stretch]:
     at_once, tallest = max(1, 8 * parts.PART_CELLS // file.row_cells), max([1, *file.group_rows])
     part_rows = max(at_once // 4, min(at_once, _PART_ROWS))
     step = max(part_rows, edges[-1] // _STRETCHES)
-    width = max(_COLUMNS_AT_ONCE, len(names) * at_once // tallest)
+    width = max(_COLUMNS_AT_ONCE, len(names) * at_once // (4 * tallest))
+    width = width if tallest > at_once else len(names)
     for _, run in groupby(range(len(file.group_rows)), lambda group: edges[group] // step):
         groups = list(run)
         first, stop = edges[groups[0]], edges[groups[-1] + 1]

@@ -1,0 +1,34 @@
+"""With no answers: a handful of segments, unless there clearly are more."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score as ari
+
+from relcon_dask import RelCon
+
+
+@pytest.mark.parametrize(
+    ("levels", "amounts"), [([3, 4, 3], 2), ([2, 2, 2, 2, 2], 1), ([4, 3, 2, 2], 3), ([5, 4, 4], 0)]
+)
+def test_a_lattice_of_categories_gets_a_handful(levels, amounts, rng):
+    table = pd.DataFrame(rng.normal(size=(4000, amounts))).add_prefix("x")
+    for number, count in enumerate(levels):
+        table[f"c{number}"] = rng.choice(list("abcde")[:count], len(table))
+    assert 3 <= RelCon().fit(table).n_clusters_ <= 12
+
+
+@pytest.mark.parametrize(("count", "width"), [(3, 40), (30, 6), (120, 40)])
+@pytest.mark.parametrize("categories", [0, 3])
+def test_separate_groups_are_all_found(count, width, categories, rng):
+    y = rng.integers(count, size=4000)
+    centres = rng.normal(size=(count, width)) * 60 / width**0.5
+    table = pd.DataFrame(centres[y] + rng.normal(size=(len(y), width))).add_prefix("x")
+    for number in range(categories):
+        table[f"c{number}"] = rng.choice(list("abc"), count)[y]
+    assert ari(y, RelCon().fit_predict(table)) > 0.99
+
+
+def test_amounts_beside_flags_are_not_taken_to_share_a_unit(rng):
+    x = np.c_[rng.integers(2, size=(500, 2)), rng.integers(12, size=(500, 3))]
+    assert RelCon().fit(x).scaling_ != "given"
