@@ -73,7 +73,7 @@ def fit(
             context.progress.note(note)
         steps = len(migrations.open_journal(store, table).written) if store.url else 0
         frozen = _frozen_metric(store, last, table, settings)
-        scanned = _scanned(context, table, standing, settings)
+        scanned = _scanned(context, table, standing, settings, interview=False)
         pooled = sample.pooled(scanned.standing, scanned.drawn, settings.fills_blanks)
         _begin(context, pooled, table, settings)
         if settings.method == "paper":
@@ -95,10 +95,10 @@ def scan(table: Table, answers: Answers, parameters: dict[str, Any], progress: P
     """The first step of `fit` alone, for an interview."""
     settings, standing = Settings.checked(parameters), Standing(answers, data.shape_of(table))
     notes = opening_notes(table, standing, settings)
-    with _running(table, standing, parameters, progress, None) as (context, _):
+    with _running(table, standing, parameters, progress, interview=True) as (context, _):
         for note in notes:
             context.progress.note(note)
-        return _scanned(context, table, standing, settings)
+        return _scanned(context, table, standing, settings, interview=True)
 
 
 def apply(
@@ -120,7 +120,7 @@ def apply(
     """
     standing, settings = pooled.standing, Settings.checked(parameters)
     notes = opening_notes(table, standing, settings)
-    with _running(table, standing, parameters, progress, None) as (context, store):
+    with _running(table, standing, parameters, progress, interview=True) as (context, store):
         data.describe_table(context, source, table.encoding.to_json(), table.ids)
         _begin(context, pooled, table, settings)
         if steps is None:
@@ -146,7 +146,8 @@ def _running(
     standing: Standing,
     parameters: dict[str, Any],
     progress: Progress,
-    last: Run | None,
+    last: Run | None = None,
+    interview: bool = False,
 ) -> Iterator[tuple[Context, Store]]:
     settings, names = Settings.checked(parameters), len(standing.names)
     if settings.method == "guided" and names > (settings.n_clusters or names):
@@ -157,7 +158,8 @@ def _running(
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
         resources = runtime.resources()
-        plan = plan_fit(table, standing.answers, parameters, resources)
+        problem = _problem(table, standing.answers, interview)
+        plan = make_plan(problem, settings, resources, stored=parameters["store"] is not None)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         if store.url is not None:
             progress = recorder = stack.enter_context(
@@ -173,9 +175,11 @@ def _running(
         yield context, store
 
 
-def _scanned(context: Context, table: Table, standing: Standing, settings: Settings) -> Scanned:
+def _scanned(
+    context: Context, table: Table, standing: Standing, settings: Settings, interview: bool
+) -> Scanned:
     source, standing = data.scan(context, table, standing, settings.fills_blanks)
-    _check_disk(context, _problem(table, standing.answers), source.n_distinct, settings)
+    _check_disk(context, _problem(table, standing.answers, interview), source.n_distinct, settings)
     key = context.stages["data"].fingerprint
     pool = sample.drawn(context, source)
     if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
@@ -252,11 +256,13 @@ def as_json(values: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(values, default=lambda value: np.asarray(value).tolist()))
 
 
-def _problem(table: Table, answers: Answers) -> Problem:
+def _problem(table: Table, answers: Answers, interview: bool = False) -> Problem:
     features = int(answers.is_in("kind", ["triplet", "odd one out", "cannot link"]).sum())
     ends = len(np.unique(answers["rows"][answers.is_in("kind", ["must link"])[answers.owners]]))
     sizes = table.held_bytes, table.chunk_rows, 0 if table.ids is None else table.ids.nbytes
-    return Problem(table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes)
+    return Problem(
+        table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes, interview
+    )
 
 
 def _check_disk(context: Context, problem: Problem, n_distinct: int, settings: Settings) -> None:
@@ -265,7 +271,8 @@ def _check_disk(context: Context, problem: Problem, n_distinct: int, settings: S
     folder = context.store.folder
     if context.plan.disk_bytes > (free := shutil.disk_usage(folder.url).free):
         # Repeated rows take no room, and a run that resumes has written part of it already.
-        plan = make_plan(replace(problem, rows=n_distinct), settings, context.runtime.resources())
+        problem = problem if problem.interview else replace(problem, rows=n_distinct)
+        plan = make_plan(problem, settings, context.runtime.resources())
         check_disk(plan, settings, free + folder.files.du(folder.url), folder.url)
 
 

@@ -33,6 +33,7 @@ _SMALLEST_BLOCK = 64
 _MOST_BLOCKS = 2048  # to save memory; beyond, the lists of who sends what to whom would eat it
 _HALO = 8  # a block's neighbours are up to so many times its own points
 _SORTING = 64  # bytes a row, in a task that sorts all rows, or all copies of one
+_NUMBERING = 48  # the same, in the one that numbers their labels
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Problem:
     held_bytes: int = 0  # of input that the driver has in memory
     chunk_rows: int = 0  # of input that a read decodes at once
     id_bytes: int = 0
+    interview: bool = False  # which runs the published stages on its sample alone
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,17 @@ def _guided_needs(problem: Problem, s: Settings, resources: Resources, block: in
     labelling = min(n, _read_rows(problem, block)) * (12 * axes + 1200)
     fragments = min(n / 8, MOST_PEAKS) * (3400 + 56 * axes) + 16 * n
     fragments += 50 * min(n, 160 * MOST_PEAKS)  # each gains links as it grows, up to some size
+    if problem.interview:
+        return _Needs(
+            task=_reading(problem, block) + labelling,
+            alone=max(30 * MIB, n * _NUMBERING),
+            vectors=0,
+            cache=_WHOLE,
+            driver=n * 20 + 24 * sample + learning,
+            disk=n * (4 * axes + 50) + 8 * sample,
+            parallel=n * 5e-6 + (0 if problem.sparse else cells * 2e-8),
+            serial=1.0,
+        )
     counting = 4 * n
     exchanges = (n / block) * (n / min(block, _read_rows(problem, block)))
     return _Needs(

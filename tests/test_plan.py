@@ -122,3 +122,13 @@ def test_a_stored_run_is_not_planned_as_if_it_were_in_memory():
     assert (loose.in_memory, stored.in_memory) == (True, False)
     assert stored.driver_bytes < loose.driver_bytes
     assert stored.block_rows == loose.block_rows
+
+
+def test_an_interview_needs_less_than_a_fit_of_the_same_table():
+    settings, workers = (
+        Settings.checked(RelCon().get_params()),
+        Resources(2, 1, 2**31, 2**33, False),
+    )
+    with pytest.raises(ResourceError):
+        make_plan(Problem(22_000_000, 32, 0), settings, workers)
+    assert make_plan(Problem(22_000_000, 32, 0, interview=True), settings, workers).disk_bytes < 5e9

@@ -84,7 +84,9 @@ def open_interview(
     )
     if store is not None and not _will_do(last, journal, key, parameters):
         draft, steps = current_draft(interview)
-        run_with(draft, steps if scanned.drawn.counts.sum() == table.n_rows else None)
+        # Only a file could be read again later, to make up for the labels that this run replaces.
+        needed = last is not None and last.has_all_labels and table.file is None
+        run_with(draft, steps if needed or scanned.drawn.counts.sum() == table.n_rows else None)
     return interview
 
 

@@ -10,7 +10,7 @@ from relcon_dask.guided.metric import interpolated
 
 
 def marks(**columns):
-    return pd.DataFrame({"kind": list(columns.values()), "name": list(columns)})
+    return pd.DataFrame({"kind": list(columns.values()), "a": None, "name": list(columns)})
 
 
 @pytest.mark.parametrize("width", [300, 2600])
@@ -25,6 +25,7 @@ def test_two_narrow_columns_are_found_among_many_in_one_unit(width, rng):
 def two_groupings(rng):
     strong, weak = rng.integers(3, size=900), rng.integers(2, size=900)
     table = pd.DataFrame(rng.normal(size=(900, 4)) + 9 * strong[:, None]).add_prefix("x")
+    table["calls"] = rng.normal(size=900) + 9 * weak
     return table.assign(
         spend=rng.normal(size=900) + 9 * weak, plan=np.array(list("abc"))[strong]
     ), weak
@@ -32,10 +33,10 @@ def two_groupings(rng):
 
 def test_ignored_columns_have_no_say_in_the_distances_or_the_rules(two_groupings):
     table, weak = two_groupings
-    ignored = marks(**dict.fromkeys(table.columns.drop("spend"), "ignore"))
+    ignored = marks(**dict.fromkeys(table.columns.drop(["spend", "calls"]), "ignore"))
     assert ari(weak, RelCon().fit_predict(table, answers=ignored)) == 1
     model = RelCon().fit(table, answers=ignored, examples=dict(table["plan"][:40]))
-    assert model.column_weights_["spend"] == pytest.approx(1)
+    assert model.column_weights_[["spend", "calls"]].sum() == pytest.approx(1)
 
 
 def test_a_column_that_matters_counts_as_much_as_all_others(rng):
@@ -52,7 +53,7 @@ def test_a_column_that_matters_counts_as_much_as_all_others(rng):
 
 def test_a_warm_start_heeds_new_marks(two_groupings):
     table, weak = two_groupings
-    ignored = marks(**dict.fromkeys(table.columns.drop("spend"), "ignore"))
+    ignored = marks(**dict.fromkeys(table.columns.drop(["spend", "calls"]), "ignore"))
     assert ari(weak, RelCon(warm_start=True).fit(table).fit_predict(table, answers=ignored)) == 1
 
 

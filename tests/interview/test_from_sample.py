@@ -99,3 +99,9 @@ def test_one_on_a_file_has_every_label_even_with_no_answers(tmp_path):
     labels, embedding, model = loaded.labels_, loaded.embedding_, talk.finish()
     np.testing.assert_array_equal(labels, model.labels_)
     np.testing.assert_array_equal(embedding, model.embedding_)
+
+
+def test_opening_one_takes_no_labels_from_a_store_that_had_them(tmp_path):
+    RelCon(store=(store := tmp_path / "store")).interview(X).finish()
+    RelCon(store=store, outliers=True).interview(X)
+    assert ari(Y, RelCon.load(store).labels_) > 0.99
