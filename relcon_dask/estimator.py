@@ -1,5 +1,6 @@
 """`RelCon`: the scikit-learn estimator."""
 
+import html
 import os
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -432,7 +433,7 @@ class RelCon(ClusterMixin, BaseEstimator):
                 self.interview(self._run.table_file).finish()
             elif self._unfinished.run is None:
                 raise InputError(
-                    f"The interview in {self._run.store.url} has answers that its last run lacks,"
+                    f"The interview in {self._run.store.url} has yet to be finished as it stands,"
                     " and its table was not a file, or has changed or gone. Open the interview on"
                     " the table as it is now, and finish it first."
                 )
@@ -482,6 +483,11 @@ class RelCon(ClusterMixin, BaseEstimator):
         return self._unfinished.latest if self._unfinished else run_of(self)
 
     @property
+    def _described(self) -> Run:
+        """For what needs no row's label, which an interview may not have given yet."""
+        return self._fitted if run_of(self).has_all_labels else self._for_new_rows
+
+    @property
     def _for_new_rows(self) -> Run:
         return self._unfinished.model if self._unfinished else run_of(self)
 
@@ -491,7 +497,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @cached_property
     def eigenvalues_(self) -> np.ndarray:
-        return self._fitted["eigenpairs"]["values"].read().copy()
+        return self._described["eigenpairs"]["values"].read().copy()
 
     @cached_property
     def n_clusters_(self) -> int:
@@ -501,8 +507,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     def cluster_names_(self) -> dict[int, str]:
         if self._file:
             return self._file.names
-        labelled = self._fitted if run_of(self).has_all_labels else self._for_new_rows
-        return labelled.names_in_use | self._for_new_rows.names_in_use
+        return self._described.names_in_use | self._for_new_rows.names_in_use
 
     @property
     def agreement_(self) -> float | None:
@@ -524,15 +529,15 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def scaling_(self) -> str:
-        return self._fitted.require_guided("scaling_").scaling
+        return self._described.require_guided("scaling_").scaling
 
     @property
     def answer_kind_(self) -> str:
-        return self._fitted.require_guided("answer_kind_").answer_kind
+        return self._described.require_guided("answer_kind_").answer_kind
 
     @property
     def recall_(self) -> float:
-        run = self._fitted
+        run = self._described
         if run.settings.method == "paper":
             return 1.0  # it looks at every pair
         return min(run[stage].number("recall") for stage in ("nearest", "neighbors"))
@@ -551,19 +556,21 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def ids_(self) -> np.ndarray | None:
-        return self._fitted.id_strings
+        return run_of(self).id_strings
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
         """In a notebook, a fitted model shows its clusters. The usual diagram would read all V."""
         diagram = super()._repr_html_
-        return (
-            (lambda: notebook_card(self._fitted, repr(self))) if hasattr(self, "_run") else diagram
-        )
+        if not hasattr(self, "_run"):
+            return diagram
+        if not self._run.has_all_labels:
+            return lambda: f"<pre>{html.escape(repr(self))}</pre>"
+        return lambda: notebook_card(self._fitted, repr(self))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
-        return {"text/plain": repr(self)} | html
+        rich = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self)} | rich
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in super().__getstate__().items() if name != "_source"}

@@ -56,6 +56,8 @@ def execute(arguments: argparse.Namespace) -> None:
         lines.append(f"  {name:<11} {_stage(stage, record['updated'], running)}")
     if has_result and record["state"] != "finished":
         lines.append("The store also holds the result of an earlier run.")
+    if has_result and (store.run_record() or {}).get("steps", 0) is None:
+        lines.append("That opened an interview. Only its sample has labels until it is finished.")
     print(printable("\n".join(lines + in_slurm)))
 
 

@@ -23,7 +23,7 @@ def changes(run: Run) -> pd.DataFrame:
         raise InputError(
             "This run did not follow another whose rows it can be compared with. Fit with"
             " previous=. Both tables need the same ids, which id_column can name, and all rows of"
-            " the previous one a label."
+            " the previous one a label: if that is an interview, finish it first."
         )
     before, sizes = earlier.labels, earlier.sizes
     pairs = pd.DataFrame({"before": before, "after": run.labels})

@@ -37,13 +37,13 @@ class Ties(NamedTuple):
 def agglomerate(
     clusters: Clusters, ties: Ties, power: float, least: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The merges; and for each, its sides' mass, volume and leaving, their link and Ward's cost.
+    """The merges; and for each, the mass, volume and leaving of its two sides, and their link.
 
     `power` and `least` are those of a `tree.Linkage`. The arrays are overwritten.
     """
     mass, volume, leaving, centre, axes, cell = clusters
     count, cells = len(mass), cell.max() + 1
-    merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 8))
+    merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 7))
     # A cluster's ties are a linked list, which begins at its head.
     head, following = np.full(count, _END), np.full(len(ties.link), _END)
     for tie in range(len(following)):
@@ -82,7 +82,6 @@ def agglomerate(
         row[0], row[1], row[2], row[3] = mass[i], mass[j], volume[i], volume[j]
         row[4], row[5], row[6] = leaving[i], leaving[j], between
         for axis in range(centre.shape[1]):
-            row[7] += _ward(np.float64(centre[j, axis] - centre[i, axis]) ** 2, mass[i], mass[j])
             centre[i, axis] += (centre[j, axis] - centre[i, axis]) * mass[j] / (mass[i] + mass[j])
             axes[axis, i] = centre[i, axis]
         mass[i], volume[i] = mass[i] + mass[j], volume[i] + volume[j]

@@ -52,6 +52,7 @@ class Config:
 
     # The prior for a handful of segments.
     handful: tuple[int, int] = 8, 10  # the fewest, by their entropy, and the most
+    handful_until: int = 20  # comparisons, over which it fades
     too_few: float = 1.5  # nats for each factor of e, times the share of the variance that is left
     too_many: float = 2.0  # nats for each factor of e
     too_loose: float = 20.0  # the same, for more variance within than another tree's level leaves
@@ -93,7 +94,7 @@ class Config:
     kernels: dict[str, Kernel] = field(
         default_factory=lambda: {
             "smooth": Kernel(own=0.3, height=0.0, width=1.0, ridge=3.0),
-            "directions": Kernel(own=1.0, height=0.3, width=4.0, ridge=1.0),
+            "directions": Kernel(own=0.8, height=0.3, width=4.0, ridge=1.0),
         }
     )
     trees: int = 64  # in the forest

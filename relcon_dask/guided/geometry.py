@@ -39,6 +39,6 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         groups=groups,
         trees=plain_trees(groups),
         optimism=metric.optimism,
-        discreteness=metric.discreteness,
+        discrete=metric.discrete,
         n_flags=len(metric.blanks),
     )

@@ -3,32 +3,79 @@
 import numpy as np
 
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.fragments import centres
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.tree import Tree, wideness
+from relcon_dask.numerics.jit import kernel
 
 
 def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
     """In nats, to add to `tree.prior`. A wide gap is worth ten or more, and so outweighs it.
 
     The exception is a lattice. Discrete columns leave a gap around each combination of their
-    values, so a fine level forfeits its gap as far as those columns could account for it.
+    values, so a fine level forfeits its gap as far as its last splits go by those columns.
     """
-    dimensions, (fewest, most) = sample.view.points.shape[1], config.handful
-    too_few = np.maximum(np.log(fewest) - tree.entropy, 0) * tree.within
-    too_many = np.log(np.maximum(np.arange(len(tree.prior)) / most, 1))
-    tightest = np.min([each.within for each in sample.trees], axis=0)
-    looseness = np.log((tree.within + 1e-6) / (tightest + 1e-6)).clip(0)
-    lattice = np.minimum(sample.discreteness / (1 - tree.within + 1e-9), 1)
+    points, (fewest, most) = sample.view.points, config.handful
+    counts, within = np.arange(len(tree.prior)), _within(tree, sample)
+    too_few = np.maximum(np.log(fewest) - tree.entropy, 0) * within
+    too_many = np.log(np.maximum(counts / most, 1))
+    tightest = np.min([_within(each, sample) for each in sample.trees], axis=0)
+    looseness = np.log((within + 1e-6) / (tightest + 1e-6)).clip(0)
+
     # In a plane, clusters have all shapes, and even a faint gap is there to be seen.
-    doubt = min(dimensions / config.faint_gaps_from, 1)
+    doubt = min(points.shape[1] / config.faint_gaps_from, 1)
+    # But cutting a shapeless cloud into k parts leaves k^(−2/d) of its variance, or more.
+    shapeless = np.minimum(within * counts ** (2 / points.shape[1]), 1) ** 2
+    narrow = 1 - wideness(points.shape[1])  # or else the map equation is the better judge
+
+    discrete, whole = (_split_costs(tree, sample, axes) for axes in (sample.discrete, None))
+    lattice = np.convolve(discrete / (whole + 1e-300), np.ones(3) / 3)[: len(counts)] ** 2
     return -(
-        doubt * (config.too_few * too_few + config.too_loose * looseness)
-        + config.too_many * too_many * np.maximum(doubt, lattice) * (1 - wideness(dimensions))
-        + tree.prior.clip(0) * lattice * np.minimum(too_many, 1)
+        doubt * (config.too_few * too_few + config.too_loose * looseness * narrow)
+        + config.too_many * too_many * np.maximum(np.maximum(doubt, shapeless) * narrow, lattice)
+        + tree.prior.clip(0) * lattice * np.minimum(2 * too_many, 1)
     )
 
 
-def discreteness(values: np.ndarray) -> np.ndarray:
+def _within(tree: Tree, sample: Sample) -> np.ndarray:
+    """For each level, the share of the points' variance that lies within its clusters."""
+    (mass, squares, *sums), between = sample.groups.moments.sum(axis=0), _split_costs(tree, sample)
+    variance = max(squares - np.dot(sums, sums) / mass, between.sum(), 1e-300)
+    return (1 - between.cumsum() / variance).clip(0)
+
+
+def _split_costs(tree: Tree, sample: Sample, axes: np.ndarray | None = None) -> np.ndarray:
+    """For each level, Ward's cost of the split that makes it, along some `axes` or all."""
+    centre = centres(sample.groups.moments)
+    centre = np.ascontiguousarray(
+        centre if axes is None else centre @ axes.reshape(centre.shape[1], -1)
+    )
+    return np.r_[0, 0, _ward_costs(tree.merges, sample.groups.mass.copy(), centre)[::-1]]
+
+
+@kernel
+def _ward_costs(merges: np.ndarray, mass: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    costs = np.zeros(len(merges))
+    for step in range(len(merges)):
+        i, j = merges[step]
+        share = mass[j] / (mass[i] + mass[j])
+        for axis in range(centre.shape[1]):
+            gap = centre[j, axis] - centre[i, axis]
+            costs[step] += gap**2 * mass[i] * share
+            centre[i, axis] += gap * share
+        mass[i] += mass[j]
+    return costs
+
+
+def discrete_axes(values: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """(d, d) takes the difference between two points to the part that discrete columns make."""
+    basis, _, turn = np.linalg.svd(projection, full_matrices=False)
+    rotation = basis @ turn
+    shares, axes = np.linalg.eigh((rotation.T * _discreteness(values)) @ rotation)
+    return axes * np.sqrt(shares.clip(0))
+
+
+def _discreteness(values: np.ndarray) -> np.ndarray:
     """For each column, from 0 to 1: whether it parts the rows among a few common values."""
     ordered = np.sort(values.T)
     starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))

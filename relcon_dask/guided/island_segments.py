@@ -26,15 +26,19 @@ def with_islands(
         if segments[number] != _UNNAMED:
             continue
         own, whole = (np.bincount(likeliest, mass * w, total) for w in (inside, 1))
-        if own.argmax() >= n_names and 2 * own.max() > whole[own.argmax()]:
-            segments[number] = own.argmax() if free else LEFT  # the experts have found it too
+        found = np.flatnonzero((2 * own > whole) & (np.arange(total) >= n_names))
+        if not free or (len(found) > 1 and own[found].sum() > 0.9 * own.sum()):
+            segments[number] = LEFT  # the second, if the experts have seen that it is several
+        elif own.argmax() in found:
+            segments[number] = own.argmax()
         else:
-            segments[number], total = (total, total + 1) if free else (LEFT, total)
+            segments[number], total = total, total + 1
     if (segments == LEFT).all():
         return fitted, segments
 
     settled = np.append(segments, LEFT)[island]
-    rows, names = _named(evidence)
+    rows, names, _ = _named(evidence)
+    settled[rows[settled[rows] != names]] = LEFT  # a row with another name is an exception
     reserved = np.setdiff1d(
         segments[(segments >= 0) & (segments < n_names)], names[settled[rows] < 0]
     )
@@ -48,25 +52,29 @@ def with_islands(
     return replace(fitted, model=model, chances=chances, doubted=doubted), segments
 
 
-def _named(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and their names, from examples and from steering."""
-    groups, examples = [each for each in evidence.groups if each.name >= 0], evidence.names >= 0
-    rows = [evidence.rows[examples, 0], *(each.rows for each in groups)]
-    names = [evidence.names[examples], *(np.full(len(g.rows), g.name) for g in groups)]
-    return np.concatenate(rows), np.concatenate(names)
+def _named(evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows, their names, and how each got it: by "example", "move" or "steering"."""
+    groups, own = [each for each in evidence.groups if each.name >= 0], evidence.names >= 0
+    rows = np.concatenate([evidence.rows[own, 0], *(each.rows for each in groups)])
+    names = np.concatenate([evidence.names[own], *(np.full(len(g.rows), g.name) for g in groups)])
+    kinds = [np.full(len(each.rows), "steering" if each.steered else "example") for each in groups]
+    return rows, names, np.concatenate([evidence.kinds[own], *kinds])
 
 
 def _said_of(inside: np.ndarray, evidence: Evidence) -> int:
     """The name that answers give to the rows `inside` as a whole, or `_UNNAMED`, or `LEFT`.
 
-    One example with a name that is common elsewhere says that the gap is of no interest, and
-    nothing of the island's other rows. Merging it into a segment does speak for all of them.
+    An example with a name that is common elsewhere says that the gap is of no interest, and nothing
+    of the island's other rows. A merge speaks for all of them, and a move for its row alone.
     """
+    rows, names, kinds = _named(evidence)
+    here = inside[rows]
+    share = np.bincount(names, here) / np.bincount(names).clip(1)
+    said = here & ((kinds != "move") | (share[names] == 1))
+    share[names[here & (kinds == "steering")]] = 2
+    if len(own := np.unique(names[said])):
+        best = own[share[own] == share[own].max()]
+        return int(best[0]) if len(best) == 1 and share[best[0]] >= 0.5 else LEFT
     together, apart = (inside[pairs].sum(axis=1) for pairs in evidence.pairs())
-    rows, names = _named(evidence)
-    if len(own := np.unique(names[inside[rows]])) == 1:
-        merged = any(each.steered and inside[each.rows].any() for each in evidence.groups)
-        mostly_here = inside[rows[names == own[0]]].mean() >= 0.5
-        return int(own[0]) if merged or mostly_here else LEFT
     against = np.sum(together == 1) + np.sum(apart == 2)
-    return LEFT if len(own) or against > np.sum(together == 2) else _UNNAMED
+    return LEFT if against > np.sum(together == 2) else _UNNAMED

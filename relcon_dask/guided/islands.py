@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relcon_dask.guided.layout import ITEM, MEASURE, Layout
+from relcon_dask.guided.layout import IGNORED, ITEM, MEASURE, Layout
 from relcon_dask.guided.metric import dense_columns, no_columns
 from relcon_dask.numerics.jit import kernel
 from relcon_dask.numerics.nearest import batch, nearest_among
@@ -44,6 +44,12 @@ class Islands:
 
     def __len__(self) -> int:
         return len(self.centres)
+
+    def heeded(self, layout: Layout) -> np.ndarray:
+        """Flags for the islands that are far out even without the ignored columns."""
+        squares = ((self.centres - self.fills) * self.stretches) ** 2
+        ignored = squares @ (layout.roles[self.columns] == IGNORED)
+        return squares.sum(axis=1) - ignored >= np.minimum(ignored, MOAT)
 
     def of(self, rows: Rows) -> np.ndarray:
         """Each row's island, or −1."""
@@ -141,14 +147,13 @@ class _Ellipsoid(NamedTuple):
     columns: float  # the effective number that set it apart
 
     @property
-    def moat(self) -> float:
-        """Its width, as a ratio; or 0 if it is too narrow, or may be there by chance.
+    def has_moat(self) -> bool:
+        """Whether the gap around it is wide, and unlikely to be there by chance.
 
         Distances are means over the columns, and those scatter less the more columns there are.
         """
         ratio = 1 + (self.outer / self.inner - 1) * np.sqrt(self.columns)
-        is_sure = ratio >= MOAT and (len(self.members) - 2) * np.log(ratio) >= SURPRISE
-        return ratio if is_sure else 0.0
+        return ratio >= MOAT and (len(self.members) - 2) * np.log(ratio) >= SURPRISE
 
 
 def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
@@ -163,9 +168,10 @@ def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
             break
         seed = int(waiting.argmax())
         tried = [_around(seed, chart, by_column, shares, focus) for focus in _FOCUS]
-        best = max(tried, key=lambda each: each.moat)
-        waiting[np.r_[seed, best.members[: None if best.moat else FEWEST]]] = 0
-        if best.moat and not taken[best.members].any():
+        # The larger of two may be several islands, which only its columns don't tell apart.
+        best = min(tried, key=lambda each: (not each.has_moat, len(each.members)))
+        waiting[np.r_[seed, best.members[: None if best.has_moat else FEWEST]]] = 0
+        if best.has_moat and not taken[best.members].any():
             taken[best.members] = True
             found.append(best)
     found.sort(key=lambda each: -shares[each.members].sum() * each.outer**2)
@@ -178,7 +184,7 @@ def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
 
 
 def _around(seed: int, chart: Chart, z: np.ndarray, shares: np.ndarray, focus: float) -> _Ellipsoid:
-    """The rows nearest to a seed up to the widest gap, in the columns that set them apart."""
+    """The rows nearest to a seed up to a gap, in the columns that set them apart."""
     members = np.array([seed])
     for _ in range(3):
         centre = z[members].mean(axis=0, keepdims=True)
@@ -192,9 +198,9 @@ def _around(seed: int, chart: Chart, z: np.ndarray, shares: np.ndarray, focus: f
         order = np.argsort(distances, kind="stable")
         most = int(np.searchsorted(shares[order].cumsum(), LARGEST))
         ordered = distances[order[: max(most, 1) + 1]]
-        # A gap behind a handful of rows means less.
-        gaps = np.diff(np.log(ordered)) * np.arange(len(ordered) - 1).clip(0, 20)
-        count = 1 + int(gaps.argmax())
+        # The first gap that is sure to be one; or else the surest.
+        gaps = np.diff(np.log(ordered)) * np.arange(-1, len(ordered) - 2).clip(0, 12)
+        count = 1 + int(gaps.clip(0, SURPRISE).argmax())
         members = order[:count] if count >= FEWEST else np.r_[seed]
         if count < FEWEST:
             break

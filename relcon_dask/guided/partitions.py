@@ -210,8 +210,8 @@ class Partitions:
 
     def _prior(self, tree: Tree) -> np.ndarray:
         """Of each level. Comparisons say how fine the segments are, so they need no handful."""
-        few = self.config.few_labelled
-        weight = few / (few + len(self.comparisons))
+        if (weight := 1 - len(self.comparisons) / self.config.handful_until) <= 0:
+            return tree.prior
         return tree.prior + weight * handful_prior(tree, self.sample, self.config)
 
     @cached_property

@@ -76,7 +76,7 @@ class Sample:
     groups: Summary  # over all points
     trees: list[Tree]  # over the groups
     optimism: float  # in nats: what the answers gain under the metric by having shaped it
-    discreteness: float  # see `Metric`
+    discrete: np.ndarray  # see `Metric`
     n_flags: int  # the last of the view's `values`, which say whether a cell is blank
 
     def count(self, segments: np.ndarray) -> int:

@@ -82,9 +82,10 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
     # Measurements are never all centred on 0. Principal components are, and they share a unit.
     same_unit |= bool((np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all())
     same_unit &= not is_item.any()  # an embedding's unit is its own
-    # A flag has no unit to share with amounts. A rare count or a dark pixel only looks like one.
+    # Beside flags, whole numbers are counts and codes, whose spread is no sign of what matters.
     is_flag = two_valued & (quantiles[:, -3] - quantiles[:, 2] == 1)
-    same_unit &= np.average(two_valued, weights=1 / widths) > 0.9 or not is_flag.any()
+    widest = given.values.var(axis=0).argmax()
+    same_unit &= not (is_flag.any() and alone[widest] and (quantiles[widest] % 1 == 0).all())
     if len(spread) == 1 or (same_unit and len(spread) > WIDE):
         return [given]
     standardised, logs, ranks = map(scaled, ["standardised", "logs", "ranks"])

@@ -42,7 +42,6 @@ class Tree(NamedTuple):
     prior: np.ndarray  # (leaves + 1,) the log prior of the level with so many clusters
     gap: np.ndarray  # (leaves + 1,) the part of the prior that a gap in density earns
     entropy: np.ndarray  # (leaves + 1,) of the level's masses
-    within: np.ndarray  # (leaves + 1,) the share of the points' variance that is within clusters
 
     def cuts(self, counts: Iterable[int]) -> np.ndarray:
         """(counts, leaves) the labels at some levels, given in falling order."""
@@ -82,12 +81,7 @@ def grow(
     )
     merges, joined = agglomerate(clusters, ties, *linkage)
     gap, code, entropy = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())
-    whole = groups.moments.sum(axis=0) / groups.mass.sum()
-    variance = max(whole[1] - whole[2:] @ whole[2:], joined[:, 7].sum(), 1e-300)
-    within = 1 - np.r_[0, 0, np.cumsum(joined[::-1, 7])] / variance
-    return Tree(
-        merges, np.r_[-np.inf, gap + code], np.r_[0, gap], np.r_[0, entropy], within.clip(0)
-    )
+    return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap], np.r_[0, entropy])
 
 
 def plain_trees(groups: Summary) -> list[Tree]:

@@ -10,7 +10,7 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.fit import Fitted, fit
 from relcon_dask.guided.island_segments import LEFT, with_islands
-from relcon_dask.guided.layout import IGNORED, Layout
+from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.metric import Metric, no_columns
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.outliers import isolation, reaches
@@ -109,7 +109,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         groups=found.groups,
         trees=found.trees,
         optimism=metric.optimism,
-        discreteness=metric.discreteness,
+        discrete=metric.discrete,
         n_flags=len(metric.blanks),
     )
     return Placed(sample, seen, pool, found)
@@ -118,8 +118,8 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
 def verdicts(where: Placed, evidence: Evidence, layout: Layout, config: Config) -> Verdicts:
     """The one fit. A row with blanks that no answer is about is judged as any new row would be."""
     sample, seen, islands = where.sample, where.seen, where.pool.islands
-    heeded = islands.stretches @ (layout.roles[islands.columns] == IGNORED) == 0
-    island = np.where(np.append(heeded, False)[where.pool.island], where.pool.island, -1)
+    island = where.pool.island
+    island = np.where(np.append(islands.heeded(layout), False)[island], island, -1)
     fitted, of_island = with_islands(
         fit(sample, evidence, config),
         island,

@@ -101,7 +101,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
             "float64", "", "nats by which it fits answers better than it predicts them"
         ),
         # With none of what they describe, these may be absent.
-        "discreteness": Spec("float64", "", "the discrete columns' share of the variance"),
+        "discrete": Spec("float64", "axis axis2", "gives the part that discrete columns make"),
         "blanks": Spec(
             "int64", "blank", "encoded columns; a flag for their blanks is kept as well"
         ),

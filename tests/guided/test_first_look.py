@@ -29,6 +29,22 @@ def test_separate_groups_are_all_found(count, width, categories, rng):
     assert ari(y, RelCon().fit_predict(table)) > 0.99
 
 
-def test_amounts_beside_flags_are_not_taken_to_share_a_unit(rng):
+def test_codes_beside_flags_are_not_taken_to_share_a_unit(rng):
     x = np.c_[rng.integers(2, size=(500, 2)), rng.integers(12, size=(500, 3))]
     assert RelCon().fit(x).scaling_ != "given"
+
+
+@pytest.mark.parametrize("unit", [5, 1000])
+def test_clear_groups_are_not_multiplied_by_categories_beside_them(unit, rng):
+    y = rng.integers(3, size=2000)
+    table = pd.DataFrame(unit * (rng.normal(size=(len(y), 3)) + 8 * np.eye(3)[y])).add_prefix("x")
+    table = table.assign(plan=rng.choice(list("abc"), len(y)), flag=rng.random(len(y)) < 0.5)
+    labels = RelCon().fit_predict(table)
+    assert 3 <= len(set(labels)) <= 10
+    assert unit > 5 or ari(y, labels) > 0.99
+
+
+@pytest.mark.parametrize("draw", ["normal", "lognormal"])
+@pytest.mark.parametrize("width", [3, 6])
+def test_a_shapeless_cloud_gets_a_handful(draw, width, rng):
+    assert RelCon().fit(getattr(rng, draw)(size=(4000, width))).n_clusters_ <= 15

@@ -82,3 +82,22 @@ def test_long_tails_and_rare_values_make_no_islands(draw):
     rng = np.random.default_rng(0)
     x = np.c_[getattr(rng, draw)(size=(30_000, 6)), rng.random((30_000, 3)) < 0.002]
     assert not len(run_of(RelCon().interview(x).finish()).pool().islands)
+
+
+def test_a_move_is_an_exception_for_its_row_alone():
+    table, y = spenders()
+    y[WHALES] = "whales"
+    talk = answer(RelCon().interview(table), y, 12)
+    asked = [rows[0] for rows in talk.history()["rows"]]
+    talk.move(moved := np.setdiff1d(WHALES, asked)[0], "quiet")
+    y[moved] = "quiet"
+    np.testing.assert_array_equal(names(talk.finish())[WHALES], y[WHALES].astype(str))
+
+
+@pytest.mark.parametrize("width", [2, 10])
+def test_two_that_are_far_out_in_the_same_column_stay_two(width, rng):
+    y = np.repeat(np.arange(4), [4000, 700, 60, 12])
+    x = rng.normal(size=(len(y), width))
+    x[:, :2] += 20 * np.c_[y % 2, y // 2]
+    labels = RelCon().fit_predict(x)
+    assert [len(rows_with(labels, row)) for row in (-13, -1)] == [60, 12]
