@@ -51,9 +51,9 @@ class Config:
     stiffness: float = 4.0  # nats for a unit of squared change in the linear map
 
     # The prior for a handful of segments.
-    handful: tuple[int, int] = 8, 10  # the fewest, by their entropy, and the most
+    handful: tuple[int, int] = 8, 9  # the fewest, by their entropy, and the most
     handful_until: int = 20  # comparisons, over which it fades
-    too_few: float = 1.5  # nats for each factor of e, times the share of the variance that is left
+    too_few: float = 2.0  # nats for each factor of e, times the share of the variance that is left
     too_many: float = 2.0  # nats for each factor of e
     too_loose: float = 20.0  # the same, for more variance within than another tree's level leaves
     faint_gaps_from: int = 32  # dimensions, from which all of that counts in full

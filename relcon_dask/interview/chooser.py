@@ -14,10 +14,19 @@ RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the
 ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
-DOUBT = 3  # a row is shortlisted in proportion to this power of its doubt
-_SHORTLIST = 40
 _LETTERS = 10  # odd ones out in a row, before random rows are shown
 _RIVALS = 4  # sets that a row is compared with before it counts as a new one
+
+
+class Shortlist(NamedTuple):
+    """Rows that are drawn in proportion to a power of their doubt."""
+
+    size: int
+    power: int
+
+
+# A name teaches about a whole region, so it pays to spread them. A comparison places a border.
+NAMING, COMPARING = Shortlist(size=40, power=3), Shortlist(size=1, power=6)
 
 
 class Choice(NamedTuple):
@@ -65,7 +74,7 @@ class Chooser:
             weights = self.weights[fresh]
             return Choice([int(self.rng.choice(fresh, p=weights / weights.sum()))], drawn=True)
         row = self._of_unnamed_segment()
-        row = self._subject() if row is None else row
+        row = self._subject(NAMING) if row is None else row
         return None if row is None else Choice([row])
 
     def _of_unnamed_segment(self) -> int | None:
@@ -91,7 +100,7 @@ class Chooser:
             self.fresh[rows] = False
             return Choice(rows)
         rivals = [] if last is None else self._still_to_meet(last)
-        row = last if rivals else self._subject()
+        row = last if rivals else self._subject(COMPARING)
         if row is None:
             return None
         rows = [row, *(rivals or self._rivals(row))[: width - 1]]
@@ -107,7 +116,7 @@ class Chooser:
             rows.append(int(self.rng.choice(others)))
         return Choice(rows)
 
-    def _subject(self) -> int | None:
+    def _subject(self, shortlist: Shortlist) -> int | None:
         """A typical row of a new region while new segments keep appearing; else a doubtful one."""
         if not self.fresh.any():
             return None
@@ -119,16 +128,16 @@ class Chooser:
         elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()
         else:
-            row = self._doubtful()
+            row = self._doubtful(shortlist)
         self.fresh[row] = False
         return row
 
-    def _doubtful(self) -> int:
+    def _doubtful(self, shortlist: Shortlist) -> int:
         """Of some doubtful rows, the one that would bring most doubt nearer to a shown row."""
         top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
         doubt = (1.0 - top[:, 1] + top[:, 0]).astype(np.float64)
-        odds = (doubt**DOUBT + 1e-9) * self.fresh
-        rows = self.rng.choice(len(odds), _SHORTLIST, p=odds / odds.sum())
+        odds = (doubt**shortlist.power + 1e-9) * self.fresh
+        rows = self.rng.choice(len(odds), shortlist.size, p=odds / odds.sum())
         gaps = pairwise_squares(self.smooth[~self.fresh], self.smooth).min(axis=0)
         nearer = np.sqrt(gaps) - np.sqrt(pairwise_squares(self.smooth[rows], self.smooth))
         return int(rows[np.argmax(nearer.clip(0) @ (self.sample.mass[: len(doubt)] * doubt))])

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
+import scipy
 
 _FAST = 1.5  # times the rows, and times the odds against the rest of the table
 _NEW = 0.1  # of its present share, up to which a cluster's earlier share counts as none
@@ -48,7 +48,7 @@ def fast_growth(earlier: EarlierRows, labels: np.ndarray) -> list[Growth]:
     pooled = rows + np.rint(share_before * seen)
     found = []
     for k in sorted(np.flatnonzero(is_fast).tolist(), key=lambda k: -rows[k]):
-        chance = hypergeom.sf(rows[k] - 1, len(labels) + seen, pooled[k], len(labels))
+        chance = scipy.stats.hypergeom.sf(rows[k] - 1, len(labels) + seen, pooled[k], len(labels))
         if chance * np.count_nonzero(rows) < _CHANCE:
             found.append(
                 Growth(

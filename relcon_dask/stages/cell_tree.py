@@ -17,6 +17,14 @@ def grow(work: Work, mapped: Parts, order: HashOrder, block_rows: int) -> list[A
     """The arrays of a `CellTree`."""
     own, n_cells = work.stage, cells.cell_count(order.count)
     size = min(order.count, cells.TRAINING_POINTS * n_cells)
+    tree: list[Array] = [
+        own.add_whole(f"scratch_{name}", dtype)
+        for name, dtype in zip(cells.CellTree._fields, (None, "int64", None), strict=True)
+    ]
+    if n_cells == 1:  # there is nothing to share out
+        work.once(_whole_tree, mapped, order, size, writes=tree)
+        return tree
+
     bounds = block_bounds(size, block_rows)
     wanted = partial(_sampled_rows, order, bounds)
     sample = shuffle.gather(work, wanted, bounds, mapped.read_block, mapped.bounds, "sample")
@@ -33,13 +41,12 @@ def grow(work: Work, mapped: Parts, order: HashOrder, block_rows: int) -> list[A
         own.add_parts("scratch_branch", np.arange(tasks + 1), "int32"),
     ]
     work.each(_leaves, record, n_cells, size, writes=leaves, own=inboxes)
-
-    tree: list[Array] = [
-        own.add_whole(f"scratch_{name}", dtype)
-        for name, dtype in zip(cells.CellTree._fields, (None, "int64", None), strict=True)
-    ]
     work.once(_tree, [branches, *leaves], writes=tree)
     return tree
+
+
+def _whole_tree(mapped: Parts, order: HashOrder, size: int) -> cells.CellTree:
+    return cells.grow_tree(mapped.take(order.rows(0, size), keep=False), 1)
 
 
 def _sampled_rows(order: HashOrder, bounds: np.ndarray, block: int) -> np.ndarray:

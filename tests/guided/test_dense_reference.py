@@ -51,6 +51,9 @@ def scores(expert, values, points, shares, count):
     if isinstance(expert, KernelMachine):
         blend = expert.own * points + (1 - expert.own) * shares @ expert.diffused
         blend *= (np.linalg.norm(points, axis=1) / np.linalg.norm(blend, axis=1))[:, None]
+        if expert.height:
+            blend = np.c_[blend, np.full(len(blend), expert.height)]
+            blend /= np.linalg.norm(blend, axis=1, keepdims=True)
         kernel = np.exp(-2 * cdist(blend, expert.anchors, "sqeuclidean") / expert.width)
         return kernel @ expert.coefficients
     if isinstance(expert, Cut):

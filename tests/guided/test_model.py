@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from sklearn.kernel_ridge import KernelRidge
 from relcon_dask.guided import comparisons, training, tree
 from relcon_dask.guided.beliefs import propagate
 from relcon_dask.guided.choice import choose_metric
-from relcon_dask.guided.config import Config
+from relcon_dask.guided.config import Config, Kernel
 from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.fit import fit
@@ -83,7 +84,9 @@ def test_a_kernel_machine_predicts_each_unit_as_if_fitted_without_it():
     points, targets = rng.normal(size=(12, 3)).astype(np.float32), np.eye(3)[np.arange(12) % 3]
     units = np.r_[0, 0, 1, 2, 1, 3:10]
     view = View(points, np.empty((12, 0)), points, sparse.csr_array((12, 1)))
-    system = training._KernelSystem(view, np.zeros((1, 3), np.float32), 1.0, units, 0.2)
+    sample = SimpleNamespace(view=view, diffused=np.zeros((1, 3), np.float32))
+    kernel = Kernel(own=1.0, height=0.0, width=1.0, ridge=0.2 * len(points) ** 0.5)
+    system = training._KernelSystem(view, sample, units, kernel)
     machine, held_out = system.solve(targets)
     for unit in set(units):
         peer = KernelRidge(0.2, kernel="rbf", gamma=2 / machine.width)

@@ -261,7 +261,7 @@ def _die_on_writing():
 def test_a_task_that_kills_every_worker_is_explained(pool, tmp_path):
     for _ in range(5):
         pool.add(_die_on_writing)
-    with pytest.raises(ResourceError, match="Workers kept dying in a task of the stage data"):
+    with pytest.raises(ResourceError, match="Workers kept dying in a task of the stage points"):
         jobs.fit("paper", tmp_path / "run.zarr", block_size=150)
 
 
