@@ -159,7 +159,7 @@ def _running(
         stack.enter_context(compile_notice(progress.note))
         resources = runtime.resources()
         problem = _problem(table, standing.answers, interview)
-        plan = make_plan(problem, settings, resources, stored=parameters["store"] is not None)
+        plan = make_plan(problem, settings, resources, parameters["store"] is not None)
         store = _store(parameters["store"], plan, resources, last if settings.warm_start else None)
         if store.url is not None:
             progress = recorder = stack.enter_context(
