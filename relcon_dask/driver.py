@@ -183,7 +183,7 @@ def _scanned(
     key = context.stages["data"].fingerprint
     pool = sample.drawn(context, source)
     if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
-        pool = islands.with_islands(context, source, pool, table.encoding.layout)
+        pool = islands.search(context, source, pool, table.encoding.layout)
     return Scanned(table, source, key, pool, standing)
 
 

@@ -54,7 +54,7 @@ def an_interview():
 
 
 NEEDED_BY = {
-    touching_groups: ["no_gaussians", "no_smooth", "no_v_features"],
+    touching_groups: ["no_gaussians", "no_smooth", "no_directions", "no_v_features"],
     thresholds: ["no_rule_starts", "no_learned_metric"],
     a_sum: ["no_rules", "no_sums_or_ratios"],
     some_codes: ["no_categories"],

@@ -155,30 +155,50 @@ def _sweep(
         first[t] = _worth(answers, unmoved, t)
         start[answers.picking[t]] += first[t]
     out, whole = np.empty((len(moves), n_bands)), np.append(masses.sum(axis=1), np.zeros(count))
+    labels, now, sums, share = unmoved.copy(), first.copy(), start.copy(), whole.copy()
+    squares, cubes = (whole**2).sum(), (whole**3).sum()
     for m, move in enumerate(moves):
-        labels, now, sums, share, done = unmoved.copy(), first.copy(), start.copy(), whole.copy(), 0
+        # Many moves in a row take from the same segment, and so go over the same few rows.
+        if m == 0 or _other_sources(move, moves[m - 1]):
+            sources = move != np.arange(count)
+            moving, rows = np.flatnonzero(sources), order[sources[before[order]]]
+        same, three, done = squares, cubes, 0
         for passed in range(n_bands):
-            for k in range(count):
-                share[k] -= masses[k, passed]
-                share[move[k]] += masses[k, passed]
-            while done < len(order) and band[order[done]] == passed:
-                row, done = order[done], done + 1
-                if move[before[row]] != before[row]:
-                    labels[row] = move[before[row]]
-                    for at in range(answers.starts[row], answers.starts[row + 1]):
-                        t = answers.mentions[at]
-                        value = _worth(answers, labels, t)
-                        sums[answers.picking[t]] += value - now[t]
-                        now[t] = value
-            out[m, passed] = _score(sums, share)
+            for k in moving:
+                for j, change in ((k, -masses[k, passed]), (move[k], masses[k, passed])):
+                    old, share[j] = share[j], share[j] + change
+                    same, three = same + share[j] ** 2 - old**2, three + share[j] ** 3 - old**3
+            while done < len(rows) and band[rows[done]] == passed:
+                row, done = rows[done], done + 1
+                labels[row] = move[before[row]]
+                for at in range(answers.starts[row], answers.starts[row + 1]):
+                    t = answers.mentions[at]
+                    value = _worth(answers, labels, t)
+                    sums[answers.picking[t]] += value - now[t]
+                    now[t] = value
+            out[m, passed] = _score(sums, same, three)
+        for row in rows:
+            labels[row] = before[row]
+            for at in range(answers.starts[row], answers.starts[row + 1]):
+                now[answers.mentions[at]] = first[answers.mentions[at]]
+        for k in moving:
+            share[k], share[move[k]] = whole[k], whole[move[k]]
+        for kind in range(len(sums)):
+            sums[kind] = start[kind]
     return out
 
 
 @inline_kernel
-def _score(sums: np.ndarray, share: np.ndarray) -> float:
-    same = three = 0.0
-    for each in share:
-        same, three = same + each**2, three + each**3
+def _other_sources(move: np.ndarray, last: np.ndarray) -> bool:
+    differing = 0
+    for k in range(len(move)):
+        differing += (move[k] == k) != (last[k] == k)
+    return differing > 0
+
+
+@inline_kernel
+def _score(sums: np.ndarray, same: float, three: float) -> float:
+    """`same` and `three` are the chances that two random rows share a segment, and three."""
     score = sums[SHOWN]
     for kind, chance in enumerate((same - three, same, 1 - same)):  # `comparisons.by_chance`
         if sums[kind]:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from relcon_dask.guided.islands import Chart, find_islands
+from relcon_dask.guided.islands import find_islands
 from relcon_dask.guided.layout import Layout
+from relcon_dask.guided.sensitivity import Chart
 from relcon_dask.numerics.rows import Rows, stacked
 from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.sample import Pool
@@ -16,35 +17,30 @@ _FAR_ROWS, _FAR_CELLS = 2000, 2**23  # to expect, at most
 _ISLANDERS = 12  # the rows that the pool should have of each island
 
 
-def with_islands(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool:
-    """A row is sampled if its hash, as a fraction, is below its sensitivity times a rate."""
+def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool:
+    """The pool of `random` rows, with the table's islands and enough rows of each.
+
+    A row is sampled if its hash, as a fraction, is below its sensitivity times a rate.
+    """
     if (chart := Chart.of(random.values, layout)) is None:
         return random
-    z, n_rows = chart.standardised(random.values), int(source.bounds[-1])
-    rows, counts, values = random.rows, random.counts, random.values
-    is_whole = counts.sum() == n_rows
-    random_rate = 1.0 if is_whole else source.drawn.hashes[-1] / 2.0**64
-    expected = min(
-        _FAR_ROWS, _FAR_CELLS / values.shape[1] if isinstance(values, np.ndarray) else np.inf
-    )
+    z, last_random = chart.standardised(random.values), source.drawn.hashes[-1]
+    is_whole = random.counts.sum() == source.bounds[-1]
+    random_rate = 1.0 if is_whole else last_random / 2.0**64
+    width = random.values.size / len(random)  # of a sparse matrix, its entries
+    expected = min(_FAR_ROWS, _FAR_CELLS / width)
     rate = expected * random_rate / (chart.sensitivities(z).sum() + len(z))
+
+    far = Pool(random.rows[:0], random.counts[:0], random.values[:0], 0)
     if not is_whole:
-        items = [(reread, chart, rate, source.drawn.hashes[-1]) for reread in source.rereads()]
-        hashes, far_rows, far = zip(*context.map("sample", _far_rows, items), strict=True)
-        _, first, copies = np.unique(np.concatenate(hashes), return_index=True, return_counts=True)
-        rows, counts = np.r_[rows, np.concatenate(far_rows)[first]], np.r_[counts, copies]
-        values = stacked(far)[first].astype(np.float64)
-        z = np.r_[z, chart.standardised(values)]
+        far = _far_rows(context, source, chart, rate, last_random)
+        z = np.r_[z, chart.standardised(far.values)]
+    rows, counts = np.r_[random.rows, far.rows], np.r_[random.counts, far.counts]
     sizes = counts / np.clip(rate * chart.sensitivities(z), random_rate, 1)
-    islands = find_islands(chart, z, sizes / sizes.sum())
-    if not len(islands):
+    if not len(islands := find_islands(chart, z, sizes / sizes.sum())):
         return random
 
-    island = (
-        islands.of(random.values)
-        if is_whole
-        else np.r_[islands.of(random.values), islands.of(values)]
-    )
+    island = np.r_[islands.of(random.values), islands.of(far.values)]
     kept, weights = np.arange(len(rows)) < len(random), np.ones(len(islands))
     for number in range(len(islands)):
         own = np.flatnonzero(island == number)
@@ -55,17 +51,27 @@ def with_islands(context: Context, source: Scan, random: Pool, layout: Layout) -
         random,
         rows=rows[kept],
         counts=counts[kept],
-        values=stacked([random.values, values[added]]),
+        values=stacked([random.values, far.values[added]]),
         islands=islands,
         n_islanders=len(added),
         island_weights=weights,
     )
 
 
-def _far_rows(
+def _far_rows(context: Context, source: Scan, *how: Any) -> Pool:
+    """Distinct ones, in the order of their hashes."""
+    found = context.map("sample", _far_in_block, [(each, *how) for each in source.rereads()])
+    hashes, rows, counts = (np.concatenate([each[i] for each in found]) for i in range(3))
+    _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
+    values = stacked([each[3] for each in found])[first].astype(np.float64)
+    return Pool(rows[first], np.bincount(same, counts).astype(np.int64), values, 0)
+
+
+def _far_in_block(
     reread: Any, chart: Chart, rate: float, last_random: np.uint64
-) -> tuple[np.ndarray, np.ndarray, Rows]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Rows]:
     block, hashes = unchanged(reread)
     chances = rate * chart.sensitivities(chart.standardised(block))
     far = np.flatnonzero((hashes > last_random) & (hashes / 2.0**64 < chances))
-    return hashes[far], reread[0] + far, block[far]
+    hashes, first, counts = np.unique(hashes[far], return_index=True, return_counts=True)
+    return hashes, reread[0] + far[first], counts, block[far[first]]
