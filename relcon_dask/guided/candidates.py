@@ -33,6 +33,7 @@ class Candidate:
     chances: np.ndarray  # (sample rows, K); an answered row's are from experts that never saw it
     likelihood: Likelihood
     beliefs: Beliefs
+    settled: bool = False  # whether its last turn left each answered row in its segment
 
     @property
     def score(self) -> float:

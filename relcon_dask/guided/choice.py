@@ -53,18 +53,18 @@ def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config
     ]
     if len(found) == 1:
         return found[0]
-    return max(found, key=lambda metric: _best_level(metric, rows, evidence, linked, config))
+    loose = evidence.only(unlinked(evidence, linked))
+    return max(found, key=lambda metric: _best_level(metric, rows, loose, answers, config))
 
 
 def _best_level(
-    metric: Metric, rows: Rows, evidence: Evidence, linked: Examples, config: Config
+    metric: Metric, rows: Rows, loose: Evidence, answers: Pointers, config: Config
 ) -> float:
     """Its score. A metric's distances may fit the answers better, and yet its segments worse."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
-    loose = evidence.only(unlinked(evidence, linked))
     comparisons = Comparisons(loose, sample.view.points, sample.past, config.answer_kind)
-    labels = [each for each in (Examples.of(evidence), linked) if len(each)]
-    partitions = Partitions(sample, comparisons, labels, replace(config, n_clusters=None))
+    free = replace(config, n_clusters=None)
+    partitions = Partitions(sample, comparisons, answers.labellings, free)
     # Segments take up only a part of what a linear map gains on its own answers, so they pay that.
     refund = (1 - config.optimism) * metric.optimism
     return partitions.ranked(partitions.levels)[0].score + refund

@@ -36,7 +36,8 @@ def centres(moments: np.ndarray) -> np.ndarray:
 def membership(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
     """The 0/1 matrix that sums rows by label."""
     starts = np.r_[0, np.bincount(labels, minlength=count or 0).cumsum()]
-    return _table(np.ones(len(labels)), np.argsort(labels, kind="stable"), starts, len(labels))
+    order = np.argsort(labels.astype(np.min_scalar_type(len(starts))), kind="stable")  # by radix
+    return _table(np.ones(len(labels)), order, starts, len(labels))
 
 
 def _table(

@@ -16,7 +16,7 @@ from relcon_dask.guided.forest import grow_forest
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.handful import handful_prior
 from relcon_dask.guided.learning import FOLDS
-from relcon_dask.guided.rules import rule_partitions
+from relcon_dask.guided.rules import MOST_RULES, rule_partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.terms import Terms
 from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between, wideness
@@ -29,7 +29,7 @@ class Partition:
     cells: np.ndarray  # of the sample's rows
     prior: float  # its log prior, less what its odds owe to its having seen the answers
     gap: float  # the part of the prior that a gap in density earns
-    price: float  # in nats, of taking the comparisons as forced: see `Partitions.ranked`
+    price: float  # in nats, of taking the comparisons as forced: see `Partitions._scored`
     score: float  # the log-odds of all the answers plus the prior, once it has been ranked
 
     @property
@@ -94,8 +94,9 @@ class Partitions:
         if config.n_clusters:  # labels can join the cells of a finer level
             finer = self._allowed[(self._allowed > config.n_clusters) & bool(labellings)]
             self._allowed = np.r_[min(config.n_clusters, leaves), finer]
-        self._top = max(self._prior(tree)[self._allowed].max() for tree in sample.trees)
-        self.levels = [each for tree in sample.trees for each in self._levels(tree)]
+        trees = [(tree, self._prior(tree)) for tree in sample.trees]
+        self._top = max(priors[self._allowed].max() for _, priors in trees)
+        self.levels = [each for tree, priors in trees for each in self._levels(tree, priors)]
 
     def purity(self, cells: np.ndarray) -> float:
         """The log-odds of all the labels."""
@@ -113,46 +114,62 @@ class Partitions:
         return self.purity(cells) - np.sqrt(parting) * np.log(count)
 
     def ranked(self, found: Iterable[Partition]) -> list[Partition]:
-        """With their prices and scores: the best with each number of cells, and the best first.
+        """With their prices and scores: the best with each number of cells, and the best first."""
+        return best_of_each_count(map(self._scored, found))
 
-        Forced answers go by distance, which holds at any level, so the graph sets the level. The
-        price is for falling short of the most natural one. It grows as the root of the number of
-        answers, as do the chance differences between levels.
+    def _scored(self, partition: Partition) -> Partition:
+        """Forced answers go by distance, which holds at any level, so the graph sets the level.
+
+        The price is for falling short of the most natural one. It grows as the root of the number
+        of answers, as do the chance differences between levels.
         """
-        sample, config, scored = self.sample, self.config, []
-        for each in found:
-            shortfall = self._most_natural - _naturalness(sample, each.cells, config.fineness)
-            price = each.price + config.forced_price
-            price += config.shortfall * shortfall * np.sqrt(len(self.comparisons))
-            reading = self.comparisons.of_partition(each.cells, sample.moments, price)
-            score = reading.log_odds + each.prior + self.besides(each.cells, reading)
-            scored.append(replace(each, price=price, score=score))
-        return best_of_each_count(scored)
+        sample, config, cells = self.sample, self.config, partition.cells
+        shortfall = self._most_natural - _naturalness(sample, cells, config.fineness)
+        price = partition.price + config.forced_price
+        price += config.shortfall * shortfall * np.sqrt(len(self.comparisons))
+        reading = self.comparisons.of_partition(cells, sample.moments, price)
+        score = reading.log_odds + partition.prior + self.besides(cells, reading)
+        return replace(partition, price=price, score=score)
 
-    def rules(self, comparisons: Comparisons, rival: Partition) -> list[Partition]:
-        """The partition after each rule. As forced, answers go by the metric, which saw them.
+    def rules(self, comparisons: Comparisons, rival: Partition, reach: float) -> list[Partition]:
+        """Partitions by rules, ranked. As forced, answers go by the metric, which saw them.
 
         Rules pay their full cost, where a `rival` level gains a little by chance from many answers.
         They get that much back. As far as they only move its borders, they give up its gap.
+
+        Later rules gain less than earlier ones. So the search ends once it would stay out of `reach`
+        of the rival, even if all the rules to come gained as much as the better of the last two.
         """
-        sample, config, found = self.sample, self.config, []
+        sample, config, found, best = self.sample, self.config, [], []
         credit = config.rule_prior * max(1 - config.few_labelled / len(comparisons), 0)
-        for cells, cost in rule_partitions(sample.ranks[0], sample.mass, comparisons):
+
+        def partition(cells: np.ndarray, cost: float) -> Partition:
             moved = cells.max() + 1 == rival.count and ari(cells, rival.cells)
             prior = credit - cost - max(rival.gap, 0) * max(moved, 0)
-            found.append(Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf))
-        return [each for each in found if self._has_allowed_count(each)]
+            return Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf)
+
+        for beam in rule_partitions(sample.ranks[0], sample.mass, comparisons):
+            ranked = self.ranked(partition(*each) for each in beam)
+            found += [each for each in ranked if self._has_allowed_count(each)]
+            best.append(ranked[0].score)
+            to_come = (MOST_RULES - len(best)) * np.diff(best[-3:]).max(initial=0)
+            if len(best) > 2 and max(best) + to_come < rival.score - reach:
+                break
+        return best_of_each_count(found)
 
     def _has_allowed_count(self, partition: Partition) -> bool:
         wanted, present = self.config.n_clusters, self.sample.count(partition.cells)
         return partition.count > 1 and (not wanted or partition.count == present == wanted)
 
-    def voted(self, voters: np.ndarray) -> list[Level]:
-        """The levels of trees in which the comparisons that are flagged as `voters` have voted."""
-        linkages = [LINKAGES[each] for each in self.config.voted_trees]
-        return [level for linkage in linkages for level in self._voted(linkage, voters)]
+    def voted(self, voters: np.ndarray, least: float) -> list[Partition]:
+        """Ranked levels of trees in which the comparisons that are flagged as `voters` have voted.
 
-    def _voted(self, linkage: Linkage, voters: np.ndarray) -> list[Level]:
+        Those that score less than `least` may be left out.
+        """
+        linkages = [LINKAGES[each] for each in self.config.voted_trees]
+        return [level for linkage in linkages for level in self._voted(linkage, voters, least)]
+
+    def _voted(self, linkage: Linkage, voters: np.ndarray, least: float) -> list[Partition]:
         """Each level pays for fitting the comparisons better than trees grown without them do.
 
         It pays the more, the more of them are slips, since the tree has followed those too.
@@ -167,7 +184,10 @@ class Partitions:
                 sample.groups, linkage, votes_between(together, apart, len(sample.groups.ids))
             )
 
-        levels, rows = self._levels(grown(voters)), comparisons.rows
+        tree, rows = grown(voters), comparisons.rows
+        levels = [self._scored(each) for each in self._levels(tree, self._prior(tree))]
+        if not (levels := [each for each in levels if each.score > least]):
+            return []
         folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
         held_out = np.empty((len(levels), len(rows), 5))
         for fold in range(FOLDS):
@@ -179,14 +199,13 @@ class Partitions:
             known = membership(level.cells) @ sample.moments, level.cells[rows], 0.0
             fitted = comparisons.read(patterns(level.cells, rows), *known).log_odds
             fair = comparisons.read(unseen, *known)
-            owed = max(fitted - fair.log_odds, 0) * (1 + fair.slips.mean())
-            found.append(replace(level, prior=level.prior - self.config.optimism * owed))
+            owed = self.config.optimism * max(fitted - fair.log_odds, 0) * (1 + fair.slips.mean())
+            found.append(replace(level, prior=level.prior - owed, score=level.score - owed))
         return found
 
-    def _levels(self, tree: Tree) -> list[Level]:
+    def _levels(self, tree: Tree, priors: np.ndarray) -> list[Level]:
         """The clearest ones, and others that are a fixed ratio apart; the finest first."""
         allowed, sample, found = self._allowed, self.sample, []
-        priors = self._prior(tree)
         clearest = allowed[np.argsort(-priors[allowed], kind="stable")[:4]]
         spaced = np.intersect1d(
             allowed, np.rint(self.config.level_ratio ** np.arange(80)).astype(int)

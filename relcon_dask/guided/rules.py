@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from relcon_dask.guided.comparisons import AB, ABC, AC, APART, BC, SHOWN, Comparisons
 from relcon_dask.guided.evidence import NO_ROW
@@ -20,6 +20,7 @@ from relcon_dask.guided.terms import BEAM
 from relcon_dask.numerics.jit import inline_kernel, kernel
 
 MOST_SEGMENTS = 12
+MOST_RULES = 2 * MOST_SEGMENTS
 _SLIP = 0.2  # while rules are still missing, many answers look like slips
 _ROUGH = 8  # ranks between the cuts that are tried at first
 
@@ -42,8 +43,8 @@ class _Grown(NamedTuple):
 
 def rule_partitions(
     codes: np.ndarray, mass: np.ndarray, comparisons: Comparisons
-) -> Iterator[tuple[np.ndarray, float]]:
-    """The best few labellings by each number of rules, and their costs in nats.
+) -> Iterator[list[tuple[np.ndarray, float]]]:
+    """For one rule, then two, and so on: the best few labellings, and their costs in nats.
 
     It is a beam search. A greedy one would stake all on its first rule, which one answer can
     change. `codes` are from `forest.binned`.
@@ -70,7 +71,7 @@ def rule_partitions(
         best = np.unique(-marginal.round(6), return_index=True)[1][:BEAM]
         for column, move in zip(*np.unravel_index(best, marginal.shape), strict=True):
             fine = scores(last.labels, column, moves[move][None], 1)[0]
-            chances = np.exp(fine - logsumexp(fine))
+            chances = softmax(fine)
             # The median of the likely cuts, for a person who would rather cut where few rows lie.
             likely = chances * (chances >= min(1 / BINS, chances.max()))
             crowding = uniform_filter1d(np.bincount(codes[column], mass, BINS), _ROUGH)
@@ -83,12 +84,14 @@ def rule_partitions(
                 yield _Grown(pd.factorize(moved)[0], fine[cut], last.cost + cost)
 
     beam = [_Grown(np.zeros(len(mass), np.int64), -np.inf, 0.0)]
-    for _ in range(2 * MOST_SEGMENTS):
+    for _ in range(MOST_RULES):
         found = [each for last in beam for each in extended(last)]
+        if not found:
+            return
         found.sort(key=lambda each: each.score - each.cost)
         distinct = {each.labels.tobytes(): each for each in found}
         beam = sorted(distinct.values(), key=lambda each: each.cost - each.score)[:BEAM]
-        yield from ((each.labels, each.cost) for each in beam)
+        yield [(each.labels, each.cost) for each in beam]
 
 
 def _answers(comparisons: Comparisons, compared: np.ndarray) -> _Answers:

@@ -93,9 +93,12 @@ class Search:
         partitions, sample, levels = self.partitions, self.sample, self._ranked_levels
         answers = reduce(with_examples_paired, partitions.labellings, self.comparisons.evidence)
         paired = Comparisons(answers, sample.view.points, sample.past, self.config.answer_kind)
+        reach = self._reach(len(self.comparisons))
         if loose.any() and self._merit(begun(levels[0], self.compared)) > floor:
-            levels = best_of_each_count([*levels, *partitions.ranked(partitions.voted(loose))])
-        return levels, partitions.ranked(partitions.rules(paired, levels[0]))
+            levels = best_of_each_count(
+                [*levels, *partitions.voted(loose, levels[0].score - reach)]
+            )
+        return levels, partitions.rules(paired, levels[0], reach)
 
     def _from_linked(self, linked: Examples) -> Candidate:
         """The sets are labels on the level that suits them. Then only the comparisons judge it."""
@@ -123,7 +126,11 @@ class Search:
         return self.partitions.ranked(self.partitions.levels)
 
     def _turn(self, last: Candidate) -> Candidate:
-        return improved(last, last.likelihood, self.trainer, self.config)
+        if last.settled:
+            return last
+        found = improved(last, last.likelihood, self.trainer, self.config)
+        before, after = (each.beliefs.posterior.argmax(axis=1) for each in (last, found))
+        return replace(found, settled=np.array_equal(before, after))
 
     def _score(self, candidate: Candidate) -> float:
         segments = candidate.chances.argmax(axis=1)

@@ -84,10 +84,6 @@ class Draft:
         arrays = model.model_arrays(self.placed, self.verdicts, self.pooled.standing.names)
         return model.Trained(self.stages, arrays, self.numbers)
 
-    @property
-    def geometry(self) -> Geometry:
-        return Geometry.among(self.stages, exact=False)
-
 
 class Drafter:
     """It runs `pipeline.guided`'s steps on the random rows, and keeps what the next answer leaves.

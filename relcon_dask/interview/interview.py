@@ -264,7 +264,7 @@ class Interview:
 
     @cached_property
     def _profiler(self) -> Profiler:
-        weights = self._drafted[0].geometry.metric["weights"].read()
+        weights = self._drafted[0].stages["metric"]["weights"].read()
         pool, table = self._drafter.drawn, self._table
         pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
         return Profiler(table.encoding, pool, weights)

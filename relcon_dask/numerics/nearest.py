@@ -22,7 +22,7 @@ from relcon_dask.numerics.simd import (
 )
 
 _TILE = 256
-_MARGIN = np.float32(1.0001)  # for rounding, between a distance and its square
+MARGIN = np.float32(1.0001)  # for rounding, between a distance and its square
 
 
 class Batch(NamedTuple):
@@ -211,14 +211,14 @@ def _scan(
                 while count < TOGETHER and visit < lists[group + 1]:
                     q = np.uint32(who[visit])
                     visit += 1
-                    if not prune or _outside(box, x, q) <= distances[q, last] ** 2 * _MARGIN:
+                    if not prune or _outside(box, x, q) <= distances[q, last] ** 2 * MARGIN:
                         rows[count] = q
                         count += 1
                 for strip in range((size + LANES - 1) // LANES if count else 0):
                     fill_squares(tile, strip, x, rows, squares)
                     for i in range(count):
                         q = rows[i]
-                        close = lanes_within(squares, i, distances[q, last] ** 2 * _MARGIN)
+                        close = lanes_within(squares, i, distances[q, last] ** 2 * MARGIN)
                         while close:
                             lane = lowest_bit(close)
                             close &= close - 1
@@ -228,7 +228,7 @@ def _scan(
                                     distance += alpha * _l1(v, q, their_v, j)
                                 _insert(indices, distances, q, theirs[j], distance)
                             if last < 3:  # a short list's limit falls fast
-                                close &= lanes_within(squares, i, distances[q, last] ** 2 * _MARGIN)
+                                close &= lanes_within(squares, i, distances[q, last] ** 2 * MARGIN)
 
 
 @kernel

@@ -8,11 +8,10 @@ import numpy as np
 
 from relcon_dask.numerics import cells, nearest
 from relcon_dask.numerics.graph import NOBODY
-from relcon_dask.numerics.nearest import Batch, Nearest
+from relcon_dask.numerics.nearest import MARGIN, Batch, Nearest
 from relcon_dask.stages.stored import Stored
 from relcon_dask.stages.work import Work
 
-_MARGIN = np.float32(1.0001)
 _CANDIDATES = 8  # under D, for each neighbour under D̃
 
 
@@ -27,7 +26,7 @@ def find(
     shares = work.sweep(_queries, blocks, stored, numbers, k, within)
     points, bounds = zip(*(part for share in shares for part in share), strict=True)
     queries = Batch(*map(np.concatenate, zip(*points, strict=True)))
-    found = work.sweep(_among, blocks, stored, queries, k, np.concatenate(bounds) * _MARGIN)
+    found = work.sweep(_among, blocks, stored, queries, k, np.concatenate(bounds) * MARGIN)
     indices, distances = map(np.hstack, zip(*found, strict=True))
     return queries, nearest.rerank(indices, distances, k)
 

@@ -117,7 +117,7 @@ def test_rules_find_two_thresholds_among_thirty_columns():
     evidence = evidence_of(*(("triplet", rows) for rows in picked(y, 80)))
     given = comparisons.Comparisons(evidence, x, np.zeros(len(x), bool), "auto")
     grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), given)
-    assert any(same_partition(labels, y) for labels, _ in grown)
+    assert any(same_partition(labels, y) for beam in grown for labels, _ in beam)
 
 
 def test_a_rule_cuts_in_a_gap_though_the_answers_allow_other_cuts():
@@ -127,7 +127,7 @@ def test_a_rule_cuts_in_a_gap_though_the_answers_allow_other_cuts():
     evidence = evidence_of(*(("triplet", rows) for rows in picked(y, 8)))
     given = comparisons.Comparisons(evidence, x, np.zeros(len(x), bool), "auto")
     grown = rule_partitions(binned(x)[0], np.full(2000, 1 / 2000), given)
-    assert same_partition(next(grown)[0], y)
+    assert same_partition(next(grown)[0][0], y)
 
 
 def test_a_rule_takes_one_of_two_equally_good_cuts_and_not_the_bad_ones_between():
@@ -135,7 +135,7 @@ def test_a_rule_takes_one_of_two_equally_good_cuts_and_not_the_bad_ones_between(
     inside = [("must link", [row, 511 - row]) for row in range(150, 256, 15)]
     across = [("cannot link", pair) for pair in ([100, 140], [411, 371])]
     given = comparisons.Comparisons(evidence_of(*inside, *across), x, np.zeros(512, bool), "auto")
-    labels, cost = next(rule_partitions(binned(x)[0], np.full(512, 1 / 512), given))
+    labels, cost = next(rule_partitions(binned(x)[0], np.full(512, 1 / 512), given))[0]
     assert 100 < np.bincount(labels).min() <= 140
     assert cost > 0
 
