@@ -131,9 +131,21 @@ def without_missing(text: pa.Array, marks: set[str] = MISSING) -> pa.Array:
 
 def each_distinct(column: pa.Array, read: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
     """What `read` makes of each cell's trimmed text, or NaN for a null."""
-    coded = (column if column.type == pa.string() else as_text(column)).dictionary_encode()
+    if _is_coded_text(column):
+        coded = column
+    else:
+        coded = (column if column.type == pa.string() else as_text(column)).dictionary_encode()
     found = np.r_[read(as_text(coded.dictionary)), np.nan]
-    return found[coded.indices.fill_null(-1).to_numpy()]
+    return found[coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()]
+
+
+def _is_coded_text(column: pa.Array) -> bool:
+    """A slice of a categorical keeps all its values, which may be far more than its cells."""
+    if not pa.types.is_dictionary(column.type):
+        return False
+    values = column.dictionary
+    is_text = values.type in (pa.string(), pa.large_string())
+    return is_text and not values.null_count and len(values) <= len(column)
 
 
 def cast(text: pa.Array, *types: pa.DataType) -> pa.Array | None:

@@ -57,6 +57,10 @@ class Encoding:
         """For each encoded column, the index in `columns` of the one that it came from."""
         return self.layout.origins
 
+    def apart_from(self, names: list[str]) -> np.ndarray:
+        """Flags for the encoded columns that came from none of these."""
+        return ~np.isin(np.array(self.columns, object), names)[self.origins]
+
     @property
     def width(self) -> int:
         """The number of encoded columns."""

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds import KINDS, Profile, kind_of_type
+from relcon_dask.tables.kinds import KINDS, Kind, Profile, kind_of_type
 from relcon_dask.tables.kinds.category import Category, hashes
 from relcon_dask.tables.kinds.date import MONTHS, Date
 from relcon_dask.tables.kinds.embedding import Embedding
 from relcon_dask.tables.kinds.number import Number
-from relcon_dask.tables.kinds.profile import MANY, MIN_LEVEL_SHARE
+from relcon_dask.tables.kinds.profile import MANY, MAX_LEVELS, MIN_LEVEL_SHARE
 from relcon_dask.tables.parts import Columns, Part, arrays
 
 # Most words can be seen at a glance to be no value of any kind.
@@ -29,6 +29,8 @@ _FORMS = {
     "alnum": r"^[\pL\pN]+$",
     "prose": r"^(\S+\s+){7}",
 }
+# A part with few values only tallies them. The same ones fill other parts, and are judged once.
+_PENDING = {None: "pending text", Category: "pending categories"}
 
 # The values to count, among many. With None, a type or plain numbers or dates settle it.
 Sought = dict[str, set[str] | None]
@@ -42,6 +44,8 @@ def survey(source: Columns, names: list[str], listed: set[str]) -> dict[str, Pro
         for own in source.map(partial(_survey_part, sought, source.name)) if sought else ():
             for whole, part in zip(found.values(), own, strict=True):
                 whole.add(part)
+        for name, whole in found.items():
+            _judge_pending(whole, sought[name])
         return found
 
     found = {}
@@ -85,26 +89,53 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
     if sought is None and column.type == pa.string() and _count_plain(column, found):
         return found
 
-    text = column if column.type == pa.string() else cells.as_text(column)
-    written, times = text.value_counts().flatten()
+    if kind is Category:  # its values are made text once each
+        written, times = column.value_counts().flatten()
+    else:
+        text = column if column.type == pa.string() else cells.as_text(column)
+        written, times = text.value_counts().flatten()
     trimmed, times = cells.as_text(written).fill_null(""), times.to_numpy()
-    filled = cells.flags(cells.without_missing(trimmed).is_valid())
-    distinct = trimmed.filter(filled)
-    if sought is None and not kind and len(distinct) and _count_plain(distinct, Profile()):
-        _count_plain(cells.without_missing(cells.as_text(text)), found)
-        return found
+    if sought is None and not kind:
+        distinct = cells.without_missing(trimmed).drop_null()
+        if len(distinct) and _count_plain(distinct, Profile()):
+            _count_plain(cells.without_missing(cells.as_text(text)), found)
+            return found
+    if kind in (None, Category) and len(trimmed) <= MAX_LEVELS:
+        for cell, n in zip(trimmed.to_pylist(), times.tolist(), strict=True):
+            found.tally(_PENDING[kind])[cell] += n
+    else:
+        _judge(trimmed, times, kind, sought, found)
+    return found
+
+
+def _judge_pending(whole: Profile, sought: set[str] | None) -> None:
+    for kind, subject in _PENDING.items():
+        if tally := whole.tallies.pop(subject, None):
+            found, times = Profile(), np.array(list(tally.values()))
+            _judge(pa.array(list(tally), pa.string()), times, kind, sought, found)
+            whole.add(found)
+
+
+def _judge(
+    trimmed: pa.Array,
+    times: np.ndarray,
+    kind: type[Kind] | None,
+    sought: set[str] | None,
+    found: Profile,
+) -> None:
+    """Count what some cells could be. They occur so many `times`, in a column of this `kind`."""
+    filled, n_rows = cells.flags(cells.without_missing(trimmed).is_valid()), times.sum()
     marks = {"blank": cells.matches(trimmed, "^$"), "NA": cells.matches(trimmed, "^NA$")}
     found.count(times, marks | {"filled": filled} | ({kind.name: filled} if kind else {}))
-    times = times[filled]
+    distinct, times = trimmed.filter(filled), times[filled]
     found.count(times, {name: cells.matches(distinct, form) for name, form in _FORMS.items()})
-    _list_values(distinct, times, len(text), sought or set(), found)
+    _list_values(distinct, times, n_rows, sought or set(), found)
     # A cell that has a type says nothing of how the text around it is to be read.
     if kind in (None, Category) and (likely := cells.matches(distinct, _VALUE_START)).any():
         short = likely & (pc.binary_length(distinct).to_numpy() <= _LONGEST)
         for each in KINDS.values():
             chosen = likely if each is Embedding else short
             each.count(distinct.filter(chosen), times[chosen], found)
-    return found
 
 
 def _count_plain(text: pa.Array, found: Profile) -> bool:

@@ -5,6 +5,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from tables.test_arrays import read
 from tables.test_sources import column, opened
@@ -34,6 +36,25 @@ def test_a_category_of_any_number_of_values_has_a_code_for_each(n_values, n_rows
     assert unfilled(other)[0, -2] == codes[-1]
     assert not read(table, n_rows)[:, table.encoding.layout.roles == CODE].any()
     assert Encoding.from_json(table.encoding.to_json()) == table.encoding
+
+
+@pytest.mark.parametrize("index", [pa.int8(), pa.uint32()])
+@pytest.mark.parametrize("values", [pa.string(), pa.large_string()])
+def test_a_category_reads_alike_as_text_and_coded_in_one_part_and_in_many(index, values, request):
+    """The first parts have only usual spellings, the next have others, and the last many values."""
+    spellings = [["gold", "tin"], ["Gold ", "tin.", "", "n/a", None], [f"{i}x" for i in range(90)]]
+    rng = np.random.default_rng(0)
+    plans = pa.array([each for some in spellings for each in rng.choice(some, 3000)], values)
+    expected = open_table(pa.table({"plan": plans, "x": np.arange(9000.0)}))
+    assert expected.encoding.kind("plan").levels == ("gold", "tin")
+
+    request.getfixturevalue("all_large")
+    for plan in plans, plans.dictionary_encode().cast(pa.dictionary(index, values)):
+        pq.write_table(pa.table({"plan": plan, "x": np.arange(9000.0)}), "t.parquet", 1000)
+        for source in pq.read_table("t.parquet"), "t.parquet":
+            table = open_table(source)
+            assert table.encoding == expected.encoding
+            np.testing.assert_array_equal(unfilled(table), unfilled(expected))
 
 
 def test_remarks_that_repeat_are_no_category():

@@ -162,6 +162,8 @@ class Category(Kind):
 
     def from_text(self, text: pa.Array, conventions: Conventions) -> np.ndarray:
         """A mark for a blank, such as "NA", may be one of its values."""
+        if not (level := pc.index_in(text, pa.array([*self.levels, ""], pa.string()))).null_count:
+            return np.append(self._level_slots, np.nan)[level.to_numpy()]
         slots, is_mark = self._slots(text), cells.flags(cells.without_missing(text).is_null())
         marks = [each for each in (*self.levels, *self.others) if each.lower() in cells.MISSING]
         return np.where(is_mark & ~np.isin(slots, self._slots_of(marks)), np.nan, slots)
