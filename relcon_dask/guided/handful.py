@@ -5,7 +5,7 @@ import numpy as np
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.fragments import centres
 from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.tree import Tree, wideness
+from relcon_dask.guided.tree import SHAPE, Tree, wideness
 from relcon_dask.numerics.jit import kernel
 
 
@@ -30,11 +30,22 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
 
     discrete, whole = (_split_costs(tree, sample, axes) for axes in (sample.discrete, None))
     lattice = np.convolve(discrete / (whole + 1e-300), np.ones(3) / 3)[: len(counts)] ** 2
-    return -(
+    return SHAPE * _elbows(within, points.shape[1]) * (1 - lattice) - (
         doubt * (config.too_few * too_few + config.too_loose * looseness * narrow)
         + config.too_many * too_many * np.maximum(np.maximum(doubt, shapeless) * narrow, lattice)
         + tree.prior.clip(0) * lattice * np.minimum(2 * too_many, 1)
     )
+
+
+def _elbows(within: np.ndarray, dimensions: int) -> np.ndarray:
+    """For each level, by how much even its least split outdoes that of a shapeless cloud.
+
+    Halving one gains 2 (4^(1/d) − 1) times the variance that is left in a half. This finds the gaps
+    that a graph can't: on a line it breaks by chance, and in a plane any cut crosses few links.
+    """
+    least = np.r_[0, 0, np.minimum.accumulate(-np.diff(within)[1:])]
+    usual = 2 * (4 ** (1 / dimensions) - 1) * (within + 1e-6)
+    return np.log(np.maximum(least * np.arange(len(within)) / usual, 1)) / dimensions
 
 
 def _within(tree: Tree, sample: Sample) -> np.ndarray:

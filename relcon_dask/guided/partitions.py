@@ -137,8 +137,8 @@ class Partitions:
         Rules pay their full cost, where a `rival` level gains a little by chance from many answers.
         They get that much back. As far as they only move its borders, they give up its gap.
 
-        Later rules gain less than earlier ones. So the search ends once it would stay out of `reach`
-        of the rival, even if all the rules to come gained as much as the better of the last two.
+        Later rules gain less than earlier ones. So the search ends once the rival is out of
+        `reach`, even if all the rules to come gained as much as the better of the last two.
         """
         sample, config, found, best = self.sample, self.config, [], []
         credit = config.rule_prior * max(1 - config.few_labelled / len(comparisons), 0)

@@ -29,6 +29,14 @@ def test_separate_groups_are_all_found(count, width, categories, rng):
     assert ari(y, RelCon().fit_predict(table)) > 0.99
 
 
+@pytest.mark.parametrize(("width", "shares"), [(1, [0.5, 0.5]), (1, [0.2] * 5), (2, [0.95, 0.05])])
+def test_far_apart_groups_on_a_line_or_in_a_plane_stay_whole(width, shares, rng):
+    y = rng.choice(len(shares), 5000, p=shares)
+    x = rng.normal(20, size=(len(y), width))
+    x[:, 0] += 15 * y
+    assert ari(y, RelCon().fit_predict(x)) > 0.99
+
+
 def test_codes_beside_flags_are_not_taken_to_share_a_unit(rng):
     x = np.c_[rng.integers(2, size=(500, 2)), rng.integers(12, size=(500, 3))]
     assert RelCon().fit(x).scaling_ != "given"

@@ -24,6 +24,7 @@ from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.graph import feature_rows
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.linking import linked_sets
+from relcon_dask.guided.partitions import Partitions
 from relcon_dask.guided.rules import rule_partitions
 from relcon_dask.guided.sample import View
 from relcon_dask.guided.terms import find_terms
@@ -118,6 +119,20 @@ def test_rules_find_two_thresholds_among_thirty_columns():
     given = comparisons.Comparisons(evidence, x, np.zeros(len(x), bool), "auto")
     grown = rule_partitions(binned(x)[0], np.full(600, 1 / 600), given)
     assert any(same_partition(labels, y) for beam in grown for labels, _ in beam)
+
+
+def test_the_search_for_rules_gives_up_only_on_a_rival_that_is_out_of_reach():
+    x = np.random.default_rng(0).integers(10, size=(600, 6)).astype(float)
+    y = 4 * (x[:, 0] > 3) + 2 * (x[:, 1] > 4) + (x[:, 2] > 4) + 8 * (x[:, 3] > 7) * (x[:, 0] > 3)
+    evidence, config = evidence_of(*(("triplet", rows) for rows in picked(y, 300))), Config()
+    metric = choose_metric(x, Layout.plain(6), evidence_of(), config)
+    own = sample_alone(metric, x, np.ones(len(x)))
+    given = comparisons.Comparisons(evidence, own.view.points, own.past, "auto")
+    partitions = Partitions(own, given, [], config)
+    rival = partitions.ranked(partitions.levels)[0]
+    best = partitions.rules(given, rival, reach=np.inf)[0]
+    assert partitions.rules(given, replace(rival, score=best.score), 1)[0].score == best.score
+    assert partitions.rules(given, replace(rival, score=1e6), 1)[0].score < best.score
 
 
 def test_a_rule_cuts_in_a_gap_though_the_answers_allow_other_cuts():
