@@ -151,6 +151,11 @@ class Run:
         return Standing(self.answers, self.shape)
 
     @property
+    def ignored(self) -> list[str]:
+        """The columns that were left out by a mark. The published method takes no marks."""
+        return [] if self.settings.method == "paper" else self.standing.ignored
+
+    @property
     def n_rows(self) -> int:
         return self["labels"]["cluster"].shape[0]
 

@@ -121,6 +121,12 @@ class Standing:
         return all(self.marks.get(column) == IGNORE for column in self.shape.encoding.columns)
 
     @cached_property
+    def ignored(self) -> list[str]:
+        """The table's columns that the model leaves out, as do its descriptions and exports."""
+        found = [name for name in self.shape.encoding.columns if self.marks.get(name) == IGNORE]
+        return [] if self.ignores_all else found
+
+    @cached_property
     def layout(self) -> Layout:
         """The encoding's, with the marks on its columns."""
         encoding = self.shape.encoding

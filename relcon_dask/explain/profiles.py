@@ -51,10 +51,13 @@ class Profiler:
     The items of an embedding mean nothing to a reader, and are left out. No blank is filled in.
     """
 
-    def __init__(self, encoding: Encoding, pool: Pool, weights: np.ndarray | None) -> None:
-        """`weights` are the metric's, if there is one."""
+    def __init__(
+        self, encoding: Encoding, pool: Pool, weights: np.ndarray | None, ignored: list[str]
+    ) -> None:
+        """`weights` are the metric's, if there is one. Nothing is said of `ignored` columns."""
+        self.ignored, heeded = ignored, encoding.apart_from(ignored)
         self.encoding, self.rows, self.encoded = encoding, pool.rows, pool.values
-        columns = np.flatnonzero(np.isin(encoding.layout.roles, [MEASURE, LEVEL]))
+        columns = np.flatnonzero(heeded & np.isin(encoding.layout.roles, [MEASURE, LEVEL]))
         if len(columns) > _MAX_COLUMNS:
             use = (self.encoded != 0).sum(axis=0) if weights is None else weights
             best = np.argsort(-np.asarray(use).ravel()[columns], kind="stable")
@@ -66,7 +69,8 @@ class Profiler:
         values = dense_columns(self.encoded, columns)
         are_shares = np.array([each.kind.is_share for each in self.features], bool)
         values[:, are_shares] = np.nan_to_num(values[:, are_shares])
-        names = columns_with_blanks(encoding, self.encoded)[:_MAX_COLUMNS]
+        names = columns_with_blanks(encoding, self.encoded)
+        names = [name for name in names if name not in ignored][:_MAX_COLUMNS]
         self.features += [_Feature(name, f"{name} = (blank)", Boolean()) for name in names]
         self.values = np.column_stack([values, *(blanks(encoding, self.encoded, n) for n in names)])
         self.counts = pool.counts.astype(np.float64)
@@ -75,7 +79,7 @@ class Profiler:
     @classmethod
     def of(cls, run: Run) -> "Profiler":
         weights = run["metric"]["weights"].read() if "metric" in run else None
-        return cls(run.encoding, run.unfilled_pool(), weights)
+        return cls(run.encoding, run.unfilled_pool(), weights, run.ignored)
 
     def among(self, kept: np.ndarray) -> "Profiler":
         """For the flagged rows alone, ranked afresh."""
@@ -139,7 +143,7 @@ class Profiler:
         found = []
         for label, quantity in codes_by_label(self.encoding, self.encoded, labels):
             (name, kind), inside = self.encoding.source(*quantity.columns), labels == label
-            if inside.all():
+            if inside.all() or name in self.ignored:
                 continue
             has = np.isin(self.encoded[:, quantity.columns[0]], quantity.among)
             (here, others), values = self._shares(has, inside), kind.values_of(0, quantity.among)

@@ -45,14 +45,15 @@ def distil(run: Run, table: Table | None) -> ModelFile:
     (rows, labels), cosine = labelled_rows(run, table, _ROWS), run.settings.metric == "cosine"
     encoding, common = _without_rare(run.encoding, rows)
     filled, (classes, codes) = encoding.fill(rows), np.unique(labels, return_inverse=True)
-    columns = most_telling(filled, labels, common, _COLUMNS)
+    allowed = encoding.apart_from(run.ignored)
+    columns = most_telling(filled, labels, common[allowed[common]], _COLUMNS)
     values = dense_columns(unit_rows(filled) if cosine else filled, columns)
     arrays = {"columns": columns} | _centre_and_scale(values)
     scaled = model_file.scaled_columns(arrays, filled, cosine)
     remotest = np.sort(model_file.remoteness(scaled))[-max(FEWEST_ROWS, len(codes) // 500) :]
 
     held = int(_HELD_OUT * len(codes))
-    known = facts(encoding, rows[held:], labels[held:])
+    known = facts(encoding, rows[held:], labels[held:], allowed)
     inputs = np.c_[scaled, evaluate(known, rows, encoding)].astype(np.float32)
     judged, asked = slice(held or None), []
     chances: Arrays = {}

@@ -115,11 +115,14 @@ def codes_by_label(
     return found
 
 
-def facts(encoding: Encoding, rows: Rows, labels: np.ndarray) -> list[Quantity]:
-    """What the filled columns don't say, and the labels may go by."""
+def facts(
+    encoding: Encoding, rows: Rows, labels: np.ndarray, allowed: np.ndarray
+) -> list[Quantity]:
+    """What the `allowed` columns don't say once they are filled, and the labels may go by."""
     names = columns_with_blanks(encoding, rows)
     found = [Quantity((encoding.spans[name].start,), blank=True) for name in names]
     found += [quantity for _, quantity in codes_by_label(encoding, rows, labels)]
+    found = [each for each in found if allowed[each.columns[0]]]
     best = most_telling(evaluate(found, rows, encoding), labels, np.arange(len(found)), _MOST_FACTS)
     return [found[i] for i in best]
 

@@ -3,7 +3,6 @@
 import threading
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +69,7 @@ class Interview:
         self.kinds, self._finish, self._fitting = tuple(kinds), finish, threading.RLock()
         self._drafted = self._drafted_at(sitting.now())
         self._asked: dict[str, Question | None] = {}  # since the last step, of each kind
+        self._profiler: Profiler | None = None
         self._page: Page | None = None
 
     def ask(self, kind: str | None = None, *, wait: bool = True) -> Question | None:
@@ -201,7 +201,7 @@ class Interview:
         with self._fitting:
             self._current()
             draft, moment = self._drafted
-        return Overview(self._table, self._profiler, draft, moment.steps)
+        return Overview(self._table, self._profiler_for(draft), draft, moment.steps)
 
     def history(self) -> pd.DataFrame:
         """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`.
@@ -262,12 +262,14 @@ class Interview:
         """
         return self._finish(*self._current())
 
-    @cached_property
-    def _profiler(self) -> Profiler:
-        weights = self._drafted[0].stages["metric"]["weights"].read()
-        pool, table = self._drafter.drawn, self._table
-        pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
-        return Profiler(table.encoding, pool, weights)
+    def _profiler_for(self, draft: Draft) -> Profiler:
+        profiler, ignored = self._profiler, draft.pooled.standing.ignored
+        if profiler is None or profiler.ignored != ignored:
+            pool, table = self._drafter.drawn, self._table
+            pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
+            weights = draft.stages["metric"]["weights"].read()
+            profiler = self._profiler = Profiler(table.encoding, pool, weights, ignored)
+        return profiler
 
     def _current(self) -> tuple[Draft, int]:
         """The draft for all steps, and their number. Another thread may ask and tell meanwhile."""

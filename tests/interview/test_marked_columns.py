@@ -10,6 +10,7 @@ from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError
 from relcon_dask.estimator import run_of
+from relcon_dask.explain.profiles import cluster_profiles
 from relcon_dask.guided.layout import IGNORED
 
 TABLE = customers(150)
@@ -70,6 +71,29 @@ def test_marks_are_advice_and_no_evidence(finished):
         [*each, "noted"] for each in MARKS.items()
     ]
     assert len(finished.suggest(2)) == 2
+
+
+def test_nothing_is_told_or_exported_by_an_ignored_column(tmp_path):
+    table = customers(600)
+    y = np.where(table["minutes"] + np.random.default_rng(0).normal(0, 5, 600) > 210, "high", "low")
+    table["grade"], table["refund"] = y, np.where(y == "high", np.nan, table["km"])
+    talk, leaks = answer(begin(table), y, 12), ["grade", "refund"]
+
+    def mentions(text):
+        return any(name in str(text) for name in leaks)
+
+    assert mentions(talk.overview().profile("high").values.tolist())
+    marked(talk, dict.fromkeys(leaks, "ignore"))
+    assert not mentions(talk.overview().profile("high").values.tolist())
+    model = talk.finish()
+    assert not mentions(cluster_profiles(run_of(model)).values.tolist())
+    assert not mentions(model.rules().sql)
+    assert model.rules().match > 0.95
+
+    model.export(tmp_path, ["model.npz"])
+    swapped = table.assign(**{name: table[name].to_numpy()[::-1] for name in leaks})
+    saved = RelCon.load(tmp_path / "model.npz")
+    assert np.array_equal(saved.predict(swapped), saved.predict(table))
 
 
 def test_a_segment_may_have_the_name_of_a_marked_column():

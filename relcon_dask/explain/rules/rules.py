@@ -96,7 +96,7 @@ def find_rules(run: Run, table: Table | None) -> Rules:
     unreadable = [c for c, kind in encoding.kinds.items() if not kind.can_state(Spelling(c))]
     spellings: dict[str, Spelling] = {}
     while True:
-        rules = _grown(encoding, rows[held:], labels[held:], unreadable)
+        rules = _grown(encoding, rows[held:], labels[held:], unreadable + run.ignored)
         inputs = {j for rule in rules for each in rule.conditions for j in each.quantity.inputs}
         used = sorted({encoding.columns[encoding.origins[j]] for j in inputs})
         spellings |= read_spellings(encoding, run.decimal, table, [*{*used} - spellings.keys()])
@@ -123,11 +123,11 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
         """As of a level "No", which reads badly after "is not"."""
         return not WORDS.get(encoding.display_names[column].rpartition(" = ")[2].lower(), True)
 
-    allowed = ~np.isin(np.array(encoding.columns, object), left_out)[encoding.origins]
+    allowed = encoding.apart_from(left_out)
     amounts = np.flatnonzero(allowed & (encoding.layout.roles != CODE))
     columns = most_telling(encoding.fill(rows), labels, amounts, _COLUMNS)
     # Of two quantities that part the rows alike, the tree takes the first.
-    found = [each for each in facts(encoding, rows, labels) if allowed[each.columns[0]]]
+    found = facts(encoding, rows, labels, allowed)
     plain = [each for each in found if each.blank]
     plain += [Quantity((j,)) for j in sorted(columns.tolist(), key=says_no)]
     plain += [each for each in found if each.among]
