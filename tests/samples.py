@@ -1,6 +1,7 @@
 """Small seeded tables and simulated answers."""
 
 import numpy as np
+import pandas as pd
 
 
 def blobs(groups=3, size=50, dims=2, gap=20.0, seed=0):
@@ -29,3 +30,18 @@ def rows_of(answers, *kinds):
     """The rows of each answer of these kinds in a table of answers; by default, of each triplet."""
     own = answers.only(answers.is_in("kind", kinds or ["triplet", "odd one out"]))
     return own.lines["rows"].to_pylist()
+
+
+def subscribers(count, seed=0):
+    """Four clear segments in skewed amounts. The plan goes with them, and the region doesn't."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(4, count, p=[0.4, 0.25, 0.2, 0.15])
+    usual = np.array([[100, 2, 20, 30], [900, 3, 45, 60], [250, 30, 60, 18], [500, 14, 110, 48]])
+    amounts = usual[y] * rng.lognormal(0, 0.2, (count, 4))
+    table = pd.DataFrame(amounts, columns=["minutes", "data", "bill", "tenure"]).assign(
+        roaming=rng.gamma(3, 3, count),
+        texts=rng.gamma(5, 8, count),
+        region=rng.choice(list("NSEW"), count),
+        plan=np.where(rng.random(count) < np.where(y == 0, 0.8, 0.1), "prepaid", "contract"),
+    )
+    return table, np.array(["light", "talker", "streamer", "family"])[y]

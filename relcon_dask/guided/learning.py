@@ -11,9 +11,10 @@ from relcon_dask.guided.comparisons import closeness
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence
 from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.lattice import relatedness
 from relcon_dask.guided.layout import BLANK, ITEM, Layout
 from relcon_dask.guided.linking import unlinked
-from relcon_dask.guided.scaling import Scaled
+from relcon_dask.guided.scaling import WIDE, Scaled
 from relcon_dask.guided.slips import with_slips
 
 FOLDS = 4
@@ -78,13 +79,13 @@ def learn(
 
     Those are another table or other weights for the columns, and a linear map of either.
     """
-    plain, usual = tables[0], _usual_weights(layout)
+    plain, usual = tables[0], _usual_weights(tables[0], layout)
     found = [Learned(plain, _weighted_axes(plain.values, usual, layout.matters, config), 0.0)]
     if len(triplets.rows) < 2 * FOLDS:
         return found
 
     begins = (layout.roles != ITEM) | (np.diff(layout.origins, prepend=-1) > 0)
-    how = layout, begins, _pooling(plain.values[:, begins]), triplets, config
+    how = layout, usual, begins, _pooling(plain.values[:, begins]), triplets, config
     weighed = [(*_weigh_columns(table.values, *how), table) for table in tables]
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
@@ -102,9 +103,15 @@ def learn(
     return found + mapped
 
 
-def _usual_weights(layout: Layout) -> np.ndarray:
-    """Cells are often blank by chance, so that counts only if the answers say so."""
-    return (layout.roles != BLANK).astype(np.float32)
+def _usual_weights(table: Scaled, layout: Layout) -> np.ndarray:
+    """Cells are often blank by chance, so that counts only if the answers say so.
+
+    Nor does a category count for much if it goes with nothing else, unless units are as given.
+    """
+    weights = (is_cell := layout.roles != BLANK).astype(np.float32)
+    if table.scaling != "given" and is_cell.sum() <= WIDE:
+        weights[is_cell] = relatedness(table.values[:, is_cell], layout.origins[is_cell])
+    return weights
 
 
 def _weighted_axes(
@@ -157,6 +164,7 @@ def _best(
 def _weigh_columns(
     values: np.ndarray,
     layout: Layout,
+    usual: np.ndarray,
     begins: np.ndarray,
     pool: np.ndarray,
     triplets: Triplets,
@@ -175,7 +183,7 @@ def _weigh_columns(
 
     def options(train: np.ndarray) -> list[np.ndarray]:
         z = _z_scores(margins[train], triplets.weights[train])
-        found = [_usual_weights(layout)[begins]]
+        found = [usual[begins]]
         for each in z, pool @ z:
             excess = np.maximum(each - min(np.sqrt(np.log(len(z))), each.max() / 2), 0)
             found.append((excess if excess.any() else found[0]).astype(np.float32))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import subscribers
 from sklearn.metrics import adjusted_rand_score as ari
 
 from relcon_dask import RelCon
@@ -35,6 +36,22 @@ def test_far_apart_groups_on_a_line_or_in_a_plane_stay_whole(width, shares, rng)
     x = rng.normal(20, size=(len(y), width))
     x[:, 0] += 15 * y
     assert ari(y, RelCon().fit_predict(x)) > 0.99
+
+
+@pytest.mark.parametrize("more", [0, 2])
+def test_categories_that_go_with_nothing_do_not_part_the_segments(more, rng):
+    table, y = subscribers(3000)
+    for number in range(more):
+        table[f"c{number}"] = rng.choice(list("abc")[number:], len(table))
+    model = RelCon().fit(table)
+    assert 4 <= model.n_clusters_ <= 8  # each may be parted by its plan
+    assert ari(y, model.labels_) > 0.7
+
+
+def test_names_can_still_go_by_a_category_that_goes_with_nothing():
+    table, _ = subscribers(3000)
+    model = RelCon().fit(table, examples=table["region"][:40])
+    assert ari(table["region"], model.labels_) > 0.99
 
 
 def test_codes_beside_flags_are_not_taken_to_share_a_unit(rng):
