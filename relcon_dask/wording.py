@@ -19,6 +19,13 @@ def size(amount: float) -> str:
     return f"{amount:,.1f} TiB"
 
 
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s"

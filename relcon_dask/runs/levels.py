@@ -33,7 +33,18 @@ def cut(run: Run, n_clusters: int) -> np.ndarray:
                 f"The stored tree has {len(merges) + 1} leaves, so it cannot give {n_clusters}"
                 f" clusters. Fit again with n_clusters={n_clusters}."
             )
-        labels = tree.leaves_cut(merges, n_clusters)[run.fragment_of_row()[~noise]]
+        fragment = run.fragment_of_row()[~noise]
+        apart = _hidden(own, run["model"]["group"].read()[fragment])
+        level = n_clusters - apart.sum()
+        labels = tree.leaves_cut(merges, level)[fragment]
+        labels = np.where(apart[own], level + apart.cumsum()[own] - 1, labels)
     found = np.full(len(noise), -1)
     found[~noise] = numbers_by_size(labels, n_clusters)[labels]
     return found
+
+
+def _hidden(labels: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Flags for the clusters that lead in no leaf of the tree, as an island may not."""
+    tally = sparse.csr_array((np.ones(len(labels)), (leaves, labels)))
+    leading = tally.argmax(axis=1)[np.unique(leaves)]
+    return np.bincount(leading, minlength=labels.max() + 1) == 0

@@ -47,6 +47,19 @@ def test_an_interview_comes_to_them_early_and_one_name_is_enough(tmp_path):
     assert (RelCon.load(file).predict(table.iloc[WHALES]) == model.labels_[7]).all()
 
 
+def test_rules_and_finer_cuts_keep_them_apart():
+    table, y = spenders()
+    y[WHALES] = "whales"
+    model = answer(RelCon().interview(table), y, 20).finish()
+    rules = model.rules()
+    assert rows_with(rules.predict(table), 7) == WHALES.tolist()
+    [share] = rules.table.query("name == 'whales'")["share"]
+    assert share == pytest.approx(len(WHALES) / len(table), rel=0.2)
+    finer = model.cut(model.n_clusters_ + 2)
+    assert len(set(finer)) == model.n_clusters_ + 2
+    assert rows_with(finer, 7) == WHALES.tolist()
+
+
 def test_a_common_name_leaves_them_to_the_rest_of_the_model():
     table, y = spenders()
     found = names(answer(RelCon().interview(table), y, 40).finish())

@@ -15,6 +15,7 @@ from relcon_dask.results import Run
 from relcon_dask.runs.reliance import column_reliance
 from relcon_dask.tables import Table
 from relcon_dask.tables.kinds import KINDS
+from relcon_dask.wording import percent
 
 NOISE_COLOUR = "#b4b9c2"
 _FEWEST_TEXTS = 10  # the words of fewer would quote them
@@ -116,13 +117,6 @@ def shown(text: object, limit: int = 200) -> str:
     """A user's text on one line, cut in the middle, since long names often differ at the end."""
     line = "".join(c if c.isprintable() else " " for c in str(text))
     return line if len(line) <= limit else f"{line[: limit // 2]}…{line[1 - limit // 2 :]}"
-
-
-def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def trait(line: Any) -> Trait:

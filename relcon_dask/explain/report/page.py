@@ -18,13 +18,13 @@ from relcon_dask.explain.audit import (
     doubtful_answers,
 )
 from relcon_dask.explain.changes import describe_changes
-from relcon_dask.explain.report.facts import Facts, colour, marking_words, percent, shown
+from relcon_dask.explain.report.facts import Facts, colour, marking_words, shown
 from relcon_dask.explain.rules import Rules, find_rules
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
 from relcon_dask.runs.source import reopened
 from relcon_dask.tables.sheets import write_whole
-from relcon_dask.wording import count, listed
+from relcon_dask.wording import count, listed, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from relcon_dask.explain.audit import VERDICTS
-from relcon_dask.explain.report.facts import NOISE_COLOUR, Facts, colour, percent, shown
+from relcon_dask.explain.report.facts import NOISE_COLOUR, Facts, colour, shown
 from relcon_dask.explain.report.layout import Map, cluster_map, merge_tree
+from relcon_dask.wording import percent
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from relcon_dask.explain.rules.spellings import read_spellings
 from relcon_dask.explain.rules.statements import in_sql, in_words
-from relcon_dask.explain.rules.tree import Rule, apply_rules, grow_rules
-from relcon_dask.export.quantities import Quantity, compounds, facts, most_telling
+from relcon_dask.explain.rules.tree import Rule, apply_rules, grow_rules, rules_met
+from relcon_dask.export.quantities import FEWEST_ROWS, Quantity, compounds, facts, most_telling
 from relcon_dask.guided.layout import CODE
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.plan import read_rows
@@ -17,13 +17,14 @@ from relcon_dask.runs.source import labelled_rows
 from relcon_dask.tables import Encoding, Table, open_table
 from relcon_dask.tables.kinds.boolean import WORDS
 from relcon_dask.tables.kinds.spelling import Spelling
-from relcon_dask.wording import count, listed
+from relcon_dask.wording import count, listed, percent
 
 _ROWS, _HELD_OUT = 6000, 0.2
 _COLUMNS = 80  # of a wider table, rules choose among the most telling
 _FEW = 3  # rules to a cluster
 _PRICE = 0.002  # the share of rows that one more rule must put right
-_FEWEST_ROWS = 2.5  # and their number: a rule for a row or two holds for no new ones
+_FEWEST_PUT_RIGHT = 2.5  # rows: a rule for a row or two holds for no new ones
+_SMALLEST = 0.01  # the share that a smaller cluster counts as, so that it is worth a rule
 _GOOD_ENOUGH = 0.02  # with a larger share of wrong rows, sums and ratios are tried
 _POOR, _HOPELESS = 0.04, 0.1  # and between these, more rules
 
@@ -55,10 +56,15 @@ class Rules:
         match: float,
         notes: list[str],
     ) -> None:
+        pool, names = run.unfilled_pool(), run.names_in_use
+        met = rules_met(rules, pool.values, run.encoding)
+        shares = np.bincount(met, pool.weights, len(rules)) / pool.weights.sum()
+        labels = np.array([rule.label for rule in rules])
+        order = np.lexsort([-shares, labels, -np.bincount(labels + 1, shares)[labels + 1]])
+        rules, shares = [rules[i] for i in order], shares[order]  # the largest cluster's first
         self._encoding, self._rules, self.match = run.encoding, rules, match
-        names = run.names_in_use
-        lines = [(r.label, names[r.label], in_words(run.encoding, r), r.share) for r in rules]
-        self.table = pd.DataFrame(lines, columns=["cluster", "name", "rule", "share"])
+        lines = [(rule.label, names[rule.label], in_words(run.encoding, rule)) for rule in rules]
+        self.table = pd.DataFrame(lines, columns=["cluster", "name", "rule"]).assign(share=shares)
         self.sql = in_sql(run.encoding, rules, names, spellings)
         if lacking := [
             name for label, name in names.items() if label not in {r.label for r in rules}
@@ -74,7 +80,7 @@ class Rules:
             " asks whether it is blank."
         ]
         for name, own in self.table.groupby("name", sort=False):
-            each = (f"{line.rule} ({line.share:.1%} of rows)" for line in own.itertuples())
+            each = (f"{line.rule} ({percent(line.share)} of rows)" for line in own.itertuples())
             parts.append(f"{name}\n  if " + "\n  or ".join(each))
         return "\n\n".join([*parts, *self.notes])
 
@@ -95,8 +101,9 @@ def find_rules(run: Run, table: Table | None) -> Rules:
     held = int(_HELD_OUT * len(labels))
     unreadable = [c for c, kind in encoding.kinds.items() if not kind.can_state(Spelling(c))]
     spellings: dict[str, Spelling] = {}
+    taught = held + _with_small_repeated(labels[held:])
     while True:
-        rules = _grown(encoding, rows[held:], labels[held:], unreadable + run.ignored)
+        rules = _grown(encoding, rows[taught], labels[taught], unreadable + run.ignored)
         inputs = {j for rule in rules for each in rule.conditions for j in each.quantity.inputs}
         used = sorted({encoding.columns[encoding.origins[j]] for j in inputs})
         spellings |= read_spellings(encoding, run.decimal, table, [*{*used} - spellings.keys()])
@@ -109,8 +116,16 @@ def find_rules(run: Run, table: Table | None) -> Rules:
     return Rules(run, rules, spellings, match, notes)
 
 
+def _with_small_repeated(labels: np.ndarray) -> np.ndarray:
+    """Each row's place, and again for those of a small cluster that has enough to go by."""
+    _, own, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    wanted = min(_SMALLEST, 0.5 / len(sizes)) * len(labels)
+    times = np.where(sizes[own] >= FEWEST_ROWS, np.ceil(wanted / sizes[own]), 1)
+    return np.arange(len(labels)).repeat(np.where(labels < 0, 1, times).astype(int))
+
+
 def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[str]) -> list[Rule]:
-    """With sums and ratios if they pay for their length. The largest cluster's rules come first."""
+    """With sums and ratios if they pay for their length."""
 
     def wrong(rules: list[Rule]) -> float:
         return float(np.mean(apply_rules(rules, rows, encoding) != labels))
@@ -131,7 +146,7 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
     plain = [each for each in found if each.blank]
     plain += [Quantity((j,)) for j in sorted(columns.tolist(), key=says_no)]
     plain += [each for each in found if each.among]
-    least = min(_FEWEST_ROWS / len(labels), _GOOD_ENOUGH)
+    least = min(_FEWEST_PUT_RIGHT / len(labels), _GOOD_ENOUGH)
     price = usual = max(_PRICE, least)
     rules = grow_rules(plain, rows, labels, encoding, price)
     if (missed := wrong(rules)) > _GOOD_ENOUGH or len(rules) > _FEW * len(np.unique(labels)):
@@ -140,6 +155,4 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
         tried = [plain] * (price < usual) + [plain + more] * bool(more)
         longer = [grow_rules(each, rows, labels, encoding, price) for each in tried]
         rules = min([rules, *longer], key=cost)
-    size = pd.Series(labels).value_counts()
-    rules.sort(key=lambda rule: (-size[rule.label], rule.label, -rule.share))
     return rules

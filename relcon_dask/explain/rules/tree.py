@@ -14,6 +14,7 @@ from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
 
 _LEAVES = 64  # grown before pruning, beside two for each label
+_SMALL = 0.04  # the share of a cluster that is set apart first, if one cut does so
 
 
 class Condition(NamedTuple):
@@ -29,19 +30,23 @@ class Rule(NamedTuple):
 
     label: int
     conditions: list[Condition]
-    share: float  # of the rows
 
 
 def apply_rules(rules: list[Rule], rows: Rows, encoding: Encoding) -> np.ndarray:
+    return np.array([rule.label for rule in rules], np.int64)[rules_met(rules, rows, encoding)]
+
+
+def rules_met(rules: list[Rule], rows: Rows, encoding: Encoding) -> np.ndarray:
+    """The place of the one that holds for each row."""
     asked = list({condition.quantity for rule in rules for condition in rule.conditions})
     values = dict(zip(asked, evaluate(asked, rows, encoding).T, strict=True))
-    labels = np.empty(rows.shape[0], np.int64)
-    for rule in rules:
-        holds = np.ones(len(labels), bool)
+    met = np.empty(rows.shape[0], np.int64)
+    for place, rule in enumerate(rules):
+        holds = np.ones(len(met), bool)
         for quantity, low, high in rule.conditions:
             holds &= (low < values[quantity]) & (values[quantity] <= high)
-        labels[holds] = rule.label
-    return labels
+        met[holds] = place
+    return met
 
 
 def grow_rules(
@@ -50,7 +55,7 @@ def grow_rules(
     """Each rule puts at least the share `price` of the rows right."""
     classes, codes = np.unique(labels, return_inverse=True)
     if not quantities:
-        return [Rule(int(classes[np.bincount(codes).argmax()]), [], 1.0)]
+        return [Rule(int(classes[np.bincount(codes).argmax()]), [])]
     x = evaluate(quantities, rows, encoding)
     whole = {q for q in quantities if encoding.source(q.columns[0])[1].is_cut_whole and not q.blank}
     for j in (j for j, each in enumerate(quantities) if each in whole):
@@ -60,7 +65,7 @@ def grow_rules(
     def pruned(node: int, own: np.ndarray, path: dict[int, Condition]) -> tuple[float, list[Rule]]:
         """The cost, in wrong rows and prices, and the rules for the rows `own`."""
         tally = np.bincount(codes[own])
-        leaf = Rule(int(classes[tally.argmax()]), list(path.values()), len(own) / len(x))
+        leaf = Rule(int(classes[tally.argmax()]), list(path.values()))
         cost = (len(own) - tally.max()) / len(x) + price
         if node not in splits:
             return cost, [leaf]
@@ -89,12 +94,15 @@ def _grown(values: np.ndarray, codes: np.ndarray, leaves: int, fewest: float) ->
     """
     splits: dict[int, _Split] = {}
     offered: dict[int, _Split] = {}
-    rows, fresh = {1: np.arange(len(codes))}, [1]
+    rows, fresh, sizes = {1: np.arange(len(codes))}, [1], np.bincount(codes)
+    small = (fewest < sizes) & (sizes < _SMALL * len(codes))
     while len(splits) + 1 < leaves:
         for node in fresh:
             own = rows[node]
             if len(own) - np.bincount(codes[own]).max() > fewest:
-                offered[node] = _best_split(values[:, own], codes[own])
+                whole = np.flatnonzero(small & (np.bincount(codes[own], None, len(sizes)) == sizes))
+                cells = values[:, own], codes[own]
+                offered[node] = _setting_apart(*cells, whole) or _best_split(*cells)
         node = max(offered, key=lambda each: offered[each].gain, default=0)
         if not node or offered[node].gain < 0:
             break
@@ -102,6 +110,23 @@ def _grown(values: np.ndarray, codes: np.ndarray, leaves: int, fewest: float) ->
         fresh = [2 * node, 2 * node + 1]
         rows |= dict(zip(fresh, (rows[node][left], rows[node][~left]), strict=True))
     return splits
+
+
+def _setting_apart(values: np.ndarray, codes: np.ndarray, whole: np.ndarray) -> _Split | None:
+    """The cut in the widest gap that parts one of the `whole` labels from all others, if any does.
+
+    By entropy, a small cluster would wait for its turn until other cuts had gone through it.
+    """
+    span, widest, found = np.ptp(values, axis=1) + 1e-300, 0.0, None
+    at_an_end = codes[np.r_[values.argmin(axis=1), values.argmax(axis=1)]]
+    for code in np.intersect1d(whole, at_an_end):
+        inside = codes == code
+        own, others = values[:, inside], values[:, ~inside]
+        gaps = np.array([own.min(1) - others.max(1), others.min(1) - own.max(1)]) / span
+        is_below, j = np.unravel_index(gaps.argmax(), gaps.shape)
+        if gaps[is_below, j] > widest:
+            widest, found = gaps[is_below, j], _Split(np.inf, int(j), inside == bool(is_below))
+    return found
 
 
 def _best_split(values: np.ndarray, codes: np.ndarray) -> _Split:
