@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,7 +56,7 @@ def fit(
     *,
     last: Run | None = None,
     neighbor_graph: np.ndarray | None = None,
-    earlier: Earlier | None = None,
+    earlier: Callable[[sample.Pool], Earlier] | None = None,
     before: Before | None = None,
     config: Config | None = None,
 ) -> Run:
@@ -86,7 +86,8 @@ def fit(
         if earlier is not None:
             own = context.stages["labels"]
             names = scanned.standing.names if "model" in context.stages else []
-            numbering.renumber(context, own, numbering.following(own, names, earlier), before)
+            numbers = numbering.following(own, names, earlier(scanned.drawn))
+            numbering.renumber(context, own, numbers, before)
         record = _record(context, table, answers.files, parameters, steps)
         return _finished(context, Run(store, record), parameters, notes, (), replaces=True)
 

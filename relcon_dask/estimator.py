@@ -20,7 +20,7 @@ from relcon_dask.answers.reading import in_usual_spelling
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Outcome, audit
 from relcon_dask.explain.changes import changes
-from relcon_dask.explain.growth import with_growth
+from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.explain.report import notebook_card, plot, write_report
 from relcon_dask.explain.rules import Rules
 from relcon_dask.export.distances import write_distances
@@ -286,7 +286,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             given = in_usual_spelling(Answers.joined([old, given]))
         parameters, progress = self.get_params(), current_progress()
         run = driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how)
-        return self._adopt(with_growth(run, earlier), X)
+        return self._adopt(with_growth(run, None if earlier is None else Baseline.of(earlier)), X)
 
     def interview(
         self,
@@ -308,10 +308,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         wanted, by = checked_kinds(kinds), checked_author(by)
         earlier = None if previous is None else open_previous(previous, self.store)
         table = read_inputs(self, X, earlier)[0]
-
-        def adopt(run: Run) -> "RelCon":
-            return self._adopt(with_growth(run, earlier), table)
-
+        adopt = partial(self._adopt, source=table)
         return open_interview(table, self.get_params(), wanted, by, earlier, adopt)
 
     def score(self, X: Any, y: Any) -> float:

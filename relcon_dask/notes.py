@@ -14,7 +14,7 @@ from relcon_dask.params import Settings
 from relcon_dask.results import Run
 from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.tables import Table
-from relcon_dask.wording import count, few, listed, quoted
+from relcon_dask.wording import count, few, listed, percent, quoted
 
 _COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
@@ -54,12 +54,12 @@ def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
     found = [] if earlier is None else fast_growth(earlier, run.labels)
     notes = []
     for each in found[:_GROWING]:
-        then = f"about {each.rows_before:,} ({each.share_before:.1%})"
+        then = f"about {each.rows_before:,} ({percent(each.share_before)})"
         notes.append(
             f"{'A new group' if each.is_new else 'Grown fast'}:"
             f" {quoted(run.names_in_use[each.cluster])} has {count(each.rows, 'row')}"
-            f" ({each.share:.1%} of the table), up from {then if each.rows_before else 'none'} in"
-            " the previous run."
+            f" ({percent(each.share)} of the table), up from "
+            f"{then if each.rows_before else 'none'} in the previous run."
         )
     if smaller := len(found[_GROWING:]):
         notes.append(f"Also new or grown fast: {count(smaller, 'smaller group')}.")

@@ -1,21 +1,40 @@
 """Pointing out the groups that are new since the previous run, or have grown fast."""
 
-import numpy as np
-from scipy import sparse
+from typing import NamedTuple
 
-from relcon_dask.answers.cells import translated
+import numpy as np
+
 from relcon_dask.notes import growth_notes, rows_in_common
 from relcon_dask.numerics.growth import EarlierRows, remaining_rows
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
-from relcon_dask.stages.labels import Labeller
-from relcon_dask.stages.numbering import NEW_ROW
-from relcon_dask.tables.encoding import loose
+from relcon_dask.runs.predict import labels_across
+from relcon_dask.stages.sample import Pool
+from relcon_dask.tables.encoding import Encoding
 
 
-def with_growth(run: Run, previous: Run | None) -> Run:
+class Baseline(NamedTuple):
+    """What a later run is compared with. It needs no store, since a refresh replaces the run."""
+
+    encoding: Encoding
+    pool: Pool
+    labels: np.ndarray  # of the pool's rows
+    sizes: np.ndarray  # of the clusters
+
+    @classmethod
+    def of(cls, run: Run) -> "Baseline":
+        pool = run.unfilled_pool().drawn()
+        labels = run.labels[pool.rows]
+        if run.has_all_labels:
+            sizes = np.bincount(run.labels + 1)[1:]
+        else:
+            sizes = np.bincount(labels + 1, pool.weights)[1:] * run.n_rows / pool.weights.sum()
+        return cls(run.encoding, pool, labels, sizes)
+
+
+def with_growth(run: Run, baseline: Baseline | None) -> Run:
     """A run that has just finished, with notes on what has grown. Its store gets them too."""
-    earlier = None if previous is None else _labelled_afresh(previous, run)
+    earlier = None if baseline is None else _labelled_afresh(baseline, run)
     if notes := growth_notes(run, earlier or rows_in_common(run)):
         run.record["growth"], run.record["notes"] = notes, run.notes + notes
         run.store.record_run(run.record)
@@ -24,17 +43,18 @@ def with_growth(run: Run, previous: Run | None) -> Run:
     return run
 
 
-def _labelled_afresh(previous: Run, run: Run) -> EarlierRows | None:
-    """The previous run's sampled rows, by this one's model. None if they lack a column of it."""
-    old, new = previous.encoding, run.encoding
-    if "model" not in run or not set(map(loose, new.columns)) <= set(map(loose, old.columns)):
+def _labelled_afresh(baseline: Baseline, run: Run) -> EarlierRows | None:
+    """The previous run's sampled rows, by this one's model. None if they lack a column of it.
+
+    A random sample says little of a segment as small as an island. But the previous run looked for
+    those among all its rows, so such a segment had no more than that run's islands give it.
+    """
+    encoding, pool, before, sizes = baseline
+    if (after := labels_across(run, pool.values, encoding)) is None:
         return None
-    pool = previous.unfilled_pool().random()
-    cells = translated(sparse.csr_array(pool.values), old, new, dense=not run.shape.is_sparse)
-    label = Labeller(run.geometry, run["model"])
-    segments = label(new.fill(cells) if run.settings.fills_blanks else cells)[0].segments
-    after = run["labels"]["numbers"].read()[segments]
-    before = previous.labels[pool.rows]
-    known = previous.labels[previous.labels != NEW_ROW]  # only its sample's, if it was not finished
-    sizes = np.bincount(known + 1)[1:] * previous.n_rows // len(known)
-    return remaining_rows(before.repeat(pool.counts), after.repeat(pool.counts), sizes)
+    copies = np.arange(len(pool)).repeat(pool.counts)
+    weights = (pool.weights / pool.counts)[copies]
+    earlier = remaining_rows(before[copies], after[copies], sizes, weights)
+    of_islands, numbers = run["model"]["island_segments"].read(), run["labels"]["numbers"].read()
+    counted = np.setdiff1d(numbers[of_islands[of_islands >= 0]], after[pool.island < 0])
+    return earlier._replace(counted=counted.tolist())

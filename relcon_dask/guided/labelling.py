@@ -13,9 +13,9 @@ from relcon_dask.guided.candidates import Candidate, Start
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import floored_log
-from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.fragments import WEAK_LINK, membership
 from relcon_dask.guided.posterior import Likelihood
-from relcon_dask.guided.sample import central_row
+from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
 
 
@@ -98,6 +98,10 @@ def _fates(
     alone = overlap @ (seen & (kin[owner] == 1)) + distinct + (seen & (kin[owner] == 2))
     # If labels span several segments, a new one is the less likely to be a single segment.
     novelty = (alone + 0.5 / max(kin.mean(), 1)) / (seen.sum() + distinct + 1 - seen)
+    # But a remote one is new, as far as two examples in one segment have the same label.
+    alike = min((shared.sum() / votes.sum()) ** 2, 0.99)
+    remote = _remote(sample, old, centres, owner, seen)
+    novelty = np.maximum(novelty, alike * remote)
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
     rows, spread = np.unique(examples.rows), np.unique(examples.rows[examples.spread])
@@ -111,7 +115,28 @@ def _fates(
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
     staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
     owner[staying], seen[staying] = examples.count + np.arange(len(staying)), True
-    return _Fates(owner, seen)
+    nearest = np.flatnonzero(seen)[pairwise_squares(centres, centres[seen]).argmin(axis=1)]
+    beside_remote = ~seen & remote[nearest]
+    return _Fates(np.where(beside_remote, owner[nearest], owner), seen | beside_remote)
+
+
+def _remote(
+    sample: Sample, old: np.ndarray, centres: np.ndarray, owner: np.ndarray, seen: np.ndarray
+) -> np.ndarray:
+    """Flags for segments that no label can claim, such as a group that is newer than the answers.
+
+    No link joins them to a segment with examples, and each is farther from all of those than
+    segments with different labels are from each other. Of several that lie together, the largest.
+    """
+    share, apart = np.bincount(old, sample.mass, len(seen)), pairwise_squares(centres, centres)
+    foreign = apart[seen].min(axis=1, where=seen & (owner != owner[seen, None]), initial=np.inf)
+    usual, reached = np.average(foreign, weights=share[seen] + 1e-30), seen.copy()
+    near_seen = sample.view.around.T @ seen[old] > 0  # flags for groups
+    linked = np.bincount(old, sample.mass * (sample.view.around @ near_seen), len(seen))
+    for each in np.argsort(-share, kind="stable"):
+        is_far = apart[each, reached].min() > usual
+        reached[each] |= is_far and linked[each] < WEAK_LINK * share[each]
+    return reached & ~seen
 
 
 def _partly_named(likelihood: Likelihood, unseen: float) -> float:

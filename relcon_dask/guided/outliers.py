@@ -1,5 +1,7 @@
 """Rows that are unlike any segment."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 ISOLATED = 3.0  # times the isolation of nine in ten of a segment's rows
@@ -23,3 +25,26 @@ def reaches(
         radii = np.linalg.norm(points[inside] - points[inside].mean(axis=0), axis=1)
         found[k] = max(found[k], ISOLATED / 2 * np.median(radii))
     return found + 1e-30
+
+
+class Ranges(NamedTuple):
+    """Limits for each column, since the metric may rank or drop it, and so miss a far cell."""
+
+    middle: np.ndarray
+    limit: np.ndarray  # of a cell's distance from the middle
+
+    @classmethod
+    def of(cls, cells: np.ndarray, n_random: int) -> "Ranges":
+        """Half of the random rows say how far others overshoot the ranges, in any column.
+
+        So the limits are the wider the heavier the tails, and the more columns there are.
+        """
+        held_out, seen = cells[: n_random // 2], cells[n_random // 2 :]
+        low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
+        middle, span = low / 2 + high / 2, np.where(high > low, high - low, np.inf)
+        farthest = np.fmax.reduce(np.abs(held_out - middle) / span, axis=1, initial=1)
+        return cls(middle, ISOLATED * span * np.quantile(np.r_[farthest, 1], 0.999))
+
+    def exceeded(self, cells: np.ndarray) -> np.ndarray:
+        """Flags for the rows with a cell beyond its limit."""
+        return (np.abs(cells - self.middle) > self.limit).any(axis=1)

@@ -22,7 +22,7 @@ from relcon_dask.stages import data, metric, model, numbering
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.geometry import Geometry
 from relcon_dask.stages.numbering import Earlier
-from relcon_dask.stages.sample import Pool, Pooled, pooled
+from relcon_dask.stages.sample import Pool, Pooled, keep_sample, pooled
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, fingerprint
 from relcon_dask.store.schema import FORMAT_VERSION
@@ -124,6 +124,7 @@ class Drafter:
             source, trained = Source.of_rows(pool.values, pool.counts), draft.trained()
             data.describe_table(context, source, self._encoding.to_json(), None)
             data.keep_answers(context, data.answer_arrays(draft.pooled.standing.answers))
+            keep_sample(context, pool, None)
             pipeline.applied(context, source, trained, np.empty((0, 2), np.int64), settings, None)
         stages = {name: each.fingerprint for name, each in context.stages.items()}
         record = {"format": FORMAT_VERSION, "parameters": self._parameters, "stages": stages}

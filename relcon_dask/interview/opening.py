@@ -10,10 +10,11 @@ from relcon_dask import driver, migrations
 from relcon_dask.answers import Answers
 from relcon_dask.answers.journal import CARRIED, Journal, Step
 from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, with_fates
+from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.interview import segments
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview, current_draft
-from relcon_dask.interview.previous import Carried, carried, relocated, share_ids
+from relcon_dask.interview.previous import Carried, carried, relocated, share_ids, with_guesses
 from relcon_dask.interview.sitting import Sitting, gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.notes import opening_notes
@@ -63,6 +64,8 @@ def open_interview(
         current_progress().note("The table is not as the store's last run read it.")
     _keep_numbers(journal, scanned, last, brought if follows else None, by_id)
     before = brought.before if brought else _before(last, table, moved, by_id)
+    followed = previous or (last if is_changed else None)
+    baseline = None if followed is None else Baseline.of(followed)
 
     def run_with(draft: Draft, steps: int | None) -> Run:
         return driver.apply(
@@ -77,11 +80,12 @@ def open_interview(
             given=given,
         )
 
+    def finish(draft: Draft, steps: int) -> Any:
+        return adopt(with_growth(run_with(draft, steps), baseline))
+
     sitting = Sitting(journal, known, scanned.standing.shape, key, by)
     drafter = Drafter(scanned.drawn, table.encoding, parameters, frozen)
-    interview = Interview(
-        table, settings, sitting, drafter, kinds, lambda *state: adopt(run_with(*state))
-    )
+    interview = Interview(table, settings, sitting, drafter, kinds, finish)
     if store is not None and not _will_do(last, journal, key, parameters):
         draft, steps = current_draft(interview)
         # Only a file could be read again later, to make up for the labels that this run replaces.
@@ -130,9 +134,9 @@ def _keep_numbers(
     by_id: bool,
 ) -> None:
     """Note the numbers that the sampled rows had last month, on the page, or in the last run."""
-    table, rows = scanned.table, scanned.drawn.rows
+    rows = scanned.drawn.rows
     if brought is not None:
-        earlier = brought.earlier
+        earlier = brought.earlier(scanned.drawn)
     elif last is None or (journal.segments or {}).get("table") == scanned.key:
         return
     else:
@@ -142,19 +146,22 @@ def _keep_numbers(
             return
         earlier = shown or last.numbering(every)
         if last.key != scanned.key:
-            earlier = _after_last_steps(last, earlier, table, by_id)
+            earlier = _after_last_steps(last, earlier, scanned, by_id)
     segments.keep_shown(journal, scanned.key, rows, replace(earlier, labels=earlier.labels[rows]))
 
 
-def _after_last_steps(last: Run, shown: Earlier, table: Table, by_id: bool) -> Earlier:
+def _after_last_steps(last: Run, shown: Earlier, scanned: driver.Scanned, by_id: bool) -> Earlier:
     """For the rows of another table. The last steps on the old one may never have been shown."""
     labels, names = shown.labels, shown.names
     if unfinished := Unfinished.of(last):
         labels, names = unfinished.labels, {name: k for k, name in unfinished.names.items()}
     retired = max(shown.retired, int(labels.max()) + 1, max(names.values(), default=-1) + 1)
-    now = relocated(last, labels, table, by_id)
-    related = bool(names) or now.max() >= 0  # or else the numbers mean nothing here
-    return Earlier(now, names, retired if related else shown.retired)
+    earlier = Earlier(relocated(last, labels, scanned.table, by_id), names, retired)
+    if not by_id:
+        model = unfinished.model if unfinished else last
+        earlier = with_guesses(earlier, model, scanned.table, scanned.drawn)
+    related = bool(names) or earlier.labels.max() >= 0  # or else the numbers mean nothing here
+    return earlier if related else replace(earlier, retired=shown.retired)
 
 
 def _before(last: Run | None, table: Table, moved: bool, by_id: bool) -> Before | None:

@@ -1,7 +1,9 @@
 """Next month's table: the answers and the segments' numbers that it takes from an earlier store."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +28,10 @@ from relcon_dask.interview.sitting import gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.locations import Location, is_path
 from relcon_dask.results import Run
+from relcon_dask.runs.predict import labels_across
 from relcon_dask.stages.data import shape_of
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
+from relcon_dask.stages.sample import Pool
 from relcon_dask.store import fingerprint
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
@@ -36,7 +40,7 @@ from relcon_dask.wording import count, quoted
 
 class Carried(NamedTuple):
     answers: Answers
-    earlier: Earlier
+    earlier: Callable[[Pool], Earlier]  # given the table's sample
     before: Before | None  # if the rows of the two tables can be compared one by one
 
 
@@ -98,7 +102,20 @@ def carried(previous: Run, table: Table) -> Carried:
     before = None
     if by_id and labels.min() > NEW_ROW:
         before = Before(now, np.bincount(labels[labels >= 0], minlength=retired))
-    return Carried(answers, Earlier(now, {name: k for k, name in names.items()}, retired), before)
+    earlier = Earlier(now, {name: k for k, name in names.items()}, retired)
+    if by_id:
+        return Carried(answers, lambda _: earlier, before)
+    model = unfinished.model if unfinished else previous
+    return Carried(answers, partial(with_guesses, earlier, model, table), before)
+
+
+def with_guesses(earlier: Earlier, run: Run, table: Table, pool: Pool) -> Earlier:
+    """With no ids, a changed row of the sample is taken to have been where `run` would put it."""
+    if (guesses := labels_across(run, pool.values, table.encoding)) is None:
+        return earlier
+    labels = earlier.labels.copy()
+    labels[pool.rows] = np.where(labels[pool.rows] == NEW_ROW, guesses, labels[pool.rows])
+    return replace(earlier, labels=labels)
 
 
 def relocated(run: Run, labels: np.ndarray, table: Table, by_id: bool) -> np.ndarray:

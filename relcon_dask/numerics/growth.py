@@ -1,5 +1,6 @@
 """Which of today's clusters are new, or have grown fast, since an earlier table."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ class EarlierRows(NamedTuple):
 
     labels: np.ndarray  # −1 for none
     weights: np.ndarray  # how many of that table's rows each stands for
+    had: Collection[int] = ()  # the clusters that the earlier run had too
+    counted: Collection[int] = ()  # those whose earlier size is known, however few are sampled
 
 
 class Growth(NamedTuple):
@@ -26,15 +29,18 @@ class Growth(NamedTuple):
     share: float
 
 
-def remaining_rows(before: np.ndarray, after: np.ndarray, sizes: np.ndarray) -> EarlierRows:
+def remaining_rows(
+    before: np.ndarray, after: np.ndarray, sizes: np.ndarray, weights: np.ndarray | float = 1.0
+) -> EarlierRows:
     """From the two labels of the rows that both tables have, and the earlier clusters' `sizes`.
 
     Rows that left are taken to go as the rest of their cluster did, or else to keep its number.
     """
-    remaining = np.bincount(before[before >= 0], minlength=len(sizes))
-    weights = np.append(sizes / np.maximum(remaining, 1), 1)[before]
+    remaining = np.bincount(before + 1, np.ones(len(before)) * weights, len(sizes) + 1)[1:]
+    weights = weights * np.append(sizes / np.maximum(remaining, 1e-9), 1)[before]
     emptied = np.flatnonzero((remaining == 0) & (sizes > 0))
-    return EarlierRows(np.r_[after, emptied], np.r_[weights, sizes[emptied]])
+    had = set(np.flatnonzero(sizes).tolist())
+    return EarlierRows(np.r_[after, emptied], np.r_[weights, sizes[emptied]], had)
 
 
 def fast_growth(earlier: EarlierRows, labels: np.ndarray) -> list[Growth]:
@@ -44,16 +50,16 @@ def fast_growth(earlier: EarlierRows, labels: np.ndarray) -> list[Growth]:
     share, share_before = rows / len(labels), rows_before / earlier.weights.sum()
     is_fast = rows >= _FAST * rows_before
     is_fast &= share * (1 - share_before) >= _FAST * share_before * (1 - share)
-    seen = len(earlier.labels)
-    pooled = rows + np.rint(share_before * seen)
     found = []
     for k in sorted(np.flatnonzero(is_fast).tolist(), key=lambda k: -rows[k]):
-        chance = scipy.stats.hypergeom.sf(rows[k] - 1, len(labels) + seen, pooled[k], len(labels))
+        seen = round(earlier.weights.sum()) if k in earlier.counted else len(earlier.labels)
+        pooled = rows[k] + round(share_before[k] * seen)
+        chance = scipy.stats.hypergeom.sf(rows[k] - 1, len(labels) + seen, pooled, len(labels))
         if chance * np.count_nonzero(rows) < _CHANCE:
             found.append(
                 Growth(
                     cluster=k,
-                    is_new=share_before[k] <= _NEW * share[k],
+                    is_new=share_before[k] <= (0 if k in earlier.had else _NEW * share[k]),
                     rows_before=round(rows_before[k]),
                     share_before=share_before[k],
                     rows=int(rows[k]),

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from relcon_dask.guided.metric import Metric, dense_columns
-from relcon_dask.guided.outliers import ISOLATED, isolation
+from relcon_dask.answers.cells import translated
+from relcon_dask.guided.layout import MEASURE
+from relcon_dask.guided.metric import dense_columns
+from relcon_dask.guided.outliers import ISOLATED, Ranges, isolation
 from relcon_dask.guided.sample import VOTERS
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
 from relcon_dask.plan import read_rows
@@ -17,12 +20,13 @@ from relcon_dask.runtime import Runtime
 from relcon_dask.stages import metric, points
 from relcon_dask.stages.labels import Assignment, Labeller, final_labels
 from relcon_dask.stages.lookup import Lookup, fresh_cells
-from relcon_dask.stages.records import read_record
 from relcon_dask.stages.work import release
 from relcon_dask.store import Stage
 from relcon_dask.tables import Table
+from relcon_dask.tables.encoding import Encoding, loose
 
 _USUAL_POINTS = 1000
+_CELLS = 2**21  # at a time
 _MOST_BLOCKS = 4  # of the usual size, in one task
 
 
@@ -55,6 +59,17 @@ def predict(run: Run, table: Table) -> Prediction:
     if not guided:
         return Prediction(labels, None, unusual)
     return Prediction(labels, strengths, labels < 0 if run.settings.outliers else unusual)
+
+
+def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | None:
+    """By a guided run's model, for a few rows of another table. None if they lack a column."""
+    own = run.encoding
+    if "model" not in run or not set(map(loose, own.columns)) <= set(map(loose, encoding.columns)):
+        return None
+    cells = translated(sparse.csr_array(values), encoding, own, dense=not run.shape.is_sparse)
+    label = Labeller(run.geometry, run["model"])
+    found = label(own.fill(cells) if run.settings.fills_blanks else cells)[0]
+    return run["labels"]["numbers"].read()[found.segments]
 
 
 def _as_fitted(
@@ -99,30 +114,24 @@ def _hashes(blocks: range, stage: Stage) -> np.ndarray:
 
 
 def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
-    return partial(_by_last_pass, Labeller(run.geometry, run["model"]), "hash" in run["labels"])
+    pool, roles = run.pool(), run.standing.layout.roles
+    columns = np.flatnonzero((roles == MEASURE) & (run.settings.metric != "cosine"))
+    if run.shape.is_sparse:
+        columns = np.intersect1d(columns, run["metric"]["columns"].read())
+    usual = Ranges.of(dense_columns(pool.values, columns), pool.n_random)
+    label = Labeller(run.geometry, run["model"])
+    return partial(_by_last_pass, label, "hash" in run["labels"], columns, usual)
 
 
-def _by_last_pass(label: Labeller, by_cells: bool, rows: Rows) -> tuple[np.ndarray, ...]:
+def _by_last_pass(
+    label: Labeller, by_cells: bool, columns: np.ndarray, usual: Ranges, rows: Rows
+) -> tuple[np.ndarray, ...]:
     """The pass that labelled the fitted rows, with the nearest of them as neighbours."""
-    learned, found = label.geometry.metric, label(rows)[0]
-    hashes = row_hashes(rows if by_cells else metric.transform(learned)(rows))
-    off = _off_the_scale(read_record(learned, Metric), rows)
-    off &= not learned.number("cosine")  # the knots are then those of unit rows
+    found, step = label(rows)[0], max(_CELLS // max(len(columns), 1), 1)
+    hashes = row_hashes(rows if by_cells else metric.transform(label.geometry.metric)(rows))
+    parts = (dense_columns(rows[i : i + step], columns) for i in range(0, rows.shape[0], step))
+    off = np.concatenate([usual.exceeded(part) for part in parts])
     return hashes[:, 0], found.segments, found.strengths * ~off, found.outliers | off
-
-
-def _off_the_scale(learned: Metric, rows: Rows) -> np.ndarray:
-    """Ranks and logs stop at the sample's ends, which hides a row far beyond in many columns."""
-    if not learned.knots.size:
-        return np.zeros(rows.shape[0], bool)
-    low, high = learned.knots[: len(learned.columns), [0, -1]].T
-    step = max(2**21 // len(low), 1)
-    parts = (
-        dense_columns(rows[start : start + step], learned.columns)
-        for start in range(0, rows.shape[0], step)
-    )
-    beyond = [(np.abs(part - (low + high) / 2) > 3 * (high - low)).mean(axis=1) for part in parts]
-    return np.concatenate(beyond) > 0.25
 
 
 def _paper(run: Run, runtime: Runtime) -> Callable[[Rows], tuple[np.ndarray, ...]]:

@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from customers import answer, names
+from samples import subscribers
 
 from relcon_dask import RelCon
 from relcon_dask.cli import main
@@ -22,7 +24,7 @@ def month(sizes, first_id=0):
 JANUARY = month([150, 100, 50])
 FEBRUARY = pd.concat([JANUARY, month([0, 0, 100, 30], 1000)], ignore_index=True)
 POINTED_OUT = [
-    'Grown fast: "students" has 150 rows (34.9% of the table), up from about 50 (16.7%) in the'
+    'Grown fast: "students" has 150 rows (35% of the table), up from about 50 (17%) in the'
     " previous run.",
     'A new group: "cluster 3" has 30 rows (7.0% of the table), up from none in the previous run.',
 ]
@@ -94,3 +96,52 @@ def test_a_merge_is_no_growth_though_half_the_rows_are_replaced():
     before, after = np.repeat([0, 1, 2], 200), np.repeat([0, 0, 2], 200)
     earlier = remaining_rows(before, after, sizes=np.array([400, 400, 400]))
     assert fast_growth(earlier, np.tile(after, 2)) == []
+
+
+def test_a_refreshed_table_in_the_same_store_is_compared_with_the_last_one(tmp_path):
+    RelCon(id_column="id", store=tmp_path).fit(JANUARY, examples={"299": "students"})
+    talk = RelCon(id_column="id", store=tmp_path).interview(FEBRUARY)
+    assert pointed_out(talk.finish()) == POINTED_OUT
+
+
+def test_a_group_too_small_for_the_sample_is_new_then_steady_then_grown(tmp_path):
+    def after(previous, name, count):
+        table = month([15_000, 15_000, 0, 0], len(name) + count)
+        table.loc[: count - 1, "v"] += 100
+        model = RelCon(store=tmp_path / name).interview(table[["u", "v"]], previous=previous)
+        return pointed_out(model.finish())
+
+    after(None, "none", 0)
+    [note] = after(tmp_path / "none", "new", 15)
+    assert re.match(r"A new group: .* has 15 rows \(<0.1% of the table\), up from none", note)
+    assert after(tmp_path / "new", "steady", 18) == []
+    [note] = after(tmp_path / "new", "grown", 200)
+    assert re.match(r"Grown fast: .* has 200 rows .* up from about 15 ", note)
+
+
+@pytest.mark.parametrize("count", [250, 600])
+def test_a_far_group_that_is_newer_than_the_names_takes_none_of_them(count, tmp_path):
+    table, y = subscribers(5000, 0)
+    answer(RelCon(store=tmp_path).interview(table), y, 30)
+    table, y = subscribers(5000, 1)
+    far = np.random.default_rng(0).lognormal(np.log([900, 60, 20, 5]), 0.1, (count, 4))
+    table.iloc[:count, :4] = far
+    model = RelCon().interview(table, previous=tmp_path).finish()
+    assert np.isin(names(model)[:count], y).mean() < 0.02
+    assert np.mean(names(model)[count:] == y[count:]) > 0.98
+    assert pointed_out(model)[0].startswith("A new group")
+
+
+@pytest.mark.parametrize("way", ["fit", "interview", "same store"])
+def test_without_ids_segments_keep_their_numbers_though_every_row_has_changed(way, tmp_path):
+    table = JANUARY[["u", "v"]]
+    first = RelCon(store=tmp_path).fit(table).labels_
+    rows = np.r_[0:40, 150:300]  # the largest is now the smallest
+    table = table.iloc[rows] + 0.1
+    if way == "fit":
+        model = RelCon().fit(table, previous=tmp_path)
+    elif way == "interview":
+        model = RelCon().interview(table, previous=tmp_path).finish()
+    else:
+        model = RelCon(store=tmp_path).interview(table).finish()
+    np.testing.assert_array_equal(model.labels_, first[rows])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import blobs, picked
+from samples import blobs, picked, subscribers
 from scipy.spatial.distance import cdist
 
 from pipelines.quality import new_rows
@@ -41,6 +41,21 @@ def test_ranks_do_not_hide_a_row_far_off_the_scale():
     model = RelCon(scaling="ranks").fit(x[:500], triplets=picked(y[:500], 300))
     unusual = model.predict_table(np.r_[x[500:], x[:1] * 1e4])["unusual"]
     assert np.flatnonzero(unusual).tolist() == [100]
+
+
+def test_one_cell_far_off_the_scale_is_unusual_unless_its_column_is_ignored():
+    table, new = subscribers(2000)[0], subscribers(500, 1)[0]
+    new.loc[7, "roaming"] = 500
+    talk = RelCon(scaling="ranks").interview(table)
+    assert np.flatnonzero(talk.finish().predict_table(new)["unusual"]).tolist() == [7]
+    talk.mark_column("roaming", "ignore")
+    assert not talk.finish().predict_table(new)["unusual"].any()
+
+
+def test_heavy_tails_in_many_columns_make_few_rows_unusual(rng):
+    x = rng.pareto(1, (4000, 100))
+    model = RelCon(scaling="ranks").fit(x[:2000])
+    assert model.predict_table(x[2000:])["unusual"].mean() < 0.005
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 1e9), (1e-60, 0)])
