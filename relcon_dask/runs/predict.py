@@ -9,7 +9,6 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.answers.cells import translated
-from relcon_dask.guided.layout import MEASURE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.outliers import ISOLATED, Ranges, isolation
 from relcon_dask.guided.sample import VOTERS
@@ -114,8 +113,11 @@ def _hashes(blocks: range, stage: Stage) -> np.ndarray:
 
 
 def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
-    pool, roles = run.pool(), run.standing.layout.roles
-    columns = np.flatnonzero((roles == MEASURE) & (run.settings.metric != "cosine"))
+    pool, encoding = run.pool(), run.encoding
+    # Later dates are to be expected, and the cosine goes by no amounts.
+    others = [name for name, kind in encoding.kinds.items() if not kind.is_amount]
+    checked = encoding.apart_from(others + run.ignored) & (run.settings.metric != "cosine")
+    columns = np.flatnonzero(checked)
     if run.shape.is_sparse:
         columns = np.intersect1d(columns, run["metric"]["columns"].read())
     usual = Ranges.of(dense_columns(pool.values, columns), pool.n_random)

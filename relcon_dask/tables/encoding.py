@@ -59,7 +59,7 @@ class Encoding:
 
     def apart_from(self, names: list[str]) -> np.ndarray:
         """Flags for the encoded columns that came from none of these."""
-        return ~np.isin(np.array(self.columns, object), names)[self.origins]
+        return ~pd.Index(self.columns, object).isin(names)[self.origins]
 
     @property
     def width(self) -> int:

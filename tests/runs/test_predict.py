@@ -46,6 +46,8 @@ def test_ranks_do_not_hide_a_row_far_off_the_scale():
 def test_one_cell_far_off_the_scale_is_unusual_unless_its_column_is_ignored():
     table, new = subscribers(2000)[0], subscribers(500, 1)[0]
     new.loc[7, "roaming"] = 500
+    table["billed"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(table.index % 30, "D")
+    new["billed"] = pd.Timestamp("2025-12-01")  # which is no amount
     talk = RelCon(scaling="ranks").interview(table)
     assert np.flatnonzero(talk.finish().predict_table(new)["unusual"]).tolist() == [7]
     talk.mark_column("roaming", "ignore")
