@@ -30,7 +30,8 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
 
     discrete, whole = (_split_costs(tree, sample, axes) for axes in (sample.discrete, None))
     lattice = np.convolve(discrete / (whole + 1e-300), np.ones(3) / 3)[: len(counts)] ** 2
-    return SHAPE * _elbows(within, points.shape[1]) * (1 - lattice) - (
+    bends = _elbows(within, points.shape[1]) + _dips(within, tightest, points.shape[1], most)
+    return SHAPE * bends / points.shape[1] * (1 - lattice) - (
         doubt * (config.too_few * too_few + config.too_loose * looseness * narrow)
         + config.too_many * too_many * np.maximum(np.maximum(doubt, shapeless) * narrow, lattice)
         + tree.prior.clip(0) * lattice * np.minimum(2 * too_many, 1)
@@ -45,7 +46,23 @@ def _elbows(within: np.ndarray, dimensions: int) -> np.ndarray:
     """
     least = np.r_[0, 0, np.minimum.accumulate(-np.diff(within)[1:])]
     usual = 2 * (4 ** (1 / dimensions) - 1) * (within + 1e-6)
-    return np.log(np.maximum(least * np.arange(len(within)) / usual, 1)) / dimensions
+    return np.log(np.maximum(least * np.arange(len(within)) / usual, 1))
+
+
+def _dips(within: np.ndarray, tightest: np.ndarray, dimensions: int, most: int) -> np.ndarray:
+    """The same for over `most` groups that touch, where no single split stands out.
+
+    The variance falls faster from half as many clusters than over any doubling before, than it goes
+    on to, and than in a cloud. The more splits bear that out, the less it is chance.
+    """
+    counts = np.arange(len(within))
+    logs, least = np.log(within + 1e-6), np.log(tightest + 1e-6)
+    fall = np.interp(counts / 2, counts, least) - logs
+    earlier = np.maximum.accumulate(fall)[counts // 2]
+    later = logs - np.interp(2 * counts, counts, logs, right=-np.inf)
+    usual = np.maximum(earlier, later).clip(np.log(4) / dimensions)
+    is_tight = within * counts ** (2 / dimensions) < 1
+    return is_tight * (fall - usual).clip(0) * (np.sqrt(counts) - np.sqrt(most)).clip(0)
 
 
 def _within(tree: Tree, sample: Sample) -> np.ndarray:

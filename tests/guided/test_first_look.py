@@ -38,6 +38,18 @@ def test_far_apart_groups_on_a_line_or_in_a_plane_stay_whole(width, shares, rng)
     assert ari(y, RelCon().fit_predict(x)) > 0.99
 
 
+def test_a_grid_of_groups_that_touch_is_not_taken_for_a_cloud(rng):
+    y = rng.integers(49, size=30_000)
+    x = 4.5 * np.c_[y // 7, y % 7] + rng.normal(size=(len(y), 2))
+    assert ari(y, RelCon().fit_predict(x)) > 0.75
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_a_line_or_a_curve_is_no_chain_of_groups(width, rng):
+    along = rng.normal(size=30_000)
+    assert RelCon().fit(np.c_[along, np.sin(along), along**2][:, :width]).n_clusters_ <= 15
+
+
 @pytest.mark.parametrize("more", [0, 2])
 def test_categories_that_go_with_nothing_do_not_part_the_segments(more, rng):
     table, y = subscribers(3000)
