@@ -79,13 +79,16 @@ def learn(
 
     Those are another table or other weights for the columns, and a linear map of either.
     """
-    plain, usual = tables[0], _usual_weights(tables[0], layout)
+    plain, usual = tables[0], _usual_weights(layout)
+    is_early = len(triplets.rows) < 2 * FOLDS
+    if is_early:
+        usual = _for_first_look(usual, plain, layout)
     found = [Learned(plain, _weighted_axes(plain.values, usual, layout.matters, config), 0.0)]
-    if len(triplets.rows) < 2 * FOLDS:
+    if is_early:
         return found
 
     begins = (layout.roles != ITEM) | (np.diff(layout.origins, prepend=-1) > 0)
-    how = layout, usual, begins, _pooling(plain.values[:, begins]), triplets, config
+    how = layout, begins, _pooling(plain.values[:, begins]), triplets, config
     weighed = [(*_weigh_columns(table.values, *how), table) for table in tables]
     _, optimism, importance, table = max(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
@@ -103,14 +106,19 @@ def learn(
     return found + mapped
 
 
-def _usual_weights(table: Scaled, layout: Layout) -> np.ndarray:
-    """Cells are often blank by chance, so that counts only if the answers say so.
+def _usual_weights(layout: Layout) -> np.ndarray:
+    """Cells are often blank by chance, so that counts only if the answers say so."""
+    return (layout.roles != BLANK).astype(np.float32)
 
-    Nor does a category count for much if it goes with nothing else, unless units are as given.
+
+def _for_first_look(usual: np.ndarray, table: Scaled, layout: Layout) -> np.ndarray:
+    """A category that goes with nothing counts for little, until there are answers to weigh it.
+
+    No longer than that, since segments may go by it, and the questions must then cover its values.
     """
-    weights = (is_cell := layout.roles != BLANK).astype(np.float32)
-    if table.scaling != "given" and is_cell.sum() <= WIDE:
-        weights[is_cell] = relatedness(table.values[:, is_cell], layout.origins[is_cell])
+    weights, used = usual.copy(), usual > 0
+    if table.scaling != "given" and used.sum() <= WIDE:
+        weights[used] = relatedness(table.values[:, used], layout.origins[used])
     return weights
 
 
@@ -164,7 +172,6 @@ def _best(
 def _weigh_columns(
     values: np.ndarray,
     layout: Layout,
-    usual: np.ndarray,
     begins: np.ndarray,
     pool: np.ndarray,
     triplets: Triplets,
@@ -183,7 +190,7 @@ def _weigh_columns(
 
     def options(train: np.ndarray) -> list[np.ndarray]:
         z = _z_scores(margins[train], triplets.weights[train])
-        found = [usual[begins]]
+        found = [_usual_weights(layout)[begins]]
         for each in z, pool @ z:
             excess = np.maximum(each - min(np.sqrt(np.log(len(z))), each.max() / 2), 0)
             found.append((excess if excess.any() else found[0]).astype(np.float32))
