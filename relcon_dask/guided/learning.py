@@ -11,10 +11,9 @@ from relcon_dask.guided.comparisons import closeness
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence
 from relcon_dask.guided.examples import Examples
-from relcon_dask.guided.lattice import relatedness
 from relcon_dask.guided.layout import BLANK, ITEM, Layout
 from relcon_dask.guided.linking import unlinked
-from relcon_dask.guided.scaling import WIDE, Scaled
+from relcon_dask.guided.scaling import Scaled
 from relcon_dask.guided.slips import with_slips
 
 FOLDS = 4
@@ -80,11 +79,8 @@ def learn(
     Those are another table or other weights for the columns, and a linear map of either.
     """
     plain, usual = tables[0], _usual_weights(layout)
-    is_early = len(triplets.rows) < 2 * FOLDS
-    if is_early:
-        usual = _for_first_look(usual, plain, layout)
     found = [Learned(plain, _weighted_axes(plain.values, usual, layout.matters, config), 0.0)]
-    if is_early:
+    if len(triplets.rows) < 2 * FOLDS:
         return found
 
     begins = (layout.roles != ITEM) | (np.diff(layout.origins, prepend=-1) > 0)
@@ -109,17 +105,6 @@ def learn(
 def _usual_weights(layout: Layout) -> np.ndarray:
     """Cells are often blank by chance, so that counts only if the answers say so."""
     return (layout.roles != BLANK).astype(np.float32)
-
-
-def _for_first_look(usual: np.ndarray, table: Scaled, layout: Layout) -> np.ndarray:
-    """A category that goes with nothing counts for little, until there are answers to weigh it.
-
-    No longer than that, since segments may go by it, and the questions must then cover its values.
-    """
-    weights, used = usual.copy(), usual > 0
-    if table.scaling != "given" and used.sum() <= WIDE:
-        weights[used] = relatedness(table.values[:, used], layout.origins[used])
-    return weights
 
 
 def _weighted_axes(
