@@ -30,7 +30,8 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
 
     discrete, whole = (_split_costs(tree, sample, axes) for axes in (sample.discrete, None))
     lattice = np.convolve(discrete / (whole + 1e-300), np.ones(3) / 3)[: len(counts)] ** 2
-    bends = _elbows(within, points.shape[1]) + _dips(within, tightest, points.shape[1], most)
+    dips = _dips(within, tightest, points.shape[1], most) * (shapeless < 1)
+    bends = _elbows(within, points.shape[1]) + dips
     return SHAPE * bends / points.shape[1] * (1 - lattice) - (
         doubt * (config.too_few * too_few + config.too_loose * looseness * narrow)
         + config.too_many * too_many * np.maximum(np.maximum(doubt, shapeless) * narrow, lattice)
@@ -61,8 +62,7 @@ def _dips(within: np.ndarray, tightest: np.ndarray, dimensions: int, most: int) 
     earlier = np.maximum.accumulate(fall)[counts // 2]
     later = logs - np.interp(2 * counts, counts, logs, right=-np.inf)
     usual = np.maximum(earlier, later).clip(np.log(4) / dimensions)
-    is_tight = within * counts ** (2 / dimensions) < 1
-    return is_tight * (fall - usual).clip(0) * (np.sqrt(counts) - np.sqrt(most)).clip(0)
+    return (fall - usual).clip(0) * (np.sqrt(counts) - np.sqrt(most)).clip(0)
 
 
 def _within(tree: Tree, sample: Sample) -> np.ndarray:
@@ -93,3 +93,21 @@ def _ward_costs(merges: np.ndarray, mass: np.ndarray, centre: np.ndarray) -> np.
             centre[i, axis] += gap * share
         mass[i] += mass[j]
     return costs
+
+
+def discrete_axes(values: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """(d, d) takes the difference between two points to the part that discrete columns make."""
+    basis, _, turn = np.linalg.svd(projection, full_matrices=False)
+    rotation = basis @ turn
+    shares, axes = np.linalg.eigh((rotation.T * _discreteness(values)) @ rotation)
+    return axes * np.sqrt(shares.clip(0))
+
+
+def _discreteness(values: np.ndarray) -> np.ndarray:
+    """For each column, from 0 to 1: whether it parts the rows among a few common values."""
+    ordered = np.sort(values.T)
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    shares = np.diff(starts, append=ordered.size) / len(values)
+    first = np.flatnonzero(starts % len(values) == 0)
+    same, commonest = np.add.reduceat(shares**2, first), np.maximum.reduceat(shares, first)
+    return np.minimum(5 * same, 1) * np.minimum(10 * (1 - commonest), 1)

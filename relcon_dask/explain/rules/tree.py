@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import xlogy
 
 from relcon_dask.export.quantities import Quantity, evaluate
+from relcon_dask.guided.islands import LARGEST
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
 
 _LEAVES = 64  # grown before pruning, beside two for each label
-_SMALL = 0.04  # the share of a cluster that is set apart first, if one cut does so
 
 
 class Condition(NamedTuple):
@@ -95,7 +95,8 @@ def _grown(values: np.ndarray, codes: np.ndarray, leaves: int, fewest: float) ->
     splits: dict[int, _Split] = {}
     offered: dict[int, _Split] = {}
     rows, fresh, sizes = {1: np.arange(len(codes))}, [1], np.bincount(codes)
-    small = (fewest < sizes) & (sizes < _SMALL * len(codes))
+    # As small as an island.
+    small = (fewest < sizes) & (sizes < LARGEST * len(codes))
     while len(splits) + 1 < leaves:
         for node in fresh:
             own = rows[node]
