@@ -12,7 +12,7 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
-from relcon_dask.guided.handful import discrete_axes
+from relcon_dask.guided.lattice import discrete_axes
 from relcon_dask.guided.layout import BLANK, CODE, IGNORED, Layout
 from relcon_dask.guided.learning import Learned, as_triplets, learn
 from relcon_dask.guided.linking import linked_examples, unlinked

@@ -13,7 +13,7 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
     """In nats, to add to `tree.prior`. A wide gap is worth ten or more, and so outweighs it.
 
     The exception is a lattice. Discrete columns leave a gap around each combination of their
-    values, so a fine level forfeits its gap as far as its last splits go by those columns.
+    values, so a fine level forfeits its gap as far as its splits go by those columns.
     """
     points, (fewest, most) = sample.view.points, config.handful
     counts, within = np.arange(len(tree.prior)), _within(tree, sample)
@@ -28,8 +28,7 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
     shapeless = np.minimum(within * counts ** (2 / points.shape[1]), 1) ** 2
     narrow = 1 - wideness(points.shape[1])  # or else the map equation is the better judge
 
-    discrete, whole = (_split_costs(tree, sample, axes) for axes in (sample.discrete, None))
-    lattice = np.convolve(discrete / (whole + 1e-300), np.ones(3) / 3)[: len(counts)] ** 2
+    lattice = _lattice(tree, sample)
     dips = _dips(within, tightest, points.shape[1], most) * (shapeless < 1)
     bends = _elbows(within, points.shape[1]) + dips
     return SHAPE * bends / points.shape[1] * (1 - lattice) - (
@@ -37,6 +36,13 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
         + config.too_many * too_many * np.maximum(np.maximum(doubt, shapeless) * narrow, lattice)
         + tree.prior.clip(0) * lattice * np.minimum(2 * too_many, 1)
     )
+
+
+def _lattice(tree: Tree, sample: Sample) -> np.ndarray:
+    """For each level, from 0 to 1: how far its last three splits, or all, are discrete."""
+    shares = _split_costs(tree, sample, sample.discrete) / (_split_costs(tree, sample) + 1e-300)
+    last = np.convolve(shares, np.ones(3) / 3)[: len(shares)] ** 2
+    return np.maximum(last, np.cumsum(shares**2) / (np.arange(len(shares)) - 1).clip(1))
 
 
 def _elbows(within: np.ndarray, dimensions: int) -> np.ndarray:
@@ -93,21 +99,3 @@ def _ward_costs(merges: np.ndarray, mass: np.ndarray, centre: np.ndarray) -> np.
             centre[i, axis] += gap * share
         mass[i] += mass[j]
     return costs
-
-
-def discrete_axes(values: np.ndarray, projection: np.ndarray) -> np.ndarray:
-    """(d, d) takes the difference between two points to the part that discrete columns make."""
-    basis, _, turn = np.linalg.svd(projection, full_matrices=False)
-    rotation = basis @ turn
-    shares, axes = np.linalg.eigh((rotation.T * _discreteness(values)) @ rotation)
-    return axes * np.sqrt(shares.clip(0))
-
-
-def _discreteness(values: np.ndarray) -> np.ndarray:
-    """For each column, from 0 to 1: whether it parts the rows among a few common values."""
-    ordered = np.sort(values.T)
-    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
-    shares = np.diff(starts, append=ordered.size) / len(values)
-    first = np.flatnonzero(starts % len(values) == 0)
-    same, commonest = np.add.reduceat(shares**2, first), np.maximum.reduceat(shares, first)
-    return np.minimum(5 * same, 1) * np.minimum(10 * (1 - commonest), 1)

@@ -136,7 +136,7 @@ def verdicts(where: Placed, evidence: Evidence, layout: Layout, config: Config) 
     return Verdicts(fitted, segments, chances, of_island)
 
 
-@stage("model", revision=7)
+@stage("model", revision=8)
 def fit_model(
     work: Work,
     geometry: Geometry,

@@ -50,6 +50,15 @@ def test_a_line_or_a_curve_is_no_chain_of_groups(width, rng):
     assert RelCon().fit(np.c_[along, np.sin(along), along**2][:, :width]).n_clusters_ <= 15
 
 
+@pytest.mark.parametrize("count", [3000, 30_000])
+def test_categories_that_go_with_nothing_part_no_segment(count, rng):
+    table, y = subscribers(count)
+    table["gender"] = rng.choice(["f", "m"], count)
+    model = RelCon().fit(table)
+    assert model.n_clusters_ == 4
+    assert ari(y, model.labels_) > 0.95
+
+
 def test_names_can_still_go_by_a_category_that_goes_with_nothing():
     table, _ = subscribers(3000)
     model = RelCon().fit(table, examples=table["region"][:40])
