@@ -3,7 +3,7 @@
 import numpy as np
 
 from relcon_dask.guided import fragments, graph
-from relcon_dask.guided.tree import LINKAGES, Tree, grow
+from relcon_dask.guided.tree import Tree, plain_trees
 from relcon_dask.numerics.nearest import batch, exact_neighbors, nearest_among
 
 
@@ -28,10 +28,10 @@ def _discreteness(values: np.ndarray) -> np.ndarray:
     return np.minimum(5 * same, 1) * np.minimum(10 * (1 - commonest), 1)
 
 
-def tree_of_amounts(
+def trees_of_amounts(
     points: np.ndarray, mass: np.ndarray, groups: fragments.Summary, discrete: np.ndarray
-) -> Tree | None:
-    """A tree over the groups that overlooks discrete columns; or none, unless the table is mixed.
+) -> list[Tree]:
+    """Trees over the groups that overlook discrete columns; or none, unless the table is mixed.
 
     A category that goes with nothing cuts every segment into pieces that no link joins. So the
     groups are linked afresh: each by the sampled `points` that are nearest to its centre, or else
@@ -40,7 +40,7 @@ def tree_of_amounts(
     axes = discrete.reshape(points.shape[1], -1)
     mostly_discrete = (axes**2).sum(axis=0) > 0.5
     if mostly_discrete.all() or not mostly_discrete.any():
-        return None
+        return []
     amounts = np.eye(len(axes)) - axes @ axes.T
     points, centres = points @ amounts, fragments.centres(groups.moments) @ amounts
     group = nearest_among(batch(points, -1), batch(centres), 1).indices[:, 0]
@@ -49,4 +49,4 @@ def tree_of_amounts(
     near, apart = exact_neighbors(points, graph.KERNEL_NEIGHBORS)
     scale, mass, _ = graph.split(near, apart, copies)
     sums = fragments.summarise(points, near, apart, 0, scale, mass, np.r_[group, empty])
-    return grow(fragments.total([sums]), LINKAGES[-1])
+    return plain_trees(fragments.total([sums]))

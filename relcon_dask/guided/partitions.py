@@ -95,8 +95,8 @@ class Partitions:
             finer = self._allowed[(self._allowed > config.n_clusters) & bool(labellings)]
             self._allowed = np.r_[min(config.n_clusters, leaves), finer]
         trees = [(tree, self._prior(tree)) for tree in sample.trees]
-        if (amounts := sample.tree_of_amounts) is not None:
-            trees.append((amounts, self._prior(amounts) - config.amounts_price))
+        for tree in sample.trees_of_amounts:
+            trees.append((tree, self._prior(tree) - config.amounts_price))
         self._top = max(priors[self._allowed].max() for _, priors in trees)
         self.levels = [each for tree, priors in trees for each in self._levels(tree, priors)]
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from relcon_dask.guided.forest import binned
 from relcon_dask.guided.fragments import Summary, centres
 from relcon_dask.guided.graph import capped_counts
-from relcon_dask.guided.lattice import tree_of_amounts
+from relcon_dask.guided.lattice import trees_of_amounts
 from relcon_dask.guided.tree import Tree, pairwise_squares
 
 SAMPLE_ROWS = 5000  # random distinct rows, beside those that answers name
@@ -85,8 +85,8 @@ class Sample:
         return len(np.unique(segments[~self.past]))
 
     @cached_property
-    def tree_of_amounts(self) -> Tree | None:
-        return tree_of_amounts(self.view.points, self.mass, self.groups, self.discrete)
+    def trees_of_amounts(self) -> list[Tree]:
+        return trees_of_amounts(self.view.points, self.mass, self.groups, self.discrete)
 
     @cached_property
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:
