@@ -94,11 +94,11 @@ def pooled(summary: Summary, group: np.ndarray) -> Summary:
 
 def groups_needed(summary: Summary, n_clusters: int | None) -> int:
     """Enough for two in each cluster that is asked for, or that only weak links leave."""
-    links, weak = summary.links.tocoo(copy=False), WEAK_LINK * summary.links.sum(axis=1)
-    firm = links.data > weak[links.row]  # at either end will do, and each link is here twice
-    firm_links = sparse.coo_array(
-        (links.data[firm], (links.row[firm], links.col[firm])), links.shape
-    )
+    links, weak = summary.links, WEAK_LINK * summary.links.sum(axis=1)
+    # At either end will do, and each link is here twice.
+    firm = np.flatnonzero(links.data > weak.repeat(np.diff(links.indptr)))
+    starts = firm.searchsorted(links.indptr)
+    firm_links = _table(links.data[firm], links.indices[firm], starts, len(weak))
     separate = connected_components(firm_links, directed=False)[0]
     return max(int(np.clip(2 * separate, *GROUPS)), 2 * (n_clusters or 0))
 
