@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from relcon_dask.guided.layout import IGNORED, Layout
-from relcon_dask.guided.metric import dense_columns, no_columns
-from relcon_dask.guided.sensitivity import Chart
+from relcon_dask.guided.metric import no_columns
+from relcon_dask.guided.sensitivity import Chart, offsets
 from relcon_dask.numerics.rows import Rows
 
 MOST_ISLANDS = 8
@@ -30,30 +30,29 @@ def no_rows() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Islands:
-    """A row is on an island if Σ ((cell − centre) · stretch)² ≤ 1."""
+    """A row is on an island if Σ ((offset − centre) · stretch)² ≤ 1: see `offsets`."""
 
     columns: np.ndarray = field(default_factory=no_columns)  # encoded ones
     centres: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
     stretches: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
-    fills: np.ndarray = field(default_factory=no_columns)  # what a blank in each counts as
+    medians: np.ndarray = field(default_factory=no_columns)
+    spans: np.ndarray = field(default_factory=no_columns)
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def heeded(self, layout: Layout) -> np.ndarray:
         """Flags for the islands that are far out even without the ignored columns."""
-        squares = ((self.centres - self.fills) * self.stretches) ** 2
+        squares = (self.centres * self.stretches) ** 2
         ignored = squares @ (layout.roles[self.columns] == IGNORED)
         return squares.sum(axis=1) - ignored >= np.minimum(ignored, MOAT)
 
     def of(self, rows: Rows) -> np.ndarray:
         """Each row's island, or −1."""
-        cells, found = dense_columns(rows, self.columns), np.full(rows.shape[0], -1)
-        cells = np.where(np.isnan(cells), self.fills, cells)
+        z, found = offsets(rows, self.columns, self.medians, self.spans), np.full(rows.shape[0], -1)
         for number, (centre, stretch) in enumerate(zip(self.centres, self.stretches, strict=True)):
             own = stretch > 0
-            with np.errstate(over="ignore"):
-                squares = (((cells[:, own] - centre[own]) * stretch[own]) ** 2).sum(axis=1)
+            squares = (((z[:, own] - centre[own]) * stretch[own]) ** 2).sum(axis=1)
             found[(squares <= 1) & (found < 0)] = number
         return found
 
@@ -90,17 +89,23 @@ def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
         tried = [_around(seed, chart, by_column, shares, focus) for focus in _FOCUS]
         # The larger of two may be several islands, which only its columns don't tell apart.
         best = min(tried, key=lambda each: (not each.has_moat, len(each.members)))
-        waiting[np.r_[seed, best.members[: None if best.has_moat else FEWEST]]] = 0
+        waiting[np.r_[seed, best.members]] = 0
         if best.has_moat and not taken[best.members].any():
             taken[best.members] = True
             found.append(best)
     found.sort(key=lambda each: -shares[each.members].sum() * each.outer**2)
     if not (found := found[:MOST_ISLANDS]):
         return Islands()
-    centres = np.array([each.centre for each in found]) * chart.unit + chart.mean
+    centres = np.array([each.centre for each in found]) * chart.unit
     stretches = np.array([e.stretch * 2 / (e.inner + e.outer) for e in found]) / chart.unit
     used = stretches.any(axis=0)
-    return Islands(chart.columns[used], centres[:, used], stretches[:, used], chart.mean[used])
+    return Islands(
+        columns=chart.columns[used],
+        centres=centres[:, used],
+        stretches=stretches[:, used],
+        medians=chart.medians[used],
+        spans=chart.spans[used],
+    )
 
 
 def _around(seed: int, chart: Chart, z: np.ndarray, shares: np.ndarray, focus: float) -> _Ellipsoid:

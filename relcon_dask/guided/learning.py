@@ -11,6 +11,7 @@ from relcon_dask.guided.comparisons import closeness
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence
 from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.islands import LARGEST
 from relcon_dask.guided.layout import BLANK, ITEM, Layout
 from relcon_dask.guided.linking import unlinked
 from relcon_dask.guided.scaling import Scaled
@@ -72,11 +73,12 @@ def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
 
 
 def learn(
-    tables: list[Scaled], layout: Layout, triplets: Triplets, config: Config
+    tables: list[Scaled], layout: Layout, triplets: Triplets, unseen: np.ndarray, config: Config
 ) -> list[Learned]:
     """The first of `tables` with its usual weights, and the changes to it that predict better.
 
-    Those are another table or other weights for the columns, and a linear map of either.
+    Those are another table or other weights for the columns, and a linear map of either. Those
+    weights can't speak against the `unseen` columns: see `unseen_columns`.
     """
     plain, usual = tables[0], _usual_weights(layout)
     found = [Learned(plain, _weighted_axes(plain.values, usual, layout.matters, config), 0.0)]
@@ -90,6 +92,7 @@ def learn(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
     if table is not plain or not np.array_equal(importance, usual):
+        importance = np.maximum(importance, importance.max() * unseen)
         projection = _weighted_axes(table.values, importance, layout.matters, config)
         found.append(Learned(table, projection, optimism + config.gain))
 
@@ -100,6 +103,20 @@ def learn(
         if not np.array_equal(turn, np.eye(len(turn))):
             mapped.append(Learned(start.table, start.projection @ turn, start.optimism + more))
     return found + mapped
+
+
+def unseen_columns(cells: np.ndarray, triplets: Triplets) -> np.ndarray:
+    """Flags for the columns that set apart a group with no answered row, such as a new one.
+
+    It lies far beyond the range of those rows and, unlike a tail, has next to none on the way to
+    it. A group that is small enough to be an island needs no help from the metric.
+    """
+    seen = cells[np.unique(triplets.rows)]
+    low, high = np.fmin.reduce(seen, initial=np.nan), np.fmax.reduce(seen, initial=np.nan)
+    beyond = np.nan_to_num(np.maximum(low - cells, cells - high))
+    reach = np.quantile(beyond, 1 - 0.75 * LARGEST, axis=0)
+    there, on_the_way = ((beyond > share * reach).sum(axis=0) for share in (1 / 2, 1 / 4))
+    return (high > low) & (reach > 2 * (high - low)) & (there > 0.9 * on_the_way)
 
 
 def _usual_weights(layout: Layout) -> np.ndarray:

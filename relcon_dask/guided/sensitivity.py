@@ -17,11 +17,12 @@ _FIRST_ROWS = 1000  # that scales are taken from
 
 
 class Chart(NamedTuple):
-    """Standardised amounts, and random rows as anchors to measure the others from."""
+    """`offsets` of amounts, standardised; and random rows as anchors to measure the others from."""
 
     columns: np.ndarray
-    mean: np.ndarray
-    unit: np.ndarray
+    medians: np.ndarray
+    spans: np.ndarray  # of the middle nine tenths
+    unit: np.ndarray  # the standard deviation of the offsets
     anchors: np.ndarray  # (anchors, columns)
     residual: np.ndarray  # (columns,) the root mean square of a row less its anchor, or a step
 
@@ -35,29 +36,25 @@ class Chart(NamedTuple):
             columns = columns[filled[columns] >= rows.shape[0] / 20]
         ordered = np.sort(dense_columns(rows, columns).T)  # blanks come last
         counts, steps = np.isfinite(ordered).sum(axis=1), np.diff(ordered)
-        ends = np.c_[counts // 20, counts - 1 - counts // 20]
-        low, high = np.take_along_axis(ordered, ends, axis=1).T
+        places = np.c_[counts // 20, counts // 2, counts - 1 - counts // 20]
+        low, medians, high = np.take_along_axis(ordered, places, axis=1).T
         kept = (high > low) & ((steps > 0).sum(axis=1) > 1) & (20 * counts > rows.shape[0])
         if not kept.any():
             return None
-        low, span, steps = low[kept], (high - low)[kept], steps[kept]
-        spans = ((ordered[kept].T - low) / span).clip(-1e6, 1e6)  # so that no square overflows
-        mean, unit = low + span * np.nanmean(spans, axis=0), span * np.nanstd(spans, axis=0)
-        chart = cls(columns[kept], mean, unit, np.empty((0, 0)), np.empty(0))
+        columns, medians, spans, steps = (a[kept] for a in (columns, medians, high - low, steps))
+        spread = offsets(rows, columns, medians, spans).std(axis=0)
+        unit = spread / np.sqrt(counts[kept] / rows.shape[0])  # blanks have no say in it
+        chart = cls(columns, medians, spans, unit, np.empty((0, 0)), np.empty(0))
         z = chart.standardised(rows)
         chart = chart._replace(anchors=z[:_ANCHORS])
         residual = np.sqrt(((z - chart.anchors[chart.anchor_of(z)]) ** 2).mean(axis=0))
-        step = steps.min(axis=1, where=steps > 0, initial=np.inf) / unit
+        step = steps.min(axis=1, where=steps > 0, initial=np.inf) / spans / unit
         return chart._replace(residual=np.maximum(residual, step).clip(0.1))
 
     def standardised(self, rows: Rows) -> np.ndarray:
         """(rows, columns) in float32, with 0 for a blank."""
-        columns = self.columns
-        if not isinstance(rows, np.ndarray):
-            rows, columns = dense_columns(rows, columns), np.arange(len(columns))
-        z = np.empty((len(rows), len(columns)), np.float32)
-        _standardise(np.ascontiguousarray(rows), columns, self.mean, 1 / self.unit, z)
-        return z
+        z = offsets(rows, self.columns, self.medians, self.spans)
+        return np.divide(z, self.unit, out=z)
 
     def anchor_of(self, z: np.ndarray) -> np.ndarray:
         rank = min(_NEAREST, len(self.anchors))
@@ -70,14 +67,28 @@ class Chart(NamedTuple):
         return np.minimum(found**2, _MOST_SENSITIVE)
 
 
+def offsets(rows: Rows, columns: np.ndarray, medians: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Of some columns from their medians, in spans; and beyond one span, by the logarithm.
+
+    Amounts scatter in proportion to their size, so a far group would be as wide as it is far.
+    """
+    if not isinstance(rows, np.ndarray):
+        rows, columns = dense_columns(rows, columns), np.arange(len(columns))
+    found = np.empty((len(rows), len(columns)), np.float32)
+    _fill_offsets(np.ascontiguousarray(rows), columns, medians, 1 / spans, found)
+    return found
+
+
 @kernel
-def _standardise(
-    rows: np.ndarray, columns: np.ndarray, mean: np.ndarray, scale: np.ndarray, z: np.ndarray
+def _fill_offsets(
+    rows: np.ndarray, columns: np.ndarray, medians: np.ndarray, scale: np.ndarray, found: np.ndarray
 ) -> None:
-    for i in range(len(z)):
+    for i in range(len(found)):
         for j in range(len(columns)):
-            value = (rows[i, columns[j]] - mean[j]) * scale[j]
-            z[i, j] = 0.0 if np.isnan(value) else min(max(value, -1e12), 1e12)
+            value = (rows[i, columns[j]] - medians[j]) * scale[j]
+            if abs(value) > 1:
+                value = np.copysign(1 + np.log(min(abs(value), 1e300)), value)
+            found[i, j] = 0.0 if np.isnan(value) else value
 
 
 @kernel

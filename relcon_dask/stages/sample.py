@@ -200,7 +200,7 @@ def _pick(reread: Any, rows: np.ndarray) -> Rows:
     return unchanged(reread)[0][rows]
 
 
-@stage("sample", revision=3)
+@stage("sample", revision=4)
 def keep_sample(work: Work, pool: Pool, unfilled: Pool | None) -> None:
     if unfilled is not None:
         work.keep(unfilled_rows=unfilled.rows, unfilled_values=unfilled.values)

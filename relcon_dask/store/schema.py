@@ -56,9 +56,10 @@ _TREES = {
 }
 _ISLANDS = {
     "island_columns": Spec("int64", "remote", "the encoded columns that set islands apart"),
-    "island_centres": Spec("float64", "island remote", "the middle of each island"),
-    "island_stretches": Spec("float64", "island remote", "within it, offsets times these are ≤ 1"),
-    "island_fills": Spec("float64", "remote", "what a blank counts as"),
+    "island_centres": Spec("float64", "island remote", "the offsets of each island's middle"),
+    "island_stretches": Spec("float64", "island remote", "distances from it times these are ≤ 1"),
+    "island_medians": Spec("float64", "remote", "offsets are from these; a blank has none"),
+    "island_spans": Spec("float64", "remote", "an offset of u > 1 of these counts as 1 + ln u"),
 }
 _RECALL = Spec("float64", "", "the share of true neighbours found, on a sample")
 

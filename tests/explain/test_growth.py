@@ -132,6 +132,17 @@ def test_a_far_group_that_is_newer_than_the_names_takes_none_of_them(count, tmp_
     assert pointed_out(model)[0].startswith("A new group")
 
 
+@pytest.mark.parametrize("count", [1200, 3000])
+def test_a_large_new_group_shows_in_a_column_that_the_names_did_without(count, tmp_path, rng):
+    table, y = subscribers(20_000)
+    RelCon(store=tmp_path).fit(table, examples=pd.Series(y[:80]))
+    table.loc[len(y) - count :, "roaming"] = rng.lognormal(np.log(300), 0.15, count)
+    model = RelCon().fit(table, previous=tmp_path)
+    assert np.isin(names(model)[-count:], y).mean() < 0.02
+    assert np.mean(names(model)[:-count] == y[:-count]) > 0.98
+    assert pointed_out(model)[0].startswith("A new group")
+
+
 @pytest.mark.parametrize("way", ["fit", "interview", "same store"])
 def test_without_ids_segments_keep_their_numbers_though_every_row_has_changed(way, tmp_path):
     table = JANUARY[["u", "v"]]

@@ -90,6 +90,14 @@ def test_a_small_cluster_among_large_ones_is_found_though_no_column_is_extreme(f
     assert rows_with(RelCon().interview(x).finish().labels_, 0) == list(range(15))
 
 
+@pytest.mark.parametrize("count", [20, 400])
+def test_a_far_group_may_scatter_in_proportion_to_its_amounts(count, rng):
+    table, y = spenders()
+    table["x3"] = np.r_[rng.lognormal(7, 0.3, count), rng.lognormal(0, 0.7, len(y) - count)]
+    model = RelCon().fit(table, examples=pd.Series(y)[-80:])
+    assert rows_with(model.labels_, 0) == list(range(count))
+
+
 @pytest.mark.parametrize("draw", ["standard_normal", "lognormal", "standard_cauchy", "poisson"])
 def test_long_tails_and_rare_values_make_no_islands(draw):
     rng = np.random.default_rng(0)
