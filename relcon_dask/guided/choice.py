@@ -12,7 +12,7 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
-from relcon_dask.guided.lattice import discrete_axes
+from relcon_dask.guided.lattice import axes_of, discreteness, is_unrelated
 from relcon_dask.guided.layout import BLANK, CODE, IGNORED, Layout
 from relcon_dask.guided.learning import Learned, as_triplets, learn, unseen_columns
 from relcon_dask.guided.linking import linked_examples, unlinked
@@ -89,6 +89,10 @@ def _metric(
         np.isnan(donors), np.nanmedian(values, axis=0) if np.isnan(donors).any() else 0, donors
     )
     likeness = np.sqrt((share + variance / variance[is_cell].sum()) / variance) / table.unit
+    discrete, unrelated = discreteness(table.values[:500]), np.zeros(len(kept), bool)
+    unrelated[is_cell] = is_unrelated(
+        table.values[:, is_cell], own.origins[is_cell], discrete[is_cell]
+    )
     return Metric(
         scaling=table.scaling,
         columns=columns[kept[is_cell]],
@@ -101,7 +105,8 @@ def _metric(
         donors=donors[:, kept],
         likeness=(likeness * is_cell)[kept],
         optimism=optimism,
-        discrete=discrete_axes(table.values[:500], projection),
+        discrete=axes_of(discrete, projection),
+        unrelated=axes_of(unrelated, projection),
         blanks=blanks,
         blank_marks=layout.blank_marks(blanks),
         coded=coded,

@@ -60,7 +60,6 @@ class Config:
 
     # The starts.
     level_ratio: float = 1.15  # between the numbers of cells that are tried
-    amounts_price: float = 2.0  # nats for a level that overlooks the discrete columns
     voted_trees: tuple[int, ...] = (0, 1)  # the `tree.LINKAGES` that are grown again with votes
     rule_prior: float = 2.5  # nats for rules, which pay their full cost where a level pays none
     linked_prior: float = -6.0  # nats for linked sets, which come from the answers that judge them

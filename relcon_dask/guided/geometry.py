@@ -40,5 +40,6 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         trees=plain_trees(groups),
         optimism=metric.optimism,
         discrete=metric.discrete,
+        unrelated=metric.unrelated,
         n_flags=len(metric.blanks),
     )

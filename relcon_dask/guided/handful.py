@@ -39,10 +39,12 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
 
 
 def _lattice(tree: Tree, sample: Sample) -> np.ndarray:
-    """For each level, from 0 to 1: how far its last three splits, or all, are discrete."""
-    shares = _split_costs(tree, sample, sample.discrete) / (_split_costs(tree, sample) + 1e-300)
-    last = np.convolve(shares, np.ones(3) / 3)[: len(shares)] ** 2
-    return np.maximum(last, np.cumsum(shares**2) / (np.arange(len(shares)) - 1).clip(1))
+    """For each level, how far its last three splits go by discrete columns, or any by unrelated."""
+    whole = _split_costs(tree, sample) + 1e-300
+    discrete = _split_costs(tree, sample, sample.discrete) / whole
+    unrelated = _split_costs(tree, sample, sample.unrelated) / whole
+    last = np.convolve(discrete, np.ones(3) / 3)[: len(whole)]
+    return np.maximum(last, np.maximum.accumulate(unrelated)) ** 2
 
 
 def _elbows(within: np.ndarray, dimensions: int) -> np.ndarray:

@@ -1,24 +1,29 @@
 """Discrete columns, which leave a gap around each combination of their values."""
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import null_space
 
 from relcon_dask.guided import fragments, graph
-from relcon_dask.guided.tree import Tree, plain_trees
 from relcon_dask.numerics.nearest import batch, exact_neighbors, nearest_among
+from relcon_dask.numerics.rows import distinct, row_hashes
+
+_RELATED = 0.05  # the sum of a column's r² with the others, from which it goes with them
 
 
-def discrete_axes(values: np.ndarray, projection: np.ndarray) -> np.ndarray:
-    """(d, d) takes the difference between two points to the part that discrete columns make.
+def axes_of(shares: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """(d, d) takes the difference between two points to the part that some columns make.
 
-    Its columns are orthogonal, and the squared length of each is how discrete that direction is.
+    `shares` say how far each column is one of those. The axes are orthogonal, and the squared
+    length of each says the same of its direction.
     """
     basis, _, turn = np.linalg.svd(projection, full_matrices=False)
     rotation = basis @ turn
-    shares, axes = np.linalg.eigh((rotation.T * _discreteness(values)) @ rotation)
+    shares, axes = np.linalg.eigh((rotation.T * shares) @ rotation)
     return axes * np.sqrt(shares.clip(0))
 
 
-def _discreteness(values: np.ndarray) -> np.ndarray:
+def discreteness(values: np.ndarray) -> np.ndarray:
     """For each column, from 0 to 1: whether it parts the rows among a few common values."""
     ordered = np.sort(values.T)
     starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
@@ -28,25 +33,49 @@ def _discreteness(values: np.ndarray) -> np.ndarray:
     return np.minimum(5 * same, 1) * np.minimum(10 * (1 - commonest), 1)
 
 
-def trees_of_amounts(
-    points: np.ndarray, mass: np.ndarray, groups: fragments.Summary, discrete: np.ndarray
-) -> list[Tree]:
-    """Trees over the groups that overlook discrete columns; or none, unless the table is mixed.
+def is_unrelated(values: np.ndarray, origins: np.ndarray, discrete: np.ndarray) -> np.ndarray:
+    """Flags for the columns of a few values that go with none of other `origins`.
 
-    A category that goes with nothing cuts every segment into pieces that no link joins. So the
-    groups are linked afresh: each by the sampled `points` that are nearest to its centre, or else
-    by the centre itself. Its own points would tie together any segments that it straddles.
+    `values` are centred. The r² with those others are summed, less what chance gives. Two standard
+    errors are added, so that with few rows a column gets the benefit of the doubt.
     """
-    axes = discrete.reshape(points.shape[1], -1)
-    mostly_discrete = (axes**2).sum(axis=0) > 0.5
-    if mostly_discrete.all() or not mostly_discrete.any():
-        return []
-    amounts = np.eye(len(axes)) - axes @ axes.T
-    points, centres = points @ amounts, fragments.centres(groups.moments) @ amounts
-    group = nearest_among(batch(points, -1), batch(centres), 1).indices[:, 0]
-    empty = np.setdiff1d(groups.ids, group)
-    points, copies = np.r_[points, centres[empty]], np.r_[mass * len(mass), np.ones(len(empty))]
+    n, asked = len(values), np.isin(origins, origins[discrete > 0.5])
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(values.T[asked])), axis=1)
+    unit, own = values / (np.linalg.norm(values, axis=0) + 1e-30), origins[asked]
+    shared = ((unit.T[asked] @ unit) ** 2 - 1 / n).sum(axis=1, where=own[:, None] != origins)
+    shared = np.bincount(own, shared)[own] / np.bincount(own)[own]
+    found = np.zeros(len(origins), bool)
+    found[asked] = (n_values**2 <= n) & (shared + 2 * np.sqrt(2 * len(origins)) / n < _RELATED)
+    return found
+
+
+def other_axes(axes: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of the directions that are mostly not those of `axes_of`."""
+    return null_space(axes[:, (axes**2).sum(axis=0) > 0.5].T)
+
+
+def relinked(
+    points: np.ndarray, mass: np.ndarray, centres: np.ndarray
+) -> tuple[fragments.Summary, int]:
+    """Groups with these `centres`, as a sample's `points` link them; and how many really differ.
+
+    Each gets the points that are nearest to it, or else a share of the nearest one. Its own points
+    would tie together any segments that it straddles.
+    """
+    first, _, point = distinct(row_hashes(points.round(3)))
+    points, copies = points[first], np.bincount(point, mass) * len(mass)
     near, apart = exact_neighbors(points, graph.KERNEL_NEIGHBORS)
     scale, mass, _ = graph.split(near, apart, copies)
-    sums = fragments.summarise(points, near, apart, 0, scale, mass, np.r_[group, empty])
-    return plain_trees(fragments.total([sums]))
+    each = fragments.summarise(points, near, apart, 0, scale, mass, np.arange(len(points)))
+
+    group = _nearest(points, centres)
+    empty = np.setdiff1d(np.arange(len(centres)), group)
+    point = np.r_[each.ids, _nearest(centres[empty], points)]
+    shares = sparse.csr_array((1 / np.bincount(point)[point], (np.r_[group, empty], point)))
+    links = shares @ (each.links + each.links.T) @ shares.T
+    groups = fragments.Summary(np.arange(len(centres)), shares @ each.moments, links)
+    return groups, len(centres) - len(empty)
+
+
+def _nearest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return nearest_among(batch(queries, -1), batch(targets), 1).indices[:, 0]

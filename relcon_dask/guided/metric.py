@@ -32,7 +32,8 @@ class Metric:
     donors: np.ndarray  # (m, c) sampled rows, which lend their cells to blanks
     likeness: np.ndarray  # (c,) the weight of each scaled column in choosing donors
     optimism: float  # see `learning.Learned`
-    discrete: np.ndarray = field(default_factory=no_columns)  # see `lattice.discrete_axes`
+    discrete: np.ndarray = field(default_factory=no_columns)  # see `lattice.axes_of`
+    unrelated: np.ndarray = field(default_factory=no_columns)  # the same, if they go with nothing
     blanks: np.ndarray = field(default_factory=no_columns)  # columns whose blanks are flagged
     blank_marks: np.ndarray = field(default_factory=no_columns)  # 0 in a code, and else NaN
     coded: np.ndarray = field(default_factory=no_columns)  # columns that may hold a category

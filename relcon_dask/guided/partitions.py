@@ -19,7 +19,15 @@ from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.rules import MOST_RULES, rule_partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.terms import Terms
-from relcon_dask.guided.tree import LINKAGES, Linkage, Tree, grow, votes_between, wideness
+from relcon_dask.guided.tree import (
+    LINKAGES,
+    Linkage,
+    Tree,
+    finest_level,
+    grow,
+    votes_between,
+    wideness,
+)
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,15 @@ class Partitions:
         self.sample, self.comparisons = sample, comparisons
         self.labellings, self.config = labellings, config
         leaves = len(sample.groups.ids)
-        self._allowed = np.arange(min(2, leaves), min(max(3 * leaves // 4, 12), leaves) + 1)
+        self._allowed = np.arange(min(2, leaves), finest_level(leaves) + 1)
         if config.n_clusters:  # labels can join the cells of a finer level
             finer = self._allowed[(self._allowed > config.n_clusters) & bool(labellings)]
             self._allowed = np.r_[min(config.n_clusters, leaves), finer]
-        trees = [(tree, self._prior(tree)) for tree in sample.trees]
-        for tree in sample.trees_of_amounts:
-            trees.append((tree, self._prior(tree) - config.amounts_price))
+        trees = [(tree, self._prior(tree, sample)) for tree in sample.trees]
+        if (reduced := sample.without_unrelated) is not None:
+            # That is a change to the metric, and in few dimensions it finds gaps by chance.
+            price = config.gain / reduced.view.points.shape[1]
+            trees += [(tree, self._prior(tree, reduced) - price) for tree in reduced.trees]
         self._top = max(priors[self._allowed].max() for _, priors in trees)
         self.levels = [each for tree, priors in trees for each in self._levels(tree, priors)]
 
@@ -187,7 +197,7 @@ class Partitions:
             )
 
         tree, rows = grown(voters), comparisons.rows
-        levels = [self._scored(each) for each in self._levels(tree, self._prior(tree))]
+        levels = [self._scored(each) for each in self._levels(tree, self._prior(tree, sample))]
         if not (levels := [each for each in levels if each.score > least]):
             return []
         folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
@@ -207,7 +217,7 @@ class Partitions:
 
     def _levels(self, tree: Tree, priors: np.ndarray) -> list[Level]:
         """The clearest ones, and others that are a fixed ratio apart; the finest first."""
-        allowed, sample, found = self._allowed, self.sample, []
+        allowed, sample, found = self._allowed[priors[self._allowed] > -np.inf], self.sample, []
         clearest = allowed[np.argsort(-priors[allowed], kind="stable")[:4]]
         spaced = np.intersect1d(
             allowed, np.rint(self.config.level_ratio ** np.arange(80)).astype(int)
@@ -229,11 +239,11 @@ class Partitions:
             found.append(level)
         return found
 
-    def _prior(self, tree: Tree) -> np.ndarray:
+    def _prior(self, tree: Tree, sample: Sample) -> np.ndarray:
         """Of each level. Comparisons say how fine the segments are, so they need no handful."""
         if (weight := 1 - len(self.comparisons) / self.config.handful_until) <= 0:
             return tree.prior
-        return tree.prior + weight * handful_prior(tree, self.sample, self.config)
+        return tree.prior + weight * handful_prior(tree, sample, self.config)
 
     @cached_property
     def _most_natural(self) -> float:

@@ -1,6 +1,6 @@
 """The rows that the model is fitted on, as each expert sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ from scipy import sparse
 from relcon_dask.guided.forest import binned
 from relcon_dask.guided.fragments import Summary, centres
 from relcon_dask.guided.graph import capped_counts
-from relcon_dask.guided.lattice import trees_of_amounts
-from relcon_dask.guided.tree import Tree, pairwise_squares
+from relcon_dask.guided.lattice import other_axes, relinked
+from relcon_dask.guided.tree import Tree, finest_level, pairwise_squares, plain_trees
 
 SAMPLE_ROWS = 5000  # random distinct rows, beside those that answers name
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
@@ -78,6 +78,7 @@ class Sample:
     trees: list[Tree]  # over the groups
     optimism: float  # in nats: what the answers gain under the metric by having shaped it
     discrete: np.ndarray  # see `Metric`
+    unrelated: np.ndarray
     n_flags: int  # the last of the view's `values`, which say whether a cell is blank
 
     def count(self, segments: np.ndarray) -> int:
@@ -85,8 +86,27 @@ class Sample:
         return len(np.unique(segments[~self.past]))
 
     @cached_property
-    def trees_of_amounts(self) -> list[Tree]:
-        return trees_of_amounts(self.view.points, self.mass, self.groups, self.discrete)
+    def without_unrelated(self) -> "Sample | None":
+        """The same groups without the `unrelated` axes, if some are and others aren't.
+
+        A category that goes with nothing cuts every segment into pieces that no link joins.
+        """
+        width = self.view.points.shape[1]
+        basis = other_axes(self.unrelated.reshape(width, -1))
+        if not 0 < basis.shape[1] < width:
+            return None
+        view = self.view._replace(points=self.view.points @ basis)
+        groups, distinct = relinked(view.points, self.mass, centres(self.groups.moments) @ basis)
+        for tree in (trees := plain_trees(groups)):
+            tree.prior[finest_level(distinct) + 1 :] = -np.inf
+        return replace(
+            self,
+            view=view,
+            groups=groups,
+            trees=trees,
+            discrete=basis.T @ self.discrete.reshape(width, -1),
+            unrelated=np.empty(0),
+        )
 
     @cached_property
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:

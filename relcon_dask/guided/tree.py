@@ -123,6 +123,11 @@ def merges_by_segment(groups: Summary, tally: np.ndarray) -> np.ndarray:
     return grow(groups, LINKAGES[-1], cells=cells).merges
 
 
+def finest_level(leaves: int) -> int:
+    """The most clusters that a tree may offer. Nearer to its leaves, the prior means nothing."""
+    return min(max(3 * leaves // 4, 12), leaves)
+
+
 def wideness(dimensions: int) -> float:
     """From 0 for a few dimensions, to 1 for the most that a metric keeps."""
     return min(dimensions / DIMENSIONS[1], 1) ** 2

@@ -110,6 +110,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         trees=found.trees,
         optimism=metric.optimism,
         discrete=metric.discrete,
+        unrelated=metric.unrelated,
         n_flags=len(metric.blanks),
     )
     return Placed(sample, seen, pool, found)

@@ -103,6 +103,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         ),
         # With none of what they describe, these may be absent.
         "discrete": Spec("float64", "axis axis2", "gives the part that discrete columns make"),
+        "unrelated": Spec("float64", "axis axis2", "the same, for those that go with no other"),
         "blanks": Spec(
             "int64", "blank", "encoded columns; a flag for their blanks is kept as well"
         ),

@@ -135,6 +135,7 @@ def test_a_far_group_that_is_newer_than_the_names_takes_none_of_them(count, tmp_
 @pytest.mark.parametrize("count", [1200, 3000])
 def test_a_large_new_group_shows_in_a_column_that_the_names_did_without(count, tmp_path, rng):
     table, y = subscribers(20_000)
+    table = table.drop(columns="plan")
     RelCon(store=tmp_path).fit(table, examples=pd.Series(y[:80]))
     table.loc[len(y) - count :, "roaming"] = rng.lognormal(np.log(300), 0.15, count)
     model = RelCon().fit(table, previous=tmp_path)

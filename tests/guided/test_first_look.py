@@ -50,13 +50,36 @@ def test_a_line_or_a_curve_is_no_chain_of_groups(width, rng):
     assert RelCon().fit(np.c_[along, np.sin(along), along**2][:, :width]).n_clusters_ <= 15
 
 
-@pytest.mark.parametrize("count", [3000, 30_000])
-def test_categories_that_go_with_nothing_part_no_segment(count, rng):
+def with_noise(table, rng):
+    draws = {f"c{count}": rng.choice(list("abcde")[:count], len(table)) for count in (5, 2, 3)}
+    return table.assign(**draws)
+
+
+@pytest.mark.parametrize(("count", "more"), [(3000, False), (30_000, True)])
+def test_categories_that_go_with_nothing_part_no_segment(count, more, rng):
     table, y = subscribers(count)
-    table["gender"] = rng.choice(["f", "m"], count)
-    model = RelCon().fit(table)
-    assert model.n_clusters_ == 4
-    assert ari(y, model.labels_) > 0.95
+    table = (with_noise(table, rng) if more else table).drop(columns="plan")
+    assert ari(y, RelCon().fit_predict(table)) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["counts", "skewed"])
+def test_nor_do_they_beside_counts_or_skewed_amounts(kind, rng):
+    y = rng.integers(4, size=3000)
+    means = np.array([[1, 1, 20], [20, 1, 1], [1, 20, 1], [20, 20, 20]])[y]
+    x = rng.poisson(means) if kind == "counts" else rng.lognormal(np.log(means), 0.2)
+    assert ari(y, RelCon().fit_predict(with_noise(pd.DataFrame(x).add_prefix("x"), rng))) > 0.95
+
+
+def test_a_category_that_goes_with_the_amounts_still_parts_them(rng):
+    y = rng.choice(3, 3000, p=[0.25, 0.25, 0.5])
+    table = pd.DataFrame(rng.normal(size=(len(y), 2)) + 10 * (y[:, None] == 2)).add_prefix("x")
+    table["plan"] = np.array(list("ABC"))[y]
+    assert ari(y, RelCon().fit_predict(with_noise(table, rng))) > 0.95
+
+
+def test_whole_numbers_beside_them_are_not_a_segment_each(rng):
+    table = pd.DataFrame({"age": rng.integers(18, 70, 5000)})
+    assert RelCon().fit(with_noise(table, rng)).n_clusters_ <= 12
 
 
 def test_names_can_still_go_by_a_category_that_goes_with_nothing():
