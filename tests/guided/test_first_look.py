@@ -50,6 +50,16 @@ def test_a_line_or_a_curve_is_no_chain_of_groups(width, rng):
     assert RelCon().fit(np.c_[along, np.sin(along), along**2][:, :width]).n_clusters_ <= 15
 
 
+@pytest.mark.parametrize("more", [0, 2])
+def test_categories_that_go_with_nothing_do_not_part_the_segments(more, rng):
+    table, y = subscribers(3000)
+    for number in range(more):
+        table[f"c{number}"] = rng.choice(list("abc")[number:], len(table))
+    model = RelCon().fit(table)
+    assert 4 <= model.n_clusters_ <= 8  # each may be parted by its plan
+    assert ari(y, model.labels_) > 0.7
+
+
 def with_noise(table, rng):
     draws = {f"c{count}": rng.choice(list("abcde")[:count], len(table)) for count in (5, 2, 3)}
     return table.assign(**draws)
