@@ -14,7 +14,7 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.lattice import axes_of, discreteness, is_unrelated
 from relcon_dask.guided.layout import BLANK, CODE, IGNORED, Layout
-from relcon_dask.guided.learning import Learned, as_triplets, learn, unseen_columns
+from relcon_dask.guided.learning import Learned, as_triplets, learn
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
 from relcon_dask.guided.partitions import Partitions
@@ -47,10 +47,9 @@ def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config
     tables = [with_flags(each, flags) for each in scalings(values, layout.take(columns), config)]
     own = layout.take(columns).with_blanks(len(blanks))
     screened = _Screened(columns, blanks, np.c_[values, flags], own)
-    unseen = unseen_columns(screened.values, triplets)
     found = [
         _metric(each, screened, rows, layout, answers)
-        for each in learn(tables, own, triplets, unseen, config)
+        for each in learn(screened.values, tables, own, triplets, config)
     ]
     if len(found) == 1:
         return found[0]

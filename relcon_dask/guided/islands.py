@@ -35,8 +35,8 @@ class Islands:
     columns: np.ndarray = field(default_factory=no_columns)  # encoded ones
     centres: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
     stretches: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
-    medians: np.ndarray = field(default_factory=no_columns)
-    spans: np.ndarray = field(default_factory=no_columns)
+    medians: np.ndarray = field(default_factory=lambda: np.empty(0))
+    spans: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def __len__(self) -> int:
         return len(self.centres)

@@ -5,7 +5,8 @@ from scipy import sparse
 from scipy.linalg import null_space
 
 from relcon_dask.guided import fragments, graph
-from relcon_dask.numerics.nearest import batch, exact_neighbors, nearest_among
+from relcon_dask.numerics.cells import closest
+from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.numerics.rows import distinct, row_hashes
 
 _RELATED = 0.05  # the sum of a column's r² with the others, from which it goes with them
@@ -66,16 +67,14 @@ def relinked(
     points, copies = points[first], np.bincount(point, mass) * len(mass)
     near, apart = exact_neighbors(points, graph.KERNEL_NEIGHBORS)
     scale, mass, _ = graph.split(near, apart, copies)
-    each = fragments.summarise(points, near, apart, 0, scale, mass, np.arange(len(points)))
+    each = fragments.total(
+        [fragments.summarise(points, near, apart, 0, scale, mass, np.arange(len(points)))]
+    )
 
-    group = _nearest(points, centres)
+    group = closest(points, centres)
     empty = np.setdiff1d(np.arange(len(centres)), group)
-    point = np.r_[each.ids, _nearest(centres[empty], points)]
+    point = np.r_[each.ids, closest(centres[empty], points)]
     shares = sparse.csr_array((1 / np.bincount(point)[point], (np.r_[group, empty], point)))
-    links = shares @ (each.links + each.links.T) @ shares.T
+    links = shares @ each.links @ shares.T
     groups = fragments.Summary(np.arange(len(centres)), shares @ each.moments, links)
     return groups, len(centres) - len(empty)
-
-
-def _nearest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return nearest_among(batch(queries, -1), batch(targets), 1).indices[:, 0]

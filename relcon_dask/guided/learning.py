@@ -73,12 +73,12 @@ def _from_examples(examples: Examples, rng: np.random.Generator) -> Triplets:
 
 
 def learn(
-    tables: list[Scaled], layout: Layout, triplets: Triplets, unseen: np.ndarray, config: Config
+    cells: np.ndarray, tables: list[Scaled], layout: Layout, triplets: Triplets, config: Config
 ) -> list[Learned]:
     """The first of `tables` with its usual weights, and the changes to it that predict better.
 
-    Those are another table or other weights for the columns, and a linear map of either. Those
-    weights can't speak against the `unseen` columns: see `unseen_columns`.
+    Those are another table or other weights for the columns, and a linear map of either. The
+    tables are scalings of the `cells`.
     """
     plain, usual = tables[0], _usual_weights(layout)
     found = [Learned(plain, _weighted_axes(plain.values, usual, layout.matters, config), 0.0)]
@@ -92,7 +92,7 @@ def learn(
         weighed, key=lambda w: w[0] - config.gain * (w[3] is not plain)
     )
     if table is not plain or not np.array_equal(importance, usual):
-        importance = np.maximum(importance, importance.max() * unseen)
+        importance = np.maximum(importance, importance.max() * _unseen(cells, triplets))
         projection = _weighted_axes(table.values, importance, layout.matters, config)
         found.append(Learned(table, projection, optimism + config.gain))
 
@@ -105,14 +105,14 @@ def learn(
     return found + mapped
 
 
-def unseen_columns(cells: np.ndarray, triplets: Triplets) -> np.ndarray:
+def _unseen(cells: np.ndarray, triplets: Triplets) -> np.ndarray:
     """Flags for the columns that set apart a group with no answered row, such as a new one.
 
-    It lies far beyond the range of those rows and, unlike a tail, has next to none on the way to
-    it. A group that is small enough to be an island needs no help from the metric.
+    The answers can't speak against those. The group lies far beyond the range of the answered rows
+    and, unlike a tail, has next to none on the way to it. An island needs no help from the metric.
     """
     seen = cells[np.unique(triplets.rows)]
-    low, high = np.fmin.reduce(seen, initial=np.nan), np.fmax.reduce(seen, initial=np.nan)
+    low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
     beyond = np.nan_to_num(np.maximum(low - cells, cells - high))
     reach = np.quantile(beyond, 1 - 0.75 * LARGEST, axis=0)
     there, on_the_way = ((beyond > share * reach).sum(axis=0) for share in (1 / 2, 1 / 4))

@@ -42,11 +42,10 @@ class Chart(NamedTuple):
         if not kept.any():
             return None
         columns, medians, spans, steps = (a[kept] for a in (columns, medians, high - low, steps))
-        spread = offsets(rows, columns, medians, spans).std(axis=0)
-        unit = spread / np.sqrt(counts[kept] / rows.shape[0])  # blanks have no say in it
-        chart = cls(columns, medians, spans, unit, np.empty((0, 0)), np.empty(0))
-        z = chart.standardised(rows)
-        chart = chart._replace(anchors=z[:_ANCHORS])
+        z = offsets(rows, columns, medians, spans)
+        unit = z.std(axis=0) / np.sqrt(counts[kept] / rows.shape[0])  # blanks have no say in it
+        z /= unit
+        chart = cls(columns, medians, spans, unit, z[:_ANCHORS], np.empty(0))
         residual = np.sqrt(((z - chart.anchors[chart.anchor_of(z)]) ** 2).mean(axis=0))
         step = steps.min(axis=1, where=steps > 0, initial=np.inf) / spans / unit
         return chart._replace(residual=np.maximum(residual, step).clip(0.1))
