@@ -19,7 +19,7 @@ from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Settings
 from relcon_dask.plan import Plan, Problem, Resources, check_disk, make_plan
-from relcon_dask.progress import Progress
+from relcon_dask.progress import Progress, reported_to
 from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.runtime.workers import Workers
@@ -76,13 +76,12 @@ def fit(
         scanned = _scanned(context, table, standing, settings, interview=False)
         pooled = sample.pooled(scanned.standing, scanned.drawn, settings.fills_blanks)
         _begin(context, pooled, table, settings)
+        source = scanned.source.embedded(table)
         if settings.method == "paper":
-            pipeline.paper(context, scanned.source, scanned.standing, settings)
+            pipeline.paper(context, source, scanned.standing, settings)
         else:
             config = config_of(settings, config)
-            pipeline.guided(
-                context, scanned.source, pooled, settings, config, frozen, neighbor_graph
-            )
+            pipeline.guided(context, source, pooled, settings, config, frozen, neighbor_graph)
         if earlier is not None:
             own = context.stages["labels"]
             names = scanned.standing.names if "model" in context.stages else []
@@ -128,6 +127,7 @@ def apply(
             fitted = keep_trained(context, trained)
             labels.label_sample(context, pooled.pool, table.n_rows, fitted, trained.numbers, before)
         else:
+            source = source.embedded(table)
             pipeline.applied(context, source, trained, pooled.unfitted, settings, before)
         record = _record(context, table, standing.answers.files, parameters, steps)
         return _finished(context, Run(store, record), parameters, notes, given, replaces=False)
@@ -170,6 +170,7 @@ def _running(
             if settings.block_size is None:
                 block = recorder.keep_block(f"{settings.method} {table.n_rows}", plan.block_rows)
                 plan = replace(plan, block_rows=block)
+        stack.enter_context(reported_to(progress))  # the table reports as it embeds its texts
         real = "float64" if settings.method == "paper" else "float32"
         context = Context(store.with_cache(plan.cache_bytes), runtime, plan, progress, real)
         stack.callback(cache.release, context.store.share.run)  # even if a stage fails
@@ -179,12 +180,15 @@ def _running(
 def _scanned(
     context: Context, table: Table, standing: Standing, settings: Settings, interview: bool
 ) -> Scanned:
+    if not interview and table.prose is not None:  # all at once, for one estimate of the time
+        table.blocks(context.plan.read_rows)
     source, standing = data.scan(context, table, standing, settings.fills_blanks)
     _check_disk(context, _problem(table, standing.answers, interview), source.n_distinct, settings)
     key = context.stages["data"].fingerprint
     pool = sample.drawn(context, source)
     if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
         pool = islands.search(context, source, pool, table.encoding.layout)
+    pool = replace(pool, values=table.embedded_rows(pool.rows, pool.values))
     return Scanned(table, source, key, pool, standing)
 
 
@@ -254,7 +258,14 @@ def _writing(
 
 
 def as_json(values: dict[str, Any]) -> dict[str, Any]:
-    return json.loads(json.dumps(values, default=lambda value: np.asarray(value).tolist()))
+    """A function can't be kept, and is left unset."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, os.PathLike):
+            return os.path.abspath(value)
+        return None if callable(value) else np.asarray(value).tolist()
+
+    return json.loads(json.dumps(values, default=plain))
 
 
 def _problem(table: Table, answers: Answers, interview: bool = False) -> Problem:

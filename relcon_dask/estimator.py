@@ -28,7 +28,7 @@ from relcon_dask.export.model_file import ModelFile, is_model_file
 from relcon_dask.interview import unfinished
 from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.opening import open_interview
-from relcon_dask.interview.previous import carried, open_previous, table_options
+from relcon_dask.interview.previous import carried, earlier_kinds, open_previous, table_options
 from relcon_dask.interview.questions import checked_author, checked_kinds
 from relcon_dask.interview.suggest import suggest
 from relcon_dask.locations import is_path
@@ -100,7 +100,12 @@ class RelCon(ClusterMixin, BaseEstimator):
         The columns to use, or to leave out.
     column_kinds : dict, optional
         The kind of each column that is not what it seems, as in {"plan": "category"}: "number",
-        "boolean", "category", "date", "duration", "embedding", or "text", which is only shown.
+        "boolean", "category", "date", "duration", "embedding", "prose", which is clustered by what
+        it says, or "text", which is only shown.
+    embedder : str, path or callable, optional
+        What embeds prose: a sentence model's name on the Hugging Face hub, a folder that holds
+        one, "words" (which downloads nothing), or a function from a list of texts to their
+        vectors. By default that of `previous` or of the store, or else "Xenova/all-MiniLM-L6-v2".
     missing : {"auto", "error", "impute"}
         "auto" accepts empty cells in a table with named columns, and refuses NaN in an array.
         "error" refuses both, and "impute" accepts both.
@@ -186,6 +191,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         columns: list[str] | None = None,
         drop_columns: list[str] | None = None,
         column_kinds: dict[str, str] | None = None,
+        embedder: str | os.PathLike[str] | Callable[[list[str]], Any] | None = None,
         missing: str = "auto",
         separator: str | None = None,
         decimal: str | None = None,
@@ -217,6 +223,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         self.columns = columns
         self.drop_columns = drop_columns
         self.column_kinds = column_kinds
+        self.embedder = embedder
         self.missing = missing
         self.separator = separator
         self.decimal = decimal
@@ -286,7 +293,8 @@ class RelCon(ClusterMixin, BaseEstimator):
             given = in_usual_spelling(Answers.joined([old, given]))
         parameters, progress = self.get_params(), current_progress()
         run = driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how)
-        return self._adopt(with_growth(run, None if earlier is None else Baseline.of(earlier)), X)
+        run = with_growth(run, None if earlier is None else Baseline.of(earlier))
+        return self._adopt(run, X if table.prose is None else table)  # which has the embeddings
 
     def interview(
         self,
@@ -356,6 +364,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             encoding, fitted_id = self._file.encoding, named_id_column(self._file.encoding)
         else:
             encoding, fitted_id = run_of(self).encoding, self._run.parameters["id_column"]
+            how["earlier_store"] = self._run.store.url
         if self.id_column == fitted_id:
             how["id_column"] = None  # the encoding knows it, and new rows may do without
         elif self.id_column is not None and encoding.id_is_inferred:
@@ -598,6 +607,8 @@ def read_inputs(
     if is_path(model.store):
         how["store"] = model.store
     taken = {} if previous is None else table_options(previous, model.get_params())
+    how["earlier_kinds"] = earlier_kinds(previous, how.get("store"))
+    how["earlier_store"] = previous and previous.store.url
     try:
         table = open_table(X, **how | taken)
     except MissingColumnError as error:

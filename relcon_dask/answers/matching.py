@@ -153,7 +153,7 @@ def _hashes_in_common(
 def _search(searches: Sequence[Sought], table: Table) -> list[Found]:
     if not searches:
         return []
-    blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
+    blocks = table.bare_blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
     given = {"searches": searches, "encoding": table.encoding}
     tasks = [task(_search_block, each.data, start=each.start, **given) for each in blocks]
     found = []
@@ -219,6 +219,15 @@ def refuse_unrelated(
             f"The answers in {holder} are not about {table.name}: {reason}. They stay as they are."
             " Give their own table, or start afresh with a new store."
         )
+    new, changed = table.encoding, set(answers["tables"][answers["states"] != UNCHANGED])
+    for old in (old for key, old in answers.encodings.items() if key in changed):
+        for then, now in zip(old.prose.values(), new.prose.values(), strict=False):
+            if not then.is_like(now):
+                raise InputError(
+                    f"Some answers in {holder} are about texts that {table.name} lacks. Those were"
+                    f" embedded by {then.embedder or 'another function'}, and can't be embedded"
+                    " again. Keep to that embedder, or start afresh with a new store."
+                )
 
 
 def with_fates(answers: Answers, opening: Iterable[str] = ()) -> Answers:

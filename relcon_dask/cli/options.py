@@ -69,10 +69,11 @@ COLUMNS = [
     Option(
         "column_kinds",
         str,
-        "what a column is: number, boolean, category, date, duration, embedding or text",
+        "what a column is: number, boolean, category, date, duration, embedding, prose or text",
         "NAME=KIND",
         many=True,
     ),
+    Option("embedder", str, 'what embeds texts: a model\'s name, a folder, or "words"', "NAME"),
     Option("missing", str, "whether to accept empty cells", choices=("auto", "error", "impute")),
 ]
 # How one file was saved. The next may differ, so a command never takes these from a stored run.

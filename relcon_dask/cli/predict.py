@@ -6,7 +6,10 @@ from relcon_dask.cli import options
 from relcon_dask.cli.display import summary
 from relcon_dask.wording import count
 
-_READING = [*(o for o in options.COLUMNS if o.name in ("id_column", "missing")), *options.DIALECT]
+_READING = [
+    *(o for o in options.COLUMNS if o.name in ("id_column", "embedder", "missing")),
+    *options.DIALECT,
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

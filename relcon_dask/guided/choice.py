@@ -13,7 +13,7 @@ from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.lattice import axes_of, discreteness, is_unrelated
-from relcon_dask.guided.layout import BLANK, CODE, IGNORED, Layout
+from relcon_dask.guided.layout import BLANK, CODE, IGNORED, WORD, Layout
 from relcon_dask.guided.learning import Learned, as_triplets, learn
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
@@ -23,6 +23,7 @@ from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
 _DONORS = 256  # rows that lend their cells to blanks
+_UNMEASURED = CODE, WORD, IGNORED
 
 
 class _Screened(NamedTuple):
@@ -78,7 +79,7 @@ def _metric(
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
     share /= share.sum()
-    projection[np.isin(own.roles, (CODE, IGNORED))] = 0  # screened if no other column varies
+    projection[np.isin(own.roles, _UNMEASURED)] = 0  # screened if no other column varies
 
     ruled = ruled_columns(table, projection.any(axis=1), own, answers)
     kept, is_cell = ruled | projection.any(axis=1), own.roles != BLANK
@@ -122,7 +123,7 @@ def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
         low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     else:
         low, high = (end(axis=0).toarray().ravel() for end in (rows.nanmin, rows.nanmax))
-    columns = np.flatnonzero((high > low) & ~np.isin(layout.roles, (CODE, IGNORED)))
+    columns = np.flatnonzero((high > low) & ~np.isin(layout.roles, _UNMEASURED))
     if len(columns) <= MAX_COLUMNS:
         return columns if len(columns) else np.zeros(1, np.int64)
     # Only a column that several rows use can describe a cluster.

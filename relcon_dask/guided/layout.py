@@ -10,7 +10,11 @@ LEVEL = 1  # 1 if the row has one of a category's common values, and else 0
 CODE = 2  # a whole number for any value of a category, or 0 for a blank; two are equal or not
 ITEM = 3  # one number of an embedding
 BLANK = 4  # 1 if a cell is blank. No encoding has these: the model adds them.
-IGNORED = 5  # whatever it holds, the analyst has said to ignore it
+IGNORED = 5  # a text's hash; or whatever it holds, the analyst has said to ignore it
+WORD = 6  # the code of one of a text's words or word pairs, or 0 for none
+
+# A text's codes are whole multiples of this, which is so small that no distance notices them.
+WORD_UNIT = 2.0**-80
 
 
 class Layout(NamedTuple):

@@ -30,7 +30,7 @@ from relcon_dask.interview.questions import (
     chooser_for,
 )
 from relcon_dask.interview.sitting import Moment, Sitting
-from relcon_dask.numerics.rows import Rows
+from relcon_dask.numerics.rows import Rows, zeroed
 from relcon_dask.params import Settings
 from relcon_dask.stages.sample import is_filled
 from relcon_dask.tables import Table
@@ -289,16 +289,16 @@ class Interview:
 
     def _answer(self, rows: np.ndarray, values: Rows | None = None, **columns: Any) -> Answers:
         """One answer about these rows, with their cells as they are now."""
-        table, drawn = self._table, self._drafter.drawn
+        table, drawn, encoding = self._table, self._drafter.drawn, self._table.encoding
         if values is None:
             places = drawn.places_of_rows(rows)
             values = drawn.values[places] if places.min() >= 0 else table.encoded(rows)
         answer = Answers.of(
             [len(rows)], rows, states=np.where(rows < 0, GONE, UNCHANGED), **columns
         )
-        cells = cell_hashes(values, table.encoding.keys), packed(values)
+        cells = cell_hashes(zeroed(values, encoding.derived), encoding.keys), packed(values)
         every = np.arange(len(rows))
-        return answer.seen_in(table.encoding, table.ids, self._sitting.key, every, *cells)
+        return answer.seen_in(encoding, table.ids, self._sitting.key, every, *cells)
 
     def _rows_of(self, step: Step) -> tuple[Any, ...]:
         """A question's, in the order shown."""

@@ -1,5 +1,6 @@
 """Next month's table: the answers and the segments' numbers that it takes from an earlier store."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,7 +23,7 @@ from relcon_dask.answers.matching import (
     with_fates,
 )
 from relcon_dask.answers.table import CARRIED_OVER
-from relcon_dask.errors import InputError
+from relcon_dask.errors import InputError, StoreError
 from relcon_dask.interview.segments import last_shown
 from relcon_dask.interview.sitting import gathered
 from relcon_dask.interview.unfinished import Unfinished
@@ -32,8 +33,11 @@ from relcon_dask.runs.predict import labels_across
 from relcon_dask.stages.data import shape_of
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
 from relcon_dask.stages.sample import Pool
-from relcon_dask.store import fingerprint
+from relcon_dask.store import Store, fingerprint
 from relcon_dask.tables import Table
+from relcon_dask.tables.encoding import loose
+from relcon_dask.tables.kinds import Kind
+from relcon_dask.tables.kinds.text import Text
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import count, quoted
 
@@ -71,6 +75,22 @@ def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
     if parameters["warm_start"] and "metric" in previous:
         found["encoding"] = encoding
     return found
+
+
+def earlier_kinds(previous: Run | None, store: Any) -> dict[str, Kind]:
+    """Those of `previous`, or else of the store's last run: text for a column that it left out.
+
+    The columns that a setting decided are not among them, since the settings may have changed.
+    """
+    with contextlib.suppress(StoreError):  # a damaged store is about to be repaired
+        if run := previous or (store and Run.last_in(Store.open(store))):
+            encoding, given = run.encoding, run.parameters
+            picked = encoding.source_columns if given["columns"] is None else ()
+            named = [*np.ravel(given["drop_columns"]), *(given.get("column_kinds") or ())]
+            left_out = set(map(loose, picked)) - {loose(str(name)) for name in named}
+            kinds = dict.fromkeys(sorted(left_out), Text())
+            return kinds | {loose(name): encoding.kind(name) for name in encoding.columns}
+    return {}
 
 
 def carried(previous: Run, table: Table) -> Carried:

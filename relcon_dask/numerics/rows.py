@@ -29,6 +29,14 @@ def stacked(parts: Sequence[Rows]) -> Rows:
     return np.concatenate(parts) if dense else sparse.vstack(parts, format="csr")
 
 
+def zeroed(rows: Rows, columns: np.ndarray) -> Rows:
+    """With 0 in these columns. If there are any, the rows are dense."""
+    if len(columns):
+        rows = rows.copy()
+        rows[:, columns] = 0
+    return rows
+
+
 def row_hashes(rows: Rows, keys: np.ndarray | None = None) -> np.ndarray:
     """(n, 2) uint64: 128 bits that are equal for rows of equal values. Zeros add nothing.
 

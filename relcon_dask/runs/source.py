@@ -32,7 +32,7 @@ def unchanged_table(run: Run, source: Any) -> Table:
     """Opened as the run did, if it has the same ids, and the same clustered cells in every row."""
     how = {name: run.parameters.get(name) for name in TABLE_PARAMETERS}
     try:
-        table = open_table(source, encoding=run.encoding, **how)
+        table = open_table(source, encoding=run.encoding, earlier_store=run.store.url, **how)
         change = _change(run, table)
     except InputError as error:
         raise InputError(f"The run's table can no longer be read as it was: {error}") from None

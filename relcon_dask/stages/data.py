@@ -1,8 +1,8 @@
 """The first stages: one pass over the input, what it is, and the answers with their cells."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import dask
 import numpy as np
@@ -13,9 +13,10 @@ from relcon_dask.answers.cells import cell_hashes, packed
 from relcon_dask.answers.standing import Shape
 from relcon_dask.answers.table import GONE, UNCHANGED
 from relcon_dask.errors import InputError
+from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
-from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked
+from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked, zeroed
 from relcon_dask.plan import read_rows
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
@@ -43,12 +44,17 @@ class Source:
     digests: np.ndarray  # of each block
     fingerprint: str
     copies: np.ndarray | None  # how many rows of the table each stands for, if not just itself
+    derived: np.ndarray  # columns that the digests leave out
 
     @classmethod
     def of_rows(cls, values: Rows, copies: np.ndarray) -> "Source":
         own = digest(row_hashes(values), 0)
         block = RowBlock(0, values.shape[0], dask.delayed(values, "sample", traverse=False))
-        return cls([block], own[None], fingerprint(own, copies), copies)
+        return cls([block], own[None], fingerprint(own, copies), copies, no_columns())
+
+    def embedded(self, table: Table) -> Self:
+        """The table's texts are bare until this is called, since an interview needs but a few."""
+        return replace(self, blocks=table.embedded(self.blocks), derived=table.encoding.derived)
 
     @property
     def bounds(self) -> np.ndarray:
@@ -56,7 +62,8 @@ class Source:
 
     def rereads(self) -> list[tuple[Any, ...]]:
         """For each block, the argument of `unchanged`."""
-        return [(*block, own) for block, own in zip(self.blocks, self.digests, strict=True)]
+        each = zip(self.blocks, self.digests, strict=True)
+        return [(*block, own, self.derived) for block, own in each]
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     cells of their unchanged rows.
     """
     size, answers = context.plan.read_rows, standing.answers
-    blocks, share = table.blocks(size, fill=False), 1.2 * SAMPLE_ROWS / table.n_rows
+    blocks, share = table.bare_blocks(size, fill=False), 1.2 * SAMPLE_ROWS / table.n_rows
     answered = np.unique(answers["rows"][answers["states"] == UNCHANGED])
     with_cells = _rows_to_keep(standing, answered)
     stops = [block.stop for block in blocks[:-1]]
@@ -114,10 +121,11 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
         found: list[_Scanned] = context.map("data", _scan_block, arguments)
     digests = np.array([each.digest for each in found])
     source = Scan(
-        blocks=table.blocks(size, fill),
+        blocks=table.bare_blocks(size, fill),
         digests=digests,
         fingerprint=_fingerprint(digests, table),
         copies=None,
+        derived=no_columns(),
         drawn=_lowest(*map(np.concatenate, zip(*(each.drawn for each in found), strict=True))),
         kept_hashes=np.concatenate([each.kept_hashes for each in found]),
         kept=stacked([each.kept for each in found]),
@@ -129,7 +137,8 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     rows = answers["rows"][items]
     hashes = np.concatenate([each.answered_hashes for each in found])[answered.searchsorted(rows)]
     places = pa.array(with_cells.searchsorted(rows), mask=~np.isin(rows, with_cells))
-    cells = packed(stacked([each.answered_cells for each in found])).take(places)
+    bare = stacked([each.answered_cells for each in found])
+    cells = packed(table.embedded_rows(with_cells, bare)).take(places)
     return source, Standing(
         answers.seen_in(table.encoding, table.ids, key, items, hashes, cells), standing.shape
     )
@@ -137,10 +146,10 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
 
 def source_of(table: Table, fill: bool) -> Source:
     """Its rows as `scan` gives them, from one pass that keeps nothing."""
-    blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill)
+    blocks = table.bare_blocks(read_rows(table.n_columns, table.is_sparse), fill)
     tasks = [task(_digest, block.data, start=block.start) for block in blocks]
     digests = np.array(computed(tasks, table.held_bytes > 0))
-    return Source(blocks, digests, _fingerprint(digests, table), None)
+    return Source(blocks, digests, _fingerprint(digests, table), None, no_columns())
 
 
 def _digest(block: Rows, start: int) -> np.ndarray:
@@ -148,7 +157,9 @@ def _digest(block: Rows, start: int) -> np.ndarray:
 
 
 def _fingerprint(digests: np.ndarray, table: Table) -> str:
-    return fingerprint(digests.sum(axis=0), table.n_rows, table.n_columns, table.is_sparse)
+    embedders = [kind.marks for kind in table.encoding.prose.values()]
+    shape = table.n_rows, table.n_columns, table.is_sparse
+    return fingerprint(digests.sum(axis=0), *shape, *embedders)
 
 
 def _rows_to_keep(standing: Standing, answered: np.ndarray) -> np.ndarray:
@@ -195,9 +206,10 @@ def _lowest(hashes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Drawn:
 
 def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:
     """A block of the input, checked against the first pass, and each row's hash."""
-    start, stop, block, before = reread
+    start, stop, block, before, derived = reread
     hashes = row_hashes(block)
-    if len(hashes) != stop - start or (digest(hashes, start) != before).any():
+    bare = row_hashes(zeroed(block, derived)) if len(derived) else hashes
+    if len(hashes) != stop - start or (digest(bare, start) != before).any():
         raise InputError(
             f"Rows {start} to {stop - 1} of the input changed during the run."
             " Run again once it is no longer being written."

@@ -5,6 +5,7 @@ streams, parts           the one pass over a file, and the Arrow tables that it 
 survey, inference, ids   counts of the cells; what each column is; the column that names the rows
 kinds                    what each kind of column means
 converting, columnar     from the parts to a `table.Table` of numbers, with its `encoding`
+texts                    the words and the embeddings of the columns of prose
 graph, options           a given neighbour graph; the settings
 sheets                   the CSV files that we write
 """

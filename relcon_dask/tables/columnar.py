@@ -22,6 +22,9 @@ from relcon_dask.tables.options import Options, pick_columns
 from relcon_dask.tables.parts import Columns, Part, computed, task
 from relcon_dask.tables.summary import Summary, sample_step
 from relcon_dask.tables.table import RowBlock, Table, spans
+from relcon_dask.tables.texts.columns import ProseColumns
+from relcon_dask.tables.texts.embedders import Embedder, kind_of_prose
+from relcon_dask.tables.texts.vectors import Vectors
 from relcon_dask.tables.totals import refuse_totals
 from relcon_dask.wording import count, listed, quoted
 
@@ -44,7 +47,7 @@ def from_columns(source: Columns, options: Options) -> Table:
     if source.copy is not None:
         key = fingerprint(source.copy.path, options.as_json())
         stage = replace(source.copy, path=stage_path("slots", key))
-    outcome, slots = _resumed(source, stage) or _encoded(source, options, ids, stage)
+    outcome, slots = _resumed(source, stage, options) or _encoded(source, options, ids, stage)
     encoding = Encoding.from_json(outcome.encoding)
     return Table(
         source.n_rows,
@@ -60,11 +63,29 @@ def from_columns(source: Columns, options: Options) -> Table:
         decimal=outcome.decimal,
         held_bytes=sum(each.nbytes for each in slots) if source.held else 0,
         has_gaps=outcome.has_gaps,
+        prose=_prose_columns(source, options, encoding, ids.column) if encoding.prose else None,
     )
 
 
-def _resumed(source: Columns, stage: Blobs | None) -> tuple[Outcome, list[Any]] | None:
+def _prose_columns(
+    source: Columns, options: Options, encoding: Encoding, id_column: str | None
+) -> ProseColumns:
+    fitted = replace(options, encoding=encoding)
+    names = pick_columns(fitted, source.names, source.named, source.name, id_column)[0]
+    own = dict(zip(encoding.columns, names, strict=True))
+    kind = next(iter(encoding.prose.values()))
+    embedder = Embedder.of(options.embedder, kind)
+    vectors = Vectors(kind, embedder, options.store, options.earlier_store)
+    return ProseColumns(source, [own[name] for name in encoding.prose], encoding, vectors)
+
+
+def _resumed(
+    source: Columns, stage: Blobs | None, options: Options
+) -> tuple[Outcome, list[Any]] | None:
     if stage is None or not (kept := stage.folder.attributes(stage.path)):
+        return None
+    prose = Encoding.from_json(kept["encoding"]).prose
+    if prose and options.encoding is None and kind_of_prose(options) not in prose.values():
         return None
     numbers = range(len(source.parts))
     if not all(computed([task(stage.intact, (i,)) for i in numbers], held=False)):

@@ -11,9 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.errors import InputError
-from relcon_dask.guided.layout import CODE, Layout
+from relcon_dask.guided.layout import CODE, IGNORED, Layout
 from relcon_dask.tables.kinds import KINDS, Kind
 from relcon_dask.tables.kinds.number import Number
+from relcon_dask.tables.kinds.prose import Prose
 
 _NUMBER = Number()
 _STORED_AS = {"width": "widths"}
@@ -85,6 +86,21 @@ class Encoding:
         known = next((each for each in spellings if len(set(each)) == len(each)), None)
         known = known or [f"{name} {place}" for place, name in enumerate(names)]
         return pd.util.hash_array(np.array(known, object), categorize=False).view(np.int64)
+
+    @cached_property
+    def prose(self) -> dict[str, Prose]:
+        """The columns that are clustered by their texts. They share an embedder."""
+        return {name: kind for name, kind in self.kinds.items() if isinstance(kind, Prose)}
+
+    @cached_property
+    def derived(self) -> np.ndarray:
+        """The encoded columns with the texts' words and embeddings.
+
+        No row is known by them, since another machine may round an embedding differently.
+        """
+        if not self.prose:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(~self.apart_from(list(self.prose)) & (self.layout.roles != IGNORED))
 
     @cached_property
     def has_codes(self) -> bool:

@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from relcon_dask.errors import InputError
+from relcon_dask.tables.encoding import loose
 from relcon_dask.tables.ids import ID_NAME
 from relcon_dask.tables.kinds import KINDS, Conventions, Doubt, Kind, Profile, infer
 from relcon_dask.tables.kinds.boolean import Boolean
+from relcon_dask.tables.kinds.category import Category
 from relcon_dask.tables.kinds.date import Date
+from relcon_dask.tables.kinds.embedding import Embedding
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.profile import MANY
+from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.kinds.text import Text
 from relcon_dask.tables.options import Options, find_columns
 from relcon_dask.tables.parts import Columns
 from relcon_dask.tables.summary import Summary
 from relcon_dask.tables.survey import survey
+from relcon_dask.tables.texts.embedders import kind_of_prose
 from relcon_dask.wording import count, listed, quoted
 
 _INDEX_NAME = re.compile(
@@ -54,6 +59,7 @@ class Inference:
             self.kinds = dict(zip(picked, map(fitted.kind, fitted.columns), strict=True))
         else:
             self.kinds = {name: self._kind(name, name in id_like) for name in picked}
+            self._find_prose()
         self._notes: list[str] = []
         with self._refusing(None):
             self.conventions = self._conventions()
@@ -106,6 +112,30 @@ class Inference:
         if is_id_like and kind == Number() and are_distinct and not found.counts["fraction"]:
             kind, self._said[name] = Text(), _LEFT_OUT
         return kind
+
+    def _find_prose(self) -> None:
+        """Among the columns of text. Beside an earlier run, each stays as that one had it."""
+        kinds, earlier = self.kinds, self._options.earlier_kinds
+        worded = [n for n in kinds if n in self._free and isinstance(kinds[n], Text | Category)]
+        others = [kind for name, kind in kinds.items() if not isinstance(kind, Text)]
+        chosen = [name for name, kind in kinds.items() if isinstance(kind, Prose)]
+        for name in worded:
+            found, before, reason = self._profiles[name], earlier.get(loose(name)), None
+            if not (isinstance(before, Prose) and found.filled):
+                if not Prose.suits(name, found):
+                    continue
+                if before is not None:
+                    reason = "as in the earlier run"
+                elif any(isinstance(kind, Embedding) for kind in others):
+                    reason = "beside an embedding"
+                elif 2 * found.filled < self._source.n_rows and set(others) - {kinds[name]}:
+                    reason = "since most rows have none"
+            if reason is None:
+                chosen.append(name)
+            elif isinstance(kinds[name], Text):
+                self._said[name] = f'Left out as text, {reason} (the kind "prose" clusters it)'
+        if chosen:
+            kinds |= dict.fromkeys(chosen, kind_of_prose(self._options))
 
     def _conventions(self) -> Conventions:
         """Those that the cells prove. Where they prove none and it matters, a `Doubt`."""

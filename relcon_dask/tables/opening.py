@@ -34,16 +34,18 @@ def open_table(source: Any, store: Any = None, **settings: Any) -> Table:
     The settings are those of `Options`. With a stored `encoding`, columns are matched by name and
     treated as they were then. A large file's cells are kept in `store`, a path or a URL.
     """
-    options = Options(**settings)
+    options = Options(**settings, store=store)
     if isinstance(source, Table):
         return source
     if is_path(source):
         location = Location.of(source)
-        return replace(_open_path(location, options, store), file=without_secrets(location.url))
+        return replace(_open_path(location, options), file=without_secrets(location.url))
     if isinstance(source, zarr.Array):
         return array_files.from_zarr(source, options)
     if hasattr(source, "obs_names") and hasattr(source, "X"):
         return annotated.from_anndata(source, options)
+    if _holds_texts(source):
+        source = pd.Series(source).to_frame(getattr(source, "name", None) or "text")
     if _holds_records(source):
         source = pd.DataFrame(source).infer_objects()
     is_dask_frame = dask.is_dask_collection(source) and hasattr(source, "columns")
@@ -52,6 +54,14 @@ def open_table(source: Any, store: Any = None, **settings: Any) -> Table:
     if (table := frames.as_arrow(source)) is not None:
         return from_columns(frames.arrow_columns(table, "X"), options)
     return arrays.from_memory(source, options)
+
+
+def _holds_texts(source: Any) -> bool:
+    """Whether it is a plain list of them, or a single column."""
+    is_flat = isinstance(source, list | tuple | np.ndarray | pd.Series)
+    return (
+        is_flat and pd.api.types.infer_dtype(source) == "string" and getattr(source, "ndim", 1) == 1
+    )
 
 
 def _holds_records(source: Any) -> bool:
@@ -81,7 +91,7 @@ def _zip_members(location: Location) -> dict[str, int]:
         return {member.filename: member.file_size for member in archive.infolist()}
 
 
-def _open_path(location: Location, options: Options, store: Any) -> Table:
+def _open_path(location: Location, options: Options) -> Table:
     """Go by what a file holds, since its name may say anything."""
     if _is_folder(location):
         with location.explained():
@@ -97,16 +107,14 @@ def _open_path(location: Location, options: Options, store: Any) -> Table:
         m.endswith(".npy") for m in _zip_members(location)
     ):
         return array_files.open_npz(location, options)
-    return from_columns(open_columns(location, options, store=store), options)
+    return from_columns(open_columns(location, options), options)
 
 
-def open_columns(
-    location: Location, options: Options, known: IsHeader | None = None, store: Any = None
-) -> Columns:
+def open_columns(location: Location, options: Options, known: IsHeader | None = None) -> Columns:
     """Any file or folder that holds a table with columns."""
     file = _file(location, options, known)
     # The driver needs all of a file of answers.
-    return streamed(replace(file, is_small=True) if known else file, options, store)
+    return streamed(replace(file, is_small=True) if known else file, options)
 
 
 def _file(location: Location, options: Options, known: IsHeader | None) -> File:

@@ -1,9 +1,10 @@
 """What the user asked of a reader, and which of a table's columns that picks."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pandas.api.types import is_list_like
 
 from relcon_dask.errors import InputError, MissingColumnError
 from relcon_dask.tables.encoding import Encoding, loose
-from relcon_dask.tables.kinds import KINDS
+from relcon_dask.tables.kinds import KINDS, Kind
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 Names = str | int | Sequence[str | int]
@@ -19,14 +20,13 @@ Names = str | int | Sequence[str | int]
 
 @dataclass(frozen=True)
 class Options:
-    """The settings of `open_table`. `RelCon` documents all but `encoding`, a fitted table's."""
+    """The settings of `open_table`. `RelCon` documents all but the last four."""
 
     id_column: str | int | None = None
     columns: Names | None = None
     drop_columns: Names | None = None
     column_kinds: Mapping[str | int, str] | None = None
     missing: str = "auto"
-    encoding: Encoding | None = None
     separator: str | None = None
     decimal: str | None = None
     text_encoding: str | None = None
@@ -34,8 +34,19 @@ class Options:
     sheet: str | None = None
     day_first: bool | None = None
     first_year: int | None = None
+    embedder: Any = None
+    encoding: Encoding | None = None  # a fitted table's, which this one must follow
+    earlier_kinds: Mapping[str, Kind] = field(default_factory=dict)  # by `loose` names
+    store: Any = None  # for a large file's cells, and for embeddings
+    earlier_store: Any = None  # whose embeddings may be used
 
     def __post_init__(self) -> None:
+        is_named = isinstance(self.embedder, str | os.PathLike) and self.embedder != ""
+        if not (is_named or self.embedder is None or callable(self.embedder)):
+            raise InputError(
+                'embedder must be the name of a model, a folder, "words", or a function such as a'
+                f" model's encode, not {quoted(self.embedder)}."
+            )
         if self.missing not in ("auto", "error", "impute"):
             raise InputError(f'missing must be "auto", "error" or "impute", not {self.missing!r}.')
         if not isinstance(self.column_kinds, Mapping | None):
@@ -70,14 +81,15 @@ class Options:
         return [self.separator, self.text_encoding, self.header, self.sheet]
 
     def as_json(self) -> str:
-        encoding = self.encoding and self.encoding.to_json()
-        return json.dumps(
-            vars(self) | {"encoding": encoding}, default=lambda each: [*map(str, np.ravel(each))]
-        )
+        """All that bears on the slots. Those are the same under any embedder."""
+        own = {name: getattr(self, name) for name in TABLE_PARAMETERS if name != "embedder"}
+        own["encoding"] = self.encoding and self.encoding.to_json()
+        own["earlier_kinds"] = {name: kind.name for name, kind in self.earlier_kinds.items()}
+        return json.dumps(own, default=lambda each: [*map(str, np.ravel(each))])
 
 
 # The parameters of `RelCon` that say how a table is read.
-TABLE_PARAMETERS = tuple(each.name for each in fields(Options) if each.name != "encoding")
+TABLE_PARAMETERS = tuple(each.name for each in fields(Options)[:-4])
 
 
 def made_up_names(width: int) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import dask
@@ -21,6 +21,14 @@ PART_CELLS = 2**22
 
 # Gives some columns of its rows. Where a Dask frame has yet to compute them, it is a Delayed one.
 Part = Callable[[list[str]], pa.Table]
+
+
+class RowBlock(NamedTuple):
+    """Rows `start` to `stop`. `data` computes to a C-ordered array, or a CSR array."""
+
+    start: int
+    stop: int
+    data: Delayed
 
 
 @dataclass(frozen=True)

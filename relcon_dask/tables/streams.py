@@ -75,12 +75,12 @@ def in_parts(batches: Iterable[pa.RecordBatch], n_rows: int) -> Iterator[pa.Tabl
         yield pa.Table.from_batches(waiting)
 
 
-def streamed(file: File, options: Options, store: Any = None) -> Columns:
-    """With no `store`, a large file's cells go to a folder that lasts as long as the result."""
+def streamed(file: File, options: Options) -> Columns:
+    """With no store, a large file's cells go to a folder that lasts as long as the result."""
     streams = [stream for stretch in file.stretches for stream in stretch.streams]
     if file.is_small:
         return _columns(file, computed([task(_held, stream) for stream in streams], held=True))
-    before, copy = _versions(file), _stage_for(file, options, store)
+    before, copy = _versions(file), _stage_for(file, options, options.store)
     found: list[tuple[list[_Tile], list[str]]]
     if copy is None:
         stretches = [each._replace(streams=[partial(_joined, each)]) for each in file.stretches]

@@ -14,6 +14,7 @@ from relcon_dask.tables.kinds.date import MONTHS, Date
 from relcon_dask.tables.kinds.embedding import Embedding
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.profile import MANY, MAX_LEVELS, MIN_LEVEL_SHARE
+from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.parts import Columns, Part, arrays
 
 # Most words can be seen at a glance to be no value of any kind.
@@ -27,7 +28,7 @@ _FORMS = {
     "fraction": r"\d[.,]\d*[1-9]",
     "zeros": r"^0\d+$",
     "alnum": r"^[\pL\pN]+$",
-    "prose": r"^(\S+\s+){7}",
+    "long": r"^(\S+\s+){7}",
 }
 # A part with few values only tallies them. The same ones fill other parts, and are judged once.
 _PENDING = {None: "pending text", Category: "pending categories"}
@@ -129,6 +130,7 @@ def _judge(
     found.count(times, marks | {"filled": filled} | ({kind.name: filled} if kind else {}))
     distinct, times = trimmed.filter(filled), times[filled]
     found.count(times, {name: cells.matches(distinct, form) for name, form in _FORMS.items()})
+    found.count(times, {"wordy": Prose.are_wordy(distinct)})
     _list_values(distinct, times, n_rows, sought or set(), found)
     # A cell that has a type says nothing of how the text around it is to be read.
     if kind in (None, Category) and (likely := cells.matches(distinct, _VALUE_START)).any():

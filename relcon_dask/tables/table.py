@@ -3,28 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from dask.delayed import Delayed
 
 from relcon_dask.numerics.rows import Rows, stacked
 from relcon_dask.plan import read_rows
 from relcon_dask.tables.cells import tidy
 from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.options import find_columns
-from relcon_dask.tables.parts import computed, task
-
-
-class RowBlock(NamedTuple):
-    """Rows `start` to `stop`. `data` computes to a C-ordered array, or a CSR array."""
-
-    start: int
-    stop: int
-    data: Delayed
+from relcon_dask.tables.parts import RowBlock, computed, task
+from relcon_dask.tables.texts.columns import ProseColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +42,7 @@ class Table:
     held_bytes: int = 0  # of the input, in the driver's memory
     chunk_rows: int = 0  # of the source's own chunks, which a read decodes whole
     has_gaps: bool = False  # whether `Encoding.fill` has anything to do
+    prose: ProseColumns | None = None
 
     @property
     def n_columns(self) -> int:
@@ -58,18 +51,30 @@ class Table:
 
     def blocks(self, max_rows: int, fill: bool = True) -> list[RowBlock]:
         """Consecutive blocks of at most `max_rows` rows. Without `fill`, missing cells are NaN."""
+        return self.embedded(self.bare_blocks(max_rows, fill))
+
+    def bare_blocks(self, max_rows: int, fill: bool) -> list[RowBlock]:
+        """With 0 in the `Encoding.derived` columns. That is enough to tell rows apart."""
         blocks = self.cut(max(1, int(max_rows)))
         if not (fill and self.has_gaps):
             return blocks
         return [block._replace(data=task(self.encoding.fill, block.data)) for block in blocks]
 
+    def embedded(self, blocks: list[RowBlock]) -> list[RowBlock]:
+        """`bare_blocks`, with the words and the embeddings of their texts."""
+        return blocks if self.prose is None else self.prose.in_blocks(blocks)
+
+    def embedded_rows(self, rows: np.ndarray, values: Rows) -> Rows:
+        """The same for the bare `values` of a few rows."""
+        return values if self.prose is None else self.prose.in_rows(rows, values)
+
     def encoded(self, rows: np.ndarray) -> Rows:
         """Some ascending rows as numbers, with their blanks, from the blocks that hold them."""
-        blocks = self.blocks(read_rows(self.n_columns, self.is_sparse), fill=False)
+        blocks = self.bare_blocks(read_rows(self.n_columns, self.is_sparse), fill=False)
         wanted = np.split(rows, np.searchsorted(rows, [block.stop for block in blocks[:-1]]))
         each = zip(blocks, wanted, strict=True)
         tasks = [task(_rows_of, b.data, rows=own - b.start) for b, own in each if len(own)]
-        return stacked(computed(tasks, self.held_bytes > 0))
+        return self.embedded_rows(rows, stacked(computed(tasks, self.held_bytes > 0)))
 
     def original(self, rows: Any, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """These rows as the source has them, indexed by position. A text file's cells are text."""

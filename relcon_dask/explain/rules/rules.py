@@ -90,7 +90,7 @@ class Rules:
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the rules give each row. X is anything that `RelCon.fit` takes."""
         table = open_table(X, encoding=self._encoding)
-        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
+        blocks = table.bare_blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
         each = (apply_rules(self._rules, block.data.compute(), self._encoding) for block in blocks)
         return np.concatenate(list(each))
 

@@ -10,12 +10,13 @@ from relcon_dask.tables.kinds.duration import Duration
 from relcon_dask.tables.kinds.embedding import Embedding
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.profile import Profile
+from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.kinds.text import Text
 
 __all__ = ["KINDS", "Conventions", "Cut", "Doubt", "Kind", "Profile", "infer", "kind_of_type"]
 
 KINDS: dict[str, type[Kind]] = {
-    kind.name: kind for kind in (Number, Boolean, Category, Date, Duration, Embedding, Text)
+    kind.name: kind for kind in (Number, Boolean, Category, Date, Duration, Embedding, Prose, Text)
 }
 _CLAIMS = (
     Category.claim_by_form,

@@ -92,7 +92,7 @@ class Category(Kind):
             most = max(times.values(), default=0)
             by_chance = len(times) > max(MAX_LEVELS, found.filled / 2, 5 * most)
         levels = () if by_chance else kind.levels
-        if found.repeats and 2 * found.counts["prose"] < found.filled:
+        if found.repeats and 2 * found.counts["long"] < found.filled:
             return replace(kind, levels=levels)
         return cls(levels)._telling_blanks(times, found, n_rows)
 

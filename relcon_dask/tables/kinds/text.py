@@ -1,4 +1,4 @@
-"""Names, remarks and other text that marks no group. It can be shown, but is not clustered."""
+"""Names, codes and other text that is neither a category nor prose. It is only shown."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,223 @@
+"""The words and the embedding of each distinct text: made once, on the workers, and then kept.
+
+Texts go by their hashes, so any later table can use what an earlier one left. They are kept in
+shards, each of which one task writes whole.
+"""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.errors import DamageError, InputError
+from relcon_dask.guided.layout import WORD_UNIT
+from relcon_dask.progress import Progress, Quiet
+from relcon_dask.runtime import active_runtime
+from relcon_dask.store import Store, fingerprint
+from relcon_dask.store.backends import Folder
+from relcon_dask.store.blobs import Blobs
+from relcon_dask.tables.kinds.prose import Prose, text_keys
+from relcon_dask.tables.parts import computed, task
+from relcon_dask.tables.texts.embedders import Embedder
+from relcon_dask.tables.texts.words import MOST_CODES, word_codes
+from relcon_dask.wording import count, duration
+
+STAGE = "embeddings"
+_KEYS, _LINES = 0, 1  # the two pieces of a shard. The keys are written last.
+_SHARD = 256, 2048  # the fewest and the most texts
+_TIMED, _LONG = 3, 10  # seconds before the time is estimated, and from which that is worth telling
+
+# A line of 16-bit cells for each of some texts: the codes of its words, and its embedding.
+Shard = np.ndarray | tuple[Blobs, int]
+# For some ascending places among the keys that were asked for: lists of their texts, or tasks.
+Reader = Callable[[list[np.ndarray]], list[Any]]
+
+
+class Vectors:
+    """New ones go to `store`, or else stay in memory. An `earlier` store is only read."""
+
+    def __init__(self, kind: Prose, embedder: Embedder, store: Any, earlier: Any) -> None:
+        self.kind, self._embedder, self._store, self._earlier = kind, embedder, store, earlier
+        self._path = f"{STAGE}/{fingerprint(kind.width, kind.marks)}"
+        self._lock = threading.RLock()
+        self._shards: list[Shard] = []
+        self._unchecked: set[int] = set()  # the shards that were there before
+
+    def of_texts(self, texts: list[str]) -> np.ndarray:
+        """(texts, words + items) for a few, such as the names of segments."""
+        keys = text_keys(texts)
+        self.make(keys, lambda chunks: [[texts[i] for i in each] for each in chunks], Quiet(), True)
+        return self.reader(keys)()
+
+    def reader(self, keys: np.ndarray) -> Callable[[], np.ndarray]:
+        """For keys that have been made. A worker can call it, to get (keys, words + items)."""
+        with self._lock:
+            shard, place = self._places(keys)
+        width, numbers = MOST_CODES + self.kind.width, np.unique(shard[shard >= 0])
+        gather = partial(_gathered, {i: self._shards[i] for i in numbers}, shard, place, width)
+        if any(isinstance(self._shards[i], np.ndarray) for i in numbers):
+            gather = gather().copy  # so that a worker is sent no more than it needs
+        return lambda: _as_numbers(gather())
+
+    def make(self, keys: np.ndarray, read: Reader, progress: Progress, local: bool) -> None:
+        """See that each key has its line. Without `local`, the workers do that."""
+        with self._lock:
+            places = np.sort(np.unique(keys, return_index=True)[1])
+            places = places[keys[places] > 0]
+            self._check(self._places(keys[places])[0], local)
+            shard = self._places(keys[places])[0]
+            is_foreign = np.array([*map(self._is_foreign, self._shards), False])
+            new, copied = _chunks(places[shard < 0]), _chunks(places[is_foreign[shard]])
+            if not new and not copied:
+                return
+            if self._own is not None:
+                self._own.folder.set_attributes(STAGE, {})
+                self._own.folder.set_attributes(self._path, {"embedder": self.kind.embedder})
+            embed = partial(_embedded, self._embedder, self.kind.width)
+            jobs = [(embed, texts) for texts in (read(new) if new and self._confirmed else ())]
+            jobs += [(_copied, self.reader(keys[each])) for each in copied]
+            chunks = [keys[each] for each in new + copied]
+            arguments = [(*job, own, self._own) for job, own in zip(jobs, chunks, strict=True)]
+            started, n_texts = time.perf_counter(), sum(map(len, new))
+            progress.start(STAGE)
+            with active_runtime(local=local) as runtime, runtime.span(STAGE):
+                done = _counter(progress, len(new), len(chunks), n_texts)
+                self._add(chunks, runtime.map(STAGE, _kept, arguments, done))
+            outcome = "computed" if n_texts == len(places) else "resumed" if new else "reused"
+            progress.finish(STAGE, time.perf_counter() - started, outcome)
+
+    @cached_property
+    def _confirmed(self) -> bool:
+        """That the embedder is the one that the kind was made with. It is loaded only for this."""
+        if not self.kind.is_like(self._embedder.kind()):
+            raise InputError(
+                f"The model was fitted on the embeddings of {self.kind.embedder or 'a function'},"
+                " and this embedder gives others. Use the same one, or fit afresh."
+            )
+        return True
+
+    @cached_property
+    def _own(self) -> Blobs | None:
+        return None if self._store is None else Blobs(Store.create(self._store).folder, self._path)
+
+    def _is_foreign(self, shard: Shard) -> bool:
+        """Whether it must be copied, since next month the earlier store may be gone."""
+        own = self._own
+        return own is not None and isinstance(shard, tuple) and shard[0].folder is not own.folder
+
+    @cached_property
+    def _index(self) -> pd.DataFrame:
+        """The shard and the place of each key."""
+        chunks, earlier = [], self._earlier and Blobs(Folder(self._earlier), self._path)
+        for blobs in filter(None, [earlier, self._own]):
+            for name in blobs.folder.children(blobs.path):
+                if name.startswith("c.") and name.endswith(f".{_KEYS}"):
+                    number = int(name.split(".")[1])
+                    try:
+                        chunks.append(blobs.read((number, _KEYS)).view("<u8").copy())
+                    except DamageError:
+                        continue
+                    self._shards.append((blobs, number))
+        self._unchecked = set(range(len(chunks)))
+        return _latest([_entries(chunks, 0)])
+
+    def _add(self, chunks: list[np.ndarray], lines: list[np.ndarray | None]) -> None:
+        self._index = _latest([self._index, _entries(chunks, len(self._shards))])
+        for keys, own in zip(chunks, lines, strict=True):
+            self._shards.append((self._own, _number(keys)) if self._own else np.asarray(own))
+
+    def _places(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = self._index.reindex(keys, fill_value=-1)
+        return found["shard"].to_numpy(), found["place"].to_numpy()
+
+    def _check(self, shards: np.ndarray, local: bool) -> None:
+        """Forget those of them that are damaged."""
+        if numbers := sorted(self._unchecked.intersection(np.unique(shards).tolist())):
+            intact = computed([task(_is_intact, self._shards[i]) for i in numbers], local)
+            self._unchecked.difference_update(numbers)
+            damaged = self._index["shard"].isin(np.array(numbers)[~np.array(intact)])
+            self._index = self._index[~damaged]
+
+
+def _chunks(places: np.ndarray) -> list[np.ndarray]:
+    size = int(np.clip(len(places) // 200, *_SHARD))
+    return [places[start : start + size] for start in range(0, len(places), size)]
+
+
+def _entries(chunks: list[np.ndarray], first: int) -> pd.DataFrame:
+    sizes = np.array([len(each) for each in chunks], np.int64)
+    shard = np.repeat(np.arange(first, first + len(chunks), dtype=np.int32), sizes)
+    place = np.arange(len(shard)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    keys = np.concatenate([np.empty(0, np.uint64), *chunks])
+    return pd.DataFrame({"shard": shard, "place": place.astype(np.int32)}, keys)
+
+
+def _latest(entries: list[pd.DataFrame]) -> pd.DataFrame:
+    index = pd.concat(entries)
+    return index[~index.index.duplicated(keep="last")]
+
+
+def _counter(progress: Progress, n_new: int, total: int, n_texts: int) -> Callable[[], None]:
+    """To call after each task. Once the pace is known, it says how long the rest will take."""
+    counted, started, is_told = itertools.count(1), time.perf_counter(), False
+
+    def done() -> None:
+        nonlocal is_told
+        progress.advance(STAGE, number := next(counted), total)
+        if not is_told and number > 1 and (spent := time.perf_counter() - started) > _TIMED:
+            is_told, left = True, spent * (n_new - number) / number
+            if left > _LONG:
+                progress.note(
+                    f"Embedding {count(n_texts, 'text')} will take about {duration(left)} more."
+                )
+
+    return done
+
+
+def _number(keys: np.ndarray) -> int:
+    return int(fingerprint(keys)[:15], 16)
+
+
+def _embedded(embedder: Embedder, width: int, texts: list[str]) -> np.ndarray:
+    if (items := embedder(texts)).shape[1] != width:
+        raise InputError(f"The embedder gave vectors of {width} and of {items.shape[1]} numbers.")
+    return np.c_[word_codes(texts), items.view(np.uint16)].astype("<u2")
+
+
+def _copied(read: Callable[[], np.ndarray]) -> np.ndarray:
+    words, items = np.hsplit(read(), [MOST_CODES])
+    return np.c_[words / WORD_UNIT, items.astype(np.float16).view(np.uint16)].astype("<u2")
+
+
+def _kept(make: Any, given: Any, keys: np.ndarray, blobs: Blobs | None) -> np.ndarray | None:
+    lines = make(given)
+    if blobs is None:
+        return lines
+    blobs.write((_number(keys), _LINES), np.ascontiguousarray(lines))
+    blobs.write((_number(keys), _KEYS), keys.astype("<u8"))
+    return None
+
+
+def _is_intact(shard: tuple[Blobs, int]) -> bool:
+    return shard[0].intact((shard[1], _LINES))
+
+
+def _gathered(
+    shards: dict[int, Shard], shard: np.ndarray, place: np.ndarray, width: int
+) -> np.ndarray:
+    lines = np.zeros((len(shard), width), np.uint16)
+    for number, own in shards.items():
+        if isinstance(own, tuple):
+            own = own[0].read((own[1], _LINES)).view("<u2").reshape(-1, width)
+        lines[shard == number] = own[place[shard == number]]
+    return lines
+
+
+def _as_numbers(lines: np.ndarray) -> np.ndarray:
+    words, items = lines[:, :MOST_CODES], lines[:, MOST_CODES:].view(np.float16)
+    return np.hstack([words * np.float32(WORD_UNIT), items], dtype=np.float32)
