@@ -25,6 +25,7 @@ from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.runtime.workers import Workers
 from relcon_dask.stages import data, islands, labels, numbering, preflight, sample
 from relcon_dask.stages.model import Trained, keep_trained
+from relcon_dask.stages.names import names_of
 from relcon_dask.stages.numbering import Before, Earlier
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
@@ -80,8 +81,10 @@ def fit(
         if settings.method == "paper":
             pipeline.paper(context, source, scanned.standing, settings)
         else:
-            config = config_of(settings, config)
-            pipeline.guided(context, source, pooled, settings, config, frozen, neighbor_graph)
+            config, meanings = config_of(settings, config), names_of(pooled.standing, table.vectors)
+            pipeline.guided(
+                context, source, pooled, meanings, settings, config, frozen, neighbor_graph
+            )
         if earlier is not None:
             own = context.stages["labels"]
             names = scanned.standing.names if "model" in context.stages else []
@@ -150,7 +153,7 @@ def _running(
     last: Run | None = None,
     interview: bool = False,
 ) -> Iterator[tuple[Context, Store]]:
-    settings, names = Settings.checked(parameters), len(standing.names)
+    settings, names = Settings.checked(parameters), len(standing.names) - len(standing.parents)
     if settings.method == "guided" and names > (settings.n_clusters or names):
         raise InputError(
             f"n_clusters is {settings.n_clusters}, but the examples have {names} names."

@@ -16,11 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from relcon_dask import driver
 from relcon_dask.answers import Answers, read_answers
 from relcon_dask.answers.ids import named_id_column, with_named_ids
+from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.reading import in_usual_spelling
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Outcome, audit
 from relcon_dask.explain.changes import changes
 from relcon_dask.explain.growth import Baseline, with_growth
+from relcon_dask.explain.naming import offered_names
+from relcon_dask.explain.profiles import cluster_profiles
 from relcon_dask.explain.report import notebook_card, plot, write_report
 from relcon_dask.explain.rules import Rules
 from relcon_dask.export.distances import write_distances
@@ -133,7 +136,13 @@ class RelCon(ClusterMixin, BaseEstimator):
     n_clusters_ : int
         How many there are.
     cluster_names_ : dict
-        Each label's name: the one that examples gave it, or else such as "cluster 3".
+        Each label's name: the one that it was given, or else such as "cluster 3". A name such as
+        "Cards::Lost" is a path, with the parent "Cards".
+    offered_names_ : dict
+        For each label with no name, one made of its marking words or main traits, if it has any.
+    levels_ : DataFrame
+        Indexed by name, a line for each cluster and each parent: its `level` (1 is the coarsest),
+        `parent`, `rows` and `share`. Children follow their parent. See `labels_at`.
     agreement_ : float or None
         The share of all rows that the analyst would place as the model does. It is estimated from
         the random rows that an interview asks them to name, and is None without those.
@@ -248,6 +257,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         previous: str | os.PathLike[str] | None = None,
         examples: Any = None,
         answers: Any = None,
+        segments: Any = None,
     ) -> Self:
         """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
 
@@ -257,6 +267,10 @@ class RelCon(ClusterMixin, BaseEstimator):
 
         `examples` names the segment of some rows: a mapping or a Series from row to name, a frame
         with those two columns, or files.
+
+        `segments` lists the names that segments should have: as a list, a mapping from each to
+        its description, a frame with the columns name and description, or a file. Texts are sorted
+        into them by their meaning, and those that fit none form segments of their own.
 
         `answers` takes frames or files of any kinds, told apart by their headings; among them the
         answers.csv that `export` writes. In any frame or file, a column `by` says who answered.
@@ -285,6 +299,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             cannot_link=cannot_link,
             examples=examples,
             answers=answers,
+            segments=segments,
         )
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
         how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None)}
@@ -303,21 +318,26 @@ class RelCon(ClusterMixin, BaseEstimator):
         *,
         previous: str | os.PathLike[str] | None = None,
         by: str | None = None,
+        segments: Any = None,
     ) -> Interview:
         """Cluster X, and start to ask about it. `Interview.finish` gives this model, fitted.
 
         `kinds` limits the questions to some of "name", "same" and "odd_one_out". With a `store`,
         each answer is kept at once, and the same call resumes, even if the table has changed. The
         answers of the store's last run count too, as do those of `previous`. `by` names whoever
-        answers.
+        answers. `segments` is as for `fit`.
         """
         if Settings.checked(self.get_params()).method != "guided":
             raise MethodError('An interview needs method="guided".')
         wanted, by = checked_kinds(kinds), checked_author(by)
         earlier = None if previous is None else open_previous(previous, self.store)
+        listed = None if segments is None else read_listing(segments)
         table = read_inputs(self, X, earlier)[0]
         adopt = partial(self._adopt, source=table)
-        return open_interview(table, self.get_params(), wanted, by, earlier, adopt)
+        interview = open_interview(table, self.get_params(), wanted, by, earlier, adopt)
+        if listed is not None:
+            interview.list_segments(listed)
+        return interview
 
     def score(self, X: Any, y: Any) -> float:
         """The adjusted Rand index of `predict(X)` against the classes y. Noise rows stand alone."""
@@ -393,6 +413,14 @@ class RelCon(ClusterMixin, BaseEstimator):
             del model.labels_  # they may take a pass over the table
         return model
 
+    def labels_at(self, level: int) -> np.ndarray:
+        """Each row's name at a level of the taxonomy: at 1, "Cards" for one of "Cards::Lost".
+
+        A cluster with a shorter name stands for itself, so the levels nest exactly.
+        """
+        run = self._fitted
+        return run.taxonomy.labels_at(run.names_in_use, run.labels, level)
+
     def cut(self, n_clusters: int) -> np.ndarray:
         """Guided: labels with fewer or more clusters. The model stays as it is."""
         return cut(self._fitted, n_clusters)
@@ -406,7 +434,9 @@ class RelCon(ClusterMixin, BaseEstimator):
         which may be any of the table's columns, or else under ten telling ones.
         """
         run = run_of(self)
-        return suggest(run, (self._unfinished or run).standing, n, show, self._source)
+        return suggest(
+            run, (self._unfinished or run).standing, n, show, self._source, self.embedder
+        )
 
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.
@@ -428,7 +458,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         """Write the results into a folder, and return the files' paths.
 
         They are labels.csv, answers.csv, report.html, rules.txt, rules.sql and model.npz, or `only`
-        some of them. The last is a model file: it holds no row of the table, and `load` takes it.
+        some of them; and levels.csv, if any cluster has a parent. model.npz is a model file: it
+        holds no row of the table, and `load` takes it.
 
         Where a loaded store's interview has gone on since its last run, the results are those of
         its latest answers. If the table is an unchanged file, the interview is finished for that.
@@ -514,6 +545,18 @@ class RelCon(ClusterMixin, BaseEstimator):
         if self._file:
             return self._file.names
         return self._described.names_in_use | self._for_new_rows.names_in_use
+
+    @property
+    def offered_names_(self) -> dict[int, str]:
+        run = self._fitted
+        lines = cluster_profiles(run, open_table=partial(reopened, run, self._source))
+        return offered_names(
+            lines[~lines["cluster"].isin(run.given_names)], run.given_names.values()
+        )
+
+    @property
+    def levels_(self) -> pd.DataFrame:
+        return self._fitted.levels.copy()
 
     @property
     def agreement_(self) -> float | None:

@@ -24,6 +24,7 @@ from relcon_dask.answers.table import (
     GIVEN,
     GONE,
     INTERVIEW,
+    PLAIN,
     SKIP,
     UNCHANGED,
     WITHDRAWAL,
@@ -44,6 +45,7 @@ from relcon_dask.store import Stage, Store, fingerprint
 from relcon_dask.store.schema import SCHEMA
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.parts import computed, task
+from relcon_dask.taxonomy import SEPARATOR
 
 _KINDS = {
     "triplets": "triplet",
@@ -177,7 +179,7 @@ class Upgrade:
         for kind, place, *ids in origins.get("dropped", []):
             line = self._line(kind, place, False)
             parts.append(Answers.of([len(ids)], [-1] * len(ids), ids=ids, states=GONE, **line))
-        return answer_arrays(self.with_cells(Answers.joined(parts), None))
+        return answer_arrays(self.with_cells(_with_plain_names(Answers.joined(parts)), None))
 
     def _line(self, kind: str, place: str, odd: bool) -> dict[str, Any]:
         sampling, step = "shown" if odd or kind.startswith("all") else "chosen", GIVEN
@@ -234,6 +236,12 @@ class Upgrade:
 
         now = Answers.joined([step.answers for step in journal.steps])
         return told(now) != told(stored_answers(self.stage("answers")))
+
+
+def _with_plain_names(answers: Answers) -> Answers:
+    """No segment had a parent, whatever its name."""
+    details = [PLAIN if SEPARATOR in (name or "") else None for name in answers["value"]]
+    return answers.with_columns(details=details)
 
 
 def _with_cells(
@@ -320,7 +328,7 @@ def _old_steps(store: Store, names: list[str]) -> Iterator[Step]:
                 guess=old["guess"],
                 agreement=old["agreement"],
                 after=after,
-                answers=_old_answers(old, len(standing)),
+                answers=_with_plain_names(_old_answers(old, len(standing))),
             )
         standing.append(name)
 

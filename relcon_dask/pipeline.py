@@ -6,7 +6,7 @@ from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
 from relcon_dask.guided import graph
 from relcon_dask.guided.config import Config
-from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.numerics.features import feature_triplets
 from relcon_dask.params import Settings
 from relcon_dask.plan import candidates
@@ -70,6 +70,7 @@ def guided(
     context: Context,
     source: Source,
     pooled: Pooled,
+    names: Names,
     s: Settings,
     config: Config,
     frozen_metric: Stage | None = None,
@@ -84,7 +85,9 @@ def guided(
     )
     triplets = feature_rows(standing.evidence.shaping(), source)
     geometry = published(context, source, learned, triplets, s, neighbor_graph)
-    fitted = model.fit_model(context, geometry, sample, evidence, standing.names, layout, config)
+    fitted = model.fit_model(
+        context, geometry, sample, evidence, standing.names, names, layout, config
+    )
     labels.label_rows(context, source, geometry, fitted, pooled.unfitted, s.outliers)
 
 

@@ -28,6 +28,7 @@ from relcon_dask.stages.space import Space
 from relcon_dask.store import Stage, Store
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.table import row_names
+from relcon_dask.taxonomy import SEPARATOR, Taxonomy
 from relcon_dask.wording import unused_name
 
 
@@ -254,9 +255,23 @@ class Run:
     def names_in_use(self) -> dict[int, str]:
         return self.cluster_names(self.labels)
 
-    def name_column(self, labels: np.ndarray) -> pd.Series | None:
-        """The name of each label's cluster, if any has been named."""
-        return pd.Series(labels).map(self.cluster_names(labels)) if self.given_names else None
+    @cached_property
+    def taxonomy(self) -> Taxonomy:
+        has_paths = any(SEPARATOR in name for name in self.given_names.values())
+        return self.standing.taxonomy if has_paths else Taxonomy()
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """See `RelCon.levels_`."""
+        sizes = pd.Series(np.bincount(self.labels + 1), np.arange(-1, self.labels.max() + 1))
+        return self.taxonomy.sizes(sizes[sizes > 0].rename(self.names_in_use))
+
+    def name_columns(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """The name of each label's cluster, and those of its parents; if any has been named."""
+        if not self.given_names:
+            return {}
+        depth = self.taxonomy.depth(self.given_names.values())
+        return self.taxonomy.columns(self.cluster_names(labels), labels, depth)
 
     @property
     def agreement(self) -> tuple[float, ...] | None:
@@ -286,7 +301,7 @@ class Run:
                 own["strength"].read_block(block) if "metric" in self else None,
                 first_row=start,
                 previous_cluster=before,
-                name=self.name_column(labels),
+                **self.name_columns(labels),
             )
 
     def names(self, rows: Any) -> Any:

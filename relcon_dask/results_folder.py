@@ -16,15 +16,18 @@ from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import listed
 
 FILES = "labels.csv", "answers.csv", "report.html", "rules.txt", "rules.sql", "model.npz"
+LEVELS = "levels.csv"  # unless it is asked for, only if a cluster has a parent
 
 
 def targets(
     run: Run, folder: str | os.PathLike[str], only: Sequence[str] | str | None
 ) -> dict[str, Location]:
     """Where each wanted file goes, if that harms nothing that the run needs."""
-    names = list(FILES if only is None else [only] if isinstance(only, str) else only)
-    if not names or not set(names) <= set(FILES):
-        raise InputError(f"only must hold some of {listed(FILES)}, not {only!r}.")
+    if only is None:
+        only = [*FILES, LEVELS] if run.taxonomy.depth(run.given_names.values()) > 1 else FILES
+    names = [only] if isinstance(only, str) else list(only)
+    if not names or not set(names) <= {*FILES, LEVELS}:
+        raise InputError(f"only must hold some of {listed([*FILES, LEVELS], 9)}, not {only!r}.")
     paths = {name: Location.of(folder) / name for name in names}
     kept = [Location.of(each) for each in (run.store.url, *run.files) if each]
     for path in paths.values():
@@ -60,6 +63,10 @@ class Exporter:
         match name:
             case "labels.csv":
                 write_labels(path, self._run.table_parts())
+            case "levels.csv":
+                lines, numbers = self._run.levels.reset_index(), self._run.names_in_use.items()
+                clusters = lines["name"].map({name: k for k, name in numbers}).astype("Int64")
+                write_sheet(path, lines.round(4).assign(cluster=clusters))
             case "answers.csv":
                 write_sheet(path, answers_file(Outcome.of(self._run)))
             case "report.html":

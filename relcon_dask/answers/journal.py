@@ -27,7 +27,7 @@ class Step:
     """What one key press or call did. It is undone as a whole."""
 
     name: str  # its number, and a random part that keeps two writers apart
-    kind: str  # a question's; "rename", "merge", "split", "move" or "mark"; `CARRIED`; or `UNDO`
+    kind: str  # a question's; that of another step, such as "rename"; `CARRIED`; or `UNDO`
     by: str | None = None
     table: str = ""  # the fingerprint of the one in which its answers have their `rows`
     reply: Any = None  # to a question, or None if it was skipped; or else the step in words

@@ -13,13 +13,24 @@ from relcon_dask.answers.examples import NAME_HEADINGS, label_names
 from relcon_dask.answers.forms import AnswerTable, Form, heading_key
 from relcon_dask.answers.matching import matched_by_hash
 from relcon_dask.answers.row_finder import RowFinder
-from relcon_dask.answers.table import COMPARISONS, GIVEN, IGNORE, MARKS, NAMINGS, STEERING, Answers
+from relcon_dask.answers.table import (
+    COMPARISONS,
+    GIVEN,
+    IGNORE,
+    LISTED,
+    MARKS,
+    NAMINGS,
+    PLAIN,
+    STEERING,
+    Answers,
+)
 from relcon_dask.errors import InputError
 from relcon_dask.tables import Table
+from relcon_dask.taxonomy import SEPARATOR
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 FORM = Form([["kind"], ["a", "row a"]])
-_WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS], 0)
+_WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS, LISTED], 0)
 _SAMPLINGS = "chosen", "shown", "random"
 
 
@@ -32,7 +43,10 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
 
     kinds, details, hashed = _kinds(found), column("details"), column("hashes")
     names, widths = _names(found, kinds), np.array([_WIDTHS[kind] for kind in kinds], int)
-    is_mark = np.isin(kinds, MARKS)
+    is_mark, is_listed = np.isin(kinds, MARKS), kinds == LISTED
+    details[is_listed] = [_description(cell) for cell in details[is_listed]]
+    if found.find("verdict") and not found.find("step"):  # as release 0.2 wrote it
+        details[[SEPARATOR in (name or "") for name in names]] = PLAIN
     marks = np.flatnonzero(is_mark & (weights > 0))
     names[marks] = _marked_columns(found, marks, names, finder.table)
     last_marks = dict(zip(names[marks], kinds[marks], strict=True))
@@ -54,7 +68,7 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
 
     sizes, positions, known_ids, hashes = [], list[int](), list[str | None](), list[int | None]()
     for i, (place, width) in enumerate(zip(found.places, widths, strict=True)):
-        if is_mark[i]:
+        if is_mark[i] or is_listed[i]:
             sizes.append(0)
             continue
         sizes.append(width or _rows_steered(details[i], names[i], place))
@@ -84,13 +98,20 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
 
 def _names(found: AnswerTable, kinds: np.ndarray) -> np.ndarray:
     """An exported line has its name just as the analyst gave it, even if that is "NA"."""
-    given, is_naming = found.optional(*NAME_HEADINGS), np.isin(kinds, list(NAMINGS))
+    given, is_naming = found.optional(*NAME_HEADINGS), np.isin(kinds, [*NAMINGS, LISTED])
     names, typed = given.values(), is_naming & ~found.optional("step", "verdict").filled
     names[typed] = label_names(given._replace(text=given.text.filter(typed)))
     if (nameless := is_naming & pd.isna(names)).any():
         raise InputError(f"{found.place(nameless)}: an example needs a name, or must be removed.")
     names[np.isin(kinds, list(COMPARISONS))] = None
     return names
+
+
+def _description(cell: str | None) -> str | None:
+    """The details of a listed name: as they were exported, or else its description as typed."""
+    with contextlib.suppress(ValueError, TypeError, KeyError):
+        cell = str(json.loads(cell or "")["description"])
+    return cell and json.dumps({"description": cell}, ensure_ascii=False)
 
 
 def _marked_columns(

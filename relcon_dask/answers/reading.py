@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from relcon_dask.answers import forms, mixed
 from relcon_dask.answers.examples import example_form, example_tables, read_examples
 from relcon_dask.answers.forms import AnswerTable, Column, Form, answer_tables, each_source
+from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import GIVEN, SKIP, Answers
 from relcon_dask.errors import InputError
@@ -47,10 +48,12 @@ def read_answers(
     cannot_link: Any = None,
     examples: Any = None,
     answers: Any = None,
+    segments: Any = None,
 ) -> Answers:
     """Read answers that name rows of `table`, as `RelCon.fit` takes them."""
     finder = RowFinder(table)
-    parts = [_of_any_kind(source, finder) for source in each_source(answers)]
+    parts = [read_listing(segments)]
+    parts += [_of_any_kind(source, finder) for source in each_source(answers)]
     sheets = answer_tables(triplets, "triplets", Form(_ITEMS, _is_comparison))
     for found, weight in zip(sheets, _weights(weights, sheets), strict=False):
         parts.append(_questions(found, "triplets", weight, finder))
@@ -60,6 +63,7 @@ def read_answers(
     parts += [read_examples(found, finder) for found in example_tables(examples, finder)]
     given = triplets, must_link, cannot_link, examples, answers
     paths = [each for one in given for each in each_source(one) if is_path(each)]
+    paths += [segments] if is_path(segments) else []
     files = tuple(without_secrets(Location.of(path).url) for path in paths)
     return in_usual_spelling(replace(Answers.joined(parts), files=files))
 

@@ -13,9 +13,11 @@ from relcon_dask.answers.columns import present_names
 from relcon_dask.answers.table import (
     COMPARISONS,
     IGNORE,
+    LISTED,
     MARKS,
     MATTERS,
     NAMINGS,
+    PLAIN,
     SKIP,
     STEERING,
     UNCHANGED,
@@ -26,6 +28,7 @@ from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
 from relcon_dask.guided.layout import Layout
 from relcon_dask.numerics.rows import Rows, row_hashes, stacked
 from relcon_dask.tables import Encoding
+from relcon_dask.taxonomy import Taxonomy
 
 UNKNOWN = -2  # a row that has changed or gone, and whose cells were not kept
 
@@ -59,8 +62,8 @@ class Standing:
         self.steps = np.cumsum(np.r_[False, answers["step"][1:] != answers["step"][:-1]])
         self.steps = self.steps[: len(answers)]
         self.replaced_by = np.maximum(self._replacements(), self._later_marks())
-        self.stands = answers.is_in("kind", [*COMPARISONS, *NAMINGS, *STEERING, *MARKS])
-        self.stands &= self.replaced_by < 0
+        self.stands = answers.is_in("kind", [*COMPARISONS, *NAMINGS, *STEERING, *MARKS, LISTED])
+        self.stands &= (self.replaced_by < 0) & (answers["weight"] > 0)
         self.values, self.sampling = answers["value"].copy(), answers["sampling"].copy()
         self.values[answers.about_columns] = None  # a column's name is no segment's
         self.places: dict[str, int] = {}  # of the names, which keep theirs through a rename
@@ -75,13 +78,36 @@ class Standing:
     def lines(self) -> np.ndarray:
         """The answer behind each entry of `evidence`."""
         usable = (self.rows != UNKNOWN).all(axis=1) & ~self.answers.is_in("kind", STEERING)
-        return np.flatnonzero(self.stands & usable & ~self.answers.about_columns)
+        return np.flatnonzero(self.stands & usable & ~self.answers.about_no_row)
 
     @cached_property
     def names(self) -> list[str]:
         """Those that segments have now, in the order of their first use."""
-        given = [*self.values[self.lines], *(each.name for each in self._shown)]
+        lines = np.union1d(self.lines, self.listed)
+        given = [*self.values[lines], *(each.name for each in self._shown)]
         return [name for name in dict.fromkeys(given) if name is not None]
+
+    @cached_property
+    def listed(self) -> np.ndarray:
+        """The lines that put a name on the list of segments."""
+        return np.flatnonzero(self.stands & self.answers.is_in("kind", [LISTED]))
+
+    @cached_property
+    def descriptions(self) -> dict[str, str]:
+        """For each listed name, as it is now. One that was merged has those of its parts."""
+        found: dict[str, str] = {}
+        for line in self.listed.tolist():
+            own = self.answers.details(line).get("description", "")
+            found[self.values[line]] = f"{found.get(self.values[line], '')} {own}".strip()
+        return found
+
+    @cached_property
+    def taxonomy(self) -> Taxonomy:
+        return Taxonomy(frozenset(self.answers["value"][self.answers.is_in("details", [PLAIN])]))
+
+    @cached_property
+    def parents(self) -> dict[str, list[str]]:
+        return self.taxonomy.parents(self.names)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -100,6 +126,7 @@ class Standing:
             sampling=self.sampling[lines].astype(str),
             steps=self.steps[lines],
             groups=tuple(groups),
+            least_names=len(names),
         )
 
     @cached_property
@@ -203,12 +230,23 @@ class Standing:
         return found
 
     def _later_marks(self) -> np.ndarray:
-        """The same for answers about columns. The last about each counts, whoever gave it."""
-        found = np.full(len(self.answers), -1)
+        """The same for columns and listed names. The last answer about each counts, by anyone.
+
+        A name that is just listed again keeps its first line, and so what has been made of it.
+        """
+        answers, found = self.answers, np.full(len(self.answers), -1)
         last = {column: line for line, column in self.column_of.items()}
         for line, column in self.column_of.items():
             if line < last[column]:
                 found[line] = last[column]
+        lines, listed = np.flatnonzero(answers.is_in("kind", [LISTED])), dict[str, tuple]()
+        told = (answers[name][lines] for name in ("value", "details", "weight"))
+        for line, name, *said in zip(lines, *told, strict=True):
+            earlier, said_then = listed.get(name, (line, None))
+            if said == said_then:
+                found[line] = earlier
+            else:
+                found[earlier], found[line], listed[name] = line, -1, (line, said)
         return found
 
     def _steer(self) -> None:

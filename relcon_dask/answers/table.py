@@ -27,7 +27,9 @@ COMPARISONS = {
 NAMINGS = {"example": 1, "move": 1}
 STEERING = "rename", "merge", "split"
 MARKS = MATTERS, IGNORE = "matters", "ignore"  # about no row, but the column under `value`
+LISTED = "listed"  # about no row: the name under `value` is on the list of segments
 SKIP, WITHDRAWAL = "skip", "withdrawal"  # of the question about these rows, or of a column's mark
+PLAIN = '{"plain": true}'  # the details of an answer whose name is no path, whatever it holds
 INTERVIEW = "interview"  # a source
 GIVEN = "given"  # the step of all answers that a run is given, unless they have their own
 CARRIED_OVER = " (carried over)"  # ends the origin of an answer from an earlier store
@@ -147,6 +149,11 @@ class Answers:
         """Flags for the marks on columns, and for the withdrawals of those."""
         return self.is_in("kind", [*MARKS, WITHDRAWAL]) & (np.diff(self.offsets) == 0)
 
+    @cached_property
+    def about_no_row(self) -> np.ndarray:
+        """Those, and the listed names."""
+        return self.about_columns | self.is_in("kind", [LISTED])
+
     def _origin_is(self, pattern: str) -> np.ndarray:
         found = pc.match_substring_regex(self.arrow("origin"), f"(?s)^{pattern}$")
         return found.fill_null(False).to_numpy(zero_copy_only=False)
@@ -166,7 +173,7 @@ class Answers:
         return self.first_three(self["states"], UNCHANGED).max(axis=1, initial=UNCHANGED)
 
     def details(self, line: int) -> dict[str, Any]:
-        return json.loads(self.lines["details"][line].as_py())
+        return json.loads(self.lines["details"][line].as_py() or "{}")
 
     def only(self, kept: np.ndarray) -> Self:
         """Some of the answers, by flags or by number."""

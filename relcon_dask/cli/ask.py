@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="?", metavar="DATA", help=options.DATA.help)
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     options.add_options(parser, "stores", [options.STORE, options.PREVIOUS])
+    options.add_options(parser, "answers", [options.SEGMENTS])
     page = parser.add_argument_group("the page")
     page.add_argument("--by", metavar="NAME", help="who answers; kept with each answer")
     page.add_argument(
@@ -70,7 +71,8 @@ def execute(arguments: argparse.Namespace) -> None:
             look["show"] = [name for name in look["show"] if loose(name) in known]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
         find_columns(wanted, table.encoding.source_columns, table.encoding.named, table.name)
-        interview = model.interview(table, previous=previous, by=arguments.by)
+        segments = job.values.get("segments")
+        interview = model.interview(table, previous=previous, by=arguments.by, segments=segments)
         with interview.page(**look, port=arguments.port) as page:
             Store.open(store).backend.set_attributes(_GROUP, look)
             again = f"relcon ask --store {shlex.quote(without_secrets(str(store)))}"

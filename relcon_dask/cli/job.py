@@ -24,6 +24,7 @@ from relcon_dask.wording import did_you_mean, listed, quoted
 
 _TOP = [
     options.DATA,
+    options.SEGMENTS,
     options.GRAPH,
     options.PREVIOUS,
     *options.ANSWERS,
@@ -95,7 +96,7 @@ class Job:
     def inputs(self) -> list[str]:
         answers = picked(self.values, options.ANSWERS).values()
         paths = [self.values["data"], *(path for paths in answers for path in paths)]
-        others = self.values.get("neighbor_graph"), self.values.get("previous"), self.file
+        others = *map(self.values.get, ("segments", "neighbor_graph", "previous")), self.file
         return paths + [path for path in others if path]
 
     def check_inputs(self) -> None:

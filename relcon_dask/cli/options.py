@@ -33,6 +33,9 @@ ANSWERS = [
     _path("examples", "rows id,segment: the name of each row's segment", many=True),
     _path("answers", "answers of any kind, such as an exported answers.csv", many=True),
 ]
+SEGMENTS = _path(
+    "segments", "the names that segments should have: one to a line, or name,description"
+)
 GRAPH = _path("neighbor_graph", "guided: each row's neighbours, as .npy or a sparse .npz")
 PREVIOUS = _path(
     "previous", "the store of a run on an earlier table: keep its answers and numbers", "STORE"

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", metavar="DATA", help=f"{options.DATA.help}; or a job file, which flags overrule"
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
-    options.add_options(parser, "answers", [*options.ANSWERS, options.PREVIOUS])
+    options.add_options(parser, "answers", [*options.ANSWERS, options.SEGMENTS, options.PREVIOUS])
     options.add_options(parser, "outputs", [options.STORE, *options.OUTPUTS])
     options.add_options(parser, "method", [*options.METHOD, options.GRAPH])
     options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
@@ -41,7 +41,9 @@ def execute(arguments: argparse.Namespace) -> None:
     job = Job.from_arguments(arguments)
     check_outputs(job)
     job.check_inputs()
-    given = options.picked(job.values, [*options.ANSWERS, options.GRAPH, options.PREVIOUS])
+    given = options.picked(
+        job.values, [*options.ANSWERS, options.SEGMENTS, options.GRAPH, options.PREVIOUS]
+    )
     with working_on(job.cluster, arguments.quiet, job.values.get("performance_report")) as console:
         model, table = job.opened()
         model.fit(table, **given)

@@ -21,7 +21,7 @@ CHANGED, DROPPED = (
     "changed",
     "dropped",
 )  # one of its rows has other cells now, or has left the table
-NOTED = "noted"  # a mark on a column, which the clusters can neither bear out nor overrule
+NOTED = "noted"  # a mark or a listed name, which the clusters can neither bear out nor overrule
 # What each kind of answer says of its rows a, b and c.
 PHRASES = {
     "triplet": "{0} is more like {1} than {2}",
@@ -35,6 +35,7 @@ PHRASES = {
     "rename": "a segment is called {3}",
     "merge": "some segments are one, {3}",
     "split": "a segment is two, {3}",
+    "listed": "there is a segment {3}",
     "matters": "the column {3} matters",
     "ignore": "ignore the column {3}",
 }
@@ -109,6 +110,8 @@ def audit_summary(lines: pd.DataFrame) -> str:
     is_mark = lines["kind"].isin(table.MARKS)
     if is_mark.any():
         sentences.append(f"Marks on columns: {is_mark.sum():,}.")
+    if n_listed := np.sum(lines["kind"] == table.LISTED):
+        sentences.append(f"Listed segments: {n_listed:,}.")
     found = lines["verdict"][~is_mark].value_counts()
     for verdict, fate in (CHANGED, "have changed"), (DROPPED, "are gone"):
         if verdict in found:
@@ -157,8 +160,11 @@ def verdicts(outcome: Outcome) -> np.ndarray:
     labels, numbers = labels_of(standing.rows), {name: k for k, name in outcome.names.items()}
     found = comparison_verdicts(answers["kind"], labels)
     named = answers.is_in("kind", table.NAMINGS)
-    meant = [numbers.get(name, -2) for name in standing.values[named]]
-    found[named] = np.where(labels[named, 0] == meant, BORNE_OUT, OVERRULED)
+    pairs = list(zip(labels[named, 0].tolist(), standing.values[named], strict=True))
+    is_within, given = standing.taxonomy.is_within, outcome.names
+    true = {(k, name) for k, name in set(pairs) if k in given and is_within(given[k], name)}
+    found[named] = [BORNE_OUT if pair in true else OVERRULED for pair in pairs]
+    found[standing.listed] = NOTED
     steering = answers.is_in("kind", table.STEERING)
     for line in np.flatnonzero(steering).tolist():
         groups = [

@@ -1,6 +1,7 @@
 """The columns that tell clusters apart, judged on a sample of rows."""
 
 import copy
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from relcon_dask.explain.vocabulary import WORD, MarkingWords, stand_in_columns
 from relcon_dask.export.quantities import blanks, codes_by_label, columns_with_blanks
 from relcon_dask.guided.layout import LEVEL, MEASURE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.results import Run
 from relcon_dask.stages.sample import Pool
-from relcon_dask.tables import Encoding
+from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.kinds import Kind
 from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.category import Category
@@ -25,6 +27,7 @@ _BAND_ROWS = 10  # fewer can lie close together by chance
 _BAND = 0.7  # the least separation of a band
 _SAME_FACT = 0.65  # two columns whose ranks correlate so well say one thing
 _NAMED = 3  # values of a category, on one line
+_NO_RANGE = np.nan, np.nan
 _FIELDS = "cluster column kind inside outside separation low high repeats blank blank_outside"
 
 
@@ -52,9 +55,19 @@ class Profiler:
     """
 
     def __init__(
-        self, encoding: Encoding, pool: Pool, weights: np.ndarray | None, ignored: list[str]
+        self,
+        encoding: Encoding,
+        pool: Pool,
+        weights: np.ndarray | None,
+        ignored: list[str],
+        open_table: Callable[[], Table | None],
     ) -> None:
-        """`weights` are the metric's, if there is one. Nothing is said of `ignored` columns."""
+        """`weights` are the metric's, if there is one. Nothing is said of `ignored` columns.
+
+        The words of texts come from the table, if that can be opened.
+        """
+        texts = [name for name in stand_in_columns(encoding) if name not in ignored]
+        self._words = MarkingWords(texts, pool.rows, open_table)
         self.ignored, heeded = ignored, encoding.apart_from(ignored)
         self.encoding, self.rows, self.encoded = encoding, pool.rows, pool.values
         columns = np.flatnonzero(heeded & np.isin(encoding.layout.roles, [MEASURE, LEVEL]))
@@ -77,9 +90,9 @@ class Profiler:
         self.share = self.counts / self.counts.sum()
 
     @classmethod
-    def of(cls, run: Run) -> "Profiler":
+    def of(cls, run: Run, open_table: Callable[[], Table | None] = lambda: None) -> "Profiler":
         weights = run["metric"]["weights"].read() if "metric" in run else None
-        return cls(run.encoding, run.unfilled_pool(), weights, run.ignored)
+        return cls(run.encoding, run.unfilled_pool(), weights, run.ignored, open_table)
 
     def among(self, kept: np.ndarray) -> "Profiler":
         """For the flagged rows alone, ranked afresh."""
@@ -119,15 +132,17 @@ class Profiler:
             merit *= np.sqrt(weights + 0.1 / len(merit))
         return [self.encoding.columns[i] for i in np.argsort(-merit, kind="stable")]
 
-    def profiles(self, labels: np.ndarray, n: int = 5, only: int | None = None) -> pd.DataFrame:
-        """As `cluster_profiles`, for these labels of the sampled rows, or `only` for one label."""
+    def profiles(
+        self, labels: np.ndarray, n: int = 5, only: Collection[int] | None = None
+    ) -> pd.DataFrame:
+        """As `cluster_profiles`, for these labels of the sampled rows, or `only` for some."""
         sizes, sums = self._sums(labels)
         shifts = (2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)).clip(-1, 1)
         telling = np.argsort(-self.explained(labels), kind="stable")[:n]
         coded, lines = self._coded_lines(labels), []
         for cluster in range(len(shifts)):
             inside = labels == cluster
-            if only not in (None, cluster) or not 0 < inside.sum() < len(labels):
+            if (only is not None and cluster not in only) or not 0 < inside.sum() < len(labels):
                 continue
             found = self._profile(inside, shifts[cluster], telling, n)
             for _, line, name in (each for each in coded if each[0] == cluster):
@@ -136,6 +151,10 @@ class Profiler:
             for name in sorted(found, key=lambda name: -abs(found[name][4]))[:n]:
                 gaps = self._shares(blanks(self.encoding, self.encoded, name), inside)
                 lines.append((cluster, *found[name], *gaps))
+            for word, here, others in self._words.marking(self.rows[inside], self.rows[~inside]):
+                lines.append(
+                    (cluster, word, WORD, here, others, here - others, *_NO_RANGE, (), 0, 0)
+                )
         return pd.DataFrame(lines, columns=_FIELDS.split())
 
     def _coded_lines(self, labels: np.ndarray) -> list[tuple[int, tuple, str]]:
@@ -150,7 +169,7 @@ class Profiler:
             more = f" or {len(values) - _NAMED:,} more" if values[_NAMED:] else ""
             heading = f"{name} = {', '.join(values[:_NAMED])}{more}"
             if here - others >= _BAND:
-                line = heading, Category.name, here, others, here - others, np.nan, np.nan, ()
+                line = heading, Category.name, here, others, here - others, *_NO_RANGE, ()
                 found.append((label, line, name))
         return found
 
@@ -236,7 +255,9 @@ def telling_columns(run: Run, n: int = 10) -> list[str]:
     return profiler.telling(run.labels[profiler.rows], weights)[:n]
 
 
-def cluster_profiles(run: Run, n: int = 5) -> pd.DataFrame:
+def cluster_profiles(
+    run: Run, n: int = 5, open_table: Callable[[], Table | None] = lambda: None
+) -> pd.DataFrame:
     """For each cluster, up to n columns that set it apart, the strongest first.
 
     The frame has cluster, column (such as "age", "plan = gold" or "refund = (blank)"), kind,
@@ -248,8 +269,11 @@ def cluster_profiles(run: Run, n: int = 5) -> pd.DataFrame:
     and gives shares of rows as for a category. So does a line whose medians are equal, with both
     ends at that value. `repeats` are the columns that say the same, and so have no line of their
     own. `blank` and `blank_outside` are the shares of rows whose cell is blank.
+
+    Lines of the kind "word" follow, with a marking word under `column` and the shares of rows that
+    have it. They need the table.
     """
-    profiler = Profiler.of(run)
+    profiler = Profiler.of(run, open_table)
     return profiler.profiles(run.labels[profiler.rows], n)
 
 

@@ -10,6 +10,7 @@ from relcon_dask.guided.experts import Expert, softmax
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Partition
 from relcon_dask.guided.posterior import Beliefs, Likelihood
+from relcon_dask.guided.text_experts import topics
 from relcon_dask.guided.training import Trainer
 
 _NEGLIGIBLE = 0.05  # an expert with less weight is left out
@@ -75,6 +76,13 @@ def improved(
         + labelled * each.labelled
         for each in config.experts
     }
+    sample = likelihood.sample
+    shares = {  # topics stand in for Gaussians on embeddings
+        "gaussians": 1 - sample.embedded,
+        "words": sample.embedded * bool(sample.view.words.size),
+        "names": sample.embedded * bool(examples.names.points.size),
+    }
+    expected = {name: weight * shares.get(name, 1) for name, weight in expected.items()}
     names = [name for name, weight in expected.items() if weight >= _NEGLIGIBLE]
     trained = {"start": (start.expert, start.held_out)}
     trained |= trainer.train(names, likelihood, last.beliefs.targets, start.stand_ins, last.chances)
@@ -94,7 +102,30 @@ def improved(
     kept = weights >= min(_NEGLIGIBLE, weights.max())
     experts = {name: trained[name][0] for name in compress(trained, kept)}
     model = Model(last.chances.shape[1], experts, weights[kept])
-    return _judged(start, model, np.tensordot(model.weights, scores[kept], 1), likelihood)
+    held_out = np.tensordot(model.weights, scores[kept], 1)
+    model, held_out = _with_topics(model, held_out, last, known, config)
+    return _judged(start, model, held_out, likelihood)
+
+
+def _with_topics(
+    model: Model, held_out: np.ndarray, last: Candidate, known: np.ndarray, config: Config
+) -> tuple[Model, np.ndarray]:
+    """The topics learn from the other experts, so they come last.
+
+    Their weight is not fitted. They are right about typical rows, and questions are about the
+    others. It falls as each segment gets answers, and only the scale of the whole is fitted.
+    """
+    sample, rows, beliefs = last.likelihood.sample, last.likelihood.rows, last.beliefs
+    at_first, at_last = config.topic_weights
+    weight = sample.embedded * (at_last + (at_first - at_last) * np.exp(-known.sum() / model.count))
+    if weight < _NEGLIGIBLE:
+        return model, held_out
+    expert, own = topics(sample, model.chances(sample.view), rows, beliefs.targets, weight, config)
+    held_out = held_out + weight * own
+    answers = held_out[None, known], beliefs.likelihood[known]
+    [scale] = fit_weights(*answers, np.ones(1), config.spread, _NEGLIGIBLE)
+    experts, weights = model.experts | {"topics": expert}, np.r_[model.weights, weight]
+    return Model(model.count, experts, scale * weights), scale * held_out
 
 
 def _judged(start: Start, model: Model, held_out: np.ndarray, likelihood: Likelihood) -> Candidate:

@@ -13,7 +13,7 @@ from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.lattice import axes_of, discreteness, is_unrelated
-from relcon_dask.guided.layout import BLANK, CODE, IGNORED, WORD, Layout
+from relcon_dask.guided.layout import BLANK, CODE, IGNORED, ITEM, WORD, Layout
 from relcon_dask.guided.learning import Learned, as_triplets, learn
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
@@ -111,6 +111,8 @@ def _metric(
         blank_marks=layout.blank_marks(blanks),
         coded=coded,
         categories=categories,
+        worded=np.flatnonzero(layout.roles == WORD),
+        embedded=float(share[own.roles == ITEM].sum()),
     )
 
 

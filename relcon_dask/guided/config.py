@@ -85,6 +85,9 @@ class Config:
         ExpertPrior("smooth", unanswered=0.0, compared=0.4, labelled=0.6),
         ExpertPrior("directions", unanswered=0.0, compared=0.0, labelled=0.7),
         ExpertPrior("rules", unanswered=0.0, compared=0.26, labelled=1.1),
+        # These two count as far as texts make up the metric.
+        ExpertPrior("words", unanswered=0.0, compared=0.2, labelled=0.7),
+        ExpertPrior("names", unanswered=0.5, compared=0.5, labelled=0.5),
     )
     spread: float = 0.4  # the prior's standard deviation for a weight
     many_compared: int = 60  # for a prior that comparisons move, as to `ExpertPrior.compared`
@@ -100,3 +103,14 @@ class Config:
     trees: int = 64  # in the forest
     longest_sum: int = 8  # of columns, that the forest may ask about
     most_categories: int = 3  # that the forest may part into any two sets of values
+
+    # Texts.
+    concentration: float = 20.0  # nats for a unit of cosine with a topic or a name
+    word_ridge: float = 0.3
+    topic_weights: tuple[float, float] = 2.2, 0.2  # with no answers, and with many for each segment
+    topic_words: float = 1.5  # what a topic's words count for, beside its embedding
+    topic_own: float = 0.9  # as `Kernel.own`
+    topic_answer: float = 3.0  # the sampled rows that an answered one counts as
+    topic_rounds: int = 8
+    least_fit: float = 0.3  # a listed name that fits no text so well gets no rows by its meaning
+    share_of_fit: float = 0.5  # of a listed name's best fit, from which it takes a whole segment

@@ -20,6 +20,22 @@ class Group(NamedTuple):
     steered: bool  # whether the step was about this segment, or only left it standing
 
 
+class Names(NamedTuple):
+    """A name's fit to a text is the cosine between the two, as far as the table's texts vary."""
+
+    points: np.ndarray  # (names, d) see `metric.text_points`; d is 0 if the table has no prose
+    listed: np.ndarray  # flags for those that were given in a list
+    parents: np.ndarray  # (pairs, 2) a name that stands for some others, and each of those
+
+    @classmethod
+    def plain(cls, count: int) -> "Names":
+        return cls(np.empty((count, 0)), np.zeros(count, bool), np.empty((0, 2), np.int64))
+
+    def of_segments(self, kept: np.ndarray) -> "Names":
+        """The flagged ones, none of which stands for others any more."""
+        return Names(self.points[kept], self.listed[kept], self.parents[:0])
+
+
 @dataclass(frozen=True)
 class Evidence:
     """The answers that stand, in the order in which they were given.
@@ -36,13 +52,20 @@ class Evidence:
     sampling: np.ndarray  # (A,) str: the rows were "chosen" by the analyst, "shown", or "random"
     steps: np.ndarray  # (A,) ascending. Answers that came together, as in a file, share one.
     groups: tuple[Group, ...]
+    least_names: int = 0  # there are so many at least, though some may have no answer
 
     def __len__(self) -> int:
         return len(self.kinds)
 
     @property
     def n_names(self) -> int:
-        return max([int(self.names.max(initial=-1)), *(each.name for each in self.groups)]) + 1
+        return max(int(self.used_names.max(initial=-1)) + 1, self.least_names)
+
+    @property
+    def used_names(self) -> np.ndarray:
+        """Those that any answer or group gives to a row."""
+        names = np.unique(np.r_[-1, self.names, [each.name for each in self.groups]])
+        return names[1:].astype(np.int64)
 
     @property
     def answered(self) -> np.ndarray:
@@ -67,8 +90,15 @@ class Evidence:
 
     def only(self, kept: np.ndarray) -> Self:
         """Some of the answers, by flags or by number, and all the groups."""
-        arrays = {name: values[kept] for name, values in vars(self).items() if name != "groups"}
-        return type(self)(**arrays, groups=self.groups)
+        each = vars(self).items()
+        return replace(self, **{n: own[kept] for n, own in each if isinstance(own, np.ndarray)})
+
+    def renamed(self, numbers: np.ndarray) -> Self:
+        """With each name called by its entry in `numbers`."""
+        number = np.append(numbers, -1)
+        groups = tuple(each._replace(name=int(number[each.name])) for each in self.groups)
+        count = int(number.max()) + 1
+        return replace(self, names=number[self.names], groups=groups, least_names=count)
 
     def distinct(self) -> Self:
         """With no groups, each source's answers once, at their most weight, in a fixed order."""
@@ -107,4 +137,4 @@ class Evidence:
         for end in np.flatnonzero(np.diff(self.steps, append=-1)) + 1:
             if end >= 1.5 * count:
                 count = int(end)
-        return replace(self.only(np.arange(count)), groups=())
+        return replace(self.only(np.arange(count)), groups=(), least_names=0)

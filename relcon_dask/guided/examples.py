@@ -1,13 +1,13 @@
 """Rows with labels, and how likely those are, given the rows' segments and who gave them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import gammaln
 
-from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.slips import RATES, by_source, with_slips
 
 
@@ -25,6 +25,7 @@ class Examples:
     moved: np.ndarray  # flags for the labels that may not be overruled
     spread: np.ndarray  # flags for the rows that the model did not choose
     departed: np.ndarray  # flags for the labels whose segment has left the table
+    names: Names = field(default_factory=lambda: Names.plain(0))  # if the labels are names
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:

@@ -1,6 +1,6 @@
 """From a sample and its answers to the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from relcon_dask.guided.candidates import Candidate
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.departures import still_relevant
-from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.groups import labellings
-from relcon_dask.guided.model import Model
+from relcon_dask.guided.model import Model, with_empty
+from relcon_dask.guided.names import claims, with_children
 from relcon_dask.guided.partitions import Level, Partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.search import Search
@@ -36,11 +37,36 @@ class Fitted:
         return tree.merges_by_segment(sample.groups, tally)
 
 
-def fit(sample: Sample, evidence: Evidence, config: Config) -> Fitted:
+def fit(sample: Sample, evidence: Evidence, config: Config, names: Names | None = None) -> Fitted:
     """The model that the answers favour. The same arguments always give the same one."""
+    names = names or Names.plain(evidence.n_names)
+    evidence = replace(evidence, least_names=len(names.listed))
+    if (is_partial := np.isin(evidence.names, names.parents[:, 0])).any():
+        others = _fit_names(sample, evidence.only(~is_partial), names, config)
+        evidence = with_children(evidence, names, others.chances)
+    return _fit_names(sample, evidence, names, config)
+
+
+def _fit_names(sample: Sample, evidence: Evidence, names: Names, config: Config) -> Fitted:
+    """A name that no row has, nor fits, is left out of the fit. Its segment is empty."""
+    claimed = claims(sample, names, evidence, config)
+    is_used = np.isin(np.arange(len(names.listed)), np.r_[evidence.used_names, claimed[:, 1]])
+    numbers, empty = np.where(is_used, is_used.cumsum() - 1, -1), np.flatnonzero(~is_used)
+    evidence, claimed[:, 1] = evidence.renamed(numbers), numbers[claimed[:, 1]]
+    labels = labellings(evidence, sample, names.of_segments(is_used), claimed, config)
+    fitted = _fit(sample, evidence, labels, config)
+    model = replace(fitted.model, count=fitted.model.count + len(empty), empty=empty)
+    return replace(
+        fitted,
+        model=model,
+        chances=with_empty(fitted.chances, empty, 0),
+        doubted=np.append(model.known, -1)[fitted.doubted],
+    )
+
+
+def _fit(sample: Sample, evidence: Evidence, labels: list[Examples], config: Config) -> Fitted:
     relevant = still_relevant(evidence, sample)
     comparisons = Comparisons(relevant, sample.view.points, sample.past, config.answer_kind)
-    labels = labellings(evidence, sample, config)
     best = Search(Partitions(sample, comparisons, labels, config), relevant).best()
 
     examples, chances, partition = Examples.of(evidence), best.final_chances(), best.start.partition

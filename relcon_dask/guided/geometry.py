@@ -28,7 +28,7 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
     around = neighborhood_shares(*lists, len(groups.ids))[point]
     codes = category_codes(rows, metric.coded, metric.categories)
-    view = View(values[:, metric.ruled], codes, x, around)
+    view = View(values[:, metric.ruled], codes, x, around, np.empty((len(x), 0), np.uint16))
     return Sample(
         view=view,
         mass=shares_of_table(counts),

@@ -10,16 +10,18 @@ import numpy as np
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.departures import departed
-from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.tree import pairwise_squares
 
 
-def labellings(evidence: Evidence, sample: Sample, config: Config) -> list[Examples]:
+def labellings(
+    evidence: Evidence, sample: Sample, names: Names, claimed: np.ndarray, config: Config
+) -> list[Examples]:
     """The labels to put on the segments, in turn: the groups that were shown, and then the names.
 
-    The groups need a turn of their own only if some have no name.
+    The groups need a turn of their own only if some have no name. See `names.claims` for `claimed`.
     """
     label, step, steered = _last_shown(evidence, len(sample.mass))
     examples = Examples.of(evidence)
@@ -33,7 +35,8 @@ def labellings(evidence: Evidence, sample: Sample, config: Config) -> list[Examp
     shown = replace(Examples.implied(len(distinct), rows, numbers), spread=random[rows])
     named = rows[label[rows] < evidence.n_names]
     implied = replace(Examples.implied(0, named, label[named]), spread=random[named])
-    found = [examples.joined(implied)]
+    implied = implied.joined(Examples.implied(0, *claimed.T))
+    found = [replace(examples.joined(implied), names=names)]
     if len(named) < len(rows):
         found.insert(0, shown)
     return [replace(each, departed=gone[each.rows]) for each in found if len(each)]

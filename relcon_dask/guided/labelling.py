@@ -14,6 +14,7 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import floored_log
 from relcon_dask.guided.fragments import WEAK_LINK, membership
+from relcon_dask.guided.names import fitting
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
@@ -71,7 +72,8 @@ def _fates(
     The prior odds that a segment stays by itself are Good and Turing's. They go by how many of the
     segments that answers have reached are one of a kind: the only one of their label, or told apart
     by comparisons. The larger it is, the more each example that fell elsewhere speaks for it. Its
-    own examples speak against it, and the comparisons have their say.
+    own examples speak against it, and the comparisons have their say. With no examples, it joins
+    a listed name that fits it.
     """
     sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
     options = np.r_[votes, config.unlikely * np.eye(examples.count)]
@@ -110,6 +112,10 @@ def _fates(
     elsewhere = len(spread) - np.bincount(old[spread], minlength=count)
     odds += elsewhere * np.log1p(clear / (share[seen].sum() - seen * share + 1e-9))
     odds += np.bincount(old[rows], np.log1p(-surely[rows]), count)
+
+    listed = fitting(sample, examples.names, centres, config)
+    joining = (listed >= 0) & ~seen
+    owner[joining], seen[joining], odds[joining] = listed[joining], True, -np.inf
 
     n_clusters = config.n_clusters
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from relcon_dask.guided.layout import ITEM, WORD_UNIT, Layout
 from relcon_dask.numerics.jit import kernel
-from relcon_dask.numerics.rows import Rows
+from relcon_dask.numerics.rows import Rows, unit_rows
 
 _BLANK = 0.5  # the code of a blank, which no value has
 
@@ -38,6 +39,8 @@ class Metric:
     blank_marks: np.ndarray = field(default_factory=no_columns)  # 0 in a code, and else NaN
     coded: np.ndarray = field(default_factory=no_columns)  # columns that may hold a category
     categories: np.ndarray = field(default_factory=no_columns)  # the one that each of those is of
+    worded: np.ndarray = field(default_factory=no_columns)  # columns with the codes of words
+    embedded: float = 0.0  # the embeddings' part of `weights`
 
 
 def apply_metric(metric: Metric, rows: Rows) -> np.ndarray:
@@ -72,6 +75,27 @@ def category_codes(rows: Rows, columns: np.ndarray, categories: np.ndarray) -> n
     numbers = np.arange(len(columns)) - starts[which] + 1
     codes = np.add.reduceat(dense_columns(rows, columns) * numbers, starts, axis=1)
     return np.nan_to_num(codes, nan=_BLANK)
+
+
+def word_codes(metric: Metric, rows: Rows) -> np.ndarray:
+    """`View.words`. The rows must not have been scaled."""
+    return np.nan_to_num(dense_columns(rows, metric.worded) / WORD_UNIT).astype(np.uint16)
+
+
+def text_points(metric: Metric, layout: Layout, embeddings: np.ndarray) -> np.ndarray:
+    """(texts, d) the directions of some texts under the metric, as if all its prose were theirs.
+
+    What all of the table's texts have in common is taken out. A length of 1 is then for a text that
+    varies as those do. It is less for one on another subject, and d is 0 if no prose counts.
+    """
+    is_item = (layout.roles == ITEM) & np.isin(layout.origins, layout.origins[metric.worded])
+    if not len(kept := np.flatnonzero(is_item[metric.columns])) or not embeddings.size:
+        return np.empty((len(embeddings), 0), np.float32)
+    own = embeddings[:, (is_item.cumsum() - 1)[metric.columns[kept]] % embeddings.shape[1]]
+    usual, axes = metric.donors[:, kept], metric.projection[kept]
+    [common], spread = unit_rows(usual.mean(axis=0)[None]), usual - usual.mean(axis=0)
+    gain = np.linalg.norm(spread @ axes) / (np.linalg.norm(spread) + 1e-30) + 1e-30
+    return (unit_rows(own - np.outer(own @ common, common)) @ axes / gain).astype(np.float32)
 
 
 def completed(metric: Metric, values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The fitted model: log p(segment | row) is a weighted sum of the experts' scores."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -16,6 +17,12 @@ class Model:
     experts: dict[str, Expert]
     weights: np.ndarray  # one for each expert
     reserved: np.ndarray = field(default_factory=no_columns)  # segments that only islands have
+    empty: np.ndarray = field(default_factory=no_columns)  # named ones that the experts lack
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """The segments that the experts score."""
+        return np.delete(np.arange(self.count), self.empty)
 
     @property
     def width(self) -> int:
@@ -29,24 +36,30 @@ class Model:
         start = self.experts.get("start")
         if len(self.experts) == 1 and isinstance(start, Cut) and not len(start.chances):
             # There may be thousands of segments, of which a row's neighbours are in a few.
-            votes = start.votes(view, self.count)
-            votes.data = (1 + votes.data * (self.count / FLOOR)) ** self.weights[0] - 1
+            votes = start.votes(view, count := len(self.known))
+            votes.data = (1 + votes.data * (count / FLOOR)) ** self.weights[0] - 1
             most = np.maximum.reduceat(votes.data, votes.indptr[:-1])
             tops = np.flatnonzero(votes.data == np.repeat(most, np.diff(votes.indptr)))
             best = votes.indices[tops[np.searchsorted(tops, votes.indptr[:-1])]]
-            chance = (1 + most) / (self.count + votes.sum(axis=1))
-            return best.astype(np.int32), chance.astype(np.float32)
+            chance = (1 + most) / (count + votes.sum(axis=1))
+            return self.known[best].astype(np.int32), chance.astype(np.float32)
         chances = self.chances(view)
         best = chances.argmax(axis=1)
         return best.astype(np.int32), chances[np.arange(len(best)), best]
 
     def chances(self, view: View) -> np.ndarray:
         """(rows, count)"""
-        total = np.zeros((len(view.points), self.count), np.float32)
+        total = np.zeros((len(view.points), len(self.known)), np.float32)
         for expert, weight in zip(self.experts.values(), self.weights, strict=True):
-            total += np.float32(weight) * expert.scores(view, self.count)
+            total += np.float32(weight) * expert.scores(view, len(self.known))
+        total = with_empty(total, self.empty, -np.inf)
         total[:, self.reserved] = -np.inf
         return softmax(total)
+
+
+def with_empty(values: np.ndarray, empty: np.ndarray, fill: float) -> np.ndarray:
+    """(rows, segments) with more columns, which end up at the ascending places `empty`."""
+    return np.insert(values, empty - np.arange(len(empty)), fill, axis=1) if len(empty) else values
 
 
 def fit_weights(

@@ -12,10 +12,12 @@ from relcon_dask.guided.fragments import Summary, centres
 from relcon_dask.guided.graph import capped_counts
 from relcon_dask.guided.lattice import other_axes, relinked
 from relcon_dask.guided.tree import Tree, finest_level, pairwise_squares, plain_trees
+from relcon_dask.guided.vocabulary import Vocabulary
 
 SAMPLE_ROWS = 5000  # random distinct rows, beside those that answers name
 VOTERS = 11  # the point itself, if it was fitted, and its nearest neighbours
 RESTART = 0.3  # the chance that a diffusing walk goes back to where it began
+BEARING_OWN = 0.5  # the share of a text's own point in that which is compared with names
 _STEPS = 6
 _COVERED = 1500  # the rows among which typical ones are sought
 
@@ -27,9 +29,10 @@ class View(NamedTuple):
     codes: np.ndarray  # (rows, categories) each row's value. Two are equal, or they aren't.
     points: np.ndarray  # (rows, d) under the metric
     around: sparse.csr_array  # (rows, groups) each group's share of the row's neighbourhood
+    words: np.ndarray  # (rows, codes) those of the words and word pairs in its texts, or 0
 
     def take(self, rows: np.ndarray | slice) -> "View":
-        return View(self.values[rows], self.codes[rows], self.points[rows], self.around[rows])
+        return View(*(each[rows] for each in self))
 
 
 def neighborhood_shares(groups: np.ndarray, apart: np.ndarray, count: int) -> sparse.csr_array:
@@ -50,6 +53,12 @@ def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
     blend = own * view.points + (1 - own) * (view.around @ diffused)
     lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) + 1e-30 for x in (view.points, blend)]
     return blend * (lengths[0] / lengths[1])[:, None]
+
+
+def bearings(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
+    """Unit vectors along the smoothed points."""
+    blend = smoothed(view, diffused, own)
+    return blend / (np.linalg.norm(blend, axis=1, keepdims=True) + 1e-30)
 
 
 def central_row(points: np.ndarray, rows: np.ndarray) -> int:
@@ -80,6 +89,7 @@ class Sample:
     discrete: np.ndarray  # see `Metric`
     unrelated: np.ndarray
     n_flags: int  # the last of the view's `values`, which say whether a cell is blank
+    embedded: float = 0.0  # the share of embeddings in the metric
 
     def count(self, segments: np.ndarray) -> int:
         """How many of the rows' `segments` the present table has."""
@@ -131,6 +141,18 @@ class Sample:
     def smooth(self) -> np.ndarray:
         """(rows, d) the points, smoothed by the diffusion."""
         return smoothed(self.view, self.diffused, RESTART)
+
+    @cached_property
+    def unit_points(self) -> np.ndarray:
+        return bearings(self.view, self.diffused, 1.0)
+
+    @cached_property
+    def bearings(self) -> np.ndarray:
+        return bearings(self.view, self.diffused, BEARING_OWN)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.view.words)
 
     @cached_property
     def between(self) -> np.ndarray:

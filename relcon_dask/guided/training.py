@@ -1,6 +1,7 @@
 """Fitting the experts to the answered rows, with each row's scores from a fit without it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve
 from relcon_dask.guided import experts
 from relcon_dask.guided.beliefs import ROUNDS
 from relcon_dask.guided.categories import known_values, numbered
-from relcon_dask.guided.config import Config, Kernel
+from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import Expert, KernelMachine, Mixture, Trees
 from relcon_dask.guided.forest import binned, grow_forest
 from relcon_dask.guided.gaussians import fit_gaussians, log_densities
@@ -17,9 +18,12 @@ from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, View, smoothed
 from relcon_dask.guided.terms import Terms, find_categories, find_terms
+from relcon_dask.guided.text_experts import Words, by_names
 from relcon_dask.guided.tree import pairwise_squares
+from relcon_dask.guided.vocabulary import word_vectors
 
 Trained = tuple[Expert, np.ndarray]  # an expert, and its held-out scores for the answered rows
+Maker = Callable[[np.ndarray], Expert]  # a kernel machine, given its coefficients
 
 
 class Trainer:
@@ -43,15 +47,35 @@ class Trainer:
         view, found = self.sample.view.take(rows), {}
         if "gaussians" in names and len(chances) >= self.config.gaussian_rows * count:
             found["gaussians"] = self._mixture(chances, answered)
-        for name in (name for name in names if name in self.config.kernels):
+        for name in (name for name in names if name in (*self.config.kernels, "words")):
             if (key := (name, rows.tobytes())) not in self._solved:
-                kernel = self.config.kernels[name]
-                self._solved[key] = _KernelSystem(view, self.sample, units, kernel)
+                make, gram = self._words(view) if name == "words" else self._kernel(view, name)
+                self._solved[key] = _KernelSystem(make, gram, units)
             # Its outputs are then on the scale of the other experts' scores.
             found[name] = self._solved[key].solve(np.log(count / experts.FLOOR) * targets)
+        if "names" in names:
+            expert = by_names(self.sample, chances, likelihood.examples.names.points, self.config)
+            found["names"] = expert, expert.scores(view, count)
         if "rules" in names and view.values.size + view.codes.size:
             found["rules"] = self._forest(rows, view, targets, units)
         return {name: (expert, scores[: len(answered)]) for name, (expert, scores) in found.items()}
+
+    def _kernel(self, view: View, name: str) -> tuple[Maker, np.ndarray]:
+        """With the Gram matrix of these rows, and its ridge."""
+        sample, kernel = self.sample, self.config.kernels[name]
+        height = kernel.height * float(np.sqrt(sample.view.points.var(axis=0).sum()))
+        anchors = experts.directions(smoothed(view, sample.diffused, kernel.own), height)
+        squares = pairwise_squares(anchors[:300], anchors[:300])
+        width = kernel.width * float(np.median(squares[squares > 0])) if squares.any() else 1.0
+        ridge = kernel.ridge / len(anchors) ** 0.5 * np.eye(len(anchors), dtype=np.float32)
+        make = partial(KernelMachine, sample.diffused, kernel.own, anchors, width, height=height)
+        return make, experts.similarities(anchors, anchors, width) + ridge
+
+    def _words(self, view: View) -> tuple[Maker, np.ndarray]:
+        vocabulary = self.sample.vocabulary
+        vectors = word_vectors(view.words, *vocabulary)
+        ridge = self.config.word_ridge * np.eye(len(view.words), dtype=np.float32)
+        return partial(Words, *vocabulary, view.words), (vectors @ vectors.T).toarray() + ridge
 
     def _mixture(self, chances: np.ndarray, rows: np.ndarray) -> Trained:
         """It starts from the present segments, and then sees no answer."""
@@ -94,15 +118,11 @@ class Trainer:
 class _KernelSystem:
     """What a kernel machine needs of the rows that it is fitted on, whatever their segments."""
 
-    def __init__(self, view: View, sample: Sample, units: np.ndarray, kernel: Kernel) -> None:
-        self.height = kernel.height * float(np.sqrt(sample.view.points.var(axis=0).sum()))
-        anchors = experts.directions(smoothed(view, sample.diffused, kernel.own), self.height)
-        squares = pairwise_squares(anchors[:300], anchors[:300])
-        width = kernel.width * float(np.median(squares[squares > 0])) if squares.any() else 1.0
-        self.fields = sample.diffused, kernel.own, anchors, width
-        ridge, same = kernel.ridge / len(anchors) ** 0.5, np.eye(len(anchors), dtype=np.float32)
-        gram = experts.similarities(anchors, anchors, width) + ridge * same
-        self.inverse = cho_solve(cho_factor(gram), same)
+    def __init__(self, make: Maker, gram: np.ndarray, units: np.ndarray) -> None:
+        self.make, self.inverse = (
+            make,
+            cho_solve(cho_factor(gram), np.eye(len(gram), dtype=np.float32)),
+        )
         order, self.partner = np.argsort(units, kind="stable"), np.arange(len(units))
         first = np.flatnonzero(np.diff(units[order]) == 0)
         self.partner[order[first]], self.partner[order[first + 1]] = order[first + 1], order[first]
@@ -116,4 +136,4 @@ class _KernelSystem:
         theirs = own[self.partner]
         residuals = theirs * coefficients - shared * coefficients[self.partner]
         residuals /= own * theirs - shared**2
-        return KernelMachine(*self.fields, coefficients, self.height), targets - residuals
+        return self.make(coefficients), targets - residuals

@@ -21,12 +21,14 @@ from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.stages import data, metric, model, numbering
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.geometry import Geometry
+from relcon_dask.stages.names import names_of
 from relcon_dask.stages.numbering import Earlier
 from relcon_dask.stages.sample import Pool, Pooled, keep_sample, pooled
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, fingerprint
 from relcon_dask.store.schema import FORMAT_VERSION
 from relcon_dask.tables import Encoding
+from relcon_dask.tables.texts.vectors import Vectors
 from relcon_dask.wording import unused_name
 
 
@@ -92,10 +94,16 @@ class Drafter:
     """
 
     def __init__(
-        self, drawn: Pool, encoding: Encoding, parameters: dict[str, Any], frozen: Metric | None
+        self,
+        drawn: Pool,
+        encoding: Encoding,
+        vectors: Vectors | None,
+        parameters: dict[str, Any],
+        frozen: Metric | None,
     ) -> None:
         """The guided method chooses questions for a run of either method."""
         self.drawn, self._encoding, self._frozen = drawn, encoding, frozen
+        self._vectors = vectors
         self.fills_blanks = Settings.checked(parameters).fills_blanks
         self._parameters = parameters | {"method": "guided", "layout": None, "block_size": None}
         self._settings = Settings.checked(self._parameters)
@@ -109,9 +117,10 @@ class Drafter:
     def draft(self, standing: Standing) -> Draft:
         """Its segments are numbered by size."""
         found = pooled(standing, self.drawn, self.fills_blanks)
+        names = names_of(standing, self._vectors)
         with serial_blas():
             stages, placed = self._placed(found)
-            verdicts = model.verdicts(placed, found.evidence, standing.layout, self._config)
+            verdicts = model.verdicts(placed, found.evidence, names, standing.layout, self._config)
         pool, count = found.pool, verdicts.n_segments
         first = np.where(pool.rows < 0, standing.shape.n_rows, pool.rows)
         numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.weights)

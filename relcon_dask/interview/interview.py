@@ -14,6 +14,7 @@ from relcon_dask.answers.cells import cell_hashes, packed
 from relcon_dask.answers.columns import clustered_column, refuse_ignoring_all
 from relcon_dask.answers.forms import AnswerTable, Column
 from relcon_dask.answers.journal import Step
+from relcon_dask.answers.listing import listing, read_listing
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import GONE, IGNORE, MARKS, MATTERS, UNCHANGED, WITHDRAWAL, as_answer
 from relcon_dask.errors import InputError
@@ -32,10 +33,12 @@ from relcon_dask.interview.questions import (
 from relcon_dask.interview.sitting import Moment, Sitting
 from relcon_dask.numerics.rows import Rows, zeroed
 from relcon_dask.params import Settings
+from relcon_dask.stages.names import names_of
 from relcon_dask.stages.sample import is_filled
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
-from relcon_dask.wording import quoted
+from relcon_dask.taxonomy import SEPARATOR
+from relcon_dask.wording import count, few, quoted
 
 if TYPE_CHECKING:
     from relcon_dask.page import Page
@@ -129,9 +132,37 @@ class Interview:
         return True
 
     def rename(self, segment: str, name: str) -> None:
-        """Give a segment a name, or another. It keeps its number."""
+        """Give a segment a name, or another. It keeps its number. A parent's children follow."""
         segment, name = checked_name(segment), checked_name(name)
-        self._steer("rename", [segment], [name], f"Renamed {segment} to {name}")
+        self._rename({segment: name}, "rename", f"Renamed {segment} to {name}")
+
+    def group(self, segments: Sequence[str], parent: str) -> None:
+        """Put segments, or parents, under a parent: "Lost" becomes such as "Cards::Lost".
+
+        `Overview.proposed_parents` has some to offer.
+        """
+        given = segments if pd.api.types.is_list_like(segments) else [segments]
+        parts, parent = list(dict.fromkeys(map(checked_name, given))), checked_name(parent)
+        if not parts:
+            raise InputError(f"Choose the segments to put under {quoted(parent)}.")
+        names = {part: f"{parent}{SEPARATOR}{part}" for part in parts}
+        self._rename(names, "group", f"Put {few(parts, 3)} under {parent}")
+
+    def list_segments(self, segments: Any) -> None:
+        """Give the names that segments should have, as `RelCon.interview` takes them.
+
+        The list replaces any earlier one. What was made of a name that both have still stands.
+        """
+        self._sitting.journal.sync()
+        given, standing = read_listing(segments), self._sitting.now().standing
+        old = standing.answers.only(standing.listed)
+        before = dict(zip(old["value"], old["details"], strict=True))
+        now = dict(zip(given["value"], given["details"], strict=True))
+        added = given.only(np.array([before.get(n, "") != now[n] for n in now], bool))
+        dropped = listing(dict.fromkeys(name for name in before if name not in now), weight=0)
+        if len(answers := Answers.joined([added, dropped])):
+            self._refuse_too_many(list(added["value"]), list(dropped["value"]))
+            self._take("list", answers, reply=f"Listed {count(len(now), 'segment')}")
 
     def merge(self, segments: Sequence[str], name: str | None = None) -> None:
         """Make one segment of several. It gets `name`, or else that of the first."""
@@ -143,15 +174,18 @@ class Interview:
         self._steer("merge", parts, [name], f"Merged {' and '.join(parts)} as {name}")
 
     def split(self, segment: str, names: Sequence[str]) -> None:
-        """Part a segment in two, with these names. `Overview.halves` shows how beforehand."""
+        """Part a segment in two, with these names. `Overview.halves` shows how beforehand.
+
+        For children of "Cards", give such names as "Cards::Lost" and "Cards::New".
+        """
         segment = checked_name(segment)
         halves = list(map(checked_name, names)) if pd.api.types.is_list_like(names) else []
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
-        kinds, count = [step.kind for step in self._sitting.now().steps], self._settings.n_clusters
-        if count is not None and kinds.count("split") >= kinds.count("merge"):
+        kinds, wanted = [step.kind for step in self._sitting.now().steps], self._settings.n_clusters
+        if wanted is not None and kinds.count("split") >= kinds.count("merge"):
             raise InputError(
-                f"n_clusters is {count}, so a split would dissolve another segment. Merge two"
+                f"n_clusters is {wanted}, so a split would dissolve another segment. Merge two"
                 " first, or open the interview without n_clusters."
             )
         self._steer("split", [segment], halves, f"Split {segment} into {' and '.join(halves)}")
@@ -166,9 +200,7 @@ class Interview:
         if segment not in self._sitting.now().standing.names:
             draft = self._current()[0]
             if segment in draft.names[draft.n_named :]:  # its stand-in becomes its name
-                answers.insert(
-                    0, steering.steered(draft, self._answer, "rename", [segment], [segment])
-                )
+                answers.insert(0, steering.renamed(draft, self._answer, {segment: segment}))
         moved = row_names(self._table.ids, found[0, 0])
         self._take("move", Answers.joined(answers), reply=f"Moved {moved} to {segment}")
 
@@ -268,7 +300,9 @@ class Interview:
             pool, table = self._drafter.drawn, self._table
             pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
             weights = draft.stages["metric"]["weights"].read()
-            profiler = self._profiler = Profiler(table.encoding, pool, weights, ignored)
+            profiler = self._profiler = Profiler(
+                table.encoding, pool, weights, ignored, lambda: table
+            )
         return profiler
 
     def _current(self) -> tuple[Draft, int]:
@@ -286,6 +320,9 @@ class Interview:
     def _take(self, kind: str, answers: Answers, **told: Any) -> None:
         self._sitting.take(kind, answers, **told)
         self._asked = {}
+        if self._table.prose and answers.has("value").any():
+            # The store then has its names' embeddings, and can be read without the embedder.
+            names_of(self._sitting.now().standing, self._table.vectors)
 
     def _answer(self, rows: np.ndarray, values: Rows | None = None, **columns: Any) -> Answers:
         """One answer about these rows, with their cells as they are now."""
@@ -310,20 +347,23 @@ class Interview:
         return tuple(rows)
 
     def _steer(self, kind: str, parts: list[str], names: list[str], summary: str) -> None:
-        draft = self._current()[0]
-        if taken := set(names) & set(draft.pooled.standing.names) - set(parts):
-            raise InputError(
-                f"There is a segment {quoted(min(taken))} already. Merge them, or choose another"
-                " name."
-            )
-        answers = steering.steered(draft, self._answer, kind, parts, names)
+        answers = steering.steered(self._current()[0], self._answer, kind, parts, names)
         self._refuse_too_many(names, parts)
+        self._take(kind, answers, reply=summary)
+
+    def _rename(self, names: dict[str, str], kind: str, summary: str) -> None:
+        draft = self._current()[0]
+        names = steering.with_descendants(draft, names)
+        answers = steering.renamed(draft, self._answer, names)
+        self._refuse_too_many(list(names.values()), list(names))
         self._take(kind, answers, reply=summary)
 
     def _refuse_too_many(self, added: list[str], freed: list[str]) -> None:
         if (most := self._settings.n_clusters) is not None:
             self._sitting.journal.sync()
-            names = {*self._sitting.now().standing.names} - {*freed} | {*added}
+            standing = self._sitting.now().standing
+            names = {*standing.names} - {*freed} | {*added}
+            names -= {*standing.taxonomy.parents(names)}
             if len(names) > most:
                 raise InputError(f"n_clusters is {most}, so there can't be {len(names)} names.")
 

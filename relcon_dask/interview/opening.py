@@ -84,7 +84,7 @@ def open_interview(
         return adopt(with_growth(run_with(draft, steps), baseline))
 
     sitting = Sitting(journal, known, scanned.standing.shape, key, by)
-    drafter = Drafter(scanned.drawn, table.encoding, parameters, frozen)
+    drafter = Drafter(scanned.drawn, table.encoding, table.vectors, parameters, frozen)
     interview = Interview(table, settings, sitting, drafter, kinds, finish)
     if store is not None and not _will_do(last, journal, key, parameters):
         draft, steps = current_draft(interview)
@@ -116,8 +116,8 @@ def _stored_answers(journal: Journal, last: Run | None, table: Table, by_id: boo
     of_run, ids = (Answers(), None) if last is None else (last.answers, last.ids)
     answers = matched(gathered(journal, of_run), table, by_id or ids is None)
     own = answers.is_in("step", journal.held)
-    # Marks on columns are about no row, so they can't show that this is their table.
-    decisive = answers.only(own) if (own & ~answers.about_columns).any() else answers
+    # Marks and listed names are about no row, so they can't show that this is their table.
+    decisive = answers.only(own) if (own & ~answers.about_no_row).any() else answers
     refuse_unrelated(decisive, ids, table, "the store")
     # A run on some other table may have come between two sittings. Its answers are in its files.
     if unrelated(answers.only(~own), ids, table):

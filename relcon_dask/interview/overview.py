@@ -9,8 +9,10 @@ import pandas as pd
 from relcon_dask.answers.journal import Step
 from relcon_dask.answers.table import CHANGED, COMPARISONS
 from relcon_dask.explain.audit import OVERRULED, comparison_verdicts
+from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.interview import map_layout, steering, trend
+from relcon_dask.guided.fragments import membership
+from relcon_dask.interview import map_layout, parents, steering, trend
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
@@ -49,6 +51,13 @@ class Overview:
         The `agreement`, with its interval from `low` to `high`, after each number of `answers`.
     advice : str
         Whether more answers are still helping.
+    levels : DataFrame
+        As `RelCon.levels_`, with estimates for the `rows`.
+    offered_names : dict
+        For each unnamed segment that stands out, a name made of its marking words or main traits.
+    proposed_parents : dict
+        For a long list of segments that have no parent: parents, each with the segments that might
+        go under it. `Interview.group` takes those.
     columns : list of str
         The table's clustered columns, with those that say most about the segments first.
     """
@@ -98,6 +107,36 @@ class Overview:
         return pd.DataFrame(columns | {"x": x, "y": y}, pd.Index(rows, name="row"))
 
     @cached_property
+    def levels(self) -> pd.DataFrame:
+        return self._draft.pooled.standing.taxonomy.sizes(self.segments["rows"])
+
+    @cached_property
+    def offered_names(self) -> dict[str, str]:
+        draft = self._draft
+        profiles = self._profiler.profiles(
+            self._labels, only=range(draft.n_named, len(self._names))
+        )
+        return {draft.names[k]: name for k, name in offered_names(profiles, draft.names).items()}
+
+    @cached_property
+    def proposed_parents(self) -> dict[str, list[str]]:
+        draft, levels = self._draft, self.levels
+        flat = levels.index[levels["level"] == 1].difference(levels["parent"].dropna(), sort=False)
+        own = np.array([draft.names.index(name) for name in flat], np.int64)
+        sums = membership(draft.labels, len(self._names)) @ draft.placed.sample.smooth
+        families = [own[each] for each in parents.families(sums[own], flat.tolist())]
+        joined = np.full(len(self._labels), len(families))
+        for number, family in enumerate(families):
+            joined[np.isin(self._labels, family)] = number
+        offered = offered_names(self._profiler.profiles(joined), levels.index)
+        found: dict[str, list[str]] = {}
+        for number, family in enumerate(families):
+            names = self._names[family].tolist()
+            options = parents.shared_word(names), offered.get(number), f"group {number + 1}"
+            found[next(each for each in options if each and each not in found)] = names
+        return found
+
+    @cached_property
     def columns(self) -> list[str]:
         return self._profiler.telling(self._labels)
 
@@ -129,7 +168,9 @@ class Overview:
         labels[rather >= 0, 0] = rather[rather >= 0]
         present = (standing.evidence.rows[used] < self._table.n_rows).all(axis=1)
         for i in np.flatnonzero((doubted | (rather >= 0)) & present):
-            yield standing.lines[used[i]], labels[i][labels[i] >= 0]
+            line, segment = standing.lines[used[i]], self._names[labels[i, 0]]
+            if compared[i] or not standing.taxonomy.is_within(segment, standing.values[line]):
+                yield line, labels[i][labels[i] >= 0]
 
     def _changed(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """The same for answers whose rows have changed, until those are answered about afresh.
@@ -158,9 +199,17 @@ class Overview:
         Those are medians, or shares of rows for a category or for the range from `low` to `high`.
         `separation` runs from −1, if every row inside is lower, to 1. `repeats` are the columns
         that say the same. No blank is filled in: `blank` and `blank_outside` are their shares.
+
+        For texts, up to ten lines of the `kind` "word" follow, with a marking word under `column`.
+        A parent's name will do for a segment's.
         """
-        label = steering.label_of(self._draft, segment)
-        return self._profiler.profiles(self._labels, only=label).drop(columns="cluster")
+        draft, standing = self._draft, self._draft.pooled.standing
+        names = standing.taxonomy.descendants(segment, standing.names)
+        names += [segment] if not names or segment in standing.names else []
+        inside = np.isin(self._labels, [steering.label_of(draft, name) for name in names])
+        label = len(self._names)
+        lines = self._profiler.profiles(np.where(inside, label, self._labels), only=[label])
+        return lines.drop(columns="cluster")
 
     def halves(self, segment: str) -> list[tuple[np.ndarray, pd.DataFrame]]:
         """How `Interview.split` would part the segment: each half's rows, and its profile."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from graphlib import TopologicalSorter
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -12,6 +13,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import BORNE_OUT, comparison_verdicts
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.numerics.rows import Rows
+from relcon_dask.taxonomy import SEPARATOR
 from relcon_dask.wording import did_you_mean, listed, quoted
 
 _SHOWN = 600  # random rows, whose segments a step records
@@ -35,6 +37,8 @@ def label_of(draft: Draft, segment: str) -> int:
 def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     """The places of the segment's rows, parted by 2-means. The larger half comes first."""
     members = np.flatnonzero(draft.labels == label_of(draft, segment))
+    if not len(members):
+        raise InputError(f"{quoted(segment)} has no rows of its own, so it cannot be split.")
     sample, present = draft.placed.sample, draft.pool.rows[members] >= 0
     columns = sample.view.values - sample.view.values.mean(axis=0)  # an embedding has none
     columns /= np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), np.inf)
@@ -51,25 +55,81 @@ def steered(
     draft: Draft, record: Recorder, kind: str, segments: list[str], names: list[str]
 ) -> Answers:
     """The step that makes one segment of `segments`, or two of one, with these `names`."""
+    _refuse_taken(draft, names, segments)
     labels, after = [label_of(draft, each) for each in segments], draft.labels.copy()
-    new = np.arange(len(names)) + len(draft.names)
-    after[np.isin(after, labels)] = new[0]
+    after[np.isin(after, labels)] = len(draft.names)
     if len(names) > 1:
-        after[halves(draft, segments[0])[1]] = new[1]
+        after[halves(draft, segments[0])[1]] = len(draft.names) + 1
     named = [each for each in segments if draft.names.index(each) < draft.n_named]
+    shown = names if len(names) > 1 or named != segments else []  # or else the names say it all
+    line = _line(draft, record, kind, named, names, after, shown)
+    return Answers.joined([line, _overturned(draft, after)])
 
+
+def with_descendants(draft: Draft, names: dict[str, str]) -> dict[str, str]:
+    """New `names` for some segments or parents, with those that their descendants then get."""
+    standing, found = draft.pooled.standing, {}
+    for old, new in names.items():
+        level = len(standing.taxonomy.path(old))
+        below = standing.taxonomy.descendants(old, standing.names)
+        found |= {n: SEPARATOR.join([new, *standing.taxonomy.path(n)[level:]]) for n in below}
+        if not below or old in standing.names:
+            found[old] = new
+    return found
+
+
+def renamed(draft: Draft, record: Recorder, names: dict[str, str]) -> Answers:
+    """The step that gives each of some segments its new name."""
+    _refuse_taken(draft, list(names.values()), list(names))
+    after, lines = draft.labels.copy(), []
+    unnamed = [old for old in names if label_of(draft, old) >= draft.n_named]
+    for number, old in enumerate(unnamed, len(draft.names)):
+        after[draft.labels == draft.names.index(old)] = number
+    # No segment may take a name before another has given it up.
+    needs = {old: {names[old]} & names.keys() - {old} for old in names}
+    for old in (old for old in TopologicalSorter(needs).static_order() if old not in unnamed):
+        lines.append(_line(draft, record, "rename", [old], [names[old]], after, []))
+    if unnamed:
+        shown = [names[old] for old in unnamed]
+        lines.append(_line(draft, record, "rename", [], shown[:1], after, shown, names))
+    return Answers.joined(lines)
+
+
+def _refuse_taken(draft: Draft, names: list[str], freed: list[str]) -> None:
+    if taken := set(names) & set(draft.pooled.standing.names) - set(freed):
+        raise InputError(
+            f"There is a segment {quoted(min(taken))} already. Merge them, or choose another name."
+        )
+
+
+def _line(
+    draft: Draft,
+    record: Recorder,
+    kind: str,
+    named: list[str],
+    names: list[str],
+    after: np.ndarray,
+    shown: list[str],
+    renames: dict[str, str] | None = None,
+) -> Answers:
+    """An answer that gives `names` to the `named` segments.
+
+    If any are `shown`, it has the rows of every segment, by the labels `after` it. The labels that
+    follow the draft's own are for those. `renames` have come before it in the same step.
+    """
+    kept = [(renames or {}).get(name, name) for name in draft.names[: draft.n_named]]
+    given = [*kept, *[None] * (len(draft.names) - draft.n_named), *shown]
     groups, rows, places = [], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    if len(names) > 1 or named != segments:  # or else the names say it all
-        given = [*draft.names[: draft.n_named], *[None] * (new[0] - draft.n_named), *names]
-        for label in np.unique(after).tolist():
-            own = _shown(draft, np.flatnonzero(after == label), named if label in new else None)
-            groups.append({"name": given[label], "steered": label in new, "rows": len(own[0])})
-            rows.append(own[0])
-            places.append(own[1])
+    for label in np.unique(after).tolist() if shown else ():
+        is_new = label >= len(draft.names)
+        own = _shown(draft, np.flatnonzero(after == label), named if is_new else None)
+        groups.append({"name": given[label], "steered": is_new, "rows": len(own[0])})
+        rows.append(own[0])
+        places.append(own[1])
     details = json.dumps({"named": named, "names": names, "groups": groups}, ensure_ascii=False)
     values: Rows = draft.pool.values[np.concatenate(places)]
     told = {"kind": kind, "value": " and ".join(names), "sampling": "shown", "details": details}
-    return Answers.joined([record(np.concatenate(rows), values, **told), _overturned(draft, after)])
+    return record(np.concatenate(rows), values, **told)
 
 
 def _shown(

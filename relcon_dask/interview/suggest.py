@@ -11,6 +11,7 @@ from relcon_dask.answers import Standing
 from relcon_dask.answers.ids import id_heading
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import telling_columns
+from relcon_dask.interview.drafts import Drafter
 from relcon_dask.interview.questions import chooser_for
 from relcon_dask.interview.unfinished import drafter_of
 from relcon_dask.results import Run
@@ -28,6 +29,7 @@ def suggest(
     n: int,
     show: Sequence[str] | str | None = None,
     source: Any = None,
+    embedder: Any = None,
 ) -> pd.DataFrame:
     """A line per question: a, b, c, a blank `odd`, then "age (a)", "age (b)", "age (c)", ...
 
@@ -38,19 +40,21 @@ def suggest(
         raise InputError(f"n must be a whole number from 1 to {MOST:,}, not {n!r}.")
     encoding = run.encoding
     if show is None:
-        shown = telling_columns(run)
+        shown = list(dict.fromkeys([*encoding.prose, *telling_columns(run)]))
     else:
         shown = find_columns(show, encoding.source_columns, encoding.named, "The table")
     adds_ids = run.ids is not None and encoding.id_is_inferred
     shown = [name for name in shown if not (adds_ids and name == encoding.id_column)]
-    unclustered = [name for name in shown if name not in encoding.columns]
+    unclustered = [name for name in shown if name not in encoding.columns or name in encoding.prose]
     table = _table_with(unclustered, run, source) if unclustered else None
     pool = run.pool()
     rows, values = pool.rows, pool.values
     if len(rows) < 3:
         raise InputError(f"A question needs 3 different rows, and the table has {len(rows)}.")
     # In any fixed order, a row's place in the question would hint at the answer.
-    chosen = np.random.default_rng(0).permuted(_choose(run, standing, n), axis=1)
+    chosen = np.random.default_rng(0).permuted(
+        _choose(drafter_of(run, embedder), standing, n), axis=1
+    )
     cells = [encoding.decode(values[item]) for item in chosen.T]
     if table is not None:
         for item, own in zip(chosen.T, cells, strict=True):
@@ -73,14 +77,13 @@ def _table_with(unclustered: list[str], run: Run, source: Any) -> Table:
     except InputError as error:
         cause = str(error)
     raise InputError(
-        f"Cannot show {listed(unclustered)}: a store keeps only the clustered columns, and the"
-        f" table is gone or has changed. Fit it again. {cause}"
+        f"Cannot show {listed(unclustered)}: a store keeps no texts, and only the clustered"
+        f" columns, and the table is gone or has changed. Fit it again. {cause}"
     )
 
 
-def _choose(run: Run, standing: Standing, n: int) -> np.ndarray:
+def _choose(drafter: Drafter, standing: Standing, n: int) -> np.ndarray:
     """Questions about the run's random rows, by their places among them. None was asked before."""
-    drafter = drafter_of(run)
     draft, found = drafter.draft(standing), list[list[int]]()
     skipped = draft.pool.places_of_rows(standing.skipped.ravel()).reshape(-1, 3)
     asked = set(map(frozenset, np.r_[draft.pooled.evidence.rows, skipped].tolist()))

@@ -1,6 +1,7 @@
 """A store's model as its interview has it now, if that has moved on since the last run."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from relcon_dask.stages.data import source_of
 from relcon_dask.stages.metric import read_metric
 from relcon_dask.stages.numbering import NEW_ROW
 from relcon_dask.store import Stage
+from relcon_dask.tables.texts.vectors import Vectors
 
 _OF_ROW = "cluster", "strength", "hash", "x", "point"
 _STALE = (
@@ -27,9 +29,11 @@ _STALE = (
 )
 
 
-def drafter_of(run: Run) -> Drafter:
+def drafter_of(run: Run, embedder: Any = None) -> Drafter:
+    """The store has the embeddings of its names, so it seldom needs the `embedder`."""
+    vectors = Vectors.of(run.encoding, embedder, None, run.store.url)
     frozen = read_metric(kept_metric(run, run.encoding, run.settings))
-    return Drafter(run.pool().drawn(), run.encoding, run.parameters, frozen)
+    return Drafter(run.pool().drawn(), run.encoding, vectors, run.parameters, frozen)
 
 
 class Unfinished:

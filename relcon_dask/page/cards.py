@@ -1,7 +1,6 @@
 """Rows as a person knows them: original cells, and how high each number is among the others."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
+from relcon_dask.explain.vocabulary import prose_columns, stand_in_columns
 from relcon_dask.page.pictures import Pictures
 from relcon_dask.tables import Table
 from relcon_dask.tables.kinds import Conventions
@@ -37,14 +36,14 @@ class Cards:
         if show is None:
             show = [name for name in stand_in_columns(encoding) if name not in picture]
         found = find_columns(show, encoding.source_columns, encoding.named, table.name)
-        self.shown = list(dict.fromkeys(found))
+        self.shown = list(dict.fromkeys([*found, *encoding.prose]))
         self.columns = list(dict.fromkeys(self.shown + plain[:_MOST_COLUMNS]))
         self._read = list(dict.fromkeys(self.columns + picture))
         self._cells = table.original(sampled, self._read)
         numeric = [name for name in plain[:_MOST_COLUMNS] if encoding.kind(name).is_amount]
         ordered = {name: np.sort(self._numbers(name, self._cells[name])) for name in numeric}
         self._ordered = {name: values[~np.isnan(values)] for name, values in ordered.items()}
-        self.prose = prose_columns(self._cells[self.shown])
+        self.prose = prose_columns(self._cells[self.shown], encoding)
 
     def id_of(self, row: int) -> str | int:
         return row_names(self.table.ids, row)
@@ -81,14 +80,6 @@ class Cards:
         if table.ids is not None:
             found = np.flatnonzero(pc.equal(table.ids, text)).tolist() + found
         return list(dict.fromkeys(found))
-
-    def words(self, rows: np.ndarray, others: np.ndarray) -> list[str]:
-        """The words that mark the prose of these sampled rows, against that of `others`."""
-        return self._vocabulary.marking(rows, others)
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self._cells[self.prose])
 
     def _original(self, rows: Sequence[int]) -> pd.DataFrame:
         if pd.Index(rows).isin(self._cells.index).all():

@@ -30,7 +30,7 @@ _CHUNK = 2**20
 
 def application(token: str, presenter: Presenter) -> web.Application:
     routes = {
-        r"api/(state|segment|halves|rows|search|columns)": _Read,
+        r"api/(state|segment|halves|parents|rows|search|columns)": _Read,
         r"api/(act|finish)": _Act,
         r"picture/(\d{1,18})": _Picture,
         r"download/([\w.]+)": _Download,

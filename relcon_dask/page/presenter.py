@@ -84,6 +84,8 @@ class Presenter:
                     interview.merge(self._meant(request, [first, second]), name)
                 case {"action": "split", "segment": str(segment), "names": names}:
                     interview.split(self._meant(request, [segment])[0], names)
+                case {"action": "group", "segments": list(segments), "parent": parent}:
+                    interview.group(self._meant(request, [*map(str, segments)]), parent)
                 case {"action": "move", "row": row, "segment": str(segment)}:
                     interview.move(self.cards.id_of(self._row(row)), segment)
                 case {"action": "mark", "column": str(column), "mark": mark}:
@@ -101,6 +103,10 @@ class Presenter:
 
     def halves(self, request: Json) -> Json:
         return {"halves": self._summary.halves(*self._meant(request, [request.get("name", "")]))}
+
+    def parents(self, request: Json) -> Json:
+        proposed = self._summary.overview.proposed_parents.items()
+        return {"parents": [{"parent": parent, "segments": names} for parent, names in proposed]}
 
     def rows(self, request: Json) -> Json:
         return {"rows": self._summary.rows(map(self._row, request.get("rows", "").split(",")))}
@@ -125,7 +131,9 @@ class Presenter:
         """A step is about the rows shown in an unnamed segment, so those must be current."""
         summary = self._summary
         segments = summary.overview.segments
-        named = set(names) <= set(segments.index[segments["named"]])
+        named = set(names) <= set(summary.overview.levels.index) - set(
+            segments.index[~segments["named"]]
+        )
         changing = "action" in request and summary.revision != self._interview.revision_
         if not named and (changing or not _is_current(request, summary)):
             raise OutOfDate("The segments have just changed. Look again, and then choose.")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.explain.audit import PHRASES
-from relcon_dask.explain.report.facts import colour, trait
+from relcon_dask.explain.report.facts import colour, traits_and_words
 from relcon_dask.interview.overview import Overview
 from relcon_dask.page.cards import Cards
 
@@ -21,13 +21,16 @@ class Summary:
     def __init__(self, overview: Overview, cards: Cards, revision: int, number: int) -> None:
         self.overview, self._cards, self.revision, self.number = overview, cards, revision, number
         segments, dots = overview.segments, overview.sample[:_DOTS]
+        offered = overview.offered_names
         place = {name: i for i, name in enumerate(cards.columns)}
         self.json = {
             "number": self.number,
             "segments": [
-                {"name": name, "colour": colour(line["number"])} | line
+                {"name": name, "colour": colour(line["number"]), "offered": offered.get(name)}
+                | line
                 for name, line in segments.to_dict("index").items()
             ],
+            "levels": overview.levels.reset_index().drop(columns="parent").to_dict("records"),
             "dots": {
                 "rows": dots.index.tolist(),
                 "x": dots["x"].round(3).tolist(),
@@ -53,29 +56,25 @@ class Summary:
 
     def segment(self, name: str) -> dict[str, Any]:
         profile, sample = self.overview.profile(name), self.overview.sample
-        inside = sample["segment"] == name
-        own = sample[inside].sort_values("typicality", ascending=False)
+        own = sample[sample["segment"] == name].sort_values("typicality", ascending=False)
         borderline = own[_ROWS:][::-1].sort_values("strength", kind="stable").index[:_ROWS]
-        described = self._described(own.index.to_numpy(), sample.index[~inside].to_numpy(), profile)
-        return described | {"borderline": self.rows(borderline)}
+        return self._described(own.index.to_numpy(), profile) | {
+            "borderline": self.rows(borderline)
+        }
 
     def halves(self, name: str) -> list[dict[str, Any]]:
         halves, typicality = self.overview.halves(name), self.overview.sample["typicality"]
         return [
-            self._described(rows[np.argsort(-typicality[rows].to_numpy())], others, profile)
+            self._described(rows[np.argsort(-typicality[rows].to_numpy())], profile)
             | {"share": len(rows) / (len(rows) + len(others))}
             for (rows, profile), (others, _) in zip(halves, halves[::-1], strict=True)
         ]
 
-    def _described(
-        self, rows: np.ndarray, others: np.ndarray, profile: pd.DataFrame
-    ) -> dict[str, Any]:
+    def _described(self, rows: np.ndarray, profile: pd.DataFrame) -> dict[str, Any]:
         """`rows` has the most typical first."""
-        return {
-            "traits": [trait(line)._asdict() for line in profile.itertuples()],
-            "words": self._cards.words(rows, others),
-            "typical": self.rows(rows[:_ROWS]),
-        }
+        traits, words = traits_and_words(profile)
+        typical = self.rows(rows[:_ROWS])
+        return {"traits": [each._asdict() for each in traits], "words": words, "typical": typical}
 
     def _doubt(self, line: Any) -> dict[str, Any]:
         ids = [self._cards.id_of(row) for row in line.rows]

@@ -104,8 +104,8 @@ def _fitted_hashes(run: Run, runtime: Runtime) -> Iterator[tuple[np.ndarray, np.
 def prediction_table(run: Run, table: Table) -> pd.DataFrame:
     """One line per row: its id or number, cluster, strength (if guided) and `unusual`."""
     labels, strengths, unusual = predict(run, table)
-    names = run.name_column(labels)
-    return label_table(table.encoding, table.ids, labels, strengths, unusual=unusual, name=names)
+    names = run.name_columns(labels)
+    return label_table(table.encoding, table.ids, labels, strengths, unusual=unusual, **names)
 
 
 def _hashes(blocks: range, stage: Stage) -> np.ndarray:

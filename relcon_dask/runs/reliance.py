@@ -10,6 +10,7 @@ from relcon_dask.guided.metric import (
     completed,
     dense_columns,
     kept_cells,
+    word_codes,
 )
 from relcon_dask.numerics.rows import unit_rows
 from relcon_dask.results import Run
@@ -51,13 +52,14 @@ class _Trial:
 
     def __init__(self, run: Run) -> None:
         metric = read_record(run["metric"], Metric)
-        read = np.unique(np.r_[metric.columns, metric.blanks, metric.coded])
+        read = np.unique(np.r_[metric.columns, metric.blanks, metric.coded, metric.worded])
         self.origins = run.encoding.origins[read]
         self.metric = replace(
             metric,
             columns=read.searchsorted(metric.columns),
             blanks=read.searchsorted(metric.blanks),
             coded=read.searchsorted(metric.coded),
+            worded=read.searchsorted(metric.worded),
         )
         self.model, geometry = read_model(run["model"]), run.geometry.of(run["model"])
         self.among = evenly_thinned(geometry.points, geometry.exact)
@@ -71,6 +73,7 @@ class _Trial:
         self.cells = dense_columns(
             unit_rows(rows) if run["metric"].number("cosine") else rows, read
         )
+        self.cells[:, self.metric.worded] = dense_columns(rows, metric.worded)
         chances = self._chances(self.cells)
         self.segments, self.chances = chances.argmax(axis=1), chances.max(axis=1)
 
@@ -90,4 +93,7 @@ class _Trial:
         metric = self.metric
         values = completed(metric, kept_cells(metric, rows))
         codes = category_codes(rows, metric.coded, metric.categories)
-        return self.model.chances(view_among(self.among, self.grouping, metric, values, codes))
+        words = word_codes(metric, rows)
+        return self.model.chances(
+            view_among(self.among, self.grouping, metric, values, codes, words)
+        )

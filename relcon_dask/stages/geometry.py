@@ -13,6 +13,7 @@ from relcon_dask.guided.metric import (
     completions,
     kept_cells,
     points_of,
+    word_codes,
 )
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.sample import VOTERS, View, neighborhood_shares
@@ -75,6 +76,7 @@ class Geometry:
     def seen(self, rows: Rows, group: np.ndarray, located: np.ndarray | None = None) -> Seen:
         """`group` has each fragment's. The first rows may come with `located` lines."""
         metric = read_record(self.metric, Metric)
+        words = word_codes(metric, rows)
         rows = unit_rows(rows) if self.metric.number("cosine") else rows
         cells = kept_cells(metric, rows)
         codes = category_codes(rows, metric.coded, metric.categories)
@@ -91,17 +93,24 @@ class Geometry:
         if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
             few = evenly_thinned(self.points, self.exact)
             filled = completions(metric, cells[gaps], DONORS)
-            guesses = [view_among(few, grouping, metric, each, codes[gaps]) for each in filled]
-        view = View(values[:, metric.ruled], codes, x, grouping.around(near, apart))
+            known = codes[gaps], words[gaps]
+            guesses = [view_among(few, grouping, metric, each, *known) for each in filled]
+        view = View(values[:, metric.ruled], codes, x, grouping.around(near, apart), words)
         return Seen(view, Nearest(near, apart), gaps, guesses)
 
 
 def view_among(
-    points: Lookup, grouping: Grouping, metric: Metric, values: np.ndarray, codes: np.ndarray
+    points: Lookup,
+    grouping: Grouping,
+    metric: Metric,
+    values: np.ndarray,
+    codes: np.ndarray,
+    words: np.ndarray,
 ) -> View:
     """`values` has some rows' kept columns, with no blanks."""
     x = in_range(points_of(metric, values))
-    return View(values[:, metric.ruled], codes, x, grouping.around(*points.nearest(x, VOTERS)))
+    around = grouping.around(*points.nearest(x, VOTERS))
+    return View(values[:, metric.ruled], codes, x, around, words)
 
 
 def likeliest(model: Model, view: View) -> tuple[np.ndarray, np.ndarray]:

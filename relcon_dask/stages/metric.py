@@ -27,7 +27,7 @@ def learned(pool: Pool, layout: Layout, shaping: Evidence, cosine: bool, config:
     return choose_metric(rows, layout, shaping.renumbered(used, np.arange(len(used))), config)
 
 
-@stage("metric", revision=8)
+@stage("metric", revision=9)
 def choose(
     work: Work, sample: Stage, layout: Layout, shaping: Evidence, cosine: bool, config: Config
 ) -> None:

@@ -7,14 +7,15 @@ import numpy as np
 
 from relcon_dask.guided import experts, fragments, tree
 from relcon_dask.guided.config import Config
-from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.fit import Fitted, fit
 from relcon_dask.guided.island_segments import LEFT, with_islands
 from relcon_dask.guided.layout import Layout
-from relcon_dask.guided.metric import Metric, no_columns
+from relcon_dask.guided.metric import Metric, text_points
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.outliers import isolation, reaches
 from relcon_dask.guided.sample import Sample, shares_of_table
+from relcon_dask.guided.text_experts import Bearings, Topics, Words
 from relcon_dask.stages.edges import read_edges
 from relcon_dask.stages.geometry import Geometry, Seen, likeliest_of_guesses
 from relcon_dask.stages.records import arrays_of, read_record
@@ -25,7 +26,15 @@ from relcon_dask.store.arrays import take_rows
 
 _KINDS: dict[str, type[experts.Expert]] = {
     kind.__name__: kind
-    for kind in (experts.Cut, experts.Mixture, experts.KernelMachine, experts.Trees)
+    for kind in (
+        experts.Cut,
+        experts.Mixture,
+        experts.KernelMachine,
+        experts.Trees,
+        Words,
+        Bearings,
+        Topics,
+    )
 }
 _PAST = 0.01  # the copies that a row counts as, if it is no longer in the table
 
@@ -51,6 +60,7 @@ class Placed(NamedTuple):
     seen: Seen
     pool: Pool
     grouped: Grouped
+    metric: Metric
 
 
 class Verdicts(NamedTuple):
@@ -112,17 +122,21 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         discrete=metric.discrete,
         unrelated=metric.unrelated,
         n_flags=len(metric.blanks),
+        embedded=metric.embedded,
     )
-    return Placed(sample, seen, pool, found)
+    return Placed(sample, seen, pool, found, metric)
 
 
-def verdicts(where: Placed, evidence: Evidence, layout: Layout, config: Config) -> Verdicts:
+def verdicts(
+    where: Placed, evidence: Evidence, names: Names, layout: Layout, config: Config
+) -> Verdicts:
     """The one fit. A row with blanks that no answer is about is judged as any new row would be."""
     sample, seen, islands = where.sample, where.seen, where.pool.islands
+    names = names._replace(points=text_points(where.metric, layout, names.points))
     island = where.pool.island
     island = np.where(np.append(islands.heeded(layout), False)[island], island, -1)
     fitted, of_island = with_islands(
-        fit(sample, evidence, config),
+        fit(sample, evidence, config, names),
         island,
         len(islands),
         sample.mass,
@@ -137,13 +151,14 @@ def verdicts(where: Placed, evidence: Evidence, layout: Layout, config: Config) 
     return Verdicts(fitted, segments, chances, of_island)
 
 
-@stage("model", revision=8)
+@stage("model", revision=9)
 def fit_model(
     work: Work,
     geometry: Geometry,
     sample: Stage,
     evidence: Evidence,
     names: list[str],
+    meanings: Names,
     layout: Layout,
     config: Config,
 ) -> None:
@@ -152,7 +167,8 @@ def fit_model(
     pool = Pool.read(sample, len(geometry.metric["weights"].read()))
     [seen] = work.map(_seen, [sample], geometry, found.group)
     where = placed(geometry, found, pool, seen)
-    work.keep(**model_arrays(where, verdicts(where, evidence, layout, config), names))
+    result = verdicts(where, evidence, meanings, layout, config)
+    work.keep(**model_arrays(where, result, names))
 
 
 def _seen(sample: Stage, geometry: Geometry, group: np.ndarray) -> Seen:
@@ -196,11 +212,11 @@ def arrays_of_model(model: Model) -> dict[str, Any]:
     arrays = {"count": model.count, "experts": list(model.experts), "expert_kinds": kinds}
     for name, expert in model.experts.items():
         arrays |= arrays_of(expert, f"{name}_")
-    return arrays | {"weights": model.weights, "reserved": model.reserved}
+    return arrays | {"weights": model.weights, "reserved": model.reserved, "empty": model.empty}
 
 
 def read_model(stored: Stage) -> Model:
     listed = zip(stored["experts"].whole(), stored["expert_kinds"].whole(), strict=True)
     found = {str(name): read_record(stored, _KINDS[kind], f"{name}_") for name, kind in listed}
-    reserved = stored["reserved"].whole() if "reserved" in stored else no_columns()
-    return Model(stored.number("count"), found, stored["weights"].whole(), reserved)
+    lists = {name: stored[name].whole() for name in ("reserved", "empty") if name in stored}
+    return Model(stored.number("count"), found, stored["weights"].whole(), **lists)

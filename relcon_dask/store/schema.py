@@ -42,6 +42,26 @@ _KERNEL_MACHINE = {
     "coefficients": Spec("float32", "anchor segment", "what each anchor says for each segment"),
     "height": Spec("float64", "", "from which points are seen as directions; if 0 or absent, not"),
 }
+_BEARINGS = {
+    "diffused": _KERNEL_MACHINE["diffused"],
+    "own": _KERNEL_MACHINE["own"],
+    "directions": Spec("float32", "segment axis", "a row scores by how far it points along each"),
+}
+_VOCABULARY = {
+    "codes": Spec("int64", "term", "of the words and word pairs that count"),
+    "rarities": Spec("float32", "term", "the weight of each"),
+}
+_TOPICS = {
+    **_BEARINGS,
+    **_VOCABULARY,
+    "word_directions": Spec("float32", "segment term", "the same, for a row's words"),
+    "offsets": Spec("float32", "segment", "what an average text scores by those"),
+}
+_WORDS = {
+    **_VOCABULARY,
+    "anchors": Spec("uint16", "anchor word", "the codes in the texts that it was fitted on"),
+    "coefficients": _KERNEL_MACHINE["coefficients"],
+}
 _TREES = {
     "signs": Spec("int8", "ruled term", "how columns add up to the terms that nodes ask about"),
     "divisors": Spec("int64", "term", "the column that each is divided by, or -1"),
@@ -112,6 +132,8 @@ SCHEMA: dict[str, dict[str, Spec]] = {
             "int64", "coded", "encoded columns, of which rules ask which value they hold"
         ),
         "categories": Spec("int64", "coded", "the table's column behind each of those"),
+        "worded": Spec("int64", "word", "the encoded columns that hold the codes of words"),
+        "embedded": Spec("float64", "", "the embeddings' part of `weights`"),
     },
     "points": {
         "x": Spec("real", "point axis", "the distinct rows, in the space where D is Euclidean"),
@@ -173,16 +195,20 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "group": Spec("int64", "fragment", "the group that each fragment was pooled into"),
         "merges": Spec("int64", "merge end", "pairs of fragments whose clusters join, in order"),
         "experts": Spec("str", "expert", "those that count. Each one's arrays bear its name."),
-        "expert_kinds": Spec("str", "expert", "Cut, Mixture, KernelMachine or Trees"),
+        "expert_kinds": Spec("str", "expert", "the class of each, such as Cut or Mixture"),
         "weights": Spec("float64", "expert", "what each one's scores are multiplied by"),
         **_of_experts(["start"], _CUT),
         **_of_experts(["gaussians"], _MIXTURE),
         # The experts "rough" and "forest" are read, and no longer written.
         **_of_experts(["smooth", "directions", "rough"], _KERNEL_MACHINE),
         **_of_experts(["start", "rules", "forest"], _TREES),
+        **_of_experts(["names"], _BEARINGS),
+        **_of_experts(["topics"], _TOPICS),
+        **_of_experts(["words"], _WORDS),
         **_ISLANDS,
         "island_segments": Spec("int64", "island", "its rows' segment; -1 if the experts decide"),
         "reserved": Spec("int64", "reserved", "the named segments that only islands have"),
+        "empty": Spec("int64", "empty", "the named segments that the experts have no scores for"),
         "sampled_hash": Spec("uint64", "sampled", "of each sampled row's encoded cells"),
         "sampled_segment": Spec("int32", "sampled", "its segment, given the answers about it too"),
         "sampled_chance": Spec("float32", "sampled", "the chance of that"),

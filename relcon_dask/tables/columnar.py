@@ -23,7 +23,7 @@ from relcon_dask.tables.parts import Columns, Part, computed, task
 from relcon_dask.tables.summary import Summary, sample_step
 from relcon_dask.tables.table import RowBlock, Table, spans
 from relcon_dask.tables.texts.columns import ProseColumns
-from relcon_dask.tables.texts.embedders import Embedder, kind_of_prose
+from relcon_dask.tables.texts.embedders import kind_of_prose
 from relcon_dask.tables.texts.vectors import Vectors
 from relcon_dask.tables.totals import refuse_totals
 from relcon_dask.wording import count, listed, quoted
@@ -63,19 +63,19 @@ def from_columns(source: Columns, options: Options) -> Table:
         decimal=outcome.decimal,
         held_bytes=sum(each.nbytes for each in slots) if source.held else 0,
         has_gaps=outcome.has_gaps,
-        prose=_prose_columns(source, options, encoding, ids.column) if encoding.prose else None,
+        prose=_prose_columns(source, options, encoding, ids.column),
     )
 
 
 def _prose_columns(
     source: Columns, options: Options, encoding: Encoding, id_column: str | None
-) -> ProseColumns:
+) -> ProseColumns | None:
+    vectors = Vectors.of(encoding, options.embedder, options.store, options.earlier_store)
+    if vectors is None:
+        return None
     fitted = replace(options, encoding=encoding)
     names = pick_columns(fitted, source.names, source.named, source.name, id_column)[0]
     own = dict(zip(encoding.columns, names, strict=True))
-    kind = next(iter(encoding.prose.values()))
-    embedder = Embedder.of(options.embedder, kind)
-    vectors = Vectors(kind, embedder, options.store, options.earlier_store)
     return ProseColumns(source, [own[name] for name in encoding.prose], encoding, vectors)
 
 

@@ -17,6 +17,7 @@ from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.options import find_columns
 from relcon_dask.tables.parts import RowBlock, computed, task
 from relcon_dask.tables.texts.columns import ProseColumns
+from relcon_dask.tables.texts.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class Table:
     def n_columns(self) -> int:
         """The encoded width."""
         return self.encoding.width
+
+    @property
+    def vectors(self) -> Vectors | None:
+        """The words and embeddings of its prose, if it has any."""
+        return self.prose and self.prose.vectors
 
     def blocks(self, max_rows: int, fill: bool = True) -> list[RowBlock]:
         """Consecutive blocks of at most `max_rows` rows. Without `fill`, missing cells are NaN."""

@@ -84,7 +84,7 @@ def test_a_kernel_machine_predicts_each_unit_as_if_fitted_without_it():
     rng = np.random.default_rng(0)
     points, targets = rng.normal(size=(12, 3)).astype(np.float32), np.eye(3)[np.arange(12) % 3]
     units = np.r_[0, 0, 1, 2, 1, 3:10]
-    view = View(points, np.empty((12, 0)), points, sparse.csr_array((12, 1)))
+    view = View(points, np.empty((12, 0)), points, sparse.csr_array((12, 1)), np.empty((12, 0)))
     sample = SimpleNamespace(view=view, diffused=np.zeros((1, 3), np.float32))
     kernel = Kernel(own=1.0, height=0.0, width=1.0, ridge=0.2 * len(points) ** 0.5)
     system = training._KernelSystem(view, sample, units, kernel)

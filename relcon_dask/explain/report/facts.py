@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.explain.audit import Outcome, audit
+from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import cluster_profiles
-from relcon_dask.explain.vocabulary import Vocabulary, prose_columns, stand_in_columns
+from relcon_dask.explain.vocabulary import WORD
 from relcon_dask.results import Run
 from relcon_dask.runs.reliance import column_reliance
 from relcon_dask.tables import Table
@@ -18,7 +19,6 @@ from relcon_dask.tables.kinds import KINDS
 from relcon_dask.wording import percent
 
 NOISE_COLOUR = "#b4b9c2"
-_FEWEST_TEXTS = 10  # the words of fewer would quote them
 _PALETTE = "#3572e0 #f08a24 #17a68a #d9466f #8a5cd6 #d4b106 #29b0d8 #9c6644 #6cab2f #e077c6".split()  # noqa: SIM905
 
 
@@ -41,11 +41,13 @@ class ClusterFacts(NamedTuple):
     share: float
     strength: float | None  # the mean, under "guided"
     traits: list[Trait]
+    words: list[str]
+    offered: str  # a name for one that has none, or ""
 
 
 class Facts:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, open_table: Callable[[], Table | None] = lambda: None) -> None:
+        self.run, self._open_table = run, open_table
         self.n_rows = len(run.labels)
         self.n_noise = int(np.count_nonzero(run.labels < 0))
         self.guided = run.settings.method == "guided"
@@ -63,9 +65,8 @@ class Facts:
 
     @cached_property
     def clusters(self) -> list[ClusterFacts]:
-        traits: dict[int, list[Trait]] = {number: [] for number in self.sizes.index}
-        for line in cluster_profiles(self.run).itertuples():
-            traits[line.cluster].append(trait(line))
+        lines, given = cluster_profiles(self.run, open_table=self._open_table), self.run.given_names
+        offered = offered_names(lines[~lines["cluster"].isin(given)], given.values())
         strengths = self.run.strengths
         sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
         return [
@@ -75,7 +76,8 @@ class Facts:
                 rows,
                 rows / self.n_rows,
                 None if sums is None else sums[i] / rows,
-                traits[i],
+                *traits_and_words(lines[lines["cluster"] == i]),
+                shown(offered.get(i, "")),
             )
             for i, rows in self.sizes.items()
         ]
@@ -89,20 +91,6 @@ class Facts:
     @cached_property
     def audit(self) -> pd.DataFrame:
         return audit(Outcome.of(self.run), to_show=True)
-
-
-def marking_words(run: Run, open_table: Callable[[], Table | None]) -> dict[int, list[str]]:
-    """For each cluster of embeddings, if the table has their texts and can still be read."""
-    if not (columns := stand_in_columns(run.encoding)) or (table := open_table()) is None:
-        return {}
-    rows = run.pool().rows
-    cells, labels = table.original(rows, columns), run.labels[rows]
-    vocabulary = Vocabulary(cells[prose_columns(cells)])
-    numbers, sizes = np.unique(labels, return_counts=True)
-    return {
-        number: vocabulary.marking(rows[labels == number], rows[labels != number])
-        for number in numbers[sizes >= _FEWEST_TEXTS].tolist()
-    }
 
 
 def colour(cluster: int) -> str:
@@ -119,8 +107,13 @@ def shown(text: object, limit: int = 200) -> str:
     return line if len(line) <= limit else f"{line[: limit // 2]}…{line[1 - limit // 2 :]}"
 
 
-def trait(line: Any) -> Trait:
-    """From a line of `cluster_profiles`."""
+def traits_and_words(profile: pd.DataFrame) -> tuple[list[Trait], list[str]]:
+    """From one cluster's lines of `cluster_profiles`."""
+    is_word = profile["kind"] == WORD
+    return [*map(_trait, profile[~is_word].itertuples())], profile["column"][is_word].tolist()
+
+
+def _trait(line: Any) -> Trait:
     kind, band = KINDS[line.kind], ""
     show = percent if kind.is_share or not np.isnan(line.low) else kind.show
     if not np.isnan(line.low):

@@ -18,7 +18,7 @@ from relcon_dask.explain.audit import (
     doubtful_answers,
 )
 from relcon_dask.explain.changes import describe_changes
-from relcon_dask.explain.report.facts import Facts, colour, marking_words, shown
+from relcon_dask.explain.report.facts import Facts, colour, shown
 from relcon_dask.explain.rules import Rules, find_rules
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
@@ -45,7 +45,7 @@ def write_report(
     run: Run, path: str | os.PathLike[str], rules: Rules | None = None, source: Any = None
 ) -> None:
     """`source` is the run's table, if that was no file."""
-    plots, facts = _plots(), Facts(run)
+    plots, facts = _plots(), Facts(run, functools.partial(reopened, run, source))
     placed = plots.cluster_map(run)
     lines = facts.audit
     kinds = ["sizes", "spectrum", "density", *(_GUIDED_ONLY if facts.guided else ())]
@@ -54,7 +54,7 @@ def write_report(
     page = _template("page.html").render(
         facts=facts,
         run=run,
-        words=marking_words(run, functools.partial(reopened, run, source)),
+        levels=run.levels,
         rules=rules or find_rules(run, None),
         name="" if run.store.is_own else without_secrets(run.store.url or "").rpartition("/")[2],
         svg={kind: plots.as_svg(figure) for kind, figure in figures.items()},

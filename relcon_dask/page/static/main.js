@@ -7,6 +7,7 @@ import { openDoubts } from "./doubts_dialog.js";
 import { openFinish } from "./finish_dialog.js";
 import "./keys.js";
 import { drawMap } from "./map.js";
+import { openParents } from "./parents_dialog.js";
 import { drawQuestion } from "./question.js";
 import { openSearch } from "./search_dialog.js";
 import { drawSegments } from "./segments.js";
@@ -24,7 +25,7 @@ function drawHeader() {
 }
 
 for (const draw of [drawHeader, drawQuestion, drawSegments, drawAgreement, drawMap]) on("change", draw);
-const dialogs = { find: openSearch, columns: openColumns, finish: openFinish, doubts: openDoubts };
+const dialogs = { find: openSearch, columns: openColumns, finish: openFinish, doubts: openDoubts, parents: openParents };
 for (const [id, open] of Object.entries(dialogs)) {
   byId(id).addEventListener("click", () => state.overview && open());
 }

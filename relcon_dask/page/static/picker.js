@@ -7,8 +7,9 @@ import { count } from "./wording.js";
 const LISTED = 9;
 const folded = (name) => name.trim().toLowerCase();
 
-/** `options` are {name, key}, the likeliest first. `recolour` on the result renews their colours. */
-export function picker(options, guess, choose) {
+/** `options` are {name, key}, the likeliest first, and `offered` is a name for a new segment.
+    `recolour` on the result renews their colours. */
+export function picker(options, guess, choose, offered) {
   const list = make("div.options");
   const hint = make("p.caption");
   let chosen = 0; // among the matches of what is typed
@@ -86,6 +87,13 @@ export function picker(options, guess, choose) {
 
   const submit = () => input.value.trim() && choose(matches()[chosen].name);
   redraw();
-  const element = make("div.picker", {}, form("entry", submit, input, key("N")), list, hint);
+  const take = () => {
+    input.value = offered;
+    input.focus();
+    input.select();
+    redraw();
+  };
+  const offer = offered && make("button.link.offer", { type: "button", onclick: take }, `Rows like this: ${offered}`);
+  const element = make("div.picker", {}, form("entry", submit, input, key("N")), offer, list, hint);
   return Object.assign(element, { recolour });
 }

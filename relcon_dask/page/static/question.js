@@ -3,7 +3,7 @@
 import { sideBySide } from "./cards.js";
 import { byId, key, make } from "./dom.js";
 import { picker } from "./picker.js";
-import { act, setKind, state } from "./server.js";
+import { act, segmentNamed, setKind, state } from "./server.js";
 
 const KINDS = {
   name: { title: "Name", prompt: "Which segment is this?" },
@@ -36,7 +36,8 @@ function tell(reply) {
 }
 
 function body({ kind, rows, names, guess }) {
-  if (kind === "name") return make("div.naming", {}, sideBySide(rows), picker(names, guess, tell));
+  const offered = segmentNamed(rows[0].segment)?.offered;
+  if (kind === "name") return make("div.naming", {}, sideBySide(rows), picker(names, guess, tell, offered));
   const buttons = KINDS[kind].replies.map(([reply, letter, words]) => {
     const label = words === "is odd" ? `${letter} is the odd one out` : words;
     const how = { "aria-label": label, "data-key": letter.toLowerCase(), onclick: () => tell(reply) };

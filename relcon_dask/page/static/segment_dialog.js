@@ -35,10 +35,10 @@ const columnsOf = ({ traits }) =>
     .filter((place) => place >= 0);
 
 export function openSegment(segment) {
-  const { name, colour, rows, share, examples, named } = segment;
+  const { name, colour, rows, share, examples, named, offered } = segment;
   // A step is about the rows that were shown, so it says which overview it means.
   const seen = { ...segment, overview: state.overview.number, all: state.overview.segments };
-  const input = nameInput(named ? name : "", { autofocus: !named });
+  const input = nameInput(named ? name : (offered ?? ""), { autofocus: !named, onfocus: () => named || input.select() });
   const rename = () =>
     actAndClose("rename", { segment: name, name: input.value, overview: seen.overview });
   const steering = form(
@@ -61,6 +61,13 @@ export function openSegment(segment) {
       found.borderline.length > 0 && section("Borderline rows", lines(found.borderline)),
     ];
   });
+}
+
+export function openParent(name) {
+  const input = nameInput(name, { autofocus: true });
+  const rename = () => actAndClose("rename", { segment: name, name: input.value, overview: state.overview.number });
+  const fields = [field("Name of the parent", input), make("button", {}, "Rename")];
+  openDialog(make("span.clip", {}, name), form("inline", rename, fields));
 }
 
 function openMerge({ name, named, overview, all }) {
@@ -91,10 +98,12 @@ function openSplit({ name, named, overview }) {
         differences(found, "Other half"),
         lineByLine(found.typical.slice(0, 3), null, { most: state.columns.prose.length ? 1 : 2, wanted }),
       );
-    const split = () =>
-      actAndClose("split", { segment: name, names: inputs.map((each) => each.value), overview });
+    const nested = make("input", { type: "checkbox", onchange: () => inputs[0].value === name && (inputs[0].value = "") });
+    const names = () => inputs.map((each) => (nested.checked ? `${name}::${each.value.trim()}` : each.value));
+    const split = () => actAndClose("split", { segment: name, names: names(), overview });
     const advice = "To split it another way, move a few of its rows to a new segment.";
-    const ending = make("div.heading", {}, make("p.caption", {}, advice), make("button.primary", {}, "Split"));
+    const under = named && make("label.ticked", {}, nested, "Keep it as their parent");
+    const ending = make("div.heading", {}, make("p.caption", {}, advice), under, make("button.primary", {}, "Split"));
     return form("parts", split, make("div.pair", {}, halves.map(half)), ending);
   });
 }

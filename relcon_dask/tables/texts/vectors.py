@@ -21,6 +21,7 @@ from relcon_dask.runtime import active_runtime
 from relcon_dask.store import Store, fingerprint
 from relcon_dask.store.backends import Folder
 from relcon_dask.store.blobs import Blobs
+from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.kinds.prose import Prose, text_keys
 from relcon_dask.tables.parts import computed, task
 from relcon_dask.tables.texts.embedders import Embedder
@@ -48,11 +49,17 @@ class Vectors:
         self._shards: list[Shard] = []
         self._unchecked: set[int] = set()  # the shards that were there before
 
-    def of_texts(self, texts: list[str]) -> np.ndarray:
-        """(texts, words + items) for a few, such as the names of segments."""
+    @classmethod
+    def of(cls, encoding: Encoding, setting: Any, store: Any, earlier: Any) -> "Vectors | None":
+        """For the encoding's prose, if it has any. `setting` is the user's `embedder`."""
+        kind = next(iter(encoding.prose.values()), None)
+        return kind and cls(kind, Embedder.of(setting, kind), store, earlier)
+
+    def embeddings(self, texts: list[str]) -> np.ndarray:
+        """Of a few, such as the names of segments."""
         keys = text_keys(texts)
         self.make(keys, lambda chunks: [[texts[i] for i in each] for each in chunks], Quiet(), True)
-        return self.reader(keys)()
+        return self.reader(keys)()[:, MOST_CODES:]
 
     def reader(self, keys: np.ndarray) -> Callable[[], np.ndarray]:
         """For keys that have been made. A worker can call it, to get (keys, words + items)."""

@@ -1,0 +1,52 @@
+"""What the segments' names say, by their meaning and by their place in a taxonomy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.evidence import Evidence, Names
+from relcon_dask.guided.sample import Sample
+from relcon_dask.numerics.rows import unit_rows
+
+
+def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> np.ndarray:
+    """(claims, 2) the row that stands in as its example, and each listed name that has none.
+
+    It is the row that the name fits best, of those that no other name fits better. A name that
+    means nothing here, such as "class 3", fits no row well enough.
+    """
+    if not (names.points.size and names.listed.any()):
+        return np.empty((0, 2), np.int64)
+    fits = sample.bearings @ names.points.T
+    fits[sample.past], fits[evidence.answered] = 0, 0
+    fits[fits < fits.max(axis=1, keepdims=True)] = 0
+    found = names.listed & (fits.max(axis=0) > config.least_fit)
+    found[evidence.used_names] = False
+    return np.c_[fits.argmax(axis=0), np.arange(len(found))][found]
+
+
+def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -> np.ndarray:
+    """For each segment's centre, the listed name that fits it best, or −1 if none fits."""
+    if not (names.points.size and names.listed.any()):
+        return np.full(len(centres), -1)
+    best = (sample.bearings @ names.points.T).max(axis=0)
+    fits = unit_rows(centres) @ names.points.T
+    fits *= names.listed & (best > config.least_fit) & (fits > config.share_of_fit * best)
+    return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
+
+
+def with_children(evidence: Evidence, names: Names, chances: np.ndarray) -> Evidence:
+    """Each answer that gives a parent's name now gives that of the row's likeliest child.
+
+    `chances` are from a fit without those answers. A row of a segment that has no name keeps the
+    parent's, which then stands for whatever its children don't cover.
+    """
+    given, sampling = evidence.names.copy(), evidence.sampling.copy()
+    for answer in np.flatnonzero(np.isin(given, names.parents[:, 0])):
+        children = names.parents[names.parents[:, 0] == given[answer], 1]
+        own = chances[evidence.rows[answer, 0]]
+        if own.argmax() < evidence.n_names and own[children].any():
+            given[answer] = children[own[children].argmax()]
+            sampling[answer] = "shown"  # the model chose the child, so it can't vouch for it
+    return replace(evidence, names=given, sampling=sampling)
