@@ -131,7 +131,7 @@ def apply(
             labels.label_sample(context, pooled.pool, table.n_rows, fitted, trained.numbers, before)
         else:
             source = source.embedded(table)
-            pipeline.applied(context, source, trained, pooled.unfitted, settings, before)
+            pipeline.applied(context, source, trained, pooled, pooled.unfitted, settings, before)
         record = _record(context, table, standing.answers.files, parameters, steps)
         return _finished(context, Run(store, record), parameters, notes, given, replaces=False)
 

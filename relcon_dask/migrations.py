@@ -151,7 +151,7 @@ class Upgrade:
             experts["gaussians"] = Mixture(old["means"], old["whiteners"], old["offsets"])
             weights = [old["by_vote"], old["by_position"]]
         return {
-            **{name: old[name] for name in ("merges", "kind", "reach")},
+            **{name: old[name] for name in ("merges", "kind")},
             **arrays_of_model(Model(count, experts, np.array(weights))),
             **arrays_of(Calibration(1.0, 0.0, np.empty(0))),
             "names": [],

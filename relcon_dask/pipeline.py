@@ -29,6 +29,7 @@ from relcon_dask.stages.data import Source
 from relcon_dask.stages.geometry import Geometry
 from relcon_dask.stages.numbering import Before
 from relcon_dask.stages.sample import Pooled
+from relcon_dask.stages.usual import usual_of
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage
 
@@ -88,13 +89,16 @@ def guided(
     fitted = model.fit_model(
         context, geometry, sample, evidence, standing.names, names, layout, config
     )
-    labels.label_rows(context, source, geometry, fitted, pooled.unfitted, s.outliers)
+    labels.label_rows(
+        context, source, _labeller(geometry, fitted, pooled, s), pooled.unfitted, s.outliers
+    )
 
 
 def applied(
     context: Context,
     source: Source,
     trained: model.Trained,
+    pooled: Pooled,
     firm: np.ndarray,
     s: Settings,
     before: Before | None,
@@ -102,7 +106,14 @@ def applied(
     """`guided` in one pass. It fits nothing, and goes by the stages of an interview's sample."""
     fitted = model.keep_trained(context, trained)
     geometry, numbers = Geometry.among(context.stages, s.search == "exact"), trained.numbers
-    labels.label_by_sample(context, source, geometry, fitted, firm, s.outliers, numbers, before)
+    label = _labeller(geometry, fitted, pooled, s)
+    labels.label_by_sample(context, source, label, firm, s.outliers, numbers, before)
+
+
+def _labeller(geometry: Geometry, fitted: Stage, pooled: Pooled, s: Settings) -> labels.Labeller:
+    encoding, ignored = pooled.standing.shape.encoding, pooled.standing.ignored
+    usual = usual_of(pooled.pool, encoding, geometry.metric, ignored, s)
+    return labels.Labeller(geometry, fitted, usual)
 
 
 def _about(evidence: Evidence, source: Source) -> Evidence:

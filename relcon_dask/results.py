@@ -16,6 +16,7 @@ from relcon_dask.answers.ids import id_heading
 from relcon_dask.answers.journal import Journal, count_steps
 from relcon_dask.answers.standing import Shape
 from relcon_dask.errors import MethodError, StoreError
+from relcon_dask.guided.outliers import Usual
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Settings
 from relcon_dask.runtime import Runtime, active_runtime
@@ -25,6 +26,7 @@ from relcon_dask.stages.geometry import Geometry
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
 from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.space import Space
+from relcon_dask.stages.usual import usual_of
 from relcon_dask.store import Stage, Store
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.table import row_names
@@ -266,7 +268,7 @@ class Run:
         sizes = pd.Series(np.bincount(self.labels + 1), np.arange(-1, self.labels.max() + 1))
         return self.taxonomy.sizes(sizes[sizes > 0].rename(self.names_in_use))
 
-    def name_columns(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+    def name_columns(self, labels: np.ndarray) -> dict[str, Any]:
         """The name of each label's cluster, and those of its parents; if any has been named."""
         if not self.given_names:
             return {}
@@ -314,6 +316,11 @@ class Run:
     def pool(self) -> Pool:
         """The sampled rows that the table has."""
         return Pool.read(self["sample"], self.encoding.width).present()
+
+    @cached_property
+    def usual(self) -> Usual:
+        metric = self["metric"] if self.settings.method == "guided" else None
+        return usual_of(self.pool(), self.encoding, metric, self.ignored, self.settings)
 
     def unfilled_pool(self) -> Pool:
         """The same, or others if the method has filled in their blanks."""

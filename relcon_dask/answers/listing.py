@@ -37,7 +37,7 @@ def read_listing(source: Any) -> Answers:
     if len(lines) > MOST:
         raise InputError(f"{found.source} lists {len(lines):,} segments. The most is {MOST:,}.")
     first: dict[str, int] = {}
-    for line in lines:
+    for line in lines.tolist():
         earlier = first.setdefault(cells.level_key(names[line]), line)
         if descriptions[earlier] != descriptions[line]:
             raise InputError(

@@ -1,4 +1,4 @@
-"""Make a model file: teach a forest or a small network the run's labels, and keep the better.
+"""Make a model file: teach a few small classifiers what the run does, and keep the best.
 
 The run's own model can't leave the store, since it works by a row's neighbours among the table's.
 The file holds no statistic of fewer than five rows.
@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from relcon_dask.export import model_file
+from relcon_dask.export.imitation import imitation
 from relcon_dask.export.model_file import Arrays, ModelFile
 from relcon_dask.export.quantities import (
     FEWEST_ROWS,
@@ -24,10 +25,12 @@ from relcon_dask.export.quantities import (
     facts,
     most_telling,
 )
+from relcon_dask.guided.layout import IGNORED, WORD
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.results import Run
 from relcon_dask.runs.source import labelled_rows
+from relcon_dask.stages.records import arrays_of
 from relcon_dask.tables import Encoding, Table
 
 _ROWS = 20_000
@@ -37,7 +40,6 @@ _TREES, _NODES = 30, 120_000
 _HIDDEN, _WEIGHTS = 256, 1_000_000  # with the nodes, these keep a file under 5 MB
 _ROWS_SEEN = 120_000  # in the network's training, over all its passes
 _GOOD_ENOUGH = 0.985
-_REACH = 3  # times the remoteness of nearly every row, for one to be unusual
 
 
 def distil(run: Run, table: Table | None) -> ModelFile:
@@ -45,12 +47,11 @@ def distil(run: Run, table: Table | None) -> ModelFile:
     (rows, labels), cosine = labelled_rows(run, table, _ROWS), run.settings.metric == "cosine"
     encoding, common = _without_rare(run.encoding, rows)
     filled, (classes, codes) = encoding.fill(rows), np.unique(labels, return_inverse=True)
-    allowed = encoding.apart_from(run.ignored)
+    allowed = encoding.apart_from(run.ignored) & ~np.isin(encoding.layout.roles, (WORD, IGNORED))
     columns = most_telling(filled, labels, common[allowed[common]], _COLUMNS)
     values = dense_columns(unit_rows(filled) if cosine else filled, columns)
     arrays = {"columns": columns} | _centre_and_scale(values)
     scaled = model_file.scaled_columns(arrays, filled, cosine)
-    remotest = np.sort(model_file.remoteness(scaled))[-max(FEWEST_ROWS, len(codes) // 500) :]
 
     held = int(_HELD_OUT * len(codes))
     known = facts(encoding, rows[held:], labels[held:], allowed)
@@ -73,6 +74,13 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         trial = network.taught(inputs[held:], codes[held:], _ROWS_SEEN)
         chances["network"] = model_file.network_chances(trial, inputs[judged])
     best = max([*((name,) for name in chances), tuple(chances)], key=match)
+    is_wide = len(columns) > _FOREST_COLUMNS or bool(encoding.prose)
+    if is_wide and "model" in run and not run.shape.is_sparse and len(columns) and len(classes) > 1:
+        imitated = imitation(run, arrays, classes)
+        own = model_file.imitation_chances(arrays | imitated, filled[judged], cosine)
+        chances["imitation"] = own
+        best = max([("imitation",), best], key=match)
+        arrays |= imitated if "imitation" in best else {}
     if "forest" in best:
         arrays |= _forest(x, codes)
     if "network" in best:
@@ -89,13 +97,14 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         "named": bool(run.given_names),
         "quantities": asked if "forest" in best else [],
         "facts": known if "network" in best else [],
-        "reach": _REACH * float(remotest.mean()),
+        "paths": [name for name in run.given_names.values() if len(run.taxonomy.path(name)) > 1],
+        "filled": run.settings.fills_blanks,
         "outliers": run.settings.outliers,
         # The chances are of matching the run, which is itself only so sure.
         "ceiling": min(1.0, strength * match(best) / float(sure)),
         "match": match(best),
     }
-    return ModelFile(header, arrays)
+    return ModelFile(header, arrays | arrays_of(run.usual, "usual_"))
 
 
 def _without_rare(encoding: Encoding, rows: Rows) -> tuple[Encoding, np.ndarray]:

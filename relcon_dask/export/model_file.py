@@ -1,13 +1,13 @@
 """The model file: a small classifier that labels new rows without the store.
 
 It is a NumPy .npz archive with no pickle. `header` is JSON, and docs/exports.md names the rest.
-Files of every version must load for good, so nothing here rests on the guided model's own classes.
+Files of every version must load for good, so nothing here rests on the guided model's experts.
 """
 
 import io
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,9 @@ from scipy.special import softmax
 
 from relcon_dask.errors import InputError
 from relcon_dask.export.quantities import Quantity, evaluate
-from relcon_dask.guided.metric import dense_columns
+from relcon_dask.guided.metric import dense_columns, word_codes
+from relcon_dask.guided.outliers import Usual
+from relcon_dask.guided.vocabulary import word_vectors
 from relcon_dask.locations import Location
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.plan import read_rows
@@ -25,6 +27,7 @@ from relcon_dask.results import label_table
 from relcon_dask.runs.predict import Prediction
 from relcon_dask.runtime import active_runtime
 from relcon_dask.tables import Encoding, Table
+from relcon_dask.taxonomy import Taxonomy
 from relcon_dask.wording import unused_name
 
 FORMAT, VERSION = "relcon-dask model", 2
@@ -94,10 +97,11 @@ class ModelFile:
         """With the columns that a store gives."""
         labels, strengths, unusual = self.predict(table)
         known = {-1: unused_name(-1, self.names.values())} | self.names
-        names = pd.Series(labels).map(known) if self.header["named"] else None
-        return label_table(
-            table.encoding, table.ids, labels, strengths, unusual=unusual, name=names
-        )
+        plain = set(known.values()) - set(self.header.get("paths", ()))
+        taxonomy, names = Taxonomy(plain), dict[str, Any]()
+        if self.header["named"]:
+            names = taxonomy.columns(known, labels, taxonomy.depth(self.header.get("paths", ())))
+        return label_table(table.encoding, table.ids, labels, strengths, unusual=unusual, **names)
 
     def _block(self, block: Rows) -> tuple[np.ndarray, ...]:
         parts, arrays, labels = [], self.arrays, np.array(self.header["labels"])
@@ -107,19 +111,30 @@ class ModelFile:
         )
         for start in range(0, block.shape[0], _STEP):
             rows = block[start : start + _STEP]
-            scaled, each = scaled_columns(arrays, encoding.fill(rows), header["cosine"]), []
+            filled = encoding.fill(rows)
+            scaled, each = scaled_columns(arrays, filled, header["cosine"]), []
             if "weights_1" in arrays:
                 each.append(network_chances(arrays, np.c_[scaled, evaluate(facts, rows, encoding)]))
             if "roots" in arrays:
                 each.append(forest_chances(arrays, evaluate(asked, rows, encoding), len(labels)))
-            chances = np.mean(each, axis=0)
-            unusual = remoteness(scaled) > self.header["reach"]
-            strengths = chances.max(axis=1) * self.header["ceiling"] * ~unusual
+            if "imitation_weights" in arrays:
+                each.append(imitation_chances(arrays, filled, header["cosine"]))
+            chances, beyond = np.mean(each, axis=0), self._remoteness(rows, filled, scaled).clip(1)
+            strengths, unusual = chances.max(axis=1) * header["ceiling"] / beyond**2, beyond > 1
             is_outlier = unusual & header.get("outliers", False)
             parts.append(
                 (np.where(is_outlier, -1, labels[chances.argmax(axis=1)]), strengths, unusual)
             )
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _remoteness(self, rows: Rows, filled: Rows, scaled: np.ndarray) -> np.ndarray:
+        """Over 1 for an unusual row."""
+        if "reach" in self.header:  # version 1
+            return np.where(
+                (scaled**2).sum(axis=1) > self.header["reach"] * len(scaled.T), np.inf, 0
+            )
+        usual = Usual(**{each.name: self.arrays[f"usual_{each.name}"] for each in fields(Usual)})
+        return usual.remoteness(filled if self.header["filled"] else rows)
 
 
 def scaled_columns(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
@@ -128,8 +143,27 @@ def scaled_columns(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
     return np.arcsinh((values - arrays["centre"]) / arrays["scale"]).astype(np.float32)
 
 
-def remoteness(scaled: np.ndarray) -> np.ndarray:
-    return (scaled**2).sum(axis=1) / max(scaled.shape[1], 1)
+def bearings(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
+    """The scaled columns, with tails that are hardly tamed, as vectors of length 1."""
+    scaled = scaled_columns(arrays | {"scale": 4 * arrays["scale"]}, rows, cosine)
+    return np.asarray(unit_rows(scaled), np.float32)
+
+
+def imitation_features(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
+    """The bearings, their soft assignment to some centres at two sharpnesses, and 1."""
+    z = bearings(arrays, rows, cosine)
+    cosines = z @ arrays["imitation_centres"].T.astype(np.float32)
+    parts = z, softmax(8 * cosines, axis=1), softmax(25 * cosines, axis=1), np.ones((len(z), 1))
+    return np.hstack(parts, dtype=np.float32)
+
+
+def imitation_chances(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
+    scores = imitation_features(arrays, rows, cosine) @ arrays["imitation_weights"].astype("f4")
+    if "word_weights" in arrays:
+        words = word_codes(rows, arrays["word_columns"])
+        vectors = word_vectors(words, arrays["word_codes"], arrays["word_rarities"])
+        scores += vectors @ arrays["word_weights"].astype(np.float32)
+    return softmax(scores, axis=1)
 
 
 def network_chances(arrays: Arrays, scaled: np.ndarray) -> np.ndarray:

@@ -112,5 +112,5 @@ class Config:
     topic_own: float = 0.9  # as `Kernel.own`
     topic_answer: float = 3.0  # the sampled rows that an answered one counts as
     topic_rounds: int = 8
-    least_fit: float = 0.3  # a listed name that fits no text so well gets no rows by its meaning
+    least_fit: float = 0.35  # a listed name that fits no text so well gets no rows by its meaning
     share_of_fit: float = 0.5  # of a listed name's best fit, from which it takes a whole segment

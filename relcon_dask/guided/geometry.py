@@ -4,8 +4,7 @@ import numpy as np
 
 from relcon_dask.guided import fragments, graph
 from relcon_dask.guided.metric import Metric, category_codes, completed, kept_cells, points_of
-from relcon_dask.guided.outliers import isolation
-from relcon_dask.guided.sample import Sample, View, neighborhood_shares, shares_of_table
+from relcon_dask.guided.sample import Sample, View, isolation, neighborhood_shares, shares_of_table
 from relcon_dask.guided.tree import plain_trees
 from relcon_dask.numerics.nearest import exact_neighbors
 from relcon_dask.numerics.rows import Rows, distinct, row_hashes

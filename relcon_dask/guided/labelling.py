@@ -103,7 +103,11 @@ def _fates(
     # But a remote one is new, as far as two examples in one segment have the same label.
     alike = min((shared.sum() / votes.sum()) ** 2, 0.99)
     remote = _remote(sample, old, centres, owner, seen)
-    novelty = np.maximum(novelty, alike * remote)
+    # A row that only stands in for a listed name says nothing of the other segments.
+    claimed = np.isin(examples.labels, np.flatnonzero(examples.names.listed)) & (
+        examples.sources < 0
+    )
+    novelty = np.maximum(novelty, np.maximum(alike * remote, 0.99 * claimed.mean()))
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
     rows, spread = np.unique(examples.rows), np.unique(examples.rows[examples.spread])

@@ -77,9 +77,9 @@ def category_codes(rows: Rows, columns: np.ndarray, categories: np.ndarray) -> n
     return np.nan_to_num(codes, nan=_BLANK)
 
 
-def word_codes(metric: Metric, rows: Rows) -> np.ndarray:
+def word_codes(rows: Rows, columns: np.ndarray) -> np.ndarray:
     """`View.words`. The rows must not have been scaled."""
-    return np.nan_to_num(dense_columns(rows, metric.worded) / WORD_UNIT).astype(np.uint16)
+    return np.nan_to_num(dense_columns(rows, columns) / WORD_UNIT).astype(np.uint16)
 
 
 def text_points(metric: Metric, layout: Layout, embeddings: np.ndarray) -> np.ndarray:

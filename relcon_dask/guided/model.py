@@ -47,12 +47,16 @@ class Model:
         best = chances.argmax(axis=1)
         return best.astype(np.int32), chances[np.arange(len(best)), best]
 
-    def chances(self, view: View) -> np.ndarray:
-        """(rows, count)"""
+    def scores(self, view: View) -> np.ndarray:
+        """(rows, known) the log chances, up to a constant for each row."""
         total = np.zeros((len(view.points), len(self.known)), np.float32)
         for expert, weight in zip(self.experts.values(), self.weights, strict=True):
             total += np.float32(weight) * expert.scores(view, len(self.known))
-        total = with_empty(total, self.empty, -np.inf)
+        return total
+
+    def chances(self, view: View) -> np.ndarray:
+        """(rows, count)"""
+        total = with_empty(self.scores(view), self.empty, -np.inf)
         total[:, self.reserved] = -np.inf
         return softmax(total)
 

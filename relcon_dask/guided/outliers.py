@@ -1,50 +1,152 @@
-"""Rows that are unlike any segment."""
+"""Unusual rows: those that are unlike any part of the fitted table.
 
-from typing import NamedTuple
+`Usual` holds no row, and nothing that rests on fewer than five. So a model file has the very same
+one as its store, and its fields are part of that file's format.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-ISOLATED = 3.0  # times the isolation of nine in ten of a segment's rows
+from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.metric import dense_columns
+from relcon_dask.guided.sensitivity import offsets
+from relcon_dask.numerics.cells import closest, kmeans
+from relcon_dask.numerics.rows import Rows, unit_rows
+
+FEWEST_ROWS = 5
+_MOST_COLUMNS = 512
+_CENTRES, _ROWS_EACH = 128, 16
+_SHRINKAGE = 0.5  # of the mean variance, which is added along every axis
+_FAR = 3  # times as far off the scale as nearly any fitted row
+_CELLS = 2**21  # at a time
 
 
-def isolation(apart: np.ndarray) -> np.ndarray:
-    """The distance to the fourth point of each list, so that two strays can't vouch for a third."""
-    return apart[:, min(3, apart.shape[1] - 1)].astype(np.float64)
+@dataclass(frozen=True)
+class Usual:
+    """A row is unusual if it is far from its nearest centre, or has an amount far off the scale.
+
+    The distance is Mahalanobis's. So a text on a new subject is far, though in so many dimensions
+    its plain distance is hardly more than any other's.
+    """
+
+    cosine: np.ndarray  # () whether rows are first scaled to length 1
+    columns: np.ndarray  # encoded ones. A row's place is its `offsets` in them, times `stretch`.
+    medians: np.ndarray
+    spans: np.ndarray
+    stretch: np.ndarray
+    centres: np.ndarray  # (centres, columns)
+    axes: np.ndarray  # (columns, axes) a residual's squares along these are taken off its square
+    limit: np.ndarray  # () of what is left
+    amounts: np.ndarray  # encoded columns, even those that a metric drops or ranks
+    middles: np.ndarray
+    reaches: np.ndarray  # how far from its middle each amount may lie
+
+    def remoteness(self, rows: Rows) -> np.ndarray:
+        """Over 1 for an unusual row. It is rounded, so as not to depend on the row's block."""
+        step, found = max(_CELLS // max(len(self.amounts), _MOST_COLUMNS), 1), []
+        for part in (rows[i : i + step] for i in range(0, rows.shape[0], step)):
+            part = unit_rows(part) if self.cosine else part
+            off = np.abs(dense_columns(part, self.amounts) - self.middles) / self.reaches
+            far = np.sqrt(self._squares(self._residuals(part)) / self.limit)
+            found.append(np.fmax(far, np.fmax.reduce(off, axis=1, initial=0)))
+        return np.concatenate(found).clip(max=1e9).round(3)
+
+    def _residuals(self, rows: Rows) -> np.ndarray:
+        """From the centre that is nearest in the cells that each row has."""
+        z = offsets(rows, self.columns, self.medians, self.spans) * self.stretch
+        filled = ~np.isnan(dense_columns(rows, self.columns))
+        squares = self.centres**2
+        lengths = squares.sum(axis=1) if filled.all() else filled.astype(np.float32) @ squares.T
+        return (z - self.centres[(lengths - 2 * z @ self.centres.T).argmin(axis=1)]) * filled
+
+    def _squares(self, residuals: np.ndarray) -> np.ndarray:
+        along = residuals @ self.axes
+        return (
+            np.einsum("ij,ij->i", residuals, residuals) - np.einsum("ij,ij->i", along, along)
+        ).clip(0)
 
 
-def reaches(
-    points: np.ndarray, isolations: np.ndarray, labels: np.ndarray, count: int
-) -> np.ndarray:
-    """For each segment, the isolation beyond which a row is an outlier: at least its width."""
-    found = np.full(count, ISOLATED * np.quantile(isolations, 0.9, method="lower"))
-    present, sizes = np.unique(labels, return_counts=True)
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
-    for k, inside in zip(present, members, strict=True):
-        if len(inside) >= 10:
-            found[k] = ISOLATED * np.quantile(isolations[inside], 0.9, method="lower")
-        radii = np.linalg.norm(points[inside] - points[inside].mean(axis=0), axis=1)
-        found[k] = max(found[k], ISOLATED / 2 * np.median(radii))
-    return found + 1e-30
+def find_usual(
+    rows: Rows, groups: np.ndarray, weights: np.ndarray, amounts: np.ndarray, cosine: bool
+) -> Usual:
+    """From distinct random `rows`, and the `weights` of the encoded columns in their distances.
+
+    Each of the small `groups` (−1 is none) gets a centre. A quarter of the other rows are held out,
+    to say how far a usual row may lie.
+    """
+    rows = unit_rows(rows) if cosine else rows
+    columns = np.sort(
+        np.argsort(-weights, kind="stable")[: min(np.sum(weights > 0), _MOST_COLUMNS)]
+    )
+    least, low, medians, high, most = _marks(dense_columns(rows, columns))
+    spans = np.where(high > low, high - low, most - least)
+    columns, medians, spans = (each[spans > 0] for each in (columns, medians, spans))
+    z = offsets(rows, columns, medians, spans)
+    stretch = (np.sqrt(weights[columns]) / (z.std(axis=0) + 1e-30)).astype(np.float32)
+    z, held_out = z * stretch, np.flatnonzero(groups < 0)[::4]
+    seen = np.delete(np.arange(len(z)), held_out) if len(z) > 1 else held_out
+    small = [z[groups == each].mean(axis=0) for each in np.unique(groups[groups >= 0])]
+    centres = np.vstack([group_means(z[seen], min(len(seen) // _ROWS_EACH, _CENTRES)), *small])
+    space = columns, medians, spans, stretch, centres
+    usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *_ranges(rows, amounts))
+    if not len(columns):
+        return usual
+
+    residuals = usual._residuals(rows)
+    axes, dimensions = _whitening(residuals[seen])
+    usual = replace(usual, axes=axes)
+    median, most_rows, nearly_all = np.quantile(
+        usual._squares(residuals[held_out]), [0.5, 0.9, 0.98]
+    )
+    # The fewer the dimensions, the longer the tail of the distances. But a table may hold strays.
+    limit = min(nearly_all * (1 + (12 / dimensions) ** 1.5) ** 2, 16 * most_rows)
+    return replace(usual, limit=np.array(max(limit, 1.5 * median, 0.01 * z.var(axis=0).sum())))
 
 
-class Ranges(NamedTuple):
-    """Limits for each column, since the metric may rank or drop it, and so miss a far cell."""
+def group_means(z: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` centres by k-means, each of five rows or more; or else the mean of all."""
+    if count < 2 or not z.size:
+        return z.mean(axis=0, keepdims=True)
+    own = membership(closest(z, kmeans(z, count)))
+    sizes = own.sum(axis=1)
+    return ((own @ z)[sizes >= FEWEST_ROWS] / sizes[sizes >= FEWEST_ROWS, None]).astype(np.float32)
 
-    middle: np.ndarray
-    limit: np.ndarray  # of a cell's distance from the middle
 
-    @classmethod
-    def of(cls, cells: np.ndarray, n_random: int) -> "Ranges":
-        """Half of the random rows say how far others overshoot the ranges, in any column.
+def _whitening(residuals: np.ndarray) -> tuple[np.ndarray, float]:
+    """`Usual.axes`, and the effective number of dimensions."""
+    variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(np.float64) / len(residuals))
+    variances = variances.clip(0) + 1e-30
+    dimensions, ridge = (
+        variances.sum() ** 2 / (variances @ variances),
+        _SHRINKAGE * variances.mean(),
+    )
+    # With few rows, the lesser axes would tell of single ones. Those share one variance.
+    lesser = max(len(variances) - len(residuals) // FEWEST_ROWS, 1)
+    kept = 1 - (variances[:lesser].mean() + ridge) / (variances[lesser:] + ridge)
+    return (axes[:, lesser:] * np.sqrt(kept.clip(0))).astype(np.float32), dimensions
 
-        So the limits are the wider the heavier the tails, and the more columns there are.
-        """
-        held_out, seen = cells[: n_random // 2], cells[n_random // 2 :]
-        low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
-        middle, span = low / 2 + high / 2, np.where(high > low, high - low, np.inf)
-        farthest = np.fmax.reduce(np.abs(held_out - middle) / span, axis=1, initial=1)
-        return cls(middle, ISOLATED * span * np.quantile(np.r_[farthest, 1], 0.999))
 
-    def exceeded(self, cells: np.ndarray) -> np.ndarray:
-        """Flags for the rows with a cell beyond its limit."""
-        return (np.abs(cells - self.middle) > self.limit).any(axis=1)
+def _ranges(rows: Rows, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The last fields of `Usual`. The reaches are wider for heavy tails, and for many columns."""
+    cells = dense_columns(rows, amounts)
+    least, *_, most = _marks(cells)
+    kept = most > least
+    middles, spans = (least / 2 + most / 2)[kept], (most - least)[kept]
+    farthest = np.fmax.reduce(np.abs(cells[:, kept] - middles) / spans, axis=1, initial=1)
+    return amounts[kept], middles, _FAR * spans * _marks(farthest[:, None])[-1]
+
+
+def _marks(cells: np.ndarray) -> np.ndarray:
+    """(5, columns) about the least, the 5%, 50% and 95% points, and the greatest of each column.
+
+    Each is a mean of five values, and none takes in the four at either end.
+    """
+    ordered, counts = np.sort(cells, axis=0), np.sum(~np.isnan(cells), axis=0)  # blanks come last
+    width = int(np.clip(len(cells) // 4, 1, FEWEST_ROWS))
+    first, last = width - 1, counts - 2 * width + 1
+    starts = (np.array([[0], [0.05], [0.5], [0.95], [1]]) * counts).astype(int).clip(first, last)
+    found = sum(
+        np.take_along_axis(ordered, starts.clip(0) + i, axis=0) / width for i in range(width)
+    )
+    return np.where(last >= first, found, 0)

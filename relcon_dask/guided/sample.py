@@ -48,6 +48,11 @@ def neighborhood_shares(groups: np.ndarray, apart: np.ndarray, count: int) -> sp
     return sparse.csr_array((weight.ravel(), groups.ravel(), starts), (len(apart), count))
 
 
+def isolation(apart: np.ndarray) -> np.ndarray:
+    """The distance to the fourth point of each list, so that two strays can't vouch for a third."""
+    return apart[:, min(3, apart.shape[1] - 1)].astype(np.float64)
+
+
 def smoothed(view: View, diffused: np.ndarray, own: float) -> np.ndarray:
     """Averaging draws points towards the middle, so each is put back at its own distance."""
     blend = own * view.points + (1 - own) * (view.around @ diffused)
@@ -80,7 +85,7 @@ class Sample:
     view: View
     mass: np.ndarray  # (rows,) how much of the table each stands for; they sum to 1
     past: np.ndarray  # (rows,) flags for answered rows that have since changed, or left the table
-    isolation: np.ndarray  # (rows,) from the present table's points: see `outliers.isolation`
+    isolation: np.ndarray  # (rows,) from the present table's points: see `isolation`
     scale: np.ndarray  # (rows,) the median σ of the points nearest to each
     group: np.ndarray  # (rows,) each one's own
     groups: Summary  # over all points

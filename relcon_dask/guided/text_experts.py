@@ -21,11 +21,13 @@ class Words:
     anchors: np.ndarray  # (m, codes) the words of the rows that it was fitted on
     coefficients: np.ndarray  # (m, K)
 
+    @property
+    def by_word(self) -> np.ndarray:
+        """(codes, K)"""
+        return word_vectors(self.anchors, self.codes, self.rarities).T @ self.coefficients
+
     def scores(self, view: View, count: int) -> np.ndarray:
-        own, theirs = (
-            word_vectors(x, self.codes, self.rarities) for x in (view.words, self.anchors)
-        )
-        return own @ (theirs.T @ self.coefficients)
+        return word_vectors(view.words, self.codes, self.rarities) @ self.by_word
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,12 @@ class Topics(Bearings):
 
     codes: np.ndarray  # this and the next are the fields of `Vocabulary`
     rarities: np.ndarray
-    word_directions: np.ndarray  # (K, codes)
+    by_word: np.ndarray  # (codes, K)
     offsets: np.ndarray  # (K,) what an average text scores by those
 
     def scores(self, view: View, count: int) -> np.ndarray:
         words = word_vectors(view.words, self.codes, self.rarities)
-        return super().scores(view, count) + words @ self.word_directions.T - self.offsets
+        return super().scores(view, count) + words @ self.by_word - self.offsets
 
 
 def by_names(sample: Sample, chances: np.ndarray, names: np.ndarray, config: Config) -> Bearings:
@@ -100,7 +102,7 @@ def topics(
     centred = words[rows].toarray() - usual
     held_out = scales[0] * by_point.without(shares[rows], points[rows], seen[rows])
     held_out += scales[1] * by_word.without(shares[rows], centred, centred)
-    fields = directions, *sample.vocabulary, word_directions, offsets
+    fields = directions, *sample.vocabulary, np.ascontiguousarray(word_directions.T), offsets
     return Topics(sample.diffused, config.topic_own, *fields), held_out
 
 

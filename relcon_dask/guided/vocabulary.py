@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 _N_CODES = 2**16
-MOST_TERMS = 8192
+_MOST_TERMS = 8192
+_FEWEST_TEXTS = 5  # so that a model file may hold them all
 
 
 class Vocabulary(NamedTuple):
@@ -14,10 +15,12 @@ class Vocabulary(NamedTuple):
     rarities: np.ndarray  # the root of each one's inverse document frequency
 
     @classmethod
-    def of(cls, words: np.ndarray, fewest: int = 2, most: int = MOST_TERMS) -> "Vocabulary":
-        """The commonest codes in these rows, of those that occur `fewest` times or more."""
-        times = np.bincount(words[words > 0])
-        codes = np.sort(np.argsort(-times, kind="stable")[: min(most, np.sum(times >= fewest))])
+    def of(cls, words: np.ndarray) -> "Vocabulary":
+        """The commonest codes in these rows, each of which is in five of them at least."""
+        ordered = np.sort(words, axis=1)  # two columns of one row may have the same word
+        times = np.bincount(ordered[np.diff(ordered, axis=1, prepend=np.uint16(0)) > 0])
+        count = min(np.sum(times >= _FEWEST_TEXTS), _MOST_TERMS)
+        codes = np.sort(np.argsort(-times, kind="stable")[:count])
         return cls(codes, np.sqrt(np.log1p(len(words) / times[codes]), dtype=np.float32))
 
 

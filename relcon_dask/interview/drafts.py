@@ -134,7 +134,8 @@ class Drafter:
             data.describe_table(context, source, self._encoding.to_json(), None)
             data.keep_answers(context, data.answer_arrays(draft.pooled.standing.answers))
             keep_sample(context, pool, None)
-            pipeline.applied(context, source, trained, np.empty((0, 2), np.int64), settings, None)
+            firm = np.empty((0, 2), np.int64)
+            pipeline.applied(context, source, trained, draft.pooled, firm, settings, None)
         stages = {name: each.fingerprint for name, each in context.stages.items()}
         record = {"format": FORMAT_VERSION, "parameters": self._parameters, "stages": stages}
         return Run(Store(context.store.backend), record)

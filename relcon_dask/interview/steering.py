@@ -68,7 +68,7 @@ def steered(
 
 def with_descendants(draft: Draft, names: dict[str, str]) -> dict[str, str]:
     """New `names` for some segments or parents, with those that their descendants then get."""
-    standing, found = draft.pooled.standing, {}
+    standing, found = draft.pooled.standing, dict[str, str]()
     for old, new in names.items():
         level = len(standing.taxonomy.path(old))
         below = standing.taxonomy.descendants(old, standing.names)

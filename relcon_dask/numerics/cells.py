@@ -80,7 +80,7 @@ def branch_sample_size(n_cells: int) -> int:
 
 
 def grow_branches(sample: np.ndarray, n_cells: int) -> np.ndarray:
-    branches = _kmeans(sample, int(np.sqrt(n_cells)))
+    branches = kmeans(sample, int(np.sqrt(n_cells)))
     return branches[_spatial_order(branches)]
 
 
@@ -90,7 +90,7 @@ def grow_leaves(
     """Centres for some branches, given all their points of the sample; and each one's branch."""
     used, sizes = np.unique(branch, return_counts=True)
     groups = np.split(np.argsort(branch, kind="stable"), np.cumsum(sizes)[:-1])
-    leaves = [_kmeans(x[g], -(-len(g) * n_cells // sample_size)) for g in groups]
+    leaves = [kmeans(x[g], -(-len(g) * n_cells // sample_size)) for g in groups]
     return np.vstack(leaves), np.repeat(used, [len(centres) for centres in leaves])
 
 
@@ -126,7 +126,7 @@ def closest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return nearest_among(batch(x, -1), batch(centres), 1).indices[:, 0]
 
 
-def _kmeans(x: np.ndarray, k: int) -> np.ndarray:
+def kmeans(x: np.ndarray, k: int) -> np.ndarray:
     """A few Lloyd steps. Unlike BLAS-based k-means, the result is the same on every worker."""
     centres = x[:k]
     for _ in range(5):
@@ -259,7 +259,7 @@ def search_outside(index: Index, x: np.ndarray, k: int, probes: int, exact: bool
 
 def branches_over(centres: np.ndarray) -> tuple[CellTree, np.ndarray]:
     """A tree that is grown afresh over the centres, and the cell of each of its leaves."""
-    branches = _kmeans(np.random.default_rng(0).permutation(centres), int(np.sqrt(len(centres))))
+    branches = kmeans(np.random.default_rng(0).permutation(centres), int(np.sqrt(len(centres))))
     branch = closest(centres, branches)
     order = np.argsort(branch, kind="stable")
     return tree_of(branches, centres[order], branch[order]), order

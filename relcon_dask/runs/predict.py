@@ -1,6 +1,6 @@
 """Clusters for new rows, from a stored run alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -9,9 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.answers.cells import translated
-from relcon_dask.guided.metric import dense_columns
-from relcon_dask.guided.outliers import ISOLATED, Ranges, isolation
-from relcon_dask.guided.sample import VOTERS
+from relcon_dask.guided.outliers import Usual
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
@@ -24,8 +22,6 @@ from relcon_dask.store import Stage
 from relcon_dask.tables import Table
 from relcon_dask.tables.encoding import Encoding, loose
 
-_USUAL_POINTS = 1000
-_CELLS = 2**21  # at a time
 _MOST_BLOCKS = 4  # of the usual size, in one task
 
 
@@ -37,10 +33,16 @@ class Prediction(NamedTuple):
 
 def predict(run: Run, table: Table) -> Prediction:
     """Label a table that was opened with the run's encoding. A fitted row keeps its label."""
+    usual = run.usual
     with run.runtime() as runtime, runtime.span("predict"):
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
         guided = "metric" in run
-        label = _guided(run) if guided else _paper(run, runtime)
+        if guided:
+            labeller = Labeller(run.geometry, run["model"], usual)
+            label = partial(_by_last_pass, labeller, "hash" in run["labels"])
+        else:
+            lookup = fresh_cells(runtime, run["points"])
+            label = partial(_by_nearest, lookup, run.settings.metric, usual)
         # New rows lie all over, so each task reads most of the points: the fewer tasks the better.
         size = read_rows(table.n_columns, table.is_sparse)
         size *= int(np.clip(run["points"]["x"].shape[0] // (16 * size), 1, _MOST_BLOCKS))
@@ -55,9 +57,7 @@ def predict(run: Run, table: Table) -> Prediction:
             labels = run.labels[run["points"]["first_row"].read()[found]]
         _as_fitted(run, runtime, hashes, labels, strengths)
         runtime.everywhere(release, run.store.share.run)
-    if not guided:
-        return Prediction(labels, None, unusual)
-    return Prediction(labels, strengths, labels < 0 if run.settings.outliers else unusual)
+    return Prediction(labels, strengths if guided else None, unusual)
 
 
 def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | None:
@@ -66,7 +66,7 @@ def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | No
     if "model" not in run or not set(map(loose, own.columns)) <= set(map(loose, encoding.columns)):
         return None
     cells = translated(sparse.csr_array(values), encoding, own, dense=not run.shape.is_sparse)
-    label = Labeller(run.geometry, run["model"])
+    label = Labeller(run.geometry, run["model"], None)
     found = label(own.fill(cells) if run.settings.fills_blanks else cells)[0]
     return run["labels"]["numbers"].read()[found.segments]
 
@@ -112,39 +112,13 @@ def _hashes(blocks: range, stage: Stage) -> np.ndarray:
     return np.concatenate([row_hashes(stage["x"].block(block))[:, 0] for block in blocks])
 
 
-def _guided(run: Run) -> Callable[[Rows], tuple[np.ndarray, ...]]:
-    pool, encoding = run.pool(), run.encoding
-    # Later dates are to be expected, and the cosine goes by no amounts.
-    others = [name for name, kind in encoding.kinds.items() if not kind.is_amount]
-    checked = encoding.apart_from(others + run.ignored) & (run.settings.metric != "cosine")
-    columns = np.flatnonzero(checked)
-    if run.shape.is_sparse:
-        columns = np.intersect1d(columns, run["metric"]["columns"].read())
-    usual = Ranges.of(dense_columns(pool.values, columns), pool.n_random)
-    label = Labeller(run.geometry, run["model"])
-    return partial(_by_last_pass, label, "hash" in run["labels"], columns, usual)
-
-
-def _by_last_pass(
-    label: Labeller, by_cells: bool, columns: np.ndarray, usual: Ranges, rows: Rows
-) -> tuple[np.ndarray, ...]:
+def _by_last_pass(label: Labeller, by_cells: bool, rows: Rows) -> tuple[np.ndarray, ...]:
     """The pass that labelled the fitted rows, with the nearest of them as neighbours."""
-    found, step = label(rows)[0], max(_CELLS // max(len(columns), 1), 1)
     hashes = row_hashes(rows if by_cells else metric.transform(label.geometry.metric)(rows))
-    parts = (dense_columns(rows[i : i + step], columns) for i in range(0, rows.shape[0], step))
-    off = np.concatenate([usual.exceeded(part) for part in parts])
-    return hashes[:, 0], found.segments, found.strengths * ~off, found.outliers | off
+    return hashes[:, 0], *label(rows)[0]
 
 
-def _paper(run: Run, runtime: Runtime) -> Callable[[Rows], tuple[np.ndarray, ...]]:
-    """A row is unusual if it is thrice as isolated as nine in ten of the fitted points."""
-    x, lookup = run["points"]["x"], fresh_cells(runtime, run["points"])
-    chosen = np.random.default_rng(0).permutation(x.shape[0])[:_USUAL_POINTS]
-    usual = isolation(lookup.nearest(x.take(chosen, keep=False), VOTERS).distances)
-    return partial(_by_nearest, lookup, run.settings.metric, ISOLATED * np.quantile(usual, 0.9))
-
-
-def _by_nearest(lookup: Lookup, distance: str, reach: float, rows: Rows) -> tuple[np.ndarray, ...]:
+def _by_nearest(lookup: Lookup, distance: str, usual: Usual, rows: Rows) -> tuple[np.ndarray, ...]:
     x = points.plain_points(rows, distance)
-    near, apart = lookup.nearest(x, VOTERS)
-    return row_hashes(x)[:, 0], near[:, 0], np.empty(0), isolation(apart) > reach
+    nearest = lookup.nearest(x, 1).indices[:, 0]
+    return row_hashes(x)[:, 0], nearest, np.empty(0), usual.remoteness(rows) > 1

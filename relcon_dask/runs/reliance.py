@@ -93,7 +93,7 @@ class _Trial:
         metric = self.metric
         values = completed(metric, kept_cells(metric, rows))
         codes = category_codes(rows, metric.coded, metric.categories)
-        words = word_codes(metric, rows)
+        words = word_codes(rows, metric.worded)
         return self.model.chances(
             view_among(self.among, self.grouping, metric, values, codes, words)
         )

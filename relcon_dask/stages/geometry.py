@@ -76,7 +76,7 @@ class Geometry:
     def seen(self, rows: Rows, group: np.ndarray, located: np.ndarray | None = None) -> Seen:
         """`group` has each fragment's. The first rows may come with `located` lines."""
         metric = read_record(self.metric, Metric)
-        words = word_codes(metric, rows)
+        words = word_codes(rows, metric.worded)
         rows = unit_rows(rows) if self.metric.number("cosine") else rows
         cells = kept_cells(metric, rows)
         codes = category_codes(rows, metric.coded, metric.categories)

@@ -9,7 +9,7 @@ import numpy as np
 from relcon_dask.guided.calibration import Calibration
 from relcon_dask.guided.island_segments import LEFT
 from relcon_dask.guided.islands import Islands
-from relcon_dask.guided.outliers import isolation
+from relcon_dask.guided.outliers import Usual
 from relcon_dask.numerics.rows import Rows, find_hashes
 from relcon_dask.stages import shuffle
 from relcon_dask.stages.data import Source, unchanged
@@ -39,13 +39,14 @@ class Position(NamedTuple):
 class Labeller:
     geometry: Geometry
     model: Stage
+    usual: Usual | None  # with None, no row is unusual
 
     def __call__(
         self, rows: Rows, located: np.ndarray | None = None
     ) -> tuple[Assignment, Position]:
         """Rows that the geometry was made of may come with their lines of `Geometry.located`."""
         geometry, model, parts = self.geometry.of(self.model), read_model(self.model), []
-        group, reach = self.model["group"].whole(), self.model["reach"].whole()
+        group = self.model["group"].whole()
         calibration = read_record(self.model, Calibration)
         islands = read_record(self.model, Islands, "island_")
         step = max(_CELLS // len(geometry.metric["columns"].whole()), 1)
@@ -55,13 +56,15 @@ class Labeller:
             segments, chance = likeliest(model, seen.view)
             if len(seen.gaps):
                 segments[seen.gaps], chance[seen.gaps] = likeliest_of_guesses(model, seen.guesses)
-            beyond = np.maximum(isolation(seen.nearest.distances) / reach[segments], 1)
+            beyond = np.ones(len(segments))
+            if self.usual is not None:
+                beyond = self.usual.remoteness(rows[part]).clip(1)
             if len(islands):
                 settled = np.append(self.model["island_segments"].whole(), LEFT)[
                     islands.of(rows[part])
                 ]
                 on = settled != LEFT
-                segments[on], chance[on], beyond[on] = settled[on], 1, 1
+                segments[on], chance[on] = settled[on], 1
             strengths = calibration.strengths(chance) / beyond**2
             position = seen.view.points, seen.nearest.indices[:, 0]
             parts.append((segments, strengths.astype(np.float32), beyond > 1, *position))
@@ -69,25 +72,24 @@ class Labeller:
         return Assignment(*assigned), Position(x, point)
 
 
-@stage("labels", revision=3)
+@stage("labels", revision=4)
 def label_rows(
-    work: Work, source: Source, geometry: Geometry, model: Stage, firm: np.ndarray, outliers: bool
+    work: Work, source: Source, label: Labeller, firm: np.ndarray, outliers: bool
 ) -> None:
     """`firm` has a row and its segment for each example that the model was not fitted on."""
-    points, bounds = geometry.points, source.bounds
+    geometry, points, bounds = label.geometry, label.geometry.points, source.bounds
     wanted = partial(_points_of_rows, points, bounds)
     located = shuffle.gather(work, wanted, bounds, geometry.located, points["x"].bounds)
     found, items = _add_scratch(work, source), list(zip(source.rereads(), located, strict=True))
-    work.each(_label_block, Labeller(geometry, model), writes=found, own=items)
-    _finish(work, found, model, firm, outliers, None)
+    work.each(_label_block, label, writes=found, own=items)
+    _finish(work, found, label.model, firm, outliers, None)
 
 
 @stage("labels")
 def label_by_sample(
     work: Work,
     source: Source,
-    geometry: Geometry,
-    model: Stage,
+    label: Labeller,
     firm: np.ndarray,
     outliers: bool,
     numbers: np.ndarray,
@@ -96,8 +98,8 @@ def label_by_sample(
     """`label_rows`, if the geometry is that of a sample. The segments go by these `numbers`."""
     found = _add_scratch(work, source)
     writes = found + [work.stage.add_parts(name, source.bounds) for name in Position._fields]
-    work.each(_place_block, Labeller(geometry, model), writes=writes, own=source.rereads())
-    _finish(work, found, model, firm, outliers, numbers)
+    work.each(_place_block, label, writes=writes, own=source.rereads())
+    _finish(work, found, label.model, firm, outliers, numbers)
     keep_before(work, before)
 
 
@@ -147,7 +149,8 @@ def _numbered(
     found, hashes = Assignment(*(array.read() for array in parts[:-1])), parts[-1].read()
     _settle(found, hashes, model, firm)
     if numbers is None:
-        numbers = numbers_by_size(found.segments, len(model["reach"].read()))
+        count = model["island_segments"].read().max(initial=model.number("count") - 1) + 1
+        numbers = numbers_by_size(found.segments, count)
     return numbers, final_labels(found, numbers, outliers), found.strengths, hashes
 
 

@@ -13,8 +13,7 @@ from relcon_dask.guided.island_segments import LEFT, with_islands
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.metric import Metric, text_points
 from relcon_dask.guided.model import Model
-from relcon_dask.guided.outliers import isolation, reaches
-from relcon_dask.guided.sample import Sample, shares_of_table
+from relcon_dask.guided.sample import Sample, isolation, shares_of_table
 from relcon_dask.guided.text_experts import Bearings, Topics, Words
 from relcon_dask.stages.edges import read_edges
 from relcon_dask.stages.geometry import Geometry, Seen, likeliest_of_guesses
@@ -187,7 +186,6 @@ def model_arrays(where: Placed, result: Verdicts, names: list[str]) -> dict[str,
         "kind": [fitted.answer_kind],
         "group": where.grouped.group,
         "merges": where.grouped.merges(fitted.merges(sample)),
-        "reach": reaches(sample.view.points, sample.isolation, result.segments, result.n_segments),
         "sampled_hash": where.pool.hashes,
         "sampled_segment": result.segments,
         "sampled_chance": result.chances,

@@ -54,7 +54,7 @@ _VOCABULARY = {
 _TOPICS = {
     **_BEARINGS,
     **_VOCABULARY,
-    "word_directions": Spec("float32", "segment term", "the same, for a row's words"),
+    "by_word": Spec("float32", "term segment", "the same, for a row's words"),
     "offsets": Spec("float32", "segment", "what an average text scores by those"),
 }
 _WORDS = {
@@ -216,7 +216,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "ceiling": Spec("float64", "", "the highest strength"),
         "shift": Spec("float64", "", "added to the logit of a chance, on the way to a strength"),
         "agreement": Spec("float64", "estimate", "with the ends of its interval; empty if unknown"),
-        "reach": Spec("float64", "segment", "the isolation beyond which a row is an outlier"),
+        "reach": Spec("float64", "segment", "no longer written or read"),
     },
     "labels": {
         "cluster": Spec("int64", "row", "each row's, from 0; -1 is noise, -2 not yet known"),

@@ -53,7 +53,7 @@ class Table:
     @property
     def vectors(self) -> Vectors | None:
         """The words and embeddings of its prose, if it has any."""
-        return self.prose and self.prose.vectors
+        return None if self.prose is None else self.prose.vectors
 
     def blocks(self, max_rows: int, fill: bool = True) -> list[RowBlock]:
         """Consecutive blocks of at most `max_rows` rows. Without `fill`, missing cells are NaN."""

@@ -114,4 +114,4 @@ class Prose(Kind):
         return ~(values[:, 0] > 0)
 
     def decode(self, values: np.ndarray) -> Any:
-        return np.where(self.blanks(values), None, "(a text)")
+        return np.array(["(a text)", None], object)[self.blanks(values).astype(int)]

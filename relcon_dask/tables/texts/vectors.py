@@ -53,7 +53,7 @@ class Vectors:
     def of(cls, encoding: Encoding, setting: Any, store: Any, earlier: Any) -> "Vectors | None":
         """For the encoding's prose, if it has any. `setting` is the user's `embedder`."""
         kind = next(iter(encoding.prose.values()), None)
-        return kind and cls(kind, Embedder.of(setting, kind), store, earlier)
+        return None if kind is None else cls(kind, Embedder.of(setting, kind), store, earlier)
 
     def embeddings(self, texts: list[str]) -> np.ndarray:
         """Of a few, such as the names of segments."""
@@ -66,10 +66,11 @@ class Vectors:
         with self._lock:
             shard, place = self._places(keys)
         width, numbers = MOST_CODES + self.kind.width, np.unique(shard[shard >= 0])
-        gather = partial(_gathered, {i: self._shards[i] for i in numbers}, shard, place, width)
-        if any(isinstance(self._shards[i], np.ndarray) for i in numbers):
-            gather = gather().copy  # so that a worker is sent no more than it needs
-        return lambda: _as_numbers(gather())
+        shards = {i: self._shards[i] for i in numbers}
+        if any(isinstance(each, np.ndarray) for each in shards.values()):
+            # So that a worker is sent no more than it needs.
+            return partial(_as_numbers, _gathered(shards, shard, place, width))
+        return lambda: _as_numbers(_gathered(shards, shard, place, width))
 
     def make(self, keys: np.ndarray, read: Reader, progress: Progress, local: bool) -> None:
         """See that each key has its line. Without `local`, the workers do that."""
@@ -86,7 +87,9 @@ class Vectors:
                 self._own.folder.set_attributes(STAGE, {})
                 self._own.folder.set_attributes(self._path, {"embedder": self.kind.embedder})
             embed = partial(_embedded, self._embedder, self.kind.width)
-            jobs = [(embed, texts) for texts in (read(new) if new and self._confirmed else ())]
+            jobs: list[tuple] = [
+                (embed, texts) for texts in (read(new) if new and self._confirmed else ())
+            ]
             jobs += [(_copied, self.reader(keys[each])) for each in copied]
             chunks = [keys[each] for each in new + copied]
             arguments = [(*job, own, self._own) for job, own in zip(jobs, chunks, strict=True)]

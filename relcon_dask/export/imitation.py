@@ -1,0 +1,84 @@
+"""For embeddings: ridge regression on the scores of a run's own model.
+
+Labels alone say too little of so many dimensions. So the model is asked about many made-up rows
+near the sampled ones. What it makes of a text's words is a sum, which is copied as it is.
+"""
+
+import numpy as np
+
+from relcon_dask.export.model_file import Arrays, bearings, imitation_features
+from relcon_dask.guided.layout import ITEM, MEASURE
+from relcon_dask.guided.model import Model
+from relcon_dask.guided.outliers import group_means
+from relcon_dask.guided.text_experts import Topics, Words
+from relcon_dask.numerics.nearest import exact_neighbors
+from relcon_dask.numerics.rows import unit_rows
+from relcon_dask.results import Run
+from relcon_dask.stages.model import read_model
+from relcon_dask.store import Stage
+
+_ROUNDS, _ROWS = 10, 4000  # of made-up rows
+_NEIGHBORS = 20
+_ROWS_EACH = 7  # sampled rows for each centre
+_RIDGE = 0.1
+_WEIGHTS = 2_000_000  # so that a file stays under 5 MB
+_NEVER = -1000.0  # the score of a label that is none of the model's
+
+
+def imitation(run: Run, arrays: Arrays, classes: np.ndarray) -> Arrays:
+    """With a score for each of the labels `classes`. `arrays` have the scaled columns."""
+    model, cosine = read_model(run["model"]), run.settings.metric == "cosine"
+    geometry, group = run.geometry.of(run["model"]), run["model"]["group"].read()
+    rows, rng = run.encoding.fill(run.pool().values), np.random.default_rng(0)
+    z = bearings(arrays, rows, cosine)
+    found = {"imitation_centres": unit_rows(group_means(z, len(z) // _ROWS_EACH)).astype("f2")}
+    near = exact_neighbors(z, _NEIGHBORS).indices
+    blended = np.isin(run.encoding.layout.roles, (ITEM, MEASURE))
+
+    gram = moments = np.zeros(())
+    for _ in range(_ROUNDS):
+        made = _made_up(rows, near, blended, rng)
+        view = geometry.seen(made, group).view
+        scores = model.scores(view._replace(words=np.zeros_like(view.words)))
+        x = imitation_features(arrays | found, made, cosine)
+        gram, moments = gram + x.T @ x, moments + x.T @ (scores - scores.mean(axis=1)[:, None])
+    weights = np.linalg.solve(gram + _RIDGE * np.eye(len(gram)), moments)
+
+    numbers = run["labels"]["numbers"].read()[model.known]
+    chosen = (numbers[:, None] == classes).astype(np.float32)
+    weights = weights @ chosen
+    weights[-1, ~chosen.any(axis=0)] = _NEVER
+    found["imitation_weights"] = weights.astype(np.float16)
+    return found | _words(model, chosen, run["metric"], _WEIGHTS - weights.size)
+
+
+def _made_up(
+    rows: np.ndarray, near: np.ndarray, blended: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each is part way to a neighbour, and is nudged by how two other neighbours differ."""
+    first, other = rng.integers(len(rows), size=(2, _ROWS))
+    second, beside = (
+        near[each, rng.integers(near.shape[1], size=_ROWS)] for each in (first, other)
+    )
+    x, share = rows[:, blended] - rows[:, blended].mean(axis=0), rng.uniform(0, 0.7, (_ROWS, 1))
+    moved = (1 - share) * x[first] + share * x[second] + 0.35 * (x[other] - x[beside])
+    made = rows[first]
+    made[:, blended] += unit_rows(moved) * np.linalg.norm(x[first], axis=1)[:, None] - x[first]
+    return made
+
+
+def _words(model: Model, chosen: np.ndarray, metric: Stage, room: int) -> Arrays:
+    """The experts share a vocabulary, in which five or more texts have each word."""
+    each = zip(model.experts.values(), model.weights, strict=True)
+    worded = [(e, weight) for e, weight in each if isinstance(e, Words | Topics) and len(e.codes)]
+    if not worded:
+        return {}
+    codes, rarities = worded[0][0].codes, worded[0][0].rarities
+    weights = sum(weight * expert.by_word for expert, weight in worded) @ chosen
+    weights[np.argsort(rarities, kind="stable")[max(room // len(chosen.T), 0) :]] = 0
+    return {
+        "word_columns": metric["worded"].read(),
+        "word_codes": codes,
+        "word_rarities": rarities,
+        "word_weights": weights.astype(np.float16),
+    }
