@@ -85,10 +85,11 @@ class Taxonomy:
             return [(-totals[path[: i + 1]], part) for i, part in enumerate(path)]
 
         paths = sorted(totals, key=order)
+        index = pd.Index([names[path] for path in paths], name="name")
         lines = {
             "level": [len(path) for path in paths],
-            "parent": pd.Series([names.get(path[:-1]) for path in paths], dtype=object).to_numpy(),
+            "parent": np.array([names.get(path[:-1]) for path in paths], object),
             "rows": [totals[path] for path in paths],
             "share": [totals[path] / rows.sum() for path in paths],
         }
-        return pd.DataFrame(lines, pd.Index([names[path] for path in paths], name="name"))
+        return pd.DataFrame(lines, index)

@@ -45,3 +45,43 @@ def subscribers(count, seed=0):
         plan=np.where(rng.random(count) < np.where(y == 0, 0.8, 0.1), "prepaid", "contract"),
     )
     return table, np.array(["light", "talker", "streamer", "family"])[y]
+
+
+REQUESTS = {
+    "refund": ["please refund my money", "I want a refund of the payment", "give my money back"],
+    "delivery": [
+        "the parcel delivery is late",
+        "where is my delivery",
+        "the courier lost the parcel",
+    ],
+    "repair": [
+        "it arrived broken and needs repair",
+        "can you repair the fault",
+        "a part is broken",
+    ],
+    "invoice": ["send the invoice", "the invoice lacks our tax number", "I need a tax invoice"],
+    "password": ["I forgot my password", "reset the login password", "my login does not work"],
+}
+CHATTER = [
+    "hello",
+    "thanks",
+    "today",
+    "urgent",
+    "sorry",
+    "regards",
+    "team",
+    "monday",
+    "friday",
+    "again",
+    "dear",
+    "soon",
+    "kindly",
+]
+
+
+def tickets(n_rows=600, seed=0, requests=tuple(REQUESTS)[:4]):
+    """Simulated support tickets, and the request that each was made with."""
+    rng = np.random.default_rng(seed)
+    wanted = rng.choice(requests, n_rows)
+    texts = [f"{rng.choice(REQUESTS[each])}, {' '.join(rng.choice(CHATTER, 3))}" for each in wanted]
+    return pd.DataFrame({"text": texts}), wanted

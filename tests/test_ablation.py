@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from customers import answer
-from samples import blobs, picked
+from samples import blobs, picked, tickets
 from sklearn.datasets import load_digits, make_moons
 
 from pipelines.quality import ablation
@@ -53,7 +53,14 @@ def an_interview():
     return x, run_of(talk.finish()).answers
 
 
+def some_tickets():
+    texts, topics = tickets(400)
+    table = open_table(texts, embedder="words")
+    return table, read_answers(table, examples=dict(enumerate(topics[:20])))
+
+
 NEEDED_BY = {
+    some_tickets: ["no_words", "no_names", "no_topics"],
     touching_groups: ["no_gaussians", "no_smooth", "no_directions", "no_v_features"],
     thresholds: ["no_rule_starts", "no_learned_metric"],
     a_sum: ["no_rules", "no_sums_or_ratios"],

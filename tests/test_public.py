@@ -31,6 +31,7 @@ PARAMETERS = {
     "columns": None,
     "drop_columns": None,
     "column_kinds": None,
+    "embedder": None,
     "missing": "auto",
     "separator": None,
     "decimal": None,
@@ -43,7 +44,8 @@ PARAMETERS = {
     "block_size": None,
 }
 METHODS = {
-    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous examples answers",
+    "fit": "X y triplets weights must_link cannot_link neighbor_graph previous examples answers"
+    " segments",
     "fit_predict": "X y answers",
     "predict": "X",
     "predict_table": "X",
@@ -51,7 +53,8 @@ METHODS = {
     "cut": "n_clusters",
     "suggest": "n show",
     "audit": "",
-    "interview": "X kinds previous by",
+    "interview": "X kinds previous by segments",
+    "labels_at": "level",
     "score": "X y",
     "report": "path",
     "rules": "",
@@ -67,6 +70,8 @@ INTERVIEW = {
     "rename": "segment name",
     "merge": "segments name",
     "split": "segment names",
+    "group": "segments parent",
+    "list_segments": "segments",
     "move": "row segment",
     "mark_column": "column mark",
     "overview": "",
@@ -77,7 +82,7 @@ INTERVIEW = {
 ATTRIBUTES = (
     "labels_ n_clusters_ eigenvalues_ embedding_ features_ ndf_ strengths_ column_weights_ scaling_"
     " answer_kind_ recall_ ids_ notes_ n_features_in_ cluster_names_ agreement_"
-    " agreement_interval_"
+    " agreement_interval_ levels_ offered_names_"
 )
 CLUSTER = (
     "workers max-workers threads memory-limit scratch dashboard scheduler tls-ca-file tls-cert"
@@ -87,10 +92,10 @@ DIALECT = "separator decimal text-encoding header sheet day-first first-year"
 JOB = (
     "triplets must-link cannot-link previous neighbor-graph labels distances performance-report "
     + " ".join(PARAMETERS).replace("_", "-")
-    + " examples answers"
+    + " examples answers segments"
 )
 FLAGS = {
-    "ask": "quiet by previous show pictures pictures-folder port no-browser "
+    "ask": "quiet by previous segments show pictures pictures-folder port no-browser "
     + f"{' '.join(PARAMETERS).replace('_', '-')} {CLUSTER}",
     "demo": "port no-browser",
     "export": f"out only {CLUSTER}",
@@ -103,7 +108,7 @@ FLAGS = {
     "cut": "n-clusters labels",
     "suggest": "n out show decimal",
     "audit": "out",
-    "predict": f"labels id-column missing {DIALECT} {CLUSTER}",
+    "predict": f"labels id-column embedder missing {DIALECT} {CLUSTER}",
     "report": "out",
 }
 CLUSTER_KEYS = "kind account partition walltime interface driver_memory setup directives logs"
@@ -136,7 +141,8 @@ def test_an_interview_and_what_it_gives():
     assert set(public(talk).split()) == {*INTERVIEW, *others}
     assert public(talk.ask()) == "guess ids kind names rows table"
     assert public(talk.overview()) == (
-        "advice agreement columns halves overruled profile sample segments trend"
+        "advice agreement columns halves levels offered_names overruled profile proposed_parents"
+        " sample segments trend"
     )
     assert public(talk.finish().rules()) == "match notes predict sql table text"
     with talk.page() as page:

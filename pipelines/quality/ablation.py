@@ -42,6 +42,7 @@ def _without_expert(name: str) -> Variant:
 VARIANTS = {
     WHOLE: Variant(Config()),
     **{f"no_{each.name}": _without_expert(each.name) for each in Config().experts[1:]},
+    "no_topics": Variant(Config(topic_weights=(0, 0))),
     "no_rule_starts": Variant(Config(rule_prior=-NEVER)),
     "no_voted_trees": Variant(Config(voted_trees=())),
     "no_linked_sets": Variant(Config(linked_prior=-NEVER)),

@@ -18,7 +18,7 @@ from scipy.special import softmax
 from relcon_dask.errors import InputError
 from relcon_dask.export.quantities import Quantity, evaluate
 from relcon_dask.guided.metric import dense_columns, word_codes
-from relcon_dask.guided.outliers import Usual
+from relcon_dask.guided.outliers import Usual, discounted
 from relcon_dask.guided.vocabulary import word_vectors
 from relcon_dask.locations import Location
 from relcon_dask.numerics.rows import Rows, unit_rows
@@ -119,8 +119,11 @@ class ModelFile:
                 each.append(forest_chances(arrays, evaluate(asked, rows, encoding), len(labels)))
             if "imitation_weights" in arrays:
                 each.append(imitation_chances(arrays, filled, header["cosine"]))
-            chances, beyond = np.mean(each, axis=0), self._remoteness(rows, filled, scaled).clip(1)
-            strengths, unusual = chances.max(axis=1) * header["ceiling"] / beyond**2, beyond > 1
+            chances, beyond = np.mean(each, axis=0), self._remoteness(rows, filled, scaled)
+            strengths, unusual = (
+                discounted(chances.max(axis=1) * header["ceiling"], beyond),
+                beyond > 1,
+            )
             is_outlier = unusual & header.get("outliers", False)
             parts.append(
                 (np.where(is_outlier, -1, labels[chances.argmax(axis=1)]), strengths, unusual)

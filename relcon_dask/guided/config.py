@@ -108,9 +108,10 @@ class Config:
     concentration: float = 20.0  # nats for a unit of cosine with a topic or a name
     word_ridge: float = 0.3
     topic_weights: tuple[float, float] = 2.2, 0.2  # with no answers, and with many for each segment
-    topic_words: float = 1.5  # what a topic's words count for, beside its embedding
+    topic_words: float = 1.1  # what a topic's words count for, beside its embedding
     topic_own: float = 0.9  # as `Kernel.own`
     topic_answer: float = 3.0  # the sampled rows that an answered one counts as
     topic_rounds: int = 8
-    least_fit: float = 0.35  # a listed name that fits no text so well gets no rows by its meaning
+    least_fit: float = 0.2  # a listed name that fits no text so well gets no rows by its meaning
+    over_chance: float = 1.2  # nor unless it fits one so many times as well as idle names do
     share_of_fit: float = 0.5  # of a listed name's best fit, from which it takes a whole segment

@@ -26,14 +26,16 @@ class Names(NamedTuple):
     points: np.ndarray  # (names, d) see `metric.text_points`; d is 0 if the table has no prose
     listed: np.ndarray  # flags for those that were given in a list
     parents: np.ndarray  # (pairs, 2) a name that stands for some others, and each of those
+    idle: np.ndarray  # (a few, d) as `points`, for names that mean nothing
 
     @classmethod
     def plain(cls, count: int) -> "Names":
-        return cls(np.empty((count, 0)), np.zeros(count, bool), np.empty((0, 2), np.int64))
+        points = np.empty((count, 0))
+        return cls(points, np.zeros(count, bool), np.empty((0, 2), np.int64), points[:0])
 
     def of_segments(self, kept: np.ndarray) -> "Names":
         """The flagged ones, none of which stands for others any more."""
-        return Names(self.points[kept], self.listed[kept], self.parents[:0])
+        return Names(self.points[kept], self.listed[kept], self.parents[:0], self.idle)
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,12 @@ class Examples:
         distinct = np.unique(np.c_[self.labels, self.rows], axis=0)
         return (np.bincount(distinct[:, 0])[self.labels] == 1) | self.departed
 
+    @property
+    def claimed(self) -> np.ndarray:
+        """Flags for the rows that only stand in for a listed name: see `names.claims`."""
+        is_listed = np.isin(self.labels, np.flatnonzero(self.names.listed))
+        return is_listed & (self.sources < 0) & self.alone
+
     def usual(self, count: int) -> np.ndarray:
         """How often each of `count` segments would be named at random."""
         return (np.bincount(self.labels, minlength=count) + 1) / (len(self) + count)

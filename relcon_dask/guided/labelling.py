@@ -104,10 +104,7 @@ def _fates(
     alike = min((shared.sum() / votes.sum()) ** 2, 0.99)
     remote = _remote(sample, old, centres, owner, seen)
     # A row that only stands in for a listed name says nothing of the other segments.
-    claimed = np.isin(examples.labels, np.flatnonzero(examples.names.listed)) & (
-        examples.sources < 0
-    )
-    novelty = np.maximum(novelty, np.maximum(alike * remote, 0.99 * claimed.mean()))
+    novelty = np.maximum(novelty, np.maximum(alike * remote, 0.99 * examples.claimed.mean()))
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
     rows, spread = np.unique(examples.rows), np.unique(examples.rows[examples.spread])

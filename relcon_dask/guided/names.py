@@ -21,7 +21,7 @@ def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> 
     fits = sample.bearings @ names.points.T
     fits[sample.past], fits[evidence.answered] = 0, 0
     fits[fits < fits.max(axis=1, keepdims=True)] = 0
-    found = names.listed & (fits.max(axis=0) > config.least_fit)
+    found = names.listed & (fits.max(axis=0) > _least_fit(sample, names, config))
     found[evidence.used_names] = False
     return np.c_[fits.argmax(axis=0), np.arange(len(found))][found]
 
@@ -32,8 +32,15 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
         return np.full(len(centres), -1)
     best = (sample.bearings @ names.points.T).max(axis=0)
     fits = unit_rows(centres) @ names.points.T
-    fits *= names.listed & (best > config.least_fit) & (fits > config.share_of_fit * best)
+    fits *= names.listed & (best > _least_fit(sample, names, config))
+    fits *= fits > config.share_of_fit * best
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
+
+
+def _least_fit(sample: Sample, names: Names, config: Config) -> float:
+    """The more subjects a table has, the better some text fits any name by chance."""
+    by_chance = (sample.bearings @ names.idle.T).max(axis=0).mean()
+    return max(config.least_fit, config.over_chance * float(by_chance))
 
 
 def with_children(evidence: Evidence, names: Names, chances: np.ndarray) -> Evidence:

@@ -67,40 +67,55 @@ class Usual:
         ).clip(0)
 
 
+def discounted(strengths: np.ndarray, remoteness: np.ndarray) -> np.ndarray:
+    """The model has seen nothing like an unusual row, so its chances are worth less there."""
+    return (strengths / remoteness.clip(1) ** 4).astype(np.float32)
+
+
 def find_usual(
-    rows: Rows, groups: np.ndarray, weights: np.ndarray, amounts: np.ndarray, cosine: bool
+    rows: Rows,
+    groups: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray,
+    amounts: np.ndarray,
+    cosine: bool,
 ) -> Usual:
     """From distinct random `rows`, and the `weights` of the encoded columns in their distances.
 
+    Columns with the same entry in `units` share a scale, as an embedding's items do.
     Each of the small `groups` (−1 is none) gets a centre. A quarter of the other rows are held out,
     to say how far a usual row may lie.
     """
     rows = unit_rows(rows) if cosine else rows
+    weights = _shared(weights, units)
     columns = np.sort(
         np.argsort(-weights, kind="stable")[: min(np.sum(weights > 0), _MOST_COLUMNS)]
     )
-    least, low, medians, high, most = _marks(dense_columns(rows, columns))
-    spans = np.where(high > low, high - low, most - least)
+    least, low, medians, high, greatest = _marks(dense_columns(rows, columns))
+    spans = _shared(np.where(high > low, high - low, greatest - least), units[columns])
     columns, medians, spans = (each[spans > 0] for each in (columns, medians, spans))
     z = offsets(rows, columns, medians, spans)
-    stretch = (np.sqrt(weights[columns]) / (z.std(axis=0) + 1e-30)).astype(np.float32)
+    variances = _shared(z.var(axis=0), units[columns]) + 1e-30
+    stretch = np.sqrt(weights[columns] / variances, dtype=np.float32)
     z, held_out = z * stretch, np.flatnonzero(groups < 0)[::4]
     seen = np.delete(np.arange(len(z)), held_out) if len(z) > 1 else held_out
     small = [z[groups == each].mean(axis=0) for each in np.unique(groups[groups >= 0])]
     centres = np.vstack([group_means(z[seen], min(len(seen) // _ROWS_EACH, _CENTRES)), *small])
     space = columns, medians, spans, stretch, centres
     usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *_ranges(rows, amounts))
-    if not len(columns):
+    if not len(columns) or len(z) < 2 * FEWEST_ROWS:
         return usual
 
     residuals = usual._residuals(rows)
     axes, dimensions = _whitening(residuals[seen])
     usual = replace(usual, axes=axes)
-    median, most_rows, nearly_all = np.quantile(
-        usual._squares(residuals[held_out]), [0.5, 0.9, 0.98]
-    )
-    # The fewer the dimensions, the longer the tail of the distances. But a table may hold strays.
-    limit = min(nearly_all * (1 + (12 / dimensions) ** 1.5) ** 2, 16 * most_rows)
+    squares = usual._squares(residuals[held_out]) + 1e-30
+    median, most, nearly_all = np.quantile(squares, [0.5, 0.9, 0.98])
+    # The fewer the dimensions in which rows stray, the longer the tail of their distances.
+    far = residuals[held_out][squares >= most].astype(np.float64) ** 2 + 1e-30
+    dimensions = min(dimensions, 3 * np.median(far.sum(axis=1) ** 2 / (far**2).sum(axis=1)))
+    margin = (1 + (12 / dimensions) ** 1.5) ** 2
+    limit = min(nearly_all * margin, 16 * most)  # or else a few strays would hide each other
     return replace(usual, limit=np.array(max(limit, 1.5 * median, 0.01 * z.var(axis=0).sum())))
 
 
@@ -111,6 +126,10 @@ def group_means(z: np.ndarray, count: int) -> np.ndarray:
     own = membership(closest(z, kmeans(z, count)))
     sizes = own.sum(axis=1)
     return ((own @ z)[sizes >= FEWEST_ROWS] / sizes[sizes >= FEWEST_ROWS, None]).astype(np.float32)
+
+
+def _shared(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return np.bincount(units, values)[units] / np.bincount(units)[units]
 
 
 def _whitening(residuals: np.ndarray) -> tuple[np.ndarray, float]:

@@ -87,7 +87,11 @@ def topics(
     points, words = sample.unit_points, word_vectors(sample.view.words, *sample.vocabulary)
     seen, usual = bearings(sample.view, sample.diffused, config.topic_own), words.mean(axis=0)
     scales = config.concentration * np.array([1, config.topic_words], np.float32)
-    mass, chances, log_prior = sample.mass.astype(np.float32), prior.copy(), np.log(prior + 1e-12)
+    mass, chances, log_prior = (
+        sample.mass.astype(np.float32),
+        prior.copy(),
+        np.log(prior + 1e-12),
+    )
     mass[rows] = config.topic_answer / len(mass)
     for _ in range(config.topic_rounds):
         chances[rows] = targets

@@ -11,7 +11,6 @@ from relcon_dask.answers.table import CHANGED, COMPARISONS
 from relcon_dask.explain.audit import OVERRULED, comparison_verdicts
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.guided.fragments import membership
 from relcon_dask.interview import map_layout, parents, steering, trend
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.tables import Table
@@ -123,8 +122,8 @@ class Overview:
         draft, levels = self._draft, self.levels
         flat = levels.index[levels["level"] == 1].difference(levels["parent"].dropna(), sort=False)
         own = np.array([draft.names.index(name) for name in flat], np.int64)
-        sums = membership(draft.labels, len(self._names)) @ draft.placed.sample.smooth
-        families = [own[each] for each in parents.families(sums[own], flat.tolist())]
+        centres = pd.DataFrame(draft.placed.sample.smooth).groupby(draft.labels).mean()
+        families = [own[i] for i in parents.families(centres.loc[own].to_numpy(), flat.tolist())]
         joined = np.full(len(self._labels), len(families))
         for number, family in enumerate(families):
             joined[np.isin(self._labels, family)] = number

@@ -25,7 +25,8 @@ def families(centres: np.ndarray, names: list[str]) -> list[np.ndarray]:
     words = [_words(name) for name in names]
     shared = [word for word, n in Counter(w for each in words for w in each).items() if n > 1]
     has = np.array([[word in each for word in shared] for each in words], float)
-    points = np.c_[unit_rows(centres), unit_rows(has) / 2 if shared else has]
+    radius = np.sqrt(centres.var(axis=0).sum()) + 1e-30
+    points = np.c_[centres / radius, unit_rows(has) / 2 if shared else has]
     cuts = hierarchy.cut_tree(hierarchy.ward(points), range(2, len(names) // 3 + 1)).T
     best = max(cuts, key=lambda cut: silhouette_score(points, cut))
     return [own for k in np.unique(best) if len(own := np.flatnonzero(best == k)) > 1]

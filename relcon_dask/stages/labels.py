@@ -9,7 +9,7 @@ import numpy as np
 from relcon_dask.guided.calibration import Calibration
 from relcon_dask.guided.island_segments import LEFT
 from relcon_dask.guided.islands import Islands
-from relcon_dask.guided.outliers import Usual
+from relcon_dask.guided.outliers import Usual, discounted
 from relcon_dask.numerics.rows import Rows, find_hashes
 from relcon_dask.stages import shuffle
 from relcon_dask.stages.data import Source, unchanged
@@ -58,16 +58,16 @@ class Labeller:
                 segments[seen.gaps], chance[seen.gaps] = likeliest_of_guesses(model, seen.guesses)
             beyond = np.ones(len(segments))
             if self.usual is not None:
-                beyond = self.usual.remoteness(rows[part]).clip(1)
+                beyond = self.usual.remoteness(rows[part])
             if len(islands):
                 settled = np.append(self.model["island_segments"].whole(), LEFT)[
                     islands.of(rows[part])
                 ]
                 on = settled != LEFT
                 segments[on], chance[on] = settled[on], 1
-            strengths = calibration.strengths(chance) / beyond**2
+            strengths = discounted(calibration.strengths(chance), beyond)
             position = seen.view.points, seen.nearest.indices[:, 0]
-            parts.append((segments, strengths.astype(np.float32), beyond > 1, *position))
+            parts.append((segments, strengths, beyond > 1, *position))
         *assigned, x, point = map(np.concatenate, zip(*parts, strict=True))
         return Assignment(*assigned), Position(x, point)
 

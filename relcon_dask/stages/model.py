@@ -131,7 +131,8 @@ def verdicts(
 ) -> Verdicts:
     """The one fit. A row with blanks that no answer is about is judged as any new row would be."""
     sample, seen, islands = where.sample, where.seen, where.pool.islands
-    names = names._replace(points=text_points(where.metric, layout, names.points))
+    points, idle = (text_points(where.metric, layout, x) for x in (names.points, names.idle))
+    names = names._replace(points=points, idle=idle)
     island = where.pool.island
     island = np.where(np.append(islands.heeded(layout), False)[island], island, -1)
     fitted, of_island = with_islands(

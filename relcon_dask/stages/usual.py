@@ -32,5 +32,7 @@ def usual_of(
     amounts = np.flatnonzero(heeded & encoding.apart_from(others) & (not cosine))
     if not isinstance(pool.values, np.ndarray):
         amounts = np.sort(amounts[np.argsort(-weights[amounts], kind="stable")[:_SPARSE_AMOUNTS]])
+    is_item = encoding.layout.roles == ITEM
+    units = np.where(is_item, encoding.width + encoding.origins, np.arange(encoding.width))
     with serial_blas():
-        return find_usual(pool.values, pool.island, weights * heeded, amounts, cosine)
+        return find_usual(pool.values, pool.island, weights * heeded, units, amounts, cosine)

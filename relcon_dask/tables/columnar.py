@@ -12,19 +12,19 @@ from relcon_dask.store import fingerprint
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
 from relcon_dask.tables.converting import Converted, Converter
-from relcon_dask.tables.encoding import Encoding
+from relcon_dask.tables.encoding import Encoding, loose
 from relcon_dask.tables.ids import Ids, find_ids
 from relcon_dask.tables.inference import Inference
 from relcon_dask.tables.kinds import Kind
 from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.number import Number
+from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.options import Options, pick_columns
 from relcon_dask.tables.parts import Columns, Part, computed, task
 from relcon_dask.tables.summary import Summary, sample_step
 from relcon_dask.tables.table import RowBlock, Table, spans
 from relcon_dask.tables.texts.columns import ProseColumns
-from relcon_dask.tables.texts.embedders import kind_of_prose
-from relcon_dask.tables.texts.vectors import Vectors
+from relcon_dask.tables.texts.vectors import Vectors, kind_of_prose
 from relcon_dask.tables.totals import refuse_totals
 from relcon_dask.wording import count, listed, quoted
 
@@ -84,13 +84,23 @@ def _resumed(
 ) -> tuple[Outcome, list[Any]] | None:
     if stage is None or not (kept := stage.folder.attributes(stage.path)):
         return None
-    prose = Encoding.from_json(kept["encoding"]).prose
-    if prose and options.encoding is None and kind_of_prose(options) not in prose.values():
+    if options.encoding is None and not _has_same_prose(
+        Encoding.from_json(kept["encoding"]), options
+    ):
         return None
     numbers = range(len(source.parts))
     if not all(computed([task(stage.intact, (i,)) for i in numbers], held=False)):
         return None
     return Outcome(**kept), [task(_stored, stage, i) for i in numbers]
+
+
+def _has_same_prose(kept: Encoding, options: Options) -> bool:
+    """Whether it has the columns of prose and the embedder that it would be given now."""
+    for name in kept.source_columns:
+        before = options.earlier_kinds.get(loose(name))
+        if before is not None and isinstance(before, Prose) != (name in kept.prose):
+            return False
+    return not kept.prose or kind_of_prose(options) in kept.prose.values()
 
 
 def _encoded(

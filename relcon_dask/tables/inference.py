@@ -20,7 +20,7 @@ from relcon_dask.tables.options import Options, find_columns
 from relcon_dask.tables.parts import Columns
 from relcon_dask.tables.summary import Summary
 from relcon_dask.tables.survey import survey
-from relcon_dask.tables.texts.embedders import kind_of_prose
+from relcon_dask.tables.texts.vectors import kind_of_prose
 from relcon_dask.wording import count, listed, quoted
 
 _INDEX_NAME = re.compile(
@@ -124,12 +124,12 @@ class Inference:
             if not (isinstance(before, Prose) and found.filled):
                 if not Prose.suits(name, found):
                     continue
-                if before is not None:
-                    reason = "as in the earlier run"
-                elif any(isinstance(kind, Embedding) for kind in others):
+                if any(isinstance(kind, Embedding) for kind in others):
                     reason = "beside an embedding"
                 elif 2 * found.filled < self._source.n_rows and set(others) - {kinds[name]}:
                     reason = "since most rows have none"
+                elif before is not None:
+                    reason = "as in the earlier run"
             if reason is None:
                 chosen.append(name)
             elif isinstance(kinds[name], Text):

@@ -81,10 +81,9 @@ class Options:
         return [self.separator, self.text_encoding, self.header, self.sheet]
 
     def as_json(self) -> str:
-        """All that bears on the slots. Those are the same under any embedder."""
+        """Those that the slots are stored under. No embedder changes them."""
         own = {name: getattr(self, name) for name in TABLE_PARAMETERS if name != "embedder"}
         own["encoding"] = self.encoding and self.encoding.to_json()
-        own["earlier_kinds"] = {name: kind.name for name, kind in self.earlier_kinds.items()}
         return json.dumps(own, default=lambda each: [*map(str, np.ravel(each))])
 
 

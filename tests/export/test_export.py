@@ -81,14 +81,15 @@ def test_the_model_file_holds_no_pickle_and_no_row(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("form", "settings"), [(np.array, {"metric": "cosine"}), (sparse.csr_array, {})]
+    ("form", "settings", "part"),
+    [(np.array, {"metric": "cosine"}, "imitation_weights"), (sparse.csr_array, {}, "weights_1")],
 )
-def test_wide_rows_get_a_network(form, settings, tmp_path):
+def test_wide_rows_get_an_imitation_or_a_network(form, settings, part, tmp_path):
     rng, y = np.random.default_rng(0), np.arange(400) % 4
     x = np.maximum(rng.normal(size=(4, 320))[y] + rng.normal(size=(400, 320)), 0)
     model = RelCon(n_clusters=4, **settings).fit(form(x[:300]))
     [path] = model.export(tmp_path, ["model.npz"])
-    assert "weights_1" in np.load(path)
+    assert part in np.load(path)
     assert (RelCon.load(path).predict(form(x)) == model.predict(form(x))).mean() > 0.97
 
 

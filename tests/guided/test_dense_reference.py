@@ -90,5 +90,5 @@ def test_the_staged_labels_are_those_of_the_dense_method(named):
     best = np.clip(chances.max(axis=1), 1e-6, 1 - 1e-6)
     odds = best / (1 - best) * np.exp(run["model"].number("shift"))
     strengths = run["model"].number("ceiling") * odds / (1 + odds)
-    strengths /= np.maximum(run.usual.remoteness(x), 1) ** 2
+    strengths /= np.maximum(run.usual.remoteness(x), 1) ** 4
     np.testing.assert_allclose(model.strengths_[unseen], strengths[unseen], atol=0.002)

@@ -87,7 +87,8 @@ def test_a_kernel_machine_predicts_each_unit_as_if_fitted_without_it():
     view = View(points, np.empty((12, 0)), points, sparse.csr_array((12, 1)), np.empty((12, 0)))
     sample = SimpleNamespace(view=view, diffused=np.zeros((1, 3), np.float32))
     kernel = Kernel(own=1.0, height=0.0, width=1.0, ridge=0.2 * len(points) ** 0.5)
-    system = training._KernelSystem(view, sample, units, kernel)
+    trainer = training.Trainer(sample, Config(kernels={"plain": kernel}))
+    system = training._KernelSystem(*trainer._kernel(view, "plain"), units)
     machine, held_out = system.solve(targets)
     for unit in set(units):
         peer = KernelRidge(0.2, kernel="rbf", gamma=2 / machine.width)

@@ -59,7 +59,8 @@ def test_a_category_reads_alike_as_text_and_coded_in_one_part_and_in_many(index,
 
 def test_remarks_that_repeat_are_no_category():
     remarks = [f"the parcel {i % 200} came late, and nobody told me why it did" for i in ROWS]
-    assert open_table(pd.DataFrame({"remark": remarks, "x": ROWS / 7})).encoding.columns == ("x",)
+    table = open_table(pd.DataFrame({"remark": remarks, "x": ROWS / 7}), embedder="words")
+    assert table.encoding.kind("remark").name == "prose"
 
 
 @pytest.mark.parametrize("tick", ["1", "1.0", "TRUE", "x", "yes"])

@@ -27,8 +27,10 @@ _WORDY = (
     r"|\S\s+\S+\s+\p{Ll}{2,}[.,!?]?(?:\s|$)"  # of which one has no capital,
     rf"|[{UNSPACED}]{{7}}"
 )
-_NAME = rf"^\p{{Lu}}\S*(?:\s+(?:\p{{Lu}}\S*|{_PARTICLES})){{1,3}}$"
-_ADDRESS = r"^\d+\w?,? \p{Lu}|\b\d{4,5}(?:-\d{4})?$|\d,? \d{4,5} \p{Lu}|\d[A-Z]{2}$"
+_NAME = rf"^\p{{Lu}}\S*(?:(?:\s+(?:{_PARTICLES}))*\s+\p{{Lu}}\S*){{1,3}}$"
+_ADDRESS = (
+    r"^\d+\w?,? \p{Lu}|,.*\p{Lu}\pL+,? \d{4,5}(?:-\d{4})?$|\d,? \d{4,5} \p{Lu}|, .*\d[A-Z]{2}$"
+)
 _JSON = r"""^[\[{]\s*["'{\[]"""
 _PERSONAL = re.compile(
     r"(?i)(?:.*[ _.-])?(?:address|street|e-?mail|(?:full|first|last|customer|contact)[ _]?name)\d?"

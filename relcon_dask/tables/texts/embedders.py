@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ import numpy as np
 from relcon_dask.errors import InputError
 from relcon_dask.numerics.rows import unit_rows
 from relcon_dask.tables.kinds.prose import Prose
-from relcon_dask.tables.options import Options
 from relcon_dask.tables.texts.words import LONGEST, embedded_words
 from relcon_dask.wording import count, quoted
 
@@ -65,13 +64,6 @@ class Embedder:
         marks = np.random.RandomState(0).normal(size=(_MARKS, len(probe))) @ probe
         name = "" if callable(self.source) else self.source
         return Prose(len(probe), name, tuple(marks.round(3).tolist()))
-
-
-def kind_of_prose(options: Options) -> Prose:
-    """An earlier run's, if its embedder is the same. Then its embeddings will serve again."""
-    earlier = next((k for k in options.earlier_kinds.values() if isinstance(k, Prose)), None)
-    kind = Embedder.of(options.embedder, earlier).kind()
-    return replace(kind, marks=earlier.marks) if earlier and kind.is_like(earlier) else kind
 
 
 def _checked(given: Any, texts: list[str]) -> np.ndarray:

@@ -8,6 +8,7 @@ import itertools
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from relcon_dask.store.backends import Folder
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.kinds.prose import Prose, text_keys
+from relcon_dask.tables.options import Options
 from relcon_dask.tables.parts import computed, task
 from relcon_dask.tables.texts.embedders import Embedder
 from relcon_dask.tables.texts.words import MOST_CODES, word_codes
@@ -85,7 +87,7 @@ class Vectors:
                 return
             if self._own is not None:
                 self._own.folder.set_attributes(STAGE, {})
-                self._own.folder.set_attributes(self._path, {"embedder": self.kind.embedder})
+                self._own.folder.set_attributes(self._path, asdict(self.kind))
             embed = partial(_embedded, self._embedder, self.kind.width)
             jobs: list[tuple] = [
                 (embed, texts) for texts in (read(new) if new and self._confirmed else ())
@@ -152,6 +154,20 @@ class Vectors:
             self._unchecked.difference_update(numbers)
             damaged = self._index["shard"].isin(np.array(numbers)[~np.array(intact)])
             self._index = self._index[~damaged]
+
+
+def kind_of_prose(options: Options) -> Prose:
+    """With the marks of an earlier run or attempt, if the embedder is the same.
+
+    Another machine may round them otherwise, and the embeddings that are kept go by them.
+    """
+    known = [kind for kind in options.earlier_kinds.values() if isinstance(kind, Prose)]
+    kind = Embedder.of(options.embedder, next(iter(known), None)).kind()
+    folder = options.store and Folder(options.store)
+    for name in folder.children(STAGE) if folder else ():
+        if kept := folder.attributes(f"{STAGE}/{name}"):
+            known.append(Prose(kept["width"], kept["embedder"], tuple(kept["marks"])))
+    return next((replace(kind, marks=each.marks) for each in known if kind.is_like(each)), kind)
 
 
 def _chunks(places: np.ndarray) -> list[np.ndarray]:

@@ -1,0 +1,170 @@
+"""Words and names are evidence, lists sort the rows, and new topics show."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from customers import answer
+from samples import REQUESTS, subscribers, tickets
+from sklearn.metrics import adjusted_rand_score
+
+from relcon_dask import RelCon
+from relcon_dask.cli import main
+from relcon_dask.errors import InputError
+
+TICKETS, WANTED = tickets()
+LISTED = {
+    "Refunds": "money back, refund of a payment",
+    "Delivery": "late or lost parcel, courier",
+    "Repairs": "broken part, fault, repair",
+    "Invoices": "tax invoice",
+}
+MEANT = pd.Series(WANTED).map(dict(zip(REQUESTS, LISTED, strict=False))).to_numpy()
+
+
+def names_of(model):
+    return np.array([model.cluster_names_[label] for label in model.labels_])
+
+
+def test_the_real_model_sorts_by_meaning_and_flags_a_new_subject(tmp_path):
+    """No listed name shares a word with the texts."""
+    listed = ["reimbursement", "shipping delay", "damaged goods", "billing receipt"]
+    model = RelCon(store=tmp_path / "s").fit(TICKETS, segments=listed)
+    meant = pd.Series(WANTED).map(dict(zip(REQUESTS, listed, strict=False)))
+    assert np.mean(names_of(model) == meant) > 0.9
+    [path] = model.export(tmp_path, ["model.npz"])
+    new = ["hello, my parcel is late", "how long should I knead the dough for rye bread?"]
+    for each in RelCon.load(tmp_path / "s"), RelCon.load(path):
+        lines = each.predict_table(new)
+        assert (lines["name"][0], lines["unusual"][1]) == ("shipping delay", True)
+
+
+def test_words_tell_apart_what_the_embedding_does_not():
+    def without_negation(texts):
+        return [[text.count(letter) for letter in "aeilmrsuy"] for text in texts]
+
+    is_negated = np.arange(len(TICKETS)) % 2 == 0
+    texts = np.where(is_negated, "not ", "too ") + TICKETS["text"]
+    model = RelCon(embedder=without_negation).fit(texts, examples=dict(enumerate(is_negated[:120])))
+    assert adjusted_rand_score(is_negated, model.labels_) > 0.9
+
+
+def test_a_list_sorts_the_rows_before_any_question():
+    talk = RelCon().interview(TICKETS, segments=LISTED)
+    assert set(talk.ask().names) == set(LISTED)
+    assert np.mean(names_of(talk.finish()) == MEANT) > 0.9
+
+
+def test_what_fits_no_listed_name_forms_segments_of_its_own():
+    listed = {name: LISTED[name] for name in ("Refunds", "Delivery")} | {"Gardening": None}
+    names = names_of(RelCon(embedder="words").fit(TICKETS, segments=listed))
+    is_listed = np.isin(MEANT, list(listed))
+    assert np.mean(names[is_listed] == MEANT[is_listed]) > 0.9
+    assert not np.isin(names[~is_listed], list(listed)).any()
+
+
+def test_meaningless_names_change_nothing():
+    plain = RelCon(embedder="words").fit_predict(TICKETS)
+    model = RelCon(embedder="words").fit(TICKETS, segments=[f"class {i}" for i in range(4)])
+    assert adjusted_rand_score(plain, model.labels_) == 1
+    assert not any(name.startswith("class") for name in model.cluster_names_.values())
+
+
+def test_on_a_table_the_listed_names_wait_for_their_examples(tmp_path):
+    table, segments = subscribers(600)
+    names = sorted(set(segments))
+    talk = RelCon(store=tmp_path / "s").interview(table, segments=["nobody", *names])
+    assert talk.ask().names == ("nobody", *names)
+    model = answer(talk, segments, 30).finish()
+    assert np.mean(names_of(model) == segments) > 0.9
+    assert model.predict_table(table)["name"].tolist() == names_of(model).tolist()
+
+
+def test_a_list_is_kept_with_the_answers(tmp_path):
+    def opened(segments):
+        return RelCon(embedder="words", store=tmp_path / "s").interview(TICKETS, segments=segments)
+
+    opened(LISTED).rename("Repairs", "Faults")
+    now = {"Refunds", "Delivery", "Faults", "Invoices"}
+    assert set(opened(LISTED).ask().names) == set(opened(None).ask().names) == now
+    talk = opened({name: LISTED[name] for name in LISTED if name != "Invoices"})
+    assert set(talk.ask().names) == now - {"Invoices"}
+    assert talk.undo() and set(talk.ask().names) == now
+
+    [path] = (model := talk.finish()).export(tmp_path, ["answers.csv"])
+    again = RelCon(embedder="words").fit(TICKETS, answers=path)
+    assert adjusted_rand_score(again.labels_, model.labels_) == 1
+    assert now <= set(again.cluster_names_.values())
+    later = RelCon().fit(tickets(seed=1)[0], previous=tmp_path / "s", segments=LISTED)
+    assert now <= set(later.cluster_names_.values())
+    assert "Repairs" not in later.cluster_names_.values()
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("a.txt", "\ufeffOil, Salt & Spice\tdry, not fresh\r\n\r\nCafé\r\n"),
+        ("a.csv", 'Segment;Description\n"Oil, Salt & Spice";dry, not fresh\nCafé;\n'),
+        ("a.csv", 'description,name\n"dry, not fresh","Oil, Salt & Spice"\n,Café\n'),
+    ],
+)
+def test_a_file_of_names(file, content, tmp_path):
+    (tmp_path / file).write_bytes(content.encode())
+    TICKETS.to_csv(tmp_path / "t.csv", index=False)
+    flags = ["--embedder", "words", "--segments", tmp_path / file, "--store", tmp_path / "s"]
+    assert main(["run", *map(str, [tmp_path / "t.csv", *flags])]) == 0
+    described = RelCon.load(tmp_path / "s")._run.standing.descriptions
+    assert described == {"Oil, Salt & Spice": "dry, not fresh", "Café": ""}
+
+
+@pytest.mark.parametrize(
+    ("segments", "fault"),
+    [
+        (3, "must be a list of names"),
+        ([("a", "b", "c")], r"segments\[0\] must be a name"),
+        ([("a", "x"), ("A", "y")], r"segments\[1\].*listed twice"),
+        ([(None, "x")], "needs a name"),
+        (pd.DataFrame({"x": ["a"], "y": ["b"]}), "several columns"),
+        (range(6000), "The most is"),
+    ],
+)
+def test_a_bad_list_is_refused(segments, fault):
+    with pytest.raises(InputError, match=fault):
+        RelCon(embedder="words").interview(TICKETS, segments=segments)
+
+
+def test_unnamed_segments_say_what_they_are(tmp_path):
+    talk = RelCon(embedder="words").interview(TICKETS)
+    overview = talk.overview()
+    assert overview.offered_names.keys() == set(overview.segments.index)
+    for segment, offered in overview.offered_names.items():
+        request = WANTED[overview.sample.index[overview.sample["segment"] == segment][0]]
+        words = overview.profile(segment).query("kind == 'word'")["column"].tolist()
+        assert offered.startswith(", ".join(words[:3]))
+        assert words[0] in " ".join(REQUESTS[request])
+    talk.rename(segment, offered)
+    assert offered not in talk.finish().offered_names_.values()
+
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.normal([25, 70] * 100), "plan": ["flex", "fixed"] * 100})
+    offered = RelCon(n_clusters=2).fit(table).offered_names_
+    assert [sorted(each.split(", ")) for each in offered.values()] == [
+        ["low age", "plan = flex"],
+        ["high age", "plan = fixed"],
+    ]
+
+
+def test_next_months_new_topic_is_unusual_and_then_a_segment(tmp_path):
+    model = answer(
+        RelCon(embedder="words", store=tmp_path / "1").interview(TICKETS), WANTED, 40
+    ).finish()
+    later, wanted = tickets(600, 1, list(REQUESTS))
+    [path], is_new = model.export(tmp_path, ["model.npz"]), wanted == "password"
+    by_store, by_file = (each.predict_table(later) for each in (model, RelCon.load(path)))
+    assert by_store["unusual"].tolist() == by_file["unusual"].tolist()
+    assert by_store["unusual"][is_new].mean() > 0.9 > 0.05 > by_store["unusual"][~is_new].mean()
+    assert np.mean((by_store["name"] == by_file["name"])[~is_new]) > 0.97
+
+    model = RelCon(store=tmp_path / "2").fit(later, previous=tmp_path / "1")
+    assert np.mean(names_of(model)[~is_new] == wanted[~is_new]) > 0.95
+    assert not np.isin(names_of(model)[is_new], WANTED).any()
+    assert any(note.startswith("A new group") for note in model.notes_)
