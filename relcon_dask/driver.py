@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from relcon_dask import migrations, pipeline
 from relcon_dask._version import __version__
 from relcon_dask.answers import Answers, Standing
+from relcon_dask.answers.cells import translated
 from relcon_dask.errors import InputError
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.novelty import novel_rows
 from relcon_dask.notes import opening_notes, replacement_notes, result_notes
 from relcon_dask.numerics.jit import compile_notice
 from relcon_dask.params import Settings
@@ -59,11 +62,12 @@ def fit(
     neighbor_graph: np.ndarray | None = None,
     earlier: Callable[[sample.Pool], Earlier] | None = None,
     before: Before | None = None,
+    previous: Run | None = None,
     config: Config | None = None,
 ) -> Run:
     """`parameters` are the estimator's. A warm start is from `last`, or else the store's run.
 
-    `earlier` and `before` are for a run that follows another.
+    `earlier` and `before` are for a run that follows the `previous` one.
     """
     settings, standing = Settings.checked(parameters), Standing(answers, data.shape_of(table))
     if neighbor_graph is not None and settings.method == "paper":
@@ -74,7 +78,7 @@ def fit(
             context.progress.note(note)
         steps = len(migrations.open_journal(store, table).written) if store.url else 0
         frozen = _frozen_metric(store, last, table, settings)
-        scanned = _scanned(context, table, standing, settings, interview=False)
+        scanned = _scanned(context, table, standing, settings, previous, interview=False)
         pooled = sample.pooled(scanned.standing, scanned.drawn, settings.fills_blanks)
         _begin(context, pooled, table, settings)
         source = scanned.source.embedded(table)
@@ -94,14 +98,20 @@ def fit(
         return _finished(context, Run(store, record), parameters, notes, (), replaces=True)
 
 
-def scan(table: Table, answers: Answers, parameters: dict[str, Any], progress: Progress) -> Scanned:
+def scan(
+    table: Table,
+    answers: Answers,
+    parameters: dict[str, Any],
+    progress: Progress,
+    previous: Run | None,
+) -> Scanned:
     """The first step of `fit` alone, for an interview."""
     settings, standing = Settings.checked(parameters), Standing(answers, data.shape_of(table))
     notes = opening_notes(table, standing, settings)
     with _running(table, standing, parameters, progress, interview=True) as (context, _):
         for note in notes:
             context.progress.note(note)
-        return _scanned(context, table, standing, settings, interview=True)
+        return _scanned(context, table, standing, settings, previous, interview=True)
 
 
 def apply(
@@ -181,7 +191,12 @@ def _running(
 
 
 def _scanned(
-    context: Context, table: Table, standing: Standing, settings: Settings, interview: bool
+    context: Context,
+    table: Table,
+    standing: Standing,
+    settings: Settings,
+    previous: Run | None,
+    interview: bool,
 ) -> Scanned:
     if not interview and table.prose is not None:  # all at once, for one estimate of the time
         table.blocks(context.plan.read_rows)
@@ -192,7 +207,20 @@ def _scanned(
     if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
         pool = islands.search(context, source, pool, table.encoding.layout)
     pool = replace(pool, values=table.embedded_rows(pool.rows, pool.values))
+    if previous is not None:
+        pool = replace(pool, novel=_novel(pool, table.encoding, source, previous))
     return Scanned(table, source, key, pool, standing)
+
+
+def _novel(pool: sample.Pool, encoding: Encoding, source: data.Scan, previous: Run) -> np.ndarray:
+    """`Pool.novel`. What was new to the previous run is still so, until an answer reaches it."""
+    old, own = previous.pool(), previous.encoding
+    if previous.values_key == source.fingerprint:
+        return old.novel
+    cells = sparse.csr_array(pool.random().values)
+    now = translated(cells, encoding, own, dense=not previous.shape.is_sparse)
+    earlier = old.values[np.setdiff1d(np.arange(old.n_random), old.novel)]
+    return np.flatnonzero(novel_rows(*map(previous.usual.places, (now, earlier))))
 
 
 def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Settings) -> None:

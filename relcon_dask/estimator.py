@@ -302,7 +302,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             segments=segments,
         )
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
-        how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None)}
+        how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None), "previous": earlier}
         if earlier is not None:
             old, how["earlier"], how["before"] = carried(earlier, table)
             given = in_usual_spelling(Answers.joined([old, given]))

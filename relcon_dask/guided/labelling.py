@@ -19,6 +19,8 @@ from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
 
+_FEWEST_NOVEL = 10  # rows
+
 
 class _Fates(NamedTuple):
     """What becomes of each of the old segments."""
@@ -33,10 +35,13 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     The result is for `improved`: it has new chances and beliefs, but still the old model.
     """
     examples = likelihood.examples
-    before = _with_departed(last.final_chances(), examples)
+    novel = _novel_segments(likelihood.sample, last.final_chances().argmax(axis=1), examples)
+    before = _with_others(last.final_chances(), examples, novel)
     old = before.argmax(axis=1)
     votes = (membership(examples.labels, examples.count) @ before[examples.rows]).T
-    fates = _fates(likelihood, before, votes, last.start.partition.price, config)
+    fates = _fates(
+        likelihood, before, votes, np.unique(old[novel[:, 0]]), last.start.partition.price, config
+    )
     count = max(fates.segment.max() + 1, examples.count)
     usual = np.bincount(examples.labels, minlength=count) / len(examples)
 
@@ -45,7 +50,7 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     table = np.pad(votes, [(0, 0), (0, count - examples.count)]) + usual / 2
     table[np.arange(len(votes)), fates.segment] += known * fates.sure
     table /= table.sum(axis=1, keepdims=True)
-    chances = _with_departed(last.chances, examples) @ table.astype(np.float32)
+    chances = _with_others(last.chances, examples, novel) @ table.astype(np.float32)
     beliefs = likelihood.believe(chances, last.start.partition.price)
 
     new = np.where(fates.sure, fates.segment, -1)[old]
@@ -55,17 +60,36 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     return Candidate(start, last.model, chances, likelihood, beliefs)
 
 
-def _with_departed(chances: np.ndarray, examples: Examples) -> np.ndarray:
-    """With a segment for each label that has departed, so that it takes none of those present."""
-    labels, own = np.unique(examples.labels[examples.departed], return_inverse=True)
-    count, rows = chances.shape[1], examples.rows[examples.departed]
-    chances = np.pad(chances, [(0, 0), (0, len(labels))])
-    chances[rows] = count + own[:, None] == np.arange(chances.shape[1])
+def _novel_segments(sample: Sample, segments: np.ndarray, examples: Examples) -> np.ndarray:
+    """(rows, 2) the novel rows that are to leave their `segments`, and a new one from 0 for each.
+
+    A few are chance. And if they are most of a label's own segment, that has only drifted.
+    """
+    sizes = np.bincount(segments)
+    novel = np.bincount(segments[sample.novel], minlength=len(sizes))
+    tally = membership(segments[examples.rows], len(sizes)) @ membership(examples.labels).T
+    is_home = (2 * tally.toarray() > np.bincount(examples.labels)).any(axis=1)
+    leaving = (novel >= np.maximum(_FEWEST_NOVEL, sizes / 12)) & ~(is_home & (2 * novel > sizes))
+    rows = sample.novel[leaving[segments[sample.novel]]]
+    return np.c_[rows, leaving.cumsum()[segments[rows]] - 1]
+
+
+def _with_others(chances: np.ndarray, examples: Examples, novel: np.ndarray) -> np.ndarray:
+    """With the `novel` segments; and one for each departed label, so that it takes no other."""
+    gone = np.unique(examples.labels[examples.departed], return_inverse=True)[1]
+    for rows, own in (examples.rows[examples.departed], gone), novel.T:
+        count, chances = chances.shape[1], np.pad(chances, [(0, 0), (0, own.max(initial=-1) + 1)])
+        chances[rows] = count + own[:, None] == np.arange(chances.shape[1])
     return chances
 
 
 def _fates(
-    likelihood: Likelihood, chances: np.ndarray, votes: np.ndarray, price: float, config: Config
+    likelihood: Likelihood,
+    chances: np.ndarray,
+    votes: np.ndarray,
+    novel: np.ndarray,
+    price: float,
+    config: Config,
 ) -> _Fates:
     """`chances` are for the old segments, and `votes` (old segments, labels) their sums.
 
@@ -105,6 +129,7 @@ def _fates(
     remote = _remote(sample, old, centres, owner, seen)
     # A row that only stands in for a listed name says nothing of the other segments.
     novelty = np.maximum(novelty, np.maximum(alike * remote, 0.99 * examples.claimed.mean()))
+    novelty[novel] = 0.999  # the earlier answers were given before their rows came
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
     rows, spread = np.unique(examples.rows), np.unique(examples.rows[examples.spread])

@@ -42,11 +42,16 @@ class Usual:
     middles: np.ndarray
     reaches: np.ndarray  # how far from its middle each amount may lie
 
+    def places(self, rows: Rows) -> np.ndarray:
+        """(rows, columns) in float32. A blank counts as the median."""
+        if self.cosine:
+            rows = unit_rows(rows)
+        return offsets(rows, self.columns, self.medians, self.spans) * self.stretch
+
     def remoteness(self, rows: Rows) -> np.ndarray:
         """Over 1 for an unusual row. It is rounded, so as not to depend on the row's block."""
         step, found = max(_CELLS // max(len(self.amounts), _MOST_COLUMNS), 1), []
         for part in (rows[i : i + step] for i in range(0, rows.shape[0], step)):
-            part = unit_rows(part) if self.cosine else part
             off = np.abs(dense_columns(part, self.amounts) - self.middles) / self.reaches
             far = np.sqrt(self._squares(self._residuals(part)) / self.limit)
             found.append(np.fmax(far, np.fmax.reduce(off, axis=1, initial=0)))
@@ -54,8 +59,7 @@ class Usual:
 
     def _residuals(self, rows: Rows) -> np.ndarray:
         """From the centre that is nearest in the cells that each row has."""
-        z = offsets(rows, self.columns, self.medians, self.spans) * self.stretch
-        filled = ~np.isnan(dense_columns(rows, self.columns))
+        z, filled = self.places(rows), ~np.isnan(dense_columns(rows, self.columns))
         squares = self.centres**2
         lengths = squares.sum(axis=1) if filled.all() else filled.astype(np.float32) @ squares.T
         return (z - self.centres[(lengths - 2 * z @ self.centres.T).argmin(axis=1)]) * filled

@@ -1,6 +1,6 @@
 """The rows that the model is fitted on, as each expert sees them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from relcon_dask.guided.forest import binned
 from relcon_dask.guided.fragments import Summary, centres
 from relcon_dask.guided.graph import capped_counts
 from relcon_dask.guided.lattice import other_axes, relinked
+from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.tree import Tree, finest_level, pairwise_squares, plain_trees
 from relcon_dask.guided.vocabulary import Vocabulary
 
@@ -95,6 +96,7 @@ class Sample:
     unrelated: np.ndarray
     n_flags: int  # the last of the view's `values`, which say whether a cell is blank
     embedded: float = 0.0  # the share of embeddings in the metric
+    novel: np.ndarray = field(default_factory=no_columns)  # rows: see `novelty.novel_rows`
 
     def count(self, segments: np.ndarray) -> int:
         """How many of the rows' `segments` the present table has."""

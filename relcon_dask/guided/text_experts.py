@@ -11,6 +11,8 @@ from relcon_dask.guided.sample import BEARING_OWN, Sample, View, bearings
 from relcon_dask.guided.vocabulary import word_vectors
 from relcon_dask.numerics.rows import unit_rows
 
+_FEW = 200  # rows
+
 
 @dataclass(frozen=True)
 class Words:
@@ -86,7 +88,8 @@ def topics(
     """
     points, words = sample.unit_points, word_vectors(sample.view.words, *sample.vocabulary)
     seen, usual = bearings(sample.view, sample.diffused, config.topic_own), words.mean(axis=0)
-    scales = config.concentration * np.array([1, config.topic_words], np.float32)
+    dimensions = _dimensions(points[:_FEW]), _dimensions(words[:_FEW].toarray() - usual)
+    most = config.concentration * np.array([1, config.topic_words])
     mass, chances, log_prior = (
         sample.mass.astype(np.float32),
         prior.copy(),
@@ -98,6 +101,9 @@ def topics(
         shares = chances * mass[:, None]
         by_point = _Sums(shares.T @ points)
         by_word = _Sums((words.T @ shares).T - shares.sum(axis=0)[:, None] * usual)
+        # The mixture's own estimate of its concentration. Faint topics would amplify noise.
+        lengths = np.array([by_point.length, by_word.length]) / mass.sum()
+        scales = np.minimum(most, lengths * dimensions).astype(np.float32)
         directions, word_directions = scales[0] * by_point.unit, scales[1] * by_word.unit
         offsets = word_directions @ usual
         scores = seen @ directions.T + words @ word_directions.T - offsets
@@ -110,10 +116,25 @@ def topics(
     return Topics(sample.diffused, config.topic_own, *fields), held_out
 
 
+def _dimensions(vectors: np.ndarray) -> float:
+    """The effective number of those in which they vary."""
+    products = vectors @ vectors.T
+    others = products[~np.eye(len(products), dtype=bool)]
+    return (
+        float(np.trace(products) / len(products) / (np.mean(others**2) + 1e-30))
+        if others.size
+        else 0.0
+    )
+
+
 class _Sums(NamedTuple):
     """Of each segment's vectors."""
 
     sums: np.ndarray
+
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(self.sums, axis=1).sum())
 
     @property
     def unit(self) -> np.ndarray:

@@ -46,7 +46,9 @@ def open_interview(
     stored = _stored_answers(journal, last, table, by_id)
     new = brought.answers if brought else Answers()
     stored = stored.only(~stored.carried) if brought else stored
-    scanned = driver.scan(table, Answers.joined([new, stored]), parameters, current_progress())
+    scanned = driver.scan(
+        table, Answers.joined([new, stored]), parameters, current_progress(), previous or last
+    )
     key, known = scanned.key, scanned.standing.answers
     given = opening_notes(table, scanned.standing, settings)
 

@@ -122,6 +122,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         unrelated=metric.unrelated,
         n_flags=len(metric.blanks),
         embedded=metric.embedded,
+        novel=pool.novel,
     )
     return Placed(sample, seen, pool, found, metric)
 

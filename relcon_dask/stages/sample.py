@@ -37,6 +37,7 @@ class Pool:
     islands: Islands = field(default_factory=Islands)
     n_islanders: int = 0  # that were drawn beside the random rows
     island_weights: np.ndarray = field(default_factory=no_columns)  # for a row of each
+    novel: np.ndarray = field(default_factory=no_columns)  # places: see `novelty.novel_rows`
 
     @classmethod
     def read(cls, sample: Stage, width: int) -> Self:
@@ -45,6 +46,8 @@ class Pool:
             parts = values, sample["indices"].read(), sample["indptr"].read()
             values = sparse.csr_array(parts, (len(rows), width))
         pool = cls(rows, sample["counts"].read(), values, sample.number("n_random"))
+        if "novel" in sample:
+            pool = replace(pool, novel=sample["novel"].read())
         if "n_islanders" not in sample:
             return pool
         return replace(
@@ -77,7 +80,8 @@ class Pool:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.hashes, self.rows, self.counts, self.n_random, self.islands)
+        parts = self.hashes, self.rows, self.counts, self.n_random, self.islands, self.novel
+        return fingerprint(*parts)
 
     def with_blanks(self, table: Table) -> Self:
         """Its rows, which must be the table's, with blanks and codes where those were filled in."""
@@ -200,7 +204,7 @@ def _pick(reread: Any, rows: np.ndarray) -> Rows:
     return unchanged(reread)[0][rows]
 
 
-@stage("sample", revision=4)
+@stage("sample", revision=5)
 def keep_sample(work: Work, pool: Pool, unfilled: Pool | None) -> None:
     if unfilled is not None:
         work.keep(unfilled_rows=unfilled.rows, unfilled_values=unfilled.values)
@@ -210,6 +214,8 @@ def keep_sample(work: Work, pool: Pool, unfilled: Pool | None) -> None:
     else:
         work.keep(values=values.data, indices=values.indices, indptr=values.indptr)
     work.keep(rows=pool.rows, n_random=pool.n_random, counts=pool.counts)
+    if len(pool.novel):
+        work.keep(novel=pool.novel)
     if len(pool.islands):
         work.keep(**arrays_of(pool.islands, "island_"))
         work.keep(n_islanders=pool.n_islanders, island_weights=pool.island_weights)

@@ -99,6 +99,7 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "values": Spec("float64", "entry", "their encoded cells, row by row; NaN is a blank"),
         "indices": Spec("int32", "entry", "the column of each cell, if the input is sparse"),
         "indptr": Spec("int64", "offset", "where each row's cells start, if the input is sparse"),
+        "novel": Spec("int64", "novel", "if any: those of a kind that the answers' table lacked"),
         # With no islands, these are absent.
         **_ISLANDS,
         "n_islanders": Spec("int64", "", "how many rows of islands follow the random ones"),

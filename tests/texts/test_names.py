@@ -44,7 +44,7 @@ def test_words_tell_apart_what_the_embedding_does_not():
 
     is_negated = np.arange(len(TICKETS)) % 2 == 0
     texts = np.where(is_negated, "not ", "too ") + TICKETS["text"]
-    model = RelCon(embedder=without_negation).fit(texts, examples=dict(enumerate(is_negated[:120])))
+    model = RelCon(embedder=without_negation).fit(texts, examples=dict(enumerate(is_negated[:40])))
     assert adjusted_rand_score(is_negated, model.labels_) > 0.9
 
 
@@ -145,12 +145,11 @@ def test_unnamed_segments_say_what_they_are(tmp_path):
     assert offered not in talk.finish().offered_names_.values()
 
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"age": rng.normal([25, 70] * 100), "plan": ["flex", "fixed"] * 100})
-    offered = RelCon(n_clusters=2).fit(table).offered_names_
-    assert [sorted(each.split(", ")) for each in offered.values()] == [
-        ["low age", "plan = flex"],
-        ["high age", "plan = fixed"],
-    ]
+    table = pd.DataFrame({"age": rng.normal([25, 70] * 100), "plan": ["a", "a", "b", "b"] * 50})
+    offered = RelCon(n_clusters=4).fit(table).offered_names_
+    traits = {frozenset(each.split(", ")) for each in offered.values()}
+    ages, plans = ("low age", "high age"), ("plan = a", "plan = b")
+    assert traits == {frozenset([age, plan]) for age in ages for plan in plans}
 
 
 def test_next_months_new_topic_is_unusual_and_then_a_segment(tmp_path):
