@@ -39,5 +39,7 @@ def execute(arguments: argparse.Namespace) -> None:
         "Disk": size(plan.disk_bytes),
         "Time": f"roughly {duration(plan.seconds)}",
     }
+    if table.prose is not None:
+        lines["Time"] += ", after the texts are embedded: a run says how long that will take"
     for title, text in lines.items():
         print(f"{title:<22}{text}")

@@ -58,7 +58,7 @@ def test_a_stopped_run_resumes_and_damage_is_repaired(tmp_path):
     np.testing.assert_array_equal(
         labels, RelCon(embedder=third, store=tmp_path).fit_predict(TICKETS)
     )
-    assert len(third.among(DISTINCT)) == 256
+    assert len(third.among(DISTINCT)) == 128
 
 
 def test_next_month_embeds_only_its_new_texts_even_once_the_first_store_is_gone(tmp_path):
@@ -98,8 +98,8 @@ def test_it_tells_its_progress_and_how_long_the_rest_will_take(monkeypatch):
         RelCon(embedder="words").fit(
             [f"{text} {i}" for i, text in enumerate(tickets(1500)[0]["text"])]
         )
-    assert ("embeddings", 6, 6) in told
-    assert "Embedding 1,500 texts will take about 20.0 s more." in told
+    assert ("embeddings", 12, 12) in told
+    assert "Embedding 1,500 texts will take about 50.0 s more." in told
 
 
 def test_a_function_must_be_given_again_and_must_be_the_same(tmp_path):

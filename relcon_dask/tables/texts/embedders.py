@@ -20,6 +20,8 @@ from relcon_dask.wording import count, quoted
 
 DEFAULT, WORDS = "Xenova/all-MiniLM-L6-v2", "words"
 _PROBE = "Where is my order? It was due on Monday, and nobody has answered my two messages."
+# One thread, since Dask runs tasks side by side; and batches that stay in a core's cache.
+_SESSION: dict[str, Any] = {"threads": 1, "max_batch_tokens": 512}
 _MARKS = 8  # numbers that are kept of the probe's embedding
 _ONNX_FILES = "onnx/model.onnx", "model.onnx", "model_optimized.onnx"
 _POOLING = "1_Pooling/config.json"
@@ -28,7 +30,7 @@ _CHOICES = (
     ' a folder that holds one, or to "words", which downloads nothing. In Python a function from'
     " a list of texts to their vectors will do too."
 )
-_lock = threading.Lock()
+_calling, _loading = threading.Lock(), threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,12 @@ class Embedder:
     def __call__(self, texts: list[str]) -> np.ndarray:
         """(texts, width) float16, each of length 1 or 0."""
         if callable(self.source):
-            with _lock:  # few such functions may be called by two threads at once
+            with _calling:  # few such functions may be called by two threads at once
                 given = self.source(texts)
         elif self.source == WORDS:
             given = embedded_words(texts)
         else:
-            with _lock:
+            with _loading:
                 model = _model(self.source)
             given = list(model.embed([text[:LONGEST] for text in texts]))
         return np.asarray(unit_rows(_checked(given, texts)), np.float16)
@@ -83,7 +85,6 @@ def _checked(given: Any, texts: list[str]) -> np.ndarray:
 
 @functools.lru_cache(maxsize=2)
 def _model(name: str) -> Any:
-    """With one thread, since Dask runs the tasks side by side."""
     if not name:
         raise InputError(
             "These texts were embedded by a Python function, which a store or a model file can't"
@@ -95,9 +96,11 @@ def _model(name: str) -> Any:
     try:
         listed = {each["model"].lower() for each in TextEmbedding.list_supported_models()}
         if name.lower() in listed:
-            return TextEmbedding(name, HF_HUB_CACHE, threads=1)
+            return TextEmbedding(name, HF_HUB_CACHE, **_SESSION)
         folder = Path(name if os.path.isabs(name) else _downloaded(name))
-        return TextEmbedding(_registered(folder), HF_HUB_CACHE, 1, specific_model_path=str(folder))
+        return TextEmbedding(
+            _registered(folder), HF_HUB_CACHE, specific_model_path=str(folder), **_SESSION
+        )
     except Exception as error:  # the hub, the tokenizer and the runtime each have their own
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise InputError(f"Cannot load the embedder {name}: {cause}.\n{_CHOICES}") from None

@@ -32,7 +32,7 @@ from relcon_dask.wording import count, duration
 
 STAGE = "embeddings"
 _KEYS, _LINES = 0, 1  # the two pieces of a shard. The keys are written last.
-_SHARD = 256, 2048  # the fewest and the most texts
+_SHARD = 128, 1024  # the fewest and the most texts
 _TIMED, _LONG = 3, 10  # seconds before the time is estimated, and from which that is worth telling
 
 # A line of 16-bit cells for each of some texts: the codes of its words, and its embedding.
@@ -171,7 +171,7 @@ def kind_of_prose(options: Options) -> Prose:
 
 
 def _chunks(places: np.ndarray) -> list[np.ndarray]:
-    size = int(np.clip(len(places) // 200, *_SHARD))
+    size = int(np.clip(len(places) // 50, *_SHARD))
     return [places[start : start + size] for start in range(0, len(places), size)]
 
 
