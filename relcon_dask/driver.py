@@ -165,9 +165,7 @@ def _running(
 ) -> Iterator[tuple[Context, Store]]:
     settings, names = Settings.checked(parameters), len(standing.names) - len(standing.parents)
     if settings.method == "guided" and names > (settings.n_clusters or names):
-        raise InputError(
-            f"n_clusters is {settings.n_clusters}, but the examples have {names} names."
-        )
+        raise InputError(f"n_clusters is {settings.n_clusters}, but {names} segments have names.")
     with contextlib.ExitStack() as stack:
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
@@ -204,7 +202,9 @@ def _scanned(
     _check_disk(context, _problem(table, standing.answers, interview), source.n_distinct, settings)
     key = context.stages["data"].fingerprint
     pool = sample.drawn(context, source)
-    if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
+    if settings.method == "guided" and table.encoding.is_all_prose:
+        pool = islands.with_wordless(pool)
+    elif settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
         pool = islands.search(context, source, pool, table.encoding.layout)
     pool = replace(pool, values=table.embedded_rows(pool.rows, pool.values))
     if previous is not None:
@@ -217,10 +217,14 @@ def _novel(pool: sample.Pool, encoding: Encoding, source: data.Scan, previous: R
     old, own = previous.pool(), previous.encoding
     if previous.values_key == source.fingerprint:
         return old.novel
+    if not own.embeds_like(encoding):
+        return pool.novel
     cells = sparse.csr_array(pool.random().values)
     now = translated(cells, encoding, own, dense=not previous.shape.is_sparse)
     earlier = old.values[np.setdiff1d(np.arange(old.n_random), old.novel)]
-    return np.flatnonzero(novel_rows(*map(previous.usual.places, (now, earlier))))
+    usual = previous.usual
+    is_unusual = usual.remoteness(now) > 1
+    return np.flatnonzero(novel_rows(usual.places(now), usual.places(earlier), is_unusual))
 
 
 def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Settings) -> None:

@@ -108,6 +108,11 @@ class Location:
             file.seek(start)
             return file.read(size)
 
+    def is_file(self) -> bool:
+        with self.explained():
+            files, inside = self.resolve()
+            return files.isfile(inside)
+
     def size(self) -> int:
         """The size in bytes, as it is stored."""
         with self.explained():

@@ -28,6 +28,19 @@ def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[
 
 
 def result_notes(run: Run) -> list[str]:
+    return _dominant_column(run) + _empty_names(run)
+
+
+def _empty_names(run: Run) -> list[str]:
+    if not (run.given_names and run.has_all_labels):
+        return []
+    taken = {*run.names_in_use.values(), *run.standing.parents}
+    if empty := [name for name in run.standing.descriptions if name not in taken]:
+        return [f"Listed, but with no rows until an answer gives them one: {listed(empty)}."]
+    return []
+
+
+def _dominant_column(run: Run) -> list[str]:
     """A column in large units can silence the rest. Up to three are taken for coordinates."""
     if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
         return []
@@ -164,7 +177,8 @@ def _unused(settings: Settings, standing: Standing) -> list[str]:
             "outliers": settings.outliers,
             "warm_start": settings.warm_start,
             "scaling": settings.scaling != "auto",
-            "examples": bool(standing.names),
+            "examples": bool(standing.names - standing.descriptions.keys()),
+            "segments": bool(standing.descriptions),
             '"all alike" or "all different"': np.isin(
                 standing.evidence.kinds, ["all alike", "all different"]
             ).any(),

@@ -16,7 +16,7 @@ from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import listed
 
 FILES = "labels.csv", "answers.csv", "report.html", "rules.txt", "rules.sql", "model.npz"
-LEVELS = "levels.csv"  # unless it is asked for, only if a cluster has a parent
+LEVELS = "levels.csv"  # by default only if a cluster has a parent, or to replace a stale one
 
 
 def targets(
@@ -24,7 +24,8 @@ def targets(
 ) -> dict[str, Location]:
     """Where each wanted file goes, if that harms nothing that the run needs."""
     if only is None:
-        only = [*FILES, LEVELS] if run.taxonomy.depth(run.given_names.values()) > 1 else FILES
+        has_levels = run.taxonomy.depth(run.given_names.values()) > 1
+        only = [*FILES, LEVELS] if has_levels or (Location.of(folder) / LEVELS).is_file() else FILES
     names = [only] if isinstance(only, str) else list(only)
     if not names or not set(names) <= {*FILES, LEVELS}:
         raise InputError(f"only must hold some of {listed([*FILES, LEVELS], 9)}, not {only!r}.")

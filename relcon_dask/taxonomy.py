@@ -30,6 +30,10 @@ class Taxonomy:
         path = self.path(name)
         return name if len(path) <= level else SEPARATOR.join(path[:level])
 
+    def moved(self, name: str, parent: str) -> str:
+        """What it is called under another parent."""
+        return f"{parent}{SEPARATOR}{self.path(name)[-1].replace(SEPARATOR, ': ')}"
+
     def is_within(self, name: str, parent: str) -> bool:
         """Whether it is that one, or a descendant of it."""
         above = self.path(parent)

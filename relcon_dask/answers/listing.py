@@ -1,7 +1,8 @@
 """A list of the segments' names, with any descriptions. Each name is an answer about no row."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -16,11 +17,17 @@ from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path
 from relcon_dask.tables import cells
 from relcon_dask.tables.sources.text import open_text
+from relcon_dask.taxonomy import SEPARATOR, Taxonomy
 from relcon_dask.wording import listed, quoted
 
 MOST = 5000
-_NAME = "name", "segment", "segment name", "label", "topic", "category", "class", "intent"
-_DESCRIPTION = "description", "definition", "meaning"
+_NAME = (  # the finest first
+    *("name", "segment", "segment name", "label", "intent", "topic", "theme", "class"),
+    *("names", "segments", "labels", "intents", "topics", "themes", "classes"),
+    *("subcategory", "category", "categories"),
+)
+_PARENT = "parent", "category"
+_DESCRIPTION = "description", "definition", "meaning", "desc"
 _FORM = Form([_NAME])
 _LARGEST = 2**24  # bytes
 
@@ -36,9 +43,10 @@ def read_listing(source: Any) -> Answers:
     lines = np.flatnonzero(pd.notna(names))
     if len(lines) > MOST:
         raise InputError(f"{found.source} lists {len(lines):,} segments. The most is {MOST:,}.")
+    names[lines] = _spelled_alike(names[lines])
     first: dict[str, int] = {}
     for line in lines.tolist():
-        earlier = first.setdefault(cells.level_key(names[line]), line)
+        earlier = first.setdefault(names[line], line)
         if descriptions[earlier] != descriptions[line]:
             raise InputError(
                 f"{found.places[line]}: {quoted(names[line])} is listed twice, with different"
@@ -61,24 +69,30 @@ def listing(described: dict[str, str | None], weight: float = 1.0) -> Answers:
     return Answers.of(np.zeros(len(described), int), np.empty(0, np.int64), weight=weight, **told)
 
 
+def _spelled_alike(names: Iterable[str]) -> list[str]:
+    """A name or a parent is spelled as it was at first, whatever its case and spacing later."""
+    spelling: dict[tuple[str, ...], str] = {}
+    found = []
+    for path in map(Taxonomy().path, names):
+        keys = tuple(map(cells.level_key, path))
+        parts = [spelling.setdefault(keys[: i + 1], part) for i, part in enumerate(path)]
+        found.append(SEPARATOR.join(parts))
+    return found
+
+
 def _table(source: Any) -> AnswerTable:
     """Its required columns are the names and the descriptions."""
     if is_path(source):
         location = Location.of(source)
         if location.size() > _LARGEST:
             raise InputError(f"{location.name} is too large for a list of segments.")
-        if PurePath(location.name).suffix.lower() in ("", ".txt"):
-            return _lines(location)
+        is_text = PurePath(location.name).suffix.lower() in ("", ".txt")
+        if is_text and (found := _lines(location)):
+            return found
+    if isinstance(source, pd.Series | pd.DataFrame) and source.index.inferred_type == "string":
+        source = dict(source) if source.ndim == 1 else _with_index(source)
     if forms.is_table(source):
-        found = forms.read_table(source, "segments", _FORM.fits)
-        filled = [column for column in found.others if column.filled.any()]
-        if len(filled) > 1 and not found.find(*_NAME):
-            raise InputError(
-                f"{found.source} has several columns, but none is headed {listed(_NAME[:2])}. Head"
-                ' them "name" and "description", or save one name to a line as a .txt file.'
-            )
-        names = found.find(*_NAME) or (filled[0] if filled else found.optional("name"))
-        return replace(found, required=[names, found.optional(*_DESCRIPTION)])
+        return _sheet(forms.read_table(source, "segments", _FORM.fits))
     if not pd.api.types.is_list_like(source):
         raise InputError(f"segments must be a list of names or a file, not {quoted(source)}.")
     items = list(source.items() if isinstance(source, Mapping) else source)
@@ -92,13 +106,45 @@ def _table(source: Any) -> AnswerTable:
     return _of_pairs("segments", forms.indexed("segments", len(pairs)), pairs)
 
 
-def _lines(location: Location) -> AnswerTable:
-    """A name may hold commas, so only a tab parts it from its description."""
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """The index holds the names, unless a column does."""
+    return frame if _FORM.fits(list(map(str, frame))) else frame.reset_index(names="name")
+
+
+def _sheet(found: AnswerTable) -> AnswerTable:
+    """Any other column might hold a part of the names, so it is refused."""
+    filled = [column for column in found.others if column.filled.any()]
+    names, descriptions = found.find(*_NAME), found.optional(*_DESCRIPTION)
+    if names is None and len(filled) == 1 and filled[0] is not descriptions:
+        names = filled[0]
+    parents = found.find(*_PARENT)
+    unknown = [
+        each for each in filled if all(each is not x for x in (names, descriptions, parents))
+    ]
+    if unknown or (names is None and filled):
+        headings = [each.heading for each in unknown]
+        cause = f"cannot place {listed(headings)}" if names else 'no column is headed "name"'
+        raise InputError(
+            f'{found.source}: {cause}. A list of segments has the column "name", and may have'
+            ' "parent" and "description". Or save one name to a line as a .txt file.'
+        )
+    if names and parents and parents is not names:
+        each = zip(parents.values(), names.values(), strict=True)
+        names = Column.of("", [SEPARATOR.join(filter(None, path)) for path in each])
+    return replace(found, required=[names or found.optional("name"), descriptions])
+
+
+def _lines(location: Location) -> AnswerTable | None:
+    """A name may hold commas, so only a tab parts it from its description. None for a sheet."""
     text = location.read().decode(open_text(location, None).codec, "replace").lstrip("\ufeff")
-    pairs = [line.partition("\t")[::2] for line in text.splitlines()]
+    lines = text.splitlines()
+    header = [forms.heading_key(each.strip('"')) for each in re.split("[,;\t]", "".join(lines[:1]))]
+    is_headed = set(header) <= {*_NAME, *_PARENT, *_DESCRIPTION}
+    if is_headed and len(header) > 1:
+        return None
+    pairs = [line.partition("\t")[::2] for line in lines]
     places = [f"{location.name}, line {number + 1}" for number in range(len(pairs))]
-    start = int(forms.heading_key(pairs[0][0]) in _NAME[:3]) if pairs else 0
-    return _of_pairs(location.name, places[start:], pairs[start:])
+    return _of_pairs(location.name, places[is_headed:], pairs[is_headed:])
 
 
 def _of_pairs(source: str, places: list[str], pairs: list[tuple]) -> AnswerTable:

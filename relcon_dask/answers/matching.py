@@ -221,13 +221,13 @@ def refuse_unrelated(
         )
     new, changed = table.encoding, set(answers["tables"][answers["states"] != UNCHANGED])
     for old in (old for key, old in answers.encodings.items() if key in changed):
-        for then, now in zip(old.prose.values(), new.prose.values(), strict=False):
-            if not then.is_like(now):
-                raise InputError(
-                    f"Some answers in {holder} are about texts that {table.name} lacks. Those were"
-                    f" embedded by {then.embedder or 'another function'}, and can't be embedded"
-                    " again. Keep to that embedder, or start afresh with a new store."
-                )
+        if not old.embeds_like(new):
+            embedder = next(iter(old.prose.values())).embedder or "another function"
+            raise InputError(
+                f"Some answers in {holder} are about texts that {table.name} lacks. Those were"
+                f" embedded by {embedder}, and can't be embedded again. Keep to that embedder, or"
+                " start afresh with a new store."
+            )
 
 
 def with_fates(answers: Answers, opening: Iterable[str] = ()) -> Answers:

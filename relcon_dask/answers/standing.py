@@ -84,7 +84,7 @@ class Standing:
     def names(self) -> list[str]:
         """Those that segments have now, in the order of their first use."""
         lines = np.union1d(self.lines, self.listed)
-        given = [*self.values[lines], *(each.name for each in self._shown)]
+        given = [*self.values[lines], *(each.name for each in self._shown if each.steered)]
         return [name for name in dict.fromkeys(given) if name is not None]
 
     @cached_property

@@ -34,7 +34,8 @@ ANSWERS = [
     _path("answers", "answers of any kind, such as an exported answers.csv", many=True),
 ]
 SEGMENTS = _path(
-    "segments", "the names that segments should have: one to a line, or name,description"
+    "segments",
+    "the names that segments should have: one to a line, or a sheet headed name and description",
 )
 GRAPH = _path("neighbor_graph", "guided: each row's neighbours, as .npy or a sparse .npz")
 PREVIOUS = _path(

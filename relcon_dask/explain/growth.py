@@ -44,7 +44,7 @@ def with_growth(run: Run, baseline: Baseline | None) -> Run:
 
 
 def _labelled_afresh(baseline: Baseline, run: Run) -> EarlierRows | None:
-    """The previous run's sampled rows, by this one's model. None if they lack a column of it.
+    """The previous run's sampled rows, by this one's model. None if it can't read them.
 
     A random sample says little of a segment as small as an island. But the previous run looked for
     those among all its rows, so such a segment had no more than that run's islands give it.

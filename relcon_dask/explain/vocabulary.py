@@ -9,13 +9,13 @@ import pandas as pd
 from scipy import sparse
 
 from relcon_dask.tables import Encoding, Table
-from relcon_dask.tables.texts.words import LONGEST, UNSPACED
+from relcon_dask.tables.texts.words import LETTER, LONGEST, UNSPACED
 
 WORD = "word"  # the kind of a profile's line about one
 _STAND_INS = 8  # columns
 _PROSE = 3  # words to a cell, on average
 # Two characters of a script that has no spaces; or a word, but not the "didn" of "didn't".
-_TERM = rf"[{UNSPACED}]{{2}}|\b[^\W{UNSPACED}]{{2,}}\b(?!['’]t\b)"
+_TERM = rf"[{UNSPACED}]{{2}}|(?<!{LETTER}){LETTER}{{2,}}+(?!['’]t\b)"
 _WORDS = 10
 _RARE = 0.03  # a word in a smaller share of a group's rows says little of it
 _FEWEST_TEXTS = 10  # the words of fewer would quote them

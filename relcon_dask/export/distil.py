@@ -25,6 +25,7 @@ from relcon_dask.export.quantities import (
     facts,
     most_telling,
 )
+from relcon_dask.guided.islands import are_wordless
 from relcon_dask.guided.layout import IGNORED, WORD
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.numerics.rows import Rows, unit_rows
@@ -104,6 +105,8 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         "ceiling": min(1.0, strength * match(best) / float(sure)),
         "match": match(best),
     }
+    if encoding.is_all_prose and (is_blank := are_wordless(rows)).any():
+        header["wordless"] = int(labels[is_blank][0])
     return ModelFile(header, arrays | arrays_of(run.usual, "usual_"))
 
 

@@ -17,6 +17,7 @@ from scipy.special import softmax
 
 from relcon_dask.errors import InputError
 from relcon_dask.export.quantities import Quantity, evaluate
+from relcon_dask.guided.islands import are_wordless
 from relcon_dask.guided.metric import dense_columns, word_codes
 from relcon_dask.guided.outliers import Usual, discounted
 from relcon_dask.guided.vocabulary import word_vectors
@@ -40,9 +41,7 @@ def is_model_file(path: Any) -> bool:
     location = Location.of(path)
     if "://" in location.url and not location.url.endswith(".npz"):
         return False  # only a store's own errors should speak of its server
-    with location.explained():
-        files, inside = location.resolve()
-        return files.isfile(inside)
+    return location.is_file()
 
 
 @dataclass(frozen=True)
@@ -120,10 +119,10 @@ class ModelFile:
             if "imitation_weights" in arrays:
                 each.append(imitation_chances(arrays, filled, header["cosine"]))
             chances, beyond = np.mean(each, axis=0), self._remoteness(rows, filled, scaled)
-            strengths, unusual = (
-                discounted(chances.max(axis=1) * header["ceiling"], beyond),
-                beyond > 1,
-            )
+            if "wordless" in header:
+                chances[are_wordless(rows)] = labels == header["wordless"]
+            strengths = discounted(chances.max(axis=1) * header["ceiling"], beyond)
+            unusual = beyond > 1
             is_outlier = unusual & header.get("outliers", False)
             parts.append(
                 (np.where(is_outlier, -1, labels[chances.argmax(axis=1)]), strengths, unusual)

@@ -83,6 +83,7 @@ def _metric(
 
     ruled = ruled_columns(table, projection.any(axis=1), own, answers)
     kept, is_cell = ruled | projection.any(axis=1), own.roles != BLANK
+    kept[0] |= not kept.any()  # all rows are alike
     coded, categories = coded_columns(rows, layout, columns[ruled[is_cell]])
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
     donors = np.where(

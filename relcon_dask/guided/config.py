@@ -114,4 +114,4 @@ class Config:
     topic_rounds: int = 8
     least_fit: float = 0.2  # a listed name that fits no text so well gets no rows by its meaning
     over_chance: float = 1.2  # nor unless it fits one so many times as well as idle names do
-    share_of_fit: float = 0.5  # of a listed name's best fit, from which it takes a whole segment
+    share_of_fit: float = 0.5  # of the list's usual fit for that, and of its own for a segment

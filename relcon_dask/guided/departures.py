@@ -24,6 +24,7 @@ def departed(sample: Sample, labels: np.ndarray) -> np.ndarray:
     radius = np.sqrt(sample.view.points[present].var(axis=0).sum())
     limit = scale * np.quantile(ratios, 1 - by_label.size().clip(upper=5) / 50)
     drift = (far**2 - (scale * np.median(ratios)) ** 2).clip(lower=0).min()
+    drift *= 1 - sample.embedded  # a table of texts that has moved is on other subjects
     gone = by_label["past"].all() & (far**2 > limit.clip(lower=radius / 3) ** 2 + 2 * drift)
     return np.isin(labels, gone.index[gone])
 

@@ -37,15 +37,17 @@ class Islands:
     stretches: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
     medians: np.ndarray = field(default_factory=lambda: np.empty(0))
     spans: np.ndarray = field(default_factory=lambda: np.empty(0))
+    wordless: bool = False  # whether a last one has the blank rows of a table of texts alone
 
     def __len__(self) -> int:
-        return len(self.centres)
+        return len(self.centres) + self.wordless
 
     def heeded(self, layout: Layout) -> np.ndarray:
         """Flags for the islands that are far out even without the ignored columns."""
         squares = (self.centres * self.stretches) ** 2
         ignored = squares @ (layout.roles[self.columns] == IGNORED)
-        return squares.sum(axis=1) - ignored >= np.minimum(ignored, MOAT)
+        is_far = squares.sum(axis=1) - ignored >= np.minimum(ignored, MOAT)
+        return np.append(is_far, True) if self.wordless else is_far
 
     def of(self, rows: Rows) -> np.ndarray:
         """Each row's island, or −1."""
@@ -54,7 +56,14 @@ class Islands:
             own = stretch > 0
             squares = (((z[:, own] - centre[own]) * stretch[own]) ** 2).sum(axis=1)
             found[(squares <= 1) & (found < 0)] = number
+        if self.wordless:
+            found[are_wordless(rows)] = len(self.centres)
         return found
+
+
+def are_wordless(rows: Rows) -> np.ndarray:
+    """Flags for the rows with no text, in a table that has nothing else."""
+    return np.asarray(abs(rows).sum(axis=1) == 0)
 
 
 class _Ellipsoid(NamedTuple):

@@ -15,11 +15,10 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import floored_log
 from relcon_dask.guided.fragments import WEAK_LINK, membership
 from relcon_dask.guided.names import fitting
+from relcon_dask.guided.novelty import FEWEST
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
-
-_FEWEST_NOVEL = 10  # rows
 
 
 class _Fates(NamedTuple):
@@ -69,7 +68,7 @@ def _novel_segments(sample: Sample, segments: np.ndarray, examples: Examples) ->
     novel = np.bincount(segments[sample.novel], minlength=len(sizes))
     tally = membership(segments[examples.rows], len(sizes)) @ membership(examples.labels).T
     is_home = (2 * tally.toarray() > np.bincount(examples.labels)).any(axis=1)
-    leaving = (novel >= np.maximum(_FEWEST_NOVEL, sizes / 12)) & ~(is_home & (2 * novel > sizes))
+    leaving = (novel >= np.maximum(FEWEST, sizes / 12)) & ~(is_home & (2 * novel > sizes))
     rows = sample.novel[leaving[segments[sample.novel]]]
     return np.c_[rows, leaving.cumsum()[segments[rows]] - 1]
 

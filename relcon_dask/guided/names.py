@@ -19,10 +19,12 @@ def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> 
     if not (names.points.size and names.listed.any()):
         return np.empty((0, 2), np.int64)
     fits = sample.bearings @ names.points.T
-    fits[sample.past], fits[evidence.answered] = 0, 0
+    steered = [each for each in evidence.groups if each.steered]
+    fits[np.concatenate([evidence.mentioned, *(each.rows for each in steered)])] = 0
+    fits[sample.past] = 0
     fits[fits < fits.max(axis=1, keepdims=True)] = 0
     found = names.listed & (fits.max(axis=0) > _least_fit(sample, names, config))
-    found[evidence.used_names] = False
+    found[replace(evidence, groups=tuple(steered)).used_names] = False
     return np.c_[fits.argmax(axis=0), np.arange(len(found))][found]
 
 
@@ -40,7 +42,8 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
 def _least_fit(sample: Sample, names: Names, config: Config) -> float:
     """The more subjects a table has, the better some text fits any name by chance."""
     by_chance = (sample.bearings @ names.idle.T).max(axis=0).mean()
-    return max(config.least_fit, config.over_chance * float(by_chance))
+    usual = np.median((sample.bearings @ names.points[names.listed].T).max(axis=0))
+    return max(config.least_fit, config.over_chance * by_chance, config.share_of_fit * usual)
 
 
 def with_children(evidence: Evidence, names: Names, chances: np.ndarray) -> Evidence:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.islands import are_wordless
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.sensitivity import offsets
 from relcon_dask.numerics.cells import closest, kmeans
@@ -41,6 +42,7 @@ class Usual:
     amounts: np.ndarray  # encoded columns, even those that a metric drops or ranks
     middles: np.ndarray
     reaches: np.ndarray  # how far from its middle each amount may lie
+    wordless: np.ndarray  # () the remoteness of a row with no text, if that is all that it may have
 
     def places(self, rows: Rows) -> np.ndarray:
         """(rows, columns) in float32. A blank counts as the median."""
@@ -54,6 +56,8 @@ class Usual:
         for part in (rows[i : i + step] for i in range(0, rows.shape[0], step)):
             off = np.abs(dense_columns(part, self.amounts) - self.middles) / self.reaches
             far = np.sqrt(self._squares(self._residuals(part)) / self.limit)
+            if self.wordless:
+                far[are_wordless(part)] = self.wordless
             found.append(np.fmax(far, np.fmax.reduce(off, axis=1, initial=0)))
         return np.concatenate(found).clip(max=1e9).round(3)
 
@@ -106,7 +110,8 @@ def find_usual(
     small = [z[groups == each].mean(axis=0) for each in np.unique(groups[groups >= 0])]
     centres = np.vstack([group_means(z[seen], min(len(seen) // _ROWS_EACH, _CENTRES)), *small])
     space = columns, medians, spans, stretch, centres
-    usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *_ranges(rows, amounts))
+    ranges = _ranges(rows, amounts)
+    usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *ranges, np.array(0.0))
     if not len(columns) or len(z) < 2 * FEWEST_ROWS:
         return usual
 

@@ -37,7 +37,6 @@ from relcon_dask.stages.names import names_of
 from relcon_dask.stages.sample import is_filled
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
-from relcon_dask.taxonomy import SEPARATOR
 from relcon_dask.wording import count, few, quoted
 
 if TYPE_CHECKING:
@@ -139,13 +138,14 @@ class Interview:
     def group(self, segments: Sequence[str], parent: str) -> None:
         """Put segments, or parents, under a parent: "Lost" becomes such as "Cards::Lost".
 
-        `Overview.proposed_parents` has some to offer.
+        Each leaves any parent that it had. `Overview.proposed_parents` has some to offer.
         """
         given = segments if pd.api.types.is_list_like(segments) else [segments]
         parts, parent = list(dict.fromkeys(map(checked_name, given))), checked_name(parent)
         if not parts:
             raise InputError(f"Choose the segments to put under {quoted(parent)}.")
-        names = {part: f"{parent}{SEPARATOR}{part}" for part in parts}
+        taxonomy = self._sitting.now().standing.taxonomy
+        names = {part: taxonomy.moved(part, parent) for part in parts}
         self._rename(names, "group", f"Put {few(parts, 3)} under {parent}")
 
     def list_segments(self, segments: Any) -> None:

@@ -1,6 +1,7 @@
 """Renaming, merging and splitting segments. Each is one answer, about the rows that were shown."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from graphlib import TopologicalSorter
 
@@ -61,7 +62,8 @@ def steered(
     if len(names) > 1:
         after[halves(draft, segments[0])[1]] = len(draft.names) + 1
     named = [each for each in segments if draft.names.index(each) < draft.n_named]
-    shown = names if len(names) > 1 or named != segments else []  # or else the names say it all
+    needs_rows = len(names) > 1 or any(_lacks_examples(draft, each) for each in segments)
+    shown = names if needs_rows else []  # or else the names say it all
     line = _line(draft, record, kind, named, names, after, shown)
     return Answers.joined([line, _overturned(draft, after)])
 
@@ -81,24 +83,47 @@ def with_descendants(draft: Draft, names: dict[str, str]) -> dict[str, str]:
 def renamed(draft: Draft, record: Recorder, names: dict[str, str]) -> Answers:
     """The step that gives each of some segments its new name."""
     _refuse_taken(draft, list(names.values()), list(names))
-    after, lines = draft.labels.copy(), []
+    if len(set(names.values())) < len(names):
+        twice = Counter(names.values()).most_common(1)[0][0]
+        raise InputError(
+            f"Two segments would be called {quoted(twice)}. Rename one, or merge them."
+        )
+    after, lines, path = draft.labels.copy(), [], draft.pooled.standing.taxonomy.path
     unnamed = [old for old in names if label_of(draft, old) >= draft.n_named]
-    for number, old in enumerate(unnamed, len(draft.names)):
+    # A listed name has its rows by its meaning, which only one more parent leaves as it is.
+    reworded = [old for old, new in names.items() if path(new)[-len(path(old)) :] != path(old)]
+    kept = [n for n in names if n in unnamed or (n in reworded and _lacks_examples(draft, n))]
+    for number, old in enumerate(kept, len(draft.names)):
         after[draft.labels == draft.names.index(old)] = number
     # No segment may take a name before another has given it up.
     needs = {old: {names[old]} & names.keys() - {old} for old in names}
     for old in (old for old in TopologicalSorter(needs).static_order() if old not in unnamed):
         lines.append(_line(draft, record, "rename", [old], [names[old]], after, []))
-    if unnamed:
-        shown = [names[old] for old in unnamed]
+    if kept:
+        shown = [names[old] for old in kept]
         lines.append(_line(draft, record, "rename", [], shown[:1], after, shown, names))
     return Answers.joined(lines)
 
 
+def _lacks_examples(draft: Draft, segment: str) -> bool:
+    """Whether it has rows, though no answer has put any in it."""
+    label, evidence = label_of(draft, segment), draft.pooled.evidence
+    is_steered = any(each.steered and each.name == label for each in evidence.groups)
+    return label in draft.labels and label not in evidence.names and not is_steered
+
+
 def _refuse_taken(draft: Draft, names: list[str], freed: list[str]) -> None:
-    if taken := set(names) & set(draft.pooled.standing.names) - set(freed):
+    """A parent's name is free once its children have gone."""
+    standing = draft.pooled.standing
+    emptied = [name for name, children in standing.parents.items() if {*children} <= {*freed}]
+    if taken := set(names) & set(standing.names) - {*freed, *emptied}:
+        name = min(taken)
+        if name in standing.parents:
+            raise InputError(
+                f"{quoted(name)} is the parent of other segments. Choose another name."
+            )
         raise InputError(
-            f"There is a segment {quoted(min(taken))} already. Merge them, or choose another name."
+            f"There is a segment {quoted(name)} already. Merge them, or choose another name."
         )
 
 

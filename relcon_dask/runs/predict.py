@@ -61,9 +61,10 @@ def predict(run: Run, table: Table) -> Prediction:
 
 
 def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | None:
-    """By a guided run's model, for a few rows of another table. None if they lack a column."""
+    """By a guided run's model, for a few rows of another table. None if it can't read them."""
     own = run.encoding
-    if "model" not in run or not set(map(loose, own.columns)) <= set(map(loose, encoding.columns)):
+    has_columns = set(map(loose, own.columns)) <= set(map(loose, encoding.columns))
+    if not ("model" in run and has_columns and own.embeds_like(encoding)):
         return None
     cells = translated(sparse.csr_array(values), encoding, own, dense=not run.shape.is_sparse)
     label = Labeller(run.geometry, run["model"], None)

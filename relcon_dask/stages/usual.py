@@ -1,7 +1,10 @@
 """What a run takes for usual. It follows from the sample, so a store of any release has it."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from relcon_dask.guided.islands import are_wordless
 from relcon_dask.guided.layout import ITEM, LEVEL, MEASURE
 from relcon_dask.guided.outliers import Usual, find_usual
 from relcon_dask.numerics.rows import unit_rows
@@ -13,6 +16,7 @@ from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds.date import Date
 
 _SPARSE_AMOUNTS = 2000
+_FAR = 2.0
 
 
 def usual_of(
@@ -35,4 +39,7 @@ def usual_of(
     is_item = encoding.layout.roles == ITEM
     units = np.where(is_item, encoding.width + encoding.origins, np.arange(encoding.width))
     with serial_blas():
-        return find_usual(pool.values, pool.island, weights * heeded, units, amounts, cosine)
+        usual = find_usual(pool.values, pool.island, weights * heeded, units, amounts, cosine)
+    if encoding.is_all_prose and not are_wordless(pool.values).any():
+        return replace(usual, wordless=np.array(_FAR))
+    return usual

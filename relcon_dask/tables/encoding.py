@@ -92,6 +92,14 @@ class Encoding:
         """The columns that are clustered by their texts. They share an embedder."""
         return {name: kind for name, kind in self.kinds.items() if isinstance(kind, Prose)}
 
+    @property
+    def is_all_prose(self) -> bool:
+        return len(self.prose) == len(self.columns)
+
+    def embeds_like(self, other: "Encoding") -> bool:
+        """False if both have prose, and their embeddings can't be compared."""
+        return all(map(Prose.is_like, self.prose.values(), other.prose.values()))
+
     @cached_property
     def derived(self) -> np.ndarray:
         """The encoded columns with the texts' words and embeddings.

@@ -28,6 +28,7 @@ _FORMS = {
     "fraction": r"\d[.,]\d*[1-9]",
     "zeros": r"^0\d+$",
     "alnum": r"^[\pL\pN]+$",
+    "spaced": r"\S\s+\S",
     "long": r"^(\S+\s+){7}",
 }
 # A part with few values only tallies them. The same ones fill other parts, and are judged once.

@@ -107,6 +107,23 @@ def test_grouping_and_renaming_a_parent_move_no_row(tmp_path):
     assert RelCon.load(tmp_path / "s").labels_at(2).tolist() == PATHS.tolist()
 
 
+def test_a_segment_moves_to_another_parent_and_children_merge_into_theirs(tmp_path):
+    talk = interviewed(PATHS)
+    talk.list_segments(["Cards"])
+    talk.finish().export(tmp_path)
+    talk.group(["Loans::rate"], "Travel")
+    with pytest.raises(InputError, match="is the parent of other segments"):
+        talk.merge(["Cards::lost", "Cards::new"], "Cards")
+    talk.merge(["Cards::lost", "Cards::new", "Cards::pin"], "Cards")
+    assert talk.finish().labels_at(2)[:5].tolist() == [*["Cards"] * 3, "Travel::rate", "Loans::due"]
+    talk.rename("Loans::due", "Loans::fee")
+    with pytest.raises(InputError, match='Two segments would be called "Costs::fee"'):
+        talk.group(["Loans::fee", "Travel::fee"], "Costs")
+
+    named(FLAT).export(tmp_path)
+    assert set(pd.read_csv(tmp_path / "levels.csv")["name"]) == set(FLAT)
+
+
 def test_unnamed_segments_can_be_grouped_and_the_answers_read_back(tmp_path):
     talk = RelCon().interview(TABLE)
     before, (first, second, third) = talk.finish().labels_, talk.overview().segments.index[:3]

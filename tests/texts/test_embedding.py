@@ -127,6 +127,7 @@ def test_another_embedder_keeps_the_answers_unless_their_texts_are_gone(tmp_path
         later.fit(TICKETS, previous=tmp_path / "s").audit()["verdict"].tolist()
         == ["borne out"] * 12
     )
+    assert not any("up from" in note for note in later.notes_)
     model = RelCon(store=tmp_path / "next").fit(tickets(300, 1)[0], previous=tmp_path / "s")
     assert any("embedded by words" in note for note in model.notes_)
 

@@ -62,6 +62,34 @@ def test_what_fits_no_listed_name_forms_segments_of_its_own():
     assert not np.isin(names[~is_listed], list(listed)).any()
 
 
+def test_a_listed_name_that_gets_no_row_is_pointed_out():
+    model = RelCon(embedder="words").fit(TICKETS, segments=LISTED | {"Gardening": None})
+    assert model.notes_[-1].endswith('no rows until an answer gives them one: "Gardening".')
+
+
+def test_listed_segments_keep_their_rows_under_names_that_mean_nothing():
+    talk = RelCon(embedder="words").interview(TICKETS, segments=["refund", "parcel", "A::invoice"])
+    before = names_of(talk.finish())
+    talk.rename("refund", "R-1")
+    talk.merge(["parcel", "A::invoice"], "Team B")
+    now = {"refund": "R-1", "parcel": "Team B", "A::invoice": "Team B"}
+    expected, is_listed = pd.Series(before).map(now).to_numpy(), np.isin(before, list(now))
+    assert set(now) <= set(before)
+    for _ in range(2):
+        assert (names_of(talk.finish()) == expected)[is_listed].mean() > 0.97
+        for row in np.flatnonzero(~is_listed)[:20]:
+            talk.move(row, "other")
+
+
+def test_other_listed_segments_outlast_the_naming_of_one():
+    listed = {name: LISTED[name] for name in ("Refunds", "Delivery", "Invoices")}
+    talk = RelCon(embedder="words").interview(TICKETS, segments=listed)
+    talk.rename(next(iter(talk.overview().offered_names)), "Repairs")
+    for row in np.flatnonzero(MEANT == "Repairs")[:30]:
+        talk.move(row, "Repairs")
+    assert np.mean(names_of(talk.finish()) == MEANT) > 0.9
+
+
 def test_meaningless_names_change_nothing():
     plain = RelCon(embedder="words").fit_predict(TICKETS)
     model = RelCon(embedder="words").fit(TICKETS, segments=[f"class {i}" for i in range(4)])
@@ -103,6 +131,8 @@ def test_a_list_is_kept_with_the_answers(tmp_path):
     ("file", "content"),
     [
         ("a.txt", "\ufeffOil, Salt & Spice\tdry, not fresh\r\n\r\nCafé\r\n"),
+        ("a.txt", "Topics\nOil, Salt & Spice\tdry, not fresh\nCafé\n"),
+        ("a.txt", 'name,description\n"Oil, Salt & Spice","dry, not fresh"\nCafé,\n'),
         ("a.csv", 'Segment;Description\n"Oil, Salt & Spice";dry, not fresh\nCafé;\n'),
         ("a.csv", 'description,name\n"dry, not fresh","Oil, Salt & Spice"\n,Café\n'),
     ],
@@ -117,13 +147,32 @@ def test_a_file_of_names(file, content, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "segments",
+    [
+        pd.Series({"Cards::New": "x", "Cards::Lost": None}),
+        pd.DataFrame({"description": ["x", None]}, ["Cards::New", "Cards::Lost"]),
+        pd.DataFrame({"category": "Cards", "intent": ["New", "Lost"], "desc": ["x", None]}),
+        pd.DataFrame(
+            {"parent": ["Cards", None], "name": ["New", "Cards::Lost"], "meaning": ["x", ""]}
+        ),
+        [("Cards::New", "x"), "cards :: Lost", "CARDS::lost"],
+    ],
+)
+def test_each_form_of_a_list_gives_the_same_paths(segments):
+    standing = RelCon(embedder="words").fit(TICKETS[:50], segments=segments)._run.standing
+    assert standing.descriptions == {"Cards::New": "x", "Cards::Lost": ""}
+
+
+@pytest.mark.parametrize(
     ("segments", "fault"),
     [
         (3, "must be a list of names"),
         ([("a", "b", "c")], r"segments\[0\] must be a name"),
         ([("a", "x"), ("A", "y")], r"segments\[1\].*listed twice"),
         ([(None, "x")], "needs a name"),
-        (pd.DataFrame({"x": ["a"], "y": ["b"]}), "several columns"),
+        (pd.DataFrame({"x": ["a"], "y": ["b"]}), 'no column is headed "name"'),
+        (pd.DataFrame({"description": ["b"]}), 'no column is headed "name"'),
+        (pd.DataFrame({"area": ["a"], "name": ["b"]}), 'cannot place "area"'),
         (range(6000), "The most is"),
     ],
 )
@@ -167,3 +216,11 @@ def test_next_months_new_topic_is_unusual_and_then_a_segment(tmp_path):
     assert np.mean(names_of(model)[~is_new] == wanted[~is_new]) > 0.95
     assert not np.isin(names_of(model)[is_new], WANTED).any()
     assert any(note.startswith("A new group") for note in model.notes_)
+
+
+@pytest.mark.parametrize("n_old", [0, 150])
+def test_a_few_texts_on_a_new_topic_join_no_named_segment(n_old, tmp_path):
+    answer(RelCon(store=tmp_path).interview(TICKETS), WANTED, 30).finish()
+    later = pd.concat([tickets(10 if n_old else 40, 1, ["password"])[0], tickets(n_old, 2)[0]])
+    names = names_of(RelCon().fit(later, previous=tmp_path))
+    assert np.isin(names, WANTED).tolist() == [False] * (len(later) - n_old) + [True] * n_old

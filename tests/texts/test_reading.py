@@ -20,10 +20,19 @@ LEFT_OUT = {
     "link": [f"https://example.com/a/b?page={i}" for i in ROWS],
     "where": [f"{i + 1} Old Mill Lane, Little Snoring, Norfolk" for i in ROWS],
     "ort": [f"An der alten Mühle {i}, 12345 Bad Homburg" for i in ROWS],
+    "titled": [f"Mrs. {FIRST[i % 8]} {FIRST[i // 8 % 8]} {FIRST[i // 64]} Berg" for i in ROWS],
+    "sender": [f"{FIRST[i % 8]} de souza <someone.{i}@example.com>" for i in ROWS],
+    "name": [f"{FIRST[i % 8]} {FIRST[i // 8 % 8]} {FIRST[i // 64]}son".lower() for i in ROWS],
+    "ville": [f"{i + 1} rue de la Paix, Paris" for i in ROWS],
+    "when": [f"the {i % 28 + 1}th of May 2024 at {i % 12}:{i % 59:02} or so" for i in ROWS],
+    "agent": [
+        f"Mozilla/5.0 (iPhone; CPU iPhone OS 17_1 like Mac OS X) Safari/{i}.1 v8" for i in ROWS
+    ],
     "payload": [f'{{"a b": "c d", "e f": "g h", "n": {i}}}' for i in ROWS],
 }
 PROSE = {
     "short": [f"turn off light {i}" for i in ROWS],
+    "email": [f"Dear team, order {i} of 3 May has still not come" for i in ROWS],
     "titles": [f"Organic Whole Wheat Flour With Bran No.{i}" for i in ROWS],
     "german": [f"Meine Bestellung {i} ist noch nicht angekommen" for i in ROWS],
     "russian": [f"мой заказ {i} ещё не пришёл" for i in ROWS],
@@ -75,6 +84,36 @@ def test_blank_and_very_long_texts_are_rows_like_any(settings):
     assert len(set(model.labels_[:3])) == 1
     assert model.n_clusters_ > 2
     np.testing.assert_array_equal(model.predict(pd.DataFrame({"text": texts})), model.labels_)
+
+
+@pytest.mark.parametrize("n_blank", [3, 100])
+def test_rows_with_no_text_are_a_segment_and_else_unusual(n_blank, tmp_path):
+    examples, new = (
+        dict(enumerate(WANTED[:20])),
+        pd.DataFrame({"text": [None, "", "a late parcel"]}),
+    )
+    for is_fitted in True, False:
+        table = pd.DataFrame({"text": [*TICKETS["text"], *[None] * n_blank * is_fitted]})
+        model = RelCon(embedder="words").fit(table, examples=examples)
+        for each in model, RelCon.load(*model.export(tmp_path, ["model.npz"])):
+            blank = each.predict_table(new)[:2]
+            assert blank["unusual"].tolist() == [not is_fitted] * 2
+            if is_fitted:
+                assert set(blank["cluster"]) == set(model.labels_[200:])
+                assert not np.isin(blank["cluster"], model.labels_[:200]).any()
+
+
+@pytest.mark.parametrize("n_rows", [1, 50])
+def test_one_distinct_text_is_one_segment(n_rows):
+    model = RelCon(embedder="words", column_kinds={"text": "prose"})
+    assert model.fit(TICKETS.iloc[[0] * n_rows]).n_clusters_ == 1
+
+
+def test_vowel_signs_stay_in_their_words():
+    texts = [f"{each} {i} कृपया मदद करें" for each in ("पैसे वापस", "डिलीवरी देरी") for i in range(30)]
+    offered = RelCon(embedder="words", n_clusters=2).fit(texts).offered_names_
+    words = {frozenset(each.split(", ")) for each in offered.values()}
+    assert words == {frozenset(["पैसे", "वापस"]), frozenset(["डिलीवरी", "देरी"])}
 
 
 @pytest.mark.parametrize("follow", ["store", "previous"])

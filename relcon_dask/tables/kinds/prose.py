@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from relcon_dask.guided.layout import IGNORED, ITEM, WORD, WORD_UNIT
 from relcon_dask.tables import cells
@@ -20,6 +21,7 @@ from relcon_dask.tables.texts.words import MOST_CODES, UNSPACED
 
 _KEY = 4  # columns for a text's hash, with 16 bits each
 _MOST_LABELS = 500  # a few words that repeat are a category, unless there are more than these
+_START = 120  # characters in which figures are counted
 _PARTICLES = "de|del|della|der|den|di|da|do|dos|das|du|la|le|van|von|ten|ter|zu|bin|ibn|al|el|and"
 _WORDY = (
     r"^(?:\PL*\pL\S*\s+){4}\PL*\pL"  # five words,
@@ -27,13 +29,18 @@ _WORDY = (
     r"|\S\s+\S+\s+\p{Ll}{2,}[.,!?]?(?:\s|$)"  # of which one has no capital,
     rf"|[{UNSPACED}]{{7}}"
 )
-_NAME = rf"^\p{{Lu}}\S*(?:(?:\s+(?:{_PARTICLES}))*\s+\p{{Lu}}\S*){{1,3}}$"
+_NAME = (
+    rf"^(?:\p{{Lu}}\p{{Ll}}{{1,3}}\.\s+)?\p{{Lu}}\S*(?:(?:\s+(?:{_PARTICLES}))*\s+\p{{Lu}}\S*){{1,3}}$"
+    r"|^(?:\S+\s+){1,4}<\S+@\S+>$"
+)
 _ADDRESS = (
     r"^\d+\w?,? \p{Lu}|,.*\p{Lu}\pL+,? \d{4,5}(?:-\d{4})?$|\d,? \d{4,5} \p{Lu}|, .*\d[A-Z]{2}$"
+    r"|^\d+\w?,? [^,.?!]*\p{Lu}[^,.?!]*, \p{Lu}\pL+$"
 )
 _JSON = r"""^[\[{]\s*["'{\[]"""
+_FIGURE = r"\S*\d\S*"
 _PERSONAL = re.compile(
-    r"(?i)(?:.*[ _.-])?(?:address|street|e-?mail|(?:full|first|last|customer|contact)[ _]?name)\d?"
+    r"(?i)name|(?:.*[ _.-])?(?:address|street|(?:full|first|last|customer|contact)[ _]?name)\d?"
 )
 
 
@@ -59,9 +66,13 @@ class Prose(Kind):
 
     @classmethod
     def are_wordy(cls, text: pa.Array) -> np.ndarray:
-        """Flags for the cells that read as phrases."""
+        """Flags for the cells that read as phrases. Times and user agents have too many figures."""
         found = cells.matches(text, _WORDY)
-        found[found] = ~cells.matches(text.filter(found), f"{_NAME}|{_ADDRESS}|{_JSON}")
+        phrases = text.filter(found)
+        starts = pc.utf8_slice_codeunits(phrases, 0, _START)
+        figures, words = (pc.count_substring_regex(starts, x).to_numpy() for x in (_FIGURE, r"\S+"))
+        is_coded = (figures >= 3) & (4 * figures > words)
+        found[found] = ~is_coded & ~cells.matches(phrases, f"{_NAME}|{_ADDRESS}|{_JSON}")
         return found
 
     @classmethod

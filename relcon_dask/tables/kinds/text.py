@@ -13,6 +13,8 @@ class Text(Kind):
     def note(self, found: Profile) -> str:
         if not found.filled:
             return "Left out as empty"
+        if 2 * found.counts["spaced"] > found.filled:
+            return 'Left out as names, addresses or codes (the kind "prose" clusters them)'
         return "Left out as text whose values don't mark groups"
 
     @property

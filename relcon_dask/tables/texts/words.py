@@ -1,6 +1,7 @@
 """A text's words, which need no model and no vocabulary."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from zlib import crc32
@@ -12,7 +13,10 @@ MOST_CODES = 128
 _WIDTH = 512  # of an embedding by words
 _STEM = 5  # letters
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:'\w+)?|[?!]")
+# Accents and vowel signs are parts of words, though \w leaves them out.
+_SIGNS = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
+LETTER = rf"(?:[^\W_{UNSPACED}]|[{_SIGNS}])"
+_WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+(?:'\w+)?|[?!]")
 
 
 def words_of(text: str) -> list[str]:
