@@ -53,7 +53,7 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     beliefs = likelihood.believe(chances, last.start.partition.price)
 
     new = np.where(fates.sure, fates.segment, -1)[old]
-    stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config.most_stand_ins)
+    stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config)
     segments = beliefs.targets.argmax(axis=1)
     start = _start(last.start, likelihood, segments, stand_ins, usual, config.typical)
     return Candidate(start, last.model, chances, likelihood, beliefs)
@@ -127,7 +127,9 @@ def _fates(
     alike = min((shared.sum() / votes.sum()) ** 2, 0.99)
     remote = _remote(sample, old, centres, owner, seen)
     # A row that only stands in for a listed name says nothing of the other segments.
-    novelty = np.maximum(novelty, np.maximum(alike * remote, 0.99 * examples.claimed.mean()))
+    novelty = np.maximum(
+        novelty, np.maximum(alike * remote, 0.99 * examples.claimed.sum() / examples.count)
+    )
     novelty[novel] = 0.999  # the earlier answers were given before their rows came
     partial = np.where(seen, -np.inf, _partly_named(likelihood, share[~seen].sum()))
     odds[free] += np.logaddexp(partial[free], np.log(novelty[free])) - np.log1p(-novelty[free])
@@ -214,22 +216,28 @@ def _told_apart(
 
 
 def _stand_ins(
-    likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, most: int
+    likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, config: Config
 ) -> np.ndarray:
     """(S, 2) rows that have no answer, and their new `segment`, so that the experts keep it.
 
-    They are the `earlier` answered rows; and of each segment with no label, a typical row and
-    enough random ones to be as thickly sampled as the others.
+    They are the `earlier` answered rows; of each segment with no label, a typical row; and of each
+    with no example, enough random ones to be as thickly sampled as the others.
     """
     sample, examples = likelihood.sample, likelihood.examples
-    density = min(len(examples) / (sample.mass[segment < examples.count].sum() + 1e-9), most)
+    is_answered = (segment < examples.count) & ~np.isin(segment, examples.labels[examples.claimed])
+    density = np.sum(~examples.claimed) / (sample.mass[is_answered].sum() + 1e-9)
+    density = min(density, config.most_stand_ins)
     usable = segment >= 0
     usable[likelihood.rows] = False
     found = [earlier[usable[earlier]]]
-    for each in np.unique(segment[usable & (segment >= examples.count)]):
+    for each in np.unique(segment[usable & ~is_answered]):
         rows = np.flatnonzero(usable & (segment == each))
         lacking = int(density * sample.mass[rows].sum()) - np.sum(segment[earlier] == each)
-        found.append(np.r_[central_row(sample.smooth, rows), rows[: max(lacking, 0)]])
+        if each >= examples.count:
+            found.append(np.r_[central_row(sample.smooth, rows)])
+        else:
+            lacking -= config.typical  # its name counts as so many
+        found.append(rows[: max(lacking, 0)])
     rows = np.unique(np.concatenate(found))
     return np.c_[rows, segment[rows]]
 

@@ -81,13 +81,16 @@ def test_listed_segments_keep_their_rows_under_names_that_mean_nothing():
             talk.move(row, "other")
 
 
-def test_other_listed_segments_outlast_the_naming_of_one():
+def test_many_examples_of_one_segment_take_no_rows_from_the_listed_ones():
     listed = {name: LISTED[name] for name in ("Refunds", "Delivery", "Invoices")}
     talk = RelCon(embedder="words").interview(TICKETS, segments=listed)
+    before = names_of(talk.finish())
     talk.rename(next(iter(talk.overview().offered_names)), "Repairs")
     for row in np.flatnonzero(MEANT == "Repairs")[:30]:
         talk.move(row, "Repairs")
-    assert np.mean(names_of(talk.finish()) == MEANT) > 0.9
+    after = names_of(talk.finish())
+    assert (after == before)[np.isin(before, list(listed))].mean() > 0.97
+    assert np.mean((after == "Repairs") == (MEANT == "Repairs")) > 0.97
 
 
 def test_meaningless_names_change_nothing():
