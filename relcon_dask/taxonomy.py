@@ -34,6 +34,10 @@ class Taxonomy:
         """What it is called under another parent."""
         return f"{parent}{SEPARATOR}{self.path(name)[-1].replace(SEPARATOR, ': ')}"
 
+    def same_leaf(self, name: str, other: str) -> bool:
+        """Whether they differ in their parents alone."""
+        return self.path(name)[-1] == self.path(other)[-1]
+
     def is_within(self, name: str, parent: str) -> bool:
         """Whether it is that one, or a descendant of it."""
         above = self.path(parent)

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from samples import blobs, picked
+from samples import blobs, picked, tickets
 
-from pipelines.quality import exports, measures, people, real, score, trust
+from pipelines.quality import exports, measures, people, real, score, texts, trust
 from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
 
 X, Y = blobs()
@@ -91,3 +91,14 @@ def test_calibration_error():
 def test_a_scoreboard_with_nothing_to_score_says_so(board, options, message):
     with pytest.raises(SystemExit, match=message):
         board.main(options)
+
+
+def test_the_board_of_raw_texts_scores_both_levels_and_new_texts(tmp_path):
+    table, wanted = tickets(400)
+    parents = np.where(np.isin(wanted, ["refund", "invoice"]), "money", "goods")
+    table.assign(**{"class": wanted, "class2": parents}).to_parquet(tmp_path / "hwu64.parquet")
+    tickets(80, 1, ["password"])[0].to_parquet(tmp_path / "stackoverflow.parquet")
+    options = "--sets hwu64 --draws 1 --embedder words --columns none coarse file unusual off_topic"
+    line = lines_of(texts, tmp_path, options)["hwu64"]
+    assert line["none"] < 0.9 < min(line["coarse"], line["file"], line["off_topic"])
+    assert line["unusual"] < 0.1

@@ -29,6 +29,7 @@ _NAME = (  # the finest first
 _PARENT = "parent", "category"
 _DESCRIPTION = "description", "definition", "meaning", "desc"
 _FORM = Form([_NAME])
+_HEADED = Form([(*_NAME, *_DESCRIPTION)])
 _LARGEST = 2**24  # bytes
 
 
@@ -73,7 +74,7 @@ def _spelled_alike(names: Iterable[str]) -> list[str]:
     """A name or a parent is spelled as it was at first, whatever its case and spacing later."""
     spelling: dict[tuple[str, ...], str] = {}
     found = []
-    for path in map(Taxonomy().path, names):
+    for path in (Taxonomy().path(" ".join(name.split())) for name in names):
         keys = tuple(map(cells.level_key, path))
         parts = [spelling.setdefault(keys[: i + 1], part) for i, part in enumerate(path)]
         found.append(SEPARATOR.join(parts))
@@ -92,7 +93,7 @@ def _table(source: Any) -> AnswerTable:
     if isinstance(source, pd.Series | pd.DataFrame) and source.index.inferred_type == "string":
         source = dict(source) if source.ndim == 1 else _with_index(source)
     if forms.is_table(source):
-        return _sheet(forms.read_table(source, "segments", _FORM.fits))
+        return _sheet(forms.read_table(source, "segments", _HEADED.fits))
     if not pd.api.types.is_list_like(source):
         raise InputError(f"segments must be a list of names or a file, not {quoted(source)}.")
     items = list(source.items() if isinstance(source, Mapping) else source)

@@ -68,6 +68,7 @@ class Standing:
         self.values[answers.about_columns] = None  # a column's name is no segment's
         self.places: dict[str, int] = {}  # of the names, which keep theirs through a rename
         self.successors: dict[str, str] = {}  # what renames and merges have made of a name
+        self.wordings: dict[str, str] = {}  # a name as it was before its parents changed
         self._shown: list[_Shown] = []
         self._steer()
 
@@ -267,6 +268,9 @@ class Standing:
             else:
                 now = self.successors | {name: name for name in old}
                 self.successors = {was: new[0] if to in old else to for was, to in now.items()}
+            wordings = [self.wordings.pop(name, name) for name in old]
+            if len(old) == len(new) == 1 and self.taxonomy.same_leaf(old[0], new[0]):
+                self.wordings[new[0]] = wordings[0]
             kept = [each for each in self._shown if each.steered or not shown]
             self._shown = [
                 each._replace(name=new[0]) if each.name in old else each for each in kept

@@ -17,7 +17,7 @@ def names_of(standing: Standing, vectors: Vectors | None) -> Names:
     names, place = standing.names, {name: i for i, name in enumerate(standing.names)}
     pairs = [(place[p], place[c]) for p, children in standing.parents.items() for c in children]
     listed = [name in standing.descriptions and name not in standing.parents for name in names]
-    texts = [_text(name, standing.descriptions.get(name)) for name in names]
+    texts = [_text(standing.wordings.get(n, n), standing.descriptions.get(n)) for n in names]
     texts += _IDLE if any(listed) else []
     points = vectors.embeddings(texts) if vectors and texts else np.empty((len(texts), 0))
     return Names(

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imsave
+from samples import tickets
 from selenium.webdriver import Keys
 from services import over_tmpfs, program
 
@@ -305,3 +306,38 @@ def test_a_full_disk_is_shown_and_the_answer_can_be_given_again(browser, tmp_pat
         with tab.step():
             tab.press(Keys.ENTER)
         assert (tab.texts("#trouble"), tab.text("#size")) == ([""], "100 rows · 1 answer")
+
+
+def test_raw_texts_from_a_list_to_a_taxonomy(browser, tmp_path):
+    table, wanted = tickets(300)
+    table.to_csv(tmp_path / "tickets.csv", index=False)
+    (tmp_path / "names.txt").write_text(f"refund\ninvoice\n{MARKUP}\tlate parcel, courier\n")
+    words = ["ask", "tickets.csv", "--segments", "names.txt", "--embedder=words", "--store=s"]
+    with serving(words, tmp_path) as (_, url):
+        tab = opened(browser, url)
+        assert {"refund", "invoice", MARKUP} <= set(tab.segments())
+        assert tab.text("#question .prose").removeprefix("text") in set(table["text"])
+
+        tab.click("#segments button.unnamed", "broken")
+        assert "broken" in tab.text("dialog .words")
+        with tab.step():
+            tab.press(Keys.ENTER)  # takes the name that is offered
+        [offered] = tab.until(
+            lambda: [name for name in tab.segments() if name.startswith("broken")]
+        )
+
+        tab.click("#parents")
+        tab.text("dialog form.family")
+        check_screen(tab)
+        own = "dialog section:last-child"
+        for name in "refund", "invoice":
+            tab.click(f"{own} .members label", name)
+        tab.type(f"{own} .inline input", "Money")
+        with tab.step():
+            tab.click(f"{own} button", "Group")
+        tab.until(lambda: tab.texts("#segments .parent .clip") == ["Money"])
+        assert "Money::refund" in tab.texts("#question .options .path")
+        check_screen(tab)
+        labels = downloads(tab, tmp_path)
+    assert set(wanted[labels["level_1"] == "Money"]) == {"refund", "invoice"}
+    assert set(wanted[labels["name"] == offered]) == {"repair"}

@@ -1,9 +1,12 @@
 """Worker processes give what threads give."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from distributed import get_task_stream
 from paper_cases import check, random_case
-from samples import blobs, picked
+from samples import blobs, picked, tickets
+from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask import RelCon
 
@@ -20,3 +23,17 @@ def test_new_rows_get_the_same_labels(method, tmp_path, request):
     expected = model.predict_table(new)
     request.getfixturevalue("client")
     pd.testing.assert_frame_equal(RelCon.load(tmp_path).predict_table(new), expected)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_texts_are_embedded_on_the_workers(stored, tmp_path, request):
+    table, new = tickets(400)[0], tickets(50, 1)[0]
+    table.to_parquet(tmp_path / "t.parquet", row_group_size=150)
+    expected = RelCon().fit(table, segments=["refund", "parcel"])
+    client = request.getfixturevalue("client")
+    with get_task_stream(client) as stream:
+        model = RelCon(store=tmp_path / "s" if stored else None)
+        model.fit(tmp_path / "t.parquet", segments=["refund", "parcel"])
+    assert any("embeddings" in str(task["key"]) for task in stream.data)
+    assert adjusted_rand_score(model.labels_, expected.labels_) > 0.99
+    assert np.mean(model.predict(new) == expected.predict(new)) > 0.95

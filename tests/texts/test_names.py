@@ -81,6 +81,14 @@ def test_listed_segments_keep_their_rows_under_names_that_mean_nothing():
             talk.move(row, "other")
 
 
+def test_new_parents_leave_the_meaning_of_a_name_as_it_is():
+    talk = RelCon(embedder="words").interview(TICKETS, segments=LISTED)
+    before = talk.finish().strengths_
+    talk.group(["Refunds", "Repairs"], "late parcel")
+    talk.rename("late parcel", "tax invoice")
+    np.testing.assert_array_equal(talk.finish().strengths_, before)
+
+
 def test_many_examples_of_one_segment_take_no_rows_from_the_listed_ones():
     listed = {name: LISTED[name] for name in ("Refunds", "Delivery", "Invoices")}
     talk = RelCon(embedder="words").interview(TICKETS, segments=listed)

@@ -4,6 +4,7 @@ import { byId, make } from "./dom.js";
 import { openRows } from "./row_dialog.js";
 import { openSegment } from "./segment_dialog.js";
 import { state } from "./server.js";
+import { leaf } from "./wording.js";
 
 const GLIDE = 600; // milliseconds
 const MARGIN = 14;
@@ -53,7 +54,7 @@ function drawTags() {
     const tag = make(
       `button.${segment.named ? "" : "unnamed"}`,
       { ...how, onclick: () => openSegment(segment) },
-      make("span.clip", {}, segment.name),
+      make("span.clip", {}, leaf(segment.name)),
     );
     byId("tags").append(tag);
     const half = tag.offsetWidth / 2;

@@ -2,7 +2,7 @@
 
 import { form, key, make, swatch } from "./dom.js";
 import { segmentNamed } from "./server.js";
-import { count } from "./wording.js";
+import { count, leaf, stem } from "./wording.js";
 
 const LISTED = 9;
 const folded = (name) => name.trim().toLowerCase();
@@ -60,7 +60,7 @@ export function picker(options, guess, choose, offered) {
       { type: "button", title: name, "data-key": keys, onclick: () => choose(name) },
       !typing && digit && key(digit),
       swatch(fresh ? null : segmentNamed(name)?.colour),
-      make("span.clip", {}, name),
+      make("span.path", {}, stem(name) && make("span.clip.muted", {}, stem(name)), make("span.clip", {}, leaf(name))),
       (fresh || (entered && !typing)) && make("span.caption", {}, fresh ? "new" : "likeliest"),
       entered && key("↵"),
     );

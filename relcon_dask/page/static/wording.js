@@ -8,3 +8,7 @@ export function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";
   return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
+
+/** A name's last part, which tells it from its siblings; and what comes before that. */
+export const leaf = (name) => name.replace(/^.+::(?=.)/, "");
+export const stem = (name) => name.slice(0, -leaf(name).length);
