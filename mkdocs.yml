@@ -47,6 +47,8 @@ nav:
   - How to:
       - docs/page.md
       - docs/analyst.md
+      - docs/texts.md
+      - docs/taxonomy.md
       - docs/exports.md
       - docs/report.md
       - docs/new-rows.md

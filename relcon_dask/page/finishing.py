@@ -9,7 +9,7 @@ from relcon_dask.errors import RelConError
 from relcon_dask.export.model_file import ModelFile
 from relcon_dask.interview.interview import Interview
 from relcon_dask.progress import Progress, logger, reported_to
-from relcon_dask.results_folder import FILES
+from relcon_dask.results_folder import FILES, LEVELS
 
 
 class Finishing(Progress):
@@ -62,7 +62,8 @@ class Finishing(Progress):
             prefix="relcon-downloads-", ignore_cleanup_errors=True
         )
         self._set(rows=len(model.labels_), segments=model.n_clusters_, agreement=model.agreement_)
-        self._write(model, "Writing the labels", FILES[:2])
+        levels = (LEVELS,) if model.levels_["level"].max() > 1 else ()
+        self._write(model, "Writing the labels", FILES[:2] + levels)
         self._set(working="Finding rules")
         rules = model.rules()
         found = {"lines": rules.table.to_dict("records"), "match": rules.match, "sql": rules.sql}

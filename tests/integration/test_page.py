@@ -339,5 +339,7 @@ def test_raw_texts_from_a_list_to_a_taxonomy(browser, tmp_path):
         assert "Money::refund" in tab.texts("#question .options .path")
         check_screen(tab)
         labels = downloads(tab, tmp_path)
+        tab.click("dialog a[href]", "levels.csv")
+        tab.until((tmp_path / "levels.csv").exists)
     assert set(wanted[labels["level_1"] == "Money"]) == {"refund", "invoice"}
     assert set(wanted[labels["name"] == offered]) == {"repair"}

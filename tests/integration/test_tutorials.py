@@ -15,9 +15,14 @@ from relcon_dask.cli.demo_table import customers
 def test_sorting_texts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("docs/tutorials/texts.md", "python")), seen := {})
-    assert set(seen["model"].cluster_names_.values()) == set(seen["REQUESTS"])
-    assert (seen["tickets"]["request"] == seen["wanted"]).mean() > 0.95
-    assert seen["routed"]["name"].tolist() == ["delivery", "refund"]
+    paths = {name: name for name in seen["REQUESTS"]}
+    paths |= {name: f"money::{name}" for name in ("refund", "invoice")}
+    assert {"refund", "delivery"} < set(seen["overview"].segments.index)
+    assert set(seen["model"].cluster_names_.values()) == set(paths.values())
+    assert (seen["tickets"]["request"] == pd.Series(seen["wanted"]).map(paths)).mean() > 0.95
+    assert set(seen["tickets"]["team"]) == {"money", "delivery", "repair"}
+    assert seen["routed"]["name"][:2].tolist() == ["delivery", "money::refund"]
+    assert seen["routed"]["unusual"].tolist() == [False, False, True]
 
 
 def test_a_large_job_with_fewer_rows(tmp_path, monkeypatch, capsys):

@@ -12,6 +12,7 @@ const FILES = {
   "rules.txt": ["Rules in words", "For a slide or a wiki"],
   "rules.sql": ["Rules in SQL", "A CASE for your database"],
   "model.npz": ["Model file", "Labels new rows, and holds none"],
+  "levels.csv": ["Levels", "The size of each parent and segment"],
 };
 let parts; // the open dialog's elements, each with what it was last drawn from
 
@@ -34,7 +35,8 @@ function files({ ready, fileMatch }) {
     const label = [`↓ ${title}`, make("span.caption", {}, about), make("span.caption", {}, name + match)];
     return make("li", {}, make("a.button", how, label));
   };
-  return make("ul.files", {}, Object.entries(FILES).map(link));
+  const offered = Object.entries(FILES).filter(([name]) => name !== "levels.csv" || ready.includes(name));
+  return make("ul.files", {}, offered.map(link));
 }
 
 function rules({ lines, match, sql, notes }) {
