@@ -202,9 +202,7 @@ def _scanned(
     _check_disk(context, _problem(table, standing.answers, interview), source.n_distinct, settings)
     key = context.stages["data"].fingerprint
     pool = sample.drawn(context, source)
-    if settings.method == "guided" and table.encoding.is_all_prose:
-        pool = islands.with_wordless(pool)
-    elif settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
+    if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
         pool = islands.search(context, source, pool, table.encoding.layout)
     pool = replace(pool, values=table.embedded_rows(pool.rows, pool.values))
     if previous is not None:

@@ -18,7 +18,9 @@ from relcon_dask.tables import open_table
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[!.]*/README.md"), *ROOT.glob("docs/**/*.md")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/analyst.md", "docs/taxonomy.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/analyst.md", "docs/taxonomy.md"]
+)
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fitted, read_back = {}, {}

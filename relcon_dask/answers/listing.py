@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import PurePath
@@ -130,9 +131,28 @@ def _sheet(found: AnswerTable) -> AnswerTable:
             ' "parent" and "description". Or save one name to a line as a .txt file.'
         )
     if names and parents and parents is not names:
-        each = zip(parents.values(), names.values(), strict=True)
-        names = Column.of("", [SEPARATOR.join(filter(None, path)) for path in each])
+        names = Column.of("", _paths(found, names.values(), parents.values()))
     return replace(found, required=[names or found.optional("name"), descriptions])
+
+
+def _paths(found: AnswerTable, names: np.ndarray, parents: np.ndarray) -> list[str]:
+    """A parent that has a line of its own may have a parent too."""
+    above = defaultdict[str, set](set)
+    for name, parent in zip(names, parents, strict=True):
+        if name and parent and name != parent:
+            above[name].add(parent)
+    paths = []
+    for place, name, parent in zip(found.places, names, parents, strict=True):
+        path = [parent, name]
+        while options := above.get(path[0]):
+            if len(options) > 1 or options & {*path}:
+                raise InputError(
+                    f"{place}: it is unclear what {quoted(path[0])} lies under. Give each parent's"
+                    f' whole path, such as "Bank{SEPARATOR}Cards".'
+                )
+            path.insert(0, *options)
+        paths.append(SEPARATOR.join(filter(None, path)))
+    return paths
 
 
 def _lines(location: Location) -> AnswerTable | None:
@@ -143,7 +163,7 @@ def _lines(location: Location) -> AnswerTable | None:
     is_headed = set(header) <= {*_NAME, *_PARENT, *_DESCRIPTION}
     if is_headed and len(header) > 1:
         return None
-    pairs = [line.partition("\t")[::2] for line in lines]
+    pairs = [re.sub("^[-*•] ", "", line).partition("\t")[::2] for line in lines]
     places = [f"{location.name}, line {number + 1}" for number in range(len(pairs))]
     return _of_pairs(location.name, places[is_headed:], pairs[is_headed:])
 

@@ -83,6 +83,7 @@ class Profiler:
         are_shares = np.array([each.kind.is_share for each in self.features], bool)
         values[:, are_shares] = np.nan_to_num(values[:, are_shares])
         names = columns_with_blanks(encoding, self.encoded)
+        names += [name for name in encoding.prose if blanks(encoding, self.encoded, name).any()]
         names = [name for name in names if name not in ignored][:_MAX_COLUMNS]
         self.features += [_Feature(name, f"{name} = (blank)", Boolean()) for name in names]
         self.values = np.column_stack([values, *(blanks(encoding, self.encoded, n) for n in names)])

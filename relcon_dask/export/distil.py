@@ -25,7 +25,7 @@ from relcon_dask.export.quantities import (
     facts,
     most_telling,
 )
-from relcon_dask.guided.islands import are_wordless
+from relcon_dask.guided.island_segments import LEFT
 from relcon_dask.guided.layout import IGNORED, WORD
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.numerics.rows import Rows, unit_rows
@@ -105,9 +105,18 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         "ceiling": min(1.0, strength * match(best) / float(sure)),
         "match": match(best),
     }
-    if encoding.is_all_prose and (is_blank := are_wordless(rows)).any():
-        header["wordless"] = int(labels[is_blank][0])
+    if (wordless := _wordless(run)) and wordless["label"] in classes:
+        header["wordless"] = wordless
     return ModelFile(header, arrays | arrays_of(run.usual, "usual_"))
+
+
+def _wordless(run: Run) -> dict[str, Any] | None:
+    """The rule for rows with no text, if they have a segment by that alone."""
+    if "model" not in run or not len(texts := run.pool().islands.texts):
+        return None
+    if (segment := run["model"]["island_segments"].read()[-1]) == LEFT:
+        return None
+    return {"columns": texts.tolist(), "label": int(run["labels"]["numbers"].read()[segment])}
 
 
 def _without_rare(encoding: Encoding, rows: Rows) -> tuple[Encoding, np.ndarray]:

@@ -119,8 +119,9 @@ class ModelFile:
             if "imitation_weights" in arrays:
                 each.append(imitation_chances(arrays, filled, header["cosine"]))
             chances, beyond = np.mean(each, axis=0), self._remoteness(rows, filled, scaled)
-            if "wordless" in header:
-                chances[are_wordless(rows)] = labels == header["wordless"]
+            if wordless := header.get("wordless"):
+                is_blank = are_wordless(rows, np.array(wordless["columns"]))
+                chances[is_blank] = labels == wordless["label"]
             strengths = discounted(chances.max(axis=1) * header["ceiling"], beyond)
             unusual = beyond > 1
             is_outlier = unusual & header.get("outliers", False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relcon_dask.guided.layout import IGNORED, Layout
-from relcon_dask.guided.metric import no_columns
+from relcon_dask.guided.metric import dense_columns, no_columns
 from relcon_dask.guided.sensitivity import Chart, offsets
 from relcon_dask.numerics.rows import Rows
 
@@ -37,17 +37,20 @@ class Islands:
     stretches: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
     medians: np.ndarray = field(default_factory=lambda: np.empty(0))
     spans: np.ndarray = field(default_factory=lambda: np.empty(0))
-    wordless: bool = False  # whether a last one has the blank rows of a table of texts alone
+    texts: np.ndarray = field(default_factory=no_columns)  # if any, a last one is `are_wordless`
 
     def __len__(self) -> int:
-        return len(self.centres) + self.wordless
+        return len(self.centres) + bool(len(self.texts))
 
-    def heeded(self, layout: Layout) -> np.ndarray:
-        """Flags for the islands that are far out even without the ignored columns."""
+    def heeded(self, layout: Layout, weights: np.ndarray) -> np.ndarray:
+        """Flags for the islands that are far out even without the ignored columns.
+
+        Rows with no text are one only under such `weights` that they have little else to go by.
+        """
         squares = (self.centres * self.stretches) ** 2
         ignored = squares @ (layout.roles[self.columns] == IGNORED)
         is_far = squares.sum(axis=1) - ignored >= np.minimum(ignored, MOAT)
-        return np.append(is_far, True) if self.wordless else is_far
+        return np.append(is_far, texts_prevail(self.texts, layout, weights))[: len(self)]
 
     def of(self, rows: Rows) -> np.ndarray:
         """Each row's island, or −1."""
@@ -56,14 +59,18 @@ class Islands:
             own = stretch > 0
             squares = (((z[:, own] - centre[own]) * stretch[own]) ** 2).sum(axis=1)
             found[(squares <= 1) & (found < 0)] = number
-        if self.wordless:
-            found[are_wordless(rows)] = len(self.centres)
+        found[are_wordless(rows, self.texts) & (found < 0)] = len(self.centres)
         return found
 
 
-def are_wordless(rows: Rows) -> np.ndarray:
-    """Flags for the rows with no text, in a table that has nothing else."""
-    return np.asarray(abs(rows).sum(axis=1) == 0)
+def are_wordless(rows: Rows, texts: np.ndarray) -> np.ndarray:
+    """Flags for the rows that lack all of some texts, given a column of each one's hash."""
+    return ~dense_columns(rows, texts).any(axis=1) & bool(len(texts))
+
+
+def texts_prevail(texts: np.ndarray, layout: Layout, weights: np.ndarray) -> bool:
+    """Whether they have most of the encoded columns' `weights`."""
+    return bool(2 * weights[np.isin(layout.origins, layout.origins[texts])].sum() > weights.sum())
 
 
 class _Ellipsoid(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.islands import are_wordless
-from relcon_dask.guided.metric import dense_columns
+from relcon_dask.guided.metric import dense_columns, no_columns
 from relcon_dask.guided.sensitivity import offsets
 from relcon_dask.numerics.cells import closest, kmeans
 from relcon_dask.numerics.rows import Rows, unit_rows
@@ -20,6 +20,7 @@ _MOST_COLUMNS = 512
 _CENTRES, _ROWS_EACH = 128, 16
 _SHRINKAGE = 0.5  # of the mean variance, which is added along every axis
 _FAR = 3  # times as far off the scale as nearly any fitted row
+_WORDLESS = 2.0  # the remoteness of a row with no text
 _CELLS = 2**21  # at a time
 
 
@@ -42,7 +43,7 @@ class Usual:
     amounts: np.ndarray  # encoded columns, even those that a metric drops or ranks
     middles: np.ndarray
     reaches: np.ndarray  # how far from its middle each amount may lie
-    wordless: np.ndarray  # () the remoteness of a row with no text, if that is all that it may have
+    texts: np.ndarray  # a row that lacks them all is unusual: see `are_wordless`
 
     def places(self, rows: Rows) -> np.ndarray:
         """(rows, columns) in float32. A blank counts as the median."""
@@ -56,8 +57,7 @@ class Usual:
         for part in (rows[i : i + step] for i in range(0, rows.shape[0], step)):
             off = np.abs(dense_columns(part, self.amounts) - self.middles) / self.reaches
             far = np.sqrt(self._squares(self._residuals(part)) / self.limit)
-            if self.wordless:
-                far[are_wordless(part)] = self.wordless
+            far[are_wordless(part, self.texts)] = _WORDLESS
             found.append(np.fmax(far, np.fmax.reduce(off, axis=1, initial=0)))
         return np.concatenate(found).clip(max=1e9).round(3)
 
@@ -111,7 +111,7 @@ def find_usual(
     centres = np.vstack([group_means(z[seen], min(len(seen) // _ROWS_EACH, _CENTRES)), *small])
     space = columns, medians, spans, stretch, centres
     ranges = _ranges(rows, amounts)
-    usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *ranges, np.array(0.0))
+    usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *ranges, no_columns())
     if not len(columns) or len(z) < 2 * FEWEST_ROWS:
         return usual
 

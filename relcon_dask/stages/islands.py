@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from relcon_dask.guided.islands import Islands, are_wordless, find_islands
+from relcon_dask.guided.islands import find_islands
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.sensitivity import Chart
 from relcon_dask.numerics.rows import Rows, stacked
@@ -56,13 +56,6 @@ def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool
         n_islanders=len(added),
         island_weights=weights,
     )
-
-
-def with_wordless(random: Pool) -> Pool:
-    """For a table of texts alone. The hash of a blank row is 0, so it is always drawn."""
-    if not are_wordless(random.values).any() or len(random) == 1:
-        return random
-    return replace(random, islands=Islands(wordless=True), island_weights=np.ones(1))
 
 
 def _far_rows(context: Context, source: Scan, *how: Any) -> Pool:

@@ -135,7 +135,8 @@ def verdicts(
     points, idle = (text_points(where.metric, layout, x) for x in (names.points, names.idle))
     names = names._replace(points=points, idle=idle)
     island = where.pool.island
-    island = np.where(np.append(islands.heeded(layout), False)[island], island, -1)
+    heeded = islands.heeded(layout, where.metric.weights)
+    island = np.where(np.append(heeded, False)[island], island, -1)
     fitted, of_island = with_islands(
         fit(sample, evidence, config, names),
         island,

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from relcon_dask.answers import Standing
 from relcon_dask.guided.evidence import NO_ROW, Evidence
-from relcon_dask.guided.islands import Islands
+from relcon_dask.guided.islands import Islands, are_wordless
 from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
@@ -87,6 +87,17 @@ class Pool:
         """Its rows, which must be the table's, with blanks and codes where those were filled in."""
         order = np.argsort(self.rows)
         return replace(self, values=table.encoded(self.rows[order])[np.argsort(order)])
+
+    def with_wordless(self, texts: np.ndarray) -> Self:
+        """With an island of the rows that lack these texts, if some do and others don't.
+
+        In a table of texts alone those are copies of one row, which its hash of 0 always draws.
+        """
+        if not 0 < are_wordless(self.values, texts).sum() < len(self):
+            texts = texts[:0]
+        if np.array_equal(texts, self.islands.texts):
+            return self
+        return replace(self, islands=replace(self.islands, texts=texts))
 
     def random(self) -> Self:
         first = slice(self.n_random)
@@ -171,6 +182,7 @@ def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Poo
         values = standing.shape.encoding.fill(values)
         values = values if sparse.issparse(values) else np.nan_to_num(values)
     pool = base.joined(np.where(rows < standing.shape.n_rows, rows, -1), values) if grow else base
+    pool = pool.with_wordless(standing.shape.encoding.text_columns(standing.ignored))
     places = pool.places(values)
     rows, places = rows[places >= 0], places[places >= 0]
     known = np.flatnonzero(np.isin(evidence.rows, np.r_[NO_ROW, rows]).all(axis=1))

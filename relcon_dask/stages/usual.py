@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from relcon_dask.guided.islands import are_wordless
+from relcon_dask.guided.islands import are_wordless, texts_prevail
 from relcon_dask.guided.layout import ITEM, LEVEL, MEASURE
 from relcon_dask.guided.outliers import Usual, find_usual
 from relcon_dask.numerics.rows import unit_rows
@@ -16,7 +16,6 @@ from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds.date import Date
 
 _SPARSE_AMOUNTS = 2000
-_FAR = 2.0
 
 
 def usual_of(
@@ -40,6 +39,8 @@ def usual_of(
     units = np.where(is_item, encoding.width + encoding.origins, np.arange(encoding.width))
     with serial_blas():
         usual = find_usual(pool.values, pool.island, weights * heeded, units, amounts, cosine)
-    if encoding.is_all_prose and not are_wordless(pool.values).any():
-        return replace(usual, wordless=np.array(_FAR))
+    texts = encoding.text_columns(ignored)
+    is_needed = texts_prevail(texts, encoding.layout, weights)
+    if is_needed and not are_wordless(pool.values, texts).any():
+        return replace(usual, texts=texts)
     return usual

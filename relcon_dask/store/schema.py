@@ -80,7 +80,7 @@ _ISLANDS = {
     "island_stretches": Spec("float64", "island remote", "distances from it times these are ≤ 1"),
     "island_medians": Spec("float64", "remote", "offsets are from these; a blank has none"),
     "island_spans": Spec("float64", "remote", "an offset of u > 1 of these counts as 1 + ln u"),
-    "island_wordless": Spec("bool", "", "whether one more has the rows that have no text"),
+    "island_texts": Spec("int64", "text", "if any, a last one has the rows with 0 in all of these"),
 }
 _RECALL = Spec("float64", "", "the share of true neighbours found, on a sample")
 

@@ -92,9 +92,9 @@ class Encoding:
         """The columns that are clustered by their texts. They share an embedder."""
         return {name: kind for name, kind in self.kinds.items() if isinstance(kind, Prose)}
 
-    @property
-    def is_all_prose(self) -> bool:
-        return len(self.prose) == len(self.columns)
+    def text_columns(self, ignored: list[str]) -> np.ndarray:
+        """For each column of prose but those, an encoded one that is 0 just where it is blank."""
+        return np.array([self.spans[n].start for n in self.prose if n not in ignored], np.int64)
 
     def embeds_like(self, other: "Encoding") -> bool:
         """False if both have prose, and their embeddings can't be compared."""

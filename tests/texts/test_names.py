@@ -142,7 +142,7 @@ def test_a_list_is_kept_with_the_answers(tmp_path):
     ("file", "content"),
     [
         ("a.txt", "\ufeffOil, Salt & Spice\tdry, not fresh\r\n\r\nCafé\r\n"),
-        ("a.txt", "Topics\nOil, Salt & Spice\tdry, not fresh\nCafé\n"),
+        ("a.txt", "Topics\n- Oil, Salt & Spice\tdry, not fresh\n- Café\n"),
         ("a.txt", 'name,description\n"Oil, Salt & Spice","dry, not fresh"\nCafé,\n'),
         ("a.csv", 'Segment;Description\n"Oil, Salt & Spice";dry, not fresh\nCafé;\n'),
         ("a.csv", 'description,name\n"dry, not fresh","Oil, Salt & Spice"\n,Café\n'),
@@ -174,6 +174,12 @@ def test_each_form_of_a_list_gives_the_same_paths(segments):
     assert standing.descriptions == {"Cards::New": "x", "Cards::Lost": ""}
 
 
+def test_a_listed_parent_may_have_a_parent():
+    sheet = pd.DataFrame({"name": ["All", "Money", "refund"], "parent": [None, "All", "Money"]})
+    names = RelCon(embedder="words").interview(TICKETS, segments=sheet).ask().names
+    assert set(names) == {"All", "All::Money", "All::Money::refund"}
+
+
 @pytest.mark.parametrize(
     ("segments", "fault"),
     [
@@ -184,6 +190,8 @@ def test_each_form_of_a_list_gives_the_same_paths(segments):
         (pd.DataFrame({"x": ["a"], "y": ["b"]}), 'no column is headed "name"'),
         (pd.DataFrame({"description": ["b"]}), 'no column is headed "name"'),
         (pd.DataFrame({"area": ["a"], "name": ["b"]}), 'cannot place "area"'),
+        (pd.DataFrame({"name": [*"aab"], "parent": [*"xya"]}), r'segments\[2\].*what "a" lies'),
+        (pd.DataFrame({"name": [*"ab"], "parent": [*"ba"]}), "unclear"),
         (range(6000), "The most is"),
     ],
 )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from customers import answer
 from samples import tickets
 
 from relcon_dask import RelCon
@@ -101,6 +102,33 @@ def test_rows_with_no_text_are_a_segment_and_else_unusual(n_blank, tmp_path):
             if is_fitted:
                 assert set(blank["cluster"]) == set(model.labels_[200:])
                 assert not np.isin(blank["cluster"], model.labels_[:200]).any()
+
+
+@pytest.mark.parametrize("beside", ["score", "ignored text"])
+def test_blank_replies_beside_other_columns_join_no_topic(beside, tmp_path):
+    is_blank, rng = np.arange(200) % 5 < 2, np.random.default_rng(0)
+    other = rng.normal(size=200) if beside == "score" else tickets(200, 1)[0]["text"]
+    table = pd.DataFrame({"why": TICKETS["text"].mask(is_blank), "other": other})
+    talk = RelCon(embedder="words").interview(table)
+    if beside != "score":
+        talk.mark_column("other", "ignore")
+    for row in np.flatnonzero(~is_blank)[:30]:
+        talk.move(row, WANTED[row])
+    model = talk.finish()
+    [label] = set(model.labels_[is_blank])
+    assert label not in model.labels_[~is_blank]
+    assert model.offered_names_[label].startswith("why = (blank)")
+    new = table.assign(other=table["other"].to_numpy()[::-1])
+    for each in model, RelCon.load(*model.export(tmp_path, ["model.npz"])):
+        np.testing.assert_array_equal(each.predict(new) == label, is_blank)
+
+
+def test_blank_replies_go_by_the_other_columns_if_the_answers_do():
+    spend = np.random.default_rng(0).normal(np.arange(200) % 2 * 8)
+    table = pd.DataFrame({"why": TICKETS["text"].mask(np.arange(200) % 5 < 2), "spend": spend})
+    wanted = np.where(spend > 4, "high", "low")
+    model = answer(RelCon(embedder="words").interview(table), wanted, 30).finish()
+    assert np.mean(model.labels_at(1) == wanted) > 0.95
 
 
 @pytest.mark.parametrize("n_rows", [1, 50])
