@@ -1,10 +1,11 @@
-"""For embeddings: ridge regression on the scores of a run's own model.
+"""For embeddings: a regression on the scores of a run's own model.
 
 Labels alone say too little of so many dimensions. So the model is asked about many made-up rows
 near the sampled ones. What it makes of a text's words is a sum, which is copied as it is.
 """
 
 import numpy as np
+from scipy.special import softmax
 
 from relcon_dask.export.model_file import Arrays, bearings, imitation_features
 from relcon_dask.guided.layout import ITEM, MEASURE
@@ -20,7 +21,9 @@ from relcon_dask.store import Stage
 _ROUNDS, _ROWS = 10, 4000  # of made-up rows
 _NEIGHBORS = 20
 _ROWS_EACH = 7  # sampled rows for each centre
-_RIDGE = 0.1
+_SCORES = 2**23  # the most that are held, for all those rows and segments
+_RIDGE = 1.0
+_STEPS, _RATE, _MOMENTUM = 20, 3.0, 0.8
 _WEIGHTS = 2_000_000  # so that a file stays under 5 MB
 _NEVER = -1000.0  # the score of a label that is none of the model's
 
@@ -35,14 +38,14 @@ def imitation(run: Run, arrays: Arrays, classes: np.ndarray) -> Arrays:
     near = exact_neighbors(z, _NEIGHBORS).indices
     blended = np.isin(run.encoding.layout.roles, (ITEM, MEASURE))
 
-    gram = moments = np.zeros(())
-    for _ in range(_ROUNDS):
+    features, wordless, whole = [], [], []
+    for _ in range(np.clip(_SCORES // (_ROWS * len(model.known)), 1, _ROUNDS)):
         made = _made_up(rows, near, blended, rng)
         view = geometry.seen(made, group).view
-        scores = model.scores(view._replace(words=np.zeros_like(view.words)))
-        x = imitation_features(arrays | found, made, cosine)
-        gram, moments = gram + x.T @ x, moments + x.T @ (scores - scores.mean(axis=1)[:, None])
-    weights = np.linalg.solve(gram + _RIDGE * np.eye(len(gram)), moments)
+        features.append(imitation_features(arrays | found, made, cosine))
+        wordless.append(model.scores(view._replace(words=np.zeros_like(view.words))))
+        whole.append(model.scores(view) if view.words.size else wordless[-1])
+    weights = _regression(*map(np.concatenate, (features, wordless, whole)))
 
     numbers = run["labels"]["numbers"].read()[model.known]
     chosen = (numbers[:, None] == classes).astype(np.float32)
@@ -50,6 +53,23 @@ def imitation(run: Run, arrays: Arrays, classes: np.ndarray) -> Arrays:
     weights[-1, ~chosen.any(axis=0)] = _NEVER
     found["imitation_weights"] = weights.astype(np.float16)
     return found | _words(model, chosen, run["metric"], _WEIGHTS - weights.size)
+
+
+def _regression(x: np.ndarray, wordless: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """(features, K) by least squares on the scores; then on the cross-entropy of the chances.
+
+    The first spends as much on hopeless segments as on likely ones. The second is Nesterov's
+    descent, with the first's Gram matrix as its preconditioner.
+    """
+    gram = (x.T @ x).astype(np.float64) + _RIDGE * np.eye(x.shape[1])
+    inverse = np.linalg.inv(gram).astype(np.float32)
+    weights = inverse @ (x.T @ (wordless - wordless.mean(axis=1, keepdims=True)))
+    wanted, by_words, move = softmax(whole, axis=1), whole - wordless, np.zeros_like(weights)
+    for _ in range(_STEPS):
+        chances = softmax(x @ (weights + _MOMENTUM * move) + by_words, axis=1)
+        move = _MOMENTUM * move + _RATE * inverse @ (x.T @ (wanted - chances))
+        weights += move
+    return weights
 
 
 def _made_up(
