@@ -114,10 +114,10 @@ def by_level(name: str, task: Task, embedder: Any, draw: int) -> board.Cells:
     }
 
 
-def on_new_texts(name: str, task: Task, embedder: Any, others: Path) -> board.Cells:
-    new = seeded(name, "exports", 0).permutation(len(task.y)) < len(task.y) // 5
+def on_new_texts(name: str, task: Task, embedder: Any, draw: int, others: Path) -> board.Cells:
+    new = seeded(name, "exports", draw).permutation(len(task.y)) < len(task.y) // 5
     old = task._replace(x=task.x[~new].reset_index(drop=True), y=task.y[~new])
-    model = interviewed(name, old, embedder, 0, 600, False)[0]
+    model = interviewed(name, old, embedder, draw, 600, False)[0]
     with tempfile.TemporaryDirectory() as folder:
         file = RelCon.load(*model.export(folder, ["model.npz"])).set_params(embedder=embedder)
     by_store, by_file = (each.predict_table(task.x[new]) for each in (model, file))
@@ -144,7 +144,9 @@ def measure(name: str, task: Task, args: argparse.Namespace) -> board.Cells:
         lines = [by_level(name, task, embedder, draw) for draw in range(args.draws)]
         cells |= dict(pd.DataFrame(lines).mean())
     if {"file", "unusual", "off_topic"} & {*args.columns}:
-        cells |= on_new_texts(name, task, embedder, args.data / f"{OFF_TOPIC}.parquet")
+        others = args.data / f"{OFF_TOPIC}.parquet"
+        lines = [on_new_texts(name, task, embedder, draw, others) for draw in range(args.draws)]
+        cells |= dict(pd.DataFrame(lines).mean())
     return cells
 
 

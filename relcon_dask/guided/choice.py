@@ -91,6 +91,7 @@ def _metric(
     )
     likeness = np.sqrt((share + variance / variance[is_cell].sum()) / variance) / table.unit
     discrete, unrelated = discreteness(table.values[:500]), np.zeros(len(kept), bool)
+    discrete[own.roles == ITEM] = 0  # even if most are 0, as those of "words" are
     unrelated[is_cell] = is_unrelated(
         table.values[:, is_cell], own.origins[is_cell], discrete[is_cell]
     )

@@ -44,7 +44,7 @@ def _lattice(tree: Tree, sample: Sample) -> np.ndarray:
     discrete = _split_costs(tree, sample, sample.discrete) / whole
     unrelated = _split_costs(tree, sample, sample.unrelated) / whole
     last = np.convolve(discrete, np.ones(3) / 3)[: len(whole)]
-    return np.maximum(last, np.maximum.accumulate(unrelated)) ** 2
+    return np.maximum(last, np.maximum.accumulate(unrelated)).clip(max=1) ** 2
 
 
 def _elbows(within: np.ndarray, dimensions: int) -> np.ndarray:
