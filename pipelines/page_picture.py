@@ -33,7 +33,8 @@ def main(pictures: Path = Path("docs/images")) -> None:
     segment = table.pop("segment")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         table.to_csv(file := Path(folder, "customers.csv"), index=False)
-        interview = RelCon(id_column="customer").interview(file)
+        model = RelCon(id_column="customer", column_kinds={"last_order": "text"})
+        interview = model.interview(file)
         for _ in range(ANSWERS):
             question = interview.ask()
             interview.tell(question, segment[question.rows[0]])

@@ -28,7 +28,8 @@ def waits(rows: int) -> tuple[np.ndarray, float]:
     segment = table.pop("segment")
     with tempfile.TemporaryDirectory() as folder:
         table.to_parquet(file := Path(folder, "customers.parquet"))
-        interview = RelCon(id_column="customer", store=Path(folder, "store")).interview(file)
+        kinds, store = {"last_order": "text"}, Path(folder, "store")
+        interview = RelCon(id_column="customer", column_kinds=kinds, store=store).interview(file)
         with interview.page(show="last_order") as page:
             state = json.load(_OPENER.open(f"{page.url}api/state"))
             for _ in range(ANSWERS):

@@ -25,6 +25,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if not table.exists():
         write_labels(table, customers().drop(columns="segment"))
     words = [str(table.absolute()), f"--store={store}", "--id-column=customer", "--show=last_order"]
+    words.append("--column-kinds=last_order=text")  # only shown, so that no model is downloaded
     ask.add_arguments(parser := argparse.ArgumentParser())
     print(f"The simulated customers are in {table}.", flush=True)
     ask.execute(parser.parse_args(words, arguments))
