@@ -4,6 +4,11 @@ import numpy as np
 import pandas as pd
 
 
+def odd_one(segments):
+    alone = [x for x, own in zip("abc", segments, strict=True) if segments.count(own) == 1]
+    return "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
+
+
 def blobs(groups=3, size=50, dims=2, gap=20.0, seed=0):
     """Round groups of unit spread along a zigzag, in shuffled order."""
     rng = np.random.default_rng(seed)

@@ -15,7 +15,7 @@ ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 _LETTERS = 10  # odd ones out in a row, before random rows are shown
-_RIVALS = 4  # sets that a row is compared with before it counts as a new one
+_RIVALS = 4  # others that a set is compared with, before it counts as a segment of its own
 
 
 class Shortlist(NamedTuple):
@@ -60,6 +60,7 @@ class Chooser:
         self.fresh = ~np.isin(np.arange(n_drawn), np.r_[answered, seen])
         self.sets = linked_sets(evidence, len(sample.mass))
         self.members = answered[answered < n_drawn]
+        self._met = set(map(frozenset, self.sets[evidence.pairs()[1]]))  # pairs of sets
         # An analyst who names an odd one out every time may be choosing among rows of one segment,
         # or of three. Such answers build no sets, and say most about random rows.
         declined = np.isin(evidence.kinds, ("all alike", "all different")).any()
@@ -103,7 +104,8 @@ class Chooser:
         row = last if rivals else self._subject(COMPARING)
         if row is None:
             return None
-        rows = [row, *(rivals or self._rivals(row))[: width - 1]]
+        rows = [row, *(rivals or self._with_strangers(self._rivals(row)))[: width - 1]]
+        self._met.add(frozenset(self.sets[rows[1:]]))  # a sheet has many questions
         spare = np.argsort(-self.chances[row], kind="stable")[: 2 * width]
         for segment in spare if len(rows) < width else ():
             own = np.flatnonzero(self.labels == segment)
@@ -171,10 +173,25 @@ class Chooser:
         alike = self.chances[nearest] @ self.chances[row] / (1 + np.arange(len(nearest)))
         return nearest[np.argsort(-alike, kind="stable")].tolist()
 
+    def _with_strangers(self, rivals: list[int]) -> list[int]:
+        """The first, and then those that it has still to meet, if any.
+
+        The model drops a border that no answer has called for, so each must get its chance.
+        """
+        if not rivals:
+            return rivals
+        first, *others = rivals
+        met, strangers = self._met_or_not(first, others)
+        segments = set(self.labels[met]) - {self.labels[first]}
+        return [first, *strangers] if strangers and len(segments) < _RIVALS else rivals
+
     def _still_to_meet(self, row: int) -> list[int]:
         if row not in self.members or (self.sets[self.members] == self.sets[row]).sum() != 1:
             return []
-        apart = self.evidence.pairs()[1]
-        met = set(self.sets[apart[(apart == row).any(axis=1)]].ravel()) - {self.sets[row]}
-        rivals = [each for each in self._rivals(row) if self.sets[each] not in met]
-        return rivals if len(met) < _RIVALS else []
+        met, strangers = self._met_or_not(row, self._rivals(row))
+        return strangers if len(met) < _RIVALS else []
+
+    def _met_or_not(self, row: int, others: list[int]) -> tuple[list[int], list[int]]:
+        """Those whose sets have been compared with that of `row`, and the rest."""
+        met = [each for each in others if frozenset(self.sets[[row, each]]) in self._met]
+        return met, [each for each in others if each not in met]

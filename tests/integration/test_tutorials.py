@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from manual import blocks, commands, fenced
+from samples import odd_one
 from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask.cli import main
@@ -41,11 +42,6 @@ def test_a_large_job_with_fewer_rows(tmp_path, monkeypatch, capsys):
     assert len(labels) == 4000
     assert (labels["name"][truth.index] == truth).mean() > 0.95
     assert "#SBATCH --partition=compute" in capsys.readouterr().out
-
-
-def odd_one(segments):
-    alone = [x for x, own in zip("abc", segments, strict=True) if segments.count(own) == 1]
-    return "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,12 @@
 """The next questions."""
 
 import csv
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from samples import blobs, same_partition
+from samples import blobs, odd_one, same_partition
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
@@ -57,6 +58,22 @@ def test_answers_to_suggestions_join_what_shape_alone_would_part():
             model.fit(x, triplets=pd.concat(sheets))
         scores.append(adjusted_rand_score(wanted, model.labels_) * (model.n_clusters_ == 3))
     assert np.median(scores) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sheet_puts_every_two_segments_side_by_side(seed):
+    rng = np.random.default_rng(seed)
+    y = (halves := np.arange(600) % 10) // 2
+    x = 3 * rng.normal(size=(5, 60))[y] + rng.normal(size=(10, 60))[halves]
+    x += rng.normal(size=x.shape)
+    model, sheets = RelCon().fit(x), []
+    for size in 20, 40:
+        sheet = model.suggest(size)
+        sheets.append(sheet.assign(odd=list(map(odd_one, y[sheet[list("abc")]].tolist()))))
+        model.fit(x, triplets=pd.concat(sheets))
+    shown = y[pd.concat(sheets)[list("abc")]].tolist()
+    assert len({pair for each in shown for pair in combinations(sorted({*each}), 2)}) == 10
+    assert same_partition(model.labels_, y)
 
 
 def test_risky_text_stays_text_and_comes_back(tmp_path, monkeypatch, capsys):
