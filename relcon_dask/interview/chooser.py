@@ -182,14 +182,18 @@ class Chooser:
             return rivals
         first, *others = rivals
         met, strangers = self._met_or_not(first, others)
+        strangers = [each for each in strangers if not self._is_alone(each)]  # it may be a slip
         segments = set(self.labels[met]) - {self.labels[first]}
         return [first, *strangers] if strangers and len(segments) < _RIVALS else rivals
 
     def _still_to_meet(self, row: int) -> list[int]:
-        if row not in self.members or (self.sets[self.members] == self.sets[row]).sum() != 1:
+        if row not in self.members or not self._is_alone(row):
             return []
         met, strangers = self._met_or_not(row, self._rivals(row))
         return strangers if len(met) < _RIVALS else []
+
+    def _is_alone(self, member: int) -> bool:
+        return bool(np.sum(self.sets[self.members] == self.sets[member]) == 1)
 
     def _met_or_not(self, row: int, others: list[int]) -> tuple[list[int], list[int]]:
         """Those whose sets have been compared with that of `row`, and the rest."""
