@@ -65,7 +65,7 @@ class Islands:
 
 def are_wordless(rows: Rows, texts: np.ndarray) -> np.ndarray:
     """Flags for the rows that lack all of some texts, given a column of each one's hash."""
-    return ~dense_columns(rows, texts).any(axis=1) & bool(len(texts))
+    return (np.count_nonzero(dense_columns(rows, texts), axis=1) == 0) & bool(len(texts))
 
 
 def texts_prevail(texts: np.ndarray, layout: Layout, weights: np.ndarray) -> bool:

@@ -282,10 +282,12 @@ def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, m
         tab = opened(browser, url)
         assert tab.text("#size") == "3,000 rows · 22 answers"
         assert "last_order" in tab.text("#question .prose")
-        assert all(name in text for name in tab.segments() if "unnamed" not in name)
+        named = set(tab.segments()) - set(tab.texts("#segments .unnamed .clip"))
+        assert all(name in text for name in named)
     assert [main(words) for _, *words in others] == [0] * len(others)
     exec("".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
-    assert len(pd.read_csv("results/answers.csv")) == 22
+    assert len(answers := pd.read_csv("results/answers.csv")) == 22
+    assert set(answers["name"]) == named
     assert (pd.read_csv("predicted.csv")["name"] == segment.to_numpy()).mean() > 0.8
 
 
