@@ -1,7 +1,9 @@
 """Programs that some tests need. `.ci/services` installs them."""
 
+import contextlib
 import functools
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -41,11 +43,13 @@ def over_tmpfs(folder, size="64m"):
 
 
 def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
+    """Below those that the system hands out, or a worker might get one before its server starts."""
+    ports = set()
+    while len(ports) < count:
+        port = 10_000 + secrets.randbelow(22_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports.add(port)
+    return list(ports)
 
 
 def until(condition, seconds=180):
