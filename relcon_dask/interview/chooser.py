@@ -1,5 +1,6 @@
 """Which rows to ask about next. Rows are called by their places in the sample."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,6 @@ class Chooser:
         self.fresh = ~np.isin(np.arange(n_drawn), np.r_[answered, seen])
         self.sets = linked_sets(evidence, len(sample.mass))
         self.members = answered[answered < n_drawn]
-        self._met = set(map(frozenset, self.sets[evidence.pairs()[1]]))  # pairs of sets
         # An analyst who names an odd one out every time may be choosing among rows of one segment,
         # or of three. Such answers build no sets, and say most about random rows.
         declined = np.isin(evidence.kinds, ("all alike", "all different")).any()
@@ -68,6 +68,11 @@ class Chooser:
         letters = np.sum(evidence.kinds == "odd one out")
         self.at_random = letters >= _LETTERS and not (declined or skipped)
         self._gaps: np.ndarray | None = None
+
+    @cached_property
+    def _met(self) -> set[frozenset[int]]:
+        """The pairs of sets that have been compared."""
+        return set(map(frozenset, self.sets[self.evidence.pairs()[1]]))
 
     def to_name(self) -> Choice | None:
         fresh = np.flatnonzero(self.fresh)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imsave
-from samples import tickets
+from samples import odd_one, tickets
 from selenium.webdriver import Keys
 from services import over_tmpfs, program
 
@@ -200,9 +200,7 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
         check_screen(tab)
         tab.press(Keys.ESCAPE, "m")
         tab.text("#question .replies")
-        a, b, c = shown()
-        odd = "all alike" if a == b == c else "a" if b == c else "b" if a == c else "c"
-        odd = "all different" if len({a, b, c}) == 3 else odd
+        odd = odd_one(list(shown()))
         check_screen(tab)
         with tab.step():
             tab.press({"all alike": "l", "all different": "d"}.get(odd, odd))
