@@ -11,15 +11,26 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 _TEXTS = "return [...document.querySelectorAll(arguments[0])].map(each => each.textContent)"
 _REVISION = "return document.getElementById('question').dataset.revision"
-_KEYS = """return Object.fromEntries([...document.querySelectorAll('#question .options button')]
-    .map(each => [each.title, each.dataset.key.split(' ')[0]]))"""
+_KEYS = """return Object.fromEntries([...document.querySelectorAll('#question .options kbd')]
+    .map(each => [each.parentNode.title, each.textContent]).filter(each => +each[1]))"""
+_DELAY = "Network.emulateNetworkConditions"
 
 
 class Tab:
     def __init__(self, browser: webdriver.Chrome, url: str) -> None:
         self.browser = browser
         browser.get(url)
-        self.until(lambda: self.revision)
+        self.settle()
+
+    def delay(self, milliseconds: int) -> None:
+        """Of every request from now on."""
+        self.browser.execute_cdp_cmd("Network.enable", {})
+        speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
+        self.browser.execute_cdp_cmd(_DELAY, {"offline": False, "latency": milliseconds} | speeds)
+
+    def settle(self) -> None:
+        """Wait until the page has no request to wait for, and would take an answer."""
+        self.until(lambda: self.texts("[data-ready=true]") and not self.texts("[aria-busy]"))
 
     def look(self, width: int, height: int, theme: str = "light", scale: float = 1) -> None:
         size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
@@ -40,6 +51,11 @@ class Tab:
 
     def press(self, *keys: str) -> None:
         ActionChains(self.browser, duration=0).send_keys(*keys).perform()
+
+    def undo(self) -> None:
+        with self.step():
+            keys = ActionChains(self.browser, duration=0).key_down(Keys.CONTROL).send_keys("z")
+            keys.key_up(Keys.CONTROL).perform()
 
     def click(self, selector: str, words: str = "") -> None:
         """The first such element that has these words."""
@@ -62,20 +78,20 @@ class Tab:
         before = self.revision
         yield
         self.until(lambda: self.revision != before)
+        self.settle()
 
     @property
     def ids(self) -> list[str]:
         """Of the question's rows."""
-        found = self.texts("#question thead th")
-        return found if len(found) == 1 else [each[1:] for each in found]
+        return self.texts("#question thead th")
 
     def name(self, segment: str) -> None:
         """By its key, or by typing it if it has none."""
         key = self.browser.execute_script(_KEYS).get(segment)
         with self.step():
-            self.press(*([key] if key else ["n", segment, Keys.ENTER]))
+            self.press(*([key] if key else [segment, Keys.ENTER]))
 
     def segments(self) -> list[str]:
         """Once the model has caught up with the answers."""
         self.until(lambda: self.texts("#updating[hidden]"))
-        return self.texts("#segments .clip")
+        return self.texts("#segments .name")

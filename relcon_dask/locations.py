@@ -89,6 +89,11 @@ class Location:
             cause = without_secrets(str(error) or type(error).__name__).rstrip(".")
             raise InputError(f"Cannot {action} {self.name}: {cause}.") from None
 
+    def check_exists(self) -> None:
+        with self.explained():
+            files, path = self.resolve()
+            files.info(path)
+
     def _hint(self) -> str:
         folder, name = os.path.split(self.url)
         return did_you_mean(name, os.listdir(folder)) if os.path.isdir(folder) else ""

@@ -34,7 +34,7 @@ class Step:
     subject: int | None = None  # which of a question's rows it set out to place
     guess: Any = None  # the reply that the model expected
     agreement: list[float] | None = None  # its estimate and interval, when it asked
-    replaces: str | None = None  # the step that an undo takes back
+    replaces: str | None = None  # the step that an undo, or a withdrawal, takes back
     after: list[str] = field(default_factory=list)  # the latest steps that its writer knew of
     answers: Answers = field(default_factory=Answers)
 
@@ -60,15 +60,16 @@ class Journal:
         self._encodings: dict[str, Encoding] = {}
         self._unreadable: set[str] = set()
         self._last: str | None = None  # the step that was last written, by the store's account
-        self._segments: dict[str, Any] | None = None
+        self._records: dict[str, dict[str, Any]] = {}
         self.sync()
 
     @property
     def steps(self) -> list[Step]:
-        """Those that have not been undone."""
+        """Those that no later one has taken back. Undoing that one brings them back."""
         written = self.written
-        undone = {step.replaces for step in written}
-        return [step for step in written if step.kind != UNDO and step.name not in undone]
+        undone = {step.replaces for step in written if step.kind == UNDO}
+        gone = undone | {step.replaces for step in written if step.name not in undone}
+        return [step for step in written if step.kind != UNDO and step.name not in gone]
 
     @property
     def held(self) -> set[str]:
@@ -130,16 +131,23 @@ class Journal:
     @property
     def segments(self) -> dict[str, Any] | None:
         """The numbers that the segments were last shown under, by any sitting."""
-        if self._store is None:
-            return self._segments
-        return _checked(self._store.folder.attributes(f"{GROUP}/segments"))
+        return self.record("segments")
 
     def keep_segments(self, record: dict[str, Any]) -> None:
-        self._segments = record
+        with contextlib.suppress(StoreError):  # it must not stop a refit; the next one may do
+            self.keep("segments", record)
+
+    def record(self, name: str) -> dict[str, Any] | None:
+        """Something that is no step, as it was last kept by any sitting."""
+        if self._store is None:
+            return self._records.get(name)
+        return _checked(self._store.folder.attributes(f"{GROUP}/{name}"))
+
+    def keep(self, name: str, record: dict[str, Any]) -> None:
+        self._records[name] = record
         if self._store is not None:
-            with contextlib.suppress(StoreError):  # it must not stop a refit; the next one may do
-                self._start()
-                self._store.folder.set_attributes(f"{GROUP}/segments", _sealed(record))
+            self._start()
+            self._store.folder.set_attributes(f"{GROUP}/{name}", _sealed(record))
 
     def include(self, steps: list[Step]) -> None:
         """In memory alone."""

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from io import StringIO
 from pathlib import PurePath
 from typing import Any
 
@@ -13,10 +14,10 @@ import pandas as pd
 
 from relcon_dask.answers import forms
 from relcon_dask.answers.forms import AnswerTable, Column, Form
+from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import GIVEN, LISTED, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path
-from relcon_dask.tables import cells
 from relcon_dask.tables.sources.text import open_text
 from relcon_dask.taxonomy import SEPARATOR, Taxonomy
 from relcon_dask.wording import listed, quoted
@@ -71,15 +72,19 @@ def listing(described: dict[str, str | None], weight: float = 1.0) -> Answers:
     return Answers.of(np.zeros(len(described), int), np.empty(0, np.int64), weight=weight, **told)
 
 
+def pasted(text: str) -> Any:
+    """Lines as a .txt file has them, or a sheet with its headings, for `read_listing`."""
+    if found := _lines("The list", text):
+        return list(zip(*(column.values() for column in found.required), strict=True))
+    try:
+        return pd.read_csv(StringIO(text), sep=None, engine="python", dtype=str, na_filter=False)
+    except ValueError as error:
+        raise InputError(f"The list has headings, but can't be read as a sheet: {error}") from None
+
+
 def _spelled_alike(names: Iterable[str]) -> list[str]:
-    """A name or a parent is spelled as it was at first, whatever its case and spacing later."""
-    spelling: dict[tuple[str, ...], str] = {}
-    found = []
-    for path in (Taxonomy().path(" ".join(name.split())) for name in names):
-        keys = tuple(map(cells.level_key, path))
-        parts = [spelling.setdefault(keys[: i + 1], part) for i, part in enumerate(path)]
-        found.append(SEPARATOR.join(parts))
-    return found
+    spellings, paths = Spellings(), (Taxonomy().path(" ".join(name.split())) for name in names)
+    return [spellings.of(SEPARATOR.join(path)) for path in paths]
 
 
 def _table(source: Any) -> AnswerTable:
@@ -88,9 +93,10 @@ def _table(source: Any) -> AnswerTable:
         location = Location.of(source)
         if location.size() > _LARGEST:
             raise InputError(f"{location.name} is too large for a list of segments.")
-        is_text = PurePath(location.name).suffix.lower() in ("", ".txt")
-        if is_text and (found := _lines(location)):
-            return found
+        if PurePath(location.name).suffix.lower() in ("", ".txt"):
+            text = location.read().decode(open_text(location, None).codec, "replace")
+            if found := _lines(location.name, text):
+                return found
     if isinstance(source, pd.Series | pd.DataFrame) and source.index.inferred_type == "string":
         source = dict(source) if source.ndim == 1 else _with_index(source)
     if forms.is_table(source):
@@ -155,17 +161,16 @@ def _paths(found: AnswerTable, names: np.ndarray, parents: np.ndarray) -> list[s
     return paths
 
 
-def _lines(location: Location) -> AnswerTable | None:
+def _lines(source: str, text: str) -> AnswerTable | None:
     """A name may hold commas, so only a tab parts it from its description. None for a sheet."""
-    text = location.read().decode(open_text(location, None).codec, "replace").lstrip("\ufeff")
-    lines = text.splitlines()
+    lines = text.lstrip("\ufeff").splitlines()
     header = [forms.heading_key(each.strip('"')) for each in re.split("[,;\t]", "".join(lines[:1]))]
     is_headed = set(header) <= {*_NAME, *_PARENT, *_DESCRIPTION}
     if is_headed and len(header) > 1:
         return None
     pairs = [re.sub("^[-*•] ", "", line).partition("\t")[::2] for line in lines]
-    places = [f"{location.name}, line {number + 1}" for number in range(len(pairs))]
-    return _of_pairs(location.name, places[is_headed:], pairs[is_headed:])
+    places = [f"{source}, line {number + 1}" for number in range(len(pairs))]
+    return _of_pairs(source, places[is_headed:], pairs[is_headed:])
 
 
 def _of_pairs(source: str, places: list[str], pairs: list[tuple]) -> AnswerTable:

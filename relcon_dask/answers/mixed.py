@@ -31,7 +31,7 @@ from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 FORM = Form([["kind"], ["a", "row a"]])
 _WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS, LISTED], 0)
-_SAMPLINGS = "chosen", "shown", "random"
+_SAMPLINGS = ["chosen", "selected", "shown", "random"]
 
 
 def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> Answers:

@@ -15,6 +15,7 @@ from relcon_dask.answers.examples import example_form, example_tables, read_exam
 from relcon_dask.answers.forms import AnswerTable, Column, Form, answer_tables, each_source
 from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.row_finder import RowFinder
+from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import GIVEN, SKIP, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path, without_secrets
@@ -212,7 +213,7 @@ def _pairs(found: AnswerTable, argument: str, finder: RowFinder) -> Answers:
 
 
 def in_usual_spelling(answers: Answers) -> Answers:
-    """Names that were typed into a file are one if they differ only in case, spacing or a ".0".
+    """Names that were typed into a file are one if `Spellings` says so.
 
     They are spelled as any answer has them that was not typed in, such as last month's.
     """
@@ -220,9 +221,8 @@ def in_usual_spelling(answers: Answers) -> Answers:
     typed = answers.is_in("kind", ["example"]) & answers.is_in("step", [GIVEN])
     known = answers.only(~typed & ~answers.about_columns).distinct("value")
     names = [name for name, _ in Counter(values[typed]).most_common() if name not in known]
-    key = {name: forms.whole_number(name) or cells.level_key(name) for name in [*known, *names]}
-    usual = {key[name]: name for name in known}
-    meant = {name: usual.setdefault(key[name], name) for name in names}
+    spellings = Spellings(known)
+    meant = {name: spellings.of(name) for name in names}
     others = [f"{quoted(name)} as {quoted(same)}" for name, same in meant.items() if name != same]
     values[typed] = [meant.get(name, name) for name in values[typed]]
     notes = [f"In the examples, read {few(others, 3)}."] if others else []

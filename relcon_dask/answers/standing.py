@@ -169,6 +169,10 @@ class Standing:
         """(questions, 3) the rows of those that the analyst could not answer."""
         return self.rows[self.answers.is_in("kind", [SKIP])]
 
+    def present_name(self, name: str) -> str:
+        """What renames and merges have made of a name that a segment once had."""
+        return name if name in self.names else self.successors.get(name, name)
+
     def steered_rows(self, line: int) -> list[tuple[np.ndarray, str | None]]:
         """The groups that a steering step was about, each with the name that it has now."""
         return [
@@ -202,7 +206,8 @@ class Standing:
         """For each answer about rows, a later one that takes its place, or −1.
 
         That is one in a later step about the same rows: by the same person, or by anyone if the
-        first has no author. A withdrawal replaces anyone's, and so does a move of a moved row.
+        first has no author. A move of a moved row replaces anyone's. So does a withdrawal, unless
+        its details say whose answer it is "of".
         """
         answers, found = self.answers, np.full(len(self.answers), -1)
         about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, WITHDRAWAL]) & ~answers.about_columns
@@ -210,7 +215,10 @@ class Standing:
         if not len(lines) or not self.steps[-1]:
             return found
         question = np.unique(np.sort(self.rows[lines]), axis=0, return_inverse=True)[1].ravel()
-        by, kinds = pd.factorize(answers["by"][lines])[0], answers["kind"][lines]
+        by, kinds = answers["by"][lines], answers["kind"][lines]
+        aimed = (kinds == WITHDRAWAL) & answers.has("details")[lines]
+        by[aimed] = [answers.details(line)["of"] for line in lines[aimed]]
+        by = pd.factorize(by)[0]
 
         def latest(key: np.ndarray, among: np.ndarray | bool) -> np.ndarray:
             key = np.unique(key, return_inverse=True)[1]
@@ -221,8 +229,8 @@ class Standing:
         later = np.max(
             [
                 latest(question * (by.max() + 2) + by + 1, True),
-                np.where(by < 0, latest(question, True), -1),
-                latest(question, kinds == WITHDRAWAL),
+                np.where(by < 0, latest(question, ~aimed), -1),
+                latest(question, (kinds == WITHDRAWAL) & ~aimed),
                 np.where(kinds == "move", latest(question, kinds == "move"), -1),
             ],
             axis=0,

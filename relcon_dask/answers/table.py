@@ -43,7 +43,7 @@ _OF_ANSWER = {
     "kind": pa.string(),
     "value": pa.string(),  # the name that was given, or that of a marked column
     "weight": pa.float64(),
-    "sampling": pa.string(),  # how the rows came up: "chosen", "shown" or "random"
+    "sampling": pa.string(),  # how the rows came up: "chosen", "selected", "shown" or "random"
     "replaces": pa.string(),  # the step that a correction or a withdrawal takes back
     "details": pa.string(),  # JSON, for a kind that says more than a name
 }

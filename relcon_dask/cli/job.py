@@ -102,9 +102,7 @@ class Job:
     def check_inputs(self) -> None:
         """See that they exist, without reading them."""
         for location in map(Location.of, self.inputs):
-            with location.explained():
-                files, path = location.resolve()
-                files.info(path)
+            location.check_exists()
 
 
 def _name_and_kind(text: str) -> tuple[str, str]:

@@ -138,7 +138,7 @@ class Profiler:
     ) -> pd.DataFrame:
         """As `cluster_profiles`, for these labels of the sampled rows, or `only` for some."""
         sizes, sums = self._sums(labels)
-        shifts = (2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)).clip(-1, 1)
+        shifts = _shifts(sizes, sums)
         telling = np.argsort(-self.explained(labels), kind="stable")[:n]
         coded, lines = self._coded_lines(labels), []
         for cluster in range(len(shifts)):
@@ -157,6 +157,20 @@ class Profiler:
                     (cluster, word, WORD, here, others, here - others, *_NO_RANGE, (), 0, 0)
                 )
         return pd.DataFrame(lines, columns=_FIELDS.split())
+
+    def figures(self, inside: np.ndarray, features: list[int]) -> pd.DataFrame:
+        """A profile of the flagged rows, with a line on each of these features and on no other."""
+        sizes, sums = self._sums(inside.astype(np.int64))
+        shifts = _shifts(sizes, sums)[-1]
+        bands, lines = self._bands(inside, shifts, np.array(features, int)), []
+        for j in features:
+            has_values = ~np.isnan(self.values[:, j])
+            if not ((has_values & inside).any() and (has_values & ~inside).any()):
+                continue
+            if line := self._line(j, inside, shifts[j], bands.get(j)):
+                gaps = blanks(self.encoding, self.encoded, self.features[j].source)
+                lines.append((*line, (), *self._shares(gaps, inside)))
+        return pd.DataFrame(lines, columns=_FIELDS.split()[1:])
 
     def _coded_lines(self, labels: np.ndarray) -> list[tuple[int, tuple, str]]:
         """A cluster, a line on the codes that mostly lie in it, and that column."""
@@ -196,23 +210,28 @@ class Profiler:
         order = np.argsort(-np.abs(separations) - 1e-6 * (separations > 0), kind="stable")[: 6 * n]
         order = order[np.abs(separations[order]) >= np.clip(_NOISE * error, _FAINT, 0.9)]
         for j, repeats in list(self._facts(order).items())[:n]:
-            source, heading, kind = self.features[j]
-            if j in bands:
-                low, high, here, others = bands[j]
-            else:
-                low = high = np.nan
-                here, others = (
-                    _typical(self.values[rows, j], self.counts[rows], kind)
-                    for rows in (inside, ~inside)
-                )
-                if here == others and not kind.is_share:
-                    # Equal medians, as of a column that is mostly 0, would hide the difference.
-                    low, high, here, others = self._band(j, inside, here, here)
-                    separations[j] = here - others
-                    if abs(separations[j]) < _FAINT:
-                        continue
-            lines[source] = heading, kind.name, here, others, separations[j], low, high, (*repeats,)
+            if line := self._line(j, inside, separations[j], bands.get(j)):
+                lines[self.features[j].source] = *line, (*repeats,)
         return lines
+
+    def _line(
+        self, j: int, inside: np.ndarray, separation: float, band: _Band | None
+    ) -> tuple | None:
+        """From `column` to `high`. None if its figures would show no difference."""
+        _, heading, kind = self.features[j]
+        if band is None:
+            here, others = (
+                _typical(self.values[rows, j], self.counts[rows], kind)
+                for rows in (inside, ~inside)
+            )
+            if here != others or kind.is_share:
+                return heading, kind.name, here, others, separation, *_NO_RANGE
+            # Equal medians, as of a column that is mostly 0, would hide the difference.
+            band = self._band(j, inside, here, here)
+        low, high, here, others = band
+        if abs(here - others) < _FAINT:
+            return None
+        return heading, kind.name, here, others, here - others, low, high
 
     def _facts(self, order: np.ndarray) -> dict[int, list[str]]:
         """Those of `order` that say something new, each with the user's columns that repeat it."""
@@ -276,6 +295,11 @@ def cluster_profiles(
     """
     profiler = Profiler.of(run, open_table)
     return profiler.profiles(run.labels[profiler.rows], n)
+
+
+def _shifts(sizes: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """(clusters, features) the `separation` of each, from `Profiler._sums`."""
+    return (2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)).clip(-1, 1)
 
 
 def _typical(values: np.ndarray, counts: np.ndarray, kind: Kind) -> float:

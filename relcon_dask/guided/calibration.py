@@ -39,9 +39,12 @@ def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
     """The posterior of the ceiling and the shift, over a grid. `drawn` are the random examples.
 
     The agreement is the mean strength of all rows, in which an example counts as 1, and a row of an
-    unnamed segment as 0.
+    unnamed segment as 0. Rows that were `selected` say nothing of it.
     """
-    sample, named, beliefs = fitted.likelihood.sample, evidence.mentioned, fitted.beliefs
+    named = np.setdiff1d(evidence.mentioned, evidence.rows[evidence.selected, 0])
+    evidence = evidence.only(~evidence.selected)
+    named = np.union1d(named, evidence.rows[evidence.names >= 0, 0])
+    sample, beliefs = fitted.likelihood.sample, fitted.beliefs
     examples = evidence.rows[evidence.names >= 0, 0]
     drawn = np.unique(evidence.rows[(evidence.names >= 0) & (evidence.sampling == "random"), 0])
     places = fitted.likelihood.rows.searchsorted(named)

@@ -51,7 +51,7 @@ class Evidence:
     names: np.ndarray  # (A,) from 0 up, in the order of their first use; −1 for a comparison
     weights: np.ndarray  # (A,)
     sources: np.ndarray  # (A,) a number for each person, or else for each file
-    sampling: np.ndarray  # (A,) str: the rows were "chosen" by the analyst, "shown", or "random"
+    sampling: np.ndarray  # (A,) str: the rows were "chosen", "selected", "shown" or "random"
     steps: np.ndarray  # (A,) ascending. Answers that came together, as in a file, share one.
     groups: tuple[Group, ...]
     least_names: int = 0  # there are so many at least, though some may have no answer
@@ -83,6 +83,12 @@ class Evidence:
     def ordered(self) -> np.ndarray:
         """Flags for the answers that put a with b, and c apart from them."""
         return np.isin(self.kinds, ("triplet", "odd one out"))
+
+    @property
+    def selected(self) -> np.ndarray:
+        """Flags for the answers about rows that were picked at a glance, many to a step, with the
+        model's own segments in view."""
+        return self.sampling == "selected"
 
     def relative_weights(self) -> np.ndarray:
         """The weights, with those of the `ordered` answers scaled to a mean of 1."""
@@ -133,10 +139,10 @@ class Evidence:
         """The first answers, which shape the metric and the v-features.
 
         Those are costly, so they take in new steps only when the answers have grown by half.
-        Groups are left out, since they came from the geometry and can't teach it.
+        Groups and selections are left out, since they came from the geometry and can't teach it.
         """
-        count = 0
-        for end in np.flatnonzero(np.diff(self.steps, append=-1)) + 1:
+        own, count = self.only(~self.selected), 0
+        for end in np.flatnonzero(np.diff(own.steps, append=-1)) + 1:
             if end >= 1.5 * count:
                 count = int(end)
-        return replace(self.only(np.arange(count)), groups=(), least_names=0)
+        return replace(own.only(np.arange(count)), groups=(), least_names=0)

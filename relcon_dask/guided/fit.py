@@ -41,6 +41,17 @@ def fit(sample: Sample, evidence: Evidence, config: Config, names: Names | None 
     """The model that the answers favour. The same arguments always give the same one."""
     names = names or Names.plain(evidence.n_names)
     evidence = replace(evidence, least_names=len(names.listed))
+    fitted = _fit_children(sample, evidence, names, config)
+    if evidence.selected.any() and len(own := fitted.calibration.agreement):
+        # Confirming its own labels makes the model surer, and no more right.
+        others = _fit_children(sample, evidence.only(~evidence.selected), names, config)
+        agreement = min(own, others.calibration.agreement, key=lambda each: each[0])
+        fitted = replace(fitted, calibration=replace(fitted.calibration, agreement=agreement))
+    return fitted
+
+
+def _fit_children(sample: Sample, evidence: Evidence, names: Names, config: Config) -> Fitted:
+    """An example of a parent counts for the likeliest of its children."""
     if (is_partial := np.isin(evidence.names, names.parents[:, 0])).any():
         others = _fit_names(sample, evidence.only(~is_partial), names, config)
         evidence = with_children(evidence, names, others.chances)

@@ -1,11 +1,13 @@
 """Which answers the model is fitted on, if there are very many."""
 
 import numpy as np
+import pandas as pd
 
 from relcon_dask.guided.evidence import Evidence
 
 MOST_ROWS = 2400
 MOST_ANSWERS = 5000
+MOST_MOVED = 20  # to one segment in one step
 
 
 def thinned(evidence: Evidence) -> np.ndarray:
@@ -14,9 +16,30 @@ def thinned(evidence: Evidence) -> np.ndarray:
     The draw takes an example of each name, then the moves, then examples from each name in turn,
     and then comparisons. Answers about the same rows are drawn together.
     """
+    kept = np.flatnonzero(~_surplus_moves(evidence))
+    return kept[_drawn(evidence.only(kept))]
+
+
+def _surplus_moves(evidence: Evidence) -> np.ndarray:
+    """Flags for all but a few rows of each selection.
+
+    Hundreds of rows that were picked at a glance would outweigh the answers about other segments.
+    """
+    moves = np.flatnonzero(evidence.selected)
+    moves = moves[np.argsort(_keys(evidence.rows[moves]), kind="stable")]
+    turns = pd.Series(moves).groupby([evidence.steps[moves], evidence.names[moves]]).cumcount()
+    return np.isin(np.arange(len(evidence)), moves[turns >= MOST_MOVED])
+
+
+def _keys(rows: np.ndarray) -> np.ndarray:
+    """A hash of each answer's set of rows."""
     odd = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
-    keys = np.sort(evidence.rows, axis=1).astype(np.uint64) @ odd
-    keys = (keys ^ keys >> np.uint64(29)) * odd[1]
+    keys = np.sort(rows, axis=1).astype(np.uint64) @ odd
+    return (keys ^ keys >> np.uint64(29)) * odd[1]
+
+
+def _drawn(evidence: Evidence) -> np.ndarray:
+    keys = _keys(evidence.rows)
     _, first, question = np.unique(keys, return_index=True, return_inverse=True)
 
     turn = np.full(len(first), np.inf)

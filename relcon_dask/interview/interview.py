@@ -9,19 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from relcon_dask.answers import Answers
-from relcon_dask.answers.cells import cell_hashes, packed
+from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.columns import clustered_column, refuse_ignoring_all
-from relcon_dask.answers.forms import AnswerTable, Column
-from relcon_dask.answers.journal import Step
-from relcon_dask.answers.listing import listing, read_listing
-from relcon_dask.answers.row_finder import RowFinder
-from relcon_dask.answers.table import GONE, IGNORE, MARKS, MATTERS, UNCHANGED, WITHDRAWAL, as_answer
+from relcon_dask.answers.listing import read_listing
+from relcon_dask.answers.spelling import Spellings
+from relcon_dask.answers.table import IGNORE, MARKS, MATTERS, WITHDRAWAL, as_answer
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.interview import segments, steering
+from relcon_dask.interview import displays, naming, review, segments, selections, steering
 from relcon_dask.interview.drafts import Draft, Drafter
-from relcon_dask.interview.overview import Overview, with_inferred_ids
+from relcon_dask.interview.map_layout import MapLayout
+from relcon_dask.interview.overview import Overview, draft_of, with_inferred_ids
+from relcon_dask.interview.placing import Placer
 from relcon_dask.interview.questions import (
     Asker,
     Question,
@@ -30,8 +29,8 @@ from relcon_dask.interview.questions import (
     checked_reply,
     chooser_for,
 )
+from relcon_dask.interview.recording import Recorder
 from relcon_dask.interview.sitting import Moment, Sitting
-from relcon_dask.numerics.rows import Rows, zeroed
 from relcon_dask.params import Settings
 from relcon_dask.stages.names import names_of
 from relcon_dask.stages.sample import is_filled
@@ -62,14 +61,11 @@ class Interview:
         kinds: list[str],
         finish: Callable[[Draft, int], Any],
     ) -> None:
-        self._table, self._settings, self._sitting, self._drafter = (
-            table,
-            settings,
-            sitting,
-            drafter,
-        )
+        self._table, self._settings, self._sitting = table, settings, sitting
+        self._drafter, self._record = drafter, Recorder(table, drafter.drawn, sitting.key)
         self.kinds, self._finish, self._fitting = tuple(kinds), finish, threading.RLock()
-        self._drafted = self._drafted_at(sitting.now())
+        self._numbers = segments.Numbers(sitting.journal, sitting.key)
+        self._drafted, self._layout = self._drafted_at(sitting.now()), MapLayout()
         self._asked: dict[str, Question | None] = {}  # since the last step, of each kind
         self._profiler: Profiler | None = None
         self._page: Page | None = None
@@ -90,8 +86,12 @@ class Interview:
             chooser = chooser_for(draft, standing, self._drafter.fills_blanks, seed)
             last = None
             if steps and steps[-1].kind in ("same", "odd_one_out") and steps[-1].reply is not None:
-                last = self._rows_of(steps[-1])[steps[-1].subject or 0]
-            self._asked[kind] = Asker(self._table, draft, standing).next(kind, chooser, last)
+                last = self._sitting.rows_of(steps[-1])[steps[-1].subject or 0]
+            asker, rejected = Asker(self._table, draft, standing), []
+            if kind == "name":
+                rejected = selections.still_to_name(standing, steps, self._sitting.by).tolist()
+            posed = (asker.posed(kind, [row], 0, False) for row in rejected)
+            self._asked[kind] = next(filter(None, posed), None) or asker.next(kind, chooser, last)
         return self._asked[kind]
 
     def tell(self, question: Question, reply: Any) -> None:
@@ -100,15 +100,14 @@ class Interview:
         kind, rows = as_answer(question.kind, question.rows, reply)
         name = reply if kind == "example" else None
         if name is not None:
-            self._sitting.journal.sync()
-            standing = self._sitting.now().standing
-            if name in question.names and name not in standing.names:  # renamed since it was asked
-                name = reply = standing.successors.get(name, name)
-            self._refuse_too_many([name], [])
+            standing = self._standing()
+            if name in question.names:  # it may have been renamed since it was asked
+                name = standing.present_name(name)
+            name = reply = self._admitted([name], [])[0]
         sampling = "random" if question._drawn else "shown"
         self._take(
             question.kind,
-            self._answer(np.array(rows), kind=kind, value=name, sampling=sampling),
+            self._record.one(np.array(rows), kind=kind, value=name, sampling=sampling),
             reply=reply,
             subject=question._subject,
             guess=question.guess,
@@ -122,7 +121,7 @@ class Interview:
         """
         if (step := self._sitting.undo()) is None:
             return False
-        self._asked, rows = {}, self._rows_of(step)
+        self._asked, rows = {}, self._sitting.rows_of(step)
         if step.subject is not None and None not in rows:
             asker = Asker(self._table, self._drafted[0], self._sitting.now().standing)
             drawn = step.answers["sampling"][0] == "random"
@@ -130,79 +129,129 @@ class Interview:
                 self._asked[step.kind] = again
         return True
 
-    def rename(self, segment: str, name: str) -> None:
-        """Give a segment a name, or another. It keeps its number. A parent's children follow."""
-        segment, name = checked_name(segment), checked_name(name)
-        self._rename({segment: name}, "rename", f"Renamed {segment} to {name}")
+    def rename(self, segment: str, name: str, *, seen: Overview | None = None) -> None:
+        """Give a segment a name, or another. It keeps its number. A parent's children follow.
 
-    def group(self, segments: Sequence[str], parent: str) -> None:
+        Here and in the other steps about segments, an unnamed one has the rows that it had in the
+        overview that was `seen`, whatever has been answered since.
+        """
+        draft, [segment] = self._meant([segment], seen)
+        answers = self._rename(draft, {segment: checked_name(name)})
+        self._take("rename", answers, reply=f"Renamed {segment} to {checked_name(name)}")
+
+    def group(self, segments: Sequence[str], parent: str, *, seen: Overview | None = None) -> None:
         """Put segments, or parents, under a parent: "Lost" becomes such as "Cards::Lost".
 
         Each leaves any parent that it had. `Overview.proposed_parents` has some to offer.
         """
-        given = segments if pd.api.types.is_list_like(segments) else [segments]
-        parts, parent = list(dict.fromkeys(map(checked_name, given))), checked_name(parent)
+        (draft, parts), parent = self._meant(segments, seen), checked_name(parent)
         if not parts:
             raise InputError(f"Choose the segments to put under {quoted(parent)}.")
-        taxonomy = self._sitting.now().standing.taxonomy
-        names = {part: taxonomy.moved(part, parent) for part in parts}
-        self._rename(names, "group", f"Put {few(parts, 3)} under {parent}")
+        names = {part: draft.pooled.standing.taxonomy.moved(part, parent) for part in parts}
+        answers = self._rename(draft, names)
+        self._take("group", answers, reply=f"Put {few(parts, 3)} under {parent}")
 
-    def list_segments(self, segments: Any) -> None:
+    def list_segments(self, segments: Any, *, add: bool = False) -> None:
         """Give the names that segments should have, as `RelCon.interview` takes them.
 
         The list replaces any earlier one. What was made of a name that both have still stands.
+        With `add` it joins that one instead, and sets the descriptions of the names that it has.
         """
-        self._sitting.journal.sync()
-        given, standing = read_listing(segments), self._sitting.now().standing
-        old = standing.answers.only(standing.listed)
-        before = dict(zip(old["value"], old["details"], strict=True))
-        now = dict(zip(given["value"], given["details"], strict=True))
-        added = given.only(np.array([before.get(n, "") != now[n] for n in now], bool))
-        dropped = listing(dict.fromkeys(name for name in before if name not in now), weight=0)
-        if len(answers := Answers.joined([added, dropped])):
-            self._refuse_too_many(list(added["value"]), list(dropped["value"]))
-            self._take("list", answers, reply=f"Listed {count(len(now), 'segment')}")
+        given = read_listing(segments)
+        if len(answers := naming.relisted(self._standing(), given, add)):
+            names, is_added = answers["value"], answers["weight"] > 0
+            self._admitted(list(names[is_added]), list(names[~is_added]))
+            self._take("list", answers, reply=f"Listed {count(len(given), 'segment')}")
 
-    def merge(self, segments: Sequence[str], name: str | None = None) -> None:
+    def merge(
+        self, segments: Sequence[str], name: str | None = None, *, seen: Overview | None = None
+    ) -> None:
         """Make one segment of several. It gets `name`, or else that of the first."""
-        given = segments if pd.api.types.is_list_like(segments) else [segments]
-        parts = list(dict.fromkeys(map(checked_name, given)))
+        draft, parts = self._meant(segments, seen)
         if len(parts) < 2:
             raise InputError(f"A merge needs two or more different segments, not {segments!r}.")
-        name = parts[0] if name is None else checked_name(name)
-        self._steer("merge", parts, [name], f"Merged {' and '.join(parts)} as {name}")
+        [name] = self._admitted([parts[0] if name is None else name], parts)
+        answers = steering.steered(draft, self._record, parts, [name])
+        self._take("merge", answers, reply=f"Merged {' and '.join(parts)} as {name}")
 
-    def split(self, segment: str, names: Sequence[str]) -> None:
+    def split(self, segment: str, names: Sequence[str], *, seen: Overview | None = None) -> None:
         """Part a segment in two, with these names. `Overview.halves` shows how beforehand.
 
         For children of "Cards", give such names as "Cards::Lost" and "Cards::New".
         """
-        segment = checked_name(segment)
-        halves = list(map(checked_name, names)) if pd.api.types.is_list_like(names) else []
-        if len(halves) != 2 or halves[0] == halves[1]:
-            raise InputError(f"A split needs two different names, not {names!r}.")
         kinds, wanted = [step.kind for step in self._sitting.now().steps], self._settings.n_clusters
         if wanted is not None and kinds.count("split") >= kinds.count("merge"):
             raise InputError(
                 f"n_clusters is {wanted}, so a split would dissolve another segment. Merge two"
                 " first, or open the interview without n_clusters."
             )
-        self._steer("split", [segment], halves, f"Split {segment} into {' and '.join(halves)}")
+        draft, [segment] = self._meant([segment], seen)
+        halves = self._admitted(names, [segment]) if pd.api.types.is_list_like(names) else []
+        if len(halves) != 2 or halves[0] == halves[1]:
+            raise InputError(f"A split needs two different names, not {names!r}.")
+        second = steering.second_half(draft, draft_of(seen) if seen else draft, segment)
+        answers = steering.steered(draft, self._record, [segment], halves, second)
+        self._take("split", answers, reply=f"Split {segment} into {' and '.join(halves)}")
 
-    def move(self, row: Any, segment: str) -> None:
-        """Put a row in a segment, old or new, for good. Name the row as an answer would."""
-        segment, cell = checked_name(segment), Column.of("", [row])
-        given = AnswerTable("move", ["The row to move"], [])
-        found = RowFinder(self._table).rows(given, [cell], np.array(True))
-        self._refuse_too_many([segment], [])
-        answers = [self._answer(found[0], kind="move", value=segment, sampling="chosen")]
-        if segment not in self._sitting.now().standing.names:
-            draft = self._current()[0]
+    def move(
+        self, row: Any, segment: str, *, rejected: Any = (), seen: Overview | None = None
+    ) -> None:
+        """Put a row, or many, in a segment for good. That is one step, and the segment may be new.
+
+        Name the rows as an answer would, or give a frame from an `Overview`. The `rejected` rows
+        don't belong with them, and are the next to be asked about.
+        """
+        rows, rejected = (selections.found_rows(each, self._table) for each in (row, rejected))
+        if not len(rows) or np.isin(rejected, rows).any():
+            raise InputError("A move needs some rows, and none of them can also be rejected.")
+        [segment], standing, answers = self._admitted([segment], []), self._standing(), []
+        if segment not in standing.names:
+            draft, [segment] = self._meant([segment], seen)
             if segment in draft.names[draft.n_named :]:  # its stand-in becomes its name
-                answers.insert(0, steering.renamed(draft, self._answer, {segment: segment}))
-        moved = row_names(self._table.ids, found[0, 0])
-        self._take("move", Answers.joined(answers), reply=f"Moved {moved} to {segment}")
+                answers.append(steering.renamed(draft, self._record, {segment: segment}))
+        answers.append(selections.moves(standing, self._drafted[0], self._record, rows, segment))
+        answers.append(selections.rejections(self._record, rejected, rows[0]))
+        moved = row_names(self._table.ids, rows[0]) if len(rows) == 1 else count(len(rows), "row")
+        others = f", and rejected {len(rejected):,}" if len(rejected) else ""
+        self._take("move", Answers.joined(answers), reply=f"Moved {moved} to {segment}{others}")
+
+    def answers(self) -> pd.DataFrame:
+        """Every answer that stands, with those of files and earlier tables, indexed by a key.
+
+        The columns are `kind`, as in the audit; `rows` and their `ids`, with None for a row that
+        has left the table; `name`, as it is now; `by`; `source`; and `step`, which answers share
+        if they were given together.
+        """
+        return review.standing_answers(self._sitting.now().standing, self._table)
+
+    def withdraw(self, answers: Any) -> None:
+        """Take back an answer or several, by their keys, whoever gave them and however long ago.
+
+        A rename, a merge or a split goes with all else in its step. Later answers keep the names
+        that they were given.
+        """
+        standing, own = self._standing(), {step.name for step in self._sitting.now().steps}
+        keys = list(answers) if pd.api.types.is_list_like(answers) else [answers]
+        if len(lines := review.lines_of(standing, keys)):
+            self._take(
+                "withdraw",
+                review.withdrawals(standing, lines),
+                replaces=review.steering_step(standing, lines, own),
+                reply=f"Withdrew {count(len(lines), 'answer')}",
+            )
+
+    def correct(self, answer: str, reply: Any) -> None:
+        """Give another reply in place of an answer about rows, by its key.
+
+        The reply is as for a `Question` about those `rows`, in the order that `answers` gives.
+        """
+        standing = self._standing()
+        [line] = review.lines_of(standing, [answer])
+        if review.question_of(standing, line) == "name":
+            [reply] = self._admitted([reply], [])
+        answers = review.correction(standing, self._record, line, reply)
+        said = reply if answers.has("value").any() else answers["kind"][-1]
+        self._take("correct", answers, reply=f"Changed an answer to {said}")
 
     def mark_column(self, column: str | int, mark: str | None) -> None:
         """Say that a column "matters", or to "ignore" it. None takes its mark off.
@@ -211,8 +260,7 @@ class Interview:
         """
         if mark not in (*MARKS, None):
             raise InputError(f'A mark is "matters", "ignore" or None, not {quoted(mark)}.')
-        self._sitting.journal.sync()
-        marks = self.marked_columns_
+        marks = self._standing().marks
         # A column that has gone from the table can still lose its mark.
         is_cleared = mark is None and str(column) in marks
         name = str(column) if is_cleared else clustered_column(column, self._table)
@@ -228,12 +276,25 @@ class Interview:
         """The mark of each column that has one, even if the table no longer has that column."""
         return dict(self._sitting.now().standing.marks)
 
+    def display_column(self, column: str | int, display: str | None) -> None:
+        """Have the page show a column "pinned" first, or keep it "hidden". None does neither.
+
+        The store keeps that for each `by`. It is no step, and has no effect on the segments.
+        """
+        displays.keep(self._sitting, self._table, column, display)
+
+    @property
+    def displayed_columns_(self) -> dict[str, str]:
+        """How each column is displayed that is pinned or hidden, in the order that that was set."""
+        return displays.of(self._sitting)
+
     def overview(self) -> Overview:
         """The segments as they stand. While it refits, another thread may ask and tell."""
         with self._fitting:
             self._current()
-            draft, moment = self._drafted
-        return Overview(self._table, self._profiler_for(draft), draft, moment.steps)
+            (draft, moment), familiar = self._drafted, self._numbers.familiar
+        profiler, placer = self._profiler_for(draft), Placer(draft, self._drafter, self._record)
+        return Overview(self._table, profiler, draft, moment.steps, placer, self._layout, familiar)
 
     def history(self) -> pd.DataFrame:
         """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`.
@@ -242,7 +303,7 @@ class Interview:
         If the table's ids were inferred, the rows' `ids` come last.
         """
         steps = self._sitting.now().steps
-        lines = [(step.kind, self._rows_of(step), step.reply, step.by) for step in steps]
+        lines = [(step.kind, self._sitting.rows_of(step), step.reply, step.by) for step in steps]
         history = pd.DataFrame(lines, columns=["kind", "rows", "reply", "by"], dtype=object)
         if history["by"].isna().all():
             history = history.drop(columns="by")
@@ -314,8 +375,12 @@ class Interview:
             return self._drafted[0], moment.written
 
     def _drafted_at(self, moment: Moment) -> tuple[Draft, Moment]:
-        draft = self._drafter.draft(moment.standing)
-        return segments.renumbered(self._sitting.journal, self._sitting.key, draft), moment
+        return self._numbers.renumbered(self._drafter.draft(moment.standing)), moment
+
+    def _standing(self) -> Standing:
+        """With what other sittings have written."""
+        self._sitting.journal.sync()
+        return self._sitting.now().standing
 
     def _take(self, kind: str, answers: Answers, **told: Any) -> None:
         self._sitting.take(kind, answers, **told)
@@ -324,48 +389,21 @@ class Interview:
             # The store then has its names' embeddings, and can be read without the embedder.
             names_of(self._sitting.now().standing, self._table.vectors)
 
-    def _answer(self, rows: np.ndarray, values: Rows | None = None, **columns: Any) -> Answers:
-        """One answer about these rows, with their cells as they are now."""
-        table, drawn, encoding = self._table, self._drafter.drawn, self._table.encoding
-        if values is None:
-            places = drawn.places_of_rows(rows)
-            values = drawn.values[places] if places.min() >= 0 else table.encoded(rows)
-        answer = Answers.of(
-            [len(rows)], rows, states=np.where(rows < 0, GONE, UNCHANGED), **columns
-        )
-        cells = cell_hashes(zeroed(values, encoding.derived), encoding.keys), packed(values)
-        every = np.arange(len(rows))
-        return answer.seen_in(encoding, table.ids, self._sitting.key, every, *cells)
+    def _meant(self, segments: Any, seen: Overview | None) -> tuple[Draft, list[str]]:
+        """The draft that a step about these segments works on, and their names in it."""
+        given = segments if pd.api.types.is_list_like(segments) else [segments]
+        draft, names = self._current()[0], list(map(checked_name, given))
+        if seen is not None:
+            draft = steering.as_seen(draft, draft_of(seen), names)
+        return draft, list(dict.fromkeys(map(Spellings(draft.names).of, names)))
 
-    def _rows_of(self, step: Step) -> tuple[Any, ...]:
-        """A question's, in the order shown."""
-        if step.subject is None:
-            return ()
-        rows = [row if row >= 0 else None for row in self._sitting.lines_of(step).plain_rows]
-        if step.kind == "odd_one_out" and step.reply in ("a", "b", "c"):
-            rows.insert("abc".index(step.reply), rows.pop())
-        return tuple(rows)
-
-    def _steer(self, kind: str, parts: list[str], names: list[str], summary: str) -> None:
-        answers = steering.steered(self._current()[0], self._answer, kind, parts, names)
-        self._refuse_too_many(names, parts)
-        self._take(kind, answers, reply=summary)
-
-    def _rename(self, names: dict[str, str], kind: str, summary: str) -> None:
-        draft = self._current()[0]
+    def _rename(self, draft: Draft, names: dict[str, str]) -> Answers:
         names = steering.with_descendants(draft, names)
-        answers = steering.renamed(draft, self._answer, names)
-        self._refuse_too_many(list(names.values()), list(names))
-        self._take(kind, answers, reply=summary)
+        new = self._admitted(list(names.values()), list(names))
+        return steering.renamed(draft, self._record, dict(zip(names, new, strict=True)))
 
-    def _refuse_too_many(self, added: list[str], freed: list[str]) -> None:
-        if (most := self._settings.n_clusters) is not None:
-            self._sitting.journal.sync()
-            standing = self._sitting.now().standing
-            names = {*standing.names} - {*freed} | {*added}
-            names -= {*standing.taxonomy.parents(names)}
-            if len(names) > most:
-                raise InputError(f"n_clusters is {most}, so there can't be {len(names)} names.")
+    def _admitted(self, names: Sequence[str], freed: list[str]) -> list[str]:
+        return naming.admitted(self._standing(), names, freed, self._settings.n_clusters)
 
 
 def table_of(interview: Interview) -> Table:
@@ -378,16 +416,9 @@ def current_draft(interview: Interview) -> tuple[Draft, int]:
     return interview._current()
 
 
-def places_of_names(interview: Interview) -> dict[str, int]:
-    """A lasting place for each name, from 0 in the order of first use, for the page's keys."""
-    return interview._sitting.now().standing.places
-
-
-def answers_brought(interview: Interview) -> int:
-    """The number that stand and are no steps of its own: those of files, and of earlier tables."""
-    _, steps, standing = interview._sitting.now()
-    own = standing.answers.is_in("step", [name for step in steps for name in step.held])
-    return int(np.count_nonzero(standing.stands & ~own))
+def sitting_of(interview: Interview) -> Sitting:
+    """Its steps and answers, for the page that shows them."""
+    return interview._sitting
 
 
 def _is_fresh(drafted: Moment, now: Moment) -> bool:

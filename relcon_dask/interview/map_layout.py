@@ -1,52 +1,68 @@
-"""An interview's map: each segment is a disc, and doubtful rows lie between."""
+"""An interview's map: t-SNE of the sampled rows, under the learned metric. It reads no label."""
+
+import threading
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.linalg import orthogonal_procrustes
+from sklearn.manifold import TSNE
+from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
-_GAP = 1.3  # the distance between two discs' centres, over the sum of their radii
-_WIDE = np.array([1.3, 0.8])  # the shape that the discs settle into
-_ROUNDS = 120
-_MOST_SPREAD = 300  # more discs than this are left to overlap
-
-
-def main_axes(points: np.ndarray) -> np.ndarray:
-    """(rows, 2) the first two principal components. They keep the map steady between drafts."""
-    padded = np.pad(points - points.mean(axis=0), [(0, 0), (0, 1)])
-    return np.pad(randomized_svd(padded, 2, random_state=0)[0], [(0, 0), (0, 1)])[:, :2]
+_PERPLEXITY = 20
+_EXAGGERATION = 4  # milder than t-SNE's own, which would forget where the rows were
+_ROUNDS = 300  # of which scikit-learn exaggerates the first 250
+_FEWEST = 5  # rows; fewer keep their principal components
 
 
-def positions(axes: np.ndarray, segments: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """(rows, 2) Similar segments lie close, and a disc's area is its share of the rows."""
-    used, labels = np.unique(segments, return_inverse=True)
-    sizes, offsets = np.bincount(labels), np.empty(axes.shape)
-    means = np.array([np.bincount(labels, axis) for axis in axes.T]).T / sizes[:, None]
-    radii = np.sqrt(sizes / len(labels)) + 0.02
-    for label, radius in enumerate(radii):
-        offsets[labels == label] = radius * _disc(axes[labels == label] - means[label])
-    centres = _apart(means / (np.abs(means).max() + 1e-30) * _WIDE, radii)
-    pull = chances[:, used].astype(np.float64) ** 2 + 1e-30
-    return (pull / pull.sum(axis=1, keepdims=True)) @ centres + offsets
+class MapLayout:
+    """Rows stay where they are until the metric changes, and then start from there."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last: tuple[str, np.ndarray] | None = None
+
+    def positions(self, metric: str, points: np.ndarray, n_drawn: int) -> np.ndarray:
+        """(rows, 2) for `points` under the metric with this fingerprint.
+
+        The first `n_drawn` are the same rows at every call. Any other lies on its nearest of those.
+        """
+        drawn, others = points[:n_drawn], points[n_drawn:]
+        with self._lock:
+            if self._last is None or self._last[0] != metric:
+                start = _main_axes(drawn) if self._last is None else self._last[1]
+                self._last = metric, _laid_out(drawn, start)
+            found = self._last[1]
+        if len(others):
+            found = np.r_[found, found[pairwise_distances_argmin(others, drawn)]]
+        return found
 
 
-def _disc(xy: np.ndarray) -> np.ndarray:
-    """The points spread evenly over the unit disc, in their order by angle and by distance."""
-    xy = xy / (xy.std(axis=0) + 1e-30)
-    angle = 2 * np.pi * (rankdata(np.arctan2(xy[:, 1], xy[:, 0]), "ordinal") / len(xy) - 0.5)
-    # Tables of categories put many rows on one spot, so chance has a share in the distance.
-    far = np.hypot(*xy.T) + np.random.default_rng(0).normal(0, 1, len(xy))
-    distance = np.sqrt((rankdata(far) - 1) / len(xy))
-    return distance[:, None] * np.c_[np.cos(angle), np.sin(angle)]
+def _main_axes(points: np.ndarray) -> np.ndarray:
+    """The first two principal components, with a little noise to part equal rows."""
+    padded = np.pad(points - points.mean(axis=0), [(0, 2), (0, 2)])
+    axes = randomized_svd(padded, 2, random_state=0)[0][: len(points)]
+    return _standardised(axes) + np.random.default_rng(0).normal(0, 0.01, axes.shape)
 
 
-def _apart(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """Draw the discs together, and push apart those that overlap."""
-    centres = centres + np.random.default_rng(0).normal(0, 1e-3, centres.shape)
-    wanted = _GAP * (radii[:, None] + radii)
-    for left in range(_ROUNDS if len(radii) <= _MOST_SPREAD else 0, 0, -1):
-        between = centres[:, None] - centres
-        distance = np.hypot(between[..., 0], between[..., 1]) + 1e-12
-        push = np.maximum(wanted - distance, 0) / distance
-        centres += 0.4 * (push[..., None] * between).sum(axis=1)
-        centres *= 1 - 0.03 * left / _ROUNDS / _WIDE**3
-    return centres
+def _laid_out(points: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """From `start`, and turned to lie as near to that as it can."""
+    if len(points) < _FEWEST:
+        return start
+    tsne = TSNE(
+        perplexity=min(_PERPLEXITY, (len(points) - 1) / 3),
+        early_exaggeration=_EXAGGERATION,
+        max_iter=_ROUNDS,
+        init=(np.sqrt(len(points)) / 8 * start).astype(np.float32),
+        angle=0.8,
+        random_state=0,
+    )
+    with threadpool_limits(1, "openmp"):  # questions and refits go on meanwhile
+        found = _standardised(tsne.fit_transform(_standardised(points)))
+    return found @ orthogonal_procrustes(found, start)[0]
+
+
+def _standardised(points: np.ndarray) -> np.ndarray:
+    """Centred, with a mean square distance of 1 from the centre."""
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    return centred / (np.sqrt((centred**2).sum(axis=1).mean()) + 1e-30)

@@ -1,18 +1,23 @@
 """`Overview`: the segments as an interview's answers leave them, judged on its sample of rows."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import pairwise_distances_argmin
 
 from relcon_dask.answers.journal import Step
-from relcon_dask.answers.table import CHANGED, COMPARISONS
-from relcon_dask.explain.audit import OVERRULED, comparison_verdicts
+from relcon_dask.explain.deciding import deciding_features, likeness
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.interview import map_layout, parents, steering, trend
+from relcon_dask.interview import parents, steering, trend
+from relcon_dask.interview.doubts import doubts
 from relcon_dask.interview.drafts import Draft
+from relcon_dask.interview.map_layout import MapLayout
+from relcon_dask.interview.placing import Placer
+from relcon_dask.interview.selections import checked_positions
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 
@@ -35,15 +40,19 @@ class Overview:
     ----------
     segments : DataFrame
         Indexed by name, the largest first: `rows` (an estimate), `share`, `examples`, its `number`
-        (the label that `finish` gives it), and whether it is `named`.
+        (the label that `finish` gives it), whether it is `named`, and whether it is `new`: one
+        with no name, which was not there last month, or when this interview was opened.
     sample : DataFrame
-        Indexed by position in the table: `id`, `segment`, `strength`, `typicality` (from 0 at a
-        segment's edge to 1 in its middle), and `x` and `y` on a map.
+        All of `rows`, with their `x` and `y` on the `map`.
+    map : DataFrame
+        `x` and `y` for each sampled row, by t-SNE under the learned metric. That takes a few
+        seconds each time that the metric has been learned afresh. In between, no row moves.
     overruled : DataFrame
         Answers that deserve a second look: `kind`, `origin`, `rows`, the `name` that was given,
         the `segments` that the model would put the rows in (none, if they are not sampled), and
-        the `reason`: "overruled", or "changed" if a row has other cells than the analyst saw. If
-        the table's ids were inferred, the rows' `ids` come last.
+        the `reason`: "overruled", or "changed" if a row has other cells than the analyst saw.
+        `answer` is its key in `Interview.answers`. If the table's ids were inferred, the rows'
+        `ids` come last.
     agreement : (float, float, float) or None
         As `RelCon.agreement_`, and then the ends of its interval.
     trend : DataFrame
@@ -52,23 +61,38 @@ class Overview:
         Whether more answers are still helping.
     levels : DataFrame
         As `RelCon.levels_`, with estimates for the `rows`.
+    taxonomy : DataFrame
+        The same with any names that have no rows yet, and with each name's `description`.
     offered_names : dict
         For each unnamed segment that stands out, a name made of its marking words or main traits.
     proposed_parents : dict
         For a long list of segments that have no parent: parents, each with the segments that might
         go under it. `Interview.group` takes those.
     columns : list of str
-        The table's clustered columns, with those that say most about the segments first.
+        The table's clustered columns: the `deciding_columns`, and then the others, with those that
+        say most about the segments first.
+    deciding_columns : list of str
+        A few that are enough to tell the segments apart.
     """
 
-    def __init__(self, table: Table, profiler: Profiler, draft: Draft, steps: list[Step]) -> None:
+    def __init__(
+        self,
+        table: Table,
+        profiler: Profiler,
+        draft: Draft,
+        steps: list[Step],
+        placer: Placer,
+        layout: MapLayout,
+        familiar: Collection[int],
+    ) -> None:
         self._table, self._profiler, self._draft = table, profiler, draft
+        self._placer, self._layout, self._familiar = placer, layout, list(familiar)
         self._names = np.array(draft.names, object)
         self._labels = draft.labels[: len(profiler.rows)]
         self._present = slice(np.count_nonzero(draft.pool.rows >= 0))
         self.agreement = draft.agreement
-        self.trend = trend.trend(steps, draft.agreement)
-        self.advice = trend.advice(steps, draft.agreement)
+        self.trend = trend.trend(steps, draft.pooled.standing, draft.agreement)
+        self.advice = trend.advice(steps, draft.pooled.standing, draft.agreement)
 
     @cached_property
     def segments(self) -> pd.DataFrame:
@@ -83,31 +107,41 @@ class Overview:
             "named": np.arange(count) < draft.n_named,
         }
         lines = pd.DataFrame(columns, pd.Index(self._names, name="segment"))
+        lines["new"] = ~(lines["named"] | lines["number"].isin(self._familiar))
         lines = lines.iloc[np.unique(draft.labels[self._present])]
         return lines.sort_values(["share", "number"], ascending=[False, True])
 
     @cached_property
     def sample(self) -> pd.DataFrame:
+        return self._sampled.join(self.map)
+
+    @cached_property
+    def map(self) -> pd.DataFrame:
+        draft = self._draft
+        points = draft.placed.sample.view.points[self._present]
+        found = self._layout.positions(metric_of(self), points, draft.pool.n_drawn)
+        return pd.DataFrame(found, self._sampled.index, ["x", "y"])
+
+    @cached_property
+    def _sampled(self) -> pd.DataFrame:
         draft, present = self._draft, self._present
-        rows, labels, strengths = (
-            x[present] for x in (draft.pool.rows, draft.labels, draft.strengths)
-        )
+        lines, labels = self.locate(draft.pool.rows[present]), draft.labels[present]
         smooth = draft.placed.sample.smooth[present]
         centres = pd.DataFrame(smooth).groupby(labels).transform("mean").to_numpy()
         nearness = pd.Series(-((smooth - centres) ** 2).sum(axis=1))
-        ranks = pd.DataFrame({0: nearness, 1: strengths.round(2)}).groupby(labels)
-        x, y = map_layout.positions(map_layout.main_axes(smooth), labels, draft.chances[present]).T
-        columns = {
-            "id": row_names(self._table.ids, rows),
-            "segment": self._names[labels],
-            "strength": strengths,
-            "typicality": ranks.rank(pct=True).mean(axis=1).to_numpy(),
-        }
-        return pd.DataFrame(columns | {"x": x, "y": y}, pd.Index(rows, name="row"))
+        ranks = pd.DataFrame({0: nearness, 1: draft.strengths[present].round(2)}).groupby(labels)
+        return lines.assign(typicality=ranks.rank(pct=True).mean(axis=1).to_numpy())
 
     @cached_property
     def levels(self) -> pd.DataFrame:
         return self._draft.pooled.standing.taxonomy.sizes(self.segments["rows"])
+
+    @cached_property
+    def taxonomy(self) -> pd.DataFrame:
+        standing, rows = self._draft.pooled.standing, self.segments["rows"]
+        names = list(dict.fromkeys([*rows.index, *standing.names]))
+        lines = standing.taxonomy.sizes(rows.reindex(names, fill_value=0))
+        return lines.assign(description=[standing.descriptions.get(n, "") for n in lines.index])
 
     @cached_property
     def offered_names(self) -> dict[str, str]:
@@ -137,60 +171,74 @@ class Overview:
 
     @cached_property
     def columns(self) -> list[str]:
-        return self._profiler.telling(self._labels)
+        return list(dict.fromkeys(self.deciding_columns + self._profiler.telling(self._labels)))
+
+    @cached_property
+    def deciding_columns(self) -> list[str]:
+        profiler = self._profiler
+        return [profiler.features[j].source for j in deciding_features(profiler, self._labels)]
 
     @cached_property
     def overruled(self) -> pd.DataFrame:
-        standing = self._draft.pooled.standing
-        kinds, origins = standing.answers["kind"], standing.answers["origin"]
-        rows = standing.answers.first_three(standing.answers["rows"])
-        lines = []
-        for reason, found in ("changed", self._changed(rows)), ("overruled", self._doubted()):
-            for line, labels in found:
-                own, segments = (
-                    tuple(rows[line][rows[line] >= 0].tolist()),
-                    tuple(self._names[labels]),
-                )
-                lines.append(
-                    (kinds[line], origins[line], own, standing.values[line], segments, reason)
-                )
-        fields = ["kind", "origin", "rows", "name", "segments", "reason"]
-        return with_inferred_ids(pd.DataFrame(lines, columns=fields, dtype=object), self._table)
+        return with_inferred_ids(doubts(self._draft), self._table)
 
-    def _doubted(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Lines about unchanged rows, with the labels that the model would give those."""
-        draft, (standing, _, evidence, used, *_) = self._draft, self._draft.pooled
-        labels, rather = np.append(draft.labels, -1)[evidence.rows], draft.verdicts.fitted.doubted
-        compared = np.isin(evidence.kinds, list(COMPARISONS))
-        doubted = compared & (comparison_verdicts(evidence.kinds, labels) == OVERRULED)
-        doubted |= (evidence.kinds == "example") & (labels[:, 0] != evidence.names)
-        labels[rather >= 0, 0] = rather[rather >= 0]
-        present = (standing.evidence.rows[used] < self._table.n_rows).all(axis=1)
-        for i in np.flatnonzero((doubted | (rather >= 0)) & present):
-            line, segment = standing.lines[used[i]], self._names[labels[i, 0]]
-            if compared[i] or not standing.taxonomy.is_within(segment, standing.values[line]):
-                yield line, labels[i][labels[i] >= 0]
+    def rows(self, segment: str | None = None) -> pd.DataFrame:
+        """The sampled rows, or those of a segment or a parent, in random order.
 
-    def _changed(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """The same for answers whose rows have changed, until those are answered about afresh.
-
-        Those that no longer hold come last, beside the overruled ones.
+        They are as `locate` gives them, with a `typicality` from 0 at a segment's edge to 1 in its
+        middle. Of rows with the same clustered cells, one stands for all.
         """
-        draft, standing = self._draft, self._draft.pooled.standing
-        lines = np.flatnonzero(standing.stands & (standing.answers.worst_states() == CHANGED))
-        afresh = set(map(frozenset, standing.evidence.rows.tolist())) if len(lines) else set()
-        rows, kinds, names = rows[lines], standing.answers["kind"][lines], standing.values[lines]
-        places = draft.pool.places_of_rows(rows.ravel()).reshape(rows.shape)
-        labels = np.append(draft.labels, -1)[np.where(rows < 0, -1, places)]
-        placed = ((labels >= 0) == (rows >= 0)).all(axis=1)
-        failing = np.where(
-            np.isin(kinds, list(COMPARISONS)),
-            comparison_verdicts(kinds, labels) == OVERRULED,
-            self._names[labels[:, 0]] != names,
-        )
-        for i in np.argsort(placed & failing, kind="stable"):
-            if frozenset(rows[i].tolist()) not in afresh:
-                yield lines[i], labels[i][placed[i] & (labels[i] >= 0)]
+        if segment is None:
+            return self._sampled.copy()
+        return self._sampled[self._inside(segment)[self._present]]
+
+    def locate(self, rows: Any) -> pd.DataFrame:
+        """The `id`, `segment` and `strength` of any rows, indexed by position in the table."""
+        positions = checked_positions(rows, self._table)
+        labels, strengths, _ = self._placer(positions)
+        columns = {
+            "id": row_names(self._table.ids, positions),
+            "segment": self._names[labels],
+            "strength": strengths,
+        }
+        return pd.DataFrame(columns, pd.Index(positions, name="row"))
+
+    def search(self, text: str, columns: Sequence[str] | None = None, n: int = 200) -> pd.DataFrame:
+        """Rows that have all these words, in any order, in their id or in some of the columns.
+
+        Those are all the sampled ones and the first n others, as `locate` gives them.
+        `attrs["matches"]` is their number in the whole table.
+        """
+        found = self._table.find(str(text), columns)
+        is_sampled = np.isin(found, self._sampled.index)
+        lines = self.locate(np.union1d(found[is_sampled], found[~is_sampled][:n]))
+        lines.attrs["matches"] = len(found)
+        return lines
+
+    def neighbors(self, row: int, n: int = 100) -> pd.DataFrame:
+        """The n sampled rows that are nearest to one under the learned metric, in that order."""
+        point = self._placer(checked_positions([row], self._table)).points
+        points = self._draft.placed.sample.view.points[self._present]
+        nearest = self._sampled.iloc[np.argsort(((points - point) ** 2).sum(axis=1), kind="stable")]
+        return nearest.drop(index=row, errors="ignore")[:n]
+
+    def likeliest(self, rows: Any) -> list[str]:
+        """All segments, with those first that some rows most likely belong to."""
+        draft, positions = self._draft, checked_positions(rows, self._table)
+        labels, _, points = self._placer(positions)
+        places = draft.pool.places_of_rows(positions)
+        if (places < 0).any():  # the nearest sampled row stands in
+            sampled = draft.placed.sample.view.points
+            places[places < 0] = pairwise_distances_argmin(points[places < 0], sampled)
+        merits = draft.chances[places].sum(axis=0) + np.bincount(labels, None, len(self._names))
+        return self._names[np.argsort(-merits, kind="stable")].tolist()
+
+    def typical(self, rows: Any, profile: pd.DataFrame) -> pd.DataFrame:
+        """Some sampled `rows` of a segment, with those first that best bear out its profile."""
+        scores = pd.Series(likeness(self._profiler, profile), self._profiler.rows)
+        lines = self._sampled.loc[rows].sort_values("typicality", ascending=False)
+        order = np.argsort(-scores.reindex(lines.index, fill_value=0).round(9), kind="stable")
+        return lines.iloc[order]
 
     def profile(self, segment: str) -> pd.DataFrame:
         """Up to five columns that set the segment apart, with their values `inside` and `outside`.
@@ -202,13 +250,14 @@ class Overview:
         For texts, up to ten lines of the `kind` "word" follow, with a marking word under `column`.
         A parent's name will do for a segment's.
         """
-        draft, standing = self._draft, self._draft.pooled.standing
-        names = standing.taxonomy.descendants(segment, standing.names)
-        names += [segment] if not names or segment in standing.names else []
-        inside = np.isin(self._labels, [steering.label_of(draft, name) for name in names])
-        label = len(self._names)
+        inside, label = self._inside(segment)[: len(self._labels)], len(self._names)
         lines = self._profiler.profiles(np.where(inside, label, self._labels), only=[label])
         return lines.drop(columns="cluster")
+
+    def deciding_profile(self, segment: str) -> pd.DataFrame:
+        """The same, with a line on each of the few columns that are enough to tell it apart."""
+        inside = self._inside(segment)[: len(self._labels)]
+        return self._profiler.figures(inside, deciding_features(self._profiler, 1 * inside))
 
     def halves(self, segment: str) -> list[tuple[np.ndarray, pd.DataFrame]]:
         """How `Interview.split` would part the segment: each half's rows, and its profile."""
@@ -221,3 +270,19 @@ class Overview:
             (own[own >= 0], lines[lines["cluster"] == i].drop(columns="cluster"))
             for i, own in enumerate(rows)
         ]
+
+    def _inside(self, segment: str) -> np.ndarray:
+        """Flags for the pool's rows that lie in a segment, or under a parent."""
+        draft, standing = self._draft, self._draft.pooled.standing
+        names = standing.taxonomy.descendants(segment, standing.names)
+        names += [segment] if not names or segment in standing.names else []
+        return np.isin(draft.labels, [steering.label_of(draft, name) for name in names])
+
+
+def draft_of(overview: Overview) -> Draft:
+    return overview._draft
+
+
+def metric_of(overview: Overview) -> str:
+    """The fingerprint of the metric that its map is drawn under."""
+    return overview._draft.stages["metric"].fingerprint

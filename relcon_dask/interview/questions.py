@@ -18,6 +18,8 @@ from relcon_dask.wording import listed, quoted
 
 WIDTHS = {"name": 1, "same": 2, "odd_one_out": 3}  # the kinds of question, and their rows
 _ODD_REPLIES = "a", "b", "c", "all alike", "all different"
+_UNLIKELY = 0.1  # the odds of a name against the guess, below which it may well be a slip
+_KNOWN = 2  # examples
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Question:
         The reply that the model expects, if it has one.
     names : tuple of str
         The names that segments have so far. For "name", the likeliest comes first.
+    unlikely : tuple of str
+        For "name", those of them that would go against a confident guess.
     table : DataFrame
         The rows as the table has them.
     """
@@ -46,6 +50,7 @@ class Question:
     ids: tuple[Any, ...]
     guess: Any
     names: tuple[str, ...]
+    unlikely: tuple[str, ...] = field(repr=False)
     _subject: int = field(repr=False)
     _drawn: bool = field(repr=False)
     _original: Callable[[Sequence[int]], pd.DataFrame] = field(repr=False, compare=False)
@@ -98,10 +103,16 @@ class Asker:
         chances = dict(zip(draft.names[: draft.n_named], draft.chances[places[0]], strict=False))
         names = sorted(self.standing.names, key=lambda name: -chances.get(name, 0))
         guess: Any = labels[0] == labels[-1]
+        unlikely = []
         if kind == "name":
             likeliest = draft.names[labels[0]]
             guess = likeliest if labels[0] < draft.n_named and likeliest in names else None
             names.sort(key=lambda name: name != guess)
+            if guess is not None:
+                # A name with few examples has yet to show how far it reaches.
+                given = np.bincount(draft.pooled.evidence.names + 1, minlength=draft.n_named + 1)
+                known = [n for n, own in zip(chances, given[1:], strict=True) if own >= _KNOWN]
+                unlikely = [n for n in known if chances[n] < _UNLIKELY * chances[guess]]
         elif kind == "odd_one_out":
             alone = [x for x, label in zip("abc", labels, strict=True) if labels.count(label) == 1]
             guess = "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
@@ -111,6 +122,7 @@ class Asker:
             ids=tuple(row_names(self.table.ids, np.array(rows)).tolist()),
             guess=guess,
             names=tuple(names),
+            unlikely=tuple(name for name in names if name in unlikely),
             _subject=subject,
             _drawn=drawn,
             _original=self.table.original,

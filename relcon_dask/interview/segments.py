@@ -30,12 +30,23 @@ def keep_shown(journal: Journal, key: str, rows: np.ndarray, shown: Earlier) -> 
     journal.keep_segments(record)
 
 
-def renumbered(journal: Journal, key: str, draft: Draft) -> Draft:
-    """The draft under the numbers that were last shown, which are now the draft's."""
-    rows = draft.pool.rows
-    if earlier := last_shown(journal, key, rows):
-        draft = draft.numbered_after(earlier)
-    names = dict(zip(draft.pooled.standing.names, draft.numbers.tolist(), strict=False))
-    shown = Earlier(draft.numbers[draft.labels], names, earlier.retired if earlier else 0)
-    keep_shown(journal, key, rows, shown)
-    return draft
+class Numbers:
+    """`familiar` are those that have been in use ever since the interview was opened."""
+
+    def __init__(self, journal: Journal, key: str) -> None:
+        self._journal, self._key = journal, key
+        self.familiar: frozenset[int] = frozenset()
+        self._is_first = True
+
+    def renumbered(self, draft: Draft) -> Draft:
+        """The draft under the numbers that were last shown, which are now the draft's."""
+        rows = draft.pool.rows
+        if earlier := last_shown(self._journal, self._key, rows):
+            draft = draft.numbered_after(earlier)
+        names = dict(zip(draft.pooled.standing.names, draft.numbers.tolist(), strict=False))
+        shown = Earlier(draft.numbers[draft.labels], names, earlier.retired if earlier else 0)
+        keep_shown(self._journal, self._key, rows, shown)
+        if self._is_first:
+            self.familiar, self._is_first = frozenset((earlier or shown).labels.tolist()), False
+        self.familiar &= frozenset(shown.labels.tolist())
+        return draft

@@ -104,13 +104,24 @@ class Sitting:
         self.journal.append(Step(name, kind, self.by, self.key, answers=answers, **told))
         self._own.append(name)
 
-    def undo(self) -> Step | None:
+    def last_own(self) -> Step | None:
         """This sitting's last step, or else its author's last from before it opened."""
-        self.journal.sync()
         steps = self.now().steps
         own = [step for step in steps if step.name in self._own]
         own = own or [step for step in steps if step.name in self._earlier and step.by == self.by]
-        if not own:
-            return None
-        self.take(UNDO, Answers(), replaces=own[-1].name)
-        return own[-1]
+        return own[-1] if own else None
+
+    def undo(self) -> Step | None:
+        self.journal.sync()
+        if step := self.last_own():
+            self.take(UNDO, Answers(), replaces=step.name)
+        return step
+
+    def rows_of(self, step: Step) -> tuple[Any, ...]:
+        """A question's, in the order shown. One that has left the table is None."""
+        if step.subject is None:
+            return ()
+        rows = [row if row >= 0 else None for row in self.lines_of(step).plain_rows]
+        if step.kind == "odd_one_out" and step.reply in ("a", "b", "c"):
+            rows.insert("abc".index(step.reply), rows.pop())
+        return tuple(rows)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import replace
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -13,6 +13,7 @@ from relcon_dask.answers.table import COMPARISONS, WITHDRAWAL
 from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import BORNE_OUT, comparison_verdicts
 from relcon_dask.interview.drafts import Draft
+from relcon_dask.interview.recording import Recorder
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.taxonomy import SEPARATOR
 from relcon_dask.wording import did_you_mean, listed, quoted
@@ -20,9 +21,6 @@ from relcon_dask.wording import did_you_mean, listed, quoted
 _SHOWN = 600  # random rows, whose segments a step records
 _STEERED, _STANDING = 30, 3  # the fewest rows of a segment that it is about, and of any other
 _FAINT = 0.01  # the weight of all columns in a split, for rows that the metric can't tell apart
-
-# Makes one answer about some rows of the table, with their cells.
-Recorder = Callable[..., Answers]
 
 
 def label_of(draft: Draft, segment: str) -> int:
@@ -33,6 +31,28 @@ def label_of(draft: Draft, segment: str) -> int:
         hint = did_you_mean(segment, names) or f" The segments are {listed(names)}."
         raise InputError(f"There is no segment {quoted(segment)}.{hint}")
     return draft.names.index(segment)
+
+
+def as_seen(draft: Draft, seen: Draft, segments: list[str]) -> Draft:
+    """The draft, in which those of `segments` that had no name in `seen` have the rows they had.
+
+    A refit may since have moved or dissolved them. A row that has been named since keeps its name.
+    """
+    evidence = draft.pooled.evidence
+    labels, numbers = draft.verdicts.segments.copy(), draft.numbers.tolist()
+    for segment in set(segments) & set(seen.names[seen.n_named :]) - set(
+        draft.names[: draft.n_named]
+    ):
+        own = seen.names.index(segment)
+        places = draft.pool.places_of_hashes(seen.pool.hashes[seen.labels == own])
+        places = np.setdiff1d(places[places >= 0], evidence.rows[evidence.names >= 0, 0])
+        if segment in draft.names:
+            labels[places] = draft.names.index(segment)
+        else:
+            labels[places] = len(numbers)
+            numbers.append(seen.numbers[own])
+    verdicts = draft.verdicts._replace(segments=labels)
+    return replace(draft, verdicts=verdicts, numbers=np.array(numbers))
 
 
 def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
@@ -52,15 +72,28 @@ def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     return members[~side], members[side]
 
 
+def second_half(draft: Draft, seen: Draft, segment: str) -> np.ndarray:
+    """The places in the draft of the smaller of the `halves` that were `seen`."""
+    if segment not in seen.names:
+        seen = draft
+    places = draft.pool.places_of_hashes(seen.pool.hashes[halves(seen, segment)[1]])
+    return places[places >= 0]
+
+
 def steered(
-    draft: Draft, record: Recorder, kind: str, segments: list[str], names: list[str]
+    draft: Draft,
+    record: Recorder,
+    segments: list[str],
+    names: list[str],
+    second: np.ndarray | None = None,
 ) -> Answers:
-    """The step that makes one segment of `segments`, or two of one, with these `names`."""
+    """The step that makes one segment of `segments`; or two of one, if some rows go `second`."""
     _refuse_taken(draft, names, segments)
     labels, after = [label_of(draft, each) for each in segments], draft.labels.copy()
     after[np.isin(after, labels)] = len(draft.names)
-    if len(names) > 1:
-        after[halves(draft, segments[0])[1]] = len(draft.names) + 1
+    kind = "merge" if second is None else "split"
+    if second is not None:
+        after[second] = len(draft.names) + 1
     named = [each for each in segments if draft.names.index(each) < draft.n_named]
     needs_rows = len(names) > 1 or any(_lacks_examples(draft, each) for each in segments)
     shown = names if needs_rows else []  # or else the names say it all
@@ -154,7 +187,7 @@ def _line(
     details = json.dumps({"named": named, "names": names, "groups": groups}, ensure_ascii=False)
     values: Rows = draft.pool.values[np.concatenate(places)]
     told = {"kind": kind, "value": " and ".join(names), "sampling": "shown", "details": details}
-    return record(np.concatenate(rows), values, **told)
+    return record.one(np.concatenate(rows), values, **told)
 
 
 def _shown(
@@ -190,4 +223,4 @@ def _overturned(draft: Draft, after: np.ndarray) -> Answers:
     )
     lost = now & ~then & np.isin(evidence.kinds, list(COMPARISONS))
     lines = standing.answers.only(standing.lines[draft.pooled.used[lost]])
-    return lines.with_columns(kind=WITHDRAWAL, replaces=lines["step"])
+    return lines.with_columns(kind=WITHDRAWAL, replaces=lines["step"], details=None)

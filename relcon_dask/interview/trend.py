@@ -1,61 +1,101 @@
 """How an interview has gone, and whether more answers still help."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from relcon_dask.answers import Standing
 from relcon_dask.answers.journal import Step
+from relcon_dask.answers.table import STEERING
 from relcon_dask.wording import count
 
 _RECENT = 20  # answers over which progress is judged
 _SMOOTHED = 5  # estimates that are averaged at either end of those
 _GAIN = 0.02  # in agreement over those, to count as progress
+_FALL = 0.04  # from the highest of those, to be more than a wobble
 _ROUGH = 0.2  # the width of an interval that leaves the matter open
 _GOOD = 0.8  # the share of replies that a settled model foresees
 
 
-def trend(steps: list[Step], now: tuple[float, ...] | None) -> pd.DataFrame:
+class Tally(NamedTuple):
+    replies: int  # to this interview's questions
+    brought: int  # answers about rows, from files and earlier tables
+
+    @classmethod
+    def of(cls, steps: list[Step], standing: Standing) -> "Tally":
+        answers = standing.answers
+        own = answers.is_in("step", [name for step in steps for name in step.held])
+        brought = standing.stands & ~own & ~answers.about_no_row
+        return cls(len(_answered(steps)), int(brought.sum()))
+
+
+def trend(steps: list[Step], standing: Standing, now: tuple[float, ...] | None) -> pd.DataFrame:
     """The agreement and its interval after each number of answers, where it was known."""
     known = [*(step.agreement for step in _answered(steps)), now]
-    lines = [(answers, *each) for answers, each in enumerate(known) if each]
+    first = Tally.of(steps, standing).brought
+    lines = [(answers, *each) for answers, each in enumerate(known, first) if each]
     return pd.DataFrame(lines, columns=["answers", "agreement", "low", "high"])
 
 
-def _answered(steps: list[Step]) -> list[Step]:
-    return [step for step in steps if step.subject is not None and step.reply is not None]
-
-
-def _names_given(step: Step) -> list[str]:
-    answers = step.answers.only(~step.answers.about_columns)
-    steered = np.flatnonzero(answers.has("details")).tolist()
-    return answers.distinct("value") + [n for i in steered for n in answers.details(i)["names"]]
-
-
-def advice(steps: list[Step], now: tuple[float, ...] | None) -> str:
+def advice(steps: list[Step], standing: Standing, now: tuple[float, ...] | None) -> str:
     """A plain sentence or two."""
-    answered = _answered(steps)
-    if len(answered) < _RECENT:
-        return f"Too early to tell. Give {count(_RECENT - len(answered), 'more answer')}."
+    recent = _answered(steps)[-_RECENT:]
+    if (lacking := _RECENT - sum(Tally.of(steps, standing))) > 0:
+        return f"Too early to tell. Give {count(lacking, 'more answer')}."
     if any(step.kind == "split" for step in steps[-_RECENT // 2 :]):
         return "You have just split a segment. More answers will settle its halves."
-    recent = answered[-_RECENT:]
-    known = {name for step in steps if step.subject is None for name in _names_given(step)}
-    known |= {step.reply for step in answered[: -_RECENT // 2]}
-    if any(step.kind == "name" and step.reply not in known for step in recent):
+    if _has_new_name(recent[-_RECENT // 2 :], standing):
         return "New segments are still turning up, so keep going."
     if now is None:
-        foreseen = sum(step.reply == step.guess for step in recent)
-        text = f"The model foresaw {foreseen} of your last {_RECENT} answers"
-        if foreseen < _GOOD * _RECENT:
-            return f"{text}, so it is still learning from them."
-        return f"{text}, so more will change little."
-    lately = np.array([*(step.agreement[0] for step in recent if step.agreement), now[0]])
-    if (gain := lately[-_SMOOTHED:].mean() - lately[:_SMOOTHED].mean()) >= _GAIN:
-        return f"Answers are still helping: lately the agreement rose {gain * 100:.0f} points."
-    if now[2] - now[1] > _ROUGH or not recent[0].agreement:
+        return _by_guesses(recent)
+    if moving := movement([*(step.agreement[0] for step in recent if step.agreement), now[0]]):
+        return moving
+    if now[2] - now[1] > _ROUGH or not all(step.agreement for step in recent):
         return "The estimate is still rough. More answers will sharpen it."
+    if len(recent) < _RECENT:
+        more = count(_RECENT - len(recent), "more answer")
+        return f"The answers from before count. Give {more} to see if they still hold."
     if now[0] < _GOOD:
         return (
             "The agreement has stopped rising. Look for segments that need a name, a merge or a"
             " split."
         )
     return "The agreement has levelled off. This is a good time to finish."
+
+
+def movement(lately: list[float]) -> str | None:
+    """Of the last estimates, in figures that are on their chart. None if they are level."""
+    first, highest, now = lately[0], max(lately), lately[-1]
+    if highest - now >= _FALL:
+        return (
+            f"Lately the agreement fell from {highest:.0%} to {now:.0%}. Keep going, and look at"
+            " any answers that are worth a second look."
+        )
+    gain = float(np.mean(lately[-_SMOOTHED:]) - np.mean(lately[:_SMOOTHED]))
+    if min(gain, now - first) >= _GAIN > highest - now:
+        return f"Answers still help: lately the agreement rose from {first:.0%} to {now:.0%}."
+    return None
+
+
+def _answered(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if step.subject is not None and step.reply is not None]
+
+
+def _has_new_name(last: list[Step], standing: Standing) -> bool:
+    """Whether these replies gave a name that nothing else has."""
+    is_last = standing.answers.is_in("step", [step.name for step in last])
+    lines = np.flatnonzero(standing.answers.is_in("kind", STEERING)).tolist()
+    steered = [name for line in lines for _, name in standing.steered_rows(line)]
+    others = {None, *standing.values[standing.stands & ~is_last], *steered}
+    return not set(standing.values[standing.stands & is_last]) <= others
+
+
+def _by_guesses(recent: list[Step]) -> str:
+    if len(recent) < _RECENT:
+        return "The answers from before count. Name a few dozen rows to measure the agreement."
+    foreseen = sum(step.reply == step.guess for step in recent)
+    text = f"The model foresaw {foreseen} of your last {_RECENT} answers"
+    if foreseen < _GOOD * _RECENT:
+        return f"{text}, so it is still learning from them."
+    return f"{text}, so more will change little."

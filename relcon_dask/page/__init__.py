@@ -1,11 +1,15 @@
 """The analyst's web page, over an `Interview`.
 
-server, handlers    the address and its guards; a handler for each request
-presenter           the interview's state as JSON, and the steps that the page may take
-summaries, cards    an overview, and single rows, as the page shows them
-pictures            the image files that rows name
-finishing           labelling every row and writing the downloads, in the background
-static/             the page itself: plain modules and style sheets, with no build step
+server, handlers        the address and its guards; a handler for each request
+request                 a request's fields, checked
+presenter, steps        the interview's state as JSON; the steps that the page may take
+summary                 an overview, as the page shows it
+row_list, answer_list   the lists of rows and of answers, filtered and sorted
+cells, cards            the table's own cells; single rows, as the page shows them
+column_order, legend    which columns a question shows; a column's colours on the map
+pictures                the image files that rows name
+finishing               labelling every row and writing the downloads, in the background
+static/                 the page itself: plain modules and style sheets, with no build step
 """
 
 from relcon_dask.page.server import Page

@@ -2,16 +2,16 @@
 
 import asyncio
 import hmac
-import json
 import mimetypes
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tornado import web
 
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.page.presenter import OutOfDate, Presenter
+from relcon_dask.page.presenter import REQUESTS, Presenter
+from relcon_dask.page.request import OutOfDate, Request
+from relcon_dask.wording import size
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -26,12 +26,13 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _CHUNK = 2**20
+_LARGEST_REQUEST = 2**21
+_LONGEST_ADDRESS = 2**12
 
 
 def application(token: str, presenter: Presenter) -> web.Application:
     routes = {
-        r"api/(state|segment|halves|parents|rows|search|columns)": _Read,
-        r"api/(act|finish)": _Act,
+        rf"api/({'|'.join(REQUESTS)})": _Api,
         r"picture/(\d{1,18})": _Picture,
         r"download/([\w.]+)": _Download,
         r"([\w.]*)": _Static,
@@ -45,7 +46,18 @@ def application(token: str, presenter: Presenter) -> web.Application:
     )
 
 
+@web.stream_request_body
 class _Guarded(web.RequestHandler):
+    """A body is read to its end, however large, since the sender would miss an earlier refusal."""
+
+    def initialize(self) -> None:
+        self.body, self.body_size = bytearray(), 0
+
+    def data_received(self, chunk: bytes) -> None:
+        self.body_size += len(chunk)
+        if self.body_size <= _LARGEST_REQUEST:
+            self.body += chunk
+
     @property
     def presenter(self) -> Presenter:
         return self.settings["presenter"]
@@ -63,21 +75,18 @@ class _Guarded(web.RequestHandler):
             self.refuse(403, "This page takes no requests from other sites.")
         elif not hmac.compare_digest(given.encode(), token.encode()):
             self.refuse(403, "This link is not the page's. Use the one that was printed last.")
+        elif len(request.uri or "") > _LONGEST_ADDRESS:
+            self.refuse(414, f"The address is longer than {_LONGEST_ADDRESS:,} characters.")
 
     def refuse(self, status: int, message: str) -> None:
         self.set_status(status)
         self.finish({"error": message})
 
     def write_error(self, status_code: int, **details: Any) -> None:
-        self.finish({"error": f"The server failed ({status_code}). Its output has the cause."})
-
-    async def reply(self, work: Callable[[], dict[str, Any]]) -> None:
-        """In a thread, so that a slow search holds up no answer."""
-        try:
-            self.finish(await asyncio.to_thread(work))
-        except RelConError as error:
-            wrong = 400 if isinstance(error, InputError) else 503
-            self.refuse(409 if isinstance(error, OutOfDate) else wrong, str(error))
+        if status_code == 405:
+            self.finish({"error": f"This address takes no {self.request.method} request."})
+        else:
+            self.finish({"error": f"The request failed: {details['exc_info'][1]}"})
 
     async def send(self, path: Path | None, kind: str | None = None) -> None:
         if path is None:
@@ -105,24 +114,29 @@ class _Static(_Guarded):
         await self.send(path if known else None, f"{_TYPES.get(path.suffix)}; charset=utf-8")
 
 
-class _Read(_Guarded):
+class _Api(_Guarded):
     async def get(self, what: str) -> None:
-        query = {name: self.get_argument(name, strip=False) for name in self.request.arguments}
-        await self.reply(lambda: getattr(self.presenter, what)(query))
+        if what != "state":
+            raise web.HTTPError(405)
+        self.body += b"{}"
+        await self.post(what)
 
-
-class _Act(_Guarded):
     async def post(self, what: str) -> None:
+        """In a thread, so that a slow search holds up no answer."""
+        if self.body_size > _LARGEST_REQUEST:
+            sizes = f"{size(self.body_size)}, and the most is {size(_LARGEST_REQUEST)}"
+            return self.refuse(413, f"The request is too large: it has {sizes}.")
         try:
-            request = dict(json.loads(self.request.body))
-        except (ValueError, TypeError):
-            return self.refuse(400, "The request must be a JSON object.")
-        await self.reply(lambda: getattr(self.presenter, what)(request))
+            request = Request.parsed(bytes(self.body))
+            self.finish(await asyncio.to_thread(getattr(self.presenter, what), request))
+        except RelConError as error:
+            wrong = 400 if isinstance(error, InputError) else 503
+            self.refuse(409 if isinstance(error, OutOfDate) else wrong, str(error))
 
 
 class _Picture(_Guarded):
     async def get(self, row: str) -> None:
-        await self.send(await asyncio.to_thread(self.presenter.cards.picture, int(row)))
+        await self.send(await asyncio.to_thread(self.presenter.deck.picture, int(row)))
 
 
 class _Download(_Guarded):

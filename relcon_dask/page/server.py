@@ -14,11 +14,13 @@ from tornado.netutil import bind_sockets
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.interview.interview import Interview, table_of
 from relcon_dask.page.cards import Cards
+from relcon_dask.page.cells import Cells
 from relcon_dask.page.handlers import application
 from relcon_dask.page.pictures import Pictures
 from relcon_dask.page.presenter import Presenter
 
-_LARGEST_REQUEST = 2**20
+# Up to these sizes, a request gets a reason for its refusal. Past them, it is cut off.
+_HEADERS_READ, _BODY_READ = 2**24, 2**32
 
 
 class Page:
@@ -44,8 +46,9 @@ class Page:
         images = None if pictures is None else Pictures(table, pictures, pictures_folder)
         if pictures is None and pictures_folder is not None:
             raise InputError("A pictures folder needs pictures: the column that names its files.")
-        cards = Cards(table, interview.overview().sample.index.to_numpy(), show, images)
-        self._presenter = Presenter(interview, cards)
+        sampled = interview.overview().rows().index.to_numpy()
+        cells = Cells(table, sampled, show, [images.column] if images else [])
+        self._presenter = Presenter(interview, Cards(cells, images))
         try:
             self._sockets = bind_sockets(port, "127.0.0.1")
         except OSError as error:
@@ -85,7 +88,7 @@ class Page:
 
     async def _serve(self) -> None:
         routes = application(self._token, self._presenter)
-        server = HTTPServer(routes, max_body_size=_LARGEST_REQUEST)
+        server = HTTPServer(routes, max_header_size=_HEADERS_READ, max_body_size=_BODY_READ)
         server.add_sockets(self._sockets)
         while self.is_open:  # a thread that waited on the event would keep Python from exiting
             await asyncio.sleep(0.1)

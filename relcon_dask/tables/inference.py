@@ -168,6 +168,7 @@ class Inference:
             yield
         except Doubt as doubt:
             column = doubt.column or str(name)
-            place = self._source.place(self._source.search(doubt.cell, [column], 1, whole=True)[0])
+            [rows] = self._source.search([doubt.cell], [column], whole=True)
+            place = self._source.place(rows[0])
             cause = doubt.cause.format(quoted(doubt.cell))
             raise InputError(f"{place}, column {quoted(column)}: {cause}") from None

@@ -76,10 +76,13 @@ class Columns:
         tasks = [task(_take, p, names=names, rows=own - at) for p, own, at in each if len(own)]
         return pd.concat(computed(tasks, self.held))
 
-    def search(self, text: str, names: list[str], limit: int, whole: bool = False) -> np.ndarray:
-        """The first rows of each part that have the text in a cell, or as a `whole` cell."""
-        found = self.map(partial(_matches, names=names, text=text, limit=limit, whole=whole))
-        return np.concatenate([own + at for own, at in zip(found, self.edges, strict=False)])
+    def search(self, texts: list[str], names: list[str], whole: bool = False) -> list[np.ndarray]:
+        """For each text, the rows that have it in a cell, or as a `whole` cell."""
+        found = self.map(partial(_matches, names=names, texts=texts, whole=whole))
+        return [
+            np.concatenate([own + at for own, at in zip(parts, self.edges, strict=False)])
+            for parts in zip(*found, strict=True)
+        ]
 
 
 def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:
@@ -91,16 +94,17 @@ def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:
     return pa.table(columns, names).to_pandas(integer_object_nulls=True)
 
 
-def _matches(part: Part, names: list[str], text: str, limit: int, whole: bool) -> np.ndarray:
-    found = []
-    for column in arrays(part, names):
+def _matches(part: Part, names: list[str], texts: list[str], whole: bool) -> list[np.ndarray]:
+    columns = arrays(part, names)
+    found = np.zeros((len(texts), len(columns[0])), bool)
+    has = pc.equal if whole else partial(pc.match_substring, ignore_case=True)
+    for column in columns:
         try:
             own = cells.id_text(column)
         except pa.ArrowException:  # a list or an image has no text to search
             continue
-        hits = pc.equal(own, text) if whole else pc.match_substring(own, text, ignore_case=True)
-        found.append(cells.flags(hits))
-    return np.flatnonzero(np.any(found, axis=0))[:limit]
+        found |= [cells.flags(has(own, text)) for text in texts]
+    return list(map(np.flatnonzero, found))
 
 
 def select(table: pa.Table, names: list[str]) -> pa.Table:

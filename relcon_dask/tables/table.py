@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -29,8 +30,10 @@ class Table:
     cut: Callable[[int], list[RowBlock]] = field(repr=False)
     # The source's own cells, for ascending distinct rows and some of its columns.
     take: Callable[[np.ndarray, list[str]], pd.DataFrame] = field(repr=False)
-    # The first so many rows of each part in which some text occurs, in some columns.
-    search: Callable[[str, list[str], int], np.ndarray] | None = field(default=None, repr=False)
+    # For each of some texts, the rows in which it occurs, in some columns.
+    search: Callable[[list[str], list[str]], list[np.ndarray]] | None = field(
+        default=None, repr=False
+    )
     is_sparse: bool = False
     ids: pa.LargeStringArray | None = None  # as Python strings they would take five times the room
     notes: list[str] = field(default_factory=list)  # one sentence for each treatment
@@ -76,11 +79,15 @@ class Table:
 
     def encoded(self, rows: np.ndarray) -> Rows:
         """Some ascending rows as numbers, with their blanks, from the blocks that hold them."""
+        return self.embedded_rows(rows, self.bare_rows(rows))
+
+    def bare_rows(self, rows: np.ndarray) -> Rows:
+        """The same, as `bare_blocks` has them."""
         blocks = self.bare_blocks(read_rows(self.n_columns, self.is_sparse), fill=False)
         wanted = np.split(rows, np.searchsorted(rows, [block.stop for block in blocks[:-1]]))
         each = zip(blocks, wanted, strict=True)
         tasks = [task(_rows_of, b.data, rows=own - b.start) for b, own in each if len(own)]
-        return self.embedded_rows(rows, stacked(computed(tasks, self.held_bytes > 0)))
+        return stacked(computed(tasks, self.held_bytes > 0))
 
     def original(self, rows: Any, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """These rows as the source has them, indexed by position. A text file's cells are text."""
@@ -92,15 +99,16 @@ class Table:
         distinct, order = np.unique(rows, return_inverse=True)
         return self.take(distinct, names).iloc[order].set_axis(rows)
 
-    def find(self, text: str, columns: Sequence[str] | None = None, limit: int = 20) -> np.ndarray:
-        """The first rows that have this text, in any case, in their id or one of the columns."""
-        names, text, found = self._named(columns), tidy(text), [np.empty(0, np.int64)]
+    def find(self, text: str, columns: Sequence[str] | None = None) -> np.ndarray:
+        """The rows that have each word of the text, in any case, in their id or in some column."""
+        names, words = self._named(columns), list(dict.fromkeys(tidy(text).split()))
+        found = [np.empty(0, np.int64) for _ in words]
+        if self.search is not None and names and words:
+            found = self.search(words, names)
         if self.ids is not None:
-            matches = pc.match_substring(self.ids, text, ignore_case=True)
-            found.append(np.flatnonzero(matches)[:limit])
-        if self.search is not None and names:
-            found.append(self.search(text, names, limit))
-        return np.unique(np.concatenate(found))[:limit]
+            in_ids = (pc.match_substring(self.ids, word, ignore_case=True) for word in words)
+            found = list(map(np.union1d, found, map(np.flatnonzero, in_ids)))
+        return reduce(np.intersect1d, found) if found else np.empty(0, np.int64)
 
     def _named(self, columns: Sequence[str] | None) -> list[str]:
         known = self.encoding.source_columns

@@ -143,7 +143,8 @@ def test_steps_that_cannot_be_taken_say_why_and_change_nothing():
     talk = answered(n_clusters=4)
     for step, message in [
         (lambda: talk.rename("a", "b"), '"b" already'),
-        (lambda: talk.rename("A", "x"), 'Did you mean "a"'),
+        (lambda: talk.rename("a0", "x"), 'Did you mean "a"'),
+        (lambda: talk.rename("a", " B"), '"b" already'),
         (lambda: talk.rename("a", " "), "must be some text"),
         (lambda: talk.merge("ab"), "two or more"),
         (lambda: talk.merge(["a", "b"], "c"), '"c" already'),

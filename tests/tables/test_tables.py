@@ -276,6 +276,8 @@ def test_the_original_cells_of_any_rows(opened):
 def test_rows_are_found_by_their_text_or_id(opened, all_large):
     frame = customers(3000).assign(name=[f"Zoë {i}" for i in range(3000)])
     table = opened(csv(frame), id_column="customer")
-    assert table.find("ZOË 299", ["name"], 4).tolist() == [299, 2990, 2991, 2992]
-    assert table.find("020993", [], 4).tolist() == [2999]
-    assert table.find("zoë", ["plan"], 4).tolist() == []
+    wanted = [row for row in range(3000) if "299" in f"{row} {frame['customer'][row]}"]
+    assert table.find("299  ZOË", ["name"]).tolist() == wanted
+    assert table.find("zoë 020993", ["name"]).tolist() == [2999]
+    assert table.find("020993", []).tolist() == [2999]
+    assert table.find("zoë", ["plan"]).tolist() == []

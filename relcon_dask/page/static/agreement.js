@@ -4,11 +4,13 @@ import { byId, makeSvg } from "./dom.js";
 import { state } from "./server.js";
 import { count, percent } from "./wording.js";
 
-const [WIDTH, HEIGHT, LEFT, BELOW] = [260, 88, 32, 16];
+const [WIDTH, HEIGHT, LEFT, BELOW] = [260, 72, 34, 15];
 let drawn;
 
+const answered = () => state.tally.replies + state.tally.brought;
+
 function chart(trend) {
-  const most = Math.max(state.answers, trend.at(-1)?.answers ?? 0, 1);
+  const most = Math.max(answered(), trend.at(-1)?.answers ?? 0, 1);
   const x = (answers) => LEFT + ((WIDTH - LEFT - 5) * answers) / most;
   const y = (share) => 6 + (HEIGHT - BELOW - 6) * (1 - share);
   const path = (name) => trend.map((each) => `${x(each.answers)},${y(each[name])}`);
@@ -21,7 +23,7 @@ function chart(trend) {
       makeSvg("line", { x1: LEFT, x2: WIDTH, y1: y(share), y2: y(share) }),
       text(LEFT - 5, y(share) + 3, percent(share)),
     ]),
-    text(WIDTH, HEIGHT - 2, count(state.answers, "answer")),
+    text(WIDTH, HEIGHT - 2, count(answered(), "answer")),
     makeSvg("polygon", { points: [...path("high"), ...path("low").reverse()].join(" ") }),
     makeSvg("polyline", { points: path("agreement").join(" ") }),
     last && makeSvg("circle", { cx: x(last.answers), cy: y(last.agreement), r: 3.5 }),
@@ -29,16 +31,16 @@ function chart(trend) {
 }
 
 export function drawAgreement() {
-  const { number, trend, agreement, advice, overruledCount } = state.overview;
-  if (drawn === `${number} ${state.answers}`) return;
-  drawn = `${number} ${state.answers}`;
+  const { number, trend, agreement, advice, doubts } = state.overview;
+  if (drawn === `${number} ${answered()}`) return;
+  drawn = `${number} ${answered()}`;
   byId("agreement").textContent = agreement ? percent(agreement[0]) : "Not known yet";
   byId("agreement").className = agreement ? "" : "unknown";
   byId("interval").textContent = agreement
     ? `of all rows; likely ${percent(agreement[1])} to ${percent(agreement[2])}`
-    : "It shows once you have named a few dozen rows.";
+    : "Name a few dozen rows.";
   byId("trend").replaceChildren(chart(trend));
   byId("advice").textContent = advice;
-  byId("doubts").hidden = !overruledCount;
-  byId("doubts").textContent = `${count(overruledCount, "answer")} worth a second look`;
+  byId("doubts").hidden = !doubts;
+  byId("doubts").textContent = `${count(doubts, "answer")} worth a second look`;
 }

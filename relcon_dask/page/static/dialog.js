@@ -1,31 +1,48 @@
-// The one dialog, and the banners for trouble in it and on the page.
+// The dialog, a second one above it for choosing a segment, and the banners for trouble.
 
-import { byId, key, make, present } from "./dom.js";
-import { act, on } from "./server.js";
+import { button, byId, key, make, present } from "./dom.js";
+import { act, on, state } from "./server.js";
 
-const dialog = byId("dialog");
-const banner = make("div.trouble", { role: "alert", hidden: true });
-const troubles = {};
+const [dialog, above] = [byId("dialog"), byId("above")];
+const troubles = new Map([["connection"], ["step"]]);
 
 function showTrouble(source, message) {
-  troubles[source] = message;
-  const text = troubles.connection || troubles.step || (dialog.open && troubles.dialog) || "";
-  for (const each of [banner, byId("trouble")]) {
+  troubles.set(source, message);
+  const text = [...troubles.values()].find(Boolean) ?? "";
+  for (const each of document.querySelectorAll("#trouble, .banner")) {
     if (each.textContent !== text) each.textContent = text;
     each.hidden = !text;
   }
 }
 
-/** Show the dialog, and return the element that holds its parts. */
-export function openDialog(title, ...parts) {
-  const close = make("button", { onclick: () => dialog.close() }, "Close", key("Esc"));
-  const heading = make("div.heading", {}, make("h2", { id: "dialog-title" }, title), close);
+function open(holder, title, parts) {
+  const close = button(["Close", key("Esc")], () => holder.close());
+  const heading = make("div.heading", {}, make("h2", { id: `${holder.id}-title` }, title), close);
+  const banner = make("div.trouble.banner", { role: "alert", hidden: true });
   const body = make("div", { tabindex: -1 }, heading, banner, parts);
-  dialog.replaceChildren(body);
-  if (!dialog.open) dialog.showModal();
-  showTrouble("dialog", null);
+  holder.replaceChildren(body);
+  if (!holder.open) holder.showModal();
+  clearTrouble();
   (body.querySelector("[autofocus]") ?? body).focus();
   return body;
+}
+
+function clearTrouble() {
+  troubles.set("step", null);
+  showTrouble("dialog", null);
+}
+
+/** Each shows its dialog, and returns the element that holds the parts. */
+export const openDialog = (title, ...parts) => open(dialog, title, parts);
+export const openAbove = (title, ...parts) => open(above, title, parts);
+
+/** Call `draw` now, and after each step and refit for as long as these parts are shown. */
+export function follow(body, draw) {
+  let drawn;
+  body.redraw = () => {
+    if (drawn !== (drawn = `${state.revision} ${state.overview.number}`)) draw();
+  };
+  body.redraw();
 }
 
 /** Put what `load` gives in `holder`, or show why that failed. */
@@ -33,8 +50,12 @@ export async function fillWith(holder, load) {
   const turn = (holder.turn = Symbol());
   try {
     const parts = await load();
-    if (holder.turn === turn) holder.replaceChildren(...present([parts]));
+    if (holder.turn !== turn) return;
+    const hadFocus = holder.contains(document.activeElement) && document.activeElement;
+    holder.replaceChildren(...present([parts]));
+    if (hadFocus) (hadFocus.isConnected ? hadFocus : holder.closest("dialog > div"))?.focus({ preventScroll: true });
   } catch (error) {
+    if (holder.turn !== turn || !holder.isConnected) return;
     holder.replaceChildren();
     showTrouble("dialog", error.message);
   }
@@ -42,15 +63,24 @@ export async function fillWith(holder, load) {
 
 export const waiting = () => make("div.parts", {}, make("p.muted.working", {}, "Loading"));
 
-/** Take a step. The dialog closes if it was stored, and otherwise keeps what was typed. */
+/** Take a step. The top dialog closes if it was stored, and otherwise keeps what was typed. */
 export async function actAndClose(action, details) {
-  if (await act(action, details)) dialog.close();
+  const top = above.open ? above : dialog;
+  const body = top.firstChild;
+  const isStored = await act(action, details);
+  if (isStored && body.isConnected) top.close();
+  return isStored;
 }
 
+export const closeDialogs = () => [above, dialog].forEach((each) => each.close());
+
 on("trouble", showTrouble);
-dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
-dialog.addEventListener("close", () => {
-  if (dialog.open) return;
-  dialog.replaceChildren();
-  showTrouble("dialog", null);
-});
+on("change", () => [dialog, above].forEach((each) => each.open && each.firstChild.redraw?.()));
+for (const each of [dialog, above]) {
+  each.addEventListener("mousedown", (event) => event.target === each && event.detail < 2 && each.close());
+  each.addEventListener("close", () => {
+    if (each.open) return;
+    each.replaceChildren();
+    clearTrouble();
+  });
+}

@@ -1,5 +1,7 @@
 // Making elements. Text is only ever set as text, so no cell or name can become markup.
 
+import { grouped } from "./wording.js";
+
 export const byId = (id) => document.getElementById(id);
 
 /** An element from "tag.class.class". Properties that start with "on" are listeners. */
@@ -26,7 +28,7 @@ function fill(element, properties, children) {
   return element;
 }
 
-export const present = (children) => children.flat(2).filter((child) => child || child === 0);
+export const present = (children) => children.flat(3).filter((child) => child || child === 0);
 export const key = (name) => make("kbd", { "aria-hidden": "true" }, name);
 export const swatch = (colour) => make("i.swatch", { style: { "--own": colour } });
 export const field = (label, control) => make("label", {}, make("span", {}, label), control);
@@ -44,4 +46,50 @@ export function grid(name, headings, lines) {
   const head = make("tr", {}, headings.map((text) => make("th", { scope: "col" }, text)));
   const table = make(`table.grid.${name}`, {}, make("thead", {}, head), make("tbody", {}, lines));
   return make("div.scroll", {}, table);
+}
+
+export const button = (words, onclick, more) => make("button", { type: "button", onclick, ...more }, words);
+export const link = (words, onclick, more) => make("button.link", { type: "button", onclick, ...more }, words);
+
+/** Build the holder's children afresh, but only if the facts have changed: a button that is replaced
+    between press and release loses its click. The focus stays on the control with the same data-id. */
+export function update(holder, facts, build) {
+  const text = JSON.stringify(facts);
+  if (holder.facts === text) return;
+  holder.facts = text;
+  const controls = () => [...holder.querySelectorAll("button, input, select")];
+  const place = controls().indexOf(document.activeElement);
+  const { id } = document.activeElement?.dataset ?? {};
+  holder.replaceChildren(...present([build()]));
+  const same = id && controls().find((each) => each.dataset.id === id);
+  // A control that has gone leaves the focus on the holder, where Enter does nothing.
+  if (same && !same.disabled) same.focus({ preventScroll: true });
+  else if (place >= 0) Object.assign(holder, { tabIndex: -1 }).focus({ preventScroll: true });
+}
+
+/** `options` are pairs of a value and its words. */
+export function menu(options, value, onchange, more) {
+  const items = options.map(([own, words]) => make("option", { value: own, selected: own === value }, words));
+  return make("select", { onchange: (event) => onchange(event.target.value), ...more }, items);
+}
+
+/** "21–40 of 300", with buttons for the pages before and after. */
+export function pager(start, size, total, turn) {
+  const end = Math.min(start + size, total);
+  const to = (words, first, disabled) =>
+    make("button.repeats", { onclick: () => turn(first), disabled, "data-id": words }, words);
+  return [
+    make("span.caption.range", {}, total ? `${grouped(start + 1)}–${grouped(end)} of ${grouped(total)}` : "None"),
+    to("Previous", Math.max(start - size, 0), start === 0),
+    to("Next", end, end >= total),
+  ];
+}
+
+/** Call a function once typing has paused. */
+export function afterPause(job, milliseconds = 250) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(job, milliseconds);
+  };
 }

@@ -1,34 +1,33 @@
 // Start the page.
 
 import { drawAgreement } from "./agreement.js";
-import { openColumns } from "./columns_dialog.js";
+import { drawAnswers, showDoubts } from "./answers_view.js";
+import { drawColumns } from "./columns_view.js";
 import { byId } from "./dom.js";
-import { openDoubts } from "./doubts_dialog.js";
 import { openFinish } from "./finish_dialog.js";
 import "./keys.js";
+import { drawLastStep } from "./last_step.js";
 import { drawMap } from "./map.js";
+import { openNames } from "./names_dialog.js";
 import { openParents } from "./parents_dialog.js";
 import { drawQuestion } from "./question.js";
-import { openSearch } from "./search_dialog.js";
+import { drawRows, startSearch } from "./rows_view.js";
 import { drawSegments } from "./segments.js";
 import { on, refresh, state } from "./server.js";
 import { count, grouped } from "./wording.js";
 
 function drawHeader() {
-  const name = state.table.name === "X" ? "Your table" : state.table.name;
+  const { table, tally } = state;
+  const name = table.name === "X" ? "Your table" : table.name;
+  const brought = tally.brought ? ` (${grouped(tally.brought)} from before)` : "";
   document.title = `${name} · relcon`;
   byId("title").textContent = name;
-  const brought = state.brought ? `, and ${grouped(state.brought)} from before` : "";
-  byId("size").textContent = `${count(state.table.rows, "row")} · ${count(state.answers, "answer")}${brought}`;
-  byId("marked").textContent = `${grouped(state.marks.length)} marked`;
-  byId("marked").hidden = !state.marks.length;
+  byId("size").textContent = `${count(table.rows, "row")} · ${count(tally.replies + tally.brought, "answer")}${brought}`;
 }
 
-for (const draw of [drawHeader, drawQuestion, drawSegments, drawAgreement, drawMap]) on("change", draw);
-const dialogs = { find: openSearch, columns: openColumns, finish: openFinish, doubts: openDoubts, parents: openParents };
-for (const [id, open] of Object.entries(dialogs)) {
-  byId(id).addEventListener("click", () => state.overview && open());
-}
-byId("find").dataset.key = "/";
+const parts = [drawHeader, drawQuestion, drawLastStep, drawRows, drawAnswers, drawColumns, drawSegments, drawAgreement, drawMap];
+for (const draw of parts) on("change", draw);
+const buttons = { find: startSearch, finish: openFinish, doubts: showDoubts, parents: openParents, "add-names": openNames };
+for (const [id, open] of Object.entries(buttons)) byId(id).addEventListener("click", () => state.overview && open());
 window.addEventListener("focus", refresh);
 refresh();

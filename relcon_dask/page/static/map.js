@@ -1,124 +1,139 @@
-// The map. Dots glide to their new places, and the question's rows have pins.
+// The map: a dot for each sampled row, where the server's layout has it.
 
 import { byId, make } from "./dom.js";
-import { openRows } from "./row_dialog.js";
-import { openSegment } from "./segment_dialog.js";
-import { state } from "./server.js";
-import { leaf } from "./wording.js";
+import { highlight, isWithin, setHighlight } from "./highlight.js";
+import { colouring, drawLegend } from "./legend.js";
+import { camera, canvas, listen, project } from "./map_camera.js";
+import { drawTags } from "./map_tags.js";
+import { openMove } from "./move_dialog.js";
+import { listRows } from "./rows_view.js";
+import { on, oneAtATime, read, state } from "./server.js";
+import { view } from "./views.js";
 
-const GLIDE = 600; // milliseconds
-const MARGIN = 14;
-const PIN = 10; // its radius
-const TAGS = 24;
-const canvas = byId("map").querySelector("canvas");
+const GLIDE = 700; // milliseconds
+const REACH = 8; // pixels, within which the mouse is on a dot
 const still = matchMedia("(prefers-reduced-motion: reduce)");
-let dots = []; // each has its row, its segment, and where it is going from and to
-let tags = []; // the boxes of the names, within the map
-let bounds, number, started, frame;
+let dots = []; // each has its row, where it is going from and to, its pixels, and its segment and class
+let [layout, drawn, started, frame] = [null, null, 0, 0];
 
-/** From the overview's units to pixels. */
-function project(x, y) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  const [left, right, top, bottom] = bounds;
-  const fits = (pixels, span) => (pixels - 2 * MARGIN) / (span || 1);
-  const scale = Math.min(fits(width, right - left), fits(height, bottom - top));
-  return [width / 2 + scale * (x - (left + right) / 2), height / 2 + scale * (y - (top + bottom) / 2)];
-}
-
-function place(glide) {
-  const { rows, x, y, segments } = state.overview.dots;
+const fetchLayout = oneAtATime(async () => {
+  byId("drawing").hidden = false;
+  const { rows, x, y } = await read("map").finally(() => (byId("drawing").hidden = true));
   const before = new Map(dots.map((dot) => [dot.row, dot.at]));
-  bounds = [Math.min(...x), Math.max(...x), Math.min(...y), Math.max(...y)];
-  dots = rows.map((row, i) => {
-    const to = project(x[i], y[i]);
-    const from = (glide && before.get(row)) || to;
-    return { row, segment: state.overview.segments[segments[i]], from, to, at: from };
-  });
+  camera.bounds = [Math.min(...x), Math.max(...x), Math.min(...y), Math.max(...y)];
+  dots = rows.map((row, i) => ({ row, to: [x[i], y[i]], from: before.get(row) ?? [x[i], y[i]] }));
   started = performance.now();
-  drawTags();
-  drawPins();
-  paint();
+  classify();
+});
+
+function classify() {
+  const { segments, dots: own } = state.overview;
+  const segmentOf = new Map(own.rows.map((row, i) => [row, segments[own.segments[i]]]));
+  dots = dots.filter((dot) => segmentOf.has(dot.row));
+  for (const dot of dots) {
+    dot.segment = segmentOf.get(dot.row);
+    dot.class = colouring.classOf?.get(dot.row) ?? dot.segment;
+  }
+  repaint();
 }
 
-/** Each segment's name at its middle, the largest first, wherever there is room. */
-function drawTags() {
-  const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
-  const corner = canvas.getBoundingClientRect();
-  tags = [];
-  byId("tags").replaceChildren();
-  for (const segment of state.overview.segments.slice(0, TAGS)) {
-    const own = dots.filter((dot) => dot.segment === segment);
-    if (!own.length) continue;
-    const [left, top] = [0, 1].map((axis) => `${median(own.map((dot) => dot.to[axis]))}px`);
-    const how = { style: { left, top, "--own": segment.colour }, tabindex: -1 };
-    const tag = make(
-      `button.${segment.named ? "" : "unnamed"}`,
-      { ...how, onclick: () => openSegment(segment) },
-      make("span.clip", {}, leaf(segment.name)),
-    );
-    byId("tags").append(tag);
-    const half = tag.offsetWidth / 2;
-    tag.style.left = `clamp(${half}px, ${left}, 100% - ${half}px)`;
-    const box = tag.getBoundingClientRect();
-    box.x -= corner.x;
-    box.y -= corner.y;
-    const hits = (other) =>
-      box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-    if (tags.some(hits)) tag.remove();
-    else tags.push(box);
-  }
+/** What is pointed at goes before what is listed. */
+function isLit(dot) {
+  if (colouring.pointed) return dot.class === colouring.pointed;
+  if (highlight.segment != null) return isWithin(dot.segment.name, highlight.segment);
+  return view !== "rows" || !highlight.listed || highlight.listed.has(dot.row);
+}
+
+function circle(pen, { x, y }, radius) {
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
 }
 
 function paint() {
-  cancelAnimationFrame(frame);
+  frame = 0;
   const progress = still.matches ? 1 : Math.min((performance.now() - started) / GLIDE, 1);
   const eased = 1 - (1 - progress) ** 3;
   const { clientWidth: width, clientHeight: height } = canvas;
+  const toPixels = project();
+  for (const dot of dots) {
+    dot.at = dot.from.map((from, axis) => from + eased * (dot.to[axis] - from));
+    [dot.x, dot.y] = toPixels(dot.at);
+    dot.isInView = dot.x >= 0 && dot.x <= width && dot.y >= 0 && dot.y <= height;
+    dot.isLit = isLit(dot);
+  }
+  const shown = dots.filter((dot) => dot.isInView);
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  const radius = Math.min(5, Math.max(1.5, 0.23 * Math.sqrt((width * height) / dots.length)));
-  for (const dot of dots) {
-    dot.at = dot.from.map((from, axis) => from + eased * (dot.to[axis] - from));
-    pen.globalAlpha = dot.segment.named ? 0.85 : 0.5;
-    pen.fillStyle = dot.segment.colour;
-    pen.beginPath();
-    pen.arc(...dot.at, radius, 0, 2 * Math.PI);
+  pen.strokeStyle = getComputedStyle(canvas).color;
+  const radius = Math.min(5, Math.max(1.4, 0.2 * Math.sqrt((camera.zoom * width * height) / dots.length)));
+  for (const dot of [...shown.filter((each) => !each.isLit), ...shown.filter((each) => each.isLit)]) {
+    pen.globalAlpha = dot.isLit ? 0.85 : 0.12;
+    pen.fillStyle = dot.class.colour;
+    circle(pen, dot, radius * (dot.class.size ?? 1) * (dot.isLit ? 1 : 0.7));
     pen.fill();
+    if (view === "rows" && highlight.ticked.has(dot.row)) pen.stroke();
   }
-  if (progress < 1) frame = requestAnimationFrame(paint);
+  pen.globalAlpha = 1;
+  pen.lineWidth = 2;
+  for (const dot of shown.filter(({ row }) => row === highlight.row)) {
+    circle(pen, dot, radius + 5);
+    pen.stroke();
+  }
+  pen.setLineDash([5, 4]);
+  if (camera.lasso) pen.stroke(camera.lasso);
+  drawTags(colouring.isOrdered ? [] : shown, width, height);
+  drawPins();
+  if (progress < 1) repaint();
 }
 
+function repaint() {
+  frame ||= requestAnimationFrame(paint);
+}
+
+/** The question's rows. */
 function drawPins() {
-  const rows = state.question?.rows ?? [];
-  const inside = (at, size) => `${Math.min(Math.max(at, PIN), size - PIN)}px`;
-  const pin = (row, i) => {
-    let [x, y] = project(row.x, row.y);
-    const covered = tags.find(
-      (box) => box.left - PIN < x && x < box.right + PIN && box.top - PIN < y && y < box.bottom + PIN,
-    );
-    if (covered) y = 2 * y < covered.top + covered.bottom ? covered.top - PIN : covered.bottom + PIN;
-    const style = { left: inside(x, canvas.clientWidth), top: inside(y, canvas.clientHeight) };
-    return row.x == null ? "" : make("b", { style }, rows.length > 1 ? "ABC"[i] : "?");
+  const rows = view === "ask" ? (state.question?.rows ?? []) : [];
+  const pin = ({ row }, i) => {
+    const dot = dots.find((each) => each.row === row && each.isInView);
+    return dot ? make("b", { style: { left: `${dot.x}px`, top: `${dot.y}px` } }, rows.length > 1 ? i + 1 : "?") : "";
   };
   byId("pins").replaceChildren(...rows.map(pin));
 }
 
-function dotAt({ offsetX, offsetY }) {
-  const apart = ({ at }) => Math.hypot(at[0] - offsetX, at[1] - offsetY);
-  return dots.filter((dot) => apart(dot) < 7).sort((a, b) => apart(a) - apart(b))[0];
+function dotAt(x, y) {
+  const apart = (dot) => Math.hypot(dot.x - x, dot.y - y);
+  return dots.filter((dot) => apart(dot) < REACH).sort((a, b) => apart(a) - apart(b))[0];
+}
+
+function select(test, title) {
+  const rows = dots.filter(test).map((dot) => dot.row);
+  if (rows.length) listRows({ rows, title }, rows);
 }
 
 export function drawMap() {
-  if (number !== state.overview.number) place(true);
-  else drawPins();
-  number = state.overview.number;
+  const { number, dots: own } = state.overview;
+  if (layout !== (layout = own.map)) fetchLayout();
+  if (drawn !== (drawn = number)) classify();
+  drawLegend(classify);
+  repaint();
 }
 
-canvas.addEventListener("click", (event) => dotAt(event) && openRows([dotAt(event).row]));
-canvas.addEventListener("mousemove", (event) => {
-  const dot = dotAt(event);
-  canvas.style.cursor = dot ? "pointer" : "";
-  canvas.title = dot ? `A row of ${dot.segment.name}. Click to see it.` : "";
+listen({
+  moved: repaint,
+  hovered(x, y) {
+    const dot = dotAt(x, y);
+    canvas.style.cursor = dot ? "pointer" : "";
+    canvas.title = dot ? [...new Set([dot.segment.name, dot.class.name])].join(" · ") : "";
+    setHighlight({ row: dot?.row ?? null, segment: (!colouring.classOf && view !== "rows" && dot?.segment.name) || null });
+  },
+  clicked: (x, y) => dotAt(x, y) && openMove([dotAt(x, y).row]),
+  lassoed(path) {
+    const pen = new OffscreenCanvas(1, 1).getContext("2d");
+    select((dot) => pen.isPointInPath(path, dot.x, dot.y), "Rows in the lasso");
+  },
+  entered: () => select((dot) => dot.isInView, "Rows in view on the map"),
 });
-new ResizeObserver(() => state.overview && place(false)).observe(canvas);
+on("highlight", repaint);
+new ResizeObserver(repaint).observe(canvas);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);

@@ -5,13 +5,13 @@ import { field, form, make, section, swatch } from "./dom.js";
 import { read, segmentNamed, state } from "./server.js";
 
 /** A form for one parent. Of the `names`, the `ticked` ones go under it. */
-function family(parent, names, ticked, overview) {
+function family(parent, names, ticked, seen) {
   const input = make("input", { value: parent, required: true, maxlength: 200, autocomplete: "off" });
   const boxes = names.map(() => make("input", { type: "checkbox", checked: ticked }));
   const member = (name, i) =>
     make("li", {}, make("label", {}, boxes[i], swatch(segmentNamed(name)?.colour), make("span.clip", {}, name)));
   const group = () =>
-    actAndClose("group", { segments: names.filter((_, i) => boxes[i].checked), parent: input.value, overview });
+    actAndClose("group", { segments: names.filter((_, i) => boxes[i].checked), parent: input.value, seen });
   const naming = make("div.inline", {}, field("Parent", input), make("button", {}, "Group"));
   return form("family", group, naming, make("ul.members", {}, names.map(member)));
 }

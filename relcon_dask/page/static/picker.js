@@ -1,99 +1,106 @@
 // Choosing a segment: by its key, by a click, or by typing its name or a new one.
 
-import { form, key, make, swatch } from "./dom.js";
+import { form, key, link, make, swatch, update } from "./dom.js";
 import { segmentNamed } from "./server.js";
-import { count, leaf, stem } from "./wording.js";
+import { count, folded, hasWords, leaf, stem } from "./wording.js";
 
 const LISTED = 9;
-const folded = (name) => name.trim().toLowerCase();
 
-/** `options` are {name, key}, the likeliest first, and `offered` is a name for a new segment.
-    `recolour` on the result renews their colours. */
-export function picker(options, guess, choose, offered) {
-  const list = make("div.options");
-  const hint = make("p.caption");
+/** `choose` gets a name and whether it was typed, and says if that was stored. `offer` on the result
+    sets the options, which are {name, key} with the likeliest first. It keeps what has been typed. */
+export function picker(choose, isReady = () => true) {
+  const [list, hint, suggestion] = [make("div.options"), make("p.caption"), make("div.offer")];
+  let [options, guess, offered] = [[], null, null];
   let chosen = 0; // among the matches of what is typed
-  const label = options.length > LISTED ? "Search, or name a new segment" : "Name a new segment";
-  const input = make("input", {
-    "aria-label": label,
-    "data-key": "n",
-    placeholder: `${label}…`,
-    autocomplete: "off",
-    maxlength: 200,
-    oninput: () => {
-      chosen = 0;
-      redraw();
-    },
-    onkeydown: (event) => {
-      const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (move && input.value.trim()) {
-        event.preventDefault();
-        chosen = (chosen + move + list.children.length) % list.children.length;
-        redraw();
-      }
-      if (event.key === "Escape" && !input.closest("dialog")) {
-        input.value = "";
-        input.blur();
-        redraw();
-      }
-    },
-  });
+  const oninput = () => {
+    chosen = 0;
+    redraw();
+  };
+  const how = { "aria-label": "The segment's name", autocomplete: "off", maxlength: 200 };
+  const input = make("input", { ...how, oninput, onkeydown });
 
-  /** What is typed names a segment outright, or is part of some names, or else is new. */
-  function matches() {
-    const typed = folded(input.value);
-    const found = options.filter(({ name }) => folded(name).includes(typed));
-    const exact = found.filter(({ name }) => folded(name) === typed);
-    if (!typed) return found;
-    if (exact.length) return [...new Set([...exact, ...found])];
-    const fresh = { name: input.value.trim(), fresh: true };
-    // Among few segments, whoever types is naming a new one, even if it starts like an old one.
-    return options.length > LISTED ? [...found.slice(0, LISTED - 1), fresh] : [fresh, ...found];
+  function onkeydown(event) {
+    const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (move && input.value.trim()) {
+      event.preventDefault();
+      chosen = (chosen + move + list.children.length) % list.children.length;
+      redraw();
+      list.children[chosen].scrollIntoView({ block: "nearest" });
+    }
+    if (event.key === "Escape" && !input.closest("dialog")) {
+      type("");
+      input.blur();
+    }
   }
 
-  function option({ name, key: digit, fresh }, place) {
+  function type(text) {
+    input.value = text;
+    oninput();
+  }
+
+  /** The name that was typed comes first, be it old or new, so Enter takes no other unasked. */
+  function matches() {
+    const typed = input.value.trim();
+    if (!typed) return options;
+    const same = options.find(({ name }) => name === typed) ?? options.find(({ name }) => folded(name) === folded(typed));
+    const others = options.filter((each) => each !== same && hasWords(each.name, typed));
+    return [same ?? { name: typed, fresh: true }, ...others];
+  }
+
+  /** The field is free at once, since the next name may be typed before this one is stored. */
+  async function take({ name, fresh }) {
+    if (!isReady()) return;
+    const typed = input.value;
+    type("");
+    input.blur();
+    if ((await choose(name, Boolean(fresh))) || input.value || !typed) return;
+    type(typed);
+    input.focus();
+  }
+
+  function option(each, place) {
+    const { name, key: digit, fresh } = each;
     const typing = Boolean(input.value.trim());
     const entered = typing ? place === chosen : name === guess;
-    const keys = [!typing && digit, !typing && entered && "enter"].filter(Boolean).join(" ");
+    const keys = !typing && [digit, entered && "Enter"].filter(Boolean).join(" ");
+    const { colour, named = true, offered } = (!fresh && segmentNamed(name)) || {};
     return make(
-      `button.${entered ? "likeliest" : ""}`,
-      { type: "button", title: name, "data-key": keys, onclick: () => choose(name) },
+      `button.${entered ? "likeliest" : ""}.${named ? "" : "unnamed"}`,
+      { type: "button", title: name, "data-id": name, "data-key": keys || null, onclick: () => take(each) },
       !typing && digit && key(digit),
-      swatch(fresh ? null : segmentNamed(name)?.colour),
+      swatch(colour),
       make("span.path", {}, stem(name) && make("span.clip.muted", {}, stem(name)), make("span.clip", {}, leaf(name))),
-      (fresh || (entered && !typing)) && make("span.caption", {}, fresh ? "new" : "likeliest"),
+      !named && make("span.caption.clip", {}, offered ?? "unnamed"),
+      (fresh || (entered && !typing)) && make("span.caption", {}, fresh ? "new segment" : "likeliest"),
       entered && key("↵"),
     );
   }
 
   function redraw() {
     const found = matches();
-    list.replaceChildren(...found.slice(0, LISTED).map(option));
-    if (found.length > LISTED) {
-      hint.textContent = `Type to find one of ${count(found.length - LISTED, "other segment")}.`;
-    } else {
-      hint.textContent = options.length
-        ? ""
-        : "What kind of row is this, to you? Any name will do: you can rename, merge and split later.";
-    }
+    const shown = found.slice(0, LISTED);
+    const colours = shown.map(({ name }) => segmentNamed(name)?.colour);
+    update(list, [shown, colours, guess, chosen, input.value], () => shown.map(option));
+    input.placeholder = options.length ? "Type a name, old or new…" : "Type a name for its segment…";
+    if (found.length > LISTED) hint.textContent = `Type to find one of ${count(found.length - LISTED, "other segment")}.`;
+    else if (input.value.trim() && found.length > 1) hint.textContent = "↓ picks one of the others.";
+    else if (options.length) hint.textContent = "";
+    else hint.textContent = "What kind of row is this, to you? Any name will do: you can rename, merge and split later.";
+    const accept = () => {
+      type(offered);
+      input.focus();
+      input.select();
+    };
+    update(suggestion, offered ?? "", () => offered && link(`Rows like this: ${offered}`, accept));
   }
 
-  /** In place, since a button that is replaced between press and release loses its click. */
-  function recolour() {
-    for (const button of list.children) {
-      button.querySelector(".swatch").replaceWith(swatch(segmentNamed(button.title)?.colour));
-    }
-  }
-
-  const submit = () => input.value.trim() && choose(matches()[chosen].name);
-  redraw();
-  const take = () => {
-    input.value = offered;
-    input.focus();
-    input.select();
+  function offer(...given) {
+    [options, guess, offered] = given;
+    chosen = Math.min(chosen, Math.max(matches().length - 1, 0));
     redraw();
-  };
-  const offer = offered && make("button.link.offer", { type: "button", onclick: take }, `Rows like this: ${offered}`);
-  const element = make("div.picker", {}, form("entry", submit, input, key("N")), offer, list, hint);
-  return Object.assign(element, { recolour });
+  }
+
+  const submit = () => input.value.trim() && take(matches()[chosen]);
+  const element = make("div.picker", {}, form("entry", submit, input), suggestion, list, hint);
+  return Object.assign(element, { offer, input, clear: () => type("") });
 }

@@ -1,91 +1,95 @@
-// The question panel: what is asked, the replies, and the last step.
+// The question: what is asked, and the ways to reply.
 
 import { sideBySide } from "./cards.js";
-import { byId, key, make } from "./dom.js";
+import { button, byId, key, make, update } from "./dom.js";
 import { picker } from "./picker.js";
-import { act, segmentNamed, setKind, state } from "./server.js";
+import { act, isStepping, setKind, state } from "./server.js";
+import { view } from "./views.js";
 
+const GLANCE = 250; // milliseconds. No reply that comes sooner can be about the question shown.
 const KINDS = {
   name: { title: "Name", prompt: "Which segment is this?" },
   odd_one_out: {
     title: "Odd one out",
     prompt: "Which is the odd one out?",
     replies: [
-      ["a", "A", "is odd"],
-      ["b", "B", "is odd"],
-      ["c", "C", "is odd"],
-      ["all alike", "L", "All alike"],
-      ["all different", "D", "All different"],
+      ["a", "The first"],
+      ["b", "The second"],
+      ["c", "The third"],
+      ["all alike", "All alike"],
+      ["all different", "All different"],
     ],
   },
   same: {
     title: "Pair",
     prompt: "Are these in one segment?",
     replies: [
-      [true, "Y", "Yes, the same"],
-      [false, "N", "No, different"],
+      [true, "Yes, the same"],
+      [false, "No, different"],
     ],
   },
 };
-let drawn; // what the panel shows, so that a poll doesn't wipe what is being typed
-let coloured;
+const holder = byId("question");
+const isReady = () => holder.dataset.ready === "true" && !isStepping();
+const names = picker((name) => tell(name), isReady);
+const [cards, replies] = [make("div.cards-holder"), make("div.replies")];
+let drawn, timer;
 
-function tell(reply) {
+async function tell(reply) {
+  if (!isReady()) return false;
   const { kind, rows } = state.question;
   return act("tell", { kind, rows: rows.map((each) => each.row), reply });
 }
 
-function body({ kind, rows, names, guess }) {
-  const offered = segmentNamed(rows[0].segment)?.offered;
-  if (kind === "name") return make("div.naming", {}, sideBySide(rows), picker(names, guess, tell, offered));
-  const buttons = KINDS[kind].replies.map(([reply, letter, words]) => {
-    const label = words === "is odd" ? `${letter} is the odd one out` : words;
-    const how = { "aria-label": label, "data-key": letter.toLowerCase(), onclick: () => tell(reply) };
-    return make("button", how, key(letter), words);
-  });
-  return make("div.comparing", {}, sideBySide(rows, "ABC"), make("div.replies", {}, buttons));
-}
+export const promptOf = (kind) => KINDS[kind].prompt;
+
+/** The buttons for a comparison, each with its number for a key. */
+export const replyButtons = (kind, choose) =>
+  KINDS[kind].replies.map(([reply, words], i) => button([key(i + 1), words], () => choose(reply), { "data-key": i + 1 }));
 
 function drawKinds(current) {
-  const { kinds } = state;
-  const next = kinds[(kinds.indexOf(current) + 1) % kinds.length];
-  const button = (kind) => {
-    const how = { "aria-pressed": `${kind === current}`, "data-key": kind === next && "m" };
-    return make("button", { ...how, onclick: () => setKind(kind) }, KINDS[kind].title);
-  };
-  byId("kinds").hidden = kinds.length < 2;
-  byId("kinds").replaceChildren(...kinds.map(button), key("M"));
+  const choice = (kind) => button(KINDS[kind].title, () => setKind(kind), { "aria-pressed": `${kind === current}`, "data-id": kind });
+  byId("kinds").hidden = state.kinds.length < 2;
+  update(byId("kinds"), current, () => state.kinds.map(choice));
 }
 
-function lastStep({ kind, ids, reply }) {
-  const names = ids.map((id) => (typeof id === "number" ? `row ${id}` : id));
-  const all = names.join(", ");
-  if (!ids.length) return reply;
-  if (reply === null) return `Skipped ${all}`;
-  if (kind === "name") return `${all} → ${reply}`;
-  if (kind === "same") return `${all}: ${reply ? "the same" : "different"}`;
-  return reply.length > 1 ? `${all}: ${reply}` : `${names["abc".indexOf(reply)]} is the odd one out`;
+function drawRows({ kind, rows }) {
+  const { shown, folded, prose } = state.columns;
+  const columns = () => cards.querySelector(".scroll") ?? {};
+  const { scrollTop } = columns(); // whoever judges by a column far down needs it each time
+  cards.replaceChildren(sideBySide(rows, [...shown, ...folded]));
+  if (!prose.length) columns().scrollTop = scrollTop;
+  if (kind !== "name") update(replies, kind, () => replyButtons(kind, tell));
 }
 
+/** The row that is being read stays as it is, whatever a refit brings. */
 export function drawQuestion() {
-  const { question, revision, last, overview } = state;
+  const { question, revision, overview, displays } = state;
   const kind = question?.kind ?? (state.kind || state.kinds[0]);
-  if (drawn !== `${revision} ${kind}`) {
-    drawn = `${revision} ${kind}`;
+  const facts = JSON.stringify([revision, kind, question?.rows.map((each) => each.row), displays, view]);
+  if (drawn !== facts) {
+    drawn = facts;
     drawKinds(kind);
-    byId("prompt").textContent = question ? KINDS[kind].prompt : "Nothing is left to ask";
-    const done = make("p.muted", {}, "Every sampled row has been shown. Finish to take the results.");
-    const columns = () => byId("question").querySelector(".scroll") ?? {};
-    const { scrollTop } = columns(); // whoever judges by a column far down needs it each time
-    byId("question").replaceChildren(question ? body(question) : done);
-    if (!state.columns.prose.length) columns().scrollTop = scrollTop;
-    byId("question").dataset.revision = revision;
-    byId("last").textContent = last ? `Saved: ${lastStep(last)}` : "";
-    byId("undo").disabled = !last;
+    byId("prompt").textContent = question ? promptOf(kind) : "Nothing is left to ask";
+    holder.className = question && kind === "name" ? "naming" : "comparing";
+    names.hidden = !question || kind !== "name";
+    replies.hidden = !question || kind === "name";
     byId("skip").disabled = !question;
-  } else if (coloured !== overview.number) byId("question").querySelector(".picker")?.recolour();
-  coloured = overview.number;
+    if (question) drawRows(question);
+    else cards.replaceChildren(make("p.muted", {}, "Every sampled row has been shown. Finish to take the results."));
+    Object.assign(holder.dataset, { revision, ready: false });
+    clearTimeout(timer);
+    timer = setTimeout(() => (holder.dataset.ready = true), GLANCE);
+    if (!names.hidden && !question.names.length) names.input.focus({ preventScroll: true });
+  }
+  if (names.hidden) return;
+  const { rows, segments } = overview.dots;
+  names.offer(question.names, question.guess, overview.segments[segments[rows.indexOf(question.rows[0].row)]]?.offered);
 }
 
-Object.assign(byId("undo"), { onclick: () => act("undo") }).dataset.key = "u";
-Object.assign(byId("skip"), { onclick: () => tell(null) }).dataset.key = "s";
+holder.append(cards, names, replies);
+names.hidden = replies.hidden = true;
+byId("skip").addEventListener("click", () => {
+  if (isReady()) names.clear();
+  tell(null);
+});

@@ -1,44 +1,95 @@
-// The list of segments, with their sizes.
+// The tree of segments, with their sizes.
 
-import { byId, make, swatch } from "./dom.js";
-import { openParent, openSegment } from "./segment_dialog.js";
-import { segmentNamed, state } from "./server.js";
-import { grouped, percent } from "./wording.js";
+import { byId, link, make, swatch, update } from "./dom.js";
+import { highlight, isWithin, pointing } from "./highlight.js";
+import { listSegment } from "./rows_view.js";
+import { openSegment } from "./segment_dialog.js";
+import { on, segmentNamed, state } from "./server.js";
+import { count, grouped, hasWords, percent } from "./wording.js";
 
-let number;
+const [tree, filter] = [byId("segments"), byId("segment-filter")];
+const closed = new Set(); // parents whose children are folded away
+let current; // the name of the one line that Tab stops at
+
+function fold(name, isClosed) {
+  closed[isClosed ? "add" : "delete"](name);
+  drawSegments();
+}
 
 /** A segment, or a parent with the rows of all that lie under it. */
-function item({ name, level, rows, share }, above, largest) {
-  const segment = segmentNamed(name);
-  const { colour, named = true, offered } = segment ?? {};
-  const own = above && name.startsWith(`${above}::`) ? name.slice(above.length + 2) : name;
-  const button = make(
-    `button.${named ? "" : "unnamed"}.${segment ? "" : "parent"}`,
-    { style: { "--own": colour }, title: name, onclick: () => (segment ? openSegment(segment) : openParent(name)) },
-    swatch(colour),
-    make("span.clip", { style: { "padding-left": `${14 * (level - 1)}px` } }, named ? own : `${name}${offered ? `: ${offered}` : ", unnamed"}`),
-    make("span.bar", {}, make("i", { style: { width: `${(100 * share) / largest}%` } })),
+function item({ name, level, rows, share, description, own, isParent, colour, named = true, offered, new: isNew }) {
+  const about = named ? description : offered;
+  const tabindex = name === current ? 0 : -1;
+  const main = make(
+    "button.segment",
+    { title: name, "data-id": name, tabindex, onclick: () => (rows ? listSegment(name) : openSegment(name)) },
+    !isParent && swatch(colour),
+    make("span", {}, make("span.name", {}, own), isNew && make("b.badge", {}, "new"), about && make("span.caption", {}, about)),
     make("span.figure", {}, grouped(rows)),
     make("span.figure.muted", {}, percent(share)),
   );
-  return make("li", {}, button);
+  const folding = { tabindex: -1, "aria-label": `Fold ${name}`, "aria-expanded": `${!closed.has(name)}`, onclick: () => fold(name, !closed.has(name)) };
+  return make(
+    `li.${named ? "" : "unnamed"}.${isParent ? "parent" : ""}`,
+    { style: { "--level": `${level - 1}` }, "data-name": name, ...pointing({ segment: name }) },
+    isParent && make("button.fold.repeats", folding, closed.has(name) ? "▸" : "▾"),
+    main,
+    link(named ? "Open" : "Name", () => openSegment(name), { tabindex, "aria-label": `Open ${name}`, "data-id": `open ${name}` }),
+  );
+}
+
+/** A filter keeps the parents of what it finds. */
+function lines() {
+  const { taxonomy } = state.overview;
+  const path = [];
+  const all = taxonomy.map((line, i) => {
+    path[line.level] = line.name;
+    const above = path[line.level - 1];
+    const own = above && isWithin(line.name, above) ? line.name.slice(above.length + 2) : line.name;
+    return { ...segmentNamed(line.name), ...line, own, isParent: taxonomy[i + 1]?.level > line.level };
+  });
+  if (!filter.value.trim()) return all.filter(({ name }) => ![...closed].some((each) => name !== each && isWithin(name, each)));
+  const found = all.filter((line) => hasWords(`${line.name} ${line.description} ${line.offered ?? ""}`, filter.value));
+  return all.filter((line) => found.some(({ name }) => isWithin(name, line.name)));
+}
+
+function drawNewGroups() {
+  const found = state.overview.segments.filter((each) => each.new);
+  const open = ({ name }) => link(name, () => openSegment(name), { "data-id": name });
+  byId("new-groups").hidden = !found.length;
+  update(byId("new-groups"), found.map((each) => each.name), () => [`${count(found.length, "new group")} to name:`, found.slice(0, 3).map(open)]);
 }
 
 export function drawSegments() {
+  const { segments, number } = state.overview;
   byId("updating").hidden = !state.updating || Boolean(state.failure);
-  if (number === state.overview.number) return;
-  number = state.overview.number;
-  const { segments, levels } = state.overview;
-  const list = byId("segments");
-  const focused = [...list.querySelectorAll("button")].indexOf(document.activeElement);
-  const named = segments.filter((each) => each.named).length;
-  byId("named").textContent = `${named} of ${segments.length} named · click to open`;
   byId("parents").hidden = segments.length < 3;
-  const path = [];
-  const items = levels.map((each) => {
-    path[each.level] = each.name;
-    return item(each, path[each.level - 1], levels[0].share);
+  filter.placeholder = `Filter ${count(segments.length, "segment")}`;
+  drawNewGroups();
+  update(tree, [number, filter.value, [...closed]], () => {
+    const shown = lines();
+    if (!shown.some(({ name }) => name === current)) current = shown[0]?.name;
+    return shown.length ? shown.map(item) : make("li.muted", {}, "No segment has those words.");
   });
-  list.replaceChildren(...items);
-  list.querySelectorAll("button")[focused]?.focus();
 }
+
+filter.addEventListener("input", drawSegments);
+tree.addEventListener("focusin", ({ target }) => {
+  current = target.closest("li")?.dataset.name ?? current;
+  for (const each of tree.querySelectorAll("[data-id]")) each.tabIndex = each.parentNode.dataset.name === current ? 0 : -1;
+});
+tree.addEventListener("keydown", (event) => {
+  const line = event.target.closest("li");
+  const next = { ArrowDown: line?.nextSibling, ArrowUp: line?.previousSibling, Home: tree.firstChild, End: tree.lastChild }[event.key];
+  const closes = { ArrowLeft: true, ArrowRight: false }[event.key];
+  if (next) next.querySelector(".segment")?.focus();
+  else if (closes != null && line?.matches(".parent")) fold(line.dataset.name, closes);
+  else return;
+  event.preventDefault();
+});
+on("highlight", () => {
+  for (const line of tree.children) {
+    line.classList.toggle("pointed", line.dataset.name === highlight.segment);
+    if (line.matches(".pointed") && byId("map").matches(":hover")) tree.scrollTop = line.offsetTop - tree.clientHeight / 2;
+  }
+});

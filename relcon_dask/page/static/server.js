@@ -10,35 +10,51 @@ const PATIENCE = 8000; // milliseconds for a poll
 const POLL = { busy: 250, idle: 1500 };
 
 export const state = { kind: sessionStorage.getItem("kind") ?? "", overview: null, revision: -1 };
-const listeners = { change: [], trouble: [] };
+const listeners = { change: [], trouble: [], step: [], highlight: [] };
 let stepping = false;
+let steps = 0;
 let timer;
 
 export const on = (event, listener) => listeners[event].push(listener);
-const emit = (event, ...details) => listeners[event].forEach((each) => each(...details));
+export const emit = (event, ...details) => listeners[event].forEach((each) => each(...details));
 const context = () => ({ kind: state.kind, overview: state.overview?.number ?? 0 });
 
-async function request(path, options) {
+/** Ask the server. Unless the details say otherwise, they are about the overview that is shown. */
+export async function read(what, details, signal) {
   let response, body;
   try {
-    response = await fetch(`api/${path}`, options);
+    response = await fetch(`api/${what}`, { method: "POST", body: JSON.stringify({ ...context(), ...details }), signal });
     body = await response.json();
   } catch {
-    throw Object.assign(new Error(options?.signal?.aborted ? SILENT : UNREACHABLE), { lost: true });
+    throw Object.assign(new Error(signal?.aborted ? SILENT : UNREACHABLE), { lost: true });
   }
   if (!response.ok) throw Object.assign(new Error(body.error), { lost: response.status === 403 });
   return body;
 }
 
-export const read = (what, query, options) =>
-  request(`${what}?${new URLSearchParams({ ...context(), ...query })}`, options);
-
-const post = (what, body) =>
-  request(what, { method: "POST", body: JSON.stringify({ ...context(), ...body }) });
+/** A function that has one job under way at most. Of those that wait, only the last is done. */
+export function oneAtATime(job) {
+  let [running, wanted] = [false, false];
+  return async () => {
+    wanted = true;
+    if (running) return;
+    for (running = true; wanted; ) {
+      wanted = false;
+      try {
+        await job(() => wanted);
+        emit("trouble", job, null);
+      } catch (error) {
+        emit("trouble", job, error.lost ? null : error.message);
+      }
+    }
+    running = false;
+  };
+}
 
 /** Replies may overtake each other, so one for an earlier state or another kind is dropped. */
 function accept(reply, kind) {
   if (reply.revision >= state.revision && kind === state.kind) {
+    if (reply.kind) sessionStorage.setItem("kind", reply.kind);
     if (reply.overview?.number < state.overview?.number) delete reply.overview;
     Object.assign(state, reply);
     emit("change");
@@ -52,9 +68,10 @@ function schedule() {
 }
 
 export async function refresh() {
-  const kind = state.kind;
+  const [kind, sent] = [state.kind, steps];
   try {
-    accept(await read("state", {}, { signal: AbortSignal.timeout(PATIENCE) }), kind);
+    const reply = await read("state", {}, stepping ? null : AbortSignal.timeout(PATIENCE));
+    if (sent === steps && !stepping) accept(reply, kind); // or else the step's own reply is due
     emit("trouble", "connection", state.failure);
   } catch (error) {
     emit("trouble", "connection", error.message);
@@ -73,19 +90,23 @@ export async function act(action, details, what = "act") {
   stepping = true;
   document.body.setAttribute("aria-busy", "true");
   const kind = state.kind;
+  let reply;
   try {
-    accept(await post(what, { action, revision: state.revision, ...details }), kind);
-    emit("trouble", "step", null);
-    schedule();
-    return true;
+    reply = await read(what, { action, revision: state.revision, seen: state.overview.number, ...details });
   } catch (error) {
     emit("trouble", "step", error.lost ? null : `Not saved. ${error.message}`);
-    await refresh();
-    return false;
-  } finally {
-    stepping = false;
-    document.body.removeAttribute("aria-busy");
   }
+  [stepping, steps] = [false, steps + 1];
+  if (reply) {
+    emit("trouble", "step", null);
+    emit("step", reply);
+    accept(reply, kind);
+    schedule();
+  } else await refresh();
+  document.body.toggleAttribute("aria-busy", stepping);
+  return Boolean(reply);
 }
 
+export const isStepping = () => stepping;
 export const segmentNamed = (name) => state.overview.segments.find((each) => each.name === name);
+export const segmentNumbered = (number) => state.overview.segments.find((each) => each.number === number);

@@ -12,3 +12,10 @@ export function percent(share) {
 /** A name's last part, which tells it from its siblings; and what comes before that. */
 export const leaf = (name) => name.replace(/^.+::(?=.)/, "");
 export const stem = (name) => name.slice(0, -leaf(name).length);
+
+/** What the spellings of one name share. The server has the last word on it. */
+export const folded = (name) =>
+  name.split("::").map((part) => part.normalize("NFKC").toLowerCase().trim().replace(/\s+/g, " ").replace(/\.$/, "")).join("::");
+
+/** Whether a text has all the words that were typed, in any order. */
+export const hasWords = (text, typed) => folded(typed).split(" ").every((word) => folded(text).includes(word));

@@ -1,0 +1,28 @@
+// Which of the views has the main panel.
+
+import { byId } from "./dom.js";
+import { emit, state } from "./server.js";
+
+const tabs = [...byId("views").children];
+export let view;
+
+export function enlargeMap(isLarge) {
+  document.body.classList.toggle("enlarged", isLarge);
+  byId("enlarge").setAttribute("aria-pressed", isLarge);
+}
+
+export function showView(name) {
+  view = document.body.dataset.view = name;
+  for (const tab of tabs) {
+    tab.setAttribute("aria-pressed", tab.value === name);
+    byId(tab.value).hidden = tab.value !== name;
+  }
+  enlargeMap(false);
+  if (!state.overview) return;
+  byId("work").scrollIntoView({ block: "nearest" });
+  emit("change");
+}
+
+for (const tab of tabs) tab.addEventListener("click", () => showView(tab.value));
+byId("enlarge").addEventListener("click", () => enlargeMap(!document.body.matches(".enlarged")));
+showView("ask");

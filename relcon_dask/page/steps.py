@@ -1,0 +1,60 @@
+"""The steps that the page may take, each by one call of the interview."""
+
+import pandas as pd
+
+from relcon_dask.answers.listing import pasted
+from relcon_dask.errors import InputError
+from relcon_dask.interview.interview import Interview, sitting_of, table_of
+from relcon_dask.interview.overview import Overview
+from relcon_dask.interview.selections import checked_positions
+from relcon_dask.page.request import Request
+from relcon_dask.wording import quoted
+
+
+def take(talk: Interview, request: Request, seen: Overview) -> None:
+    """Any but a reply to a question, and an undo. `seen` is the overview that the page showed.
+
+    A name that was picked from a list may have been changed since, unlike one that was `typed`.
+    """
+    present = sitting_of(talk).now().standing.present_name
+
+    def segment() -> str:
+        name = request.one("segment", str)
+        return name if request.get("typed", bool) else present(name)
+
+    def segments() -> list[str]:
+        return list(map(present, request.many("segments", str)))
+
+    def rows(field: str) -> pd.DataFrame:
+        given = request.many(field, int) if field in request else []
+        return pd.DataFrame(index=pd.Index(checked_positions(given, table_of(talk)), name="row"))
+
+    match request.one("action", str):
+        case "rename":
+            talk.rename(segment(), request.one("name", str), seen=seen)
+        case "merge":
+            talk.merge(segments(), request.one("name", str), seen=seen)
+        case "split":
+            talk.split(segment(), request.many("names", str), seen=seen)
+        case "group":
+            talk.group(segments(), request.one("parent", str), seen=seen)
+        case "list":
+            talk.list_segments(pasted(request.one("text", str)), add=True)
+        case "describe":
+            talk.list_segments({segment(): request.one("text", str).strip() or None}, add=True)
+        case "move":
+            talk.move(rows("rows"), segment(), rejected=rows("rejected"), seen=seen)
+        case "correct":
+            reply = segment() if "segment" in request else request.any("reply")
+            talk.correct(request.one("answer", str), reply)
+        case "withdraw" if "step" in request:
+            answers = talk.answers()
+            talk.withdraw(answers.index[answers["step"] == request.one("step", str)])
+        case "withdraw":
+            talk.withdraw(request.one("answer", str))
+        case "mark":
+            talk.mark_column(request.one("column", str), request.get("mark", str))
+        case "display":
+            talk.display_column(request.one("column", str), request.get("display", str))
+        case action:
+            raise InputError(f"There is no such step as {quoted(action)}.")
