@@ -62,6 +62,11 @@ class Tab:
         found = self.until(lambda: [i for i, t in enumerate(self.texts(selector)) if words in t])
         self.browser.find_elements(By.CSS_SELECTOR, selector)[found[0]].click()
 
+    def button(self, scope: str, words: str) -> None:
+        """Press one that takes a step, and wait for that."""
+        with self.step():
+            self.click(f"{scope} button", words)
+
     def type(self, selector: str, text: str, place: int = 0) -> None:
         self.until(lambda: len(self.texts(selector)) > place)
         field = self.browser.find_elements(By.CSS_SELECTOR, selector)[place]

@@ -53,7 +53,7 @@ def _laid_out(points: np.ndarray, start: np.ndarray) -> np.ndarray:
         perplexity=min(_PERPLEXITY, (len(points) - 1) / 3),
         early_exaggeration=_EXAGGERATION,
         max_iter=_ROUNDS,
-        init=(np.sqrt(len(points)) / 8 * start).astype(np.float32),
+        init=(np.sqrt(len(points)) / 2 * start).astype(np.float32),  # about its final size
         angle=0.8,
         random_state=0,
     )

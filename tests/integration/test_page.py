@@ -1,62 +1,26 @@
 """Whole interviews with simulated answers, in a real browser against the real server."""
 
-import contextlib
-import os
 import re
 import shlex
 import sqlite3
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import MARKUP, ROOT, check_screen, listed, open_segment, opened, serving, show
 from matplotlib.image import imsave
 from samples import odd_one, tickets
 from selenium.webdriver import Keys
-from services import over_tmpfs, program
+from services import over_tmpfs
 
-from pipelines.chromium import chromium
 from pipelines.page_tab import Tab
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.cli.demo_table import customers
 from relcon_dask.results_folder import FILES
 
-ROOT = Path(__file__).parents[2]
-MARKUP = "<script>alert(1)</script>"
 TOPICS = "card loan refund pin fraud rates app branch cheque tax wire fees"
-UNLABELLED = """return [...document.querySelectorAll('button, a, input, select, img, canvas')]
-    .filter(e => !(e.textContent.trim() || e.ariaLabel || e.alt || e.labels?.length))
-    .map(e => e.outerHTML)"""
-ELSEWHERE = """return performance.getEntriesByType('resource').map(each => each.name)
-    .filter(name => !name.startsWith(location.href))"""
-TOO_WIDE = """return [document.documentElement, document.querySelector('dialog')]
-    .some(each => each.scrollWidth > each.clientWidth)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program("chromium"), program("chromedriver")
-    with chromium() as started:
-        yield started
-
-
-def opened(browser, url, width=1400, theme="light"):
-    browser.get("about:blank")
-    browser.get_log("browser")
-    tab = Tab(browser, url)
-    tab.look(width, 900, theme)
-    return tab
-
-
-def check_screen(tab):
-    assert tab.browser.execute_script(UNLABELLED) == []
-    assert tab.browser.execute_script(ELSEWHERE) == []
-    assert not tab.browser.execute_script(TOO_WIDE)
-    assert len(tab.texts("script")) == 1
-    assert tab.browser.get_log("browser") == []
 
 
 def downloads(tab, folder):
@@ -68,24 +32,6 @@ def downloads(tab, folder):
         tab.click("dialog a[href]", name)
         tab.until((folder / name).exists)
     return pd.read_csv(folder / "labels.csv")
-
-
-def open_segment(tab, name):
-    tab.segments()
-    tab.click("#segments button", name)
-    tab.text("dialog .lines")
-
-
-@contextlib.contextmanager
-def serving(words, folder, prefix=()):
-    """The process of a `relcon` command, and the link that it prints."""
-    command = [*prefix, sys.executable, "-m", "relcon_dask", *words, "--no-browser"]
-    env = os.environ | {"PYTHONPATH": str(ROOT)}
-    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as own:
-        try:
-            yield own, next(line.split()[1] for line in own.stdout if line.startswith("Open "))
-        finally:
-            own.kill()
 
 
 def test_a_customer_table(browser, tmp_path):
@@ -103,8 +49,7 @@ def test_a_customer_table(browser, tmp_path):
             tab.name(segment[asked[-1]])
         assert talk.history()["reply"].tolist() == segment[asked].tolist()
         for again in asked[:-3:-1]:
-            with tab.step():
-                tab.press("u")
+            tab.undo()
             assert tab.ids == [again]
         row = table.set_index("customer").loc[asked[-2]]
         assert row["last_order"] in tab.text("#question .prose")
@@ -112,7 +57,7 @@ def test_a_customer_table(browser, tmp_path):
         with tab.step():
             tab.click("#question .options button", segment[asked[-2]])
         with tab.step():
-            tab.press("s")
+            tab.press(Keys.RIGHT)
         while talk.agreement_ is None:
             tab.name(segment[tab.ids[0]])
         assert set(tab.segments()) >= set(segment)
@@ -144,14 +89,12 @@ def test_a_customer_table(browser, tmp_path):
         assert {"=1+1", "Far"} <= set(tab.segments())
 
         moved = segment.index[segment == MARKUP][-1]
-        tab.press("/", "suburb")
-        assert "the first 20" in tab.text("dialog .stack .caption")
-        assert tab.texts("dialog .lines td").count("suburb") == 20
-        tab.press(Keys.ESCAPE, "/", moved)
-        tab.click("dialog .lines button")
+        tab.press("/", moved, Keys.ENTER)
+        assert listed(tab) == [moved]
+        tab.click(".sheet tbody .link")
+        tab.text("#above .options")
         check_screen(tab)
-        with tab.step():
-            tab.click("dialog .options button", "Thrifty")
+        tab.button("#above .options", "Thrifty")
         labels = downloads(tab, tmp_path / "out")
         check_screen(tab)
 
@@ -193,19 +136,22 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
             tab.press(Keys.ENTER)
         slip = "branch" if topics[shown()[0]] != "branch" else "cheque"
         with tab.step():
-            tab.press("n", slip[:3].upper(), Keys.DOWN, Keys.DOWN, Keys.ENTER)  # past "new"
+            tab.press(slip[:4].upper(), Keys.DOWN, Keys.ENTER)  # past the new name
         tab.segments()
         tab.click("#doubts", "1 answer")
-        assert f"is an example of {slip}" in tab.text("dialog .doubt")
+        assert f"is an example of {slip}" in tab.text(".answer")
         check_screen(tab)
-        tab.press(Keys.ESCAPE, "m")
-        tab.text("#question .replies")
+        show(tab, "Ask")
+        tab.click("#kinds button", "Odd one out")
+        tab.until(lambda: len(tab.ids) == 3)
+        tab.settle()
         odd = odd_one(list(shown()))
         check_screen(tab)
         with tab.step():
-            tab.press({"all alike": "l", "all different": "d"}.get(odd, odd))
+            tab.press(str(["a", "b", "c", "all alike", "all different"].index(odd) + 1))
         tab.click("#kinds button", "Pair")
         tab.until(lambda: len(tab.ids) == 2)
+        tab.settle()
         same = len(set(shown())) == 1
         with tab.step():
             tab.click("#question .replies button", "Yes" if same else "No")
@@ -220,34 +166,41 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
     assert "<p>refund</p>" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
-def test_marking_columns_among_thousands(browser):
+def test_pinning_hiding_and_marking_columns_among_thousands(browser):
     names = [MARKUP, *(f"use_{number}" for number in range(1, 2000))]
     talk = RelCon().interview(
         pd.DataFrame(np.random.default_rng(0).random((40, 2000)), None, names)
     )
 
-    def press(text, name, mark):
-        tab.type("dialog input", text)
-        tab.until(lambda: tab.texts(".found .column > span")[:1] == [name])
-        with tab.step():
-            tab.click(".found .column button", mark)
+    def press(text, name, choice):
+        tab.type("#column-search", text)
+        tab.until(lambda: tab.texts(".found .column > span")[0].rstrip("◆") == name)
+        tab.click(".found .column button", choice)
+        tab.until(lambda: f"✓ {choice}" in tab.texts(".found .column:first-child button"))
+        tab.settle()
+
+    def asked():
+        show(tab, "Ask")
+        return [name.rstrip("◆") for name in tab.texts("#question tr:not([hidden]) [scope=row]")]
 
     with talk.page() as page:
         tab = opened(browser, page.url, 800)
-        tab.click("#columns")
-        assert "of 2,000" in tab.text(".found .caption")
+        hidden = next(name for name in asked() if name != MARKUP)
+        show(tab, "Columns")
+        assert "of 2,000" in tab.text("#columns-list .caption")
         press("Use 19", "use_19", "Matters")
         press("<script", MARKUP, "Ignore")
+        press("use_1777", "use_1777", "Pin")
+        press(hidden, hidden, "Hide")
         assert talk.marked_columns_ == {"use_19": "matters", MARKUP: "ignore"}
-        assert tab.texts(".marked .column > span") == ["use_19", MARKUP]
-        assert tab.texts("dialog [aria-pressed=true]") == ["Ignore", "Matters", "Ignore"]
+        assert talk.displayed_columns_ == {"use_1777": "pinned", hidden: "hidden"}
         check_screen(tab)
-        with tab.step():
-            tab.click(".marked button", "Matters")
-        assert (talk.marked_columns_, tab.text("#marked")) == ({MARKUP: "ignore"}, "1 marked")
-        with tab.step():
-            tab.press(Keys.ESCAPE, "u")
-        assert (tab.text("#marked"), tab.text("#last")) == ("2 marked", f"Saved: Ignore {MARKUP}")
+        tab.button(".others", "✓ Matters")
+        assert talk.marked_columns_ == {MARKUP: "ignore"}
+        tab.undo()
+        assert tab.text("#last") == "Undone: Cleared the mark on use_19"
+        shown = asked()
+        assert (shown[0], "use_19" in shown, hidden in shown) == ("use_1777", True, False)
         tab.segments()
         check_screen(tab)
 
@@ -270,17 +223,18 @@ def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, m
         browser.close()
         browser.switch_to.window(first)
         tab.until(lambda: tab.revision == "2")
+        tab.settle()
         for _ in range(20):
             tab.name(segment[tab.ids[0]])
         server.kill()
         server.wait()
-        tab.press("s")
+        tab.press(Keys.RIGHT)
         assert "The server has stopped" in tab.text("#trouble")
     with serving(resume, tmp_path) as (server, url):
         tab = opened(browser, url)
         assert tab.text("#size") == "3,000 rows · 22 answers"
         assert "last_order" in tab.text("#question .prose")
-        named = set(tab.segments()) - set(tab.texts("#segments .unnamed .clip"))
+        named = set(tab.segments()) - set(tab.texts("#segments .unnamed .name"))
         assert all(name in text for name in named)
     assert [main(words) for _, *words in others] == [0] * len(others)
     exec("".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
@@ -298,7 +252,7 @@ def test_a_full_disk_is_shown_and_the_answer_can_be_given_again(browser, tmp_pat
         question, filler = tab.ids, Path(f"/proc/{server.pid}/root{disk}/filler")
         with pytest.raises(OSError, match="No space"):
             filler.write_bytes(bytes(2**23))
-        tab.press("n", "first", Keys.ENTER)
+        tab.press("first", Keys.ENTER)
         assert re.match("Not saved.*No space left", tab.text("#trouble"))
         assert (tab.revision, tab.ids) == ("0", question)
         filler.unlink()
@@ -318,7 +272,8 @@ def test_raw_texts_from_a_list_to_a_taxonomy(browser, tmp_path):
         assert {"refund", "invoice", MARKUP} <= set(tab.segments())
         assert tab.text("#question .prose").removeprefix("text") in set(table["text"])
 
-        tab.click("#segments button.unnamed", "broken")
+        [unnamed] = (i for i, text in enumerate(tab.texts("#segments li")) if "broken" in text)
+        tab.click(f"#segments li.unnamed:nth-child({unnamed + 1}) .link")
         assert "broken" in tab.text("dialog .words")
         with tab.step():
             tab.press(Keys.ENTER)  # takes the name that is offered
@@ -335,7 +290,7 @@ def test_raw_texts_from_a_list_to_a_taxonomy(browser, tmp_path):
         tab.type(f"{own} .inline input", "Money")
         with tab.step():
             tab.click(f"{own} button", "Group")
-        tab.until(lambda: tab.texts("#segments .parent .clip") == ["Money"])
+        tab.until(lambda: tab.texts("#segments .parent .name") == ["Money"])
         assert "Money::refund" in tab.texts("#question .options .path")
         check_screen(tab)
         labels = downloads(tab, tmp_path)

@@ -18,6 +18,8 @@ from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.interview.drafts import Drafter
+from relcon_dask.page.presenter import REQUESTS
+from relcon_dask.store import Store
 
 X, Y = blobs(size=20)
 FILES = ["in.png", "../out.png", "link.png", "notes.txt", "gone.png", "", "{}/out.png"]
@@ -44,7 +46,10 @@ def fetch(page, path, body=None, **headers):
     """`path` is relative to the link, unless it starts with a slash."""
     link = urlsplit(page.url)
     connection = http.client.HTTPConnection(link.netloc)
-    path, data = link.path * (path[:1] != "/") + path, body and json.dumps(body)
+    path, data = (
+        link.path * (path[:1] != "/") + path,
+        body if isinstance(body, bytes) else body and json.dumps(body),
+    )
     connection.request("POST" if body else "GET", path, data, headers)
     with connection.getresponse() as response:
         found = response.status, response.read()
@@ -111,13 +116,11 @@ def test_answers_go_on_while_a_refit_is_stuck(page, monkeypatch):
             assert fetch(page, "api/act", answer(state(page), name))[0] == 200
             stuck.wait()
         shown = state(page)
-        assert (shown["answers"], shown["updating"], len(shown["question"]["names"])) == (
+        assert (shown["tally"]["replies"], shown["updating"], len(shown["question"]["names"])) == (
             5,
             True,
             3,
         )
-        rename = {"action": "rename", "segment": "cluster 0", "name": "z", "revision": 5}
-        assert fetch(page, "api/act", rename | {"overview": 1})[0] == 409
     finally:
         go_on.set()
     until(lambda: not state(page)["updating"])
@@ -142,11 +145,45 @@ def test_wrong_requests_get_a_reason(page):
         ("api/act", step | {"kind": "pie"}, "kinds must"),
         ("api/act", step | {"action": "dance"}, "no such step"),
         ("api/act", [1], "JSON object"),
-        ("api/rows?rows=-1", None, "no row"),
-        ("api/segment?name=nobody&overview=1", None, "no segment"),
+        ("api/act", b"{", "JSON object"),
+        ("api/act", b"\xff\xfe{", "JSON object"),
+        ("api/act", b"[" * 100_000, "JSON object"),
+        ("api/act", step | {"reply": "\ud800"}, "JSON object in UTF-8"),
+        ("api/act", step | {"reply": ["x"]}, "name must be"),
+        ("api/act", {"action": "undo"}, 'lacks "revision"'),
+        ("api/act", step | {"action": "move", "segment": "x", "rows": [10**30]}, "positions"),
+        ("api/cards", {"rows": [-1], "columns": []}, "positions"),
+        ("api/cards", {"rows": "0", "columns": []}, '"rows" must be a list'),
+        ("api/rows", {"sort": "column:file"}, 'no column "file"'),
+        ("api/rows", {"filters": [3]}, "A filter must be"),
+        ("api/segment", {"name": "nobody"}, "no segment"),
     ]:
         status, reply = fetch(page, path, body)
         assert (status, reason in json.loads(reply)["error"]) == (400, True)
+    for path, body, code, reason in [
+        ("api/act", step | {"reply": "x" * 2**25}, 413, "too large: it has 32 MiB"),
+        ("api/state?" + "x" * 2**17, None, 414, "address is longer"),
+        ("api/act", None, 405, "takes no GET"),
+    ]:
+        status, reply = fetch(page, path, body)
+        assert (status, reason in json.loads(reply)["error"]) == (code, True)
+    assert state(page)["revision"] == 0
+
+
+def test_no_field_of_any_type_makes_the_server_fail(page):
+    fields = "kind name column text search segment segments like rows rejected columns filters"
+    fields += " sort start person reply names parent answer step mark display seen overview"
+    sound = {"rows": [0], "columns": ["u"], "name": "x", "column": "u", "segment": "x", "text": "x"}
+    actions = "rename merge split group list describe move correct withdraw mark display tell"
+    targets = [(what, None) for what in REQUESTS if what not in ("act", "finish")]
+    targets += [("act", action) for action in actions.split()]
+    rng = np.random.default_rng(0)
+    odd = [None, -1, 10**30, 1.5, "", "\0", [], [[]], [None], [10**30], {}, True]
+    for what, action in targets:
+        for field in fields.split():
+            body = sound | {"action": action, "revision": state(page)["revision"]}
+            body[field] = odd[rng.integers(len(odd))]
+            assert fetch(page, f"api/{what}", body)[0] in (200, 400, 409), body
 
 
 def test_a_notebook_shows_the_page_and_closing_it_frees_the_port(talk):
@@ -195,5 +232,19 @@ def test_after_a_month_in_which_every_row_changed_the_answer_that_fails_comes_fi
     with RelCon(id_column="id").interview(table, previous=tmp_path).page() as page:
         fetch(page, "api/act", answer(state(page), "quiet") | {"reply": None})
         shown = state(page)
-    assert (shown["answers"], shown["brought"], shown["overview"]["overruledCount"]) == (0, 80, 80)
-    assert shown["overview"]["overruled"][0]["rows"] == [3]
+        doubted = json.loads(fetch(page, "api/answers", {"doubted": True})[1])
+    assert (shown["tally"], shown["overview"]["doubts"]) == ({"replies": 0, "brought": 80}, 80)
+    assert (doubted["count"], doubted["lines"][0]["rows"]) == (80, [3])
+
+
+def test_after_a_move_or_a_killed_start_the_command_asks_for_the_table(tmp_path, capsys):
+    customers(50).to_csv(file := tmp_path / "old.csv", index=False)
+    talk = RelCon(store=tmp_path / "moved").interview(file)
+    talk.tell(talk.ask(), "a")
+    file.rename(tmp_path / "new.csv")
+    Store.create(tmp_path / "killed")
+    for store in tmp_path / "moved", tmp_path / "killed", tmp_path / "killed-sooner":
+        assert main(["ask", "--store", str(store)]) == 1
+        assert f"Give the table again: relcon ask DATA --store {store}" in capsys.readouterr().err
+    again = RelCon(store=tmp_path / "moved").interview(tmp_path / "new.csv")
+    assert again.history()["reply"].tolist() == ["a"]

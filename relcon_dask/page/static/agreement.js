@@ -4,7 +4,7 @@ import { byId, makeSvg } from "./dom.js";
 import { state } from "./server.js";
 import { count, percent } from "./wording.js";
 
-const [WIDTH, HEIGHT, LEFT, BELOW] = [260, 72, 34, 15];
+const [WIDTH, HEIGHT, LEFT, BELOW] = [230, 72, 38, 15];
 let drawn;
 
 const answered = () => state.tally.replies + state.tally.brought;

@@ -69,7 +69,7 @@ export function picker(choose, isReady = () => true) {
       { type: "button", title: name, "data-id": name, "data-key": keys || null, onclick: () => take(each) },
       !typing && digit && key(digit),
       swatch(colour),
-      make("span.path", {}, stem(name) && make("span.clip.muted", {}, stem(name)), make("span.clip", {}, leaf(name))),
+      make("span.path", {}, stem(name) && make("span.muted", {}, stem(name)), leaf(name)),
       !named && make("span.caption.clip", {}, offered ?? "unnamed"),
       (fresh || (entered && !typing)) && make("span.caption", {}, fresh ? "new segment" : "likeliest"),
       entered && key("↵"),

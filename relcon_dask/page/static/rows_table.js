@@ -4,7 +4,7 @@ import { heading, isProse, picture, text } from "./cards.js";
 import { afterPause, byId, link, make, swatch, update } from "./dom.js";
 import { highlight, pointing } from "./highlight.js";
 import { on, segmentNamed, state } from "./server.js";
-import { percent } from "./wording.js";
+import { leaf, percent } from "./wording.js";
 
 const holder = byId("rows-table");
 const [head, body] = holder.querySelector("table").children;
@@ -56,7 +56,7 @@ export function drawBody({ rows, columns }, canTick, actions) {
       { "data-row": row, ...pointing({ row }) },
       make("td", {}, box),
       make("td", {}, link(id, () => actions.move(card), { title: "See the whole row, or move it", "data-id": `move ${row}` })),
-      make("td", { title: name }, make("span.named", {}, swatch(segmentNamed(name)?.colour), make("span.clip", {}, name))),
+      make("td", { title: name }, make("span.named", {}, swatch(segmentNamed(name)?.colour), make("span.clip", {}, leaf(name)))),
       make("td", {}, given ? make("span.given", { title: "An answer gave it this name" }, "✓ named") : percent(strength)),
       hasPictures() && make("td", {}, card.picture != null && picture(card)),
       columns.map((column, j) => make(isProse(column) ? "td.prose" : "td", { title: cells[j] }, make("span", {}, text(cells[j])))),

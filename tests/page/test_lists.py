@@ -1,0 +1,91 @@
+"""What the page's lists and questions hold, without a browser."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from customers import answer, begin, customers, segments_of
+
+from relcon_dask import RelCon
+from relcon_dask.interview.interview import table_of
+from relcon_dask.page.cells import Cells
+from relcon_dask.page.column_order import ColumnOrder
+from relcon_dask.page.legend import legend
+from relcon_dask.page.request import Request
+from relcon_dask.page.row_list import RowList
+
+DAYS = pd.date_range("2024-01-01", periods=60, freq="5D")
+TABLE = customers(60).assign(joined=DAYS, segment=list("ab") * 30, score=np.arange(60) * 2.5)
+
+
+def cells_of(talk, show=None):
+    return Cells(table_of(talk), talk.overview().rows().index.to_numpy(), show, [])
+
+
+@pytest.fixture(scope="module")
+def talk(tmp_path_factory):
+    """Its file has text for every cell, and the month before the day."""
+    file = tmp_path_factory.mktemp("table") / "table.csv"
+    TABLE.to_csv(file, index=False, date_format="%m/%d/%Y")
+    return RelCon(id_column="id", drop_columns=["score"]).interview(file)
+
+
+def listed(talk, **fields):
+    return RowList(cells_of(talk, "score")).listed(talk.overview(), Request(fields), [])
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "query"),
+    [
+        ("minutes", ">= 130", "minutes >= 130"),
+        ("km", "45..5", "5 <= km <= 45"),
+        ("age", "missing", "age != age"),
+        ("age", "!=30", "age != 30 and age == age"),
+        ("score", "<10", "score < 10"),
+        ("region", "TH", "region != 'east'"),
+        ("region", "=north", "region == 'north'"),
+        ("segment", "a", "segment == 'a'"),
+        ("joined", ">2024-03-05", "joined > '2024-03-05'"),
+    ],
+)
+def test_a_filter_keeps_what_pandas_would(talk, column, text, query):
+    found = listed(talk, filters=[[f"column:{column}", text]])["rows"]
+    assert sorted(found) == TABLE.query(query).index.tolist()
+
+
+@pytest.mark.parametrize("column", ["joined", "score", "age", "region"])
+def test_cells_are_sorted_by_their_values_with_blanks_last(talk, column):
+    found = TABLE[column][listed(talk, sort=f"column:{column}", descending=True)["rows"]]
+    assert np.array_equal(
+        found.astype(str).fillna(""),
+        TABLE[column].sort_values(ascending=False).astype(str).fillna(""),
+    )
+
+
+def test_strength_filters_by_the_percent_that_is_shown(talk):
+    strengths = talk.overview().rows()["strength"]
+    cut = round(100 * strengths.median()) + 0.5
+    found = listed(talk, filters=[["strength", f"<{cut}%"]])["rows"]
+    assert set(found) == set(strengths.index[100 * strengths < cut])
+
+
+def test_a_legend_has_each_row_in_the_range_that_it_names(talk):
+    found = legend(cells_of(talk), np.arange(60), "age")
+    for age, code in zip(TABLE["age"], found["codes"], strict=True):
+        ends = found["classes"][code]["name"].split(" to ")
+        assert ends == ["missing"] if np.isnan(age) else float(ends[0]) <= age <= float(ends[-1])
+
+
+def test_columns_keep_their_places_and_the_deciding_ones_come_into_view():
+    table, rng = customers(400), np.random.default_rng(0)
+    y, common = segments_of(table), rng.normal(size=(400, 1))
+    table = pd.DataFrame(common + rng.normal(0, 0.5, (400, 30))).add_prefix("x").join(table)
+    talk = begin(table)
+    order, seen = ColumnOrder(cells_of(talk), talk.overview()), []
+    for _ in range(40):
+        seen.append(order.parted({}, {})[0])
+        order.follow(answer(talk, y, 1).overview())
+    for before, after in itertools.pairwise(seen):
+        assert all(before.index(name) == after.index(name) for name in {*before} & {*after})
+    assert {"contract", "minutes"} <= set(seen[-1]) - set(seen[0])
