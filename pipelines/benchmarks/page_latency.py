@@ -1,55 +1,79 @@
-"""How long the page's server takes from an answer to the next question, while refits go on.
+"""What an analyst waits for on the page, in a browser, while refits and layouts go on.
 
     python -m pipelines.benchmarks.page_latency 1000 1000000
 
-The answers are simulated, about the demo's customers with that many rows.
+The answers are simulated, about the demo's customers with that many rows. It needs the `dev` extra,
+Chromium and its driver.
 """
 
-import json
 import sys
 import tempfile
-import time
-import urllib.request
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from selenium.webdriver import Keys
 
+from pipelines.chromium import chromium
+from pipelines.page_tab import Tab
 from relcon_dask import RelCon
 from relcon_dask.cli.demo_table import customers
 
 ANSWERS = 80
-THINKING = 0.1  # seconds between answers: so little that a refit is nearly always under way
-_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+# From the last key or click to the first frame after an element's children have changed.
+WATCH = """window.waited = null;
+onkeydown = onmousedown = (event) => (window.since = event.timeStamp);
+new MutationObserver((_, watch) => {
+    watch.disconnect();
+    requestAnimationFrame(() => setTimeout(() => (window.waited = performance.now() - since)));
+}).observe(document.querySelector(arguments[0]), {childList: true})"""
+FRAMES = """const [canvas, times] = [document.querySelector('canvas'), []];
+for (let i = 0; i < 60; i++) {
+    const {x, y} = canvas.getBoundingClientRect(), deltaY = i % 20 < 10 ? -10 : 10;
+    canvas.dispatchEvent(new WheelEvent('wheel', {deltaY, clientX: x + 99, clientY: y + 99}));
+    times.push(await new Promise(requestAnimationFrame));
+}
+return times"""
 
 
-def waits(rows: int) -> tuple[np.ndarray, float]:
-    """For each answer, and for a search that must go through every row."""
-    table, found = customers(rows), []
-    segment = table.pop("segment")
-    with tempfile.TemporaryDirectory() as folder:
+def waited(tab: Tab, selector: str, action: Callable[[], None]) -> float:
+    tab.settle()
+    tab.browser.execute_script(WATCH, selector)
+    action()
+    return tab.until(lambda: tab.browser.execute_script("return window.waited")) / 1000
+
+
+def waits(rows: int) -> dict[str, float]:
+    table = customers(rows)
+    segment = table.pop("segment").set_axis(table["customer"])
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         table.to_parquet(file := Path(folder, "customers.parquet"))
         kinds, store = {"last_order": "text"}, Path(folder, "store")
         interview = RelCon(id_column="customer", column_kinds=kinds, store=store).interview(file)
         with interview.page(show="last_order") as page:
-            state = json.load(_OPENER.open(f"{page.url}api/state"))
-            for _ in range(ANSWERS):
-                row, started = state["question"]["rows"][0]["row"], time.perf_counter()
-                step = {"action": "tell", "kind": "name", "rows": [row], "reply": segment[row]}
-                body = json.dumps(step | {"revision": state["revision"]}).encode()
-                state = json.load(_OPENER.open(f"{page.url}api/act", body))
-                found.append(time.perf_counter() - started)
-                time.sleep(THINKING)
-            started = time.perf_counter()
-            json.load(_OPENER.open(f"{page.url}api/search?text={table['customer'].iloc[-1]}"))
-            return np.array(found), time.perf_counter() - started
+            tab = Tab(browser, page.url)
+            answers = [
+                waited(tab, ".cards-holder", partial(tab.name, segment[tab.ids[0]]))
+                for _ in range(ANSWERS)
+            ]
+            tab.segments()
+            tab.until(lambda: tab.texts("#drawing[hidden]"))
+            frames = np.diff(browser.execute_script(FRAMES)) / 1000
+            tab.click("#views button", "Rows")
+            sort = partial(tab.click, ".sheet .sorter", "basket")
+            search = partial(tab.press, "/", segment.index[-1], Keys.ENTER)
+            return {
+                "next question, median": float(np.median(answers)),
+                "next question, slowest": max(answers),
+                "a frame of the map, median": float(np.median(frames)),
+                "sorting the sample": waited(tab, ".sheet tbody", sort),
+                "a search": waited(tab, ".sheet tbody", search),
+            }
 
 
 if __name__ == "__main__":
     for rows in map(int, sys.argv[1:] or [1000]):
-        answers, search = waits(rows)
-        median, slow, worst = np.quantile(answers, [0.5, 0.95, 1])
-        print(
-            f"{rows:>10,} rows: median {median:.3f} s, 95% {slow:.3f} s, worst {worst:.3f} s;"
-            f" a search {search:.2f} s",
-            flush=True,
-        )
+        print(f"{rows:,} rows", flush=True)
+        for name, seconds in waits(rows).items():
+            print(f"  {name}: {seconds:.3f} s")
