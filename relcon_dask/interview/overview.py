@@ -41,7 +41,7 @@ class Overview:
     segments : DataFrame
         Indexed by name, the largest first: `rows` (an estimate), `share`, `examples`, its `number`
         (the label that `finish` gives it), whether it is `named`, and whether it is `new`: one
-        with no name, which was not there last month, or when this interview was opened.
+        with no name, which was not there last month, or has turned up since most rows got a name.
     sample : DataFrame
         All of `rows`, with their `x` and `y` on the `map`.
     map : DataFrame

@@ -31,7 +31,7 @@ def keep_shown(journal: Journal, key: str, rows: np.ndarray, shown: Earlier) -> 
 
 
 class Numbers:
-    """`familiar` are those that have been in use ever since the interview was opened."""
+    """`familiar` are those in use since the interview was opened, or most rows got a name."""
 
     def __init__(self, journal: Journal, key: str) -> None:
         self._journal, self._key = journal, key
@@ -48,5 +48,7 @@ class Numbers:
         keep_shown(self._journal, self._key, rows, shown)
         if self._is_first:
             self.familiar, self._is_first = frozenset((earlier or shown).labels.tolist()), False
+        elif np.mean(draft.labels < draft.n_named) < 0.5:  # an unnamed one is no news yet
+            self.familiar = frozenset(shown.labels.tolist())
         self.familiar &= frozenset(shown.labels.tolist())
         return draft

@@ -80,7 +80,8 @@ export function drawQuestion() {
     Object.assign(holder.dataset, { revision, ready: false });
     clearTimeout(timer);
     timer = setTimeout(() => (holder.dataset.ready = true), GLANCE);
-    if (!names.hidden && !question.names.length) names.input.focus({ preventScroll: true });
+    const isFront = window === top || document.hasFocus(); // a notebook keeps its focus
+    if (isFront && !names.hidden && !question.names.length) names.input.focus({ preventScroll: true });
   }
   if (names.hidden) return;
   const { rows, segments } = overview.dots;

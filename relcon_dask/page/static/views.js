@@ -19,7 +19,7 @@ export function showView(name) {
   }
   enlargeMap(false);
   if (!state.overview) return;
-  byId("work").scrollIntoView({ block: "nearest" });
+  scrollTo(0, 0);
   emit("change");
 }
 
