@@ -13,6 +13,7 @@ _TEXTS = "return [...document.querySelectorAll(arguments[0])].map(each => each.t
 _REVISION = "return document.getElementById('question').dataset.revision"
 _KEYS = """return Object.fromEntries([...document.querySelectorAll('#question .options kbd')]
     .map(each => [each.parentNode.title, each.textContent]).filter(each => +each[1]))"""
+_WAITING = "[aria-busy], .view:not([hidden]) [aria-disabled]"
 _DELAY = "Network.emulateNetworkConditions"
 
 
@@ -30,7 +31,7 @@ class Tab:
 
     def settle(self) -> None:
         """Wait until the page has no request to wait for, and would take an answer."""
-        self.until(lambda: self.texts("[data-ready=true]") and not self.texts("[aria-busy]"))
+        self.until(lambda: self.texts("[data-ready=true]") and not self.texts(_WAITING))
 
     def look(self, width: int, height: int, theme: str = "light", scale: float = 1) -> None:
         size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}

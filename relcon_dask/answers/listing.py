@@ -1,5 +1,6 @@
 """A list of the segments' names, with any descriptions. Each name is an answer about no row."""
 
+import csv
 import json
 import re
 from collections import defaultdict
@@ -32,6 +33,7 @@ _PARENT = "parent", "category"
 _DESCRIPTION = "description", "definition", "meaning", "desc"
 _FORM = Form([_NAME])
 _HEADED = Form([(*_NAME, *_DESCRIPTION)])
+_BULLET = r"^\s*([-*•]|\d+[.)]) "
 _LARGEST = 2**24  # bytes
 
 
@@ -75,7 +77,7 @@ def listing(described: dict[str, str | None], weight: float = 1.0) -> Answers:
 def pasted(text: str) -> Any:
     """Lines as a .txt file has them, or a sheet with its headings, for `read_listing`."""
     if found := _lines("The list", text):
-        return list(zip(*(column.values() for column in found.required), strict=True))
+        return found
     try:
         return pd.read_csv(StringIO(text), sep=None, engine="python", dtype=str, na_filter=False)
     except ValueError as error:
@@ -89,6 +91,8 @@ def _spelled_alike(names: Iterable[str]) -> list[str]:
 
 def _table(source: Any) -> AnswerTable:
     """Its required columns are the names and the descriptions."""
+    if isinstance(source, AnswerTable):
+        return source
     if is_path(source):
         location = Location.of(source)
         if location.size() > _LARGEST:
@@ -168,7 +172,10 @@ def _lines(source: str, text: str) -> AnswerTable | None:
     is_headed = set(header) <= {*_NAME, *_PARENT, *_DESCRIPTION}
     if is_headed and len(header) > 1:
         return None
-    pairs = [re.sub("^[-*•] ", "", line).partition("\t")[::2] for line in lines]
+    if '\t"' in text:  # a spreadsheet has quoted a cell of several lines
+        rows = csv.reader(text.lstrip("\ufeff").splitlines(keepends=True), "excel-tab")
+        lines = ["\t".join(" ".join(cell.split()) for cell in row) for row in rows]
+    pairs = [re.sub(_BULLET, "", line).partition("\t")[::2] for line in lines]
     places = [f"{source}, line {number + 1}" for number in range(len(pairs))]
     return _of_pairs(source, places[is_headed:], pairs[is_headed:])
 

@@ -1,6 +1,7 @@
 """What a table of answers comes to, once each has had its effect on those before it."""
 
 import itertools
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -207,18 +208,19 @@ class Standing:
 
         That is one in a later step about the same rows: by the same person, or by anyone if the
         first has no author. A move of a moved row replaces anyone's. So does a withdrawal, unless
-        its details say whose answer it is "of".
+        its details say which answer it is "of": that one is then as if it had never been given.
         """
         answers, found = self.answers, np.full(len(self.answers), -1)
         about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, WITHDRAWAL]) & ~answers.about_columns
-        lines = np.flatnonzero(about & (self.rows != UNKNOWN).all(axis=1))
+        about &= (self.rows != UNKNOWN).all(axis=1)
+        aimed = about & answers.is_in("kind", [WITHDRAWAL]) & answers.has("details")
+        if aimed.any():
+            found = self._withdrawn(np.flatnonzero(about & ~aimed), np.flatnonzero(aimed))
+        lines = np.flatnonzero(about & ~aimed & (found < 0))
         if not len(lines) or not self.steps[-1]:
             return found
         question = np.unique(np.sort(self.rows[lines]), axis=0, return_inverse=True)[1].ravel()
-        by, kinds = answers["by"][lines], answers["kind"][lines]
-        aimed = (kinds == WITHDRAWAL) & answers.has("details")[lines]
-        by[aimed] = [answers.details(line)["of"] for line in lines[aimed]]
-        by = pd.factorize(by)[0]
+        by, kinds = pd.factorize(answers["by"][lines])[0], answers["kind"][lines]
 
         def latest(key: np.ndarray, among: np.ndarray | bool) -> np.ndarray:
             key = np.unique(key, return_inverse=True)[1]
@@ -226,16 +228,34 @@ class Standing:
             np.maximum.at(last, key, np.where(among, lines, -1))
             return last[key]
 
+        is_rejection = (kinds == "cannot link") & (answers["sampling"][lines] == "selected")
         later = np.max(
             [
                 latest(question * (by.max() + 2) + by + 1, True),
-                np.where(by < 0, latest(question, ~aimed), -1),
-                latest(question, (kinds == WITHDRAWAL) & ~aimed),
+                np.where(by < 0, latest(question, True), -1),
+                latest(question, kinds == WITHDRAWAL),
+                # A row that was rejected from a selection says no more once it has a name.
+                np.where(is_rejection, latest(self.rows[lines, 0], np.isin(kinds, [*NAMINGS])), -1),
                 np.where(kinds == "move", latest(question, kinds == "move"), -1),
             ],
             axis=0,
         )
         found[lines] = np.where(self.steps[later] > self.steps[lines], later, -1)
+        return found
+
+    def _withdrawn(self, lines: np.ndarray, withdrawals: np.ndarray) -> np.ndarray:
+        """For each answer, the withdrawal that repeats it, or −1.
+
+        That goes by what was said, since a step has another name once it is carried over.
+        """
+        answers, found = self.answers, np.full(len(self.answers), -1)
+        rows, earlier = list(map(tuple, self.rows.tolist())), defaultdict[tuple, list](list)
+        by, kinds, values = (answers[name] for name in ("by", "kind", "value"))
+        for line in np.union1d(lines, withdrawals).tolist():
+            if kinds[line] != WITHDRAWAL:
+                earlier[by[line], kinds[line], values[line], rows[line]].append(line)
+            elif (said := answers.details(line)) and (same := earlier[*said["of"], rows[line]]):
+                found[same.pop()] = line
         return found
 
     def _later_marks(self) -> np.ndarray:

@@ -7,7 +7,8 @@ from relcon_dask.guided.evidence import Evidence
 
 MOST_ROWS = 2400
 MOST_ANSWERS = 5000
-MOST_MOVED = 20  # to one segment in one step
+MOVED = 3, 20  # the fewest and the most rows of a selection
+ANSWERS_PER_MOVE = 6  # in between, it gets a row for so many other answers
 
 
 def thinned(evidence: Evidence) -> np.ndarray:
@@ -27,8 +28,9 @@ def _surplus_moves(evidence: Evidence) -> np.ndarray:
     """
     moves = np.flatnonzero(evidence.selected)
     moves = moves[np.argsort(_keys(evidence.rows[moves]), kind="stable")]
+    most = np.clip(np.sum(~evidence.selected) // ANSWERS_PER_MOVE, *MOVED)
     turns = pd.Series(moves).groupby([evidence.steps[moves], evidence.names[moves]]).cumcount()
-    return np.isin(np.arange(len(evidence)), moves[turns >= MOST_MOVED])
+    return np.isin(np.arange(len(evidence)), moves[turns >= most])
 
 
 def _keys(rows: np.ndarray) -> np.ndarray:

@@ -35,7 +35,6 @@ from relcon_dask.params import Settings
 from relcon_dask.stages.names import names_of
 from relcon_dask.stages.sample import is_filled
 from relcon_dask.tables import Table
-from relcon_dask.tables.table import row_names
 from relcon_dask.wording import count, few, quoted
 
 if TYPE_CHECKING:
@@ -155,13 +154,16 @@ class Interview:
         """Give the names that segments should have, as `RelCon.interview` takes them.
 
         The list replaces any earlier one. What was made of a name that both have still stands.
-        With `add` it joins that one instead, and sets the descriptions of the names that it has.
+        With `add` it joins that one instead.
         """
-        given = read_listing(segments)
-        if len(answers := naming.relisted(self._standing(), given, add)):
-            names, is_added = answers["value"], answers["weight"] > 0
-            self._admitted(list(names[is_added]), list(names[~is_added]))
-            self._take("list", answers, reply=f"Listed {count(len(given), 'segment')}")
+        given, standing = read_listing(segments), self._standing()
+        answers = naming.added(standing, given) if add else naming.relisted(standing, given)
+        self._list(answers, f"Listed {count(len(given), 'segment')}")
+
+    def describe(self, segment: str, description: str | None) -> None:
+        """Set what a name means, which puts it on the list of segments. None clears that."""
+        given = read_listing({checked_name(segment): description})
+        self._list(naming.described(self._standing(), given), f"Described {segment}")
 
     def merge(
         self, segments: Sequence[str], name: str | None = None, *, seen: Overview | None = None
@@ -170,6 +172,7 @@ class Interview:
         draft, parts = self._meant(segments, seen)
         if len(parts) < 2:
             raise InputError(f"A merge needs two or more different segments, not {segments!r}.")
+        steering.refuse_unknown(draft, parts)
         [name] = self._admitted([parts[0] if name is None else name], parts)
         answers = steering.steered(draft, self._record, parts, [name])
         self._take("merge", answers, reply=f"Merged {' and '.join(parts)} as {name}")
@@ -186,6 +189,7 @@ class Interview:
                 " first, or open the interview without n_clusters."
             )
         draft, [segment] = self._meant([segment], seen)
+        steering.refuse_unknown(draft, [segment])
         halves = self._admitted(names, [segment]) if pd.api.types.is_list_like(names) else []
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
@@ -202,33 +206,35 @@ class Interview:
         don't belong with them, and are the next to be asked about.
         """
         rows, rejected = (selections.found_rows(each, self._table) for each in (row, rejected))
-        if not len(rows) or np.isin(rejected, rows).any():
+        if not len(rows) + len(rejected) or np.isin(rejected, rows).any():
             raise InputError("A move needs some rows, and none of them can also be rejected.")
         [segment], standing, answers = self._admitted([segment], []), self._standing(), []
         if segment not in standing.names:
             draft, [segment] = self._meant([segment], seen)
             if segment in draft.names[draft.n_named :]:  # its stand-in becomes its name
                 answers.append(steering.renamed(draft, self._record, {segment: segment}))
-        answers.append(selections.moves(standing, self._drafted[0], self._record, rows, segment))
-        answers.append(selections.rejections(self._record, rejected, rows[0]))
-        moved = row_names(self._table.ids, rows[0]) if len(rows) == 1 else count(len(rows), "row")
-        others = f", and rejected {len(rejected):,}" if len(rejected) else ""
-        self._take("move", Answers.joined(answers), reply=f"Moved {moved} to {segment}{others}")
+        if len(rows):
+            answers.append(
+                selections.moves(standing, self._drafted[0], self._record, rows, segment)
+            )
+        answers.append(selections.rejections(standing, self._record, rejected, segment, rows))
+        words = selections.in_words(self._table, rows, rejected, segment)
+        self._take("move", Answers.joined(answers), reply=words)
 
     def answers(self) -> pd.DataFrame:
         """Every answer that stands, with those of files and earlier tables, indexed by a key.
 
         The columns are `kind`, as in the audit; `rows` and their `ids`, with None for a row that
-        has left the table; `name`, as it is now; `by`; `source`; and `step`, which answers share
-        if they were given together.
+        has left the table; `name`, as it is now; the names that a rename, a merge or a split
+        `replaced`; `by`; `source`; and `step`, which answers share if they were given together.
         """
         return review.standing_answers(self._sitting.now().standing, self._table)
 
     def withdraw(self, answers: Any) -> None:
         """Take back an answer or several, by their keys, whoever gave them and however long ago.
 
-        A rename, a merge or a split goes with all else in its step. Later answers keep the names
-        that they were given.
+        Any that it had replaced stands again. A rename, a merge or a split goes with all else in
+        its step, and later answers keep the names that they were given.
         """
         standing, own = self._standing(), {step.name for step in self._sitting.now().steps}
         keys = list(answers) if pd.api.types.is_list_like(answers) else [answers]
@@ -399,8 +405,15 @@ class Interview:
 
     def _rename(self, draft: Draft, names: dict[str, str]) -> Answers:
         names = steering.with_descendants(draft, names)
+        steering.refuse_unknown(draft, list(names))
         new = self._admitted(list(names.values()), list(names))
         return steering.renamed(draft, self._record, dict(zip(names, new, strict=True)))
+
+    def _list(self, answers: Answers, words: str) -> None:
+        if len(answers):
+            names, is_added = answers["value"], answers["weight"] > 0
+            self._admitted(list(names[is_added]), list(names[~is_added]))
+            self._take("list", answers, reply=words)
 
     def _admitted(self, names: Sequence[str], freed: list[str]) -> list[str]:
         return naming.admitted(self._standing(), names, freed, self._settings.n_clusters)

@@ -24,16 +24,34 @@ def admitted(
     return spelled
 
 
-def relisted(standing: Standing, given: Answers, add: bool) -> Answers:
-    """The lines that make `given` the list of segments, or `add` it to that."""
-    old = standing.answers.only(standing.listed)
-    before = dict(zip(old["value"], old["details"], strict=True))
-    spellings = Spellings([*standing.names, *([] if add else before)])
-    given = given.with_columns(value=list(map(spellings.of, given["value"])))
+def relisted(standing: Standing, given: Answers) -> Answers:
+    """The lines that make `given` the list of segments."""
+    listed = standing.answers["value"][standing.listed]
+    return _changes(standing, _spelled(given, [*standing.names, *listed]), standing.listed)
+
+
+def added(standing: Standing, given: Answers) -> Answers:
+    """The lines that add to the list. A name that comes with no description keeps any it had."""
+    given = _spelled(given, standing.names)
+    is_news = given.has("details") | ~given.is_in("value", standing.descriptions)
+    return described(standing, given.only(is_news))
+
+
+def described(standing: Standing, given: Answers) -> Answers:
+    """The lines that list these names just as given, whatever they were listed as before."""
+    given = _spelled(given, standing.names)
+    own = np.isin(standing.values[standing.listed], given["value"])
+    return _changes(standing, given, standing.listed[own])
+
+
+def _spelled(given: Answers, known: list[str]) -> Answers:
+    return given.with_columns(value=list(map(Spellings(known).of, given["value"])))
+
+
+def _changes(standing: Standing, given: Answers, lines: np.ndarray) -> Answers:
+    """Those that put `given` in the place of some listed `lines`."""
+    before = dict(zip(*(standing.answers[n][lines] for n in ("value", "details")), strict=True))
     now = dict(zip(given["value"], given["details"], strict=True))
-    if add:  # a name that was listed, and then renamed, would keep its old description
-        present = dict(zip(old["value"], standing.values[standing.listed], strict=True))
-        before = {name: each for name, each in before.items() if present[name] in now}
-    added = given.only(np.array([before.get(n, "") != now[n] for n in given["value"]], bool))
+    new = given.only(np.array([before.get(n, "") != now[n] for n in given["value"]], bool))
     dropped = listing(dict.fromkeys(name for name in before if name not in now), weight=0)
-    return Answers.joined([added, dropped])
+    return Answers.joined([new, dropped])

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.metrics import pairwise_distances_argmin
 
 from relcon_dask.answers.journal import Step
+from relcon_dask.errors import InputError
 from relcon_dask.explain.deciding import deciding_features, likeness
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
@@ -217,6 +218,8 @@ class Overview:
 
     def neighbors(self, row: int, n: int = 100) -> pd.DataFrame:
         """The n sampled rows that are nearest to one under the learned metric, in that order."""
+        if np.ndim(row) or n < 0:
+            raise InputError(f"neighbors takes one row and a count, not {row!r} and {n!r}.")
         point = self._placer(checked_positions([row], self._table)).points
         points = self._draft.placed.sample.view.points[self._present]
         nearest = self._sampled.iloc[np.argsort(((points - point) ** 2).sum(axis=1), kind="stable")]

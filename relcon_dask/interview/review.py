@@ -50,6 +50,10 @@ def standing_answers(standing: Standing, table: Table) -> pd.DataFrame:
         "rows": first(np.where(rows >= 0, rows, np.array(None))),
         "ids": first(ids),
         "name": np.where(pd.isna(standing.values), answers["value"], standing.values)[lines],
+        "replaced": [
+            tuple(answers.details(line)["named"]) if kind in STEERING else ()
+            for line, kind in zip(lines.tolist(), answers["kind"][lines], strict=True)
+        ],
         **{name: answers[name][lines] for name in ("by", "source", "step")},
     }
     return pd.DataFrame(columns, pd.Index(answer_keys(answers)[lines], name="answer"), dtype=object)
@@ -70,12 +74,13 @@ def withdrawals(standing: Standing, lines: np.ndarray) -> Answers:
     """Of any answers but steering. Other people's about the same rows go on standing."""
     own = standing.answers.only(np.isin(np.arange(len(standing.answers)), lines))
     about_rows = own.only(own.is_in("kind", WIDTHS))
-    whose = [json.dumps({"of": by}) for by in about_rows["by"]]
+    said = zip(*(about_rows[name] for name in ("by", "kind", "value")), strict=True)
+    details = [json.dumps({"of": each}, ensure_ascii=False) for each in said]
     marks = own.only(own.about_columns)
     return Answers.joined(
         [
             about_rows.with_columns(
-                kind=WITHDRAWAL, value=None, details=whose, replaces=about_rows["step"]
+                kind=WITHDRAWAL, value=None, details=details, replaces=about_rows["step"]
             ),
             marks.with_columns(kind=WITHDRAWAL),
             listing(dict.fromkeys(own["value"][own.is_in("kind", [LISTED])]), weight=0),

@@ -13,7 +13,8 @@ from relcon_dask.errors import InputError
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.recording import Recorder
 from relcon_dask.tables import Table
-from relcon_dask.wording import quoted
+from relcon_dask.tables.table import row_names
+from relcon_dask.wording import count, quoted
 
 
 def checked_positions(rows: Any, table: Table) -> np.ndarray:
@@ -59,19 +60,33 @@ def moves(
     return record.each(rows[:, None], kind="move", value=segment, sampling=sampling)
 
 
-def rejections(record: Recorder, rejected: np.ndarray, member: int) -> Answers:
-    """A cannot-link from each rejected row to a member of the segment."""
+def rejections(
+    standing: Standing, record: Recorder, rejected: np.ndarray, segment: str, moved: np.ndarray
+) -> Answers:
+    """A cannot-link from each rejected row to one that was `moved`, or else to an example."""
     if not len(rejected):
         return Answers()
-    pairs = np.c_[rejected, np.full(len(rejected), member)]
+    examples = standing.rows[standing.lines[standing.values[standing.lines] == segment], 0]
+    members = np.r_[moved, np.setdiff1d(examples[examples < standing.shape.n_rows], rejected)]
+    if not len(members):
+        raise InputError(f"No row has the name {quoted(segment)} yet. Name one that belongs first.")
+    pairs = np.c_[rejected, np.full(len(rejected), members[0])]
     return record.each(pairs, kind="cannot link", sampling="selected")
 
 
 def still_to_name(standing: Standing, steps: list[Step], by: str | None) -> np.ndarray:
     """The rows that someone has rejected from a segment, and not named or skipped since."""
     answers = standing.answers
-    own = [step.name for step in steps if step.kind == "move" and step.by == by]
-    rejections = answers.is_in("step", own) & answers.is_in("kind", ["cannot link"])
-    rows, named = standing.rows[rejections & standing.stands, 0], standing.evidence.names >= 0
-    settled = np.r_[standing.evidence.rows[named, 0], standing.skipped[:, 0]]
-    return rows[(rows < standing.shape.n_rows) & ~np.isin(rows, settled)]
+    own = answers.is_in(
+        "step", [step.name for step in steps if step.kind == "move" and step.by == by]
+    )
+    rows = standing.rows[own & answers.is_in("kind", ["cannot link"]) & standing.stands, 0]
+    return rows[(rows < standing.shape.n_rows) & ~np.isin(rows, standing.skipped[:, 0])]
+
+
+def in_words(table: Table, rows: np.ndarray, rejected: np.ndarray, segment: str) -> str:
+    if not len(rows):
+        return f"Rejected {count(len(rejected), 'row')} from {segment}"
+    moved = f"row {rows[0]}" if table.ids is None else row_names(table.ids, rows[0])
+    others = f", and rejected {len(rejected):,}" if len(rejected) else ""
+    return f"Moved {count(len(rows), 'row') if len(rows) > 1 else moved} to {segment}{others}"

@@ -23,13 +23,18 @@ _STEERED, _STANDING = 30, 3  # the fewest rows of a segment that it is about, an
 _FAINT = 0.01  # the weight of all columns in a split, for rows that the metric can't tell apart
 
 
-def label_of(draft: Draft, segment: str) -> int:
-    """The place in the draft's names of a segment that has a name or rows."""
+def refuse_unknown(draft: Draft, segments: list[str]) -> None:
+    """Each must have a name or rows."""
     used = np.union1d(draft.labels[draft.pool.rows >= 0], np.arange(draft.n_named))
     names = [draft.names[label] for label in used]
-    if segment not in names:
-        hint = did_you_mean(segment, names) or f" The segments are {listed(names)}."
-        raise InputError(f"There is no segment {quoted(segment)}.{hint}")
+    if unknown := [segment for segment in segments if segment not in names]:
+        hint = did_you_mean(unknown[0], names) or f" The segments are {listed(names)}."
+        raise InputError(f"There is no segment {quoted(unknown[0])}.{hint}")
+
+
+def label_of(draft: Draft, segment: str) -> int:
+    """Its place in the draft's names."""
+    refuse_unknown(draft, [segment])
     return draft.names.index(segment)
 
 

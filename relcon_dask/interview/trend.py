@@ -7,7 +7,7 @@ import pandas as pd
 
 from relcon_dask.answers import Standing
 from relcon_dask.answers.journal import Step
-from relcon_dask.answers.table import STEERING
+from relcon_dask.answers.table import COMPARISONS, NAMINGS, STEERING
 from relcon_dask.wording import count
 
 _RECENT = 20  # answers over which progress is judged
@@ -19,29 +19,34 @@ _GOOD = 0.8  # the share of replies that a settled model foresees
 
 
 class Tally(NamedTuple):
-    replies: int  # to this interview's questions
-    brought: int  # answers about rows, from files and earlier tables
+    """Of the answers about rows that stand."""
+
+    answers: int  # that were given one by one
+    brought: int  # those of them that came from files and earlier tables
+    selected: int  # rows that were named many at once
 
     @classmethod
     def of(cls, steps: list[Step], standing: Standing) -> "Tally":
         answers = standing.answers
         own = answers.is_in("step", [name for step in steps for name in step.held])
-        brought = standing.stands & ~own & ~answers.about_no_row
-        return cls(len(_answered(steps)), int(brought.sum()))
+        counted = standing.stands & answers.is_in("kind", [*COMPARISONS, *NAMINGS])
+        single = counted & (standing.sampling != "selected")
+        selected = counted & ~single & answers.is_in("kind", NAMINGS)
+        return cls(int(single.sum()), int((single & ~own).sum()), int(selected.sum()))
 
 
 def trend(steps: list[Step], standing: Standing, now: tuple[float, ...] | None) -> pd.DataFrame:
     """The agreement and its interval after each number of answers, where it was known."""
     known = [*(step.agreement for step in _answered(steps)), now]
-    first = Tally.of(steps, standing).brought
-    lines = [(answers, *each) for answers, each in enumerate(known, first) if each]
+    first = Tally.of(steps, standing).answers + 1 - len(known)
+    lines = [(n, *each) for n, each in enumerate(known, first) if each and n >= 0]
     return pd.DataFrame(lines, columns=["answers", "agreement", "low", "high"])
 
 
 def advice(steps: list[Step], standing: Standing, now: tuple[float, ...] | None) -> str:
     """A plain sentence or two."""
     recent = _answered(steps)[-_RECENT:]
-    if (lacking := _RECENT - sum(Tally.of(steps, standing))) > 0:
+    if (lacking := _RECENT - Tally.of(steps, standing).answers) > 0:
         return f"Too early to tell. Give {count(lacking, 'more answer')}."
     if any(step.kind == "split" for step in steps[-_RECENT // 2 :]):
         return "You have just split a segment. More answers will settle its halves."
@@ -55,7 +60,7 @@ def advice(steps: list[Step], standing: Standing, now: tuple[float, ...] | None)
         return "The estimate is still rough. More answers will sharpen it."
     if len(recent) < _RECENT:
         more = count(_RECENT - len(recent), "more answer")
-        return f"The answers from before count. Give {more} to see if they still hold."
+        return f"This rests on earlier answers. Give {more} to see if it holds."
     if now[0] < _GOOD:
         return (
             "The agreement has stopped rising. Look for segments that need a name, a merge or a"
@@ -93,7 +98,7 @@ def _has_new_name(last: list[Step], standing: Standing) -> bool:
 
 def _by_guesses(recent: list[Step]) -> str:
     if len(recent) < _RECENT:
-        return "The answers from before count. Name a few dozen rows to measure the agreement."
+        return "The earlier answers count. Name a few dozen rows to measure the agreement."
     foreseen = sum(step.reply == step.guess for step in recent)
     text = f"The model foresaw {foreseen} of your last {_RECENT} answers"
     if foreseen < _GOOD * _RECENT:

@@ -5,6 +5,7 @@ request                 a request's fields, checked
 presenter, steps        the interview's state as JSON; the steps that the page may take
 summary                 an overview, as the page shows it
 row_list, answer_list   the lists of rows and of answers, filtered and sorted
+filters                 what is typed above a column of a list
 cells, cards            the table's own cells; single rows, as the page shows them
 column_order, legend    which columns a question shows; a column's colours on the map
 pictures                the image files that rows name

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from relcon_dask.answers.table import NAMINGS, STEERING
+from relcon_dask.answers.table import INTERVIEW, NAMINGS, STEERING
 from relcon_dask.explain.audit import PHRASES
 from relcon_dask.interview.overview import Overview
 from relcon_dask.interview.review import QUESTIONS
@@ -13,10 +13,16 @@ from relcon_dask.page.cards import Cards
 from relcon_dask.page.request import Json, Request
 
 _LINES = 50
+_STEERED = {
+    "rename": "{} is now {}",
+    "merge": "{} were merged as {}",
+    "split": "{} was split into {}",
+}
 
 
 def listed(
     answers: pd.DataFrame,
+    own_steps: set[str],
     overview: Overview,
     present: dict[str, str],
     cards: Cards,
@@ -25,7 +31,9 @@ def listed(
     """`present` has the names that the overview's segments have been given since."""
     placed = overview.rows()["segment"].map(present).to_dict()
     doubts = overview.overruled.set_index("answer")
-    lines = answers[::-1].assign(person=answers["by"].fillna(answers["source"]))
+    lines = answers[::-1].assign(
+        person=answers["by"].fillna(answers["source"].replace(INTERVIEW, "An interview"))
+    )
     lines["segments"] = [
         {name} if kind in (*NAMINGS, *STEERING, "listed") else {placed.get(row) for row in rows}
         for kind, name, rows in zip(lines["kind"], lines["name"], lines["rows"], strict=True)
@@ -49,7 +57,7 @@ def listed(
         if line.Index in doubts.index:
             rather, reason = doubts.loc[line.Index, ["segments", "reason"]]
             own = [present[name] for name in rather] if len(rather) == len(own) else own
-        told = {"reason": reason, "together": together[line.step]}
+        told = {"reason": reason, "together": together[line.step], "own": line.step in own_steps}
         shown.append(_line(line, own, cards) | told)
     return found | {"lines": shown, "count": len(lines), "start": start, "size": _LINES}
 
@@ -62,6 +70,9 @@ def _line(line: Any, segments: list[str | None], cards: Cards) -> Json:
     ]
     phrase = PHRASES[line.kind]
     order = sorted(range(len(ids)), key=lambda place: phrase.index(f"{{{place}}}"))
+    said = phrase.format(*[*ids, "", "", ""][:3], line.name)
+    if line.replaced and (line.kind != "merge" or len(line.replaced) > 1):
+        said = _STEERED[line.kind].format(" and ".join(line.replaced), line.name)
     return {
         "answer": line.Index,
         "step": line.step,
@@ -69,7 +80,7 @@ def _line(line: Any, segments: list[str | None], cards: Cards) -> Json:
         "question": None if None in line.rows else QUESTIONS.get(len(ids)),
         "rows": line.rows,
         "name": line.name,
-        "said": phrase.format(*[*ids, "", "", ""][:3], line.name),
+        "said": said,
         "person": line.person,
         "placed": [{"id": ids[place], "segment": segments[place]} for place in order],
     }

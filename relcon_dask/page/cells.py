@@ -102,7 +102,8 @@ def text_of(cell: Any) -> str:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     if isinstance(cell, float | np.floating):
-        return f"{cell:.0f}" if 1e6 <= abs(float(cell)) < 1e16 else f"{cell:.7g}"
+        is_large = 1e5 <= abs(float(cell)) < 1e16
+        return f"{cell:.2f}".removesuffix(".00") if is_large else f"{cell:.7g}"
     text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, pd.Timestamp) else str(cell)
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
 

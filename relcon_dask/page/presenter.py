@@ -152,7 +152,10 @@ class Presenter:
             *(n for own in overview.overruled["segments"] for n in own),
         ]
         present = {name: standing.present_name(name) for name in names}
-        return answer_list.listed(self._interview.answers(), overview, present, self.deck, request)
+        own = {step.name for step in self._sitting.now().steps}
+        return answer_list.listed(
+            self._interview.answers(), own, overview, present, self.deck, request
+        )
 
     def columns(self, request: Request) -> Json:
         """Those with this text in their names: that very name, and then the most telling."""
@@ -192,7 +195,7 @@ class Presenter:
         step = self._sitting.last_own()
         if step is None or step.reply not in question.unlikely:
             return {}
-        told = {"id": self.deck.id_of(question.rows[0]), "said": step.reply}
+        told = {"id": self.deck.id_of(question.rows[0]), "rows": question.rows, "said": step.reply}
         return {"query": told | {"guess": question.guess, "answer": answer_keys(step.answers)[0]}}
 
     def _question(self, question: Question, columns: list[str]) -> Json:

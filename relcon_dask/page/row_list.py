@@ -1,37 +1,20 @@
 """A list of rows: a segment's, a search's, a row's neighbours or a lasso's, filtered and sorted."""
 
-import operator
 import re
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.errors import InputError
 from relcon_dask.interview.overview import Overview
+from relcon_dask.page import filters
 from relcon_dask.page.cells import Cells, text_of
 from relcon_dask.page.request import Json, Request
-from relcon_dask.tables.kinds import Conventions, Doubt, Kind
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.wording import quoted
 
 _COLUMN = "column:"  # before the name of one of the table's, which might be "segment" too
-_OWN = "id", "segment", "strength"
-_SIGNS = {
-    ">=": operator.ge,
-    "<=": operator.le,
-    "!=": operator.ne,
-    ">": operator.gt,
-    "<": operator.lt,
-    "=": operator.eq,
-}
-_SIGNED = re.compile(rf"({'|'.join(_SIGNS)})?\s*(.*)", re.DOTALL)
-_BLANK = "missing"
-
-
-class UnclearFilter(InputError):
-    """As one is while it is being typed."""
 
 
 class RowList:
@@ -48,17 +31,16 @@ class RowList:
             lines = self._chosen(overview, request)
             matches, hit = len(lines), []
         found = {"matches": matches, "unfiltered": len(lines), "columns": hit}
-        try:
-            for field, text in map(_pair, request.get("filters", list, [])):
-                lines = lines[self._passes(lines, field, text.strip())]
-        except UnclearFilter as error:
-            return found | {"rows": [], "problem": str(error)}
+        for field, text in map(_pair, request.get("filters", list, [])):
+            try:
+                values = self._values(lines, field)
+                lines = lines[filters.passes(values, text, self._cells.table.decimal)]
+            except filters.Unclear as advice:
+                problem = f"{quoted(text)} is no filter for {field.removeprefix(_COLUMN)}. {advice}"
+                return found | {"rows": [], "problem": problem}
         if "sort" in request:
-            values = self._values(lines, request.one("sort", str))[0]
-            if values.dtype == object:
-                values = values.str.casefold().mask(values == "")
-            is_ascending = not request.get("descending", bool, False)
-            lines = values.sort_values(ascending=is_ascending, kind="stable")
+            keys = self._values(lines, request.one("sort", str)).sort_keys()
+            lines = keys.sort_values(ascending=not request.get("descending", bool), kind="stable")
         return found | {"rows": lines.index.tolist()}
 
     def _chosen(self, overview: Overview, request: Request) -> pd.DataFrame:
@@ -95,47 +77,20 @@ class RowList:
         )
         return list(dict.fromkeys(name for own in found for name in own))
 
-    def _values(self, lines: pd.DataFrame, field: str) -> tuple[pd.Series, Kind | None]:
-        """Amounts with their kind, or else texts."""
+    def _values(self, lines: pd.DataFrame, field: str) -> filters.Values:
+        cells, rows = self._cells, lines.index
         if field == "strength":
-            return (100 * lines[field].astype(float)).round(1), Number()
-        if field == "id" and self._cells.table.ids is None:
-            return lines[field].astype(float), Number()
-        if field in _OWN:
-            return lines[field].astype(object), None
-        [column] = self._cells.checked([field.removeprefix(_COLUMN)])
-        if kind := self._cells.scale(column):
-            return pd.Series(self._cells.amounts(lines.index, column), lines.index), kind
-        return self._cells.texts(lines.index, column).astype(object), None
-
-    def _passes(self, lines: pd.DataFrame, field: str, text: str) -> pd.Series:
-        values, kind = self._values(lines, field)
-        sign, operand = _SIGNED.findall(text)[0]
-        if kind is None:
-            values, operand = values.str.strip().str.casefold(), operand.casefold()
-            values = values.mask(values == "", _BLANK)
-            if sign in ("=", "!="):
-                return _SIGNS[sign](values, operand)
-            return values.str.contains(text.casefold(), regex=False).astype(bool)
-        if operand.casefold() == _BLANK:
-            return values.notna() if sign == "!=" else values.isna()
-        ends = self._read(kind, operand.split("..", 1), field, text)
-        if len(ends) == 2:
-            return values.between(*sorted(ends))
-        return _SIGNS[sign or "="](values, ends[0]) & values.notna()
-
-    def _read(self, kind: Kind, ends: list[str], field: str, text: str) -> np.ndarray:
-        cells = pa.array([end.strip().removesuffix("%") for end in ends])
-        try:
-            found = kind.read(cells, Conventions(self._cells.table.decimal))
-        except Doubt:
-            found = np.array([np.nan])
-        if np.isnan(found).any():
-            raise UnclearFilter(
-                f"{quoted(text)} is no filter for {field.removeprefix(_COLUMN)}. Give"
-                f" {kind.expected}: alone, after > or <, or two with .. between them."
-            )
-        return found
+            percents = (100 * lines[field].astype(float)).round()
+            return filters.Values(percents.map("{:.0f}%".format), percents / 100, Number())
+        if field in ("id", "segment"):
+            texts = lines[field].astype(str).astype(object)
+            numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+            is_numeric = field == "id" and numbers.notna().all()
+            return filters.Values(texts, numbers, Number()) if is_numeric else filters.Values(texts)
+        [column] = cells.checked([field.removeprefix(_COLUMN)])
+        texts, kind = cells.texts(rows, column).astype(object), cells.scale(column)
+        amounts = None if kind is None else pd.Series(cells.amounts(rows, column), rows)
+        return filters.Values(texts, amounts, kind)
 
 
 def _pair(given: object) -> tuple[str, str]:

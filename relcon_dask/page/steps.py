@@ -41,7 +41,7 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
         case "list":
             talk.list_segments(pasted(request.one("text", str)), add=True)
         case "describe":
-            talk.list_segments({segment(): request.one("text", str).strip() or None}, add=True)
+            talk.describe(segment(), request.one("text", str))
         case "move":
             talk.move(rows("rows"), segment(), rejected=rows("rejected"), seen=seen)
         case "correct":

@@ -199,6 +199,10 @@ def test_pinning_hiding_and_marking_columns_among_thousands(browser):
         assert talk.marked_columns_ == {MARKUP: "ignore"}
         tab.undo()
         assert tab.text("#last") == "Undone: Cleared the mark on use_19"
+        press("use_5", "use_5", "Pin")
+        tab.click("#undo")  # takes back the pin, and no answer
+        tab.until(lambda: "use_5" not in talk.displayed_columns_)
+        assert "use_19" in talk.marked_columns_
         shown = asked()
         assert (shown[0], "use_19" in shown, hidden in shown) == ("use_1777", True, False)
         tab.segments()

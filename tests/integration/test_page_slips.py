@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import check_screen, open_segment, opened, show
+from browsing import check_screen, listed, open_segment, opened, show
 from customers import answer, begin, customers, segments_of, shown
 from selenium.webdriver import ActionChains, Keys
 
@@ -44,12 +44,13 @@ def test_typing_fires_no_command(browser):
         with tab.step():
             tab.press("1", "Newsmen", Keys.ENTER)  # while the first is being saved
         assert replies(talk) == ["65+ sums", "Regulars", "unused, seldom", "65+ sums"]
+        assert "Not saved" in tab.text("#question .problem")
         with tab.step():
             tab.press(Keys.ENTER)  # nothing that was typed is lost
         tab.click("#kinds button", "Odd one out")
         tab.until(lambda: len(tab.ids) == 3)
         tab.settle()
-        tab.press("Bad cuddly names", Keys.ENTER)
+        tab.press("Bad cuddly names 2", Keys.ENTER)
         tab.settle()
         assert (replies(talk)[4:], talk.revision_) == (["Newsmen"], 5)
         check_screen(tab)
@@ -210,3 +211,53 @@ def test_a_segments_traits_and_typical_rows_agree(browser):
         assert re.search(r"minutes◆ decides\d{3}", " ".join(lines))
         typical = table.set_index("id").loc[tab.texts("dialog .lines td[title]")[:6]]
         assert ((typical["contract"] == "yearly") & (typical["minutes"] > 210)).all()
+
+
+def test_no_row_is_named_or_confirmed_unseen(browser):
+    talk = answer(begin(TABLE), Y, 30)
+    with talk.page() as page:
+        tab = opened(browser, page.url, height=625, delay=400)
+        tab.click("#segments .segment", "quiet")
+        listed(tab)
+        tab.click("#rows-actions button", "Select all")
+        tab.type('[aria-label="Filter by minutes"]', ">1")
+        assert tab.texts("#rows-actions .primary:enabled") == []  # until the list has come
+        listed(tab)
+        tab.click("#rows-actions button", "Confirm a screenful")
+        first = listed(tab)
+        tab.click(".sheet tbody input:enabled")
+        for turn in "Next", "Previous":
+            tab.click("#rows-pages button", turn)
+            tab.until(lambda turn=turn: (listed(tab) == first) == (turn == "Previous"))
+        assert tab.text("#rows-actions .primary").endswith("reject 1")
+        tab.delay(0)
+        with tab.step():
+            browser.find_element("css selector", "#rows-actions .primary").send_keys(Keys.ENTER)
+            ActionChains(browser, 0).pause(0.3).send_keys(Keys.ENTER).perform()
+        assert talk.revision_ == 31
+
+
+def test_a_name_is_not_saved_for_a_row_that_came_while_it_was_typed(browser):
+    talk = answer(begin(TABLE), Y, 5)
+    with talk.page() as page:
+        tab = opened(browser, page.url)
+        with tab.step():
+            tab.press("Half")
+            answer(talk, Y, 1)  # as another tab would
+        tab.press(" typed", Keys.ENTER)
+        assert "Not saved" in tab.text("#question .problem")
+        with tab.step():
+            tab.press("Other", Keys.ENTER)
+        assert replies(talk)[6:] == ["Other"]
+
+
+def test_the_table_shows_where_an_overruled_row_goes(browser):
+    talk = answer(begin(TABLE), Y, 40)
+    while "best" not in talk.ask().unlikely or talk.ask().guess != "quiet":
+        answer(talk, Y, 1)
+    talk.tell(question := talk.ask(), "best")
+    with talk.page() as page:
+        tab = opened(browser, page.url)
+        tab.press("/", question.ids[0], Keys.ENTER)
+        tab.until(lambda: listed(tab) == [question.ids[0]])
+        assert (listed(tab, 3), listed(tab, 4)) == (["quiet"], ["you said best"])

@@ -1,10 +1,15 @@
 """Listing, withdrawing and correcting answers."""
 
+import numpy as np
 import pytest
 from customers import answer, begin, customers, segments_of, shown
 
 from relcon_dask import RelCon
+from relcon_dask.answers import Standing
+from relcon_dask.answers.listing import pasted, read_listing
 from relcon_dask.errors import InputError
+from relcon_dask.stages.data import shape_of
+from relcon_dask.tables import open_table
 
 TABLE = customers(200)
 Y = segments_of(TABLE)
@@ -85,6 +90,29 @@ def test_an_answer_about_a_row_that_has_left_can_be_withdrawn(tmp_path):
 def test_a_description_follows_a_rename_and_can_be_set_again():
     talk = answer(begin(TABLE, segments={"best": "old words", "spare": "kept"}), Y, 25)
     talk.rename("best", "finest")
-    talk.list_segments({"Finest": "new words"}, add=True)
+    talk.describe("Finest", "new words")
+    talk.list_segments(["FINEST", "spare", "other"], add=True)
     described = talk.overview().taxonomy["description"]
     assert described[described != ""].to_dict() == {"finest": "new words", "spare": "kept"}
+
+
+def test_withdrawing_a_selection_brings_back_the_answers_that_it_replaced(tmp_path):
+    talk = answer(begin(TABLE, tmp_path), Y, 30)
+    before = said(talk)
+    talk.move(talk.overview().rows("chatty"), "oops")
+    assert "chatty" not in set(talk.answers()["name"])
+    talk.withdraw(talk.answers().query("name == 'oops'").index)
+    assert said(talk) == said(begin(TABLE, previous=tmp_path)) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("1. Alpha\n  - Lost\r\n\n2) a, b", {"Alpha": "", "Lost": "", "a, b": ""}),
+        ('Alpha\t"two\nlines"\nBeta\t', {"Alpha": "two lines", "Beta": ""}),
+        ("Parent\tName\tDescription\nCards\tLost\tgone", {"Cards::Lost": "gone"}),
+    ],
+)
+def test_a_pasted_list_is_read_as_it_was_copied(text, wanted):
+    standing = Standing(read_listing(pasted(text)), shape_of(open_table(np.eye(2))))
+    assert standing.descriptions == wanted

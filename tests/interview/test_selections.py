@@ -49,6 +49,13 @@ def test_a_selection_is_one_step_and_holds_outside_the_sample_too(large, tmp_pat
     assert shown(talk).equals(before)
 
 
+def test_an_early_selection_does_not_take_over_the_table():
+    table = customers(3000)
+    talk = answer(begin(table), segments_of(table), 20)
+    talk.move(table["id"][-100:], "for no reason")
+    assert 100 <= np.sum(shown(talk) == "for no reason") < len(table) / 5
+
+
 def test_any_row_is_placed_as_finish_labels_it(large):
     table, talk = large
     overview = talk.overview()
@@ -78,6 +85,9 @@ def test_rejected_rows_are_asked_about_next_until_each_is_named_or_skipped():
         assert talk.ask().rows == (row,)
         talk.tell(talk.ask(), reply)
     assert talk.ask().rows[0] not in rows.index[:8]
+    assert talk.answers().query("kind == 'cannot link'")["rows"].tolist() == [(*rows.index[1:3],)]
+    talk.move([], "best", rejected=rows[8:10])  # a screenful of which none belongs
+    assert talk.ask().rows == (rows.index[8],)
     with pytest.raises(InputError, match="also be rejected"):
         talk.move(rows[:2], "best", rejected=rows[1:3])
     with pytest.raises(InputError, match="frame that an overview gave"):

@@ -65,7 +65,7 @@ def test_cells_are_sorted_by_their_values_with_blanks_last(talk, column):
 
 def test_strength_filters_by_the_percent_that_is_shown(talk):
     strengths = talk.overview().rows()["strength"]
-    cut = round(100 * strengths.median()) + 0.5
+    cut = round(100 * strengths.median()) + 0.5  # between two that can be shown
     found = listed(talk, filters=[["strength", f"<{cut}%"]])["rows"]
     assert set(found) == set(strengths.index[100 * strengths < cut])
 
@@ -89,3 +89,34 @@ def test_columns_keep_their_places_and_the_deciding_ones_come_into_view():
     for before, after in itertools.pairwise(seen):
         assert all(before.index(name) == after.index(name) for name in {*before} & {*after})
     assert {"contract", "minutes"} <= set(seen[-1]) - set(seen[0])
+
+
+@pytest.mark.parametrize(
+    ("cells", "text", "wanted"),
+    [
+        (["5%", "69%", "50%"], ">50", [1]),
+        (["5%", "69%", "50%"], "<=50%", [0, 2]),
+        (np.float32([0.3, 1 / 3, 2]), "0.3", [0]),
+        (np.float32([0.3, 1 / 3, 2]), "0.3333333", [1]),
+        ([20_000_000, 20_000_001, 3], "20000000", [0]),
+        ([1.5, 2, 3], "!=1..2", [2]),
+        (pd.date_range("2024-03-04 23:00", periods=3, freq="13h"), "2024-03-05", [1]),
+        (pd.date_range("2024-03-04 23:00", periods=3, freq="13h"), "<=2024-03-05", [0, 1]),
+        (pd.date_range("2024-02-29", periods=3, tz="Asia/Tokyo"), ">=2024-03-01", [1, 2]),
+        (pd.date_range("2024-02-29", periods=3), "2024-03", [1, 2]),
+    ],
+)
+def test_a_filter_goes_by_the_cells_as_they_are_shown(cells, text, wanted):
+    table = pd.DataFrame({"x": [1.0, 2, 4], "cells": cells})
+    kinds = {} if isinstance(cells, pd.DatetimeIndex) else {"cells": "number"}
+    for how in [{"column_kinds": kinds}] + ([] if kinds else [{"columns": ["x"]}]):
+        talk = RelCon(**how).interview(table)
+        request = Request({"filters": [["column:cells", text]]})
+        found = RowList(cells_of(talk, "cells")).listed(talk.overview(), request, [])
+        assert sorted(found["rows"]) == wanted
+
+
+@pytest.mark.parametrize(("column", "text"), [("region", ">m"), ("joined", "May"), ("km", ">1..2")])
+def test_a_filter_that_cannot_be_read_lists_nothing_and_says_why(talk, column, text):
+    found = listed(talk, filters=[[f"column:{column}", text]])
+    assert (found["rows"], f"is no filter for {column}" in found["problem"]) == ([], True)

@@ -116,7 +116,7 @@ def test_answers_go_on_while_a_refit_is_stuck(page, monkeypatch):
             assert fetch(page, "api/act", answer(state(page), name))[0] == 200
             stuck.wait()
         shown = state(page)
-        assert (shown["tally"]["replies"], shown["updating"], len(shown["question"]["names"])) == (
+        assert (shown["tally"]["answers"], shown["updating"], len(shown["question"]["names"])) == (
             5,
             True,
             3,
@@ -233,7 +233,10 @@ def test_after_a_month_in_which_every_row_changed_the_answer_that_fails_comes_fi
         fetch(page, "api/act", answer(state(page), "quiet") | {"reply": None})
         shown = state(page)
         doubted = json.loads(fetch(page, "api/answers", {"doubted": True})[1])
-    assert (shown["tally"], shown["overview"]["doubts"]) == ({"replies": 0, "brought": 80}, 80)
+    assert (shown["tally"], shown["overview"]["doubts"]) == (
+        {"answers": 80, "brought": 80, "selected": 0},
+        80,
+    )
     assert (doubted["count"], doubted["lines"][0]["rows"]) == (80, [3])
 
 

@@ -20,7 +20,7 @@ function verdict({ placed, name, reason }) {
 }
 
 function item(line) {
-  const { answer, step, kind, question, rows, name, said, person, reason, together } = line;
+  const { answer, step, kind, question, rows, name, said, person, reason, together, own } = line;
   const control = (words, onclick) => button(words, onclick, { "data-id": `${words} ${answer}` });
   const isSteering = ["rename", "merge", "split"].includes(kind); // it goes with its whole step
   const isSegment = kind !== "matters" && kind !== "ignore" && state.overview.taxonomy.some((each) => each.name === name);
@@ -31,8 +31,8 @@ function item(line) {
     make("div", {}, make("p", {}, reason && make("b.badge", {}, "second look"), said), make("p.caption", {}, [person, verdict(line)].filter(Boolean).join(" · "))),
     reason && question === "name" && control("Keep my answer", () => act("move", { rows, segment: name })),
     change && control("Change…", change),
-    (!isSteering || together === 1) && control("Withdraw", () => act("withdraw", { answer })),
-    (isSteering || kind === "move") && together > 1 && control(`Withdraw all ${grouped(together)}`, () => act("withdraw", { step })),
+    (!isSteering || (own && together === 1)) && control("Withdraw", () => act("withdraw", { answer })),
+    (isSteering || kind === "move") && own && together > 1 && control(`Withdraw all ${grouped(together)}`, () => act("withdraw", { step })),
   );
 }
 

@@ -14,6 +14,9 @@ export const breakable = (name) =>
 export const isProse = (name) => state.columns.prose.includes(name);
 export const text = (cell) => (cell.trim() ? cell : make("span.blank", {}, "missing"));
 
+/** The model may overrule a name that a row was given, but that is not known before the refit. */
+export const placedIn = ({ given, segment }) => (state.updating && given) || segment;
+
 export function picture(row) {
   if (!row.picture) return make("span.blank", {}, "no picture");
   return make("img", { src: `picture/${row.row}`, alt: `The picture of ${row.id}` });

@@ -4,7 +4,7 @@ import { button, byId, make, update } from "./dom.js";
 import { act, on, state } from "./server.js";
 import { showView } from "./views.js";
 
-let undone, query;
+let undone, query, displayed;
 
 function inWords({ kind, ids, reply }) {
   const all = ids.join(", ");
@@ -15,34 +15,35 @@ function inWords({ kind, ids, reply }) {
   return reply.length > 1 ? `${all}: ${reply}` : `${ids["abc".indexOf(reply)]} is the odd one out`;
 }
 
-function queried({ id, said, guess, answer }) {
-  const dismiss = () => {
-    query = null;
-    drawLastStep();
-  };
-  const change = async () => (await act("correct", { answer, segment: guess })) && dismiss();
+/** Either step ends the query. */
+function queried({ id, rows, said, guess, answer }) {
   return [
     make("p", {}, `You said ${said} for ${id}. The model expected ${guess}.`),
-    button(make("span.clip", {}, `Change to ${guess}`), change),
-    button("Keep", dismiss),
+    button(make("span.clip", {}, `Change to ${guess}`), () => act("correct", { answer, segment: guess })),
+    button("Keep my answer", () => act("move", { rows, segment: said })),
   ];
 }
 
 export function drawLastStep() {
   const { last, revision } = state;
-  if (undone?.revision === revision) byId("last").textContent = `Undone: ${inWords(undone)}`;
+  if (displayed) byId("last").textContent = `Saved: how ${displayed.column} is shown`;
+  else if (undone?.revision === revision) byId("last").textContent = `Undone: ${inWords(undone)}`;
   else byId("last").textContent = last ? `Saved: ${inWords(last)}` : "";
-  byId("undo").disabled = !last;
+  byId("undo").disabled = !last && !displayed;
   byId("query").hidden = !query;
   update(byId("query"), query ?? null, () => query && queried(query));
 }
 
 // A query stays while the questions go on. Any other step may have settled it.
-on("step", (reply) => {
+on("step", (reply, action, { column, isUndo }) => {
+  // To pin or hide is no step of the interview, but an undo right after it is meant for that.
+  const before = state.displays.find(([name]) => name === column)?.[1];
+  displayed = action === "display" && !isUndo ? { column, display: before, isUndo: true } : null;
   if (reply.undone) undone = { ...reply.undone, revision: reply.revision };
   query = reply.query ?? (reply.undone || !reply.last?.ids.length ? null : query);
 });
 byId("undo").addEventListener("click", async () => {
+  if (displayed) return act("display", displayed);
   const wasQuestion = state.last.ids.length > 0;
   if ((await act("undo")) && wasQuestion) showView("ask");
 });

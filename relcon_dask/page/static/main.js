@@ -20,9 +20,10 @@ function drawHeader() {
   const { table, tally } = state;
   const name = table.name === "X" ? "Your table" : table.name;
   const brought = tally.brought ? ` (${grouped(tally.brought)} from before)` : "";
+  const selected = tally.selected ? ` · ${count(tally.selected, "row")} named in bulk` : "";
   document.title = `${name} · relcon`;
   byId("title").textContent = name;
-  byId("size").textContent = `${count(table.rows, "row")} · ${count(tally.replies + tally.brought, "answer")}${brought}`;
+  byId("size").textContent = `${count(table.rows, "row")} · ${count(tally.answers, "answer")}${brought}${selected}`;
 }
 
 const parts = [drawHeader, drawQuestion, drawLastStep, drawRows, drawAnswers, drawColumns, drawSegments, drawAgreement, drawMap];

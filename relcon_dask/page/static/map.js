@@ -107,6 +107,7 @@ function dotAt(x, y) {
 }
 
 function select(test, title) {
+  paint(); // the last zoom may not have been drawn yet
   const rows = dots.filter(test).map((dot) => dot.row);
   if (rows.length) listRows({ rows, title }, rows);
 }

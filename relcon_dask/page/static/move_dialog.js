@@ -1,6 +1,6 @@
 // Choosing a segment for some rows, or another reply for an answer. It opens above any other dialog.
 
-import { lineByLine, sideBySide } from "./cards.js";
+import { lineByLine, placedIn, sideBySide } from "./cards.js";
 import { actAndClose, closeDialogs, fillWith, follow, openAbove, waiting } from "./dialog.js";
 import { link, make } from "./dom.js";
 import { picker } from "./picker.js";
@@ -18,7 +18,7 @@ async function single(row) {
     closeDialogs();
     listRows({ like: row, title: `Rows like ${rows[0].id}` });
   };
-  const now = make("p.muted", {}, `It is in ${rows[0].given ?? rows[0].segment} now. `, link("More like this", like));
+  const now = make("p.muted", {}, `It is in ${placedIn(rows[0])} now. `, link("More like this", like));
   return [now, sideBySide(rows, columns)];
 }
 

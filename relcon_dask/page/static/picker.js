@@ -12,8 +12,12 @@ export function picker(choose, isReady = () => true) {
   const [list, hint, suggestion] = [make("div.options"), make("p.caption"), make("div.offer")];
   let [options, guess, offered] = [[], null, null];
   let chosen = 0; // among the matches of what is typed
+  let isInterrupted = false; // whether the row changed while a name was being typed
+  const warning = make("p.caption.problem", { role: "alert" });
   const oninput = () => {
     chosen = 0;
+    isInterrupted &&= Boolean(input.value);
+    warning.textContent = "";
     redraw();
   };
   const how = { "aria-label": "The segment's name", autocomplete: "off", maxlength: 200 };
@@ -47,10 +51,17 @@ export function picker(choose, isReady = () => true) {
     return [same ?? { name: typed, fresh: true }, ...others];
   }
 
+  /** The text is selected, so that it is not run together with the next name. */
+  function refuse() {
+    isInterrupted = false;
+    input.select();
+    warning.textContent = "Not saved: the row had only just come. Press Enter if this name is for it.";
+  }
+
   /** The field is free at once, since the next name may be typed before this one is stored. */
   async function take({ name, fresh }) {
-    if (!isReady()) return;
     const typed = input.value;
+    if (!isReady() || isInterrupted) return typed && refuse();
     type("");
     input.blur();
     if ((await choose(name, Boolean(fresh))) || input.value || !typed) return;
@@ -101,6 +112,6 @@ export function picker(choose, isReady = () => true) {
   }
 
   const submit = () => input.value.trim() && take(matches()[chosen]);
-  const element = make("div.picker", {}, form("entry", submit, input), suggestion, list, hint);
-  return Object.assign(element, { offer, input, clear: () => type("") });
+  const element = make("div.picker", {}, form("entry", submit, input), warning, suggestion, list, hint);
+  return Object.assign(element, { offer, input, clear: () => type(""), interrupt: () => (isInterrupted = Boolean(input.value)) });
 }

@@ -3,7 +3,7 @@
 import { sideBySide } from "./cards.js";
 import { button, byId, key, make, update } from "./dom.js";
 import { picker } from "./picker.js";
-import { act, isStepping, setKind, state } from "./server.js";
+import { act, isStepping, on, setKind, state } from "./server.js";
 import { view } from "./views.js";
 
 const GLANCE = 250; // milliseconds. No reply that comes sooner can be about the question shown.
@@ -33,7 +33,7 @@ const holder = byId("question");
 const isReady = () => holder.dataset.ready === "true" && !isStepping();
 const names = picker((name) => tell(name), isReady);
 const [cards, replies] = [make("div.cards-holder"), make("div.replies")];
-let drawn, timer;
+let drawn, timer, ownRevision;
 
 async function tell(reply) {
   if (!isReady()) return false;
@@ -77,6 +77,7 @@ export function drawQuestion() {
     byId("skip").disabled = !question;
     if (question) drawRows(question);
     else cards.replaceChildren(make("p.muted", {}, "Every sampled row has been shown. Finish to take the results."));
+    if (revision !== ownRevision) names.interrupt();
     Object.assign(holder.dataset, { revision, ready: false });
     clearTimeout(timer);
     timer = setTimeout(() => (holder.dataset.ready = true), GLANCE);
@@ -88,6 +89,7 @@ export function drawQuestion() {
   names.offer(question.names, question.guess, overview.segments[segments[rows.indexOf(question.rows[0].row)]]?.offered);
 }
 
+on("step", ({ revision }) => (ownRevision = revision));
 holder.append(cards, names, replies);
 names.hidden = replies.hidden = true;
 byId("skip").addEventListener("click", () => {

@@ -1,6 +1,6 @@
 // A screenful of rows, under headings that sort and fields that filter.
 
-import { heading, isProse, picture, text } from "./cards.js";
+import { heading, isProse, picture, placedIn, text } from "./cards.js";
 import { afterPause, byId, link, make, swatch, update } from "./dom.js";
 import { highlight, pointing } from "./highlight.js";
 import { on, segmentNamed, state } from "./server.js";
@@ -19,18 +19,19 @@ export const rowsThatFit = (columns) =>
   Math.max(3, Math.floor((holder.offsetHeight - HEIGHTS.others) / HEIGHTS[isTall(columns) ? "tall" : "plain"]));
 
 /** `list` has the `sort`, whether it is `descending`, and a map of `filters`. They are changed in place. */
-export function drawHead(columns, list, changed, tickAll) {
+export function drawHead(columns, list, { outdate, relist, tickAll }) {
   const fields = [["id", "Row"], ["segment", "Segment"], ["strength", "Strength"], ...columns.map((name) => [`column:${name}`, name])];
-  const typed = afterPause(changed);
+  const typed = afterPause(relist);
   const title = ([field, words], i) => {
     const sort = () => {
       Object.assign(list, { sort: field, descending: list.sort === field && !list.descending });
-      changed();
+      relist();
     };
     const order = list.sort === field && (list.descending ? "descending" : "ascending");
     const label = [make("span", {}, i < 3 ? words : heading(words)), order && (list.descending ? "▼" : "▲")];
     const oninput = ({ target }) => {
       list.filters.set(field, target.value);
+      outdate();
       typed();
     };
     const how = { value: list.filters.get(field), "aria-label": `Filter by ${words}`, title: FILTERS, placeholder: "filter", size: 5 };
@@ -50,21 +51,22 @@ export function drawBody({ rows, columns }, canTick, actions) {
     const { row, id, segment, strength, given, cells } = card;
     const onclick = (event) => actions.tick(row, event.target.checked, event.shiftKey);
     const box = make("input", { type: "checkbox", "aria-label": `Tick ${id}`, "data-id": `tick ${row}`, disabled: !canTick(card), onclick });
-    const name = given ?? segment;
+    const name = placedIn(card);
+    const said = given === name ? make("span.given", {}, "✓ named") : given && make("span.problem", { title: given }, `you said ${leaf(given)}`);
     return make(
       "tr",
       { "data-row": row, ...pointing({ row }) },
       make("td", {}, box),
       make("td", {}, link(id, () => actions.move(card), { title: "See the whole row, or move it", "data-id": `move ${row}` })),
       make("td", { title: name }, make("span.named", {}, swatch(segmentNamed(name)?.colour), make("span.clip", {}, leaf(name)))),
-      make("td", {}, given ? make("span.given", { title: "An answer gave it this name" }, "✓ named") : percent(strength)),
+      make("td", {}, said || percent(strength)),
       hasPictures() && make("td", {}, card.picture != null && picture(card)),
       columns.map((column, j) => make(isProse(column) ? "td.prose" : "td", { title: cells[j] }, make("span", {}, text(cells[j])))),
       make("td", {}, link("More like this", () => actions.like(card), { "data-id": `like ${row}` })),
     );
   };
   body.classList.toggle("tall", isTall(columns));
-  update(body, [rows, columns, rows.map(canTick), state.overview.number], () => rows.map(line));
+  update(body, [rows, columns, rows.map(canTick), state.overview.number, state.updating], () => rows.map(line));
   drawTicks();
 }
 

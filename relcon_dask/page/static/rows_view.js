@@ -10,12 +10,15 @@ import { act, oneAtATime, read, segmentNamed, segmentNumbered, state } from "./s
 import { showView, view } from "./views.js";
 import { count, grouped } from "./wording.js";
 
+const READING = 800; // milliseconds. No screenful is confirmed sooner.
 const list = { source: {}, sort: null, descending: false, filters: new Map(), serial: 0 };
 const added = []; // columns, beside those that questions show
 let found = null; // the server's reply, or null while the list is out of date
 let screen = { rows: [], columns: [] };
 let [start, size] = [0, 0];
 let isConfirming = false;
+let unticked = new Set(); // while confirming
+let readFrom = 0; // when the rows of this screen came
 let deciding = []; // the columns that did when the rows were first listed
 let lastTicked, drawn;
 
@@ -26,6 +29,7 @@ function columns() {
   return [...new Set([...added, ...[...pinned, ...prose, ...deciding].filter((name) => shown.includes(name)), ...shown])];
 }
 
+const typedFilters = () => [...list.filters].filter(([, text]) => text.trim());
 const segment = () => segmentNumbered(list.source.number) ?? state.overview.taxonomy.find((each) => each.name === list.source.segment);
 const canTick = (card) => !isConfirming || (!card.given && card.segment === segment()?.name);
 const tickable = () => screen.rows.filter(canTick).map((card) => card.row);
@@ -52,8 +56,14 @@ export function startSearch() {
   byId("search").select();
 }
 
-function relist() {
+/** Nothing can be selected or named until the list is as its filters say. */
+function outdate() {
   [found, start] = [null, 0];
+  drawActions();
+}
+
+function relist() {
+  outdate();
   load();
 }
 
@@ -69,10 +79,10 @@ const load = oneAtATime(async (isOvertaken) => {
     drawActions();
     if (!found) {
       const { source, sort, descending } = list;
-      const filters = [...list.filters].filter(([, text]) => text.trim());
+      const filters = typedFilters();
       const { number } = state.overview;
       const reply = await read("rows", { ...source, segment: segment()?.name ?? source.segment, sort, descending, filters });
-      if (isOvertaken()) return;
+      if (isOvertaken() || `${filters}` !== `${typedFilters()}`) return;
       found = { ...reply, number };
       if (!filters.length && !sort) deciding = state.overview.deciding;
       added.unshift(...reply.columns.filter((name) => !columns().slice(0, 3).includes(name)));
@@ -83,11 +93,10 @@ const load = oneAtATime(async (isOvertaken) => {
     size = rowsThatFit(columns());
     const cards = await read("cards", { rows: found.rows.slice(start, start + size), columns: columns() });
     if (isOvertaken()) return;
-    // What was unticked stays so while the same rows are shown.
-    const before = new Set(tickable());
+    if (`${cards.rows.map(({ row }) => row)}` !== `${screen.rows.map(({ row }) => row)}`) allowReading();
     screen = cards;
-    if (isConfirming) setTicks(tickable().filter((row) => !before.has(row) || highlight.ticked.has(row)));
-    drawHead(columns(), list, relist, (isOn) => tickable().forEach((row) => tick(row, isOn)));
+    if (isConfirming) setTicks(tickable().filter((row) => !unticked.has(row)));
+    drawHead(columns(), list, { outdate, relist, tickAll: (isOn) => tickable().forEach((row) => tick(row, isOn)) });
     drawBody(screen, canTick, { tick, move: ({ row }) => openMove([row]), like: ({ row, id }) => listRows({ like: row, title: `Rows like ${id}` }) });
   } finally {
     byId("rows").toggleAttribute("aria-busy", isOvertaken());
@@ -100,11 +109,20 @@ function tick(row, isOn, isRange) {
   const ends = [shown.indexOf(lastTicked), shown.indexOf(row)].sort((a, b) => a - b);
   const rows = new Set(isRange && ends[0] >= 0 ? shown.slice(ends[0], ends[1] + 1) : [row]);
   lastTicked = row;
+  unticked = isOn ? unticked.difference(rows) : unticked.union(rows);
   setTicks(isOn ? highlight.ticked.union(rows) : highlight.ticked.difference(rows));
 }
 
+function allowReading() {
+  readFrom = performance.now();
+  setTimeout(drawActions, READING + 10);
+}
+
+const isRead = () => Boolean(found) && !byId("rows").hasAttribute("aria-busy") && performance.now() - readFrom > READING;
+
 function setConfirming(isOn) {
-  isConfirming = isOn;
+  [isConfirming, unticked] = [isOn, new Set()];
+  allowReading();
   setTicks(isOn ? tickable() : []);
   load();
 }
@@ -113,13 +131,13 @@ function confirming() {
   const rows = tickable().filter((row) => highlight.ticked.has(row));
   const rejected = tickable().filter((row) => !highlight.ticked.has(row));
   const confirm = async () => {
-    if (byId("rows").hasAttribute("aria-busy") || !(await act("move", { rows, rejected, segment: segment().name }))) return;
-    if (start + size < found.rows.length) turn(start + size);
+    if (!isRead() || (tickable().length && !(await act("move", { rows, rejected, segment: segment().name })))) return;
+    if (start + size < found?.rows.length) turn(start + size);
     else setConfirming(false);
   };
   const words = `Confirm ${rows.length}${rejected.length ? `, reject ${rejected.length}` : ""}`;
   return [
-    make("button.primary", { onclick: confirm, disabled: !rows.length, "data-id": "confirm" }, words),
+    make("button.primary", { onclick: confirm, "aria-disabled": !isRead() && "true", "data-id": "confirm" }, tickable().length ? words : "Go on"),
     make("span.caption.clip", {}, "Untick those that don't belong. You will be asked where they do."),
     button("Stop", () => setConfirming(false), { "data-id": "stop" }),
   ];
@@ -134,7 +152,7 @@ function selecting() {
     load();
   };
   return [
-    make("button.primary", { onclick: name, disabled: !ticked.length, "data-id": "name" }, ticked.length ? `Name ${count(ticked.length, "row")}…` : "Name rows…"),
+    make("button.primary", { onclick: name, disabled: !ticked.length || !found, "data-id": "name" }, ticked.length ? `Name ${count(ticked.length, "row")}…` : "Name rows…"),
     found?.rows.length > ticked.length && link(`Select all ${grouped(found.rows.length)}`, () => setTicks(found.rows), { "data-id": "select" }),
     ticked.length > 0 && link("Clear", () => setTicks([]), { "data-id": "select" }),
     make("span.gap"),
@@ -159,7 +177,7 @@ function drawActions() {
   const title = own?.name ?? list.source.segment ?? list.source.title;
   const everything = link("All rows", () => listRows({}), { "data-id": "all" });
   update(byId("rows-title"), [title, own?.colour], () => [own?.colour && swatch(own.colour), make("span.clip", { title }, title ?? "All rows"), title && everything]);
-  const facts = [isConfirming, [...highlight.ticked], tickable(), found?.rows.length, own?.name, own?.named, added, state.columns.folded];
+  const facts = [isConfirming, isConfirming && isRead(), [...highlight.ticked], tickable(), found?.rows.length, own?.name, own?.named, added, state.columns.folded];
   update(byId("rows-actions"), facts, isConfirming ? confirming : selecting);
   const pages = () => (found ? [note(), pager(start, size, found.rows.length, turn)] : make("span.caption.working", {}, "Listing"));
   update(byId("rows-pages"), [found, start, size, state.overview.number], pages);

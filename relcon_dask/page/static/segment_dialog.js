@@ -1,10 +1,10 @@
 // One segment, or a parent: its name and description, what sets it apart, and some of its rows.
 
-import { actAndClose, closeDialogs, fillWith, follow, openDialog, waiting } from "./dialog.js";
+import { closeDialogs, fillWith, follow, openDialog, waiting } from "./dialog.js";
 import { button, field, form, link, make, section, swatch, update } from "./dom.js";
 import { openMove } from "./move_dialog.js";
 import { listSegment } from "./rows_view.js";
-import { read, segmentNamed, segmentNumbered, state } from "./server.js";
+import { act, read, segmentNamed, segmentNumbered, state } from "./server.js";
 import { nameInput, openMerge, openSplit } from "./steering_dialogs.js";
 import { differences, examples } from "./traits.js";
 import { count, percent } from "./wording.js";
@@ -35,26 +35,28 @@ export function openSegment(name) {
   let shown = { named: true, ...line, ...segmentNamed(name), seen: state.overview.number };
   const { named, offered, number } = shown;
   const input = nameInput(named ? name : (offered ?? ""), { autofocus: !named || number == null, onfocus: () => named || input.select() });
-  const rename = () => actAndClose("rename", { segment: shown.name, name: input.value, seen: shown.seen });
+  const words = make("input", { value: line.description, autocomplete: "off" });
+  const save = async () => {
+    const [name, text] = [input.value.trim(), words.value.trim()];
+    const isRenamed = name !== shown.name || !shown.named;
+    if (isRenamed && !(await act("rename", { segment: shown.name, name, seen: shown.seen }))) return;
+    if (text === line.description || (await act("describe", { segment: name, text }))) closeDialogs();
+  };
   const list = () => {
     closeDialogs();
     listSegment(shown.name);
   };
-  const steering = form(
-    "inline",
-    rename,
-    field("Name", input),
-    make("button", {}, named ? "Rename" : "Name it"),
+  const isParent = number == null && line.rows > 0;
+  const fields = form("inline", save, field("Name", input), !isParent && field("Description", words), make("button.primary", {}, "Save"));
+  const steering = make(
+    "div.inline",
+    {},
     number != null && state.overview.segments.length > 1 && button("Merge…", () => openMerge(shown)),
     number != null && button("Split…", () => openSplit(shown)),
     line.rows > 0 && button("List its rows", list),
   );
-  const words = make("input", { value: line.description, autocomplete: "off" });
-  const describe = () => actAndClose("describe", { segment: shown.name, text: words.value });
-  const isParent = number == null && line.rows > 0;
-  const describing = named && !isParent && form("inline", describe, field("Description", words), make("button", {}, "Save"));
   const [title, parts] = [make("span.title"), line.rows > 0 && waiting()];
-  follow(openDialog(title, steering, describing, parts), () => {
+  follow(openDialog(title, fields, steering, parts), () => {
     const now = segmentNumbered(number);
     if (now) {
       if (input.value === shown.name) input.value = now.name;

@@ -99,7 +99,7 @@ export async function act(action, details, what = "act") {
   [stepping, steps] = [false, steps + 1];
   if (reply) {
     emit("trouble", "step", null);
-    emit("step", reply);
+    emit("step", reply, action, details ?? {});
     accept(reply, kind);
     schedule();
   } else await refresh();

@@ -28,12 +28,16 @@ export function openMerge(segment) {
 }
 
 /** The halves stay as they were first shown, since the names that are typed are theirs. */
-export function openSplit({ name, named, seen }) {
-  const holder = waiting();
-  openDialog(make("span", {}, `Split ${name}`), holder);
+export function openSplit({ name, named, number, seen }) {
+  const [holder, title, inputs] = [waiting(), make("span"), [nameInput(named ? name : ""), nameInput("")]];
+  const loaded = read("halves", { name, overview: seen });
+  follow(openDialog(title, holder), () => {
+    const now = (named && segmentNumbered(number)?.name) || name;
+    if (inputs[0].value === name) inputs[0].value = now;
+    title.textContent = `Split ${(name = now)}`;
+  });
   fillWith(holder, async () => {
-    const { halves } = await read("halves", { name, overview: seen });
-    const inputs = [nameInput(named ? name : ""), nameInput("")];
+    const { halves } = await loaded;
     const half = async (found, i) =>
       make(
         "section",

@@ -21,6 +21,7 @@ export function showView(name) {
   if (!state.overview) return;
   scrollTo(0, 0);
   emit("change");
+  if (name === "ask" && document.activeElement.closest("#views")) byId("question").focus({ preventScroll: true });
 }
 
 for (const tab of tabs) tab.addEventListener("click", () => showView(tab.value));
