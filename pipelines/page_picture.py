@@ -39,7 +39,8 @@ def main(pictures: Path = Path("docs/images")) -> None:
             question = interview.ask()
             interview.tell(question, segment[question.rows[0]])
         with interview.page(show="last_order") as page:
-            (tab := Tab(browser, page.url)).look(1280, 740, scale=1.5)
+            (tab := Tab(browser, page.url)).look(1280, 680, scale=1.5)
+            tab.text("#tags span")
             photograph(browser, pictures / "page.png")
         interview.finish().report(report := Path(folder, "report.html"))
         browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})

@@ -61,7 +61,7 @@ def waits(rows: int) -> dict[str, float]:
             tab.until(lambda: tab.texts("#drawing[hidden]"))
             frames = np.diff(browser.execute_script(FRAMES)) / 1000
             tab.click("#views button", "Rows")
-            sort = partial(tab.click, ".sheet .sorter", "basket")
+            sort = partial(tab.click, ".sheet .sorter", "Strength")
             search = partial(tab.press, "/", segment.index[-1], Keys.ENTER)
             return {
                 "next question, median": float(np.median(answers)),

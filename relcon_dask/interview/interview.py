@@ -182,6 +182,10 @@ class Interview:
 
         For children of "Cards", give such names as "Cards::Lost" and "Cards::New".
         """
+        given = map(checked_name, names) if pd.api.types.is_list_like(names) else []
+        halves = list(map(Spellings().of, given))
+        if len(halves) != 2 or halves[0] == halves[1]:
+            raise InputError(f"A split needs two different names, not {names!r}.")
         kinds, wanted = [step.kind for step in self._sitting.now().steps], self._settings.n_clusters
         if wanted is not None and kinds.count("split") >= kinds.count("merge"):
             raise InputError(
@@ -190,9 +194,7 @@ class Interview:
             )
         draft, [segment] = self._meant([segment], seen)
         steering.refuse_unknown(draft, [segment])
-        halves = self._admitted(names, [segment]) if pd.api.types.is_list_like(names) else []
-        if len(halves) != 2 or halves[0] == halves[1]:
-            raise InputError(f"A split needs two different names, not {names!r}.")
+        halves = self._admitted(halves, [segment])
         second = steering.second_half(draft, draft_of(seen) if seen else draft, segment)
         answers = steering.steered(draft, self._record, [segment], halves, second)
         self._take("split", answers, reply=f"Split {segment} into {' and '.join(halves)}")

@@ -38,8 +38,9 @@ class RowList:
             except filters.Unclear as advice:
                 problem = f"{quoted(text)} is no filter for {field.removeprefix(_COLUMN)}. {advice}"
                 return found | {"rows": [], "problem": problem}
-        if "sort" in request:
-            keys = self._values(lines, request.one("sort", str)).sort_keys()
+        if field := request.get("sort", str):
+            # Strengths that are shown alike still differ.
+            keys = lines[field] if field == "strength" else self._values(lines, field).sort_keys()
             lines = keys.sort_values(ascending=not request.get("descending", bool), kind="stable")
         return found | {"rows": lines.index.tolist()}
 

@@ -70,6 +70,11 @@ def test_strength_filters_by_the_percent_that_is_shown(talk):
     assert set(found) == set(strengths.index[100 * strengths < cut])
 
 
+def test_the_weakest_row_comes_first_even_if_the_percents_are_alike(talk):
+    strengths = talk.overview().rows()["strength"]
+    assert strengths[listed(talk, sort="strength")["rows"]].is_monotonic_increasing
+
+
 def test_a_legend_has_each_row_in_the_range_that_it_names(talk):
     found = legend(cells_of(talk), np.arange(60), "age")
     for age, code in zip(TABLE["age"], found["codes"], strict=True):

@@ -35,7 +35,7 @@ export function drawAgreement() {
   byId("agreement").textContent = agreement ? percent(agreement[0]) : "Not known yet";
   byId("agreement").className = agreement ? "" : "unknown";
   byId("interval").textContent = agreement
-    ? `of all rows; likely ${percent(agreement[1])} to ${percent(agreement[2])}`
+    ? `of all rows;\nlikely ${percent(agreement[1])} to ${percent(agreement[2])}`
     : "Name a few dozen rows.";
   byId("trend").replaceChildren(chart(trend));
   byId("advice").textContent = advice;
