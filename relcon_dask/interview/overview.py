@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.neighbors import NearestNeighbors
 
 from relcon_dask.answers.journal import Step
 from relcon_dask.errors import InputError
@@ -21,6 +21,8 @@ from relcon_dask.interview.placing import Placer
 from relcon_dask.interview.selections import checked_positions
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
+
+_NEARBY = 15  # sampled rows, whose chances say where else a row might belong
 
 
 def with_inferred_ids(lines: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -226,15 +228,22 @@ class Overview:
         return nearest.drop(index=row, errors="ignore")[:n]
 
     def likeliest(self, rows: Any) -> list[str]:
-        """All segments, with those first that some rows most likely belong to."""
+        """All segments, with those first that some rows most likely belong to.
+
+        A named row has no chance of any other, so the rows around it settle ties.
+        """
         draft, positions = self._draft, checked_positions(rows, self._table)
+        if not len(positions):
+            return self._names.tolist()
         labels, _, points = self._placer(positions)
+        sampled = draft.placed.sample.view.points
+        index = NearestNeighbors(n_neighbors=min(_NEARBY, len(sampled)), algorithm="brute")
+        nearby = index.fit(sampled).kneighbors(points, return_distance=False)
         places = draft.pool.places_of_rows(positions)
-        if (places < 0).any():  # the nearest sampled row stands in
-            sampled = draft.placed.sample.view.points
-            places[places < 0] = pairwise_distances_argmin(points[places < 0], sampled)
-        merits = draft.chances[places].sum(axis=0) + np.bincount(labels, None, len(self._names))
-        return self._names[np.argsort(-merits, kind="stable")].tolist()
+        places = np.where(places < 0, nearby[:, 0], places)  # the nearest sampled row stands in
+        own = draft.chances[places].sum(axis=0) + np.bincount(labels, minlength=len(self._names))
+        around = draft.chances[nearby].sum(axis=(0, 1))
+        return self._names[np.lexsort((-around, -own))].tolist()
 
     def typical(self, rows: Any, profile: pd.DataFrame) -> pd.DataFrame:
         """Some sampled `rows` of a segment, with those first that best bear out its profile."""

@@ -64,6 +64,15 @@ def test_any_row_is_placed_as_finish_labels_it(large):
     assert found["segment"].tolist() == names(talk.finish()).tolist()
 
 
+def test_a_misnamed_row_is_offered_its_true_segment_next():
+    X, y = (each[:500] for each in load_digits(return_X_y=True))
+    talk = answer(RelCon().interview(X), y, 40)
+    for digit, slip in ("0", "7"), ("6", "9"), ("4", "2"):
+        row = talk.overview().rows(digit)["typicality"].idxmax()
+        talk.move(row, slip)
+        assert talk.overview().likeliest([row])[:2] == [slip, digit]
+
+
 def test_a_search_has_every_sampled_match_and_the_first_others(large):
     table, talk = large
     overview = talk.overview()

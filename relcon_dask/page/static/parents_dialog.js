@@ -9,7 +9,7 @@ function family(parent, names, ticked, seen) {
   const input = make("input", { value: parent, required: true, maxlength: 200, autocomplete: "off" });
   const boxes = names.map(() => make("input", { type: "checkbox", checked: ticked }));
   const member = (name, i) =>
-    make("li", {}, make("label", {}, boxes[i], swatch(segmentNamed(name)?.colour), make("span.clip", {}, name)));
+    make("li", {}, make("label", {}, boxes[i], swatch(segmentNamed(name)?.colour), make("span", {}, name)));
   const group = () =>
     actAndClose("group", { segments: names.filter((_, i) => boxes[i].checked), parent: input.value, seen });
   const naming = make("div.inline", {}, field("Parent", input), make("button", {}, "Group"));

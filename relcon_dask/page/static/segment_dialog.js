@@ -7,13 +7,13 @@ import { listSegment } from "./rows_view.js";
 import { act, read, segmentNamed, segmentNumbered, state } from "./server.js";
 import { nameInput, openMerge, openSplit } from "./steering_dialogs.js";
 import { differences, examples } from "./traits.js";
-import { count, percent } from "./wording.js";
+import { count, leaf, percent } from "./wording.js";
 
 const COLUMNS = 6;
 
 function moveButton({ row, id, given }) {
   const move = link("Move…", () => openMove([row]), { "aria-label": `Move ${id}` });
-  return [given && make("span.caption", {}, `✓ ${given} `), move];
+  return make("span.moving", {}, given && make("span.caption.clip", { title: given }, `✓ ${leaf(given)}`), move);
 }
 
 async function details({ name, seen }) {
