@@ -7,6 +7,7 @@ from scipy.special import expit, logit, logsumexp
 
 from relcon_dask.guided.candidates import Candidate
 from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.slips import slip_prior
 
 _CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
@@ -33,6 +34,24 @@ def _strengths(
     chances: np.ndarray, ceiling: np.ndarray | float, shift: np.ndarray | float
 ) -> np.ndarray:
     return ceiling * expit(logit(np.clip(chances, 1e-6, 1 - 1e-6, dtype=np.float64)) + shift)
+
+
+def _first_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The asked rows that are their name's only example, and flags for those that were foreseen.
+
+    Such a row can't be held out, as its segment has the name because of it. Without it, only a
+    listed name could have been given to it, by being the one that fits its text best.
+    """
+    examples = evidence.only(evidence.names >= 0).distinct()
+    steered = [group.name for group in evidence.groups if group.steered]
+    is_first = Examples.of(evidence).alone & ~np.isin(examples.names, steered)
+    is_first &= np.isin(examples.sampling, ("shown", "random"))
+    rows, given = examples.rows[is_first, 0], examples.names[is_first]
+    names = fitted.likelihood.examples.names
+    if not (names.points.size and names.listed.any()):
+        return rows, np.zeros(len(rows), bool)
+    fits = fitted.likelihood.sample.bearings[rows] @ names.points.T
+    return rows, np.where(names.listed, fits, -np.inf).argmax(axis=1) == given
 
 
 def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
@@ -62,11 +81,14 @@ def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
     others = held_out.astype(np.float64) + 1e-12
     others[at] = 0
     if_wrong = (others * likelihood).sum(axis=1) / (others.sum(axis=1) + 1e-300)
+    if_right, (firsts, foreseen) = likelihood[at], _first_examples(fitted, evidence)
+    if_right[named.searchsorted(firsts)] = foreseen
+    if_wrong[named.searchsorted(firsts)] = ~foreseen
     chosen = ~np.isin(named, drawn)
 
     def log_likelihood(harder: float) -> np.ndarray:
         strengths = _strengths(held_out[at], _CEILINGS, _SHIFTS - harder * chosen)
-        each = np.log(strengths * likelihood[at] + (1 - strengths) * if_wrong + 1e-300)
+        each = np.log(strengths * if_right + (1 - strengths) * if_wrong + 1e-300)
         return each @ np.where(chosen, CHOSEN, 1)
 
     scores = logsumexp([log_likelihood(harder) for harder in _HARDER], axis=0)

@@ -92,6 +92,19 @@ def test_the_agreement_is_unknown_at_first_and_then_covers_the_truth():
     assert low < model.agreement_ < high
 
 
+def test_a_names_only_example_does_not_vouch_for_the_model():
+    """The topics come in pairs that can hardly be told apart, and most names are given once."""
+    y, overstated = np.arange(1200) % 60, []
+    for rng in map(np.random.default_rng, range(3)):
+        x = rng.normal(size=(30, 64))[y % 30] + rng.normal(size=(60, 64))[y] / 3
+        x += rng.normal(size=x.shape)
+        texts = pd.DataFrame({"text": list(x / np.linalg.norm(x, axis=1, keepdims=True))})
+        talk = answer(RelCon().interview(texts), y, 40)
+        rows = talk.overview().rows()
+        overstated.append(talk.agreement_ - np.mean(rows["segment"] == y[rows.index].astype(str)))
+    assert np.mean(overstated) < 0.15
+
+
 def test_rows_that_the_analyst_has_named_count_as_agreed():
     x, y = (each[:60] for each in overlapping(4, 6))
     talk = answer(RelCon().interview(x, kinds=["name"]), y, 54)
