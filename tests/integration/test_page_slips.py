@@ -261,3 +261,16 @@ def test_the_table_shows_where_an_overruled_row_goes(browser):
         tab.press("/", question.ids[0], Keys.ENTER)
         tab.until(lambda: listed(tab) == [question.ids[0]])
         assert (listed(tab, 3), listed(tab, 4)) == (["quiet"], ["you said best"])
+
+
+def test_a_paste_that_is_too_large_is_refused_with_the_cause(browser):
+    talk = begin(TABLE)
+    with talk.page() as page:
+        tab = opened(browser, page.url)
+        tab.click("#add-names")
+        # Hidden, since laying out so much text takes the browser long.
+        paste = "Object.assign(document.activeElement, {hidden: true, value: 'x'.repeat(3e6)})"
+        browser.execute_script(paste)
+        tab.click("dialog button", "Add")
+        assert "Not saved. The request is too large" in tab.text("dialog .trouble")
+        assert (talk.revision_, len(tab.texts("dialog[open]"))) == (0, 1)
