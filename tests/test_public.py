@@ -67,13 +67,18 @@ INTERVIEW = {
     "ask": "kind wait",
     "tell": "question reply",
     "undo": "",
-    "rename": "segment name",
-    "merge": "segments name",
-    "split": "segment names",
-    "group": "segments parent",
-    "list_segments": "segments",
-    "move": "row segment",
+    "rename": "segment name seen",
+    "merge": "segments name seen",
+    "split": "segment names seen",
+    "group": "segments parent seen",
+    "list_segments": "segments add",
+    "describe": "segment description",
+    "move": "row segment rejected seen",
+    "answers": "",
+    "withdraw": "answers",
+    "correct": "answer reply",
     "mark_column": "column mark",
+    "display_column": "column display",
     "overview": "",
     "history": "",
     "page": "show pictures pictures_folder port",
@@ -137,12 +142,13 @@ def test_an_interview_and_what_it_gives():
     talk = RelCon().interview([[0, 0], [0, 1], [5, 5], [5, 6]])
     for method, arguments in INTERVIEW.items():
         assert list(inspect.signature(getattr(talk, method)).parameters) == arguments.split()
-    others = {"agreement_", "agreement_interval_", "kinds", "marked_columns_", "revision_"}
-    assert set(public(talk).split()) == {*INTERVIEW, *others}
-    assert public(talk.ask()) == "guess ids kind names rows table"
+    others = "agreement_ agreement_interval_ displayed_columns_ kinds marked_columns_ revision_"
+    assert set(public(talk).split()) == {*INTERVIEW, *others.split()}
+    assert public(talk.ask()) == "guess ids kind names rows table unlikely"
     assert public(talk.overview()) == (
-        "advice agreement columns halves levels offered_names overruled profile proposed_parents"
-        " sample segments trend"
+        "advice agreement columns deciding_columns deciding_profile halves levels likeliest locate"
+        " map neighbors offered_names overruled profile proposed_parents rows sample search"
+        " segments taxonomy trend typical"
     )
     assert public(talk.finish().rules()) == "match notes predict sql table text"
     with talk.page() as page:
