@@ -8,6 +8,7 @@ from scipy.special import expit, logit, logsumexp
 from relcon_dask.guided.candidates import Candidate
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.names import best_listed
 from relcon_dask.guided.slips import slip_prior
 
 _CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
@@ -36,7 +37,7 @@ def _strengths(
     return ceiling * expit(logit(np.clip(chances, 1e-6, 1 - 1e-6, dtype=np.float64)) + shift)
 
 
-def _first_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def _lone_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """The asked rows that are their name's only example, and flags for those that were foreseen.
 
     Such a row can't be held out, as its segment has the name because of it. Without it, only a
@@ -44,14 +45,11 @@ def _first_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, 
     """
     examples = evidence.only(evidence.names >= 0).distinct()
     steered = [group.name for group in evidence.groups if group.steered]
-    is_first = Examples.of(evidence).alone & ~np.isin(examples.names, steered)
-    is_first &= np.isin(examples.sampling, ("shown", "random"))
-    rows, given = examples.rows[is_first, 0], examples.names[is_first]
-    names = fitted.likelihood.examples.names
-    if not (names.points.size and names.listed.any()):
-        return rows, np.zeros(len(rows), bool)
-    fits = fitted.likelihood.sample.bearings[rows] @ names.points.T
-    return rows, np.where(names.listed, fits, -np.inf).argmax(axis=1) == given
+    is_alone = Examples.of(evidence).alone & ~np.isin(examples.names, steered)
+    is_alone &= np.isin(examples.sampling, ("shown", "random"))
+    rows, given = examples.rows[is_alone, 0], examples.names[is_alone]
+    sample, names = fitted.likelihood.sample, fitted.likelihood.examples.names
+    return rows, best_listed(sample, names, rows) == given
 
 
 def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
@@ -81,9 +79,10 @@ def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
     others = held_out.astype(np.float64) + 1e-12
     others[at] = 0
     if_wrong = (others * likelihood).sum(axis=1) / (others.sum(axis=1) + 1e-300)
-    if_right, (firsts, foreseen) = likelihood[at], _first_examples(fitted, evidence)
-    if_right[named.searchsorted(firsts)] = foreseen
-    if_wrong[named.searchsorted(firsts)] = ~foreseen
+    if_right = likelihood[at]
+    rows, foreseen = _lone_examples(fitted, evidence)
+    lone = named.searchsorted(rows)
+    if_right[lone], if_wrong[lone] = foreseen, ~foreseen
     chosen = ~np.isin(named, drawn)
 
     def log_likelihood(harder: float) -> np.ndarray:

@@ -33,6 +33,11 @@ class Names(NamedTuple):
         points = np.empty((count, 0))
         return cls(points, np.zeros(count, bool), np.empty((0, 2), np.int64), points[:0])
 
+    @property
+    def can_fit_texts(self) -> bool:
+        """Whether some are listed, and the table has prose for them to fit."""
+        return bool(self.points.size and self.listed.any())
+
     def of_segments(self, kept: np.ndarray) -> "Names":
         """The flagged ones, none of which stands for others any more."""
         return Names(self.points[kept], self.listed[kept], self.parents[:0], self.idle)

@@ -16,7 +16,7 @@ def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> 
     It is the row that the name fits best, of those that no other name fits better. A name that
     means nothing here, such as "class 3", fits no row well enough.
     """
-    if not (names.points.size and names.listed.any()):
+    if not names.can_fit_texts:
         return np.empty((0, 2), np.int64)
     fits = sample.bearings @ names.points.T
     steered = [each for each in evidence.groups if each.steered]
@@ -30,13 +30,20 @@ def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> 
 
 def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -> np.ndarray:
     """For each segment's centre, the listed name that fits it best, or −1 if none fits."""
-    if not (names.points.size and names.listed.any()):
+    if not names.can_fit_texts:
         return np.full(len(centres), -1)
     best = (sample.bearings @ names.points.T).max(axis=0)
     fits = unit_rows(centres) @ names.points.T
     fits *= names.listed & (best > _least_fit(sample, names, config))
     fits *= fits > config.share_of_fit * best
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
+
+
+def best_listed(sample: Sample, names: Names, rows: np.ndarray) -> np.ndarray:
+    """For each row, the listed name that fits it best, however poorly; or −1 if none can."""
+    if not names.can_fit_texts:
+        return np.full(len(rows), -1)
+    return np.where(names.listed, sample.bearings[rows] @ names.points.T, -np.inf).argmax(axis=1)
 
 
 def _least_fit(sample: Sample, names: Names, config: Config) -> float:
