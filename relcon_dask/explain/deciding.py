@@ -2,14 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
+from scipy.special import entr
 
 from relcon_dask.explain.profiles import Profiler
 from relcon_dask.explain.vocabulary import WORD
+from relcon_dask.guided.forest import LEAF, grow_trees, ranked
 
 _FEATURES = 100  # the most telling ones are tried
 _ROWS = 400  # of each segment
-_GAIN = 0.1  # the least that a cut must do, where parting one segment from all others is 1
+_GAIN = 0.3  # nats for each row of a segment: the least that a cut must do
 
 
 def deciding_features(profiler: Profiler, labels: np.ndarray) -> list[int]:
@@ -17,22 +18,29 @@ def deciding_features(profiler: Profiler, labels: np.ndarray) -> list[int]:
 
     Many columns may follow the segments. These are enough to make them.
     """
-    count = len(np.unique(labels))
+    distinct, own = np.unique(labels, return_inverse=True)
+    count = len(distinct)
     if count < 2 or not profiler.features:
         return []
     tried = np.argsort(-profiler.explained(labels), kind="stable")[:_FEATURES]
-    rows = np.flatnonzero(pd.Series(labels).groupby(labels).cumcount() < _ROWS)
-    tree = DecisionTreeClassifier(
-        class_weight="balanced",
-        min_impurity_decrease=_GAIN / count,
-        max_leaf_nodes=3 * count,
-        random_state=0,
-    ).fit(profiler.ranks[np.ix_(rows, tried)], labels[rows])
+    size = int(np.clip(len(labels) // count, 1, _ROWS))
+    rows = np.concatenate([np.resize(np.flatnonzero(own == k), size) for k in range(count)])
+    values, own = profiler.ranks[np.ix_(rows, tried)], own[rows]
+    tree = grow_trees(ranked(values), own, price=_GAIN * size)
+    entropies = {node: _entropy(own[reached]) for node, reached in tree.visits(values, 0)}
+    gains = np.zeros(len(tried))
+    for node in np.flatnonzero(tree.columns != LEAF):
+        first = tree.children[node]
+        gains[tree.columns[node]] += entropies[node] - entropies[first] - entropies[first + 1]
     found: dict[str, int] = {}
-    gains = tree.feature_importances_
     for j in tried[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]].tolist():
         found.setdefault(profiler.features[j].source, j)
     return list(found.values())
+
+
+def _entropy(labels: np.ndarray) -> float:
+    """In nats, over all the rows."""
+    return len(labels) * entr(np.bincount(labels) / len(labels)).sum()
 
 
 def likeness(profiler: Profiler, profile: pd.DataFrame) -> np.ndarray:

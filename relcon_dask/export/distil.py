@@ -7,10 +7,11 @@ The file holds no statistic of fewer than five rows.
 import json
 import warnings
 from dataclasses import replace
+from itertools import chain
+from math import ceil
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
@@ -25,6 +26,7 @@ from relcon_dask.export.quantities import (
     facts,
     most_telling,
 )
+from relcon_dask.guided.forest import LEAF, Forest, grow_trees, ranked
 from relcon_dask.guided.island_segments import LEFT
 from relcon_dask.guided.layout import IGNORED, WORD
 from relcon_dask.guided.metric import dense_columns
@@ -38,6 +40,7 @@ _ROWS = 20_000
 _HELD_OUT = 0.1
 _COLUMNS, _FOREST_COLUMNS = 2048, 300  # trees do badly on embeddings, which are wider
 _TREES, _NODES = 30, 120_000
+_TRIED = 0.4  # of the quantities, at each node
 _HIDDEN, _WEIGHTS = 256, 1_000_000  # with the nodes, these keep a file under 5 MB
 _ROWS_SEEN = 120_000  # in the network's training, over all its passes
 _GOOD_ENOUGH = 0.985
@@ -68,8 +71,7 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         asked = [Quantity((j,)) for j in columns[:_FOREST_COLUMNS].tolist()] + known
         asked += compounds(encoding, rows[held:], labels[held:], columns) if encoding.named else []
         x = evaluate(asked, rows, encoding)
-        trial = _forest(x[held:], codes[held:])
-        chances["forest"] = model_file.forest_chances(trial, x[judged], len(classes))
+        chances["forest"] = _forest(x[held:], codes[held:]).chances(x[judged], len(classes))
     if not chances or (inputs.size and match(("forest",)) < _GOOD_ENOUGH):
         network = _Network(inputs.shape[1], len(classes))
         trial = network.taught(inputs[held:], codes[held:], _ROWS_SEEN)
@@ -83,7 +85,7 @@ def distil(run: Run, table: Table | None) -> ModelFile:
         best = max([("imitation",), best], key=match)
         arrays |= imitated if "imitation" in best else {}
     if "forest" in best:
-        arrays |= _forest(x, codes)
+        arrays |= model_file.arrays_of_forest(_forest(x, codes))
     if "network" in best:
         arrays |= network.taught(inputs, codes, _ROWS_SEEN // 3)
 
@@ -143,50 +145,23 @@ def _centre_and_scale(values: np.ndarray) -> Arrays:
     return {"centre": values.mean(axis=0), "scale": spread + (spread == 0)}
 
 
-def _blurred_cuts(tree: Any, x: np.ndarray, centred: np.ndarray) -> np.ndarray:
-    """Midway between the means of the five nearest rows on each side. A plain cut tells of two."""
-    cuts, waiting = np.zeros(tree.node_count), [(0, np.arange(len(x)))]
-    asks, thresholds, lefts, rights = (
-        tree.feature,
-        tree.threshold,
-        tree.children_left,
-        tree.children_right,
-    )
-    while waiting:
-        node, rows = waiting.pop()
-        if lefts[node] >= 0:
-            is_left = centred[rows, asks[node]] <= thresholds[node]
-            left, right = rows[is_left], rows[~is_left]
-            below, above = (np.sort(x[side, asks[node]]) for side in (left, right))
-            cuts[node] = below[-FEWEST_ROWS:].mean() / 2 + above[:FEWEST_ROWS].mean() / 2
-            waiting += [(lefts[node], left), (rights[node], right)]
-    return cuts
+def _forest(x: np.ndarray, codes: np.ndarray) -> Forest:
+    """With as many trees as there is room for. Each sees every row, so five can have a leaf.
 
-
-def _forest(x: np.ndarray, codes: np.ndarray) -> Arrays:
-    """Centred, since scikit-learn's trees work in float32."""
-    x = x if x.size else np.zeros((len(x), 1))  # the trees are then bare leaves
-    centred = (x - np.median(x, axis=0)).clip(-1e30, 1e30).astype(np.float32)
-    forest = RandomForestClassifier(
-        _TREES,
-        max_features=0.4,
-        bootstrap=False,  # so that a group of five rows can have a leaf
-        min_samples_leaf=FEWEST_ROWS,
-        max_leaf_nodes=_NODES // _TREES // 2,
-        random_state=0,
-    )
-    trees = [each.tree_ for each in forest.fit(centred, codes).estimators_]
-    roots, nodes = np.cumsum([0, *(tree.node_count for tree in trees[:-1])]), []
-    for root, tree in zip(roots, trees, strict=True):
-        leaf, label = tree.children_left < 0, forest.classes_[tree.value[:, 0].argmax(axis=1)]
-        below = np.where(leaf, label, tree.children_left + root)
-        above = np.where(leaf, 0, tree.children_right + root)
-        nodes.append(
-            (np.where(leaf, -1, tree.feature), _blurred_cuts(tree, x, centred), below, above)
-        )
-    asks, cuts, below, above = map(np.concatenate, zip(*nodes, strict=True))
-    links = {"roots": roots, "asks": asks, "below": below, "above": above}
-    return {name: each.astype(np.int32) for name, each in links.items()} | {"cuts": cuts}
+    A cut lies midway between the means of the five nearest rows on each side, since a plain one
+    tells of two rows.
+    """
+    tried = ceil(_TRIED * x.shape[1])
+    forest = grow_trees(ranked(x), codes, _TREES, tried, price=0.0, fewest=FEWEST_ROWS)
+    ends = np.append(forest.roots[1:], len(forest.cuts))
+    roots, kept = forest.roots[ends <= _NODES], slice(ends[ends <= _NODES][-1])
+    cuts = np.zeros(kept.stop)
+    for node, rows in chain.from_iterable(forest.visits(x, root) for root in roots):
+        if forest.columns[node] != LEAF:
+            cells = np.sort(x[rows, forest.columns[node]])
+            at = cells.searchsorted(forest.cuts[node], "right")
+            cuts[node] = cells[at - FEWEST_ROWS : at + FEWEST_ROWS].mean()
+    return Forest(roots, forest.columns[kept], cuts, forest.children[kept])
 
 
 class _Network:

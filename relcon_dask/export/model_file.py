@@ -6,7 +6,6 @@ Files of every version must load for good, so nothing here rests on the guided m
 
 import io
 import json
-import zipfile
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -17,6 +16,7 @@ from scipy.special import softmax
 
 from relcon_dask.errors import InputError
 from relcon_dask.export.quantities import Quantity, evaluate
+from relcon_dask.guided.forest import LEAF, Forest
 from relcon_dask.guided.islands import are_wordless
 from relcon_dask.guided.metric import dense_columns, word_codes
 from relcon_dask.guided.outliers import Usual, discounted
@@ -52,12 +52,13 @@ class ModelFile:
     @classmethod
     def read(cls, path: Any) -> "ModelFile":
         location = Location.of(path)
+        content = location.read()
         try:
-            with np.load(io.BytesIO(location.read()), allow_pickle=False) as archive:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
                 arrays = dict(archive)
             header = json.loads(arrays.pop("header").tobytes())
             kind, version = header["format"], header["version"]
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        except Exception:  # damage shows in zipfile, zlib, NumPy or json, with no common base
             kind = None
         if kind != FORMAT:
             raise InputError(
@@ -69,7 +70,22 @@ class ModelFile:
                 f"The model file {location.name} has version {version}, and this release reads"
                 f" versions up to {VERSION}. Upgrade relcon-dask."
             )
-        return cls(header, arrays)
+        file = cls(header, arrays)
+        try:
+            file._try_out()
+        except Exception as error:
+            raise InputError(
+                f"The model file {location.name} is damaged: {error!r}. `relcon export` writes it"
+                " afresh."
+            ) from None
+        return file
+
+    def _try_out(self) -> None:
+        """On one row, which takes every array."""
+        lacking = {"missing", "named", "names"} - self.header.keys()
+        if lacking:
+            raise KeyError(*sorted(lacking))
+        self._block(np.zeros((1, self.encoding.width)))
 
     def to_bytes(self) -> bytes:
         header = json.dumps({"format": FORMAT, "version": VERSION} | self.header)
@@ -80,6 +96,10 @@ class ModelFile:
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding.from_json(json.dumps(self.header["encoding"]))
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return forest_of(self.arrays, len(self.header["quantities"]), len(self.names))
 
     @property
     def names(self) -> dict[int, str]:
@@ -115,7 +135,7 @@ class ModelFile:
             if "weights_1" in arrays:
                 each.append(network_chances(arrays, np.c_[scaled, evaluate(facts, rows, encoding)]))
             if "roots" in arrays:
-                each.append(forest_chances(arrays, evaluate(asked, rows, encoding), len(labels)))
+                each.append(self._forest.chances(evaluate(asked, rows, encoding), len(labels)))
             if "imitation_weights" in arrays:
                 each.append(imitation_chances(arrays, filled, header["cosine"]))
             chances, beyond = np.mean(each, axis=0), self._remoteness(rows, filled, scaled)
@@ -175,14 +195,25 @@ def network_chances(arrays: Arrays, scaled: np.ndarray) -> np.ndarray:
     return softmax(hidden @ arrays["weights_2"].astype(np.float32) + arrays["bias_2"], axis=1)
 
 
-def forest_chances(arrays: Arrays, values: np.ndarray, count: int) -> np.ndarray:
-    """Each label's share of the trees' votes."""
-    asks, cuts, below, above = (arrays[name] for name in ("asks", "cuts", "below", "above"))
-    votes = np.zeros((len(values), count))
-    for root in arrays["roots"]:
-        node, going = np.full(len(values), root), np.arange(len(values))
-        while len(going := going[asks[node[going]] >= 0]):
-            at = node[going]
-            node[going] = np.where(values[going, asks[at]] <= cuts[at], below[at], above[at])
-        votes[np.arange(len(values)), below[node]] += 1
-    return votes / len(arrays["roots"])
+def arrays_of_forest(forest: Forest) -> Arrays:
+    above = np.where(forest.columns == LEAF, 0, forest.children + 1)
+    links = {"roots": forest.roots, "asks": forest.columns, "below": forest.children}
+    links |= {"above": above}
+    return {name: each.astype(np.int32) for name, each in links.items()} | {"cuts": forest.cuts}
+
+
+def forest_of(arrays: Arrays, n_quantities: int, n_labels: int) -> Forest:
+    """A file's children may lie anywhere after their parent, so each pair is copied side by side.
+
+    The links are checked, since compiled code follows them.
+    """
+    roots, asks, below, above = (arrays[name] for name in ("roots", "asks", "below", "above"))
+    nodes, is_leaf = np.arange(len(asks)), asks == LEAF
+    has_label = (below >= 0) & (below < n_labels)
+    has_children = (asks >= 0) & (asks < n_quantities) & (below > nodes) & (above > nodes)
+    if not np.where(is_leaf, has_label, has_children).all():
+        raise ValueError("its forest is not made of trees")
+    order = np.r_[roots, np.where(is_leaf, nodes, [below, above]).T.ravel()]
+    children = np.where(is_leaf, below, len(roots) + 2 * nodes).astype(np.int32)
+    columns, cuts = asks.astype(np.int32), arrays["cuts"].astype(np.float64)
+    return Forest(np.arange(len(roots)), columns[order], cuts[order], children[order])

@@ -1,14 +1,16 @@
-"""Decision trees on a table's columns. Each tree leaves some rows out, and so can judge them."""
+"""Decision trees on a table's columns: the experts', the rules' and the model file's."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from relcon_dask.guided.categories import best_subset
-from relcon_dask.numerics.jit import kernel
+from relcon_dask.numerics.jit import inline_kernel, kernel
 
 BINS = 256
 LEAF = -1
+ANY_GAIN = -0.5  # as a price. A cut that gains nothing may open the way for others.
 _STRETCH = 1024  # rows that go down the trees together, and stay in cache
 
 
@@ -22,7 +24,29 @@ class Forest:
     children: np.ndarray  # (nodes,) the first child, or a leaf's label
     # (subsets, values) flags for the values that go to the second child. A node that asks about a
     # category has the number of its subset in place of a cut.
-    subsets: np.ndarray
+    subsets: np.ndarray = field(default_factory=lambda: np.empty((0, 1), bool))
+
+    def visits(self, values: np.ndarray, root: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Each node from `root` down, with the rows that reach it. None may ask about a category.
+
+        A node may be changed when it is visited, and its rows then go on as it says.
+        """
+        waiting = [(root, np.arange(len(values)))]
+        while waiting:
+            node, rows = waiting.pop()
+            yield node, rows
+            if self.columns[node] != LEAF:
+                first, is_above = self.children[node], self.are_above(values, node, rows)
+                waiting += [(first + 1, rows[is_above]), (first, rows[~is_above])]
+
+    def are_above(self, values: np.ndarray, node: int, rows: np.ndarray) -> np.ndarray:
+        """Flags for those of the rows that go to a node's second child."""
+        return values[rows, self.columns[node]] > self.cuts[node]
+
+    def chances(self, values: np.ndarray, count: int) -> np.ndarray:
+        """`votes` by all trees, if none asks about a category."""
+        voters = np.ones((len(self.roots), len(values)), bool)
+        return self.votes(values, _no_categories(len(values)), count, voters)
 
     def votes(
         self, values: np.ndarray, numbers: np.ndarray, count: int, voters: np.ndarray
@@ -52,31 +76,61 @@ def binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes, cuts
 
 
+def ranked(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `binned`, with a bin for each distinct value. There may be up to 65,536 rows."""
+    codes, cuts = np.empty(values.shape[::-1], np.uint16), np.full(values.shape[::-1], np.inf)
+    for j, column in enumerate(values.T):
+        levels, codes[j] = np.unique(column, return_inverse=True)
+        middles = levels[:-1] / 2 + levels[1:] / 2
+        cuts[j, : len(middles)] = np.where(middles < levels[1:], middles, levels[:-1])
+    return codes, cuts
+
+
+def _no_categories(n_rows: int) -> np.ndarray:
+    return np.empty((0, n_rows), np.int32)
+
+
+def grow_trees(
+    bins: tuple[np.ndarray, np.ndarray],
+    labels: np.ndarray,
+    trees: int = 1,
+    tried: int | None = None,
+    price: float = ANY_GAIN,
+    fewest: int = 1,
+) -> Forest:
+    """`grow_forest` for rows whose labels are certain, of which each tree sees all."""
+    left_out, prices = np.zeros((trees, len(labels)), bool), np.full(trees, price)
+    targets, numbers = np.eye(labels.max() + 1)[labels], _no_categories(len(labels))
+    return grow_forest(*bins, numbers, targets, left_out, tried, prices, fewest)
+
+
 def grow_forest(
     codes: np.ndarray,
     cuts: np.ndarray,
     numbers: np.ndarray,
     targets: np.ndarray,
     left_out: np.ndarray,
-    tried: int,
+    tried: int | None,
     prices: np.ndarray,
+    fewest: int = 1,
 ) -> Forest:
     """A forest for the (rows, K) chances `targets`. `left_out` (trees, rows) flags unseen rows.
 
     Each node tries `tried` random columns and each category in the (categories, rows) `numbers`.
-    It splits if the best of them gains its price in nats.
+    With None it tries all columns, and of equals takes the first. It splits if the best of them
+    gains its price in nats, and leaves the `fewest` rows or more on each side.
     """
     rng, (trees, n) = np.random.default_rng(1), left_out.shape
     ends = np.cumsum(targets / targets.sum(axis=1, keepdims=True))
     labels = np.searchsorted(ends, np.arange(n) + 0.9998 * rng.random((trees, n)) + 0.0001)
     labels %= targets.shape[1]
     nodes, roots = np.empty((2 * n * trees + trees, 3), np.int32), np.empty(trees, np.int64)
-    codes, used = np.ascontiguousarray(codes), 0
+    codes, used = np.ascontiguousarray(codes, np.uint16), 0
     subsets = []
     for tree, price in enumerate(prices):
         roots[tree], rows = used, np.flatnonzero(~left_out[tree])
         sides = np.zeros((2 * n + 1, numbers.max(initial=0) + 1), bool)
-        settings = targets.shape[1], tried, price, rng.integers(1, 2**31 - 1)
+        settings = targets.shape[1], tried or 0, price, fewest, rng.integers(1, 2**31 - 1)
         used = _grow(codes, numbers, labels[tree], rows, *settings, nodes, sides, used)
         subsets.append(sides[np.flatnonzero(nodes[roots[tree] : used, 0] >= len(codes))])
     columns, ranks, children = nodes[:used].T.copy()
@@ -99,14 +153,15 @@ def _gains(ranks: np.ndarray, labels: np.ndarray, whole: np.ndarray) -> np.ndarr
     n, gains = ranks.shape[1], np.empty(len(ranks))
     counts, left, xlogx = np.empty_like(whole), np.empty_like(whole), _xlogx(n)
     for i in range(len(ranks)):
-        first, at = _best_cut(ranks[i], labels[i], n, whole, left, xlogx)
+        first, at = _best_cut(ranks[i], labels[i], n, 1, whole, left, xlogx)
         second = 0.0
         for start, stop in ((0, at + 1), (at + 1, n)):
             for k in range(len(counts)):
                 counts[k] = 0
             for j in range(start, stop):
                 counts[labels[i, j]] += 1
-            side = _best_cut(ranks[i, start:], labels[i, start:], stop - start, counts, left, xlogx)
+            size = stop - start
+            side = _best_cut(ranks[i, start:], labels[i, start:], size, 1, counts, left, xlogx)
             second = max(second, side[0])
         gains[i] = first + second
     return gains
@@ -125,6 +180,7 @@ def _best_cut(
     ranks: np.ndarray,
     labels: np.ndarray,
     n: int,
+    fewest: int,
     counts: np.ndarray,
     left: np.ndarray,
     xlogx: np.ndarray,
@@ -139,7 +195,7 @@ def _best_cut(
         within += xlogx[counts[k] - left[k] - 1] - xlogx[counts[k] - left[k]]
         left[k] += 1
         gain = within + xlogx[n] - xlogx[i + 1] - xlogx[n - i - 1]
-        if ranks[i] < ranks[i + 1] and gain > best:
+        if ranks[i] < ranks[i + 1] and gain > best and fewest <= i + 1 <= n - fewest:
             best, at = gain, i
     return best, at
 
@@ -153,6 +209,7 @@ def _grow(
     count: int,
     tried: int,
     price: float,
+    fewest: int,
     seed: int,
     nodes: np.ndarray,
     sides: np.ndarray,
@@ -167,6 +224,7 @@ def _grow(
     spans, free = np.empty((2 * n + 1, 2), np.int64), root + 1
     counts, left = np.zeros(count, np.int64), np.zeros(count, np.int64)
     ranks, sorted_labels = np.empty(n, np.int64), np.empty(n, np.int64)
+    spare = np.empty(n, np.int64)
     starts, columns = np.empty(BINS + 1, np.int64), np.arange(len(codes))
     spans[0, 0], spans[0, 1], node = 0, n, root
     while node < free:
@@ -176,17 +234,18 @@ def _grow(
             counts[labels[rows[i]]] += 1
         size, commonest = last - first, counts.argmax()
         best, column, rank, place, seen = price, LEAF, 0, 0, 0
-        while counts[commonest] < size and place < len(columns) and seen < tried:
-            other = np.random.randint(place, len(columns))  # noqa: NPY002
+        may_split = counts[commonest] < size and 2 * fewest <= size
+        while may_split and place < len(columns) and (seen < tried or not tried):
+            other = np.random.randint(place, len(columns)) if tried else place  # noqa: NPY002
             columns[place], columns[other] = columns[other], columns[place]
             code, place = codes[columns[place]], place + 1
-            if _sort(code, labels, rows[first:last], starts, ranks, sorted_labels):
-                gain, at = _best_cut(ranks, sorted_labels, size, counts, left, xlogx)
+            if _sort(code, labels, rows[first:last], starts, spare, ranks, sorted_labels):
+                gain, at = _best_cut(ranks, sorted_labels, size, fewest, counts, left, xlogx)
                 seen += 1
                 if gain > best + 1e-9:
                     best, column = gain, columns[place - 1]
                     rank = np.random.randint(ranks[at], ranks[at + 1])  # noqa: NPY002
-        for category in range(len(numbers) if counts[commonest] < size else 0):
+        for category in range(len(numbers) if may_split else 0):
             own, second = rows[first:last], np.empty_like(sides[0])
             gain = best_subset(numbers[category][own], labels[own], counts, second)
             if gain > best + 1e-9:
@@ -217,22 +276,48 @@ def _sort(
     labels: np.ndarray,
     rows: np.ndarray,
     starts: np.ndarray,
+    spare: np.ndarray,
     ranks: np.ndarray,
     sorted_labels: np.ndarray,
 ) -> bool:
-    """A counting sort of the rows' ranks and labels, by rank. Returns whether the ranks differ."""
-    low, high = BINS, 0
+    """A radix sort of the rows' ranks and labels, by rank. Returns whether the ranks differ."""
+    low, high = 2**16, 0
     for row in rows:
-        low, high = min(low, code[row]), max(high, code[row])
-    starts[low : high + 2] = 0
+        low, high = min(low, np.int64(code[row])), max(high, np.int64(code[row]))
+    if low >= high:
+        return False
+    shift, span = 0, high - low
+    if span >= BINS:
+        _sort_by_byte(code, rows, low, shift, BINS, starts, spare)
+        rows, shift = spare[: len(rows)], 8
+    _sort_by_byte(code, rows, low, shift, (span >> shift) + 1, starts, ranks)
+    for i in range(len(rows)):
+        row = ranks[i]
+        ranks[i], sorted_labels[i] = code[row], labels[row]
+    return True
+
+
+@inline_kernel
+def _sort_by_byte(
+    code: np.ndarray,
+    rows: np.ndarray,
+    low: int,
+    shift: int,
+    count: int,
+    starts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """A stable counting sort of the rows, by a byte of `code` − `low` that is below `count`."""
+    for byte in range(count + 1):
+        starts[byte] = 0
     for row in rows:
-        starts[code[row] + 1] += 1
-    for rank in range(low, high):
-        starts[rank + 1] += starts[rank]
+        starts[((code[row] - low) >> shift & 255) + 1] += 1
+    for byte in range(count - 1):
+        starts[byte + 1] += starts[byte]
     for row in rows:
-        at = starts[code[row]]
-        ranks[at], sorted_labels[at], starts[code[row]] = code[row], labels[row], at + 1
-    return low < high
+        byte = (code[row] - low) >> shift & 255
+        out[starts[byte]] = row
+        starts[byte] += 1
 
 
 @kernel

@@ -12,7 +12,7 @@ from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import Cut, Expert, Trees
-from relcon_dask.guided.forest import grow_forest
+from relcon_dask.guided.forest import grow_trees
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.handful import handful_prior
 from relcon_dask.guided.learning import FOLDS
@@ -55,12 +55,8 @@ class Partition:
     def expert(self, sample: Sample, chances: np.ndarray) -> Expert:
         """The one that gives each cell these `chances`: a decision tree that repeats the rules."""
         labels = chances.argmax(axis=1)[self.cells]
-        width, targets = sample.view.values.shape[1], np.eye(labels.max() + 1)[labels]
-        left_out = np.zeros((1, len(labels)), bool)
-        no_categories = np.empty((0, len(labels)), np.int32)
-        forest = grow_forest(
-            *sample.ranks, no_categories, targets, left_out, width, np.array([-0.5])
-        )
+        width = sample.view.values.shape[1]
+        forest = grow_trees(sample.ranks, labels, tried=width)
         return Trees(**vars(Terms.plain(width)), **vars(forest))
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relcon_dask import RelCon
-from relcon_dask.explain.rules.tree import round_between
+from relcon_dask.explain.rules.cuts import round_between
 
 N = 500
 COLUMN = 'o\'dd "col"; --'

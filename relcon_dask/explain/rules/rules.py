@@ -7,7 +7,7 @@ import pandas as pd
 
 from relcon_dask.explain.rules.spellings import read_spellings
 from relcon_dask.explain.rules.statements import in_sql, in_words
-from relcon_dask.explain.rules.tree import Rule, apply_rules, grow_rules, rules_met
+from relcon_dask.explain.rules.tree import Rule, apply_rules, cost_of, grow_rules, rules_met
 from relcon_dask.export.quantities import FEWEST_ROWS, Quantity, compounds, facts, most_telling
 from relcon_dask.guided.layout import CODE
 from relcon_dask.numerics.rows import Rows
@@ -130,13 +130,10 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
     def wrong(rules: list[Rule]) -> float:
         return float(np.mean(apply_rules(rules, rows, encoding) != labels))
 
-    def cost(rules: list[Rule]) -> float:
-        asked = {each.quantity for rule in rules for each in rule.conditions}
-        return wrong(rules) + price * (len(rules) + sum(len(each.inputs) - 1 for each in asked))
-
-    def says_no(column: int) -> bool:
-        """As of a level "No", which reads badly after "is not"."""
-        return not WORDS.get(encoding.display_names[column].rpartition(" = ")[2].lower(), True)
+    def place(column: int) -> tuple[int, bool]:
+        """In the table's order. A level "No" comes last, since it reads badly after "is not"."""
+        level = encoding.display_names[column].rpartition(" = ")[2]
+        return encoding.origins[column], not WORDS.get(level.lower(), True)
 
     allowed = encoding.apart_from(left_out)
     amounts = np.flatnonzero(allowed & (encoding.layout.roles != CODE))
@@ -144,7 +141,7 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
     # Of two quantities that part the rows alike, the tree takes the first.
     found = facts(encoding, rows, labels, allowed)
     plain = [each for each in found if each.blank]
-    plain += [Quantity((j,)) for j in sorted(columns.tolist(), key=says_no)]
+    plain += [Quantity((j,)) for j in sorted(columns.tolist(), key=place)]
     plain += [each for each in found if each.among]
     least = min(_FEWEST_PUT_RIGHT / len(labels), _GOOD_ENOUGH)
     price = usual = max(_PRICE, least)
@@ -154,5 +151,5 @@ def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[st
         more = compounds(encoding, rows, labels, columns) if encoding.named else []
         tried = [plain] * (price < usual) + [plain + more] * bool(more)
         longer = [grow_rules(each, rows, labels, encoding, price) for each in tried]
-        rules = min([rules, *longer], key=cost)
+        rules = min([rules, *longer], key=lambda each: cost_of(each, rows, labels, encoding, price))
     return rules

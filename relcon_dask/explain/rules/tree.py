@@ -1,20 +1,26 @@
 """A small decision tree that imitates some labels, as one rule for each leaf.
 
-scikit-learn's trees cut in float32, and take longer to import than this takes to grow.
+A greedy tree begins with whatever says most at once, which is often a stand-in: a price that
+follows the product, in place of the product. So several trees are grown and pruned, and the one
+with the fewest conditions for its fit is taken. Each of its nodes then asks whatever parts its
+rows by the widest margin, among all that part them about as well.
 """
 
 import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
+from relcon_dask.explain.rules.cuts import Parting, round_between, setting_apart, widest_cut
 from relcon_dask.export.quantities import Quantity, evaluate
-from relcon_dask.guided.islands import LARGEST
+from relcon_dask.guided.forest import LEAF, Forest, grow_trees, ranked
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
 
-_LEAVES = 64  # grown before pruning, beside two for each label
+_RANDOM_TREES = 12  # beside the greedy one
+_TRIED = 0.3  # of the quantities, at each of their nodes
+_CONDITION = 0.1  # of the price of a rule
 
 
 class Condition(NamedTuple):
@@ -30,6 +36,9 @@ class Rule(NamedTuple):
 
     label: int
     conditions: list[Condition]
+
+
+Path = dict[int, Condition]  # by the places of their quantities
 
 
 def apply_rules(rules: list[Rule], rows: Rows, encoding: Encoding) -> np.ndarray:
@@ -49,112 +58,117 @@ def rules_met(rules: list[Rule], rows: Rows, encoding: Encoding) -> np.ndarray:
     return met
 
 
+def cost_of(
+    rules: list[Rule], rows: Rows, labels: np.ndarray, encoding: Encoding, price: float
+) -> float:
+    """The share of wrong rows, plus a `price` for each rule and for each term of a sum."""
+    asked = {each.quantity for rule in rules for each in rule.conditions}
+    length = len(rules) + sum(len(each.inputs) - 1 for each in asked)
+    length += _CONDITION * np.mean([len(rule.conditions) for rule in rules])
+    return float(np.mean(apply_rules(rules, rows, encoding) != labels) + price * length)
+
+
 def grow_rules(
     quantities: list[Quantity], rows: Rows, labels: np.ndarray, encoding: Encoding, price: float
 ) -> list[Rule]:
-    """Each rule puts at least the share `price` of the rows right."""
+    """Each rule puts at least the share `price` of the rows right.
+
+    Of quantities that part the rows alike, the first is asked about.
+    """
     classes, codes = np.unique(labels, return_inverse=True)
-    if not quantities:
-        return [Rule(int(classes[np.bincount(codes).argmax()]), [])]
     x = evaluate(quantities, rows, encoding)
-    whole = {q for q in quantities if encoding.source(q.columns[0])[1].is_cut_whole and not q.blank}
-    for j in (j for j, each in enumerate(quantities) if each in whole):
-        x[:, j] = np.floor(x[:, j])
-    splits = _grown(x.T, codes, _LEAVES + 2 * len(classes), price * len(x))
+    whole = [encoding.source(q.columns[0])[1].is_cut_whole and not q.blank for q in quantities]
+    x[:, whole] = np.floor(x[:, whole])
+    search = _Search(quantities, whole, np.ptp(x, axis=0), classes, price * len(x))
+    found = search.candidates(x, codes, {})
 
-    def pruned(node: int, own: np.ndarray, path: dict[int, Condition]) -> tuple[float, list[Rule]]:
-        """The cost, in wrong rows and prices, and the rules for the rows `own`."""
-        tally = np.bincount(codes[own])
-        leaf = Rule(int(classes[tally.argmax()]), list(path.values()))
-        cost = (len(own) - tally.max()) / len(x) + price
-        if node not in splits:
-            return cost, [leaf]
-        _, j, left = splits[node]
-        cut = round_between(x[own[left], j].max(), x[own[~left], j].min())
-        if quantities[j] in whole:
+    # By entropy, a small segment waits for its turn until other cuts have gone through it.
+    first, path = list[Rule](), Path()
+    while len(codes) and (apart := setting_apart(x, codes, search.spans, search.price)):
+        code, parting = apart
+        own, path = search.sides(path, parting)[:: -1 if parting.is_above else 1]
+        first.append(Rule(int(classes[code]), list(own.values())))
+        x, codes = x[codes != code], codes[codes != code]
+    if first:
+        found += [first + rules for rules in search.candidates(x, codes, path)]
+    return min(reversed(found), key=lambda rules: cost_of(rules, rows, labels, encoding, price))
+
+
+@dataclass(frozen=True)
+class _Search:
+    quantities: list[Quantity]
+    whole: list[bool]  # whether each is cut only between whole numbers
+    spans: np.ndarray  # the range of each, by which margins are compared
+    classes: np.ndarray
+    price: float  # of a rule, in rows
+
+    def candidates(self, x: np.ndarray, codes: np.ndarray, path: Path) -> list[list[Rule]]:
+        """For rows that meet the conditions of `path`: by the greedy tree, and the best other."""
+        bins, tried = ranked(x), math.ceil(_TRIED * x.shape[1])
+        found = []
+        for forest in grow_trees(bins, codes), grow_trees(bins, codes, _RANDOM_TREES, tried):
+            costs = [self._prune(forest, root, x, codes) for root in forest.roots]
+            root = forest.roots[np.argmin(costs)]
+            for node, rows in forest.visits(x, root):
+                self._widen(forest, node, x[rows], codes[rows])
+            self._prune(forest, root, x, codes)
+            found.append(self._rules(forest, root, x, path))
+        return found
+
+    def sides(self, path: Path, parting: Parting) -> tuple[Path, Path]:
+        """The conditions on the rows below a cut, and on those above it."""
+        j, cut = parting.quantity, round_between(parting.low, parting.high)
+        if self.whole[j]:
             cut = math.nextafter(math.floor(cut) + 1, -math.inf)
-        before = path.get(j, Condition(quantities[j], -math.inf, math.inf))
-        low = pruned(2 * node, own[left], path | {j: before._replace(high=cut)})
-        high = pruned(2 * node + 1, own[~left], path | {j: before._replace(low=cut)})
-        return (low[0] + high[0], low[1] + high[1]) if low[0] + high[0] < cost else (cost, [leaf])
+        before = path.get(j, Condition(self.quantities[j], -math.inf, math.inf))
+        return path | {j: before._replace(high=cut)}, path | {j: before._replace(low=cut)}
 
-    return pruned(1, np.arange(len(x)), {})[1]
+    def _prune(self, forest: Forest, root: int, x: np.ndarray, codes: np.ndarray) -> float:
+        """Make a leaf of each node that doesn't pay. Returns the cost of the rest, in rows."""
+        tallies = {}
+        for node, rows in forest.visits(x, root):
+            tally = tallies[node] = np.bincount(codes[rows], minlength=1)
+            if len(rows) - tally.max() <= self.price:  # spares a visit to all below it
+                forest.columns[node] = LEAF
+        costs: dict[int, float] = {}
+        for node, tally in reversed(tallies.items()):
+            costs[node], first = tally.sum() - tally.max() + self.price, forest.children[node]
+            if forest.columns[node] != LEAF and costs[first] + costs[first + 1] < costs[node]:
+                costs[node] = costs[first] + costs[first + 1]
+            else:
+                forest.columns[node], forest.children[node] = LEAF, tally.argmax()
+        return costs[root]
 
+    def _widen(self, forest: Forest, node: int, x: np.ndarray, codes: np.ndarray) -> None:
+        """With its subtrees as they are, a node has to send each row to one that gets it right.
 
-class _Split(NamedTuple):
-    gain: float  # in nats, over all the node's rows
-    quantity: int
-    left: np.ndarray  # flags the node's rows that are below the cut
+        That is one step of Carreira-Perpiñán and Tavallali's tree alternating optimisation.
+        """
+        if forest.columns[node] == LEAF:
+            return
+        children = forest.children[node] + np.arange(2)
+        subtrees = (replace(forest, roots=np.array([child], np.int64)) for child in children)
+        first, second = (
+            tree.chances(x, len(self.classes)).argmax(axis=1) == codes for tree in subtrees
+        )
+        surcharges = self.price * np.array([len(each.inputs) - 1 for each in self.quantities])
+        matter = first != second
+        parting = widest_cut(x[matter], second[matter], self.spans, surcharges, self.price)
+        if parting is None:
+            return
+        forest.columns[node], forest.cuts[node] = parting.quantity, parting.middle
+        if not parting.is_above:
+            for array in forest.columns, forest.cuts, forest.children:
+                array[children] = array[children[::-1]]
 
-
-def _grown(values: np.ndarray, codes: np.ndarray, leaves: int, fewest: float) -> dict[int, _Split]:
-    """The best split first. The root is node 1, and node i has the children 2i and 2i + 1.
-
-    `values` is (quantities, rows). A node with no more than `fewest` wrong rows stays a leaf.
-    """
-    splits: dict[int, _Split] = {}
-    offered: dict[int, _Split] = {}
-    rows, fresh, sizes = {1: np.arange(len(codes))}, [1], np.bincount(codes)
-    # As small as an island.
-    small = (fewest < sizes) & (sizes < LARGEST * len(codes))
-    while len(splits) + 1 < leaves:
-        for node in fresh:
-            own = rows[node]
-            if len(own) - np.bincount(codes[own]).max() > fewest:
-                whole = np.flatnonzero(small & (np.bincount(codes[own], None, len(sizes)) == sizes))
-                cells = values[:, own], codes[own]
-                offered[node] = _setting_apart(*cells, whole) or _best_split(*cells)
-        node = max(offered, key=lambda each: offered[each].gain, default=0)
-        if not node or offered[node].gain < 0:
-            break
-        left = splits.setdefault(node, offered.pop(node)).left
-        fresh = [2 * node, 2 * node + 1]
-        rows |= dict(zip(fresh, (rows[node][left], rows[node][~left]), strict=True))
-    return splits
-
-
-def _setting_apart(values: np.ndarray, codes: np.ndarray, whole: np.ndarray) -> _Split | None:
-    """The cut in the widest gap that parts one of the `whole` labels from all others, if any does.
-
-    By entropy, a small cluster would wait for its turn until other cuts had gone through it.
-    """
-    span, widest, found = np.ptp(values, axis=1) + 1e-300, 0.0, None
-    at_an_end = codes[np.r_[values.argmin(axis=1), values.argmax(axis=1)]]
-    for code in np.intersect1d(whole, at_an_end):
-        inside = codes == code
-        own, others = values[:, inside], values[:, ~inside]
-        gaps = np.array([own.min(1) - others.max(1), others.min(1) - own.max(1)]) / span
-        is_below, j = np.unravel_index(gaps.argmax(), gaps.shape)
-        if gaps[is_below, j] > widest:
-            widest, found = gaps[is_below, j], _Split(np.inf, int(j), inside == bool(is_below))
-    return found
-
-
-def _best_split(values: np.ndarray, codes: np.ndarray) -> _Split:
-    """The cut that lowers the labels' entropy most. Its gain is −inf if all rows are alike."""
-    n, tally, order = len(codes), np.bincount(codes), np.argsort(values, axis=1)
-    xlogx = xlogy(np.arange(n + 1), np.arange(n + 1))
-    # As a row crosses to the left, Σ c log c over both sides' label counts moves by one step.
-    before = np.arange(n) - np.repeat(np.cumsum(tally) - tally, tally)
-    after = np.repeat(tally, tally) - before
-    steps, step = np.empty(values.shape), np.diff(xlogx)
-    by_label = np.argsort(codes.astype(np.uint16)[order], axis=1, kind="stable")
-    np.put_along_axis(steps, by_label, step[before] - step[after - 1], axis=1)
-    gains = steps.cumsum(axis=1)[:, :-1] + (xlogx[n] - xlogx[1:n] - xlogx[n - 1 : 0 : -1])
-    ordered = np.take_along_axis(values, order, axis=1)
-    gains = np.where(ordered[:, 1:] > ordered[:, :-1], gains.round(6), -np.inf)
-    j, at = divmod(int(gains.argmax()), n - 1)
-    return _Split(float(gains[j, at]), j, values[j] <= ordered[j, at])
-
-
-def round_between(low: float, high: float) -> float:
-    """The number with the fewest digits from `low` up to, but not including, `high`."""
-    middle = low / 2 + high / 2
-    if low <= 0 < high:
-        return 0.0
-    for digits in range(1, 17):
-        below = 10.0 ** (math.floor(math.log10(abs(middle))) - digits + 1)
-        for near in middle, middle - below / 2:
-            if low <= (rounded := float(f"{near:.{digits}g}")) < high:
-                return rounded
-    return float(low)
+    def _rules(self, forest: Forest, root: int, x: np.ndarray, path: Path) -> list[Rule]:
+        paths, rules = {root: path}, []
+        for node, rows in forest.visits(x, root):
+            j, child = forest.columns[node], forest.children[node]
+            if j == LEAF:
+                rules.append(Rule(int(self.classes[child]), list(paths[node].values())))
+                continue
+            cells, is_above = x[rows, j], forest.are_above(x, node, rows)
+            parting = Parting(int(j), cells[~is_above].max(), cells[is_above].min())
+            paths[child], paths[child + 1] = self.sides(paths[node], parting)
+        return rules
