@@ -247,6 +247,8 @@ def _record(
         "table": table.file,
         "files": sorted(filter(None, {table.file, *files})),
         "decimal": table.decimal,
+        "headings": table.headings,
+        "types": table.types,
         "steps": steps,
     }
 

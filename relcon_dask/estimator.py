@@ -19,7 +19,7 @@ from relcon_dask.answers.ids import named_id_column, with_named_ids
 from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.reading import in_usual_spelling
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
-from relcon_dask.explain.audit import Outcome, audit
+from relcon_dask.explain.audit import Clustering, audit
 from relcon_dask.explain.changes import changes
 from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.explain.naming import offered_names
@@ -101,6 +101,9 @@ class RelCon(ClusterMixin, BaseEstimator):
         plainly the id is used; whole numbers in answers then stay row numbers.
     columns, drop_columns : list of str, optional
         The columns to use, or to leave out.
+    outcomes : list of str, optional
+        Columns such as churn or revenue, which `summary` and the report give for each segment.
+        They never shape the segments, and no question shows them. By default those of `previous`.
     column_kinds : dict, optional
         The kind of each column that is not what it seems, as in {"plan": "category"}: "number",
         "boolean", "category", "date", "duration", "embedding", "prose", which is clustered by what
@@ -199,6 +202,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         id_column: str | None = None,
         columns: list[str] | None = None,
         drop_columns: list[str] | None = None,
+        outcomes: list[str] | None = None,
         column_kinds: dict[str, str] | None = None,
         embedder: str | os.PathLike[str] | Callable[[list[str]], Any] | None = None,
         missing: str = "auto",
@@ -231,6 +235,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         self.id_column = id_column
         self.columns = columns
         self.drop_columns = drop_columns
+        self.outcomes = outcomes
         self.column_kinds = column_kinds
         self.embedder = embedder
         self.missing = missing
@@ -444,7 +449,9 @@ class RelCon(ClusterMixin, BaseEstimator):
         The verdict is "borne out" or "overruled" by the clusters, or else "undecided". It is
         "changed" or "dropped" if one of the rows has changed since, or has left the table.
         """
-        return audit(self._unfinished.outcome if self._unfinished else Outcome.of(self._fitted))
+        return audit(
+            self._unfinished.clustering if self._unfinished else Clustering.of(self._fitted)
+        )
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page about the clusters."""

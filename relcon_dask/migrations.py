@@ -75,7 +75,8 @@ class Upgrade:
     @property
     def defaults(self) -> dict[str, Any]:
         """For the keys of a record."""
-        return {"files": [], "decimal": ".", "parameters": {"scaling": "auto"}}
+        about_table = {"files": [], "decimal": ".", "headings": {}, "types": {}}
+        return about_table | {"parameters": {"scaling": "auto", "outcomes": None}}
 
     def values_key(self, table: Table, fill: bool) -> str:
         """What the run would have called these values. Format 1 hashed them filled and whole."""

@@ -129,6 +129,16 @@ class Run:
     def decimal(self) -> str:
         return (self._upgrade.defaults | self.record)["decimal"]
 
+    @property
+    def headings(self) -> dict[str, list[str]]:
+        """See `Table.headings`."""
+        return (self._upgrade.defaults | self.record)["headings"]
+
+    @property
+    def types(self) -> dict[str, str]:
+        """See `Table.types`."""
+        return (self._upgrade.defaults | self.record)["types"]
+
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding.from_json(str(self["data"]["encoding"].read()[0]))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from relcon_dask.errors import InputError
-from relcon_dask.explain.audit import Outcome, answers_file
+from relcon_dask.explain.audit import Clustering, answers_file
 from relcon_dask.explain.report import write_report
 from relcon_dask.explain.rules import Rules, find_rules
 from relcon_dask.export.distil import distil
@@ -69,7 +69,7 @@ class Exporter:
                 clusters = lines["name"].map({name: k for k, name in numbers}).astype("Int64")
                 write_sheet(path, lines.round(4).assign(cluster=clusters))
             case "answers.csv":
-                write_sheet(path, answers_file(Outcome.of(self._run)))
+                write_sheet(path, answers_file(Clustering.of(self._run)))
             case "report.html":
                 write_report(self._run, path, self.rules, self.table)
             case "rules.txt":

@@ -30,6 +30,7 @@ PARAMETERS = {
     "id_column": None,
     "columns": None,
     "drop_columns": None,
+    "outcomes": None,
     "column_kinds": None,
     "embedder": None,
     "missing": "auto",

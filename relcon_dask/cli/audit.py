@@ -14,7 +14,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
-    from relcon_dask.explain.audit import PHRASES, Outcome, audit, audit_summary, doubtful_answers
+    from relcon_dask.explain.audit import (
+        PHRASES,
+        Clustering,
+        audit,
+        audit_summary,
+        doubtful_answers,
+    )
     from relcon_dask.interview.unfinished import Unfinished
     from relcon_dask.results import Run
     from relcon_dask.tables import write_sheet
@@ -23,10 +29,10 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, [arguments.store, *run.files])
     unfinished = Unfinished.of(run)
-    outcome = unfinished.outcome if unfinished else Outcome.of(run)
+    clustering = unfinished.clustering if unfinished else Clustering.of(run)
     if arguments.out:
-        write_sheet(arguments.out, audit(outcome))
-    lines = audit(outcome, to_show=True)
+        write_sheet(arguments.out, audit(clustering))
+    lines = audit(clustering, to_show=True)
     print(audit_summary(lines))
     doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():

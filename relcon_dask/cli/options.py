@@ -15,6 +15,7 @@ class Option(NamedTuple):
     many: bool = False  # a list in the job file, and a flag that may be repeated
     path: bool = False  # relative to the job file, when it is given there
     choices: tuple[str, ...] | None = None
+    alias: str | None = None  # another flag for it
 
 
 def _path(name: str, help: str, metavar: str = "FILE", many: bool = False) -> Option:
@@ -70,6 +71,14 @@ COLUMNS = [
     Option("id_column", str, "the column of ids, by which answers then name rows", "NAME"),
     Option("columns", str, "use this column, and only those so named", "NAME", many=True),
     Option("drop_columns", str, "leave this column out", "NAME", many=True),
+    Option(
+        "outcomes",
+        str,
+        "report this column by segment, but neither cluster nor show it",
+        "NAME",
+        many=True,
+        alias="--outcome",
+    ),
     Option(
         "column_kinds",
         str,
@@ -136,7 +145,8 @@ def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[O
                 "metavar": option.metavar,
             }
         repeat = " (may be repeated)" if option.many else ""
-        group.add_argument("--" + option.name.replace("_", "-"), help=option.help + repeat, **how)
+        flags = filter(None, ["--" + option.name.replace("_", "-"), option.alias])
+        group.add_argument(*flags, help=option.help + repeat, **how)
 
 
 def picked(values: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:

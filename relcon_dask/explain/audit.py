@@ -42,7 +42,7 @@ PHRASES = {
 _LISTED = 12  # origins in one cell
 
 
-class Outcome(NamedTuple):
+class Clustering(NamedTuple):
     """What the answers are held against."""
 
     standing: Standing
@@ -52,11 +52,11 @@ class Outcome(NamedTuple):
     settings: Settings
 
     @classmethod
-    def of(cls, run: Run) -> "Outcome":
+    def of(cls, run: Run) -> "Clustering":
         return cls(run.standing, run.labels.take, run.given_names, run.ids, run.settings)
 
 
-def audit(outcome: Outcome, to_show: bool = False) -> pd.DataFrame:
+def audit(clustering: Clustering, to_show: bool = False) -> pd.DataFrame:
     """One line per standing answer, in their order: kind, origin, a, b, c, verdict and contradicts.
 
     The kinds are those of `PHRASES`. If any answer gives a name, or has an author, the columns
@@ -66,20 +66,20 @@ def audit(outcome: Outcome, to_show: bool = False) -> pd.DataFrame:
     a, b and c are ids if the user named the id column, and else row numbers. Inferred ids then come
     last, under such as "customer (a)"; or in their place, if the lines are just `to_show`.
     """
-    standing, answers = outcome.standing, outcome.standing.answers
+    standing, answers = clustering.standing, clustering.standing.answers
     kinds, origins, against = answers["kind"], answers["origin"], dict[int, set[int]]()
-    for answer, others in contradictions(standing, outcome.settings):
+    for answer, others in contradictions(standing, clustering.settings):
         against.setdefault(answer, set()).update(others)
         for other in others:
             if kinds[other] == "must link":
                 against.setdefault(other, {answer, *others} - {other})
     contradicts = np.full(len(answers), "", object)
     contradicts[list(against)] = [_listed(origins, each) for each in against.values()]
-    encoding, ids = standing.shape.encoding, _ids(outcome)
+    encoding, ids = standing.shape.encoding, _ids(clustering)
     are_added = encoding.id_is_inferred and not to_show
     items = ids if ids and not are_added else _row_numbers(answers)
     columns = {"kind": kinds, "origin": origins, **items}
-    columns |= {"verdict": verdicts(outcome), "contradicts": contradicts}
+    columns |= {"verdict": verdicts(clustering), "contradicts": contradicts}
     for heading, name in ("name", "value"), ("by", "by"):
         if answers.has(name)[standing.stands].any():
             columns[heading] = answers[name]
@@ -89,9 +89,9 @@ def audit(outcome: Outcome, to_show: bool = False) -> pd.DataFrame:
     return pd.DataFrame(typed)[standing.stands].reset_index(drop=True)
 
 
-def answers_file(outcome: Outcome) -> pd.DataFrame:
+def answers_file(clustering: Clustering) -> pd.DataFrame:
     """The audit, with all else that it takes to read the answers back. It has no cell of a row."""
-    standing, lines = outcome.standing, audit(outcome)
+    standing, lines = clustering.standing, audit(clustering)
     answers, replaces = standing.answers, standing.answers["replaces"].copy()
     earlier = np.flatnonzero(standing.replaced_by >= 0)
     replaces[standing.replaced_by[earlier]] = answers["step"][earlier]
@@ -148,20 +148,20 @@ def comparison_verdicts(kinds: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return found.astype(object)
 
 
-def verdicts(outcome: Outcome) -> np.ndarray:
+def verdicts(clustering: Clustering) -> np.ndarray:
     """For each line of the table of answers."""
-    standing, answers = outcome.standing, outcome.standing.answers
+    standing, answers = clustering.standing, clustering.standing.answers
 
     def labels_of(rows: np.ndarray) -> np.ndarray:
         found, present = np.full(rows.shape, -1), (rows > NO_ROW) & (rows < standing.shape.n_rows)
-        found[present] = outcome.labels(rows[present])
+        found[present] = clustering.labels(rows[present])
         return found
 
-    labels, numbers = labels_of(standing.rows), {name: k for k, name in outcome.names.items()}
+    labels, numbers = labels_of(standing.rows), {name: k for k, name in clustering.names.items()}
     found = comparison_verdicts(answers["kind"], labels)
     named = answers.is_in("kind", table.NAMINGS)
     pairs = list(zip(labels[named, 0].tolist(), standing.values[named], strict=True))
-    is_within, given = standing.taxonomy.is_within, outcome.names
+    is_within, given = standing.taxonomy.is_within, clustering.names
     true = {(k, name) for k, name in set(pairs) if k in given and is_within(given[k], name)}
     found[named] = [BORNE_OUT if pair in true else OVERRULED for pair in pairs]
     found[standing.listed] = NOTED
@@ -172,7 +172,7 @@ def verdicts(outcome: Outcome) -> np.ndarray:
         ]
         holds = all(2 * np.sum(own == number) >= np.sum(own >= 0) for own, number in groups)
         found[line] = BORNE_OUT if holds else OVERRULED
-    if outcome.settings.method == "paper":
+    if clustering.settings.method == "paper":
         found[named | steering] = UNDECIDED
     states = answers.worst_states()
     found[states == table.CHANGED], found[states == table.GONE] = CHANGED, DROPPED
@@ -187,13 +187,13 @@ def _row_numbers(answers: Answers) -> dict[str, Any]:
     return dict(zip("abc", numbers, strict=True))
 
 
-def _ids(outcome: Outcome) -> dict[str, Any]:
+def _ids(clustering: Clustering) -> dict[str, Any]:
     """Of a, b and c, if the table has any. A row that is gone keeps the id that it had."""
-    if outcome.ids is None:
+    if clustering.ids is None:
         return {}
-    answers = outcome.standing.answers
+    answers = clustering.standing.answers
     rows, ids = answers.first_three(answers["rows"]), answers.first_three(answers["ids"], None)
-    ids[rows >= 0] = row_names(outcome.ids, rows[rows >= 0])
+    ids[rows >= 0] = row_names(clustering.ids, rows[rows >= 0])
     return dict(zip("abc", ids.T, strict=True))
 
 

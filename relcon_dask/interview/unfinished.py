@@ -8,7 +8,7 @@ import numpy as np
 from relcon_dask.answers.journal import Journal
 from relcon_dask.driver import apply, kept_metric
 from relcon_dask.errors import InputError
-from relcon_dask.explain.audit import Outcome
+from relcon_dask.explain.audit import Clustering
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.segments import last_shown
 from relcon_dask.interview.sitting import Sitting
@@ -128,7 +128,7 @@ class Unfinished:
         return dict(zip(self.draft.numbers.tolist(), self.standing.names, strict=False))
 
     @property
-    def outcome(self) -> Outcome:
-        return Outcome(
+    def clustering(self) -> Clustering:
+        return Clustering(
             self.standing, self.labels.take, self.names, self._run.ids, self.model.settings
         )

@@ -17,6 +17,7 @@ from relcon_dask.tables.ids import Ids, find_ids
 from relcon_dask.tables.inference import Inference
 from relcon_dask.tables.kinds import Kind
 from relcon_dask.tables.kinds.boolean import Boolean
+from relcon_dask.tables.kinds.date import Date
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.options import Options, pick_columns
@@ -29,7 +30,7 @@ from relcon_dask.tables.totals import refuse_totals
 from relcon_dask.wording import count, listed, quoted
 
 
-class Outcome(NamedTuple):
+class Reading(NamedTuple):
     """What a stage keeps beside the slots, as JSON."""
 
     encoding: str
@@ -47,23 +48,26 @@ def from_columns(source: Columns, options: Options) -> Table:
     if source.copy is not None:
         key = fingerprint(source.copy.path, options.as_json())
         stage = replace(source.copy, path=stage_path("slots", key))
-    outcome, slots = _resumed(source, stage, options) or _encoded(source, options, ids, stage)
-    encoding = Encoding.from_json(outcome.encoding)
+    reading, slots = _resumed(source, stage, options) or _encoded(source, options, ids, stage)
+    encoding = Encoding.from_json(reading.encoding)
+    dates = {name for name, kind in encoding.kinds.items() if isinstance(kind, Date)}
     return Table(
         source.n_rows,
         encoding,
-        partial(_blocks, slots, source.edges, _Expander.of(encoding, outcome.starts)),
+        partial(_blocks, slots, source.edges, _Expander.of(encoding, reading.starts)),
         source.take,
         source.search,
         ids=ids.values,
-        notes=source.notes + outcome.notes,
+        notes=source.notes + reading.notes,
         paths=source.paths,
         stages=[each.path for each in (source.copy, stage) if each],
         name=source.name,
-        decimal=outcome.decimal,
+        decimal=reading.decimal,
         held_bytes=sum(each.nbytes for each in slots) if source.held else 0,
-        has_gaps=outcome.has_gaps,
+        has_gaps=reading.has_gaps,
         prose=_prose_columns(source, options, encoding, ids.column),
+        headings=source.headings,
+        types=source.first_types([n for n in source.names if n == ids.column or n in dates]),
     )
 
 
@@ -81,7 +85,7 @@ def _prose_columns(
 
 def _resumed(
     source: Columns, stage: Blobs | None, options: Options
-) -> tuple[Outcome, list[Any]] | None:
+) -> tuple[Reading, list[Any]] | None:
     if stage is None or not (kept := stage.folder.attributes(stage.path)):
         return None
     if options.encoding is None and not _has_same_prose(
@@ -91,7 +95,7 @@ def _resumed(
     numbers = range(len(source.parts))
     if not all(computed([task(stage.intact, (i,)) for i in numbers], held=False)):
         return None
-    return Outcome(**kept), [task(_stored, stage, i) for i in numbers]
+    return Reading(**kept), [task(_stored, stage, i) for i in numbers]
 
 
 def _has_same_prose(kept: Encoding, options: Options) -> bool:
@@ -105,7 +109,7 @@ def _has_same_prose(kept: Encoding, options: Options) -> bool:
 
 def _encoded(
     source: Columns, options: Options, ids: Ids, stage: Blobs | None
-) -> tuple[Outcome, list[Any]]:
+) -> tuple[Reading, list[Any]]:
     """With the slots of each part: an array if the driver holds them, and else a task."""
     picked, notes = pick_columns(options, source.names, source.named, source.name, ids.column)
     if ids.is_inferred and options.encoding is None:
@@ -153,7 +157,7 @@ def _encoded(
             ),
             id_is_inferred=ids.is_inferred,
         )
-    outcome = Outcome(
+    reading = Reading(
         encoding=encoding.to_json(),
         starts=[convert.spans[name].start for name in inference.used],
         notes=notes
@@ -163,8 +167,8 @@ def _encoded(
         has_gaps=encoding.has_codes or any(each.blank.any() for each in converted),
     )
     if stage is not None:
-        stage.folder.set_attributes(stage.path, outcome._asdict())
-    return outcome, slots
+        stage.folder.set_attributes(stage.path, reading._asdict())
+    return reading, slots
 
 
 def _check(

@@ -25,6 +25,7 @@ class Options:
     id_column: str | int | None = None
     columns: Names | None = None
     drop_columns: Names | None = None
+    outcomes: Names | None = None
     column_kinds: Mapping[str | int, str] | None = None
     missing: str = "auto"
     separator: str | None = None

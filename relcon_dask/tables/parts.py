@@ -21,6 +21,8 @@ PART_CELLS = 2**22
 
 # Gives some columns of its rows. Where a Dask frame has yet to compute them, it is a Delayed one.
 Part = Callable[[list[str]], pa.Table]
+# For each column that its source calls otherwise: its heading there, and any keys within that.
+Headings = dict[str, list[str]]
 
 
 class RowBlock(NamedTuple):
@@ -48,6 +50,7 @@ class Columns:
     paths: list[str] = field(default_factory=list)  # that the workers read the parts from
     separator: str | None = None  # of a text file; "" for a sheet
     copy: Blobs | None = None  # the stage that holds the parts, if one does
+    headings: Headings = field(default_factory=dict)
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -60,6 +63,12 @@ class Columns:
 
     def map(self, function: Callable[[Part], Any]) -> list[Any]:
         return computed([task(function, part) for part in self.parts], self.held)
+
+    def first_types(self, names: list[str]) -> dict[str, str]:
+        """Arrow's names for the types of some columns, in the first part."""
+        if not names:
+            return {}
+        return computed([task(_types, self.parts[0], names=names)], self.held)[0]
 
     def place(self, row: int) -> str:
         """Such as "customers.csv, line 14"."""
@@ -83,6 +92,10 @@ class Columns:
             np.concatenate([own + at for own, at in zip(parts, self.edges, strict=False)])
             for parts in zip(*found, strict=True)
         ]
+
+
+def _types(part: Part, names: list[str]) -> dict[str, str]:
+    return {each.name: str(each.type) for each in part(names).schema}
 
 
 def _take(part: Part, names: list[str], rows: np.ndarray) -> pd.DataFrame:

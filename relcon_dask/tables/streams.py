@@ -21,7 +21,7 @@ from relcon_dask.store import Store, fingerprint
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
 from relcon_dask.tables.options import Options
-from relcon_dask.tables.parts import Columns, computed, select, task
+from relcon_dask.tables.parts import Columns, Headings, computed, select, task
 
 LINE = "relcon:line"  # a column with the line on which each row starts
 
@@ -50,6 +50,7 @@ class File:
     types: dict[str, pa.DataType] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
+    headings: Callable[[list[str]], Headings] | None = None  # given the names
 
 
 class _Tile(NamedTuple):
@@ -171,9 +172,10 @@ def _columns(file: File, found: list[tuple[list[_Tile], list[str]]]) -> Columns:
         return f"{name}, row", range(row, row + parts[i][0].n_rows)
 
     given = dict.fromkeys(name for tiles in parts for tile in tiles for name in tile.names)
+    names = file.names or [name for name in given if name != LINE]
     return Columns(
         name=file.location.name,
-        names=file.names or [name for name in given if name != LINE],
+        names=names,
         parts=[partial(_part, tiles) for tiles in parts],
         sizes=[tiles[0].n_rows for tiles in parts],
         named=file.named,
@@ -181,6 +183,7 @@ def _columns(file: File, found: list[tuple[list[_Tile], list[str]]]) -> Columns:
         numbering=numbering,
         notes=file.notes + [note for _, notes in found for note in notes],
         separator=file.separator,
+        headings=file.headings(names) if file.headings else {},
     )
 
 

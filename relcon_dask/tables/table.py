@@ -16,7 +16,7 @@ from relcon_dask.plan import read_rows
 from relcon_dask.tables.cells import tidy
 from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.options import find_columns
-from relcon_dask.tables.parts import RowBlock, computed, task
+from relcon_dask.tables.parts import Headings, RowBlock, computed, task
 from relcon_dask.tables.texts.columns import ProseColumns
 from relcon_dask.tables.texts.vectors import Vectors
 
@@ -47,6 +47,8 @@ class Table:
     chunk_rows: int = 0  # of the source's own chunks, which a read decodes whole
     has_gaps: bool = False  # whether `Encoding.fill` has anything to do
     prose: ProseColumns | None = None
+    headings: Headings = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)  # in the source, of the ids and the dates
 
     @property
     def n_columns(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from relcon_dask.explain.audit import Outcome, audit
+from relcon_dask.explain.audit import Clustering, audit
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import cluster_profiles
 from relcon_dask.explain.vocabulary import WORD
@@ -90,7 +90,7 @@ class Facts:
 
     @cached_property
     def audit(self) -> pd.DataFrame:
-        return audit(Outcome.of(self.run), to_show=True)
+        return audit(Clustering.of(self.run), to_show=True)
 
 
 def colour(cluster: int) -> str:

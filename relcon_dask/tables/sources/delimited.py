@@ -20,7 +20,7 @@ from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.number import is_number
 from relcon_dask.tables.options import Options
 from relcon_dask.tables.sources import rectangle
-from relcon_dask.tables.sources.dialect import read_head, records
+from relcon_dask.tables.sources.dialect import first_rows, read_head, records
 from relcon_dask.tables.sources.rectangle import Header, IsHeader, Record
 from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long, undecodable
 from relcon_dask.tables.streams import LINE, File, Stretch
@@ -45,6 +45,9 @@ def open_delimited(text: Text, options: Options, known: IsHeader | None) -> File
         named=header.named,
         notes=text.notes + header.notes,
         separator=separator,
+        headings=partial(
+            rectangle.untrimmed, first_rows(text.head, separator, header.skipped_lines)
+        ),
     )
 
 

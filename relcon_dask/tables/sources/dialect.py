@@ -14,6 +14,12 @@ from relcon_dask.tables.sources.rectangle import HEAD_ROWS, IsHeader, Record, us
 _SEPARATORS = "\t;|, "  # by preference: a comma may also be a decimal mark, and a space anything
 
 
+def first_rows(text: str, separator: str, n_lines: int) -> list[list[str]]:
+    """Those on so many lines, with their cells as they were written."""
+    lines = islice(io.StringIO(text, newline=""), n_lines)
+    return list(csv.reader(lines, delimiter=separator))
+
+
 def records(text: str, separator: str) -> Iterator[Record]:
     """The rows that hold anything, with their cells trimmed."""
     lines = io.StringIO(text.removesuffix("\x1a"), newline="")  # DOS's end-of-file mark

@@ -14,6 +14,7 @@ from pyarrow import json as arrow_json
 
 from relcon_dask import locations
 from relcon_dask.errors import InputError
+from relcon_dask.tables.parts import Headings
 from relcon_dask.tables.sources.frames import to_arrow
 from relcon_dask.tables.sources.rectangle import check_width
 from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long
@@ -21,6 +22,7 @@ from relcon_dask.tables.streams import LINE, File, Stretch
 from relcon_dask.wording import size
 
 PART_BYTES = 8 * 2**20
+_KEY = r'"([^"]*)"\s*:'
 
 
 def is_json(text: Text) -> bool:
@@ -29,6 +31,7 @@ def is_json(text: Text) -> bool:
 
 
 def open_json(text: Text) -> File:
+    headings = partial(_paths, {key for key in re.findall(_KEY, text.head) if "." in key})
     is_array, text = text.head.lstrip().startswith("["), text._replace(head="")
     if is_array and not text.is_small:
         raise InputError(
@@ -37,7 +40,14 @@ def open_json(text: Text) -> File:
         )
     stream = partial(_array if is_array else _lines, text)
     stretch = Stretch(text.location, [stream], first_row=0 if is_array else None)
-    return File(text.location, [stretch], text.is_small, notes=text.notes)
+    return File(text.location, [stretch], text.is_small, notes=text.notes, headings=headings)
+
+
+def _paths(dotted: set[str], names: list[str]) -> Headings:
+    """The keys that lead to each nested column. Those that are `dotted` stay whole."""
+    whole = [rf"{re.escape(key)}(?![^.])" for key in sorted(dotted, key=len, reverse=True)]
+    paths = {name: re.findall("|".join([*whole, "[^.]+"]), name) for name in names}
+    return {name: path for name, path in paths.items() if len(path) > 1}
 
 
 def _array(text: Text) -> Iterator[pa.Table]:
@@ -82,7 +92,7 @@ def _parsed(rows: dict[int, str], name: str) -> pa.Table:
 
 def _check_keys(content: str, n_records: int, name: str) -> None:
     """Each key becomes a column, with a cell in every row."""
-    check_width(n_keys := len(set(re.findall(r'"([^"]*)"\s*:', content))), name)
+    check_width(n_keys := len(set(re.findall(_KEY, content))), name)
     if n_keys * n_records > max(2**24, 10 * len(content)):
         raise InputError(f"{name} is no table: its records have {n_keys:,} keys, and share few.")
 

@@ -5,16 +5,17 @@ Titles above it, and whatever lies beside or below it, are named in notes.
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from relcon_dask.errors import InputError
 from relcon_dask.tables.cells import MISSING, tidy
 from relcon_dask.tables.kinds.date import is_date
 from relcon_dask.tables.kinds.number import is_number
 from relcon_dask.tables.options import Options, distinct_names, made_up_names
+from relcon_dask.tables.parts import Headings
 from relcon_dask.wording import count, quoted
 
 HEAD_ROWS = 100
@@ -254,6 +255,12 @@ def _names(cells: list[str], below: list[list[str]]) -> list[str]:
     ):
         names.pop()
     return [cell or f"Unnamed: {i}" for i, cell in enumerate(names)]
+
+
+def untrimmed(rows: Iterable[list[Any]], names: list[str]) -> Headings:
+    """The headings that have spaces around them, from the rows down to the header's last."""
+    written = {tidy(cell): cell for row in rows for cell in row if isinstance(cell, str)}
+    return {name: [written[name]] for name in names if written.get(name, name) != name}
 
 
 def beside(name: str, line: int, cell: str) -> str:

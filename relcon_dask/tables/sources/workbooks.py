@@ -4,6 +4,7 @@ import re
 import warnings
 import zipfile
 from datetime import date, datetime, time
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -46,6 +47,7 @@ def open_workbook(
             raise InputError(f"{name} is empty.")
         head = [_record(*each) for each in islice(grid.items(), HEAD_ROWS)]
         header = rectangle.find_header(head, name, options, known)
+        headings = partial(rectangle.untrimmed, sheet.to_python(False, header.skipped_lines))
         grid = {line: row for line, row in grid.items() if line > header.skipped_lines}
         if is_ods:
             _refuse_merged(file, name)
@@ -60,7 +62,16 @@ def open_workbook(
     tables = [pa.table([*columns, list(grid)], [*header.names, LINE])] if grid else []
     notes += header.notes + more
     stretches = [Stretch(location, [lambda: tables])]
-    return File(location, stretches, True, header.names, header.named, {}, notes, separator="")
+    return File(
+        location,
+        stretches,
+        is_small=True,
+        names=header.names,
+        named=header.named,
+        notes=notes,
+        separator="",
+        headings=headings,
+    )
 
 
 def _sheet(
