@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,8 @@ from relcon_dask.runtime.workers import Workers
 from relcon_dask.stages import data, islands, labels, numbering, preflight, sample
 from relcon_dask.stages.model import Trained, keep_trained
 from relcon_dask.stages.names import names_of
-from relcon_dask.stages.numbering import Before, Earlier
+from relcon_dask.stages.numbering import Before, Earlier, PreviousSegments
+from relcon_dask.stages.outcomes import keep_outcomes
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, status
 from relcon_dask.store.schema import FORMAT_VERSION
@@ -45,6 +46,7 @@ class Scanned:
     key: str  # its fingerprint
     drawn: sample.Pool
     standing: Standing
+    outcomes_key: str | None  # the fingerprint of its outcomes, if it has any
 
 
 def config_of(settings: Settings, config: Config | None = None) -> Config:
@@ -62,12 +64,13 @@ def fit(
     neighbor_graph: np.ndarray | None = None,
     earlier: Callable[[sample.Pool], Earlier] | None = None,
     before: Before | None = None,
+    followed: PreviousSegments | None = None,
     previous: Run | None = None,
     config: Config | None = None,
 ) -> Run:
     """`parameters` are the estimator's. A warm start is from `last`, or else the store's run.
 
-    `earlier` and `before` are for a run that follows the `previous` one.
+    `earlier`, `before` and `followed` are for a run that follows the `previous` one.
     """
     settings, standing = Settings.checked(parameters), Standing(answers, data.shape_of(table))
     if neighbor_graph is not None and settings.method == "paper":
@@ -94,7 +97,7 @@ def fit(
             names = scanned.standing.names if "model" in context.stages else []
             numbers = numbering.following(own, names, earlier(scanned.drawn))
             numbering.renumber(context, own, numbers, before)
-        record = _record(context, table, answers.files, parameters, steps)
+        record = _record(context, table, answers.files, parameters, steps, followed)
         return _finished(context, Run(store, record), parameters, notes, (), replaces=True)
 
 
@@ -124,6 +127,7 @@ def apply(
     *,
     before: Before | None,
     steps: int | None,
+    followed: PreviousSegments | None = None,
     given: Collection[str] = (),
 ) -> Run:
     """The rest of `fit`, with a model that an interview has fitted after so many `steps`.
@@ -135,6 +139,7 @@ def apply(
     notes = opening_notes(table, standing, settings)
     with _running(table, standing, parameters, progress, interview=True) as (context, store):
         data.describe_table(context, source, table.encoding.to_json(), table.ids)
+        keep_outcomes(context, table.outcomes)
         _begin(context, pooled, table, settings)
         if steps is None:
             fitted = keep_trained(context, trained)
@@ -142,7 +147,7 @@ def apply(
         else:
             source = source.embedded(table)
             pipeline.applied(context, source, trained, pooled, pooled.unfitted, settings, before)
-        record = _record(context, table, standing.answers.files, parameters, steps)
+        record = _record(context, table, standing.answers.files, parameters, steps, followed)
         return _finished(context, Run(store, record), parameters, notes, given, replaces=False)
 
 
@@ -196,6 +201,7 @@ def _scanned(
     previous: Run | None,
     interview: bool,
 ) -> Scanned:
+    keep_outcomes(context, table.outcomes)  # first, so that a bad cell is refused at once
     if not interview and table.prose is not None:  # all at once, for one estimate of the time
         table.blocks(context.plan.read_rows)
     source, standing = data.scan(context, table, standing, settings.fills_blanks)
@@ -207,7 +213,8 @@ def _scanned(
     pool = replace(pool, values=table.embedded_rows(pool.rows, pool.values))
     if previous is not None:
         pool = replace(pool, novel=_novel(pool, table.encoding, source, previous))
-    return Scanned(table, source, key, pool, standing)
+    outcomes_key = context.stages["outcomes"].fingerprint if table.outcomes else None
+    return Scanned(table, source, key, pool, standing, outcomes_key)
 
 
 def _novel(pool: sample.Pool, encoding: Encoding, source: data.Scan, previous: Run) -> np.ndarray:
@@ -238,6 +245,7 @@ def _record(
     files: Collection[str],
     parameters: dict[str, Any],
     steps: int | None,
+    followed: PreviousSegments | None,
 ) -> dict[str, Any]:
     return {
         "version": __version__,
@@ -250,6 +258,7 @@ def _record(
         "headings": table.headings,
         "types": table.types,
         "steps": steps,
+        "previous_segments": None if followed is None else asdict(followed),
     }
 
 

@@ -31,7 +31,7 @@ from relcon_dask.export.model_file import ModelFile, is_model_file
 from relcon_dask.interview import unfinished
 from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.opening import open_interview
-from relcon_dask.interview.previous import carried, earlier_kinds, open_previous, table_options
+from relcon_dask.interview.previous import carried, earlier_options, open_previous, table_options
 from relcon_dask.interview.questions import checked_author, checked_kinds
 from relcon_dask.interview.suggest import suggest
 from relcon_dask.locations import is_path
@@ -46,7 +46,7 @@ from relcon_dask.runs.reliance import column_reliance
 from relcon_dask.runs.source import reopened
 from relcon_dask.tables import Encoding, Table, open_table
 from relcon_dask.tables.graph import read_graph
-from relcon_dask.tables.options import TABLE_PARAMETERS
+from relcon_dask.tables.options import TABLE_PARAMETERS, names_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -103,7 +103,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         The columns to use, or to leave out.
     outcomes : list of str, optional
         Columns such as churn or revenue, which `summary` and the report give for each segment.
-        They never shape the segments, and no question shows them. By default those of `previous`.
+        They never shape the segments, and no question shows them. By default they are those of
+        `previous` or of the store's last run; [] is none.
     column_kinds : dict, optional
         The kind of each column that is not what it seems, as in {"plan": "category"}: "number",
         "boolean", "category", "date", "duration", "embedding", "prose", which is clustered by what
@@ -309,7 +310,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
         how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None), "previous": earlier}
         if earlier is not None:
-            old, how["earlier"], how["before"] = carried(earlier, table)
+            old, how["earlier"], how["before"], how["followed"] = carried(earlier, table)
             given = in_usual_spelling(Answers.joined([old, given]))
         parameters, progress = self.get_params(), current_progress()
         run = driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how)
@@ -449,9 +450,9 @@ class RelCon(ClusterMixin, BaseEstimator):
         The verdict is "borne out" or "overruled" by the clusters, or else "undecided". It is
         "changed" or "dropped" if one of the rows has changed since, or has left the table.
         """
-        return audit(
-            self._unfinished.clustering if self._unfinished else Clustering.of(self._fitted)
-        )
+        if self._unfinished:
+            return audit(self._unfinished.clustering)
+        return audit(Clustering.of(self._fitted))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page about the clusters."""
@@ -657,7 +658,7 @@ def read_inputs(
     if is_path(model.store):
         how["store"] = model.store
     taken = {} if previous is None else table_options(previous, model.get_params())
-    how["earlier_kinds"] = earlier_kinds(previous, how.get("store"))
+    how |= earlier_options(previous, how.get("store"))
     how["earlier_store"] = previous and previous.store.url
     try:
         table = open_table(X, **how | taken)
@@ -665,6 +666,10 @@ def read_inputs(
         if error.column != taken.get("id_column"):
             raise
         table = open_table(X, **how | taken | {"id_column": None})
+    if model.outcomes is not None and names_in(model.outcomes) and not table.encoding.outcomes:
+        raise InputError(
+            f"Outcomes need a table, such as a data frame or a CSV file. {table.name} is an array."
+        )
     return table, read_answers(table, **answers)
 
 

@@ -23,12 +23,14 @@ from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.stages.data import stored_answers, stored_ids
 from relcon_dask.stages.features import Features
 from relcon_dask.stages.geometry import Geometry
-from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
+from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier, PreviousSegments
+from relcon_dask.stages.outcomes import stored_outcomes
 from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.space import Space
 from relcon_dask.stages.usual import usual_of
 from relcon_dask.store import Stage, Store
 from relcon_dask.tables import Encoding, Table
+from relcon_dask.tables.outcomes import Outcome
 from relcon_dask.tables.table import row_names
 from relcon_dask.taxonomy import SEPARATOR, Taxonomy
 from relcon_dask.wording import unused_name
@@ -155,6 +157,9 @@ class Run:
     def answers(self) -> Answers:
         return stored_answers(self["answers"])
 
+    def outcomes(self) -> list[Outcome]:
+        return stored_outcomes(self["outcomes"]) if "outcomes" in self else []
+
     @property
     def shape(self) -> Shape:
         return Shape(self.n_rows, self.encoding, "indptr" in self["sample"])
@@ -241,6 +246,13 @@ class Run:
         """The rows' clusters in the previous run, if this one followed it and both have ids."""
         own = self["labels"]
         return Before(own["before"].read(), own["sizes_before"].read()) if "before" in own else None
+
+    @property
+    def previous_segments(self) -> PreviousSegments | None:
+        """Those of the run that it followed."""
+        if kept := self.record.get("previous_segments"):
+            return PreviousSegments(**kept)
+        return None
 
     @property
     def retired(self) -> int:

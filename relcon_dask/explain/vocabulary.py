@@ -29,7 +29,7 @@ def stand_in_columns(encoding: Encoding) -> list[str]:
     if encoding.prose or any(encoding.kind(name).is_readable for name in encoding.columns):
         return list(encoding.prose)
     taken = {*encoding.columns, encoding.id_column}
-    return [name for name in encoding.source_columns if name not in taken][:_STAND_INS]
+    return [name for name in encoding.shown_columns if name not in taken][:_STAND_INS]
 
 
 def prose_columns(cells: pd.DataFrame, encoding: Encoding) -> list[str]:

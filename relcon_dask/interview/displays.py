@@ -3,7 +3,7 @@
 from relcon_dask.errors import InputError
 from relcon_dask.interview.sitting import Sitting
 from relcon_dask.tables import Table
-from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.options import find_shown
 from relcon_dask.wording import quoted
 
 DISPLAYS = PINNED, HIDDEN = "pinned", "hidden"
@@ -17,7 +17,7 @@ def of(sitting: Sitting) -> dict[str, str]:
 def keep(sitting: Sitting, table: Table, column: str | int, display: str | None) -> None:
     if display not in (*DISPLAYS, None):
         raise InputError(f'A column is "pinned", "hidden" or None, not {quoted(display)}.')
-    [name] = find_columns([column], table.encoding.source_columns, table.encoding.named, table.name)
+    [name] = find_shown([column], table.encoding, table.name)
     lines = [line for line in _lines(sitting) if line[:2] != [sitting.by, name]]
     if display is not None:
         lines.append([sitting.by, name, display])

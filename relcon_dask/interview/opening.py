@@ -14,7 +14,14 @@ from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.interview import segments
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview, current_draft
-from relcon_dask.interview.previous import Carried, carried, relocated, share_ids, with_guesses
+from relcon_dask.interview.previous import (
+    Carried,
+    carried,
+    latest_segments,
+    relocated,
+    share_ids,
+    with_guesses,
+)
 from relcon_dask.interview.sitting import Sitting, gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.notes import opening_notes
@@ -22,7 +29,7 @@ from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.stages.metric import read_metric
-from relcon_dask.stages.numbering import Before, Earlier
+from relcon_dask.stages.numbering import Before, Earlier, PreviousSegments
 from relcon_dask.store import Store
 from relcon_dask.tables import Table
 
@@ -68,6 +75,7 @@ def open_interview(
     before = brought.before if brought else _before(last, table, moved, by_id)
     followed = previous or (last if is_changed else None)
     baseline = None if followed is None else Baseline.of(followed)
+    segments_then = brought.segments if brought else _segments_then(last, is_changed, before)
 
     def run_with(draft: Draft, steps: int | None) -> Run:
         return driver.apply(
@@ -79,6 +87,7 @@ def open_interview(
             current_progress(),
             before=before,
             steps=steps,
+            followed=segments_then,
             given=given,
         )
 
@@ -88,7 +97,7 @@ def open_interview(
     sitting = Sitting(journal, known, scanned.standing.shape, key, by)
     drafter = Drafter(scanned.drawn, table.encoding, table.vectors, parameters, frozen)
     interview = Interview(table, settings, sitting, drafter, kinds, finish)
-    if store is not None and not _will_do(last, journal, key, parameters):
+    if store is not None and not _will_do(last, journal, scanned, parameters):
         draft, steps = current_draft(interview)
         # Only a file could be read again later, to make up for the labels that this run replaces.
         needed = last is not None and last.has_all_labels and table.file is None
@@ -174,12 +183,23 @@ def _before(last: Run | None, table: Table, moved: bool, by_id: bool) -> Before 
     return Before(relocated(last, before.labels, table, by_id), before.sizes) if by_id else None
 
 
-def _will_do(last: Run | None, journal: Journal, key: str, parameters: dict[str, Any]) -> bool:
+def _segments_then(
+    last: Run | None, is_changed: bool, before: Before | None
+) -> PreviousSegments | None:
+    """Those that `before` is about; or else, if the table has changed, the last run's."""
+    if last is None:
+        return None
+    return latest_segments(last) if is_changed and before is None else last.previous_segments
+
+
+def _will_do(
+    last: Run | None, journal: Journal, scanned: driver.Scanned, parameters: dict[str, Any]
+) -> bool:
     """Whether the store's run has what `Unfinished` needs, should this sitting never finish."""
-    if last is None or (last.key, last.parameters) != (
-        key,
-        driver.as_json(parameters | {"store": None}),
-    ):
+    key, stored = scanned.key, driver.as_json(parameters | {"store": None})
+    if last is None or last.key != key or last.parameters != stored:
+        return False
+    if last.record["stages"].get("outcomes") != scanned.outcomes_key:
         return False
     elsewhere = [step.answers for step in journal.steps if step.table != key]
     return set(Answers.joined(elsewhere).distinct("step")) <= set(last.answers.distinct("step"))

@@ -31,13 +31,14 @@ from relcon_dask.locations import Location, is_path
 from relcon_dask.results import Run
 from relcon_dask.runs.predict import labels_across
 from relcon_dask.stages.data import shape_of
-from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier
+from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier, PreviousSegments
 from relcon_dask.stages.sample import Pool
 from relcon_dask.store import Store, fingerprint
-from relcon_dask.tables import Table
+from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.encoding import loose
 from relcon_dask.tables.kinds import Kind
 from relcon_dask.tables.kinds.text import Text
+from relcon_dask.tables.options import names_in
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import count, quoted
 
@@ -46,6 +47,7 @@ class Carried(NamedTuple):
     answers: Answers
     earlier: Callable[[Pool], Earlier]  # given the table's sample
     before: Before | None  # if the rows of the two tables can be compared one by one
+    segments: PreviousSegments
 
 
 def open_previous(previous: str | os.PathLike[str], store: str | os.PathLike[str] | None) -> Run:
@@ -73,24 +75,42 @@ def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
     elif encoding.id_is_inferred:
         encoding = with_named_ids(encoding, parameters["id_column"])
     if parameters["warm_start"] and "metric" in previous:
-        found["encoding"] = encoding
+        found["encoding"] = _with_outcomes(encoding, parameters["outcomes"])
     return found
 
 
-def earlier_kinds(previous: Run | None, store: Any) -> dict[str, Kind]:
-    """Those of `previous`, or else of the store's last run: text for a column that it left out.
+def _with_outcomes(encoding: Encoding, outcomes: Any) -> Encoding:
+    if outcomes is None:
+        return encoding
+    known = {loose(name): name for name in encoding.source_columns}
+    names = [known.get(loose(name), name) for name in names_in(outcomes)]
+    if clustered := [name for name in names if name in encoding.columns]:
+        raise InputError(
+            f"A warm start keeps the previous run's metric, which rests on {quoted(clustered[0])}."
+            " To make that an outcome, fit without warm_start."
+        )
+    return replace(encoding, outcomes=tuple(names))
+
+
+def earlier_options(previous: Run | None, store: Any) -> dict[str, Any]:
+    """The kinds and the outcomes of `previous`, or else of the store's last run."""
+    with contextlib.suppress(StoreError):  # a damaged store is about to be repaired
+        if run := previous or (store and Run.last_in(Store.open(store))):
+            return {"earlier_kinds": _kinds(run), "earlier_outcomes": run.encoding.outcomes}
+    return {}
+
+
+def _kinds(run: Run) -> dict[str, Kind]:
+    """With text for a column that it left out.
 
     The columns that a setting decided are not among them, since the settings may have changed.
     """
-    with contextlib.suppress(StoreError):  # a damaged store is about to be repaired
-        if run := previous or (store and Run.last_in(Store.open(store))):
-            encoding, given = run.encoding, run.parameters
-            picked = encoding.source_columns if given["columns"] is None else ()
-            named = [*np.ravel(given["drop_columns"]), *(given.get("column_kinds") or ())]
-            left_out = set(map(loose, picked)) - {loose(str(name)) for name in named}
-            kinds = dict.fromkeys(sorted(left_out), Text())
-            return kinds | {loose(name): encoding.kind(name) for name in encoding.columns}
-    return {}
+    encoding, given = run.encoding, run.parameters
+    picked = encoding.shown_columns if given["columns"] is None else []
+    named = [*np.ravel(given["drop_columns"]), *(given.get("column_kinds") or ())]
+    left_out = set(map(loose, picked)) - {loose(str(name)) for name in named}
+    kinds = dict.fromkeys(sorted(left_out), Text())
+    return kinds | {loose(name): encoding.kind(name) for name in encoding.columns}
 
 
 def carried(previous: Run, table: Table) -> Carried:
@@ -113,6 +133,7 @@ def carried(previous: Run, table: Table) -> Carried:
     labels, names = previous.labels, previous.given_names
     if unfinished := Unfinished.of(previous):
         labels, names = unfinished.labels, unfinished.names
+    segments = PreviousSegments.of(labels, names)
     # A run that came after the interview lacks its names, but those keep their numbers too.
     shown = last_shown(journal, previous.key, np.empty(0, np.int64))
     for name, number in shown.names.items() if shown else ():
@@ -124,9 +145,16 @@ def carried(previous: Run, table: Table) -> Carried:
         before = Before(now, np.bincount(labels[labels >= 0], minlength=retired))
     earlier = Earlier(now, {name: k for k, name in names.items()}, retired)
     if by_id:
-        return Carried(answers, lambda _: earlier, before)
+        return Carried(answers, lambda _: earlier, before, segments)
     model = unfinished.model if unfinished else previous
-    return Carried(answers, partial(with_guesses, earlier, model, table), before)
+    return Carried(answers, partial(with_guesses, earlier, model, table), before, segments)
+
+
+def latest_segments(run: Run) -> PreviousSegments:
+    """As its interview has them, if that has gone on."""
+    if unfinished := Unfinished.of(run):
+        return PreviousSegments.of(unfinished.labels, unfinished.names)
+    return PreviousSegments.of(run.labels, run.given_names)
 
 
 def with_guesses(earlier: Earlier, run: Run, table: Table, pool: Pool) -> Earlier:

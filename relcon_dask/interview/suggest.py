@@ -17,7 +17,7 @@ from relcon_dask.interview.unfinished import drafter_of
 from relcon_dask.results import Run
 from relcon_dask.runs.source import unchanged_table
 from relcon_dask.tables import Table
-from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.options import find_shown
 from relcon_dask.wording import listed
 
 MOST = 1000
@@ -42,7 +42,7 @@ def suggest(
     if show is None:
         shown = list(dict.fromkeys([*encoding.prose, *telling_columns(run)]))
     else:
-        shown = find_columns(show, encoding.source_columns, encoding.named, "The table")
+        shown = find_shown(show, encoding, "The table")
     adds_ids = run.ids is not None and encoding.id_is_inferred
     shown = [name for name in shown if not (adds_ids and name == encoding.id_column)]
     unclustered = [name for name in shown if name not in encoding.columns or name in encoding.prose]

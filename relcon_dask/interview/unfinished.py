@@ -1,5 +1,6 @@
 """A store's model as its interview has it now, if that has moved on since the last run."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -69,6 +70,7 @@ class Unfinished:
         if self._places.min() >= 0:
             new, labelled = self.model, self._by_copies()
         elif table := reopened(old):
+            table = replace(table, read_outcomes=list)  # the run keeps those that it read
             source = source_of(table, old.settings.fills_blanks)
             how = old.parameters | {"store": None}, Quiet()
             new = apply(

@@ -14,7 +14,7 @@ from relcon_dask.tables.kinds import Conventions, Kind
 from relcon_dask.tables.kinds.date import Date
 from relcon_dask.tables.kinds.duration import Duration
 from relcon_dask.tables.kinds.number import Number
-from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.options import find_shown
 from relcon_dask.tables.sources.frames import to_arrow
 from relcon_dask.wording import quoted
 
@@ -31,7 +31,7 @@ class Cells:
         self.table, self._sampled, encoding = table, sampled, table.encoding
         if show is None:
             show = [name for name in stand_in_columns(encoding) if name not in skip]
-        found = find_columns(show, encoding.source_columns, encoding.named, table.name)
+        found = find_shown(show, encoding, table.name)
         self.shown = list(dict.fromkeys([*found, *encoding.prose]))
         plain = [name for name in encoding.columns if encoding.kind(name).is_readable]
         self.columns = list(dict.fromkeys(self.shown + plain))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from relcon_dask.errors import InputError
 from relcon_dask.tables import Table
-from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.options import find_shown
 from relcon_dask.wording import quoted
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif"}  # SVG can hold scripts
@@ -13,7 +13,7 @@ _SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif"}  # SVG c
 class Pictures:
     def __init__(self, table: Table, column: str, folder: str | Path | None) -> None:
         encoding = table.encoding
-        [self.column] = find_columns(column, encoding.source_columns, encoding.named, table.name)
+        [self.column] = find_shown(column, encoding, table.name)
         self._folder = checked_folder(folder)
 
     def file(self, cell: object) -> Path | None:

@@ -29,6 +29,27 @@ class Before:
     sizes: np.ndarray  # of each segment then, by its number
 
 
+@dataclass(frozen=True)
+class PreviousSegments:
+    """Those of the run that another follows, by their numbers. No row need be in both."""
+
+    names: list[str | None]  # those that were given
+    sizes: list[int]
+    n_rows: int
+    is_estimate: bool  # as for an interview that was never finished
+
+    @classmethod
+    def of(cls, labels: np.ndarray, names: dict[int, str]) -> "PreviousSegments":
+        known = labels[labels != NEW_ROW]
+        sizes = np.bincount(known + 1)[1:] * len(labels) / max(len(known), 1)
+        return cls(
+            names=[names.get(number) for number in range(len(sizes))],
+            sizes=np.rint(sizes).astype(int).tolist(),
+            n_rows=len(labels),
+            is_estimate=len(known) < len(labels),
+        )
+
+
 def numbers_by_size(
     segments: np.ndarray,
     count: int,

@@ -93,6 +93,10 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "lines": Spec("uint8", "byte", "the table of answers, as an Arrow IPC stream"),
         "encodings": Spec("str", "one", "JSON: the encoding of each table that their cells are of"),
     },
+    "outcomes": {
+        "columns": Spec("str", "one", "JSON: each one's column, kind, and a category's levels"),
+        "values": Spec("float64", "row outcome", "a number, or a level's place; NaN is a blank"),
+    },
     "sample": {
         "rows": Spec("int64", "sampled", "distinct random rows, then answered ones; -1 if no more"),
         "n_random": Spec("int64", "", "how many of them were drawn at random"),

@@ -11,7 +11,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.store import fingerprint
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
-from relcon_dask.tables.converting import Converted, Converter
+from relcon_dask.tables.converting import Converted, Converter, refuse_faults
 from relcon_dask.tables.encoding import Encoding, loose
 from relcon_dask.tables.ids import Ids, find_ids
 from relcon_dask.tables.inference import Inference
@@ -20,7 +20,8 @@ from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.date import Date
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.prose import Prose
-from relcon_dask.tables.options import Options, pick_columns
+from relcon_dask.tables.options import Options, find_outcomes, pick_columns
+from relcon_dask.tables.outcomes import read_outcomes
 from relcon_dask.tables.parts import Columns, Part, computed, task
 from relcon_dask.tables.summary import Summary, sample_step
 from relcon_dask.tables.table import RowBlock, Table, spans
@@ -44,13 +45,18 @@ def from_columns(source: Columns, options: Options) -> Table:
     """Check and encode a source."""
     if not source.n_rows:
         raise InputError(f"{source.name} has 0 rows of data, while a minimum of 1 is required.")
-    ids, stage = find_ids(source, options), None
+    outcomes = find_outcomes(options, source.names, source.named, source.name)
+    ids, stage = find_ids(source, options, outcomes), None
     if source.copy is not None:
         key = fingerprint(source.copy.path, options.as_json())
         stage = replace(source.copy, path=stage_path("slots", key))
-    reading, slots = _resumed(source, stage, options) or _encoded(source, options, ids, stage)
+    resumed = _resumed(source, stage, options)
+    reading, slots = resumed or _encoded(source, options, ids, outcomes, stage)
     encoding = Encoding.from_json(reading.encoding)
     dates = {name for name, kind in encoding.kinds.items() if isinstance(kind, Date)}
+    present = [name for name in outcomes if name in source.names]
+    # The other columns may have proved the decimal comma.
+    in_its_decimal = replace(options, decimal=",") if reading.decimal == "," else options
     return Table(
         source.n_rows,
         encoding,
@@ -68,6 +74,7 @@ def from_columns(source: Columns, options: Options) -> Table:
         prose=_prose_columns(source, options, encoding, ids.column),
         headings=source.headings,
         types=source.first_types([n for n in source.names if n == ids.column or n in dates]),
+        read_outcomes=partial(read_outcomes, source, present, in_its_decimal),
     )
 
 
@@ -108,10 +115,12 @@ def _has_same_prose(kept: Encoding, options: Options) -> bool:
 
 
 def _encoded(
-    source: Columns, options: Options, ids: Ids, stage: Blobs | None
+    source: Columns, options: Options, ids: Ids, outcomes: list[str], stage: Blobs | None
 ) -> tuple[Reading, list[Any]]:
     """With the slots of each part: an array if the driver holds them, and else a task."""
-    picked, notes = pick_columns(options, source.names, source.named, source.name, ids.column)
+    picked, notes = pick_columns(
+        options, source.names, source.named, source.name, ids.column, outcomes
+    )
     if ids.is_inferred and options.encoding is None:
         notes.append(f"Took the ids from column {quoted(ids.column)}.")
     inference, encoding = Inference(source, picked, options), options.encoding
@@ -126,7 +135,7 @@ def _encoded(
     check = partial(_check, convert=convert, stage=stage, held=source.held, step=step)
     tasks = [task(check, part, number=i) for i, part in enumerate(source.parts)]
     converted, summaries = zip(*computed(tasks, source.held), strict=True)
-    _refuse_faults(source, converted)
+    refuse_faults(source, converted)
     if source.held:
         slots = [each.slots for each in converted]
     elif stage is not None:
@@ -156,6 +165,7 @@ def _encoded(
                 x for n, kind in used.items() for x in kind.fills(middle[convert.spans[n]])
             ),
             id_is_inferred=ids.is_inferred,
+            outcomes=tuple(outcomes),
         )
     reading = Reading(
         encoding=encoding.to_json(),
@@ -193,16 +203,6 @@ def _again(part: Part, convert: Converter, name: str, n_rows: int) -> np.ndarray
     if converted.fault or converted.slots.shape[1] != n_rows:
         raise InputError(f"{name} changed while it was being read. Run again.")
     return converted.slots
-
-
-def _refuse_faults(source: Columns, converted: tuple[Converted, ...]) -> None:
-    for start, result in zip(source.edges, converted, strict=False):
-        if result.fault:
-            row, fault = result.fault
-            if start + row == 0 and source.separator is not None and "expected" in fault:
-                hint = "holds units, remove it" if source.named else "names the columns, set header"
-                fault += f" If this line {hint}."
-            raise InputError(f"{source.place(start + row)}, {fault}")
 
 
 def _gap_notes(converted: tuple[Converted, ...], read: list[str], used: list[str]) -> list[str]:

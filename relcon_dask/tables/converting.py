@@ -1,6 +1,7 @@
 """Turn one part's cells into slots, and say which are blank or cannot be used."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from relcon_dask.errors import InputError
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds import Conventions, Kind
 from relcon_dask.tables.kinds.number import is_number
-from relcon_dask.tables.parts import Part
+from relcon_dask.tables.parts import Columns, Part
 from relcon_dask.wording import quoted
 
 _FLOATS = pa.float32(), pa.float64()
@@ -122,6 +124,16 @@ class Converter:
         row, how = int(refused.argmax()), "set" if self.can_fill else "fit with"
         what = "empty or NaN" if empty[row] else "infinity"
         return row, f'the cell is {what}. Correct it, or {how} missing="impute" to accept it.'
+
+
+def refuse_faults(source: Columns, converted: Sequence[Converted]) -> None:
+    for start, result in zip(source.edges, converted, strict=False):
+        if result.fault:
+            row, fault = result.fault
+            if start + row == 0 and source.separator is not None and "expected" in fault:
+                hint = "holds units, remove it" if source.named else "names the columns, set header"
+                fault += f" If this line {hint}."
+            raise InputError(f"{source.place(start + row)}, {fault}")
 
 
 def _matrix(table: pa.Table) -> np.ndarray:

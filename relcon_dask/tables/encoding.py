@@ -36,9 +36,15 @@ class Encoding:
     kinds: dict[str, Kind] = field(default_factory=dict)  # of those that are not plain numbers
     fills: tuple[float, ...] | None = None  # what a blank in each encoded column counts as
     id_is_inferred: bool = False  # whether the id column was found, and not asked for
+    outcomes: tuple[str, ...] = ()  # with any of an earlier run's that this table lacks
 
     def kind(self, column: str) -> Kind:
         return self.kinds.get(column, _NUMBER)
+
+    @cached_property
+    def shown_columns(self) -> list[str]:
+        """Those that someone who answers may see: all but the outcomes."""
+        return [name for name in self.source_columns if name not in self.outcomes]
 
     def source(self, encoded: int) -> tuple[str, Kind]:
         """The user's column behind an encoded one."""
@@ -151,7 +157,11 @@ class Encoding:
             for each in fields(kind):
                 if value := getattr(kind, each.name):
                     saved.setdefault(_STORED_AS.get(each.name, each.name), {})[name] = value
-        return json.dumps(saved | ({"id_is_inferred": True} if self.id_is_inferred else {}))
+        if self.id_is_inferred:
+            saved["id_is_inferred"] = True
+        if self.outcomes:
+            saved["outcomes"] = self.outcomes
+        return json.dumps(saved)
 
     @classmethod
     def from_json(cls, text: str) -> "Encoding":
@@ -166,6 +176,7 @@ class Encoding:
                 kinds={name: _stored_kind(saved, name) for name in saved["kinds"]},
                 fills=None if saved["fills"] is None else tuple(saved["fills"]),
                 id_is_inferred=saved.get("id_is_inferred", False),
+                outcomes=tuple(saved.get("outcomes", ())),
             )
             if found.fills is None or len(found.fills) == found.width:
                 return found

@@ -30,12 +30,14 @@ class Ids(NamedTuple):
     is_inferred: bool = False
 
 
-def find_ids(source: Columns, options: Options) -> Ids:
+def find_ids(source: Columns, options: Options, outcomes: list[str]) -> Ids:
     """An id column that nobody asked for is used only if it is sound, and is never an error."""
     column, fitted = (
         find_id_column(options, source.names, source.named, source.name),
         options.encoding,
     )
+    if column in outcomes:
+        raise InputError(f"The column {quoted(column)} can't be both the ids and an outcome.")
     if options.id_column is not None or (column and fitted and not fitted.id_is_inferred):
         return Ids(column, _read(source, str(column)))
     if fitted is not None:
@@ -46,7 +48,7 @@ def find_ids(source: Columns, options: Options) -> Ids:
         for each in lists
         if each is not None
     ]
-    free = [name for name in source.names if not any(name in each for each in asked)]
+    free = [name for name in source.names if not any(name in each for each in [*asked, outcomes])]
     if source.n_rows < 3 or len(source.names) < 2:
         return Ids()
     found = _sound(source, [name for name in free if ID_NAME.fullmatch(name)])

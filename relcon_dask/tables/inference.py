@@ -52,9 +52,9 @@ class Inference:
         }
         as_text = {name for name, kind in self._asked.items() if kind is Text}
         surveyed = [name for name in picked if name not in as_text]
-        self._profiles = {name: Profile() for name in as_text}
+        self.profiles = {name: Profile() for name in as_text}
         self._said |= dict.fromkeys(as_text, "Left out as text, as asked")
-        self._profiles |= survey(source, surveyed, id_like | self._asked.keys())
+        self.profiles |= survey(source, surveyed, id_like | self._asked.keys())
         if fitted := options.encoding:
             self.kinds = dict(zip(picked, map(fitted.kind, fitted.columns), strict=True))
         else:
@@ -77,7 +77,7 @@ class Inference:
         """One for each treatment. A fitted table's have been given already."""
         treated: dict[str, list[str]] = {}
         for name, kind in self.kinds.items() if self._options.encoding is None else ():
-            if note := self._said.get(name) or kind.note(self._profiles[name]):
+            if note := self._said.get(name) or kind.note(self.profiles[name]):
                 treated.setdefault(note, []).append(name)
         each = treated.items()
         return self._notes + [
@@ -94,7 +94,7 @@ class Inference:
         is_even = 2 * values.sums[slot] == n_rows * (least + greatest)
         counts_up = is_even and greatest == least // 1 + n_rows - 1
         if not n_filled:
-            self.kinds[name], self._profiles[name] = Text(), Profile()
+            self.kinds[name], self.profiles[name] = Text(), Profile()
         elif is_ticked and kind in (Number(), Boolean()):
             self.kinds[name] = Boolean(blank_is_no=True)
         elif counts_up and kind == Number() and name in self._free and n_rows > 11:
@@ -103,7 +103,7 @@ class Inference:
                 self.kinds[name], self._said[name] = Text(), _LEFT_OUT
 
     def _kind(self, name: str, is_id_like: bool) -> Kind:
-        found, n_rows = self._profiles[name], self._source.n_rows
+        found, n_rows = self.profiles[name], self._source.n_rows
         if name in self._asked:
             return self._asked[name].of(found, n_rows)
         with self._refusing(name):
@@ -120,7 +120,7 @@ class Inference:
         others = [kind for name, kind in kinds.items() if not isinstance(kind, Text)]
         chosen = [name for name, kind in kinds.items() if isinstance(kind, Prose)]
         for name in worded:
-            found, before, reason = self._profiles[name], earlier.get(loose(name)), None
+            found, before, reason = self.profiles[name], earlier.get(loose(name)), None
             if not (isinstance(before, Prose) and found.filled):
                 if not Prose.suits(name, found):
                     continue
@@ -141,7 +141,7 @@ class Inference:
         """Those that the cells prove. Where they prove none and it matters, a `Doubt`."""
         options, fitted = self._options, self._options.encoding
         numbers, dates = (
-            {name: self._profiles[name] for name, own in self.kinds.items() if type(own) is kind}
+            {name: self.profiles[name] for name, own in self.kinds.items() if type(own) is kind}
             for kind in (Number, Date)
         )
         decimal, day_first = options.decimal, options.day_first

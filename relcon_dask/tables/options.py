@@ -20,7 +20,7 @@ Names = str | int | Sequence[str | int]
 
 @dataclass(frozen=True)
 class Options:
-    """The settings of `open_table`. `RelCon` documents all but the last four."""
+    """The settings of `open_table`. `RelCon` documents all but the last five."""
 
     id_column: str | int | None = None
     columns: Names | None = None
@@ -38,6 +38,7 @@ class Options:
     embedder: Any = None
     encoding: Encoding | None = None  # a fitted table's, which this one must follow
     earlier_kinds: Mapping[str, Kind] = field(default_factory=dict)  # by `loose` names
+    earlier_outcomes: Sequence[str] = ()  # they serve if `outcomes` is None, and may be lacking
     store: Any = None  # for a large file's cells, and for embeddings
     earlier_store: Any = None  # whose embeddings may be used
 
@@ -84,12 +85,13 @@ class Options:
     def as_json(self) -> str:
         """Those that the slots are stored under. No embedder changes them."""
         own = {name: getattr(self, name) for name in TABLE_PARAMETERS if name != "embedder"}
+        own["earlier_outcomes"] = self.earlier_outcomes
         own["encoding"] = self.encoding and self.encoding.to_json()
         return json.dumps(own, default=lambda each: [*map(str, np.ravel(each))])
 
 
 # The parameters of `RelCon` that say how a table is read.
-TABLE_PARAMETERS = tuple(each.name for each in fields(Options)[:-4])
+TABLE_PARAMETERS = tuple(each.name for each in fields(Options)[:-5])
 
 
 def made_up_names(width: int) -> list[str]:
@@ -104,10 +106,15 @@ def distinct_names(names: list[str], table: str) -> list[str]:
     return names
 
 
+def names_in(given: Any) -> list[str]:
+    """Of a setting that takes one column or several."""
+    return [str(name) for name in (given if is_list_like(given) else [given])]
+
+
 def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> list[str]:
     """The table's own spelling of each wanted column. Unnamed columns also go by position."""
     known, found = set(names), []
-    for name in map(str, wanted if is_list_like(wanted) else [wanted]):
+    for name in names_in(wanted):
         alike = [name] if name in known else _spellings(name, names)
         if not alike and not named and f"x{name}" in known:
             alike = [f"x{name}"]
@@ -116,6 +123,16 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
             raise MissingColumnError(f"{table} has no column {quoted(name)}.{hint}", name)
         found += alike
     return found
+
+
+def find_shown(wanted: Any, encoding: Encoding, table: str) -> list[str]:
+    """`find_columns`, each once, of those that someone who answers may see."""
+    found = find_columns(wanted, encoding.source_columns, encoding.named, table)
+    if hidden := [name for name in found if name in encoding.outcomes]:
+        raise InputError(
+            f"The column {quoted(hidden[0])} is an outcome, and so is hidden while you answer."
+        )
+    return list(dict.fromkeys(found))
 
 
 def find_id_column(options: Options, names: Sequence[str], named: bool, table: str) -> str | None:
@@ -131,13 +148,39 @@ def find_id_column(options: Options, names: Sequence[str], named: bool, table: s
     return found.pop() if len(found) == 1 else None
 
 
+def find_outcomes(options: Options, names: Sequence[str], named: bool, table: str) -> list[str]:
+    """An earlier run's outcome stays one though this table lacks it, since the next may have it."""
+    earlier = options.earlier_outcomes if options.encoding is None else options.encoding.outcomes
+    if options.encoding is not None:
+        wanted = list(earlier)
+    elif options.outcomes is not None:
+        wanted = names_in(options.outcomes)
+    else:
+        picked = [] if options.columns is None else names_in(options.columns)
+        wanted = [name for name in earlier if not _spellings(name, picked)]
+    found = []
+    for name in wanted:
+        try:
+            found += find_columns(name, names, named, table)
+        except MissingColumnError:
+            if not _spellings(name, earlier):
+                raise
+            found.append(name)
+    return list(dict.fromkeys(found))
+
+
 def _spellings(name: str, names: Sequence[str]) -> list[str]:
     """Those of `names` that differ from `name` only in case, spacing and underscores."""
     return [other for other in names if loose(other) == loose(name)]
 
 
 def pick_columns(
-    options: Options, names: Sequence[str], named: bool, table: str, id_column: str | None = None
+    options: Options,
+    names: Sequence[str],
+    named: bool,
+    table: str,
+    id_column: str | None = None,
+    outcomes: Sequence[str] = (),
 ) -> tuple[list[str], list[str]]:
     """The columns to encode, in order, and notes on the rest."""
     stored = options.encoding
@@ -147,13 +190,18 @@ def pick_columns(
     if options.columns is not None:
         picked = list(dict.fromkeys(find_columns(options.columns, names, named, table)))
     drop = [] if options.drop_columns is None else options.drop_columns
-    dropped = {id_column, *find_columns(drop, names, named, table)}
+    dropped = {id_column, *outcomes, *find_columns(drop, names, named, table)}
     picked = [name for name in picked if name not in dropped]
     if not picked:
         raise InputError(f"{table} has no column left to cluster on.")
-    rest = _others(names, picked, id_column)
-    note = f"Left out {count(len(rest), 'column')}, as asked: {listed(rest)}."
-    return picked, [note] if rest else []
+    notes = []
+    if rest := _others(names, [*picked, *outcomes], id_column):
+        notes.append(f"Left out {count(len(rest), 'column')}, as asked: {listed(rest)}.")
+    if present := [name for name in outcomes if name in names]:
+        notes.append(f"Outcomes, which are neither clustered nor shown: {listed(present)}.")
+    if lacking := [name for name in outcomes if name not in names]:
+        notes.append(f"Outcomes of the earlier run that this table lacks: {listed(lacking)}.")
+    return picked, notes
 
 
 def _match_columns(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +15,8 @@ from relcon_dask.numerics.rows import Rows, stacked
 from relcon_dask.plan import read_rows
 from relcon_dask.tables.cells import tidy
 from relcon_dask.tables.encoding import Encoding
-from relcon_dask.tables.options import find_columns
+from relcon_dask.tables.options import find_shown
+from relcon_dask.tables.outcomes import Outcome
 from relcon_dask.tables.parts import Headings, RowBlock, computed, task
 from relcon_dask.tables.texts.columns import ProseColumns
 from relcon_dask.tables.texts.vectors import Vectors
@@ -49,6 +50,12 @@ class Table:
     prose: ProseColumns | None = None
     headings: Headings = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)  # in the source, of the ids and the dates
+    read_outcomes: Callable[[], list[Outcome]] = field(default=list, repr=False)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """They are read when first needed, which they are not to label new rows."""
+        return self.read_outcomes()
 
     @property
     def n_columns(self) -> int:
@@ -113,9 +120,9 @@ class Table:
         return reduce(np.intersect1d, found) if found else np.empty(0, np.int64)
 
     def _named(self, columns: Sequence[str] | None) -> list[str]:
-        known = self.encoding.source_columns
-        columns = known if columns is None else columns
-        return list(dict.fromkeys(find_columns(columns, known, self.encoding.named, self.name)))
+        if columns is None:
+            return self.encoding.shown_columns
+        return find_shown(columns, self.encoding, self.name)
 
 
 def _rows_of(block: Rows, rows: np.ndarray) -> Rows:
