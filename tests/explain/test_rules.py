@@ -125,7 +125,7 @@ def test_columns_that_sql_cannot_read_are_left_out_and_named():
     assert 'Rules leave out "text", "day"' in rules.text
     assert rules.table["rule"].tolist() == ["every row"]
     assert rules.match == pytest.approx(0.6, abs=0.15)
-    assert run(in_sqlite(frame[["day"]]), rules.sql) == [NAMES[1]] * N
+    assert not rules.usable
 
 
 @given(
@@ -136,6 +136,6 @@ def test_a_cut_lies_between_its_neighbours(ends):
     assert low <= round_between(low, high) < high
 
 
-def test_a_cut_is_a_round_number():
+def test_a_cut_is_a_round_number_that_keeps_clear_of_both_sides():
     ends = [(24, 25), (0, 14.2), (487.3, 512.9), (0.5, 0.545), (-31, -29.5)]
-    assert [round_between(*each) for each in ends] == [24, 0, 500, 0.5, -30]
+    assert [round_between(*each) for each in ends] == [24, 0, 500, 0.52, -30]

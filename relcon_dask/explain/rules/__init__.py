@@ -1,5 +1,11 @@
 """A run's clusters as a few rules, in words and in SQL."""
 
+from relcon_dask.explain.rules.dialects import (
+    DEFAULT_TITLE,
+    DIALECTS,
+    checked_dialect,
+    checked_table,
+)
 from relcon_dask.explain.rules.rules import Rules, find_rules
 
-__all__ = ["Rules", "find_rules"]
+__all__ = ["DEFAULT_TITLE", "DIALECTS", "Rules", "checked_dialect", "checked_table", "find_rules"]

@@ -1,12 +1,20 @@
 """`Rules`, and how a run gets them."""
 
+import copy
+import textwrap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from relcon_dask.explain.rules.spellings import read_spellings
-from relcon_dask.explain.rules.statements import in_sql, in_words
+from relcon_dask.explain.rules.dialects import (
+    DEFAULT_TITLE,
+    DIALECTS,
+    checked_dialect,
+    checked_table,
+)
+from relcon_dask.explain.rules.spellings import can_read, heading_notes, read_spellings
+from relcon_dask.explain.rules.statements import RuleSet, in_words, remaining_values
 from relcon_dask.explain.rules.tree import Rule, apply_rules, cost_of, grow_rules, rules_met
 from relcon_dask.export.quantities import FEWEST_ROWS, Quantity, compounds, facts, most_telling
 from relcon_dask.guided.layout import CODE
@@ -17,7 +25,7 @@ from relcon_dask.runs.source import labelled_rows
 from relcon_dask.tables import Encoding, Table, open_table
 from relcon_dask.tables.kinds.boolean import WORDS
 from relcon_dask.tables.kinds.spelling import Spelling
-from relcon_dask.wording import count, listed, percent
+from relcon_dask.wording import count, listed, percent, quoted
 
 _ROWS, _HELD_OUT = 6000, 0.2
 _COLUMNS = 80  # of a wider table, rules choose among the most telling
@@ -27,6 +35,7 @@ _FEWEST_PUT_RIGHT = 2.5  # rows: a rule for a row or two holds for no new ones
 _SMALLEST = 0.01  # the share that a smaller cluster counts as, so that it is worth a rule
 _GOOD_ENOUGH = 0.02  # with a larger share of wrong rows, sums and ratios are tried
 _POOR, _HOPELESS = 0.04, 0.1  # and between these, more rules
+_USABLE = 0.8  # the least match at which SQL is written
 
 
 class Rules:
@@ -40,12 +49,15 @@ class Rules:
     table : DataFrame
         A line for each rule: its `cluster`, that cluster's `name`, the `rule` in words, and the
         `share` of rows for which it holds.
-    sql : str
-        A CASE expression that gives each row of the original table its cluster's name.
     match : float
         The share of held-out rows on which the rules give the model's label.
-    text : str
-        All of it in words. So is `str(rules)`.
+    usable : bool
+        False if the match is under 80%, or if no rule tells the segments apart. The SQL then
+        holds only comments that say so.
+    dialect : str or None
+        That of the SQL. None is what DuckDB and SQLite both run.
+    notes : list of str
+        What the rules leave out or take for granted.
     """
 
     def __init__(
@@ -56,29 +68,56 @@ class Rules:
         match: float,
         notes: list[str],
     ) -> None:
-        pool, names = run.unfilled_pool(), run.names_in_use
-        met = rules_met(rules, pool.values, run.encoding)
+        pool, names, encoding = run.unfilled_pool(), run.names_in_use, run.encoding
+        met = rules_met(rules, pool.values, encoding)
         shares = np.bincount(met, pool.weights, len(rules)) / pool.weights.sum()
         labels = np.array([rule.label for rule in rules])
         order = np.lexsort([-shares, labels, -np.bincount(labels + 1, shares)[labels + 1]])
         rules, shares = [rules[i] for i in order], shares[order]  # the largest cluster's first
-        self._encoding, self._rules, self.match = run.encoding, rules, match
-        lines = [(rule.label, names[rule.label], in_words(run.encoding, rule)) for rule in rules]
+        remaining = remaining_values(encoding, rules, pool.values)
+        lines = [(r.label, names[r.label], in_words(encoding, r, remaining)) for r in rules]
+        self._set = RuleSet(rules, encoding, names, spellings)
         self.table = pd.DataFrame(lines, columns=["cluster", "name", "rule"]).assign(share=shares)
-        self.sql = in_sql(run.encoding, rules, names, spellings)
-        if lacking := [
-            name for label, name in names.items() if label not in {r.label for r in rules}
-        ]:
-            notes = [*notes, f"No rule leads to {listed(lacking)}."]
-        self.notes = notes
+        self.match = match
+        self.dialect: str | None = None
+        self.notes = notes + [
+            f"A blank or new value of {quoted(name)} counts as {quoted(value)}."
+            for name, value in remaining.items()
+        ]
+        if lacking := [name for label, name in names.items() if label not in labels]:
+            self.notes.append(f"No rule leads to {listed(lacking)}.")
+
+    @property
+    def usable(self) -> bool:
+        return self._objection is None
+
+    @property
+    def _objection(self) -> str | None:
+        """Why the rules should not be used, and what to use instead."""
+        if len(self.table) == 1 and sum(label >= 0 for label in self._set.names) > 1:
+            cause = "no rule on the columns tells the segments apart"
+        elif self.match < _USABLE:
+            cause = (
+                f"they match the model on only {self.match:.1%} of held-out rows, and SQL is"
+                f" written from {_USABLE:.0%}"
+            )
+        else:
+            return None
+        return (
+            f"These rules are too poor to use: {cause}. Join the labels to your table instead,"
+            " and label new rows with the model file, model.npz."
+        )
 
     @property
     def text(self) -> str:
+        """All of it in words. So is `str(rules)`."""
         parts = [
             f"{count(len(self.table), 'rule')}. On held-out rows, the match with the model is"
             f" {self.match:.1%}.\nA blank number counts as its column's median, unless a rule"
             " asks whether it is blank."
         ]
+        if self._objection:
+            parts.append(self._objection)
         for name, own in self.table.groupby("name", sort=False):
             each = (f"{line.rule} ({percent(line.share)} of rows)" for line in own.itertuples())
             parts.append(f"{name}\n  if " + "\n  or ".join(each))
@@ -87,12 +126,69 @@ class Rules:
     def __repr__(self) -> str:
         return self.text
 
+    def in_dialect(self, dialect: str | None) -> "Rules":
+        """The same rules, with their SQL for another database, such as "postgres"."""
+        rules = copy.copy(self)
+        rules.dialect = checked_dialect(dialect)
+        return rules
+
+    @property
+    def sql(self) -> str:
+        """A CASE expression that gives each row of the original table its segment's name."""
+        if self._objection:
+            return _comments([self._objection])
+        from relcon_dask.explain.rules.sql import case_sql
+
+        return case_sql(self._set, self.dialect)
+
+    def view(self, table: str, name: str = "segments") -> str:
+        """A CREATE VIEW with the columns of `table`, and each row's segment in one more.
+
+        That is called `segment`, or `segment_2` if the table has a column of that name. Both names
+        may have a schema, as in "sales.customers". If `name` has none, it gets the table's.
+        """
+        checked_table(table)
+        if self._objection:
+            return _comments([self._objection])
+        from relcon_dask.explain.rules.sql import view_sql
+
+        return view_sql(self._set, self.dialect, table, name, self._new_column)
+
+    @property
+    def _new_column(self) -> str:
+        encoding = self._set.encoding
+        columns = [*encoding.source_columns, encoding.id_column or ""]
+        # A nested column, such as "segment.code", takes its parent's name.
+        taken = {column.partition(".")[0].strip().lower() for column in columns}
+        names = ["segment", *(f"segment_{n}" for n in range(2, len(taken) + 2))]
+        return next(name for name in names if name not in taken)
+
+    def file_text(self, table: str | None = None) -> str:
+        """The content of rules.sql, or with a `table`, of view.sql."""
+        code = self.sql if table is None else self.view(table)
+        about = [f"Dialect: {DIALECTS[self.dialect] if self.dialect else DEFAULT_TITLE}."]
+        if self.dialect is None:
+            about[0] += " Other databases may misread it: export it with their dialect."
+        about.append(f"Matches the model on {self.match:.1%} of held-out rows.")
+        if not self.usable:
+            return f"{_comments(about)}\n{code}\n"
+        if table is not None:
+            about.append(f"The segment's name is in the column {self._new_column}.")
+            code += ";"
+        return f"{_comments(about + self.notes)}\n{code}\n"
+
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the rules give each row. X is anything that `RelCon.fit` takes."""
-        table = open_table(X, encoding=self._encoding)
+        rules, encoding = self._set.rules, self._set.encoding
+        table = open_table(X, encoding=encoding)
         blocks = table.bare_blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
-        each = (apply_rules(self._rules, block.data.compute(), self._encoding) for block in blocks)
-        return np.concatenate(list(each))
+        return np.concatenate([apply_rules(rules, b.data.compute(), encoding) for b in blocks])
+
+
+def _comments(sentences: list[str]) -> str:
+    """No line break in a user's text outlasts the wrapping, so none can end a comment."""
+    lines = (line for each in sentences for line in textwrap.wrap(" ".join(each.splitlines()), 97))
+    return "\n".join(f"-- {line}" for line in lines)
 
 
 def find_rules(run: Run, table: Table | None) -> Rules:
@@ -106,14 +202,15 @@ def find_rules(run: Run, table: Table | None) -> Rules:
         rules = _grown(encoding, rows[taught], labels[taught], unreadable + run.ignored)
         inputs = {j for rule in rules for each in rule.conditions for j in each.quantity.inputs}
         used = sorted({encoding.columns[encoding.origins[j]] for j in inputs})
-        spellings |= read_spellings(encoding, run.decimal, table, [*{*used} - spellings.keys()])
-        if not (more := [n for n in used if not encoding.kind(n).can_state(spellings[n])]):
+        spellings |= read_spellings(run, table, [*{*used} - spellings.keys()])
+        if not (more := [n for n in used if not can_read(encoding.kind(n), spellings[n])]):
             break
         unreadable += more
     judged = slice(held or None)
     match = float(np.mean(apply_rules(rules, rows[judged], encoding) == labels[judged]))
     notes = [f"Rules leave out {listed(unreadable)}, which SQL cannot read."] if unreadable else []
-    return Rules(run, rules, spellings, match, notes)
+    spellings = {name: spellings[name] for name in used}
+    return Rules(run, rules, spellings, match, notes + heading_notes(spellings))
 
 
 def _with_small_repeated(labels: np.ndarray) -> np.ndarray:

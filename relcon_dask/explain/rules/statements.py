@@ -1,4 +1,4 @@
-"""Rules in words, in the table's own units, and as one SQL CASE. Each kind states its own part."""
+"""Rules as clauses on the table's own columns, and in words. Each kind words its own part."""
 
 import math
 from collections.abc import Iterator
@@ -6,20 +6,30 @@ from typing import NamedTuple
 
 from relcon_dask.explain.rules.tree import Rule
 from relcon_dask.export.quantities import Quantity
+from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds import Cut, Kind
-from relcon_dask.tables.kinds.number import sql_between, sql_value
-from relcon_dask.tables.kinds.spelling import Spelling, literal
+from relcon_dask.tables.kinds.category import Category
+from relcon_dask.tables.kinds.spelling import Spelling
 
 
-class _Clause(NamedTuple):
+class RuleSet(NamedTuple):
+    """Rules, and all that it takes to state them."""
+
+    rules: list[Rule]
+    encoding: Encoding
+    names: dict[int, str]  # of the labels
+    spellings: dict[str, Spelling]  # of the columns that they ask about
+
+
+class Clause(NamedTuple):
     quantity: Quantity
     name: str  # of its first column
     kind: Kind
     cut: Cut
 
 
-def _clauses(encoding: Encoding, rule: Rule) -> Iterator[_Clause]:
+def clauses(encoding: Encoding, rule: Rule) -> Iterator[Clause]:
     """With those on one column joined. Of a blank, there is no more to say."""
     groups: dict[Quantity, list[Cut]] = {}
     for quantity, low, high in rule.conditions:
@@ -35,55 +45,55 @@ def _clauses(encoding: Encoding, rule: Rule) -> Iterator[_Clause]:
         blank = groups.get(subject._replace(blank=True), [])
         if subject.blank or not any(cut.low > -math.inf for cut in blank):
             yield from (
-                _Clause(subject, name, kind, cut)
+                Clause(subject, name, kind, cut)
                 for cut in (cuts if subject.blank else kind.joined(cuts))
             )
 
 
-def in_words(encoding: Encoding, rule: Rule) -> str:
+def remaining_values(encoding: Encoding, rules: list[Rule], rows: Rows) -> dict[str, str]:
+    """For each category of which the rules name all values but one, and that is never blank: that.
+
+    To the rules it is the same as any unknown value, so "neither A nor B" may be read as "C".
+    """
+    unnamed: dict[str, set[str]] = {}
+    for rule in rules:
+        for quantity, _, _ in rule.conditions:
+            name, kind = encoding.source(quantity.columns[0])
+            if isinstance(kind, Category) and not kind.coded:
+                place = quantity.columns[0] - encoding.spans[name].start
+                asked = kind.levels if quantity.blank else [kind.levels[place]]
+                unnamed.setdefault(name, set(kind.levels)).difference_update(asked)
+    stated = [each for rule in rules for each in clauses(encoding, rule)]
+    found = {}
+    for name, kind, cut in (each[1:] for each in stated):
+        if len(unnamed.get(name, ())) != 1 or not _lacks_all_but_one(kind, cut):
+            continue
+        if (rows[:, encoding.spans[name]].sum(axis=1) == 1).all():
+            found[name] = min(unnamed[name])
+    return found
+
+
+def _lacks_all_but_one(kind: Kind, cut: Cut) -> bool:
+    is_lack = isinstance(kind, Category) and cut.low == -math.inf
+    return is_lack and len(cut.values) == len(kind.roles) - 1
+
+
+def in_words(encoding: Encoding, rule: Rule, remaining: dict[str, str]) -> str:
     def stated(quantity: Quantity, name: str, kind: Kind, cut: Cut) -> str:
         if quantity.blank:
             return f"{name} is {'blank' if cut.low > -math.inf else 'not blank'}"
+        if name in remaining and _lacks_all_but_one(kind, cut):
+            return f"{name} is {remaining[name]}"
         return kind.words(_formula(encoding, quantity) if quantity.inputs[1:] else name, cut)
 
-    return " and ".join(stated(*each) for each in _clauses(encoding, rule)) or "every row"
+    return " and ".join(stated(*each) for each in clauses(encoding, rule)) or "every row"
 
 
 def _formula(encoding: Encoding, quantity: Quantity) -> str:
-    total = _sum([encoding.display_names[j] for j in quantity.columns], quantity.signs, "−")
+    terms = zip(quantity.columns, quantity.signs, strict=True)
+    total = " ".join(f"{'−' if sign < 0 else '+'} {encoding.display_names[j]}" for j, sign in terms)
+    total = total.removeprefix("+ ")
     if quantity.divisor is None:
         return total
     total = f"({total})" if quantity.columns[1:] else total
     return f"{total} / {encoding.display_names[quantity.divisor]}"
-
-
-def _sum(terms: list[str], signs: tuple[int, ...], minus: str) -> str:
-    each = zip(terms, signs, strict=True)
-    return " ".join(f"{minus if sign < 0 else '+'} {term}" for term, sign in each).removeprefix(
-        "+ "
-    )
-
-
-def in_sql(
-    encoding: Encoding, rules: list[Rule], names: dict[int, str], spellings: dict[str, Spelling]
-) -> str:
-    def value(column: int) -> str:
-        # As a double, since integers would overflow, and divide as integers.
-        return sql_value(spellings[encoding.source(column)[0]], as_double=True)
-
-    def stated(quantity: Quantity, name: str, kind: Kind, cut: Cut) -> str:
-        if quantity.blank:
-            test = kind.sql_blank(spellings[name])
-            return test if cut.low > -math.inf else f"NOT ({test})"
-        if len(quantity.inputs) == 1:
-            return kind.sql(spellings[name], cut)
-        total = _sum([*map(value, quantity.columns)], quantity.signs, "-")
-        if quantity.divisor is not None:
-            total = f"COALESCE(({total}) / NULLIF({value(quantity.divisor)}, 0), 0)"
-        return sql_between(total, cut)
-
-    lines, last = [], literal(names[rules[-1].label])
-    for rule in rules[:-1]:
-        tests = "\n   AND ".join(stated(*each) for each in _clauses(encoding, rule))
-        lines.append(f"  WHEN {tests}\n    THEN {literal(names[rule.label])}")
-    return "\n".join(["CASE", *(lines or [f"  WHEN 1 = 1 THEN {last}"]), f"  ELSE {last}", "END"])

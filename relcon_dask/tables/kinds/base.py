@@ -12,7 +12,7 @@ import pyarrow as pa
 from relcon_dask.guided.layout import MEASURE
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.profile import Profile
-from relcon_dask.tables.kinds.spelling import Spelling, among
+from relcon_dask.tables.kinds.spelling import Spelling
 
 
 class Conventions(NamedTuple):
@@ -184,17 +184,8 @@ class Kind:
     def words(self, name: str, cut: Cut) -> str:
         raise NotImplementedError
 
-    def sql(self, column: Spelling, cut: Cut) -> str:
-        raise NotImplementedError
 
-    def sql_blank(self, column: Spelling) -> str:
-        """A test that is never NULL."""
-        marks = [cell for cell, value in column.values.items() if math.isnan(value)]
-        null = f"{column.cell} IS NULL"
-        return f"({null} OR {among(column.text, marks)})" if marks else null
-
-
-def between(cut: Cut, signs: tuple[str, str]) -> list[tuple[str, float]]:
+def between(cut: Cut, signs: tuple[Any, Any]) -> list[tuple[Any, float]]:
     """Each end that a cut has, with its sign."""
     return [each for each in zip(signs, cut[:2], strict=True) if math.isfinite(each[1])]
 

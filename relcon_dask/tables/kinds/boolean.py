@@ -12,7 +12,7 @@ from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.base import Conventions, Cut, Kind
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.profile import Profile
-from relcon_dask.tables.kinds.spelling import Spelling, among
+from relcon_dask.tables.kinds.spelling import Spelling
 
 WORDS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 
@@ -74,12 +74,3 @@ class Boolean(Kind):
     def words(self, name: str, cut: Cut) -> str:
         no = "blank" if self.blank_is_no else "no"
         return f"{name} is {'yes' if cut.low < 1 <= cut.high else no}"
-
-    def sql(self, column: Spelling, cut: Cut) -> str:
-        """A database may have it as text, as a boolean or as a number."""
-        if_blank, if_true = (cut.low < x <= cut.high for x in (column.fill, 1))
-        named = int(if_true != if_blank)  # the value whose spellings are listed
-        spelt = {cell.strip(" ").lower() for cell, x in column.values.items() if x == named}
-        spelt |= {"true", "1", "1.0"} if named else {"false", "0", "0.0"}
-        cell = f"LOWER(TRIM({column.text}))"
-        return among(f"COALESCE({cell}, '')", spelt, True) if if_blank else among(cell, spelt)

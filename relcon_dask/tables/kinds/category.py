@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 from relcon_dask.guided.layout import CODE, LEVEL
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.base import Conventions, Cut, Kind, one_of
-from relcon_dask.tables.kinds.boolean import WORDS, booleans
+from relcon_dask.tables.kinds.boolean import booleans
 from relcon_dask.tables.kinds.number import numbers
 from relcon_dask.tables.kinds.profile import MAX_LEVELS, MIN_LEVEL_SHARE, Profile
-from relcon_dask.tables.kinds.spelling import Spelling, among
+from relcon_dask.tables.kinds.spelling import Spelling
 
 OTHER = "(other)"
 # What a type adds to a value's text: 7.0, 2024-01-31 00:00:00 and 08:30:00.000000.
@@ -211,7 +211,8 @@ class Category(Kind):
         return found
 
     def can_state(self, column: Spelling) -> bool:
-        return True
+        """Not of dates, which each database writes in its own way."""
+        return column.holds != "dates"
 
     def can_name(self, code: float) -> bool:
         return code in self.codes
@@ -230,13 +231,7 @@ class Category(Kind):
     def words(self, name: str, cut: Cut) -> str:
         return one_of(name, cut)
 
-    def sql(self, column: Spelling, cut: Cut) -> str:
-        wanted, cell = set(self._slots_of(cut.values)), column.cell
-        spelt = {*cut.values, *(text for text, slot in column.values.items() if slot in wanted)}
-        if len(self.levels) == 1 and (said := WORDS.get(self.levels[0].lower())) is not None:
-            # A database may have loaded a column of "yes" and blanks as a boolean one.
-            cell = column.text
-            spelt.add("true" if said else "false")
-        if cut.low > -math.inf:
-            return among(cell, spelt)
-        return f"({cell} IS NULL OR {among(cell, spelt, True)})"
+    def spellings(self, values: Sequence[str], column: Spelling) -> set[str]:
+        """Each way in which the column writes these values."""
+        wanted = set(self._slots_of(values))
+        return {*values, *(text for text, slot in column.values.items() if slot in wanted)}

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind, between
 from relcon_dask.tables.kinds.profile import Profile
-from relcon_dask.tables.kinds.spelling import Spelling, literal
+from relcon_dask.tables.kinds.spelling import Spelling
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _DATE = (
@@ -152,21 +152,14 @@ class Date(Kind):
         return str(np.datetime64(math.floor(value), "D"))
 
     def can_state(self, column: Spelling) -> bool:
-        """Not of dates such as 31.01.2024, which each database reads in its own way."""
+        """Not of dates such as 31.01.2024 or 20240131, which each database reads in its own way."""
         written = (cell for cell, day in column.values.items() if not math.isnan(day))
-        return not column.has_zone and all(map(_ISO.fullmatch, written))
+        return not column.is_numeric and all(map(_ISO.fullmatch, written))
 
     def words(self, name: str, cut: Cut) -> str:
         ends = between(cut, ("on or after", "before"))
-        return f"{name} is " + " but ".join(f"{sign} {self._day_after(x)}" for sign, x in ends)
+        return f"{name} is " + " but ".join(f"{sign} {self.day_after(x)}" for sign, x in ends)
 
-    def sql(self, column: Spelling, cut: Cut) -> str:
-        cell = column.text
-        for mark in sorted(cell for cell, day in column.values.items() if math.isnan(day)):
-            cell = f"NULLIF({cell}, {literal(mark)})"
-        day = f"COALESCE(SUBSTR({cell}, 1, 10), {literal(self.show(column.fill))})"
-        ends = between(cut, (">=", "<"))
-        return " AND ".join(f"{day} {sign} {literal(self._day_after(x))}" for sign, x in ends)
-
-    def _day_after(self, value: float) -> str:
-        return self.show(math.floor(value) + 1)
+    @classmethod
+    def day_after(cls, value: float) -> str:
+        return cls.show(math.floor(value) + 1)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind, between, one_of
 from relcon_dask.tables.kinds.profile import MAX_LEVELS, Profile
-from relcon_dask.tables.kinds.spelling import Spelling, literal
+from relcon_dask.tables.kinds.spelling import Spelling
 
 _WHOLE = r"\d+|[1-9]\d{0,2}(?:[G '’]\d{3})+|[1-9]\d?(?:[G]\d\d)+[G]\d{3}"  # G groups thousands
 _NUMBER = {
@@ -213,7 +214,8 @@ class Number(Kind):
         return np.fmax(bare, cells.spread(chosen, amounts))
 
     def can_state(self, column: Spelling) -> bool:
-        return len(_parsed(column)[1]) <= _MOST_EXCEPTIONS
+        is_cast = column.holds not in ("booleans", "dates")
+        return is_cast and len(Cleaning.of(column).exceptions) <= _MOST_EXCEPTIONS
 
     def can_name(self, code: float) -> bool:
         return code % 1 == 0
@@ -227,13 +229,6 @@ class Number(Kind):
         ends = between(cut, ("over", "at most"))
         return f"{name} is " + " but ".join(f"{sign} {_exactly(x)}" for sign, x in ends)
 
-    def sql(self, column: Spelling, cut: Cut) -> str:
-        value = sql_value(column, as_double=False)
-        if not cut.values:
-            return sql_between(value, cut)
-        has = f"(NOT ({self.sql_blank(column)}) AND {value} IN ({', '.join(cut.values)}))"
-        return has if cut.low > -math.inf else f"NOT {has}"
-
 
 def _refuse_currencies(found: Profile) -> None:
     if len(signs := sorted(found.tally("currencies"))) > 1:
@@ -246,41 +241,35 @@ def _exactly(value: float) -> str:
     return f"{value + 0.0:{comma}.15g}"
 
 
-def sql_between(value: str, cut: Cut) -> str:
-    return " AND ".join(f"{value} {sign} {literal(x)}" for sign, x in between(cut, (">", "<=")))
+class Cleaning(NamedTuple):
+    """How a database gets from a column's text to its numbers."""
+
+    swaps: dict[str, str]  # made in this order, to strip the ornaments
+    is_padded: bool  # whether spaces are then left around some numbers
+    scale: int  # to divide by
+    exceptions: dict[str, float]  # the cells that all this would get wrong
+
+    @classmethod
+    def of(cls, column: Spelling) -> "Cleaning":
+        swaps = _swaps(column)
+        is_percent = 2 * sum("%" in cell for cell in column.values) > len(column.values)
+        is_padded, scale, exceptions = False, 100 if is_percent else 1, {}
+        for cell, value in sorted(column.values.items()):
+            bare = reduce(lambda text, swap: text.replace(*swap), swaps.items(), cell)
+            if not PLAIN.fullmatch(bare.strip(" ")) or float(bare) / scale != value:
+                exceptions[cell] = value if math.isfinite(value) else math.nan
+            elif bare != bare.strip(" "):
+                is_padded = True
+        return cls(swaps, is_padded, scale, exceptions)
 
 
-def sql_value(column: Spelling, as_double: bool) -> str:
-    value, exceptions = _parsed(column)
-    if column.is_text or column.is_single or as_double:
-        value = f"CAST({value} AS DOUBLE PRECISION)" + (" / 100" if _is_percent(column) else "")
-    if exceptions:
-        each = (f"WHEN {literal(text)} THEN {literal(x)}" for text, x in exceptions.items())
-        value = f"CASE {column.text} {' '.join(each)} ELSE {value} END"
-    return f"COALESCE({value}, {literal(column.fill)})"
-
-
-def _is_percent(column: Spelling) -> bool:
-    return 2 * sum("%" in cell for cell in column.values) > len(column.values)
-
-
-def _parsed(column: Spelling) -> tuple[str, dict[str, float]]:
-    """SQL that strips a number's ornaments, and the cells that it would still get wrong."""
-    seen = set("".join(cell.strip(" ") for cell, x in column.values.items() if not math.isnan(x)))
+def _swaps(column: Spelling) -> dict[str, str]:
+    amounts = [cell for cell, value in column.values.items() if math.isfinite(value)]
+    seen = set("".join(cell.strip(" ") for cell in amounts))
     swaps = {mark: "" for mark in _ORNAMENTS + ",.".replace(column.decimal, "") if mark in seen}
-    units = {
-        cell.rstrip().lstrip("+-.,'0123456789 " + _ORNAMENTS)
-        for cell, x in column.values.items()
-        if not math.isnan(x)
-    } - {""}
-    swaps |= dict.fromkeys(units, "") if len(units) == 1 and min(units).isalpha() else {}
-    swaps |= {",": "."} if column.decimal == "," and "," in seen else {}
-    text = column.text if swaps else column.cell
-    for old, new in swaps.items():
-        text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
-    scale, wrong = 100 if _is_percent(column) else 1, {}
-    for cell, value in sorted(column.values.items()):
-        plain = reduce(lambda text, swap: text.replace(*swap), swaps.items(), cell).strip(" ")
-        if not PLAIN.fullmatch(plain) or float(plain) / scale != value:
-            wrong[cell] = value
-    return text, wrong
+    units = {cell.rstrip().lstrip("+-.,'0123456789 " + _ORNAMENTS) for cell in amounts} - {""}
+    if len(units) == 1 and min(units).isalpha():
+        swaps[min(units)] = ""
+    if column.decimal == "," and "," in seen:
+        swaps[","] = "."
+    return swaps
