@@ -2,6 +2,8 @@
 
 import csv
 import sqlite3
+import subprocess
+import sys
 
 import duckdb
 import numpy as np
@@ -10,8 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relcon_dask import RelCon
+from relcon_dask import RelCon, RelConError
 from relcon_dask.explain.rules.cuts import round_between
+from relcon_dask.explain.rules.tree import apply_rules, grow_rules
+from relcon_dask.export.quantities import Quantity
+from relcon_dask.tables import open_table
 
 N = 500
 COLUMN = 'o\'dd "col"; --'
@@ -125,7 +130,138 @@ def test_columns_that_sql_cannot_read_are_left_out_and_named():
     assert 'Rules leave out "text", "day"' in rules.text
     assert rules.table["rule"].tolist() == ["every row"]
     assert rules.match == pytest.approx(0.6, abs=0.15)
+    assert_only_comments(rules, "no rule on the columns tells the segments apart")
+
+
+def assert_only_comments(rules, cause):
     assert not rules.usable
+    assert cause in rules.text
+    for sql in rules.sql, rules.view("t"), rules.file_text(), rules.file_text("t"):
+        assert all(line.startswith("-- ") for line in sql.splitlines())
+        words = sql.replace("\n-- ", " ")
+        assert cause in words
+        assert "model file" in words
+
+
+def test_rules_that_match_poorly_give_no_query():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": DAYS.dt.strftime("%d.%m.%Y")})
+    frame["hint"] = HIGH ^ (rng.random(N) < 0.3)
+    rules = fitted(frame).rules()
+    assert len(rules.table) == 2
+    assert_only_comments(rules.in_dialect("postgres"), f"only {rules.match:.1%} of held-out rows")
+
+
+def test_no_heading_breaks_out_of_a_comment():
+    frame = pd.DataFrame({"x": AMOUNT, "a\nb\rc\u2028*/ d": DAYS.dt.strftime("%d.%m.%Y")})
+    frame["x"] = frame["x"].mask(np.arange(N) % 9 == 0, 2000)  # so that the dates are tried
+    rules = fitted(frame).rules()
+    comments = rules.file_text().removesuffix(f"{rules.sql}\n")
+    assert "*/ d" in comments
+    assert all(line.startswith("-- ") for line in comments.splitlines())
+
+
+@pytest.fixture(scope="module")
+def two_rules():
+    return fitted(pd.DataFrame({"x": AMOUNT})).rules()
+
+
+def test_each_file_names_its_dialect(two_rules):
+    assert two_rules.file_text().startswith("-- Dialect: DuckDB and SQLite.")
+    other = two_rules.in_dialect("MariaDB")
+    assert other.file_text("t").startswith("-- Dialect: MySQL and MariaDB.")
+    assert (other.dialect, two_rules.dialect) == ("mysql", None)
+    assert other.in_dialect(None).sql == two_rules.sql != other.sql
+
+
+def test_an_unknown_dialect_is_refused_with_the_known_ones(two_rules):
+    with pytest.raises(RelConError, match=r'(?s)one of duckdb, .*not "postgress".*"postgres"\?'):
+        two_rules.in_dialect("postgress")
+
+
+@pytest.mark.parametrize("table", ["", "a.", ".a", "a.b.c.d", '"a', '"a"b', "a\nb", "Segments", 7])
+def test_a_view_refuses_what_is_no_other_tables_name(two_rules, table):
+    with pytest.raises(RelConError, match=r"table must be a name|Give another name"):
+        two_rules.view(table)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "table", "view", "source"),
+    [
+        ("postgres", "Sales.a;b", '"Sales"."segments"', '"Sales"."a;b"'),
+        ("snowflake", 'db.sales."Mine"', '"DB"."SALES"."SEGMENTS"', '"DB"."SALES"."Mine"'),
+        ("bigquery", "my-project.a.b", "`my-project`.`a`.`segments`", "`my-project`.`a`.`b`"),
+        ("bigquery", "`my-project.a.b`", "`my-project`.`a`.`segments`", "`my-project`.`a`.`b`"),
+        ("tsql", "db.dbo.[a]].b]", "[dbo].[segments]", "[db].[dbo].[a]].b]"),
+    ],
+)
+def test_a_views_names_are_quoted_as_its_database_wants(two_rules, dialect, table, view, source):
+    sql = two_rules.in_dialect(dialect).view(table)
+    assert sql.startswith(f"CREATE VIEW {view} AS")
+    assert f"FROM {source} " in sql
+
+
+def test_sqlglot_is_not_imported_until_there_is_sql_to_write():
+    code = "import sys, relcon_dask.estimator; sys.exit('sqlglot' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_rules_read_new_rows_with_the_runs_settings(tmp_path):
+    frame = pd.DataFrame({"x": np.where(HIGH, "8,", "1,") + RNG.integers(100, 999, N).astype(str)})
+    frame.assign(y=np.arange(N) % 7).to_csv(file := tmp_path / "t.csv", index=False)
+    model = RelCon(decimal=",").fit(file, examples=dict(enumerate(NAMES[HIGH[:99].astype(int)])))
+    assert by_rules(model, file) == NAMES[HIGH.astype(int)].tolist()
+
+
+def services(seed):
+    """Simulated customers whose bill follows their service, with a narrow gap between the bills."""
+    rng = np.random.default_rng(seed)
+    service = rng.choice(["No", "DSL", "Fibre"], N)
+    bill = pd.Series(service).map({"No": 20, "DSL": 45, "Fibre": 70}) + rng.uniform(0, 24, N)
+    return pd.DataFrame({"bill": bill.round(2), "age": rng.integers(18, 80, N), "service": service})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rules_take_the_cause_over_a_stand_in_that_fits_as_well(seed):
+    frame = services(seed)
+    model = RelCon().fit(frame, examples=dict(enumerate(frame["service"])))
+    assert "bill" not in model.rules().text
+    assert by_rules(model, frame.assign(bill=frame["bill"] - 10)) == frame["service"].tolist()
+
+
+def test_the_one_value_that_is_left_is_named():
+    frame = services(0).drop(columns="bill")
+    model = RelCon().fit(frame, examples=dict(enumerate(frame["service"])))
+    rules = model.rules()
+    assert rules.table["rule"].tolist() == [f"service is {name}" for name in rules.table["name"]]
+    blank, new = by_rules(model, pd.DataFrame({"age": [30, 30], "service": [None, "5G"]}))
+    assert blank == new
+    assert rules.notes == [f'A blank or new value of "service" counts as "{new}".']
+
+
+@pytest.mark.parametrize("cell", [None, "5G"])
+def test_it_is_not_named_where_some_rows_have_none_of_the_values(cell):
+    frame = services(0).drop(columns="bill")
+    examples = dict(enumerate(frame["service"]))
+    frame.loc[0, "service"] = cell
+    rules = RelCon().fit(frame, examples=examples).rules()
+    assert "service is neither" in rules.text
+    assert not rules.notes
+
+
+@given(st.data())
+def test_every_row_meets_one_rule_however_little_there_is_to_ask(data):
+    n, width = data.draw(st.integers(1, 12)), data.draw(st.integers(0, 2))
+    cells = st.lists(st.sampled_from([0, 1, 1 + 2**-52, -1e300]), min_size=2 * n, max_size=2 * n)
+    rows = np.reshape(data.draw(cells), (n, 2)).astype(float)
+    labels = np.array(data.draw(st.lists(st.integers(-1, 2), min_size=n, max_size=n)))
+    encoding, quantities = open_table(np.eye(2)).encoding, [Quantity((j,)) for j in range(width)]
+    rules = grow_rules(quantities, rows, labels, encoding, data.draw(st.sampled_from([0.002, 0.2])))
+    for row in rows:
+        met = [all(low < row[q.columns] <= high for q, low, high in each) for _, each in rules]
+        assert sum(met) == 1
+    commonest = np.bincount(labels + 1).max()
+    assert np.sum(apply_rules(rules, rows, encoding) == labels) >= commonest
 
 
 @given(

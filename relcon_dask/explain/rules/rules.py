@@ -1,6 +1,7 @@
 """`Rules`, and how a run gets them."""
 
 import copy
+import math
 import textwrap
 from typing import Any
 
@@ -15,7 +16,14 @@ from relcon_dask.explain.rules.dialects import (
 )
 from relcon_dask.explain.rules.spellings import can_read, heading_notes, read_spellings
 from relcon_dask.explain.rules.statements import RuleSet, in_words, remaining_values
-from relcon_dask.explain.rules.tree import Rule, apply_rules, cost_of, grow_rules, rules_met
+from relcon_dask.explain.rules.tree import (
+    Condition,
+    Rule,
+    apply_rules,
+    cost_of,
+    grow_rules,
+    rules_met,
+)
 from relcon_dask.export.quantities import FEWEST_ROWS, Quantity, compounds, facts, most_telling
 from relcon_dask.guided.layout import CODE
 from relcon_dask.numerics.rows import Rows
@@ -36,6 +44,16 @@ _SMALLEST = 0.01  # the share that a smaller cluster counts as, so that it is wo
 _GOOD_ENOUGH = 0.02  # with a larger share of wrong rows, sums and ratios are tried
 _POOR, _HOPELESS = 0.04, 0.1  # and between these, more rules
 _USABLE = 0.8  # the least match at which SQL is written
+_READING = (  # the run's settings by which new rows are read too
+    "missing",
+    "separator",
+    "decimal",
+    "text_encoding",
+    "header",
+    "sheet",
+    "day_first",
+    "first_year",
+)
 
 
 class Rules:
@@ -78,6 +96,7 @@ class Rules:
         lines = [(r.label, names[r.label], in_words(encoding, r, remaining)) for r in rules]
         self._set = RuleSet(rules, encoding, names, spellings)
         self.table = pd.DataFrame(lines, columns=["cluster", "name", "rule"]).assign(share=shares)
+        self._reading = {name: run.parameters[name] for name in _READING if name in run.parameters}
         self.match = match
         self.dialect: str | None = None
         self.notes = notes + [
@@ -180,7 +199,7 @@ class Rules:
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that the rules give each row. X is anything that `RelCon.fit` takes."""
         rules, encoding = self._set.rules, self._set.encoding
-        table = open_table(X, encoding=encoding)
+        table = open_table(X, encoding=encoding, **self._reading)
         blocks = table.bare_blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
         return np.concatenate([apply_rules(rules, b.data.compute(), encoding) for b in blocks])
 
@@ -206,11 +225,27 @@ def find_rules(run: Run, table: Table | None) -> Rules:
         if not (more := [n for n in used if not can_read(encoding.kind(n), spellings[n])]):
             break
         unreadable += more
+    decimals = [encoding.spans[n].start for n in used if spellings[n].holds == "decimals"]
+    rules = [_with_room_for_rounding(rule, decimals) for rule in rules]
     judged = slice(held or None)
     match = float(np.mean(apply_rules(rules, rows[judged], encoding) == labels[judged]))
     notes = [f"Rules leave out {listed(unreadable)}, which SQL cannot read."] if unreadable else []
     spellings = {name: spellings[name] for name in used}
     return Rules(run, rules, spellings, match, notes + heading_notes(spellings))
+
+
+def _with_room_for_rounding(rule: Rule, decimals: list[int]) -> Rule:
+    """Arrow reads the decimal 0.7 as the double above 0.7, yet it is to be "at most 0.7"."""
+
+    def raised(cut: float) -> float:
+        return cut + 2 * math.ulp(cut) if math.isfinite(cut) and cut != 0 else cut
+
+    conditions = []
+    for quantity, low, high in rule.conditions:
+        if quantity in (Quantity((column,)) for column in decimals):
+            low, high = raised(low), raised(high)
+        conditions.append(Condition(quantity, low, high))
+    return Rule(rule.label, conditions)
 
 
 def _with_small_repeated(labels: np.ndarray) -> np.ndarray:

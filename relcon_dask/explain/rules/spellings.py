@@ -19,7 +19,7 @@ _CONTENTS: dict[str, Contents] = {
     "integer": "integers",
     "floating": "numbers",
     "mixed-integer-float": "numbers",
-    "decimal": "numbers",
+    "decimal": "decimals",
     "boolean": "booleans",
     "date": "dates",
     "datetime": "dates",

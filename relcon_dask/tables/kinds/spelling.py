@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-# "numbers" are any others, such as decimals and float32, which some databases compare as such.
-Contents = Literal["unknown", "text", "integers", "doubles", "numbers", "booleans", "dates"]
+# "numbers" are any others, such as float32, which some databases compare as such.
+Contents = Literal[
+    "unknown", "text", "integers", "doubles", "decimals", "numbers", "booleans", "dates"
+]
 
 
 @dataclass
@@ -22,4 +24,4 @@ class Spelling:
 
     @property
     def is_numeric(self) -> bool:
-        return self.holds in ("integers", "doubles", "numbers")
+        return self.holds in ("integers", "doubles", "decimals", "numbers")

@@ -25,6 +25,8 @@ def cut_tests(writer: Writer, kind: Kind, column: Spelling, cut: Cut) -> list[No
         return _date_tests(writer, column, cut)
     if isinstance(kind, Boolean):
         return [_boolean_test(writer, column, cut)]
+    if column.holds == "decimals":  # a database needs no room for rounding them
+        cut = cut._replace(low=float(f"{cut.low:.15g}"), high=float(f"{cut.high:.15g}"))
     if not cut.values:
         return range_tests(filled_amount(writer, column), cut)
     if isinstance(kind, Category) and not column.is_numeric:
@@ -66,7 +68,8 @@ def filled_amount(writer: Writer, column: Spelling, as_double: bool = False) -> 
 
 
 def _may_be_nan(writer: Writer, column: Spelling) -> bool:
-    return writer.has_nan and column.holds != "integers"
+    """Amounts with ornaments stay text in a database, and their blanks are listed one by one."""
+    return writer.has_nan and column.holds != "integers" and not Cleaning.of(column).swaps
 
 
 def _amount(writer: Writer, column: Spelling, as_double: bool = False) -> Node:

@@ -23,12 +23,12 @@ def case_sql(rules: RuleSet, dialect: str | None) -> str:
 def view_sql(rules: RuleSet, dialect: str | None, table: str, name: str, column: str) -> str:
     """A name with no schema puts the view beside the table."""
     writer = WRITERS[dialect](_ALIAS)
-    source, view = checked_table(table), checked_table(name, "name")
+    source, view = writer.parts(checked_table(table)), writer.parts(checked_table(name, "name"))
     if len(view) == 1:
         view = source[:-1] + view
     if [unquoted(part).lower() for part in view] == [unquoted(part).lower() for part in source]:
         raise InputError(f"The view and its table are both {quoted(table)}. Give another name.")
-    case = exp.var(_case(writer, rules) + "\n")
+    case = exp.var(_case(writer, rules))
     every = exp.Column(this=exp.Star(), table=exp.to_identifier(_ALIAS))
     segment = exp.Alias(this=case, alias=_identifier(writer, column))
     query = exp.select(every, segment).from_(exp.alias_(_table(writer, source), _ALIAS, table=True))

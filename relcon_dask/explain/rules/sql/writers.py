@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sqlglot import exp
 
+from relcon_dask.explain.rules.dialects import checked_table, unquoted
 from relcon_dask.tables.kinds.spelling import Spelling
 
 Node = Any  # an expression of sqlglot's, whose base class differs between its releases
@@ -49,6 +50,10 @@ class Writer:
 
     def name(self, name: str) -> Node:
         return exp.to_identifier(name, quoted=True)
+
+    def parts(self, given: list[str]) -> list[str]:
+        """Of a table's name."""
+        return given
 
     def string(self, text: str) -> Node:
         return exp.Literal.string(text)
@@ -155,6 +160,12 @@ class MySQL(Writer):
 
 class BigQuery(Writer):
     generator = "bigquery"
+
+    def parts(self, given: list[str]) -> list[str]:
+        """One pair of quotes may go around them all, as in `project.dataset.table`."""
+        if len(given) > 1:
+            return given
+        return checked_table(unquoted(given[0]))
 
 
 class Snowflake(Writer):
