@@ -49,6 +49,7 @@ nav:
       - docs/analyst.md
       - docs/texts.md
       - docs/taxonomy.md
+      - docs/databases.md
       - docs/exports.md
       - docs/report.md
       - docs/new-rows.md

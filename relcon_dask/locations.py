@@ -5,7 +5,9 @@ import gzip
 import lzma
 import os
 import re
-from collections.abc import Iterator
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -22,6 +24,10 @@ MAX_UNPACKING = 500  # how many times its own size a compressed table may unpack
 _PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _PACKED |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 
+_A_DATABASE = "database://hidden"
+_DATABASES = {"postgresql", "postgres", "duckdb", "sqlite", "mysql", "mariadb", "mssql", "oracle"}
+_DATABASES |= {"snowflake", "bigquery", "redshift", "trino", "clickhouse", "flightsql"}
+
 
 def _unpacker(file: IO[bytes]) -> Any:
     start = file.read(8)
@@ -32,6 +38,16 @@ def _unpacker(file: IO[bytes]) -> Any:
 def is_path(value: object) -> bool:
     """Whether an argument names a file."""
     return isinstance(value, str | os.PathLike)
+
+
+def is_database(value: Any) -> bool:
+    """Whether it is a database's URL, or was meant as one: a Path loses one of the slashes."""
+    text = os.fspath(value) if is_path(value) else ""
+    if not (start := re.match(r"\s*([a-z]\w*)(\+\w+)?:/(/.*#)?", text, re.ASCII | re.I | re.S)):
+        return False
+    scheme = start[1].lower()
+    is_file_system = scheme in fsspec.available_protocols() or scheme in fsspec.registry
+    return scheme in _DATABASES or (bool(start[3]) and not is_file_system)
 
 
 def without_secrets(text: str) -> str:
@@ -49,8 +65,10 @@ class Location:
 
     @classmethod
     def of(cls, path: Any) -> "Location":
-        """The location of a user's path."""
+        """The location of a user's path. That of a database keeps nothing, and can't be opened."""
         text = os.fspath(path)
+        if is_database(text):
+            return cls(_A_DATABASE, "a database")
         url = text if "://" in text else os.path.abspath(os.path.expanduser(text))
         return cls(url, without_secrets(text))
 
@@ -65,6 +83,11 @@ class Location:
 
     def resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
         """The file system, with credentials from its usual places, and the path within it."""
+        if self.url.startswith(_A_DATABASE):
+            raise InputError(
+                "A database's URL was given where a file is needed. A database can hold the table"
+                " to cluster or to label, and the labels."
+            )
         if "://" not in self.url:  # a local name may hold "::", which fsspec would take for a chain
             return fsspec.filesystem("file"), self.url
         # A cached listing would hide what another process has written since.
@@ -145,3 +168,37 @@ class Location:
             filesystem, path = self.resolve()
             info = filesystem.info(path)
         return [info.get(key) for key in ("size", "mtime", "ETag")]
+
+
+def check_apart(outputs: Iterable[str], inputs: Iterable[str]) -> None:
+    """Refuse an output that is, or lies within, an input or another output."""
+    taken = [(Location.of(path), "an input") for path in inputs]
+    for output in map(Location.of, outputs):
+        for other, role in taken:
+            if output.canonical.is_relative_to(other.canonical):
+                relation = "is" if output.canonical == other.canonical else f"is in {other.name},"
+                raise InputError(f"Cannot write {output.name}: it {relation} {role} of this job.")
+        taken.append((output, "another output"))
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Try a file beside `path`, and leave nothing behind."""
+    location = Location.of(path)
+    with location.explained("write"):
+        files, target = location.resolve()
+        if files.isdir(target) or os.fspath(path).endswith("/"):
+            raise InputError(f"Cannot write {location.name}: it is a folder. Name a file.")
+        if "://" in location.url:
+            probe = f"{target}.{uuid.uuid4().hex}.part"
+            files.pipe_file(probe, b"")
+            files.rm_file(probe)
+        elif os.path.exists(target) and not os.access(target, os.W_OK):
+            raise InputError(f"Cannot write {location.name}: it is read-only.")
+        elif os.path.isfile(target) or not os.path.exists(target):  # and not, say, /dev/stdout
+            folder = next(f for f in location.canonical.parents if os.path.exists(f))
+            try:
+                tempfile.TemporaryFile(dir=folder).close()
+            except OSError as error:
+                raise InputError(
+                    f"Cannot write {location.name} in {folder}: {error.strerror}."
+                ) from None

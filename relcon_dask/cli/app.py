@@ -5,8 +5,10 @@ import atexit
 import gc
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from relcon_dask._version import __version__
 from relcon_dask.cli.signals import Stopped, stoppable
@@ -59,8 +61,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         os._exit(128 + stopped.signal)  # a normal exit would wait for the tasks under way
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """It repeats what was typed, in which a URL may hold a password."""
+        super().error(re.sub(r"(?<=://)(.*[@=])?\S*", "...", message, flags=re.DOTALL))
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="relcon",
         description="Sort rows into segments, steered by your answers. Try: relcon demo",
     )
@@ -83,7 +91,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if extra:
         hint = ". For several values, repeat the flag, as in --triplets A --triplets B"
         hint = "" if any(word.startswith("-") for word in extra) else hint
-        parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
+        # A space in a password splits its URL, and the rest then ends in @host.
+        words = re.sub(r".*@\S*", "...", " ".join(extra), flags=re.DOTALL)
+        parser.error(f"unrecognized arguments: {words}{hint}")
     return arguments
 
 

@@ -113,8 +113,9 @@ def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
 
 
 def _last_table(store: str) -> str:
-    """The file that the store's last run read, if it is still there."""
-    from relcon_dask.locations import Location, without_secrets
+    """The file or the database's table that the store's last run read, if it is still there."""
+    from relcon_dask.cli.job import check_table
+    from relcon_dask.locations import without_secrets
     from relcon_dask.results import Run
     from relcon_dask.store import Store
 
@@ -127,7 +128,7 @@ def _last_table(store: str) -> str:
     if run.table_file is None:
         raise InputError(f"The run in {name} was not on a file. {again}")
     try:
-        Location.of(run.table_file).check_exists()
+        check_table(run.table_file)
     except InputError as error:
         raise InputError(f"{error} Your answers are kept. {again}") from None
     return run.table_file

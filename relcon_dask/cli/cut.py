@@ -2,24 +2,25 @@
 
 import argparse
 
+from relcon_dask.cli import options
 from relcon_dask.cli.display import summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE")
     parser.add_argument("--n-clusters", type=int, required=True, metavar="K")
-    parser.add_argument("--labels", required=True, metavar="FILE", help="the CSV file to write")
+    options.add_labels(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.cli.outputs import check_output, print_written
+    from relcon_dask.cli.outputs import print_written
     from relcon_dask.cli.stores import latest_run
+    from relcon_dask.export.labels import check_destination, write_run_labels
     from relcon_dask.runs.levels import cut
-    from relcon_dask.tables import write_labels
 
     run = latest_run(arguments.store)
-    check_output(arguments.labels, [arguments.store, *run.files])
+    check_destination(arguments.labels, [arguments.store, *run.files], arguments.replace)
     labels = cut(run, arguments.n_clusters)
-    write_labels(arguments.labels, run.table(labels))
+    write_run_labels(run, arguments.labels, arguments.replace, run.table(labels))
     print(summary(labels))
     print_written("Labels", arguments.labels)

@@ -11,10 +11,11 @@ from sklearn.base import clone
 
 from relcon_dask.cli import options
 from relcon_dask.cli.options import Option, picked
+from relcon_dask.databases import Address, check_source, refuse_bare_database, relative_to
 from relcon_dask.errors import InputError, MissingColumnError
 from relcon_dask.estimator import RelCon, read_inputs
 from relcon_dask.interview.previous import open_previous
-from relcon_dask.locations import Location
+from relcon_dask.locations import Location, is_database
 from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
@@ -29,6 +30,7 @@ _TOP = [
     options.PREVIOUS,
     *options.ANSWERS,
     *options.OUTPUTS,
+    options.REPLACE,
     *options.PARAMETERS,
 ]
 _COLUMNS = "id_column", "columns", "drop_columns", "outcomes", "column_kinds"
@@ -47,7 +49,8 @@ class Job:
     def from_arguments(cls, arguments: argparse.Namespace) -> "Job":
         """`arguments.data` is the data or a job file. Flags overrule the file."""
         flags = dict(vars(arguments))
-        file = flags.pop("data") if flags["data"].lower().endswith(".toml") else None
+        is_job = flags["data"].lower().endswith(".toml") and not is_database(flags["data"])
+        file = flags.pop("data") if is_job else None
         values, cluster = _read(file) if file else ({}, {})
         spec = ClusterSpec.checked(cluster, picked(flags, options.CLUSTER))
         spec = replace(spec, folder=os.path.dirname(file or ""))
@@ -101,8 +104,19 @@ class Job:
 
     def check_inputs(self) -> None:
         """See that they exist, without reading them."""
-        for location in map(Location.of, self.inputs):
+        data, *others = self.inputs
+        check_table(data)
+        for location in map(Location.of, others):
             location.check_exists()
+
+
+def check_table(source: str) -> None:
+    """See that a file or a database's table is there."""
+    if is_database(source):
+        check_source(Address.of(source))
+    else:
+        refuse_bare_database(source)
+        Location.of(source).check_exists()
 
 
 def _name_and_kind(text: str) -> tuple[str, str]:
@@ -153,7 +167,10 @@ def _item(option: Option, value: Any, place: str, folder: str) -> Any:
         value = float(value)
     if type(value) is not option.type or (option.choices and value not in option.choices):
         wanted = f"one of {listed(option.choices)}" if option.choices else _WORDS[option.type]
-        raise InputError(f"{place}: {option.name} must be {wanted}, not {quoted(value)}.")
+        given = "" if "://" in str(value) else f", not {quoted(value)}"  # it may hold a password
+        raise InputError(f"{place}: {option.name} must be {wanted}{given}.")
+    if option.path and isinstance(value, str) and is_database(value):
+        return relative_to(folder, value)
     if option.path and isinstance(value, str) and "://" not in value:
         return os.path.join(folder, os.path.expanduser(value))
     return value

@@ -26,7 +26,11 @@ def _choice(name: str, help: str) -> Option:
     return Option(name, str, help, choices=CHOICES[name])
 
 
-DATA = _path("data", "a table (CSV, xlsx, Parquet, JSON, NumPy, Zarr and others), or its URL")
+DATA = _path(
+    "data",
+    "a table (CSV, xlsx, Parquet, JSON, NumPy, Zarr and others), its URL, or a database's"
+    " URL that ends in #table or #SELECT ...",
+)
 ANSWERS = [
     _path("triplets", "rows a,b,c: a is closer to b than to c; or a question sheet", many=True),
     _path("must_link", "rows a,b that belong together", many=True),
@@ -43,8 +47,14 @@ PREVIOUS = _path(
     "previous", "the store of a run on an earlier table: keep its answers and numbers", "STORE"
 )
 STORE = _path("store", "a Zarr store for every stage; a rerun skips what it holds", "PATH")
+LABELS = _path(
+    "labels",
+    "where each row's segment goes: a CSV file, a .parquet file, or a database's URL#table",
+    "DEST",
+)
+REPLACE = Option("replace", bool, "let the labels replace a table that is in the database")
 OUTPUTS = [
-    _path("labels", "a CSV file with each row's cluster"),
+    LABELS,
     _path("distances", "the modified distances, as an n by n Zarr array", "PATH"),
     _path("performance_report", "Dask's performance report, as HTML"),
 ]
@@ -147,6 +157,12 @@ def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[O
         repeat = " (may be repeated)" if option.many else ""
         flags = filter(None, ["--" + option.name.replace("_", "-"), option.alias])
         group.add_argument(*flags, help=option.help + repeat, **how)
+
+
+def add_labels(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """For a command that takes no job file."""
+    parser.add_argument("--labels", required=required, metavar=LABELS.metavar, help=LABELS.help)
+    parser.add_argument("--replace", action="store_true", help=REPLACE.help)
 
 
 def picked(values: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Give new rows the clusters of a finished run. The store does not change."""
 
 import argparse
+from dataclasses import replace
 
 from relcon_dask.cli import options
 from relcon_dask.cli.display import summary
@@ -15,26 +16,28 @@ _READING = [
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE", help="a store, or a model file")
     parser.add_argument("data", metavar="DATA", help=options.DATA.help)
-    parser.add_argument("--labels", required=True, metavar="FILE", help="the CSV file to write")
+    options.add_labels(parser)
     options.add_options(parser, "reading the table", _READING)
     options.add_options(parser, "cluster", options.CLUSTER)
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from relcon_dask.cli.outputs import check_output, print_written
+    from relcon_dask.cli.outputs import print_written
     from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, run_of
+    from relcon_dask.export.labels import check_destination, write_new_labels
     from relcon_dask.export.model_file import is_model_file
-    from relcon_dask.tables import write_labels
 
     cluster = flagged_cluster(arguments)
     model = RelCon.load(arguments.store)
     fitted_on = [] if is_model_file(arguments.store) else run_of(model).files
-    check_output(arguments.labels, [arguments.store, arguments.data, *fitted_on])
+    inputs = [arguments.store, arguments.data, *fitted_on]
+    check_destination(arguments.labels, inputs, arguments.replace)
     model.set_params(**options.DETECTED | options.picked(vars(arguments), _READING))
     with working_on(cluster):
-        lines = model.predict_table(arguments.data)
-    write_labels(arguments.labels, lines)
+        table = model._new_rows(arguments.data)
+        lines = model.predict_table(replace(table, notes=[]))  # which have been given
+    write_new_labels(lines, table, arguments.labels, arguments.replace, inputs)
     print(summary(lines["cluster"].to_numpy()))
     print(f"Unlike any cluster: {count(lines['unusual'].sum(), 'row')}.")
     print_written("Labels", arguments.labels)

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     options.add_options(parser, "answers", [*options.ANSWERS, options.SEGMENTS, options.PREVIOUS])
-    options.add_options(parser, "outputs", [options.STORE, *options.OUTPUTS])
+    options.add_options(parser, "outputs", [options.STORE, *options.OUTPUTS, options.REPLACE])
     options.add_options(parser, "method", [*options.METHOD, options.GRAPH])
     options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
     options.add_options(parser, "cluster", options.CLUSTER)
@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> None:
         from relcon_dask.estimator import run_of
         from relcon_dask.explain.audit import audit_summary
         from relcon_dask.explain.changes import describe_changes
-        from relcon_dask.tables import write_labels
+        from relcon_dask.export.labels import write_run_labels
 
     started = time.monotonic()
     job = Job.from_arguments(arguments)
@@ -49,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> None:
         model.fit(table, **given)
         run = run_of(model)
         if "labels" in job.values:
-            write_labels(job.values["labels"], run.table_parts())
+            write_run_labels(run, job.values["labels"], job.values.get("replace", False))
         if "distances" in job.values:
             console.start("distances")
             begun = time.monotonic()
@@ -70,14 +70,20 @@ def check_outputs(job: "Job") -> None:
     """Refuse now, and change nothing, what would be refused after the workers have started."""
     from relcon_dask.cli.outputs import check_apart, check_writable
     from relcon_dask.export.distances import check_target
+    from relcon_dask.export.labels import check_destination
+    from relcon_dask.locations import is_database
     from relcon_dask.store import Store
 
     given = options.picked(job.values, [options.STORE, *options.OUTPUTS])
     if not given.keys() & {"store", "labels", "distances"}:
         raise InputError("The result would be lost. Give --labels FILE, --store PATH, or both.")
-    check_apart(given.values(), job.inputs)
-    for name in given.keys() & {"labels", "performance_report"}:
-        check_writable(given[name])
+    files = [path for path in given.values() if not is_database(path)]
+    check_apart(files, job.inputs)
+    if "labels" in given:
+        others = [path for path in files if path != given["labels"]]
+        check_destination(given["labels"], job.inputs + others, job.values.get("replace", False))
+    if "performance_report" in given:
+        check_writable(given["performance_report"])
     if "store" in given:
         Store.check_place(given["store"])
     if "distances" in given:

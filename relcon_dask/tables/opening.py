@@ -14,11 +14,15 @@ import pyarrow as pa
 import zarr
 
 from relcon_dask import locations
-from relcon_dask.locations import Location, is_path, without_secrets
+from relcon_dask.databases import Address, refuse_bare_database
+from relcon_dask.locations import Location, is_database, is_path, without_secrets
+from relcon_dask.tables import cells
 from relcon_dask.tables.columnar import from_columns
+from relcon_dask.tables.encoding import loose
 from relcon_dask.tables.options import Options, distinct_names
 from relcon_dask.tables.parts import PART_CELLS, Columns
 from relcon_dask.tables.sources import annotated, array_files, arrays, frames, parquet
+from relcon_dask.tables.sources.database import open_database
 from relcon_dask.tables.sources.delimited import open_delimited
 from relcon_dask.tables.sources.json_files import is_json, open_json
 from relcon_dask.tables.sources.rectangle import IsHeader
@@ -29,7 +33,7 @@ from relcon_dask.tables.table import Table
 
 
 def open_table(source: Any, store: Any = None, **settings: Any) -> Table:
-    """Open an array, a data frame, a path or a URL as a table of numbers.
+    """Open an array, a data frame, a path, a URL or a database's table as a table of numbers.
 
     The settings are those of `Options`. With a stored `encoding`, columns are matched by name and
     treated as they were then. A large file's cells are kept in `store`, a path or a URL.
@@ -37,7 +41,10 @@ def open_table(source: Any, store: Any = None, **settings: Any) -> Table:
     options = Options(**settings, store=store)
     if isinstance(source, Table):
         return source
+    if is_database(source):
+        return open_database(Address.of(source), options)
     if is_path(source):
+        refuse_bare_database(source)
         location = Location.of(source)
         return replace(_open_path(location, options), file=without_secrets(location.url))
     if isinstance(source, zarr.Array):
@@ -107,7 +114,20 @@ def _open_path(location: Location, options: Options) -> Table:
         m.endswith(".npy") for m in _zip_members(location)
     ):
         return array_files.open_npz(location, options)
-    return from_columns(open_columns(location, options), options)
+    columns = open_columns(location, options)
+    table = from_columns(columns, options)
+    return table if columns.separator is None else _with_whole_ids(table)
+
+
+def _with_whole_ids(table: Table) -> Table:
+    """A text file or a sheet has no integers, so its ids are that if no 007 would become 7."""
+    if table.ids is None or (whole := cells.cast(table.ids, pa.int64())) is None:
+        return table
+    if not whole.cast(table.ids.type).equals(table.ids):
+        return table
+    clustered = set(map(loose, table.encoding.columns))
+    of_ids = {name: "int64" for name in table.types if loose(name) not in clustered}
+    return replace(table, types=table.types | of_ids)
 
 
 def open_columns(location: Location, options: Options, known: IsHeader | None = None) -> Columns:

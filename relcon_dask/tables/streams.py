@@ -1,6 +1,8 @@
 """The one pass over a file. The driver keeps a small one's cells, and a store a large one's."""
 
+import hashlib
 import json
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,14 +12,18 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
+import dask
 import google_crc32c
+import numpy as np
 import pyarrow as pa
 
+from relcon_dask import locations
 from relcon_dask._version import __version__
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.locations import Location
 from relcon_dask.runtime import active_runtime
 from relcon_dask.store import Store, fingerprint
+from relcon_dask.store.backends import Folder
 from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
 from relcon_dask.tables.options import Options
@@ -97,6 +103,54 @@ def streamed(file: File, options: Options) -> Columns:
     return replace(_columns(file, found), held=False, copy=copy)
 
 
+def streamed_once(location: Location, tables: Iterator[pa.Table], options: Options) -> Columns:
+    """For parts that only the driver can read, and whose size is not known until it has."""
+    file = File(location, [Stretch(location, [lambda: tables], first_row=0)], is_small=True)
+    head, n_bytes = [], 0
+    for table in tables:
+        head.append(table)
+        if (n_bytes := n_bytes + table.nbytes) > locations.SMALL_BYTES:
+            break
+    else:
+        return _columns(replace(file, types=_shared_types(head)), [_held(lambda: head)])
+
+    folder, is_seen = _folder_for(options.store)
+    if not is_seen:
+        raise _out_of_reach(location, folder)
+    # The stage is named after the cells, so they wait in a file until all have been seen.
+    spool_folder = dask.config.get("temporary-directory", None)
+    digest, sizes, shapes, empty = hashlib.sha256(), [], [], []
+    with location.explained("make room for"), tempfile.TemporaryFile(dir=spool_folder) as spool:
+        for table in chain(_emptied(head), tables):
+            # Taking the rows clears what a driver has left in the place of each null.
+            pieces = _serialised(table.take(np.arange(len(table))))
+            for piece in pieces:
+                digest.update(piece)
+            sizes.append(sum(map(spool.write, pieces)))
+            shapes.append((table.column_names, len(table)))
+            empty.append(pa.Table.from_batches([], table.schema))
+        path = stage_path("cells", fingerprint(__version__, digest.hexdigest()))
+        folder.set_attributes(path, {})
+        copy = Blobs(folder, path)
+        spool.seek(0)
+        for number, size in enumerate(sizes):
+            content = spool.read(size)
+            if not copy.intact((0, number)):
+                copy.write((0, number), content)
+    kept = _columns(replace(file, types=_shared_types(empty)), [(_tiles(copy, 0, shapes), [])])
+    return replace(kept, held=False, copy=copy)
+
+
+def _emptied(tables: list[pa.Table]) -> Iterator[pa.Table]:
+    while tables:
+        yield tables.pop(0)
+
+
+def _shared_types(tables: list[pa.Table]) -> dict[str, pa.DataType]:
+    each = [dict(zip(t.column_names, t.schema.types, strict=True)) for t in tables] or [{}]
+    return {n: kind for n, kind in each[0].items() if all(own[n] == kind for own in each)}
+
+
 def _held(stream: Stream) -> tuple[list[_Tile], list[str]]:
     items = list(stream())
     tables = [each.combine_chunks() for each in items if not isinstance(each, str)]
@@ -119,17 +173,17 @@ def _kept(stream: Stream, copy: Blobs, number: int) -> tuple[list[Any], list[str
         if isinstance(item, str):
             notes.append(item)
             continue
-        _keep(copy, (number, len(tiles)), item)
+        copy.write((number, len(tiles)), *_serialised(item))
         tiles.append((item.column_names, len(item)))
     copy.write((number,), json.dumps([tiles, notes]).encode())
     return tiles, notes
 
 
-def _keep(blobs: Blobs, key: tuple[int, ...], table: pa.Table) -> None:
+def _serialised(table: pa.Table) -> list[Any]:
     pieces: list[Any] = []  # Arrow hands over its own buffers, so none is copied
     with pa.ipc.new_stream(SimpleNamespace(write=pieces.append, closed=False), table.schema) as out:
         out.write(table)
-    blobs.write(key, *pieces)
+    return pieces
 
 
 def _tiles(blobs: Blobs, stream: int, shapes: list[Any]) -> list[_Tile]:
@@ -189,26 +243,36 @@ def _columns(file: File, found: list[tuple[list[_Tile], list[str]]]) -> Columns:
 
 def _stage_for(file: File, options: Options, store: Any) -> Blobs | None:
     """Named after the file's bytes. None if the workers can only read the file where it is."""
-    locations = list(dict.fromkeys(each.location for each in file.stretches))
+    folder, is_seen = _folder_for(store)
+    if not is_seen:
+        if store is None and all(each.n_rows is not None for each in file.stretches):
+            return None
+        raise _out_of_reach(file.location, folder)
+    files = dict.fromkeys(each.location for each in file.stretches)
+    sums = computed([task(_checksum, each) for each in files], False) if store else []
+    layout = [(each.location.url, each.n_rows, len(each.streams)) for each in file.stretches]
+    key = fingerprint(json.dumps([__version__, sums, layout, file.names, options.dialect]))
+    folder.set_attributes(path := stage_path("cells", key), {})
+    return Blobs(folder, path)
+
+
+def _folder_for(store: Any) -> tuple[Folder, bool]:
+    """Where to keep cells, and whether every worker can see it."""
     folder = (Store.temporary() if store is None else Store.create(store)).folder
     with active_runtime() as runtime:
         runtime.resources()  # waits for the first worker
         seen = runtime.everywhere(folder.attributes, "stages").values()
     if store is None:
         _temporary.add(folder)
-    if not all(isinstance(each, dict) for each in seen):
-        if store is None and all(each.n_rows is not None for each in file.stretches):
-            return None
-        raise ResourceError(
-            f"{file.location.name} is too large to read on the driver, and the workers cannot all"
-            f" use {folder.url} to keep its cells in. Give a store (--store), or else set Dask's"
-            " temporary-directory, at a place that every worker can reach."
-        )
-    sums = computed([task(_checksum, each) for each in locations], False) if store else []
-    layout = [(each.location.url, each.n_rows, len(each.streams)) for each in file.stretches]
-    key = fingerprint(json.dumps([__version__, sums, layout, file.names, options.dialect]))
-    folder.set_attributes(path := stage_path("cells", key), {})
-    return Blobs(folder, path)
+    return folder, all(isinstance(each, dict) for each in seen)
+
+
+def _out_of_reach(location: Location, folder: Folder) -> ResourceError:
+    return ResourceError(
+        f"{location.name} is too large to read on the driver, and the workers cannot all"
+        f" use {folder.url} to keep its cells in. Give a store (--store), or else set Dask's"
+        " temporary-directory, at a place that every worker can reach."
+    )
 
 
 def _checksum(location: Location) -> tuple[int, int]:

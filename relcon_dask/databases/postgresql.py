@@ -1,0 +1,74 @@
+"""PostgreSQL, through its ADBC driver."""
+
+import os
+from typing import Any
+
+import pyarrow as pa
+
+from relcon_dask.databases.adbc import Adbc
+from relcon_dask.databases.address import Address
+
+_CONNECT_SECONDS = 30  # libpq itself would wait for good
+# The driver gives other types as bytes, as text that only looks like a number, or in cents.
+_AS_THEY_ARE = {"bool", "int2", "int4", "int8", "float4", "float8", "uuid", "bytea"}
+_AS_THEY_ARE |= {"date", "time", "timestamp", "timestamptz", "interval"}
+_AS_THEY_ARE |= {"_int2", "_int4", "_int8", "_float4", "_float8"}  # arrays
+_CASTS = {"numeric": "::float8", "money": "::numeric::float8", "_numeric": "::float8[]"}
+_TEXTS = {"text", "varchar", "bpchar"}
+
+
+class PostgreSQL(Adbc):
+    can_undo_drop = True
+    sort_suffix = " NULLS LAST"
+
+    def __init__(self, address: Address, writing: bool) -> None:
+        super().__init__(address, writing)
+        if not writing:
+            self.execute("SET TRANSACTION READ ONLY")
+
+    def _connect(self) -> Any:
+        from adbc_driver_postgresql import dbapi
+
+        uri = self.address.uri
+        if "connect_timeout=" not in uri and "PGCONNECT_TIMEOUT" not in os.environ:
+            uri += f"{'&' if '?' in uri else '?'}connect_timeout={_CONNECT_SECONDS}"
+        return dbapi.connect(uri)
+
+    def schema(self, relation: str) -> pa.Schema:
+        return pa.schema(each.with_type(_meant(each)) for each in super().schema(relation))
+
+    def selected(self, column: pa.Field, is_id: bool) -> str:
+        name, kind = self.quoted([column.name]), _type_name(column)
+        if kind in _AS_THEY_ARE or (is_id and kind == "numeric"):  # a float would lose digits
+            return name
+        return name + _CASTS.get(kind, '::text COLLATE "C"')
+
+    def storable(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if column.type == pa.uint64():
+            return column.cast(pa.decimal128(20, 0))
+        if pa.types.is_unsigned_integer(column.type) or column.type == pa.int8():
+            return column.cast(pa.int64())
+        return column
+
+    def created_as(self, table: list[str]) -> list[str]:
+        """A bare name would also find a table further along the search path."""
+        if len(table) > 1:
+            return table
+        schema = self.fetch("SELECT current_schema()::text")[0][0].as_py()
+        return [schema, *table] if schema else table
+
+    def emptying(self, table: str) -> list[str]:
+        """Without the lock, two writers would each leave their rows. Readers don't wait for it."""
+        return [f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE", *super().emptying(table)]
+
+
+def _type_name(column: pa.Field) -> str:
+    return (column.metadata or {}).get(b"POSTGRESQL:type", b"").decode()
+
+
+def _meant(column: pa.Field) -> pa.DataType:
+    """Null stands for a type that Arrow has no match for."""
+    kind = _type_name(column)
+    if kind == "numeric":
+        return pa.decimal128(38, 0)
+    return column.type if kind in _AS_THEY_ARE | _TEXTS else pa.null()

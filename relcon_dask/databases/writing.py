@@ -1,0 +1,146 @@
+"""Write a table in one transaction, so that others see the old rows or the new ones."""
+
+import os
+from contextlib import suppress
+
+import pyarrow as pa
+
+from relcon_dask.databases.address import FILE_SCHEMES, Address
+from relcon_dask.databases.connecting import connected
+from relcon_dask.databases.connection import Connection
+from relcon_dask.errors import InputError
+from relcon_dask.locations import check_writable
+
+_FAMILIES = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_decimal,
+    lambda kind: kind in (pa.string(), pa.large_string(), pa.string_view()),
+    lambda kind: kind == pa.binary() or pa.types.is_fixed_size_binary(kind),
+    lambda kind: pa.types.is_timestamp(kind) and kind.tz is None,
+    lambda kind: pa.types.is_timestamp(kind) and kind.tz is not None,
+)
+
+
+def write_table(address: Address, rows: pa.Table, replace: bool, sources: list[Address]) -> None:
+    """A table with the same columns keeps its views, indexes and grants. No source is replaced."""
+    _refuse_query(address)
+    with connected(address, writing=True) as connection:
+        table = connection.created_as(address.table)
+        rows = pa.table(list(map(connection.storable, rows.columns)), rows.column_names)
+        old = _to_replace(connection, table, replace, sources)
+        fitted = None if old is None else _fitted(rows, old)
+        if fitted is not None:
+            for statement in connection.emptying(connection.quoted(table)):
+                connection.execute(statement)
+            connection.insert(table, fitted, create=False)
+        else:
+            if old is not None:
+                _drop(connection, table, sources)
+            connection.insert(table, rows, create=True)
+        connection.commit()
+
+
+def check_destination(address: Address, column: str, replace: bool, sources: list[Address]) -> None:
+    """Try what `write_table` would do with rows that have this column, and roll that back."""
+    _refuse_query(address)
+    if address.scheme in FILE_SCHEMES and not os.path.exists(address.path):
+        check_writable(address.path)
+        return
+    with connected(address, writing=True) as connection:
+        table = connection.created_as(address.table)
+        old = _to_replace(connection, table, replace, sources)
+        if old is not None and column in old.names:
+            connection.execute(f"DELETE FROM {connection.quoted(table)} WHERE 1 = 0")
+            return
+        if old is not None:
+            _drop(connection, table, sources)
+        if connection.can_undo_drop:
+            connection.insert(table, pa.table({column: pa.array([], pa.int64())}), create=True)
+
+
+def _refuse_query(address: Address) -> None:
+    if address.query is not None:
+        raise InputError(f"Cannot write {address.name}: it is a query. Name a table after the #.")
+
+
+def _to_replace(
+    connection: Connection, table: list[str], replace: bool, sources: list[Address]
+) -> pa.Schema | None:
+    """The columns of the table that is there, if one is and it may be replaced."""
+    address = connection.address
+    if (old := _columns(connection, connection.quoted(table))) is None:
+        return None
+    for source in _beside(address, sources):
+        if source.query is None and _alike(connection.created_as(source.table), table):
+            raise _is_source(address)
+    if not replace:
+        raise InputError(
+            f"{address.name} exists. To replace it, give --replace, or replace=True in Python."
+        )
+    return old
+
+
+def _columns(connection: Connection, relation: str) -> pa.Schema | None:
+    """None if it can't be read, which undoes all that the transaction has done.
+
+    The database itself looks for it, since only that knows whether case matters.
+    """
+    with suppress(Exception):
+        return connection.schema(relation)
+    connection.start_again()
+    return None
+
+
+def _beside(address: Address, sources: list[Address]) -> list[Address]:
+    """Those that may be in the same database. Hosts are not compared, as one has many names."""
+    found = [source for source in sources if source.scheme == address.scheme]
+    if address.scheme in FILE_SCHEMES:
+        present = [source for source in found if os.path.exists(source.path)]
+        return [source for source in present if os.path.samefile(source.path, address.path)]
+    return [each for each in found if not address.path or each.path in ("", address.path)]
+
+
+def _alike(first: list[str], second: list[str]) -> bool:
+    """In as many parts as both names have."""
+    parts = zip(reversed(first), reversed(second), strict=False)
+    return all(one.casefold() == other.casefold() for one, other in parts)
+
+
+def _is_source(address: Address) -> InputError:
+    return InputError(
+        f"Cannot write {address.name}: the rows are read from that table. Name another."
+    )
+
+
+def _drop(connection: Connection, table: list[str], sources: list[Address]) -> None:
+    """A query or a view that can be read only until then is one that reads this table."""
+    address = connection.address
+    if not connection.can_undo_drop:
+        raise InputError(
+            f"Cannot replace {address.name}: it has other columns, and this database may be unable"
+            " to drop a table within a transaction. Drop it yourself, or name another."
+        )
+    relations = map(connection.relation, _beside(address, sources))
+    readable = [each for each in relations if _columns(connection, each) is not None]
+    connection.execute(f"DROP TABLE {connection.quoted(table)}")
+    if any(_columns(connection, each) is None for each in readable):
+        raise _is_source(address)
+
+
+def _fitted(rows: pa.Table, old: pa.Schema) -> pa.Table | None:
+    """The rows in the old table's order of columns and widths of numbers, if they suit it."""
+    if sorted(old.names) != sorted(rows.column_names):
+        return None
+    columns = []
+    for name, kind in zip(old.names, old.types, strict=True):
+        column = rows[name]
+        if column.type != kind and not any(has(column.type) and has(kind) for has in _FAMILIES):
+            return None
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+            try:
+                column = column.cast(kind)
+            except pa.ArrowInvalid:
+                return None
+        columns.append(column)
+    return pa.table(columns, old.names)
