@@ -151,8 +151,7 @@ def numbers(table):
 
 def write_examples(ids):
     pd.DataFrame({"id": ids[:9], "segment": NAMES * 3}).to_csv("examples.csv", index=False)
-    Path("segments.txt").write_text("\n".join(NAMES))
-    return "--id-column", "id", "--examples", "examples.csv", "--segments", "segments.txt"
+    return "--id-column", "id", "--examples", "examples.csv"
 
 
 def test_a_table_and_a_query_are_read_as_the_same_frame_would_be(database):
