@@ -32,6 +32,7 @@ from relcon_dask.guided.layout import IGNORED, WORD
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.results import Run
+from relcon_dask.runs.drift import reference_of
 from relcon_dask.runs.source import labelled_rows
 from relcon_dask.stages.records import arrays_of
 from relcon_dask.tables import Encoding, Table
@@ -109,7 +110,8 @@ def distil(run: Run, table: Table | None) -> ModelFile:
     }
     if (wordless := _wordless(run)) and wordless["label"] in classes:
         header["wordless"] = wordless
-    return ModelFile(header, arrays | arrays_of(run.usual, "usual_"))
+    arrays |= arrays_of(run.usual, "usual_") | arrays_of(reference_of(run, encoding), "drift_")
+    return ModelFile(header, arrays)
 
 
 def _wordless(run: Run) -> dict[str, Any] | None:

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from relcon_dask.errors import InputError
+from relcon_dask.export.model_checks import check_arrays, check_header
 from relcon_dask.export.quantities import Quantity, evaluate
 from relcon_dask.guided.forest import LEAF, Forest
 from relcon_dask.guided.islands import are_wordless
@@ -24,8 +25,8 @@ from relcon_dask.guided.vocabulary import word_vectors
 from relcon_dask.locations import Location
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.plan import read_rows
-from relcon_dask.results import label_table
-from relcon_dask.runs.predict import Prediction
+from relcon_dask.runs.drift import Reference, map_and_sample, noted_drift
+from relcon_dask.runs.predict import Prediction, lines_of
 from relcon_dask.runtime import active_runtime
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.taxonomy import Taxonomy
@@ -74,18 +75,20 @@ class ModelFile:
         try:
             file._try_out()
         except Exception as error:
+            cause = str(error).rstrip(".") if isinstance(error, InputError) else repr(error)
             raise InputError(
-                f"The model file {location.name} is damaged: {error!r}. `relcon export` writes it"
+                f"The model file {location.name} is damaged: {cause}. `relcon export` writes it"
                 " afresh."
             ) from None
         return file
 
     def _try_out(self) -> None:
-        """On one row, which takes every array."""
-        lacking = {"missing", "named", "names"} - self.header.keys()
-        if lacking:
-            raise KeyError(*sorted(lacking))
-        self._block(np.zeros((1, self.encoding.width)))
+        """Check how its parts fit together, and then label one row."""
+        check_header(self.header, self.encoding)
+        check_arrays(self.arrays, self.header, self.encoding)
+        with np.errstate(all="ignore"):
+            self._block(np.zeros((1, self.encoding.width)))
+        self._name_columns(np.array(self.header["labels"]))
 
     def to_bytes(self) -> bytes:
         header = json.dumps({"format": FORMAT, "version": VERSION} | self.header)
@@ -107,20 +110,37 @@ class ModelFile:
 
     def predict(self, table: Table) -> Prediction:
         """Label a table that was opened with this `encoding`."""
-        blocks = table.blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
+        size = read_rows(table.n_columns, table.is_sparse)
         with active_runtime() as runtime:
-            parts = runtime.map("predict", self._block, [(b.data,) for b in blocks], lambda: None)
-        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+            (labels, strengths, unusual), new = map_and_sample(runtime, self._block, table, size)
+        drift = noted_drift(new, self._reference, self._unused_columns)
+        return Prediction(labels, strengths, unusual, drift)
+
+    @cached_property
+    def _unused_columns(self) -> list[str]:
+        """Plain numbers apart. A file does not name the ignored columns, but they are here."""
+        watched = self.arrays.get("drift_origins", self.encoding.origins[self.arrays["columns"]])
+        used = {self.encoding.columns[origin] for origin in watched}
+        return [name for name in self.encoding.kinds if name not in used]
+
+    def _reference(self) -> Reference | None:
+        """The files of earlier releases have none."""
+        if "drift_columns" not in self.arrays:
+            return None
+        return Reference(**{f.name: self.arrays[f"drift_{f.name}"] for f in fields(Reference)})
 
     def prediction_table(self, table: Table) -> pd.DataFrame:
         """With the columns that a store gives."""
-        labels, strengths, unusual = self.predict(table)
+        prediction = self.predict(table)
+        return lines_of(prediction, table, self._name_columns(prediction.labels))
+
+    def _name_columns(self, labels: np.ndarray) -> dict[str, Any]:
+        if not self.header["named"]:
+            return {}
         known = {-1: unused_name(-1, self.names.values())} | self.names
         plain = set(known.values()) - set(self.header.get("paths", ()))
-        taxonomy, names = Taxonomy(plain), dict[str, Any]()
-        if self.header["named"]:
-            names = taxonomy.columns(known, labels, taxonomy.depth(self.header.get("paths", ())))
-        return label_table(table.encoding, table.ids, labels, strengths, unusual=unusual, **names)
+        taxonomy = Taxonomy(plain)
+        return taxonomy.columns(known, labels, taxonomy.depth(self.header.get("paths", ())))
 
     def _block(self, block: Rows) -> tuple[np.ndarray, ...]:
         parts, arrays, labels = [], self.arrays, np.array(self.header["labels"])
@@ -211,8 +231,10 @@ def forest_of(arrays: Arrays, n_quantities: int, n_labels: int) -> Forest:
     nodes, is_leaf = np.arange(len(asks)), asks == LEAF
     has_label = (below >= 0) & (below < n_labels)
     has_children = (asks >= 0) & (asks < n_quantities) & (below > nodes) & (above > nodes)
-    if not np.where(is_leaf, has_label, has_children).all():
-        raise ValueError("its forest is not made of trees")
+    has_children &= (below < len(nodes)) & (above < len(nodes))
+    has_roots = len(roots) > 0 and np.isin(roots, nodes).all()
+    if not (has_roots and np.where(is_leaf, has_label, has_children).all()):
+        raise InputError("its forest is not made of trees")
     order = np.r_[roots, np.where(is_leaf, nodes, [below, above]).T.ravel()]
     children = np.where(is_leaf, below, len(roots) + 2 * nodes).astype(np.int32)
     columns, cuts = asks.astype(np.int32), arrays["cuts"].astype(np.float64)

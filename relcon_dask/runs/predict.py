@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from relcon_dask.guided.outliers import Usual
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run, label_table
+from relcon_dask.runs.drift import Finding, Reference, map_and_sample, noted_drift, reference_of
+from relcon_dask.runs.drift.sampling import Label
 from relcon_dask.runtime import Runtime
 from relcon_dask.stages import metric, points
 from relcon_dask.stages.labels import Assignment, Labeller, final_labels
@@ -23,17 +26,19 @@ from relcon_dask.tables import Table
 from relcon_dask.tables.encoding import Encoding, loose
 
 _MOST_BLOCKS = 4  # of the usual size, in one task
+_references: WeakKeyDictionary[Run, Reference] = WeakKeyDictionary()
 
 
 class Prediction(NamedTuple):
     labels: np.ndarray
     strengths: np.ndarray | None  # guided only
     unusual: np.ndarray  # whether each row is unlike any cluster
+    drift: list[Finding]
 
 
 def predict(run: Run, table: Table) -> Prediction:
     """Label a table that was opened with the run's encoding. A fitted row keeps its label."""
-    usual = run.usual
+    usual, ignored, reference = run.usual, run.ignored, partial(_reference, run)
     with run.runtime() as runtime, runtime.span("predict"):
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
         guided = "metric" in run
@@ -46,10 +51,9 @@ def predict(run: Run, table: Table) -> Prediction:
         # New rows lie all over, so each task reads most of the points: the fewer tasks the better.
         size = read_rows(table.n_columns, table.is_sparse)
         size *= int(np.clip(run["points"]["x"].shape[0] // (16 * size), 1, _MOST_BLOCKS))
-        blocks = table.blocks(size, fill=run.settings.fills_blanks)
-        parts = runtime.map("predict", label, [(b.data,) for b in blocks], lambda: None)
-        hashes, found, strengths, unusual = map(np.concatenate, zip(*parts, strict=True))
-        del parts
+        if run.settings.fills_blanks and table.has_gaps:
+            label = partial(_filled_in, label, table.encoding)
+        (hashes, found, strengths, unusual), new = map_and_sample(runtime, label, table, size)
         if guided:
             assigned = Assignment(found, strengths, unusual)
             labels = final_labels(assigned, run["labels"]["numbers"].read(), run.settings.outliers)
@@ -57,7 +61,15 @@ def predict(run: Run, table: Table) -> Prediction:
             labels = run.labels[run["points"]["first_row"].read()[found]]
         _as_fitted(run, runtime, hashes, labels, strengths)
         runtime.everywhere(release, run.store.share.run)
-    return Prediction(labels, strengths if guided else None, unusual)
+    drift = noted_drift(new, reference, ignored)
+    return Prediction(labels, strengths if guided else None, unusual, drift)
+
+
+def _reference(run: Run) -> Reference:
+    """It is kept for as long as the run is, for a program that predicts batch after batch."""
+    if run not in _references:
+        _references[run] = reference_of(run, run.encoding)
+    return _references[run]
 
 
 def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | None:
@@ -104,13 +116,24 @@ def _fitted_hashes(run: Run, runtime: Runtime) -> Iterator[tuple[np.ndarray, np.
 
 def prediction_table(run: Run, table: Table) -> pd.DataFrame:
     """One line per row: its id or number, cluster, strength (if guided) and `unusual`."""
-    labels, strengths, unusual = predict(run, table)
-    names = run.name_columns(labels)
-    return label_table(table.encoding, table.ids, labels, strengths, unusual=unusual, **names)
+    prediction = predict(run, table)
+    return lines_of(prediction, table, run.name_columns(prediction.labels))
+
+
+def lines_of(prediction: Prediction, table: Table, names: dict[str, Any]) -> pd.DataFrame:
+    """With the columns `names`, and the findings of drift in its `attrs`."""
+    labels, strengths, unusual, drift = prediction
+    lines = label_table(table.encoding, table.ids, labels, strengths, unusual=unusual, **names)
+    lines.attrs["drift"] = drift
+    return lines
 
 
 def _hashes(blocks: range, stage: Stage) -> np.ndarray:
     return np.concatenate([row_hashes(stage["x"].block(block))[:, 0] for block in blocks])
+
+
+def _filled_in(label: Label, encoding: Encoding, rows: Rows) -> tuple[np.ndarray, ...]:
+    return label(encoding.fill(rows))
 
 
 def _by_last_pass(label: Labeller, by_cells: bool, rows: Rows) -> tuple[np.ndarray, ...]:
