@@ -15,7 +15,7 @@ from selenium import webdriver
 from pipelines.chromium import chromium
 from pipelines.page_tab import Tab
 from relcon_dask import RelCon
-from relcon_dask.cli.demo_table import customers
+from relcon_dask.cli.demo_table import OUTCOMES, two_months
 
 ANSWERS = 60
 DRAWING = 1  # seconds for a page to draw itself at its new size
@@ -29,11 +29,12 @@ def photograph(browser: webdriver.Chrome, picture: Path) -> None:
 
 
 def main(pictures: Path = Path("docs/images")) -> None:
-    table = customers()
+    table = two_months()[0]
     segment = table.pop("segment")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         table.to_csv(file := Path(folder, "customers.csv"), index=False)
         model = RelCon(id_column="customer", column_kinds={"last_order": "text"})
+        model.set_params(outcomes=list(OUTCOMES))
         interview = model.interview(file)
         for _ in range(ANSWERS):
             question = interview.ask()
@@ -45,7 +46,7 @@ def main(pictures: Path = Path("docs/images")) -> None:
         interview.finish().report(report := Path(folder, "report.html"))
         browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
         browser.get(report.as_uri())
-        tab.look(1280, 1220)
+        tab.look(1280, 800)
         photograph(browser, pictures / "report.png")
 
 

@@ -24,9 +24,15 @@ from relcon_dask.explain.changes import changes
 from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import cluster_profiles
-from relcon_dask.explain.report import notebook_card, plot, write_report
-from relcon_dask.explain.rules import Rules
+from relcon_dask.explain.report import notebook_card, plot
+from relcon_dask.explain.rules import Rules, checked_dialect
 from relcon_dask.export.distances import write_distances
+from relcon_dask.export.labels import (
+    check_destination,
+    inputs_of,
+    write_new_labels,
+    write_run_labels,
+)
 from relcon_dask.export.model_file import ModelFile, is_model_file
 from relcon_dask.interview import unfinished
 from relcon_dask.interview.interview import Interview
@@ -267,6 +273,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     ) -> Self:
         """Cluster X: an array (NumPy, Dask, Zarr, SciPy sparse), a data frame, or a file.
 
+        A table of a database, or a query, is such as "postgresql://user@host/shop#customers".
+
         `triplets` has rows (a, b, c), with one of `weights` each; `must_link` and `cannot_link`
         have rows (a, b). Each is an array, a frame or a file, and holds row numbers from 0, or
         ids if `id_column` is set. `y` is ignored.
@@ -371,6 +379,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
 
+        Where the rows as a whole are unlike the fitted ones, a note and `attrs["drift"]` say how.
         `unusual` flags rows that are unlike any cluster. "paper" gives no strength. The lines are
         in X's order and indexed from 0: for a frame's own index, use `.set_axis(X.index)`.
         """
@@ -380,6 +389,9 @@ class RelCon(ClusterMixin, BaseEstimator):
                 "The lines are indexed from 0, and X is not. To line them up with X, use"
                 " .set_axis(X.index)."
             )
+        return self._prediction_table(table)
+
+    def _prediction_table(self, table: Table) -> pd.DataFrame:
         if self._file:
             return self._file.prediction_table(table)
         return prediction_table(self._for_new_rows, table)
@@ -454,35 +466,88 @@ class RelCon(ClusterMixin, BaseEstimator):
             return audit(self._unfinished.clustering)
         return audit(Clustering.of(self._fitted))
 
+    def summary(self) -> pd.DataFrame:
+        """A line for each segment, by name and the largest first: the table that opens the report.
+
+        It has the segment's `cluster`, `description`, `traits` in a sentence, `rows`, `share` and,
+        under "guided", mean `strength`. After a previous run, `previous_rows` and `change` follow.
+
+        An outcome such as "churn" gives the mean or rate under that heading, with its 95% interval
+        from "churn (low)" to "churn (high)". "churn (difference)" is from all other rows, with
+        "churn (difference low)" and "churn (difference high)". "churn (rows)" counts the cells that
+        are not blank. A category has those for each value, under such as "status = gone".
+        """
+        return self._exporter().facts.summary.frame()
+
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page about the clusters."""
-        write_report(self._fitted, path, source=self._source)
+        """Write one self-contained HTML page about the segments; or as .xlsx, just its summary."""
+        self._exporter().report(path)
 
-    def rules(self) -> Rules:
-        """A few rules that imitate the model, in words and in SQL, and how well they do."""
-        return self._exporter().rules
+    def rules(self, dialect: str | None = None) -> Rules:
+        """A few rules that imitate the model, in words and in SQL, and how well they do.
 
-    def export(self, folder: str | os.PathLike[str], only: list[str] | None = None) -> list[str]:
+        `dialect` is such as "postgres" or "mysql". By default, DuckDB and SQLite both run the SQL.
+        """
+        checked_dialect(dialect)
+        return self._exporter().rules.in_dialect(dialect)
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        only: list[str] | None = None,
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+    ) -> list[str]:
         """Write the results into a folder, and return the files' paths.
 
-        They are labels.csv, answers.csv, report.html, rules.txt, rules.sql and model.npz, or `only`
-        some of them; and levels.csv, if any cluster has a parent. model.npz is a model file: it
-        holds no row of the table, and `load` takes it.
+        They are labels.csv, answers.csv, report.html, rules.txt, rules.sql, model.npz and
+        summary.xlsx, or `only` some of them; and levels.csv, if any cluster has a parent. model.npz
+        is a model file: it holds no row of the table, and `load` takes it. `only` may also name
+        labels.parquet.
+
+        `dialect` is that of the SQL. With `table`, the name of your table in its database, there is
+        also view.sql, which creates a view of it with each row's segment.
 
         Where a loaded store's interview has gone on since its last run, the results are those of
         its latest answers. If the table is an unchanged file, the interview is finished for that.
         """
+        checked_dialect(dialect)
         if self._unfinished is not None:
-            targets(self._run, folder, only)
-            if reopened(self._run) is not None:
-                self.interview(self._run.table_file).finish()
-            elif self._unfinished.run is None:
-                raise InputError(
-                    f"The interview in {self._run.store.url} has yet to be finished as it stands,"
-                    " and its table was not a file, or has changed or gone. Open the interview on"
-                    " the table as it is now, and finish it first."
-                )
-        return self._exporter().write(folder, only)
+            targets(self._run, folder, only, table)
+            self._finish_interview()
+        return self._exporter().write(folder, only, dialect, table)
+
+    def write_labels(
+        self, destination: str | os.PathLike[str], X: Any = None, *, replace: bool = False
+    ) -> None:
+        """Write a line for each fitted row, or as `predict_table` gives them for each row of X.
+
+        `destination` is a CSV file, a .parquet file, or a table of a database, such as
+        "postgresql://user@host/shop#segments". That is written in one transaction, and only with
+        `replace` if it exists. An interview that has gone on is treated as by `export`.
+        """
+        inputs = [] if self._file else inputs_of(run_of(self))
+        check_destination(destination, [*inputs, X] if is_path(X) else inputs, replace)
+        if X is None:
+            self._finish_interview()
+            write_run_labels(self._fitted, destination, replace)
+        else:
+            table, lines = predicted(self, X)
+            write_new_labels(lines, table, destination, replace, inputs)
+
+    def _finish_interview(self) -> None:
+        """If a loaded store's has gone on. Results that lack its answers must not be taken away."""
+        if self._unfinished is None:
+            return
+        if reopened(self._run) is not None:
+            self.interview(self._run.table_file).finish()
+        elif self._unfinished.run is None:
+            raise InputError(
+                f"The interview in {self._run.store.url} has yet to be finished as it stands,"
+                " and its table was not a file, or has changed or gone. Open the interview on"
+                " the table as it is now, and finish it first."
+            )
 
     def _exporter(self) -> Exporter:
         return Exporter(self._fitted, partial(reopened, self._fitted, self._source))
@@ -671,6 +736,17 @@ def read_inputs(
             f"Outcomes need a table, such as a data frame or a CSV file. {table.name} is an array."
         )
     return table, read_answers(table, **answers)
+
+
+def predicted(model: RelCon, X: Any) -> tuple[Table, pd.DataFrame]:
+    """X as the model reads it, which knows the type of its ids, and `predict_table` of that."""
+    table = model._new_rows(X)
+    return table, model._prediction_table(table)
+
+
+def exporter_of(model: RelCon) -> Exporter:
+    """For the page, which writes a fitted model's files a few at a time."""
+    return model._exporter()
 
 
 def run_of(model: RelCon) -> Run:

@@ -67,10 +67,11 @@ def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
     found = [] if earlier is None else fast_growth(earlier, run.labels)
     notes = []
     for each in found[:_GROWING]:
+        name = run.names_in_use[each.cluster]
         then = f"about {each.rows_before:,} ({percent(each.share_before)})"
         notes.append(
             f"{'A new group' if each.is_new else 'Grown fast'}:"
-            f" {quoted(run.names_in_use[each.cluster])} has {count(each.rows, 'row')}"
+            f" {quoted(name, len(name))} has {count(each.rows, 'row')}"
             f" ({percent(each.share)} of the table), up from "
             f"{then if each.rows_before else 'none'} in the previous run."
         )

@@ -247,7 +247,7 @@ class Run:
         own = self["labels"]
         return Before(own["before"].read(), own["sizes_before"].read()) if "before" in own else None
 
-    @property
+    @cached_property
     def previous_segments(self) -> PreviousSegments | None:
         """Those of the run that it followed."""
         if kept := self.record.get("previous_segments"):

@@ -4,33 +4,51 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from relcon_dask.databases import files_of
 from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import Clustering, answers_file
-from relcon_dask.explain.report import write_report
-from relcon_dask.explain.rules import Rules, find_rules
+from relcon_dask.explain.report import Facts, write_report, write_workbook
+from relcon_dask.explain.rules import Rules, checked_table, find_rules
 from relcon_dask.export.distil import distil
+from relcon_dask.export.labels import inputs_of, write_run_labels
 from relcon_dask.locations import Location
+from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
-from relcon_dask.tables import Table, write_labels, write_sheet
+from relcon_dask.tables import Table, write_sheet
 from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import listed
 
-FILES = "labels.csv", "answers.csv", "report.html", "rules.txt", "rules.sql", "model.npz"
+FILES = (
+    *("labels.csv", "answers.csv", "report.html", "rules.txt", "rules.sql", "model.npz"),
+    "summary.xlsx",
+)
 LEVELS = "levels.csv"  # by default only if a cluster has a parent, or to replace a stale one
+VIEW = "view.sql"  # only for a table that is named
+_ALL = *FILES, LEVELS, VIEW, "labels.parquet"
 
 
 def targets(
-    run: Run, folder: str | os.PathLike[str], only: Sequence[str] | str | None
+    run: Run,
+    folder: str | os.PathLike[str],
+    only: Sequence[str] | str | None,
+    view_of: str | None = None,
 ) -> dict[str, Location]:
     """Where each wanted file goes, if that harms nothing that the run needs."""
     if only is None:
-        has_levels = run.taxonomy.depth(run.given_names.values()) > 1
-        only = [*FILES, LEVELS] if has_levels or (Location.of(folder) / LEVELS).is_file() else FILES
+        only = list(FILES)
+        if run.taxonomy.depth(run.given_names.values()) > 1 or _has(folder, LEVELS):
+            only.append(LEVELS)
+        if view_of is not None:
+            only.append(VIEW)
     names = [only] if isinstance(only, str) else list(only)
-    if not names or not set(names) <= {*FILES, LEVELS}:
-        raise InputError(f"only must hold some of {listed([*FILES, LEVELS], 9)}, not {only!r}.")
+    if not names or not set(names) <= set(_ALL):
+        raise InputError(f"only must hold some of {listed(_ALL, len(_ALL))}, not {only!r}.")
+    if VIEW in names and view_of is None:
+        raise InputError(f"{VIEW} needs table (--table): the name of the table that it is to read.")
+    if view_of is not None:
+        checked_table(view_of)
     paths = {name: Location.of(folder) / name for name in names}
-    kept = [Location.of(each) for each in (run.store.url, *run.files) if each]
+    kept = [Location.of(each) for each in files_of(inputs_of(run))]
     for path in paths.values():
         if any(path.canonical.is_relative_to(each.canonical) for each in kept):
             raise InputError(
@@ -40,10 +58,17 @@ def targets(
     return paths
 
 
+def _has(folder: str | os.PathLike[str], name: str) -> bool:
+    return (Location.of(folder) / name).is_file()
+
+
 class Exporter:
+    """It works out the run's rules and facts once, for however many files."""
+
     def __init__(self, run: Run, table: Callable[[], Table | None]) -> None:
         """`table` opens the run's own table, if that can still be done."""
         self._run, self._open = run, table
+        self.facts = Facts(run, lambda: self.table)
 
     @cached_property
     def table(self) -> Table | None:
@@ -53,29 +78,47 @@ class Exporter:
     def rules(self) -> Rules:
         return find_rules(self._run, self.table)
 
-    def write(self, folder: str | os.PathLike[str], only: Sequence[str] | str | None) -> list[str]:
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """The page, or under a name that ends in .xlsx, its summary as a workbook."""
+        if os.fspath(path).lower().endswith(".xlsx"):
+            write_workbook(self.facts, path)
+        else:
+            write_report(self.facts, self.rules, path)
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        only: Sequence[str] | str | None,
+        dialect: str | None = None,
+        view_of: str | None = None,
+    ) -> list[str]:
         """The paths of the files. Each appears whole or not at all."""
-        paths = targets(self._run, folder, only)
+        paths = targets(self._run, folder, only, view_of)
         for name, path in paths.items():
-            self._write(name, path.url)
+            self._write(name, path.url, dialect, view_of)
+        if "rules.sql" in paths and VIEW not in paths and _has(folder, VIEW):
+            current_progress().note(
+                f"The folder's {VIEW} is from an earlier export. Give table (--table) to renew it."
+            )
         return [path.name for path in paths.values()]
 
-    def _write(self, name: str, path: str) -> None:
+    def _write(self, name: str, path: str, dialect: str | None, view_of: str | None) -> None:
         match name:
-            case "labels.csv":
-                write_labels(path, self._run.table_parts())
+            case "labels.csv" | "labels.parquet":
+                write_run_labels(self._run, path)
             case "levels.csv":
                 lines, numbers = self._run.levels.reset_index(), self._run.names_in_use.items()
                 clusters = lines["name"].map({name: k for k, name in numbers}).astype("Int64")
                 write_sheet(path, lines.round(4).assign(cluster=clusters))
             case "answers.csv":
                 write_sheet(path, answers_file(Clustering.of(self._run)))
-            case "report.html":
-                write_report(self._run, path, self.rules, self.table)
+            case "report.html" | "summary.xlsx":
+                self.report(path)
             case "rules.txt":
                 write_whole(path, [f"{self.rules.text}\n".encode()])
             case "rules.sql":
-                about = f"-- Matches the model on {self.rules.match:.1%} of held-out rows."
-                write_whole(path, [f"{about}\n{self.rules.sql}\n".encode()])
+                write_whole(path, [self.rules.in_dialect(dialect).file_text().encode()])
+            case "view.sql":
+                write_whole(path, [self.rules.in_dialect(dialect).file_text(view_of).encode()])
             case "model.npz":
                 write_whole(path, [distil(self._run, self.table).to_bytes()])

@@ -32,11 +32,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def quoted(value: object) -> str:
+def quoted(value: object, limit: int = 60) -> str:
     """A user's value in quotes, cut short and with no character that a terminal would obey."""
     text = str(value)
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:60])
-    return f'"{shown}{"..." if len(text) > 60 else ""}"'
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:limit])
+    return f'"{shown}{"..." if len(text) > limit else ""}"'
 
 
 def listed(names: Sequence[str], limit: int = 6) -> str:

@@ -58,8 +58,10 @@ METHODS = {
     "labels_at": "level",
     "score": "X y",
     "report": "path",
-    "rules": "",
-    "export": "folder only",
+    "summary": "",
+    "rules": "dialect",
+    "write_labels": "destination X replace",
+    "export": "folder only dialect table",
     "plot": "kind",
     "changes": "",
     "write_distances": "path",
@@ -98,23 +100,23 @@ DIALECT = "separator decimal text-encoding header sheet day-first first-year"
 JOB = (
     "triplets must-link cannot-link previous neighbor-graph labels distances performance-report "
     + " ".join(PARAMETERS).replace("_", "-")
-    + " examples answers segments"
+    + " examples answers segments replace"
 )
 FLAGS = {
     "ask": "quiet by previous segments show pictures pictures-folder port no-browser "
     + f"{' '.join(PARAMETERS).replace('_', '-')} {CLUSTER}",
     "demo": "port no-browser",
-    "export": f"out only {CLUSTER}",
+    "export": f"out only dialect table labels replace {CLUSTER}",
     "run": f"quiet {JOB} {CLUSTER}",
     "plan": f"quiet {JOB} {CLUSTER}",
     "submit": "dry-run",
     "status": "json",
     "verify": CLUSTER,
     "prune": "dry-run",
-    "cut": "n-clusters labels",
+    "cut": "n-clusters labels replace",
     "suggest": "n out show decimal",
     "audit": "out",
-    "predict": f"labels id-column embedder missing {DIALECT} {CLUSTER}",
+    "predict": f"labels replace id-column embedder missing {DIALECT} {CLUSTER}",
     "report": "out",
 }
 CLUSTER_KEYS = "kind account partition walltime interface driver_memory setup directives logs"
@@ -151,7 +153,9 @@ def test_an_interview_and_what_it_gives():
         " map neighbors offered_names overruled profile proposed_parents rows sample search"
         " segments taxonomy trend typical"
     )
-    assert public(talk.finish().rules()) == "match notes predict sql table text"
+    assert public(talk.finish().rules()) == (
+        "dialect file_text in_dialect match notes predict sql table text usable view"
+    )
     with talk.page() as page:
         assert public(page) == "close is_open url"
 

@@ -176,4 +176,4 @@ def test_how_one_file_was_saved_is_not_assumed_of_the_next(relcon):
     TABLE.assign(returns="22.4%").to_csv("next.csv", index=False)
     relcon("predict s next.csv --labels new.csv")
     assert pd.read_csv("new.csv")["cluster"].tolist() == RelCon.load("s").labels_.tolist()
-    assert "(100.0%) keep their number" in relcon("run next.csv --previous s --store next")
+    assert "(100.0%) keep their segment" in relcon("run next.csv --previous s --store next")

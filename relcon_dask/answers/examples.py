@@ -11,6 +11,7 @@ import pyarrow as pa
 from relcon_dask.answers import forms
 from relcon_dask.answers.forms import AnswerTable, Column, Form, heading_key, whole_number
 from relcon_dask.answers.row_finder import ROW_HEADINGS, RowFinder
+from relcon_dask.answers.spelling import numbered_name
 from relcon_dask.answers.table import Answers
 from relcon_dask.errors import InputError
 from relcon_dask.tables import cells
@@ -66,7 +67,7 @@ def label_names(labels: Column, found: AnswerTable | None = None) -> np.ndarray:
     filled = cells.without_missing(pa.array(written, pa.string())).drop_null().to_pylist()
     names = {cell: cell for cell in filled if whole_number(cell) != "-1"}
     if all(whole_number(cell) or not is_number(cell) for cell in names):
-        names = {cell: whole_number(cell) or cell for cell in names}  # 1.0 stays so beside 1.1
+        names = {cell: numbered_name(cell) or cell for cell in names}  # 1.0 stays so beside 1.1
     beside_blanks = "" in written and not all(map(is_number, names))
     if beside_blanks or (names and all(re.fullmatch("[A-Z]{2,5}", cell) for cell in names)):
         names["NA"] = "NA"  # as in a column of categories: North America

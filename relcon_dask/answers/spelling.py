@@ -38,5 +38,10 @@ class Spellings:
             self._first.setdefault(key[:level], Taxonomy().at(name, level))
 
 
+def numbered_name(name: str) -> str | None:
+    """Its plain digits, if it is a whole number. "+50" says more than 50, and is none."""
+    return None if name.startswith("+") else whole_number(name)
+
+
 def _key(name: str) -> tuple[str, ...]:
-    return tuple(whole_number(part) or level_key(part) for part in Taxonomy().path(name))
+    return tuple(numbered_name(part) or level_key(part) for part in Taxonomy().path(name))

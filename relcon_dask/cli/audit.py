@@ -15,11 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_output, print_written
     from relcon_dask.explain.audit import (
-        PHRASES,
         Clustering,
         audit,
         audit_summary,
         doubtful_answers,
+        phrase_of,
     )
     from relcon_dask.interview.unfinished import Unfinished
     from relcon_dask.results import Run
@@ -36,7 +36,7 @@ def execute(arguments: argparse.Namespace) -> None:
     print(audit_summary(lines))
     doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():
-        said = PHRASES[line.kind].format(
+        said = phrase_of(line).format(
             *map(quoted, (line.a, line.b, line.c, getattr(line, "name", "")))
         )
         conflict = f"; contradicts {line.contradicts}" if line.contradicts else ""

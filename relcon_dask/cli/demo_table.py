@@ -14,6 +14,30 @@ _SEGMENTS = {
 }
 # Where they live sets them further apart than how they shop, which is what answers are for.
 _AREAS = {"city": (2, 25), "suburb": (9, 45), "country": (28, 110)}
+# The chance of leaving within a quarter.
+_CHURN = dict(zip(_SEGMENTS, [0.04, 0.06, 0.2, 0.55, 0.15], strict=True))
+OUTCOMES = "churned", "next_quarter_eur"
+
+
+def two_months(count: int = 3000) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """With outcomes. In the second, some have left or joined, and some regulars have lapsed."""
+    rng, first = np.random.default_rng(1), customers(count)
+    joined = customers(count // 20)
+    joined["customer"] = [f"C-{count + 1 + number:04}" for number in range(len(joined))]
+    second = pd.concat([first[rng.random(count) > 0.03], joined], ignore_index=True)
+    lapsing = (second["segment"] == "Regulars") & (rng.random(len(second)) < 0.15)
+    lapsed = first[first["segment"] == "Lapsed"].sample(lapsing.sum(), random_state=rng)
+    for column in "orders_a_month", "days_since_order", "segment":
+        second.loc[lapsing, column] = lapsed[column].to_numpy()
+    return _with_outcomes(first, rng), _with_outcomes(second, rng)
+
+
+def _with_outcomes(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    churned = rng.random(len(table)) < table["segment"].map(_CHURN)
+    spent = 3 * table["orders_a_month"] * table["basket_eur"] * rng.lognormal(0, 0.3, len(table))
+    return table.assign(
+        churned=np.where(churned, "yes", "no"), next_quarter_eur=spent.mask(churned, 0).round(2)
+    )
 
 
 def customers(count: int = 3000) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Write one self-contained HTML page about a finished run."""
+"""Write one self-contained HTML page about a finished run, or its summary as a workbook."""
 
 import argparse
 
@@ -8,7 +8,7 @@ from relcon_dask.cli.startup import loading
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("store", metavar="STORE")
     parser.add_argument(
-        "--out", default="report.html", metavar="FILE", help="the page to write (%(default)s)"
+        "--out", default="report.html", metavar="FILE", help="the page, or an .xlsx (%(default)s)"
     )
 
 
@@ -16,9 +16,10 @@ def execute(arguments: argparse.Namespace) -> None:
     with loading():  # to the end, since plotting imports much and leaves little garbage
         from relcon_dask.cli.outputs import check_output, print_written
         from relcon_dask.cli.stores import latest_run
-        from relcon_dask.explain.report import write_report
+        from relcon_dask.results_folder import Exporter
+        from relcon_dask.runs.source import reopened
 
         run = latest_run(arguments.store)
         check_output(arguments.out, [arguments.store, *run.files])
-        write_report(run, arguments.out)
+        Exporter(run, lambda: reopened(run)).report(arguments.out)
     print_written("Report", arguments.out)

@@ -129,6 +129,13 @@ def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
     return doubtful.sort_values("contradicts", key=lambda cells: cells == "", kind="stable")
 
 
+def phrase_of(line: Any) -> str:
+    """That of `PHRASES` for a line of an audit."""
+    if line.kind == "example" and pd.isna(getattr(line, "name", None)):
+        return "{0} was given a name"  # which format 2 did not keep, once the row had gone
+    return PHRASES[line.kind]
+
+
 def comparison_verdicts(kinds: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """From the (answers, 3) labels of their rows. Noise, −1, is with no row.
 

@@ -6,10 +6,11 @@ import pandas as pd
 from relcon_dask.errors import InputError
 from relcon_dask.notes import growth_notes, rows_in_common
 from relcon_dask.results import Run
-from relcon_dask.stages.numbering import NEW_ROW
-from relcon_dask.wording import count, few
+from relcon_dask.stages.numbering import NEW_ROW, PreviousSegments
+from relcon_dask.wording import count, few, percent, quoted, unused_name
 
 _SPLIT = 0.2  # of a cluster's remaining rows; a smaller flow is a move
+_NOTABLE = 0.02  # of a segment's rows; a smaller flow is left out of its summary
 _SHOWN = 8
 
 
@@ -50,30 +51,89 @@ def changes(run: Run) -> pd.DataFrame:
 
 def describe_changes(run: Run) -> list[str]:
     """What has grown, and then the gist of `changes`, a sentence a line. A first run has none."""
-    flows = [] if run.before is None else _describe_flows(changes(run))
     if run.later_journal() is None:
-        return run.record.get("growth", []) + flows
-    return growth_notes(run, rows_in_common(run)) + flows  # the segments may have changed since
+        lines = list(run.record.get("growth", []))
+    else:  # the segments may have changed since
+        lines = growth_notes(run, rows_in_common(run))
+    if run.before is not None:
+        lines += _describe_flows(run, changes(run))
+    if (sizes := _sizes_before(run)) is not None:
+        before, after = set(np.flatnonzero(sizes).tolist()), run.names_in_use.keys() - {-1}
+        for title, numbers in ("New segments", after - before), ("Segments gone", before - after):
+            if numbers:
+                lines.append(f"{title}: {few([_name(run, k) for k in sorted(numbers)], _SHOWN)}.")
+    return lines
 
 
-def _describe_flows(flows: pd.DataFrame) -> list[str]:
+def _sizes_before(run: Run) -> np.ndarray | None:
+    if run.previous_segments is not None:
+        return np.array(run.previous_segments.sizes)
+    return None if run.before is None else run.before.sizes
+
+
+def _describe_flows(run: Run, flows: pd.DataFrame) -> list[str]:
     rows = flows.groupby("change")["rows"].sum()
     joined, left, stayed = (rows.get(change, 0) for change in ("joined", "left", "stayed"))
     remained = rows.sum() - joined - left
     lines = [
-        f"Since the previous run, {count(joined, 'row')} joined and {left:,} left its clusters."
+        f"Since the previous run, {count(joined, 'row')} joined and {left:,} left its segments."
         f" Of the other {remained:,}, {stayed:,} ({stayed / max(remained, 1):.1%}) keep their"
-        " number."
+        " segment."
     ]
     for change in "split", "merged", "moved":
         found = flows[flows["change"] == change].sort_values("rows", ascending=False, kind="stable")
-        if len(found):
-            parts = [
-                f"{count(f.rows, 'row')} from {f.before} to {f.after}" for f in found.itertuples()
-            ]
+        parts = [
+            f"{count(flow.rows, 'row')} from {_name(run, flow.before)} to {_name(run, flow.after)}"
+            for flow in found.itertuples()
+        ]
+        if parts:
             lines.append(f"{change.capitalize()}: {few(parts, _SHOWN)}.")
-    before, after = (set(flows[side].dropna()) - {-1} for side in ("before", "after"))
-    for title, numbers in ("New clusters", after - before), ("Clusters gone", before - after):
-        if numbers:
-            lines.append(f"{title}: {few(sorted(numbers), _SHOWN)}.")
     return lines
+
+
+def change_by_segment(run: Run, previous: PreviousSegments, sizes: pd.Series) -> pd.DataFrame:
+    """For each label of `sizes`: its `previous_rows`, and the `change` in a few words."""
+    moves = pd.DataFrame(columns=["before", "after", "rows"])
+    if run.before is not None:
+        flows = changes(run).sort_values("rows", ascending=False, kind="stable")
+        moves = flows[flows["change"].isin(["moved", "split", "merged"])]
+    then = dict(enumerate(previous.sizes)) | {-1: max(previous.n_rows - sum(previous.sizes), 0)}
+    lines = []
+    for label, rows in sizes.items():
+        earlier, was_called = then.get(label, 0), dict(enumerate(previous.names)).get(label)
+        parts = [_resizing(rows, run.n_rows, earlier, previous)]
+        if earlier and was_called not in (None, run.names_in_use[label]):
+            parts.append(f"Was called {_quoted(was_called)}.")
+        notable = moves[moves["rows"] >= _NOTABLE * max(rows, earlier)]
+        if len(gains := notable[notable["after"] == label]):
+            largest = gains.iloc[0]
+            parts.append(f"{largest['rows']:,} came from {_name(run, largest['before'])}.")
+        if len(losses := notable[notable["before"] == label]):
+            largest = losses.iloc[0]
+            parts.append(f"{largest['rows']:,} went to {_name(run, largest['after'])}.")
+        lines.append((earlier, " ".join(parts)))
+    return pd.DataFrame(lines, sizes.index, ["previous_rows", "change"])
+
+
+def _resizing(rows: int, n_rows: int, earlier: int, previous: PreviousSegments) -> str:
+    if not earlier:
+        return "New."
+    about = "about " if previous.is_estimate else ""
+    shares = percent(earlier / previous.n_rows), percent(rows / n_rows)
+    of_all = f", from {shares[0]} to {shares[1]} of all" if shares[0] != shares[1] else ""
+    if rows == earlier:
+        return f"As many as before{of_all}."
+    return f"{'Up' if rows > earlier else 'Down'} {about}{abs(rows - earlier):,}{of_all}."
+
+
+def _name(run: Run, label: int) -> str:
+    """As the segment is called now, or if it is gone, as it was called."""
+    if label < 0:
+        return "no segment"
+    names = dict(enumerate(run.previous_segments.names)) if run.previous_segments else {}
+    name = run.names_in_use.get(label) or names.get(label)
+    return _quoted(name or unused_name(label, run.names_in_use.values()))
+
+
+def _quoted(name: str) -> str:
+    return quoted(name, len(name))  # two long names may differ only at the end

@@ -5,11 +5,14 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from relcon_dask.errors import RelConError
+from relcon_dask.errors import InputError, RelConError
+from relcon_dask.estimator import exporter_of
+from relcon_dask.explain.report.summary_table import SummaryTable, summary_table
+from relcon_dask.explain.rules import DEFAULT_TITLE, DIALECTS, Rules
 from relcon_dask.export.model_file import ModelFile
 from relcon_dask.interview.interview import Interview
 from relcon_dask.progress import Progress, logger, reported_to
-from relcon_dask.results_folder import FILES, LEVELS
+from relcon_dask.results_folder import LEVELS, Exporter
 
 
 class Finishing(Progress):
@@ -18,6 +21,7 @@ class Finishing(Progress):
     def __init__(self, interview: Interview) -> None:
         self._interview, self._lock = interview, threading.Lock()
         self._folder: tempfile.TemporaryDirectory | None = None
+        self._rules: Rules | None = None
         self.state: dict[str, Any] = {"revision": None, "working": None, "ready": []}
 
     def begin(self) -> None:
@@ -31,6 +35,12 @@ class Finishing(Progress):
     def file(self, name: str) -> Path | None:
         folder = self._folder
         return Path(folder.name, name) if folder and name in self.state["ready"] else None
+
+    def sql(self, dialect: str | None, table: str | None) -> str:
+        """The rules as last finished: a CASE, or a view of the `table`."""
+        if self._rules is None:
+            raise InputError("There are no rules until the interview has been finished.")
+        return self._rules.in_dialect(dialect).file_text(table)
 
     def close(self) -> None:
         if self._folder is not None:
@@ -62,18 +72,28 @@ class Finishing(Progress):
             prefix="relcon-downloads-", ignore_cleanup_errors=True
         )
         self._set(rows=len(model.labels_), segments=model.n_clusters_, agreement=model.agreement_)
-        levels = (LEVELS,) if model.levels_["level"].max() > 1 else ()
-        self._write(model, "Writing the labels", FILES[:2] + levels)
-        self._set(working="Finding rules")
-        rules = model.rules()
-        found = {"lines": rules.table.to_dict("records"), "match": rules.match, "sql": rules.sql}
-        self._set(rules=found | {"notes": rules.notes})
-        self._write(model, "Writing the report", FILES[2:-1])
-        self._write(model, "Making the model file", FILES[-1:])
-        self._set(fileMatch=ModelFile.read(self.file(FILES[-1])).header["match"])
+        exporter, levels = exporter_of(model), [LEVELS] if model.levels_["level"].max() > 1 else []
+        self._write(exporter, "Writing the labels", ["labels.csv", "answers.csv", *levels])
+        self._set(summary=_as_json(summary_table(exporter.facts)), working="Finding rules")
+        self._rules = rules = exporter.rules
+        found = {"lines": rules.table.to_dict("records"), "match": rules.match}
+        dialects = [["", DEFAULT_TITLE], *DIALECTS.items()]
+        self._set(
+            rules=found | {"notes": rules.notes, "usable": rules.usable, "dialects": dialects}
+        )
+        written = ["summary.xlsx", "report.html", "rules.txt", "rules.sql"]
+        self._write(exporter, "Writing the report", written)
+        self._write(exporter, "Making the model file", ["model.npz"])
+        self._set(fileMatch=ModelFile.read(self.file("model.npz")).header["match"])
 
-    def _write(self, model: Any, doing: str, names: tuple[str, ...]) -> None:
+    def _write(self, exporter: Exporter, doing: str, names: list[str]) -> None:
         assert self._folder is not None
         self._set(working=doing)
-        model.export(self._folder.name, list(names))
+        exporter.write(self._folder.name, names)
         self._set(ready=[*self.state["ready"], *names])
+
+
+def _as_json(table: SummaryTable) -> dict[str, Any]:
+    lines = [[cell._asdict() for cell in line] for line in (*table.lines, table.total)]
+    headings = [cell._asdict() for cell in table.headings]
+    return {"headings": headings, "lines": lines, "notes": table.notes}

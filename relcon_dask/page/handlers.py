@@ -85,8 +85,10 @@ class _Guarded(web.RequestHandler):
     def write_error(self, status_code: int, **details: Any) -> None:
         if status_code == 405:
             self.finish({"error": f"This address takes no {self.request.method} request."})
-        else:
+        elif "exc_info" in details:
             self.finish({"error": f"The request failed: {details['exc_info'][1]}"})
+        else:  # the page was closed while it worked on this
+            self.finish({"error": "The server has stopped."})
 
     async def send(self, path: Path | None, kind: str | None = None) -> None:
         if path is None:

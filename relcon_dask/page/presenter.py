@@ -28,7 +28,7 @@ from relcon_dask.tables.encoding import loose
 
 REQUESTS = (
     *("state", "act", "finish", "segment", "halves", "parents", "map", "legend"),
-    *("rows", "cards", "choices", "answers", "columns"),
+    *("rows", "cards", "choices", "answers", "columns", "sql"),
 )
 _KEYS = "123456789"
 _FOUND = 50  # columns that a search shows
@@ -97,6 +97,10 @@ class Presenter:
     def finish(self, request: Request) -> Json:
         self.finishing.begin()
         return self.state(request)
+
+    def sql(self, request: Request) -> Json:
+        dialect, table = (request.get(name, str) or None for name in ("dialect", "table"))
+        return {"sql": self.finishing.sql(dialect, table)}
 
     def segment(self, request: Request) -> Json:
         return self._seen(request).segment(request.one("name", str))

@@ -13,7 +13,7 @@ from relcon_dask.tables.converting import Converter, refuse_faults
 from relcon_dask.tables.encoding import loose
 from relcon_dask.tables.inference import Inference
 from relcon_dask.tables.kinds import Conventions, Kind
-from relcon_dask.tables.kinds.boolean import Boolean
+from relcon_dask.tables.kinds.boolean import WORDS, Boolean
 from relcon_dask.tables.kinds.category import OTHER, Category
 from relcon_dask.tables.kinds.date import Date
 from relcon_dask.tables.kinds.duration import Duration
@@ -56,6 +56,8 @@ def _kind(name: str, source: Columns, inference: Inference) -> Kind:
         return Number()
     if isinstance(kind, Number | Duration | Boolean | Date):
         return kind
+    if not found.has_many and found.keys <= WORDS.keys():  # such as a column that is all "no"
+        return Boolean()
     category = Category.of(found, source.n_rows)
     levels = (*category.levels, *category.others)
     if found.has_many or not found.repeats or len(levels) > MOST_LEVELS:

@@ -50,7 +50,7 @@ def test_the_report_has_the_names_the_rules_and_the_agreement(folder):
     model, report = RelCon.load(folder / "store"), (folder / "out/report.html").read_text("utf-8")
     assert all(f"<h3><i></i>{name}<span>" in report for name in set(SEGMENT))
     assert all(rule in report for rule in model.rules().table["rule"])
-    assert f"Agreement with the analyst<dd>{model.agreement_:.0%}" in report
+    assert f"agreement with the analyst is {model.agreement_:.0%}" in report
 
 
 def test_the_model_file_predicts_as_the_store_does(folder, tmp_path):

@@ -17,7 +17,7 @@ from services import over_tmpfs
 from pipelines.page_tab import Tab
 from relcon_dask import RelCon
 from relcon_dask.cli import main
-from relcon_dask.cli.demo_table import customers
+from relcon_dask.cli.demo_table import customers, two_months
 from relcon_dask.results_folder import FILES
 
 TOPICS = "card loan refund pin fraud rates app branch cheque tax wire fees"
@@ -110,6 +110,31 @@ def test_a_customer_table(browser, tmp_path):
         RelCon.load(tmp_path / "out/model.npz").predict(table) == labels["cluster"]
     ).mean() > 0.95
     assert MARKUP not in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_outcomes_show_only_at_the_end_beside_sql_to_copy(browser):
+    table = two_months(400)[0].drop(columns="last_order")
+    segment = table.pop("segment").replace("Lapsed", MARKUP)
+    talk = RelCon(outcomes=["churned", "next_quarter_eur"]).interview(table)
+    for name, rows in segment[:100].groupby(segment).groups.items():
+        talk.move(rows.tolist(), name)
+    with talk.page() as page:
+        tab = opened(browser, page.url)
+        assert "churned" not in browser.page_source
+        tab.click("#finish")
+        tab.until(lambda: "answer more" in tab.text("dialog"))
+        model = talk.finish()
+        [line] = (text for text in tab.texts("dialog .outcomes tr") if MARKUP in text)
+        assert f"{model.summary().loc[MARKUP, 'churned']:.0%}" in line
+        tab.click("dialog summary", "As SQL")
+        tab.click("dialog option", "PostgreSQL")
+        tab.type("dialog details input", "sales.customers")
+        view = model.rules("postgres").view("sales.customers")
+        tab.until(lambda: view in tab.text("dialog pre"))
+        check_screen(tab)
+        tab.click("dialog button", "Copy")
+        browser.execute_cdp_cmd("Browser.grantPermissions", {"permissions": ["clipboardReadWrite"]})
+        assert view in browser.execute_script("return navigator.clipboard.readText()")
 
 
 def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp_path):
@@ -241,10 +266,14 @@ def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, m
         named = set(tab.segments()) - set(tab.texts("#segments .unnamed .name"))
         assert all(name in text for name in named)
     assert [main(words) for _, *words in others] == [0] * len(others)
-    exec("".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.S)), seen := {})
     assert len(answers := pd.read_csv("results/answers.csv")) == 22
     assert set(answers["name"]) == named
-    assert (pd.read_csv("predicted.csv")["name"] == segment.to_numpy()).mean() > 0.8
+    assert (pd.read_csv("predicted.csv")["name"] == two_months()[1]["segment"]).mean() > 0.8
+    summary = pd.read_excel("results/summary.xlsx", "Figures", index_col=0, engine="calamine")
+    in_view = pd.read_sql(seen["churn"], seen["database"], index_col="segment")
+    assert summary["churned"].idxmax() == in_view["churn"].idxmax() == "Lapsed"
+    assert "came from &#34;Regulars&#34;" in Path("next.html").read_text("utf-8")
 
 
 def test_a_full_disk_is_shown_and_the_answer_can_be_given_again(browser, tmp_path):

@@ -14,11 +14,13 @@ from services import program
 from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import NearestNeighbors
 
+from pipelines.chromium import chromium
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError, MethodError
 from relcon_dask.explain.report import layout
 from relcon_dask.explain.report.facts import Facts, percent
+from relcon_dask.explain.report.shortening import shortened
 
 NAMES = ["<b>x</b>", "=1+1", "$a^{$", "$a$ & 通话"]
 KINDS = ["map", "sizes", "profiles", "weights", "tree", "spectrum", "density", "audit"]
@@ -70,7 +72,7 @@ def report(model):
 def test_the_page_states_the_run(report):
     page = Page(report.read_text(encoding="utf-8"))
     assert set(KINDS) <= set(page.ids)
-    assert "120 rows in 3 clusters" in page.text
+    assert "120 rows in 3 segments" in page.text
     assert page.text.count("40 rows · 33%") == 3
     assert "Borne out 97% Overruled 3.0%" in page.text
     assert "33 answers: 32 borne out, 1 overruled" in page.text
@@ -116,6 +118,56 @@ def test_chromium_opens_the_page_without_complaint(report, tmp_path):
     assert page.tags.count("svg") == 7
     assert "b" not in page.tags
     assert set(NAMES) <= set(page.drawn)
+
+
+def test_the_table_comes_first_and_the_methods_plots_last_and_folded(report):
+    program("chromedriver")
+    with chromium() as browser:
+        browser.get(report.as_uri())
+        seen = browser.find_element("tag name", "main").text
+        assert seen.startswith("Segment Who they are Rows How sure")
+        assert seen.endswith("the method's plots")
+        assert "Spectrum" not in seen
+
+        def lightness(selector, style):
+            value = browser.find_element("css selector", selector).value_of_css_property(style)
+            return np.mean([int(part) for part in re.findall(r"\d+", value)[:3]])
+
+        for theme, sign in ("light", 1), ("dark", -1):
+            features = [{"name": "prefers-color-scheme", "value": theme}]
+            browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+            ground = lightness("#summary td", "background-color")
+            assert lightness("#map svg path", "fill") == ground
+            for ink in lightness("#summary td", "color"), lightness("#map svg text", "fill"):
+                assert sign * (ground - ink) > 150
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"Customers who have {word} internet and a phone line" for word in ("DSL", "fibre", "no")],
+        [f"High spenders in the {a} region of the {b} market only" for a in "NS" for b in "EW"],
+        ["a b", "a\tb", "a  b", "a\u200bb"],
+        ["x" * 40, "x" * 41, "short"],
+    ],
+)
+def test_names_are_never_cut_so_that_two_look_alike(names):
+    short = shortened(names, 22)
+    assert len({" ".join(name.split()) for name in short}) == len(names)
+    assert max(map(len, short)) <= 26
+
+
+def test_the_plots_keep_what_tells_long_names_apart_and_the_map_has_a_legend(tmp_path):
+    x, y = blobs()
+    names = [f"_Customers with {word} internet and a phone line" for word in ("DSL", "5G", "no")]
+    fitted = RelCon().fit(x, examples={row: names[k] for row, k in enumerate(y)})
+    drawn = fitted.plot("map")
+    ticks = fitted.plot("sizes").axes[0].get_yticklabels()
+    for texts in drawn.axes[0].texts, drawn.legends[0].get_texts(), ticks:
+        words = [re.search("DSL|5G|no", text.get_text())[0] for text in texts]
+        assert sorted(words) == ["5G", "DSL", "no"]
+    legend = " ".join(fitted.summary().index)
+    assert f"Map {legend} Every row" in page_of(fitted, tmp_path).text
 
 
 def test_the_command_will_not_write_into_the_store(model, capsys):
@@ -238,14 +290,14 @@ def test_the_paper_method_with_one_column_and_no_answers(tmp_path):
     assert {"map", "spectrum", "density"} <= set(page.ids)
     assert not {"weights", "tree"} & set(page.ids)
     assert "This run had no answers." in page.text
-    assert f"Rows in no cluster {(fitted.labels_ < 0).sum()} " in page.text
+    assert f"Rows in no segment {(fitted.labels_ < 0).sum()} " in page.text
     with pytest.raises(MethodError, match="guided"):
         fitted.plot("tree")
 
 
 def test_one_cluster_of_equal_sparse_rows(tmp_path):
     page = page_of(RelCon().fit(sparse.csr_array(np.ones((20, 3)))), tmp_path)
-    assert "20 rows in 1 cluster" in page.text
+    assert "20 rows in 1 segment" in page.text
     assert "It holds every row." in page.text
 
 
@@ -259,8 +311,8 @@ def test_a_million_rows_with_hundreds_of_clusters_and_thousands_of_answers_stay_
         np.tile(points, (1600, 1)), triplets=wrong, must_link=pairs
     )
     page = page_of(fitted, tmp_path)
-    assert "1,024,000 rows in 320 clusters" in page.text
-    assert "Not shown: 20 clusters" in page.text
+    assert "1,024,000 rows in 320 segments" in page.text
+    assert "Not shown: 20 segments" in page.text
     assert "Not shown: 100 more" in page.text
     assert (tmp_path / "page.html").stat().st_size < 700_000
 
@@ -289,7 +341,7 @@ def test_wrong_requests_are_named(model):
 def test_a_notebook_shows_the_clusters(model):
     for html in model._repr_mimebundle_()["text/html"], model._repr_html_():
         page = Page(html)
-        assert "120 rows in 3 clusters" in page.text
+        assert "120 rows in 3 segments" in page.text
         assert "<b>x</b>" in page.text
         assert "b" not in page.tags
 

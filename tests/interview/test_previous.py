@@ -41,8 +41,8 @@ def test_answers_and_numbers_carry_over(flags, old, tmp_path, monkeypatch, capsy
     assert main([*line.split(), *flags]) == 0
     assert contents(old.store) == before
     printed = capsys.readouterr().out
-    assert "(100.0%) keep their number" in printed
-    assert "New clusters: 3." in printed
+    assert "(100.0%) keep their segment" in printed
+    assert 'New segments: "cluster 3".' in printed
 
     model, expected = RelCon.load("new"), [number[group] for group in Y[table.index]]
     assert model.labels_.tolist() == expected

@@ -11,6 +11,8 @@ import pandas as pd
 from relcon_dask.explain.audit import Clustering, audit
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import cluster_profiles
+from relcon_dask.explain.report.shortening import shortened, shown
+from relcon_dask.explain.summary import SegmentSummary
 from relcon_dask.explain.vocabulary import WORD
 from relcon_dask.results import Run
 from relcon_dask.runs.reliance import column_reliance
@@ -39,7 +41,6 @@ class ClusterFacts(NamedTuple):
     name: str
     rows: int
     share: float
-    strength: float | None  # the mean, under "guided"
     traits: list[Trait]
     words: list[str]
     offered: str  # a name for one that has none, or ""
@@ -53,9 +54,16 @@ class Facts:
         self.guided = run.settings.method == "guided"
 
     def name(self, cluster: int) -> str:
-        """The analyst's, or else such as "Cluster 3"."""
-        name = self.run.names_in_use[cluster]
-        return shown(name if cluster in self.run.given_names else name.capitalize())
+        """The analyst's, or else such as "cluster 3"."""
+        return self._names[cluster]
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return self.short_names(200)
+
+    def short_names(self, limit: int) -> dict[int, str]:
+        names = self.run.names_in_use
+        return dict(zip(names, shortened(list(names.values()), limit), strict=True))
 
     @cached_property
     def sizes(self) -> pd.Series:
@@ -64,18 +72,23 @@ class Facts:
         return sizes[sizes > 0].sort_values(ascending=False, kind="stable")
 
     @cached_property
+    def _profiles(self) -> pd.DataFrame:
+        return cluster_profiles(self.run, open_table=self._open_table)
+
+    @cached_property
+    def summary(self) -> SegmentSummary:
+        return SegmentSummary.of(self.run, self._profiles)
+
+    @cached_property
     def clusters(self) -> list[ClusterFacts]:
-        lines, given = cluster_profiles(self.run, open_table=self._open_table), self.run.given_names
+        lines, given = self._profiles, self.run.given_names
         offered = offered_names(lines[~lines["cluster"].isin(given)], given.values())
-        strengths = self.run.strengths
-        sums = None if strengths is None else np.bincount(self.run.labels + 1, strengths)[1:]
         return [
             ClusterFacts(
                 i,
                 self.name(i),
                 rows,
                 rows / self.n_rows,
-                None if sums is None else sums[i] / rows,
                 *traits_and_words(lines[lines["cluster"] == i]),
                 shown(offered.get(i, "")),
             )
@@ -99,12 +112,6 @@ def colour(cluster: int) -> str:
         return _PALETTE[cluster] if cluster >= 0 else NOISE_COLOUR
     shade = colorsys.hls_to_rgb(cluster * 0.381966 % 1, (0.38, 0.52, 0.64)[cluster % 3], 0.6)
     return "#" + bytes(round(255 * part) for part in shade).hex()
-
-
-def shown(text: object, limit: int = 200) -> str:
-    """A user's text on one line, cut in the middle, since long names often differ at the end."""
-    line = "".join(c if c.isprintable() else " " for c in str(text))
-    return line if len(line) <= limit else f"{line[: limit // 2]}…{line[1 - limit // 2 :]}"
 
 
 def traits_and_words(profile: pd.DataFrame) -> tuple[list[Trait], list[str]]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relcon_dask.explain.report.facts import shown
+from relcon_dask.explain.report.shortening import shown
 from relcon_dask.explain.report.tsne import tsne
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.tree import leaves_cut
@@ -22,7 +22,7 @@ class Map(NamedTuple):
     labels: np.ndarray
     axes: tuple[str, ...]  # the columns on the axes, if they are the table's own
     caption: str
-    names: dict[int, str]  # of the clusters that have one
+    names: dict[int, str]  # of the clusters that were given one
 
 
 def cluster_map(run: Run) -> Map:

@@ -12,17 +12,18 @@ from relcon_dask.errors import InputError, StoreError
 from relcon_dask.explain.audit import (
     BORNE_OUT,
     OVERRULED,
-    PHRASES,
     VERDICTS,
     audit_summary,
     doubtful_answers,
+    phrase_of,
 )
 from relcon_dask.explain.changes import describe_changes
-from relcon_dask.explain.report.facts import Facts, colour, shown
-from relcon_dask.explain.rules import Rules, find_rules
+from relcon_dask.explain.report.facts import Facts, colour
+from relcon_dask.explain.report.shortening import shown
+from relcon_dask.explain.report.summary_table import summary_table
+from relcon_dask.explain.rules import Rules
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
-from relcon_dask.runs.source import reopened
 from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import count, listed, percent
 
@@ -41,11 +42,8 @@ def plot(run: Run, kind: str) -> "Figure":
     return plots.draw(plots.PAINTERS[kind], Facts(run))
 
 
-def write_report(
-    run: Run, path: str | os.PathLike[str], rules: Rules | None = None, source: Any = None
-) -> None:
-    """`source` is the run's table, if that was no file."""
-    plots, facts = _plots(), Facts(run, functools.partial(reopened, run, source))
+def write_report(facts: Facts, rules: Rules, path: str | os.PathLike[str]) -> None:
+    plots, run = _plots(), facts.run
     placed = plots.cluster_map(run)
     lines = facts.audit
     kinds = ["sizes", "spectrum", "density", *(_GUIDED_ONLY if facts.guided else ())]
@@ -54,8 +52,9 @@ def write_report(
     page = _template("page.html").render(
         facts=facts,
         run=run,
+        summary=summary_table(facts),
         levels=run.levels,
-        rules=rules or find_rules(run, None),
+        rules=rules,
         name="" if run.store.is_own else without_secrets(run.store.url or "").rpartition("/")[2],
         svg={kind: plots.as_svg(figure) for kind, figure in figures.items()},
         map_caption=placed.caption,
@@ -63,7 +62,7 @@ def write_report(
         borne_out=int((lines["verdict"] == BORNE_OUT).sum()),
         overruled=int((lines["verdict"] == OVERRULED).sum()),
         audit_summary=audit_summary(lines),
-        phrases=PHRASES,
+        phrase_of=phrase_of,
         doubtful=list(doubtful_answers(lines).itertuples()),
         changes=describe_changes(run),
         settings=_settings(run),

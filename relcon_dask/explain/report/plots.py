@@ -10,18 +10,31 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from relcon_dask.explain.audit import VERDICTS
-from relcon_dask.explain.report.facts import NOISE_COLOUR, Facts, colour, shown
+from relcon_dask.explain.report.facts import NOISE_COLOUR, Facts, colour
 from relcon_dask.explain.report.layout import Map, cluster_map, merge_tree
+from relcon_dask.explain.report.shortening import shortened
 from relcon_dask.wording import percent
 
 T = TypeVar("T")
 
 _INK, _MUTED, _RULE, _ACCENT = "#1c2330", "#667085", "#d9dde4", "#44546f"
+_GRID, _ON_BARS = "#eef0f4", "#fefefe"
+# Within a page, these follow its theme.
+_VARIABLES = {
+    _INK: "--ink",
+    _MUTED: "--muted",
+    _RULE: "--edge",
+    _ACCENT: "--accent",
+    _GRID: "--rule",
+    "#ffffff": "--panel",
+}
 _VERDICT_COLOURS = "#17a68a", "#d9466f", NOISE_COLOUR
 _BARS = 16
+_LEGEND = 30  # segments
 _HALF_LETTER = 0.009  # of a name on the map, as a share of the dots' width
 _MARGINS = {"left": 0.17, "right": 0.95, "bottom": 0.15, "top": 0.97}
 _STYLE: dict = {
@@ -67,7 +80,15 @@ def as_svg(figure: Figure) -> str:
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         figure.savefig(file, format="svg", dpi=170, metadata=metadata)
     svg = file.getvalue()
-    return re.sub(r'<g id="[\w.]+">', "<g>", svg[svg.index("<svg") :])  # a page's ids are unique
+    svg = re.sub(r'<g id="[\w.]+">', "<g>", svg[svg.index("<svg") :])  # a page's ids are unique
+    return re.sub(r'<[^<>]* style="[^"]*"', _themed, svg)
+
+
+def _themed(tag: re.Match) -> str:
+    text = tag.group()
+    for shade, variable in _VARIABLES.items():
+        text = text.replace(f": {shade}", f": var({variable})")
+    return text
 
 
 def _axes(width: float, height: float, margins: dict | None = None) -> tuple[Figure, Axes]:
@@ -84,12 +105,13 @@ def scatter(placed: Map) -> Figure:
     ax.scatter(xy[:, 0], xy[:, 1], s=size, c=colours, alpha=0.8, linewidths=0, rasterized=True)
     numbers, counts = np.unique(labels[labels >= 0], return_counts=True)
     unit, taken = np.ptp(xy, axis=0) + 1e-300, np.empty((0, 3))
-    for number in numbers[np.argsort(-counts, kind="stable")[:30]]:
+    names = dict(zip(placed.names, shortened(list(placed.names.values()), 22), strict=True))
+    for number in numbers[np.argsort(-counts, kind="stable")[:_LEGEND]]:
         own = xy[labels == number]
         middle = own[np.abs((own - np.median(own, axis=0)) / unit).sum(axis=1).argmin()]
         if np.ptp(own[:, 1]) < 0.06 * unit[1]:  # the number would hide the dots
             middle = np.array([middle[0], own[:, 1].max() + 0.03 * unit[1]])
-        name = shown(placed.names.get(number, number), 22)
+        name = names.get(number, str(number))
         half = (2 + len(name)) * _HALF_LETTER
         across, up = (np.abs(taken[:, :2] - middle) / unit).T
         if ((across > half + taken[:, 2]) | (up > 0.06)).all():
@@ -113,6 +135,15 @@ def captioned_map(facts: Facts) -> Figure:
     placed = cluster_map(facts.run)
     figure = scatter(placed)
     figure.supxlabel(placed.caption, fontsize=8, color=_MUTED, wrap=True)
+    names, labels = facts.short_names(28), facts.sizes.index[:_LEGEND].tolist()
+    labels += [-1] if facts.n_noise else []
+    swatches = [Patch(color=colour(label)) for label in labels]
+    legend = figure.legend(
+        swatches, [" "] * len(labels), loc="outside right upper", frameon=False, fontsize=7
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(names[label])  # given to the legend, one that starts with "_" is dropped
+    figure.set_figwidth(8.6)
     return figure
 
 
@@ -133,13 +164,14 @@ def sizes(facts: Facts) -> Figure:
     if len(facts.sizes) > _BARS:
         ranks = np.arange(len(facts.sizes)) + 1
         ax.hlines(ranks, 0, facts.sizes, [colour(i) for i in facts.sizes.index], lw=200 / ranks[-1])
-        ax.set(xlabel="rows", ylabel="clusters, the largest first", xlim=0)
+        ax.set(xlabel="rows", ylabel="segments, the largest first", xlim=0)
         ax.set_ylim(ranks[-1] + 1, 0)
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.locator_params(nbins=4, integer=True)
         return figure
     rows = dict(facts.sizes.items()) | ({-1: facts.n_noise} if facts.n_noise else {})
-    names = [shown(facts.name(number), 22) for number in rows]
+    short = facts.short_names(22)
+    names = [short[number] for number in rows]
     texts = [f"{size:,}" for size in rows.values()]
     _bars(ax, names, list(rows.values()), texts, [colour(number) for number in rows])
     return figure
@@ -147,16 +179,17 @@ def sizes(facts: Facts) -> Figure:
 
 def profiles(facts: Facts) -> Figure:
     """The twelve largest clusters, as the page's cards show them."""
-    clusters = facts.clusters[:12]
+    clusters, titles = facts.clusters[:12], facts.short_names(36)
     across = int(np.clip(len(clusters), 1, 3))
     down = max(1, -(-len(clusters) // across))
     figure = Plot((4.2 * across, 2.1 * down), layout="constrained")
     for place, cluster in enumerate(clusters, 1):
         ax, traits = figure.add_subplot(down, across, place), cluster.traits
         ax.barh(range(len(traits)), [t.separation for t in traits], color=colour(cluster.number))
+        columns = shortened([trait.column for trait in traits], 28)
         names = [
-            f"{shown(t.column, 28)}{': ' * bool(t.band)}{t.band}\n{t.inside}, others {t.outside}"
-            for t in traits
+            f"{column}{': ' if t.band else ''}{t.band}\n{t.inside}, others {t.outside}"
+            for column, t in zip(columns, traits, strict=True)
         ]
         ax.set_yticks(range(len(traits)), names, color=_INK, fontsize=7.5)
         ax.set_xticks([-1, 0, 1], ["lower", "", "higher"])
@@ -165,7 +198,7 @@ def profiles(facts: Facts) -> Figure:
             ax.axvline(0, color=_RULE, linewidth=1)
         else:
             ax.text(0, 2, "No column is clearly higher or lower.", ha="center", color=_MUTED)
-        ax.set_title(shown(cluster.name, 36), weight="bold", fontsize=10)
+        ax.set_title(titles[cluster.number], weight="bold", fontsize=10)
     return figure
 
 
@@ -174,7 +207,7 @@ def weights(facts: Facts) -> Figure:
     count = min(_BARS, max(1, (facts.weights >= 0.001).sum()))
     count += len(facts.weights) == count + 1  # the last one may as well be named
     top, rest = facts.weights.iloc[:count], facts.weights.iloc[count:]
-    names, shares = [shown(name, 30) for name in top.index], list(top)
+    names, shares = shortened(list(top.index), 30), list(top)
     if len(rest):
         names, shares = [*names, f"{len(rest):,} other columns"], [*shares, rest.sum()]
     texts = [percent(round(share, 6)) for share in shares]
@@ -193,8 +226,8 @@ def tree(facts: Facts) -> Figure:
         ax.axhline(placed.cut, color=_INK, linestyle=(0, (4, 3)), linewidth=0.8)
         ax.text(1.015, placed.cut, "cut", va="center", transform=ax.get_yaxis_transform())
     else:
-        below.set_xlabel(f"The cut, at {placed.cut:,} clusters, is further down.")
-    ax.set(ylim=(count + 0.5, 0.5), ylabel="clusters")
+        below.set_xlabel(f"The cut, at {placed.cut:,} segments, is further down.")
+    ax.set(ylim=(count + 0.5, 0.5), ylabel="segments")
     ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     ax.tick_params(bottom=False)
     below.bar(range(count), placed.rows, color=[colour(number) for number in placed.clusters])
@@ -216,7 +249,7 @@ def spectrum(facts: Facts) -> Figure:
         ax.set_ylim(0, 1.05)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.grid(axis="y", color="#eef0f4")
+    ax.grid(axis="y", color=_GRID)
     return figure
 
 
@@ -242,7 +275,7 @@ def audit(facts: Facts) -> Figure:
         shares = counts / counts.sum()
         bars = ax.barh(line, shares, 0.75, shares.cumsum() - shares, color=_VERDICT_COLOURS)
         texts = [f"{n:,}" if share > 0.04 else "" for n, share in zip(counts, shares, strict=True)]
-        ax.bar_label(bars, texts, label_type="center", color="white", weight="bold")
+        ax.bar_label(bars, texts, label_type="center", color=_ON_BARS, weight="bold")
         ax.text(-0.01, line, str(kind), ha="right", va="center")
         if not line:
             figure.legend(bars, VERDICTS, loc="outside lower right", ncols=3, frameon=False)

@@ -1,16 +1,18 @@
-// Finishing: progress, the downloads and the rules.
+// Finishing: progress, the summary, the downloads and the rules.
 
 import { openDialog } from "./dialog.js";
-import { grid, make, present, section } from "./dom.js";
+import { grid, make, present, section, swatch } from "./dom.js";
 import { act, on, state } from "./server.js";
+import { sqlPanel } from "./sql_panel.js";
 import { count, percent } from "./wording.js";
 
 const FILES = {
   "labels.csv": ["Labels", "Each row's segment and strength"],
   "answers.csv": ["Answers", "Each answer, and whether it held"],
   "report.html": ["Report", "One page to send on"],
+  "summary.xlsx": ["Summary", "The table above, for a spreadsheet"],
   "rules.txt": ["Rules in words", "For a slide or a wiki"],
-  "rules.sql": ["Rules in SQL", "A CASE for your database"],
+  "rules.sql": ["Rules in SQL", "A CASE for DuckDB or SQLite"],
   "model.npz": ["Model file", "Labels new rows, and holds none"],
   "levels.csv": ["Levels", "The size of each parent and segment"],
 };
@@ -28,6 +30,20 @@ function status({ working, error, rows, segments, agreement, revision }) {
   return make("p", {}, `${found} You can still answer more, and finish again.`);
 }
 
+function summary({ headings, lines, notes }) {
+  const cell = ({ text, details, is_figure: isFigure, is_bold: isBold, colour }) =>
+    make(
+      `td.${isFigure ? "amount" : ""}`,
+      {},
+      colour && swatch(colour),
+      isBold ? make("b", {}, text) : text,
+      details.map((line) => make("span.caption", {}, line)),
+    );
+  const heading = ({ text, is_figure: isFigure }) => make(`span.${isFigure ? "amount" : ""}`, {}, text);
+  const table = grid("outcomes", headings.map(heading), lines.map((line) => make("tr", {}, line.map(cell))));
+  return make("section", {}, table, make("p.caption", {}, notes.join(" ")));
+}
+
 function files({ ready, fileMatch }) {
   const link = ([name, [title, about]]) => {
     const how = ready.includes(name) ? { href: `download/${name}`, download: name } : {};
@@ -39,9 +55,13 @@ function files({ ready, fileMatch }) {
   return make("ul.files", {}, offered.map(link));
 }
 
-function rules({ lines, match, sql, notes }) {
-  if (lines.length < 2) {
-    const advice = "No rule on the columns tells the segments apart. To label new rows, take the model file.";
+function rules({ lines, match, usable, dialects, notes }) {
+  if (lines.length < 2 || !usable) {
+    const cause =
+      lines.length < 2
+        ? "No rule on the columns tells the segments apart."
+        : `The best rules match the model on only ${percent(match)} of held-out rows, so there is no SQL.`;
+    const advice = `${cause} To label new rows, take the model file.`;
     return section("Rules", make("p", {}, advice), notes.map((note) => make("p.caption", {}, note)));
   }
   const line = ({ name, rule, share }, i) => {
@@ -52,7 +72,7 @@ function rules({ lines, match, sql, notes }) {
     `Rules, which match the model on ${percent(match)} of held-out rows`,
     grid("rules", ["Segment", "If", "Rows"], lines.map(line)),
     notes.map((note) => make("p.caption", {}, note)),
-    make("details", {}, make("summary", {}, "As SQL"), make("pre", {}, sql)),
+    sqlPanel(dialects),
   );
 }
 
@@ -61,6 +81,7 @@ function draw() {
   const { finishing, revision } = state;
   const wanted = [
     [[finishing, revision], () => status(finishing)],
+    [finishing.summary ?? null, () => finishing.summary && summary(finishing.summary)],
     [[finishing.ready, finishing.fileMatch], () => files(finishing)],
     [finishing.rules ?? null, () => finishing.rules && rules(finishing.rules)],
   ];
@@ -71,7 +92,7 @@ function draw() {
 }
 
 export function openFinish() {
-  parts = [make("div.stack", { role: "status" }), make("div"), make("div")];
+  parts = [make("div.stack", { role: "status" }), make("div"), make("div"), make("div")];
   openDialog("Take it away", parts);
   draw();
   act("finish", {}, "finish");

@@ -1,0 +1,51 @@
+"""Who a segment is, in a sentence made from its profile."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from relcon_dask.explain.vocabulary import WORD
+from relcon_dask.tables.kinds import KINDS
+from relcon_dask.tables.kinds.date import Date
+from relcon_dask.wording import percent
+
+_TRAITS, _WORDS = 3, 5
+_WEAKEST = 0.5  # of the first trait's separation, for another to be worth its words
+_ALMOST_ALL = 0.95
+
+
+def sentence(profile: pd.DataFrame) -> str:
+    """From one segment's lines of `cluster_profiles`. It is empty if nothing stands out."""
+    is_word = profile["kind"] == WORD
+    words, traits = profile["column"][is_word].tolist()[:_WORDS], profile[~is_word][:_TRAITS]
+    strength = traits["separation"].abs()
+    parts = [f"Texts about {', '.join(words)}"] if words else []
+    for line in traits[strength >= _WEAKEST * strength.max()].itertuples():
+        parts.append(_clause(line))
+    return f"{'; '.join(parts)}." if parts else ""
+
+
+def _clause(line: Any) -> str:
+    """Such as "income is high (typically 52,000, against 31,000)" or "plan is mostly gold"."""
+    kind = KINDS[line.kind]
+    if kind.is_share:
+        column, has_level, level = line.column.partition(" = ")
+        value = level.replace("(blank)", "blank") if has_level else "yes"
+        if line.high == 0:  # the shares are of the rows that lack it
+            return _how_often(column, value, 1 - line.inside, 1 - line.outside)
+        return _how_often(column, value, line.inside, line.outside)
+    if not np.isnan(line.low):
+        ends = " to ".join(dict.fromkeys(map(kind.show, (line.low, line.high))))
+        return _how_often(line.column, ends, line.inside, line.outside)
+    lower, higher = ("early", "late") if kind is Date else ("low", "high")
+    figures = f"typically {kind.show(line.inside)}, against {kind.show(line.outside)}"
+    return f"{line.column} is {higher if line.separation > 0 else lower} ({figures})"
+
+
+def _how_often(column: str, value: str, inside: float, outside: float) -> str:
+    if inside > outside and inside >= _ALMOST_ALL:
+        return f"{column} is {value}" if inside == 1 else f"{column} is nearly always {value}"
+    if inside < outside and inside <= 1 - _ALMOST_ALL:
+        return f"{column} is {'never' if inside == 0 else 'seldom'} {value}"
+    return f"{column} is {value} for {percent(inside)} (against {percent(outside)})"
