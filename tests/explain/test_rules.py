@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from relcon_dask import RelCon, RelConError
 from relcon_dask.explain.rules.cuts import round_between
-from relcon_dask.explain.rules.tree import apply_rules, grow_rules
+from relcon_dask.explain.rules.tree import Condition, Rule, apply_rules, grow_rules, merged
 from relcon_dask.export.quantities import Quantity
 from relcon_dask.tables import open_table
 
@@ -249,6 +249,21 @@ def test_it_is_not_named_where_some_rows_have_none_of_the_values(cell):
     assert not rules.notes
 
 
+def test_rules_that_differ_only_in_their_side_of_a_cut_become_one():
+    def sides(column):
+        quantity = Quantity((column,))
+        return Condition(quantity, -np.inf, 5), Condition(quantity, 5, np.inf)
+
+    (young, old), (poor, rich) = sides(0), sides(1)
+    apart = [Rule(1, [young, poor]), Rule(2, [old, poor])]
+    assert merged([Rule(0, [old, rich]), *apart, Rule(0, [young, rich])]) == [
+        *apart,
+        Rule(0, [rich]),
+    ]
+    crossed = [Rule(2, [young, rich]), *apart, Rule(1, [old, rich])]
+    assert merged(crossed) == crossed
+
+
 @given(st.data())
 def test_every_row_meets_one_rule_however_little_there_is_to_ask(data):
     n, width = data.draw(st.integers(1, 12)), data.draw(st.integers(0, 2))
@@ -256,7 +271,8 @@ def test_every_row_meets_one_rule_however_little_there_is_to_ask(data):
     rows = np.reshape(data.draw(cells), (n, 2)).astype(float)
     labels = np.array(data.draw(st.lists(st.integers(-1, 2), min_size=n, max_size=n)))
     encoding, quantities = open_table(np.eye(2)).encoding, [Quantity((j,)) for j in range(width)]
-    rules = grow_rules(quantities, rows, labels, encoding, data.draw(st.sampled_from([0.002, 0.2])))
+    price = data.draw(st.sampled_from([0.002, 0.2]))
+    rules = merged(grow_rules(quantities, rows, labels, encoding, price))
     for row in rows:
         met = [all(low < row[q.columns] <= high for q, low, high in each) for _, each in rules]
         assert sum(met) == 1

@@ -44,7 +44,8 @@ def spelt(*groups):
 
 
 COLUMNS = {
-    "doubles": pa.array([*AMOUNT[:-24], *[np.nan, None, np.inf, -np.inf] * 6]),
+    "doubles": pa.array([*AMOUNT[:-24], *[np.nan, None] * 12]),
+    "infinities": pa.array([*AMOUNT[:-24], *[np.nan, None, np.inf, -np.inf] * 6]),
     "float32": pa.array([*(AMOUNT[:-24] / 1e4), *[np.nan, None] * 12], pa.float32()),
     "integers": typed(AMOUNT.astype(int) - 2000),
     "decimals": typed((Decimal(int(x * 10)) / 100 for x in AMOUNT), pa.decimal128(9, 2)),
@@ -59,12 +60,11 @@ COLUMNS = {
     "ticks": pa.array(spelt(["yes"], [None], ["Yes"], [None]), pa.string()),
     "dates": typed(MOMENTS.date),
     "moments": typed(MOMENTS, pa.timestamp("us")),
-    "UTC": typed(MOMENTS.tz_localize("UTC"), pa.timestamp("us", "UTC")),
     "Tokyo": typed(MOMENTS.tz_localize("UTC"), pa.timestamp("us", "Asia/Tokyo")),
     "dates as text": written(MOMENTS.strftime("%Y-%m-%dT%H:%M:%S")),
 }
 TWO_VALUED = "booleans", "yes and no", "ticks"
-ASKED_IF_BLANK = "doubles", "integers", "money", "levels", "yes and no", "UTC", "dates as text"
+ASKED_IF_BLANK = "doubles", "integers", "money", "levels", "yes and no", "Tokyo", "dates as text"
 
 
 class Database:
@@ -90,8 +90,15 @@ class Database:
 
 
 class DuckDB(Database):
+    """It reads Parquet, and so trusts each column's least and greatest value, which omit NaN."""
+
+    def __init__(self, dialect, connection, folder):
+        super().__init__(dialect, connection)
+        self.folder = folder
+
     def fill(self, table, name):
-        self.connection.from_arrow(table).create(self.quoted(name))
+        pq.write_table(table, file := self.folder / f"{name}.parquet")
+        self.run(f"CREATE VIEW {self.quoted(name)} AS SELECT * FROM '{file}'")
 
 
 class SQLite(Database):
@@ -153,13 +160,13 @@ def postgresql(tmp_path_factory):
 @pytest.fixture(
     params=["postgresql", "mariadb", "duckdb", "sqlite", "duckdb default", "sqlite default"]
 )
-def database(request):
+def database(request, tmp_path):
     engine, _, is_default = request.param.partition(" ")
     dialect = None if is_default else engine
     if engine == "duckdb":
         with duckdb.connect() as connection:
             connection.execute("SET GLOBAL TimeZone = 'America/New_York'")
-            yield DuckDB(dialect, connection)
+            yield DuckDB(dialect, connection, tmp_path)
     elif engine == "sqlite":
         yield SQLite(dialect, connection := sqlite3.connect(":memory:"))
         connection.close()

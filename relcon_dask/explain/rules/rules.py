@@ -22,6 +22,7 @@ from relcon_dask.explain.rules.tree import (
     apply_rules,
     cost_of,
     grow_rules,
+    merged,
     rules_met,
 )
 from relcon_dask.export.quantities import FEWEST_ROWS, Quantity, compounds, facts, most_telling
@@ -218,7 +219,7 @@ def find_rules(run: Run, table: Table | None) -> Rules:
     spellings: dict[str, Spelling] = {}
     taught = held + _with_small_repeated(labels[held:])
     while True:
-        rules = _grown(encoding, rows[taught], labels[taught], unreadable + run.ignored)
+        rules = merged(_grown(encoding, rows[taught], labels[taught], unreadable + run.ignored))
         inputs = {j for rule in rules for each in rule.conditions for j in each.quantity.inputs}
         used = sorted({encoding.columns[encoding.origins[j]] for j in inputs})
         spellings |= read_spellings(run, table, [*{*used} - spellings.keys()])

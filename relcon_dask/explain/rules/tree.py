@@ -8,6 +8,7 @@ rows by the widest margin, among all that part them about as well.
 
 import math
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,29 @@ def rules_met(rules: list[Rule], rows: Rows, encoding: Encoding) -> np.ndarray:
             holds &= (low < values[quantity]) & (values[quantity] <= high)
         met[holds] = place
     return met
+
+
+def merged(rules: list[Rule]) -> list[Rule]:
+    """With the same labels for any row. A tree can't join leaves that lie on different branches."""
+    for first, second in permutations(rules, 2):
+        if first.label == second.label and (both := _union(first, second)):
+            return merged([both if rule is first else rule for rule in rules if rule is not second])
+    return rules
+
+
+def _union(first: Rule, second: Rule) -> Rule | None:
+    """If they differ in just one quantity, in which the second begins where the first ends."""
+    lower = [each for each in first.conditions if each not in second.conditions]
+    upper = [each for each in second.conditions if each not in first.conditions]
+    if len(lower) != 1 or len(upper) != 1:
+        return None
+    if (lower[0].quantity, lower[0].high) != (upper[0].quantity, upper[0].low):
+        return None
+    whole = lower[0]._replace(high=upper[0].high)
+    conditions = [whole if each == lower[0] else each for each in first.conditions]
+    if (whole.low, whole.high) == (-math.inf, math.inf):
+        conditions.remove(whole)
+    return Rule(first.label, conditions)
 
 
 def cost_of(

@@ -32,6 +32,8 @@ def cut_tests(writer: Writer, kind: Kind, column: Spelling, cut: Cut) -> list[No
     if isinstance(kind, Category) and not column.is_numeric:
         return [_category_test(writer, kind, column, cut)]
     value, codes = _amount(writer, column), [number(float(each)) for each in cut.values]
+    if _may_be_nan(writer, column):
+        value = exp.case().when(writer.is_finite(value), value)
     return [_among(value, codes) if cut.low > -math.inf else _none_of(value, value, codes)]
 
 

@@ -99,9 +99,16 @@ class DuckDB(Writer):
         path = self.string(_json_path(keys))
         return exp.paren(exp.JSONExtractScalar(this=record, expression=path))
 
+    def is_finite(self, value: Node) -> Node:
+        """It would settle a comparison by a Parquet file's range of values, which omits NaN."""
+        return call("ISFINITE", value)
 
-class SQLite(DuckDB):
+
+class SQLite(Writer):
     generator = "sqlite"
+
+    def nested(self, record: Node, keys: tuple[str, ...]) -> Node:
+        return call("JSON_EXTRACT", record, self.string(_json_path(keys)))
 
     def name(self, name: str) -> Node:
         """In double quotes, the name of a missing column would be taken for text."""
@@ -119,6 +126,10 @@ def _sqlite_day(text: Node) -> Node:
 
 
 class DuckDBAndSQLite(DuckDB):
+    def is_finite(self, value: Node) -> Node:
+        """Its text ends in a digit, unlike nan or inf. SQLite has no ISFINITE."""
+        return exp.Glob(this=self.text(value), expression=self.string("*[0-9]"))
+
     def compare_moment(self, cell: Node, sign: Any, day: str) -> Node:
         """Only SQLite calls a type 'text'."""
         in_sqlite = sign(this=_sqlite_day(self.text(cell)), expression=self.string(day))
