@@ -51,6 +51,7 @@ nav:
       - docs/taxonomy.md
       - docs/databases.md
       - docs/exports.md
+      - docs/sql.md
       - docs/report.md
       - docs/new-rows.md
       - docs/api.md

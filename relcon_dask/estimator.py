@@ -24,7 +24,7 @@ from relcon_dask.explain.changes import changes
 from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import cluster_profiles
-from relcon_dask.explain.report import notebook_card, plot
+from relcon_dask.explain.report import notebook_card, plot, write_report
 from relcon_dask.explain.rules import Rules, checked_dialect
 from relcon_dask.export.distances import write_distances
 from relcon_dask.export.labels import (
@@ -481,7 +481,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page about the segments; or as .xlsx, just its summary."""
-        self._exporter().report(path)
+        write_report(self._exporter().facts, path)
 
     def rules(self, dialect: str | None = None) -> Rules:
         """A few rules that imitate the model, in words and in SQL, and how well they do.

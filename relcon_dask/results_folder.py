@@ -7,7 +7,7 @@ from functools import cached_property
 from relcon_dask.databases import files_of
 from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import Clustering, answers_file
-from relcon_dask.explain.report import Facts, write_report, write_workbook
+from relcon_dask.explain.report import Facts, write_report
 from relcon_dask.explain.rules import Rules, checked_table, find_rules
 from relcon_dask.export.distil import distil
 from relcon_dask.export.labels import inputs_of, write_run_labels
@@ -78,13 +78,6 @@ class Exporter:
     def rules(self) -> Rules:
         return find_rules(self._run, self.table)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """The page, or under a name that ends in .xlsx, its summary as a workbook."""
-        if os.fspath(path).lower().endswith(".xlsx"):
-            write_workbook(self.facts, path)
-        else:
-            write_report(self.facts, self.rules, path)
-
     def write(
         self,
         folder: str | os.PathLike[str],
@@ -113,7 +106,7 @@ class Exporter:
             case "answers.csv":
                 write_sheet(path, answers_file(Clustering.of(self._run)))
             case "report.html" | "summary.xlsx":
-                self.report(path)
+                write_report(self.facts, path, self.rules)
             case "rules.txt":
                 write_whole(path, [f"{self.rules.text}\n".encode()])
             case "rules.sql":

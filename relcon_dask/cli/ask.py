@@ -56,7 +56,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.page.pictures import checked_folder
     from relcon_dask.store import Store
     from relcon_dask.tables.encoding import loose
-    from relcon_dask.tables.options import find_columns
+    from relcon_dask.tables.options import find_shown
 
     job, look = _job(arguments)
     store, previous = job.values["store"], job.values.get("previous")
@@ -67,10 +67,10 @@ def execute(arguments: argparse.Namespace) -> None:
     with working_on(job.cluster, arguments.quiet):
         model, table = job.opened()
         if arguments.show is None and "show" in look:  # as last time, if the table still has them
-            known = set(map(loose, table.encoding.source_columns))
+            known = set(map(loose, table.encoding.shown_columns))
             look["show"] = [name for name in look["show"] if loose(name) in known]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
-        find_columns(wanted, table.encoding.source_columns, table.encoding.named, table.name)
+        find_shown(wanted, table.encoding, table.name)
         segments = job.values.get("segments")
         interview = model.interview(table, previous=previous, by=arguments.by, segments=segments)
         with interview.page(**look, port=arguments.port) as page:

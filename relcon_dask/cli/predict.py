@@ -1,7 +1,6 @@
 """Give new rows the clusters of a finished run. The store does not change."""
 
 import argparse
-from dataclasses import replace
 
 from relcon_dask.cli import options
 from relcon_dask.cli.display import summary
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import print_written
     from relcon_dask.cli.working import flagged_cluster, working_on
-    from relcon_dask.estimator import RelCon, run_of
+    from relcon_dask.estimator import RelCon, predicted, run_of
     from relcon_dask.export.labels import check_destination, write_new_labels
     from relcon_dask.export.model_file import is_model_file
 
@@ -35,8 +34,7 @@ def execute(arguments: argparse.Namespace) -> None:
     check_destination(arguments.labels, inputs, arguments.replace)
     model.set_params(**options.DETECTED | options.picked(vars(arguments), _READING))
     with working_on(cluster):
-        table = model._new_rows(arguments.data)
-        lines = model.predict_table(replace(table, notes=[]))  # which have been given
+        table, lines = predicted(model, arguments.data)
     write_new_labels(lines, table, arguments.labels, arguments.replace, inputs)
     print(summary(lines["cluster"].to_numpy()))
     print(f"Unlike any cluster: {count(lines['unusual'].sum(), 'row')}.")

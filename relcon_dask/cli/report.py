@@ -16,10 +16,10 @@ def execute(arguments: argparse.Namespace) -> None:
     with loading():  # to the end, since plotting imports much and leaves little garbage
         from relcon_dask.cli.outputs import check_output, print_written
         from relcon_dask.cli.stores import latest_run
-        from relcon_dask.results_folder import Exporter
+        from relcon_dask.explain.report import Facts, write_report
         from relcon_dask.runs.source import reopened
 
         run = latest_run(arguments.store)
         check_output(arguments.out, [arguments.store, *run.files])
-        Exporter(run, lambda: reopened(run)).report(arguments.out)
+        write_report(Facts(run, lambda: reopened(run)), arguments.out)
     print_written("Report", arguments.out)

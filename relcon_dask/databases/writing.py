@@ -1,6 +1,7 @@
 """Write a table in one transaction, so that others see the old rows or the new ones."""
 
 import os
+import re
 from contextlib import suppress
 
 import pyarrow as pa
@@ -20,25 +21,42 @@ _FAMILIES = (
     lambda kind: pa.types.is_timestamp(kind) and kind.tz is None,
     lambda kind: pa.types.is_timestamp(kind) and kind.tz is not None,
 )
+_ADDED_AS = {pa.int64(): "BIGINT", pa.float64(): "FLOAT8", pa.bool_(): "BOOL", pa.string(): "TEXT"}
 
 
-def write_table(address: Address, rows: pa.Table, replace: bool, sources: list[Address]) -> None:
-    """A table with the same columns keeps its views, indexes and grants. No source is replaced."""
+def write_table(
+    address: Address, rows: pa.Table, replace: bool, sources: list[Address], optional: str = ""
+) -> None:
+    """A table with the same columns keeps its views, indexes and grants. No source is replaced.
+
+    Columns whose names match `optional` may differ: the table gains them, or has them empty.
+    """
     _refuse_query(address)
     with connected(address, writing=True) as connection:
         table = connection.created_as(address.table)
         rows = pa.table(list(map(connection.storable, rows.columns)), rows.column_names)
         old = _to_replace(connection, table, replace, sources)
-        fitted = None if old is None else _fitted(rows, old)
-        if fitted is not None:
-            for statement in connection.emptying(connection.quoted(table)):
-                connection.execute(statement)
-            connection.insert(table, fitted, create=False)
+        if old is None:
+            connection.insert(table, rows, create=True)
+        elif (fitted := _fitted(rows, old, optional)) is not None:
+            _refill(connection, table, fitted, old)
         else:
-            if old is not None:
-                _drop(connection, table, sources)
+            _drop(connection, table, sources)
             connection.insert(table, rows, create=True)
         connection.commit()
+
+
+def _refill(connection: Connection, table: list[str], rows: pa.Table, old: pa.Schema) -> None:
+    name = connection.quoted(table)
+    added = [column for column in rows.schema if column.name not in old.names]
+    if added and not connection.can_undo_drop:
+        raise _cannot_change(connection.address)
+    for column in added:
+        declared = f"{connection.quoted([column.name])} {_ADDED_AS[column.type]}"
+        connection.execute(f"ALTER TABLE {name} ADD COLUMN {declared}")
+    for statement in connection.emptying(name):
+        connection.execute(statement)
+    connection.insert(table, rows, create=False)
 
 
 def check_destination(address: Address, column: str, replace: bool, sources: list[Address]) -> None:
@@ -117,10 +135,7 @@ def _drop(connection: Connection, table: list[str], sources: list[Address]) -> N
     """A query or a view that can be read only until then is one that reads this table."""
     address = connection.address
     if not connection.can_undo_drop:
-        raise InputError(
-            f"Cannot replace {address.name}: it has other columns, and this database may be unable"
-            " to drop a table within a transaction. Drop it yourself, or name another."
-        )
+        raise _cannot_change(address)
     relations = map(connection.relation, _beside(address, sources))
     readable = [each for each in relations if _columns(connection, each) is not None]
     connection.execute(f"DROP TABLE {connection.quoted(table)}")
@@ -128,12 +143,21 @@ def _drop(connection: Connection, table: list[str], sources: list[Address]) -> N
         raise _is_source(address)
 
 
-def _fitted(rows: pa.Table, old: pa.Schema) -> pa.Table | None:
+def _cannot_change(address: Address) -> InputError:
+    return InputError(
+        f"Cannot replace {address.name}: it has other columns, and this database may be unable"
+        " to change those within a transaction. Drop it yourself, or name another."
+    )
+
+
+def _fitted(rows: pa.Table, old: pa.Schema, optional: str) -> pa.Table | None:
     """The rows in the old table's order of columns and widths of numbers, if they suit it."""
-    if sorted(old.names) != sorted(rows.column_names):
+    if not all(re.fullmatch(optional, name) for name in {*old.names} ^ {*rows.column_names}):
         return None
-    columns = []
+    columns = {}
     for name, kind in zip(old.names, old.types, strict=True):
+        if name not in rows.column_names:
+            continue
         column = rows[name]
         if column.type != kind and not any(has(column.type) and has(kind) for has in _FAMILIES):
             return None
@@ -142,5 +166,6 @@ def _fitted(rows: pa.Table, old: pa.Schema) -> pa.Table | None:
                 column = column.cast(kind)
             except pa.ArrowInvalid:
                 return None
-        columns.append(column)
-    return pa.table(columns, old.names)
+        columns[name] = column
+    added = {name: rows[name] for name in rows.column_names if name not in columns}
+    return pa.table(columns | added)

@@ -23,6 +23,9 @@ from relcon_dask.tables.sources.database import uuids
 
 Place = str | os.PathLike[str]
 _PARQUET = ".parquet", ".parq", ".pq"
+_OPTIONAL = (
+    r"strength|unusual|previous_cluster|name|level_\d+"  # columns that only some labels have
+)
 _UUID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
@@ -69,7 +72,7 @@ def _write(
     _check_apart(destination, inputs)
     if is_database(destination):
         address = Address.of(destination)
-        databases.write_table(address, _typed(frames, origin), replace, _sources(inputs))
+        databases.write_table(address, _typed(frames, origin), replace, _sources(inputs), _OPTIONAL)
     elif os.fspath(destination).partition("?")[0].lower().endswith(_PARQUET):
         pq.write_table(_typed(frames, origin), sink := pa.BufferOutputStream())
         sheets.write_whole(destination, [sink.getvalue()])

@@ -364,6 +364,14 @@ def test_a_table_is_replaced_only_if_asked_and_its_views_survive(database, relco
     for k in 3, 2:
         relcon("cut", "run.zarr", "--n-clusters", str(k), "--labels", labels, "--replace")
         assert database.sql("SELECT * FROM sizes") == [(N, k - 1, 2**62)]
+
+    # Next month's labels have more columns, and those of new rows have others.
+    relcon("run", source, "--previous", "run.zarr", "--labels", labels, "--replace")
+    filled = "SELECT count(previous_cluster), count(strength) FROM labels"
+    assert database.sql(filled) == [(N, N)]
+    relcon("predict", "run.zarr", source, "--labels", labels, "--replace")
+    assert database.sql(filled) == [(0, N)]
+    assert database.sql("SELECT * FROM sizes") == [(N, 2, 2**62)]
     database.sql("DROP INDEX by_id")
 
 

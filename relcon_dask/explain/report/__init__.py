@@ -2,6 +2,5 @@
 
 from relcon_dask.explain.report.facts import Facts
 from relcon_dask.explain.report.page import notebook_card, plot, write_report
-from relcon_dask.explain.report.workbook import write_workbook
 
-__all__ = ["Facts", "notebook_card", "plot", "write_report", "write_workbook"]
+__all__ = ["Facts", "notebook_card", "plot", "write_report"]

@@ -21,7 +21,8 @@ from relcon_dask.explain.changes import describe_changes
 from relcon_dask.explain.report.facts import Facts, colour
 from relcon_dask.explain.report.shortening import shown
 from relcon_dask.explain.report.summary_table import summary_table
-from relcon_dask.explain.rules import Rules
+from relcon_dask.explain.report.workbook import write_workbook
+from relcon_dask.explain.rules import Rules, find_rules
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
 from relcon_dask.tables.sheets import write_whole
@@ -42,7 +43,11 @@ def plot(run: Run, kind: str) -> "Figure":
     return plots.draw(plots.PAINTERS[kind], Facts(run))
 
 
-def write_report(facts: Facts, rules: Rules, path: str | os.PathLike[str]) -> None:
+def write_report(facts: Facts, path: str | os.PathLike[str], rules: Rules | None = None) -> None:
+    """The page, or under a name that ends in .xlsx, its summary as a workbook."""
+    if os.fspath(path).lower().endswith(".xlsx"):
+        write_workbook(facts, path)
+        return
     plots, run = _plots(), facts.run
     placed = plots.cluster_map(run)
     lines = facts.audit
@@ -54,7 +59,7 @@ def write_report(facts: Facts, rules: Rules, path: str | os.PathLike[str]) -> No
         run=run,
         summary=summary_table(facts),
         levels=run.levels,
-        rules=rules,
+        rules=rules or find_rules(run, None),
         name="" if run.store.is_own else without_secrets(run.store.url or "").rpartition("/")[2],
         svg={kind: plots.as_svg(figure) for kind, figure in figures.items()},
         map_caption=placed.caption,

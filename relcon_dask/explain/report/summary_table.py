@@ -49,11 +49,11 @@ def summary_table(facts: Facts) -> SummaryTable:
     ]
     for heading, measure in zip(headings, wanted, strict=False):
         columns.append(_outcome(heading, measure, segments))
-    if "strength" in segments:
+    if _is_judged(facts):
         columns.append(_sureness(facts, segments))
     if "change" in segments:
         columns.append(_changes(facts, segments))
-    notes = reading_notes(facts)
+    notes = _notes(facts)
     if left := len(every[_SEGMENTS:]):
         notes.append(f"The summary's workbook also has {count(left, 'smaller segment')}.")
     if left := len(wanted[_MEASURES:]):
@@ -66,7 +66,7 @@ def summary_table(facts: Facts) -> SummaryTable:
     )
 
 
-def reading_notes(facts: Facts) -> list[str]:
+def _notes(facts: Facts) -> list[str]:
     notes, agreement = [], facts.run.agreement
     if facts.summary.measures:
         notes.append(
@@ -74,19 +74,27 @@ def reading_notes(facts: Facts) -> list[str]:
             " intervals, and played no part in making the segments. ▲ and ▼ mark a difference"
             " from the rest that is unlikely to be chance. It need not be caused by the segment."
         )
-    if facts.guided:
+    if not len(facts.run.standing):
         notes.append(
-            "“How sure” is the mean chance that the analyst would put a row in its segment."
+            "No answers steered these segments, so they may not be the ones that you mean."
         )
+    if not _is_judged(facts):
+        return notes
+    notes.append("“How sure” is the mean chance that the analyst would put a row in its segment.")
     if agreement:
         estimate, low, high = map(percent, agreement)
         notes.append(
             f"Checked on random rows, the agreement with the analyst is {estimate}, and likely"
             f" {low} to {high}."
         )
-    elif facts.guided:
+    else:
         notes.append("It is the model's own estimate: too few random rows were named to check it.")
     return notes
+
+
+def _is_judged(facts: Facts) -> bool:
+    """With no answers, a strength says nothing of what the analyst would do."""
+    return facts.guided and len(facts.run.standing) > 0
 
 
 def _names(facts: Facts, segments: pd.DataFrame) -> _Column:
@@ -132,8 +140,9 @@ def _outcome(heading: str, measure: Measure, segments: pd.DataFrame) -> _Column:
 def _formatter(measure: Measure) -> Callable[[float], str]:
     """With two digits of a usual figure, or as many as tell the ends of each interval apart."""
     scale, figures = 100 if measure.is_rate else 1, measure.figures
-    steps = scale * np.r_[figures["mean"].abs().median() / 10, figures["high"] - figures["low"]]
-    smallest = steps[steps > 1e-6 * steps[0]].min(initial=1)
+    usual = figures["mean"].abs().mean()
+    steps = scale * np.r_[usual / 10, figures["high"] - figures["low"]]
+    smallest = steps[steps > 1e-6 * steps[0]].min(initial=1)  # any narrower is rounding
     decimals = int(np.ceil(-np.log10(smallest)))
 
     def show(value: float) -> str:

@@ -34,7 +34,7 @@ def write_workbook(facts: Facts, path: str | os.PathLike[str]) -> None:
 
 def _fill_summary(sheet: "Worksheet", facts: Facts) -> None:
     sheet.title, table = "Summary", summary_table(facts)
-    widths = [22 if heading.is_figure else 44 for heading in table.headings]
+    widths = [27 if heading.is_figure else 44 for heading in table.headings]
     widths[0] = _WIDTHS["segment"]
     lines = [
         ["\n".join([cell.text, *cell.details]) for cell in line]
