@@ -32,6 +32,12 @@ def _json_path(keys: tuple[str, ...]) -> str:
     return "$" + "".join(f".{key}" if plain.fullmatch(key) else f'."{key}"' for key in keys)
 
 
+def _backslashed(name: str) -> Node:
+    """A name in backticks, with the escapes of a string, which older sqlglots leave out."""
+    escapes = {"\\": "\\\\", "`": "\\`", "\n": "\\n", "\r": "\\r"}
+    return exp.var("`" + "".join(escapes.get(letter, letter) for letter in name) + "`")
+
+
 @dataclass(frozen=True)
 class Writer:
     """Builds expressions as standard SQL means them. A subclass has one database's exceptions."""
@@ -158,8 +164,7 @@ class MySQL(Writer):
         return call("JSON_VALUE", record, self.string(_json_path(keys)))
 
     def text(self, value: Node) -> Node:
-        utf8 = exp.DataType(this=exp.DataType.Type.CHARACTER_SET, kind=exp.var("utf8mb4"))
-        return exp.cast(value, utf8)
+        return call("CONVERT", value, exp.var("CHAR CHARACTER SET utf8mb4"))
 
     def exact(self, value: Node) -> Node:
         return exp.cast(self.text(value), "binary")
@@ -171,6 +176,9 @@ class MySQL(Writer):
 
 class BigQuery(Writer):
     generator = "bigquery"
+
+    def name(self, name: str) -> Node:
+        return _backslashed(name)
 
     def parts(self, given: list[str]) -> list[str]:
         """One pair of quotes may go around them all, as in `project.dataset.table`."""
@@ -260,6 +268,9 @@ class Oracle(Writer):
 
 class ClickHouse(Writer):
     generator, mixes_numbers = "clickhouse", False
+
+    def name(self, name: str) -> Node:
+        return _backslashed(name)
 
     def compare_moment(self, cell: Node, sign: Any, day: str) -> Node:
         start = call("toDateTime64", self.string(day), number(0), self.string("UTC"))
