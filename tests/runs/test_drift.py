@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -135,6 +136,13 @@ def test_users_of_the_command_and_of_plain_python_are_told(folder, tmp_path, cap
     script = "import sys, relcon_dask; relcon_dask.RelCon.load(sys.argv[1]).predict(sys.argv[2])"
     command = [sys.executable, "-c", script, folder / "model.npz", new]
     assert subprocess.run(command, capture_output=True, text=True).stderr.count(SAID) == 1
+
+
+def test_workers_find_the_same(folder, request):
+    model = RelCon.load(folder / "model.npz")
+    on_threads = drift(model, RENAMED)
+    request.getfixturevalue("client")
+    assert drift(model, dd.from_pandas(RENAMED, npartitions=3)) == on_threads
 
 
 def test_a_model_file_with_no_reference_still_notices_a_new_value(folder):

@@ -55,11 +55,11 @@ class Shares(NamedTuple):
 def reference_of(run: Run, encoding: Encoding) -> Reference:
     """From the run's sample. `encoding` is the run's own, or that of its model file."""
     pool, has_own_rows = run.unfilled_pool().random(), "unfilled_rows" in run["sample"]
-    if has_own_rows or len(pool) < SAMPLE_ROWS:
+    # An unfinished interview's model is a run on the sample alone, so it is told the table's size.
+    n_table = run.record.get("table_rows", run.n_rows)
+    if has_own_rows or (len(pool) < SAMPLE_ROWS and pool.counts.sum() >= n_table):
         weights, n_rows, missed = pool.counts.astype(np.float64), pool.counts.sum(), 0.0
     else:
-        # An unfinished interview's model is a run on the sample alone.
-        n_table = run.record.get("table_rows", run.n_rows)
         weights, n_rows, missed = _weighed(pool, encoding, n_table)
     is_filled = not has_own_rows and _hides_blanks(run, pool)
     rows = encoding.fill(pool.values) if is_filled else pool.values
