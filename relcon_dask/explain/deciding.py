@@ -29,7 +29,7 @@ def deciding_features(profiler: Profiler, labels: np.ndarray) -> list[int]:
     tree = grow_trees(ranked(values), own, price=_GAIN * size)
     entropies = {node: _entropy(own[reached]) for node, reached in tree.visits(values, 0)}
     gains = np.zeros(len(tried))
-    for node in np.flatnonzero(tree.columns != LEAF):
+    for node in np.flatnonzero(tree.columns != LEAF).tolist():
         first = tree.children[node]
         gains[tree.columns[node]] += entropies[node] - entropies[first] - entropies[first + 1]
     found: dict[str, int] = {}

@@ -283,7 +283,8 @@ def _sort(
     """A radix sort of the rows' ranks and labels, by rank. Returns whether the ranks differ."""
     low, high = 2**16, 0
     for row in rows:
-        low, high = min(low, np.int64(code[row])), max(high, np.int64(code[row]))
+        rank: int = np.int64(code[row])  # type: ignore[assignment]  # numba keeps int() unsigned
+        low, high = min(low, rank), max(high, rank)
     if low >= high:
         return False
     shift, span = 0, high - low
