@@ -78,6 +78,11 @@ class Upgrade:
         about_table = {"files": [], "decimal": ".", "headings": {}, "types": {}}
         return about_table | {"parameters": {"scaling": "auto", "outcomes": None}}
 
+    @property
+    def may_have_filled_sample(self) -> bool:
+        """Early formats kept no sampled rows with their blanks, if the method filled those in."""
+        return "format" not in self._record
+
     def values_key(self, table: Table, fill: bool) -> str:
         """What the run would have called these values. Format 1 hashed them filled and whole."""
         if "scaling" in self._record["parameters"]:

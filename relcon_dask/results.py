@@ -351,6 +351,14 @@ class Run:
         rows = own["unfilled_rows"].read()
         return Pool(rows, np.ones_like(rows), own["unfilled_values"].read(), len(rows))
 
+    def hides_blanks(self, pool: Pool) -> bool:
+        """Whether even its `unfilled_pool` has them filled in, as a sparse table's may."""
+        if "unfilled_rows" in self["sample"]:
+            return False
+        if isinstance(pool.values, np.ndarray):
+            return self._upgrade.may_have_filled_sample and not np.isnan(pool.values).any()
+        return self.settings.fills_blanks
+
     def sample(self) -> tuple[np.ndarray, Rows]:
         """Their numbers, and their encoded cells, with blanks filled in."""
         pool = self.pool()

@@ -59,7 +59,8 @@ class Unfinished:
     @cached_property
     def model(self) -> Run:
         """For new rows."""
-        return self._drafter.as_run(self.draft)
+        run = self._drafter.as_run(self.draft)
+        return Run(run.store, run.record | {"table_rows": self._run.n_rows})
 
     @cached_property
     def run(self) -> Run | None:

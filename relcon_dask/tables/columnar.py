@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from relcon_dask.errors import InputError
 from relcon_dask.store import fingerprint
@@ -53,6 +54,7 @@ def from_columns(source: Columns, options: Options) -> Table:
     resumed = _resumed(source, stage, options)
     reading, slots = resumed or _encoded(source, options, ids, outcomes, stage)
     encoding = Encoding.from_json(reading.encoding)
+    own = _own_names(source, options, encoding, ids.column)
     dates = {name for name, kind in encoding.kinds.items() if isinstance(kind, Date)}
     present = [name for name in outcomes if name in source.names]
     # The other columns may have proved the decimal comma.
@@ -61,7 +63,7 @@ def from_columns(source: Columns, options: Options) -> Table:
         source.n_rows,
         encoding,
         partial(_blocks, slots, source.edges, _Expander.of(encoding, reading.starts)),
-        source.take,
+        partial(_take, source, own),
         source.search,
         ids=ids.values,
         notes=source.notes + reading.notes,
@@ -71,22 +73,32 @@ def from_columns(source: Columns, options: Options) -> Table:
         decimal=reading.decimal,
         held_bytes=sum(each.nbytes for each in slots) if source.held else 0,
         has_gaps=reading.has_gaps,
-        prose=_prose_columns(source, options, encoding, ids.column),
+        prose=_prose_columns(source, options, encoding, own),
         headings=source.headings,
         types=source.first_types([n for n in source.names if n == ids.column or n in dates]),
         read_outcomes=partial(read_outcomes, source, present, in_its_decimal),
     )
 
 
-def _prose_columns(
+def _own_names(
     source: Columns, options: Options, encoding: Encoding, id_column: str | None
+) -> dict[str, str]:
+    """What the source calls each used column. New rows may spell them otherwise."""
+    fitted = replace(options, encoding=encoding)
+    names = pick_columns(fitted, source.names, source.named, source.name, id_column)[0]
+    return dict(zip(encoding.columns, names, strict=True))
+
+
+def _take(source: Columns, own: dict[str, str], rows: np.ndarray, names: list[str]) -> pd.DataFrame:
+    return source.take(rows, [own.get(name, name) for name in names]).set_axis(names, axis=1)
+
+
+def _prose_columns(
+    source: Columns, options: Options, encoding: Encoding, own: dict[str, str]
 ) -> ProseColumns | None:
     vectors = Vectors.of(encoding, options.embedder, options.store, options.earlier_store)
     if vectors is None:
         return None
-    fitted = replace(options, encoding=encoding)
-    names = pick_columns(fitted, source.names, source.named, source.name, id_column)[0]
-    own = dict(zip(encoding.columns, names, strict=True))
     return ProseColumns(source, [own[name] for name in encoding.prose], encoding, vectors)
 
 

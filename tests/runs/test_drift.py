@@ -138,6 +138,14 @@ def test_users_of_the_command_and_of_plain_python_are_told(folder, tmp_path, cap
     assert subprocess.run(command, capture_output=True, text=True).stderr.count(SAID) == 1
 
 
+def test_a_new_value_is_spelt_out_however_its_column_is_headed(folder, tmp_path):
+    model, shouted = RelCon.load(folder / "store"), RENAMED.rename(columns=str.upper)
+    shouted.to_csv(tmp_path / "new.csv", index=False)
+    shouted.to_parquet(tmp_path / "new.parquet")
+    for rows in shouted, RENAMED.to_numpy(), tmp_path / "new.csv", tmp_path / "new.parquet":
+        assert drift(model, rows)[0]["new_values"] == ["Monthly"]
+
+
 def test_workers_find_the_same(folder, request):
     model = RelCon.load(folder / "model.npz")
     on_threads = drift(model, RENAMED)
@@ -242,11 +250,13 @@ def test_texts_on_another_subject_are_found(rng):
 
 
 @pytest.mark.parametrize("dormant", [0.0, -1.0])
-def test_a_much_repeated_row_is_no_drift_whether_or_not_it_was_sampled(dormant, rng):
+def test_a_much_repeated_row_is_no_drift_whether_or_not_it_was_sampled(dormant, rng, tmp_path):
     """The sample is of distinct rows. It always has the row of zeros, and here lacks the other."""
     x = rng.gamma(2, size=(40_000, 3))
     x[rng.random(len(x)) < 0.3] = dormant
-    model = RelCon().interview(x[:35_000]).finish()
+    talk = RelCon(store=tmp_path / "store").interview(x[:35_000])
+    assert drift(RelCon.load(tmp_path / "store"), x[35_000:]) == []
+    model = talk.finish()
     assert drift(model, x[35_000:]) == drift(model, x[-200:]) == []
     assert changed(model, x[35_000:] * [1, 100, 1]).keys() == {"x1"}
 

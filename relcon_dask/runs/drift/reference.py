@@ -61,7 +61,7 @@ def reference_of(run: Run, encoding: Encoding) -> Reference:
         weights, n_rows, missed = pool.counts.astype(np.float64), pool.counts.sum(), 0.0
     else:
         weights, n_rows, missed = _weighed(pool, encoding, n_table)
-    is_filled = not has_own_rows and _hides_blanks(run, pool)
+    is_filled = run.hides_blanks(pool)
     rows = encoding.fill(pool.values) if is_filled else pool.values
 
     columns, origins = _watched(encoding, run.ignored, rows, pool.counts)
@@ -162,13 +162,6 @@ def _weighed(pool: Pool, encoding: Encoding, n_table: int) -> tuple[np.ndarray, 
     usual = weights[is_usual]
     n_rows = usual.sum() ** 2 / (usual @ usual)  # Kish's effective size
     return weights, n_rows, max(0.0, 1 - weights.sum() / n_table)
-
-
-def _hides_blanks(run: Run, pool: Pool) -> bool:
-    """A sparse table's sample may, and so may that of a store of an early format."""
-    if isinstance(pool.values, np.ndarray):
-        return "format" not in run.record and not np.isnan(pool.values).any()
-    return run.settings.fills_blanks
 
 
 def _watched(
