@@ -257,6 +257,7 @@ def _record(
         "decimal": table.decimal,
         "headings": table.headings,
         "types": table.types,
+        "untidy": table.untidy,
         "steps": steps,
         "previous_segments": None if followed is None else asdict(followed),
     }

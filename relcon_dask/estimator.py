@@ -109,8 +109,8 @@ class RelCon(ClusterMixin, BaseEstimator):
         The columns to use, or to leave out.
     outcomes : list of str, optional
         Columns such as churn or revenue, which `summary` and the report give for each segment.
-        They never shape the segments, and no question shows them. By default they are those of
-        `previous` or of the store's last run; [] is none.
+        They never shape the segments, and no question shows them. Those of `previous`, or of the
+        store's last run, stay outcomes too, unless this is [].
     column_kinds : dict, optional
         The kind of each column that is not what it seems, as in {"plan": "category"}: "number",
         "boolean", "category", "date", "duration", "embedding", "prose", which is clustered by what
@@ -524,7 +524,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         """Write a line for each fitted row, or as `predict_table` gives them for each row of X.
 
         `destination` is a CSV file, a .parquet file, or a table of a database, such as
-        "postgresql://user@host/shop#segments". That is written in one transaction, and only with
+        "postgresql://user@host/shop#labels". That is written in one transaction, and only with
         `replace` if it exists. An interview that has gone on is treated as by `export`.
         """
         inputs = [] if self._file else inputs_of(run_of(self))
@@ -545,12 +545,12 @@ class RelCon(ClusterMixin, BaseEstimator):
         elif self._unfinished.run is None:
             raise InputError(
                 f"The interview in {self._run.store.url} has yet to be finished as it stands,"
-                " and its table was not a file, or has changed or gone. Open the interview on"
-                " the table as it is now, and finish it first."
+                " and its table was not a file, has changed, or can't be read. Unless that can be"
+                " mended, open the interview on the table as it is now, and finish it first."
             )
 
     def _exporter(self) -> Exporter:
-        return Exporter(self._fitted, partial(reopened, self._fitted, self._source))
+        return Exporter(self._fitted, self._source)
 
     def plot(self, kind: str = "map") -> "Figure":
         """One of the report's plots, as a matplotlib figure.

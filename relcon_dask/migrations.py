@@ -75,7 +75,7 @@ class Upgrade:
     @property
     def defaults(self) -> dict[str, Any]:
         """For the keys of a record."""
-        about_table = {"files": [], "decimal": ".", "headings": {}, "types": {}}
+        about_table = {"files": [], "decimal": ".", "headings": {}, "types": {}, "untidy": []}
         return about_table | {"parameters": {"scaling": "auto", "outcomes": None}}
 
     @property

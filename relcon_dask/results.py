@@ -141,6 +141,11 @@ class Run:
         """See `Table.types`."""
         return (self._upgrade.defaults | self.record)["types"]
 
+    @property
+    def untidy(self) -> list[str]:
+        """See `Table.untidy`."""
+        return (self._upgrade.defaults | self.record)["untidy"]
+
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding.from_json(str(self["data"]["encoding"].read()[0]))

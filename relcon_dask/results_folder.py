@@ -1,8 +1,9 @@
 """The files that a user takes away from a run."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from relcon_dask.databases import files_of
 from relcon_dask.errors import InputError
@@ -14,6 +15,7 @@ from relcon_dask.export.labels import inputs_of, write_run_labels
 from relcon_dask.locations import Location
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
+from relcon_dask.runs.source import present_table, reopened
 from relcon_dask.tables import Table, write_sheet
 from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import listed
@@ -65,18 +67,19 @@ def _has(folder: str | os.PathLike[str], name: str) -> bool:
 class Exporter:
     """It works out the run's rules and facts once, for however many files."""
 
-    def __init__(self, run: Run, table: Callable[[], Table | None]) -> None:
-        """`table` opens the run's own table, if that can still be done."""
-        self._run, self._open = run, table
+    def __init__(self, run: Run, source: Any) -> None:
+        """`source` is the run's table, if that was no file."""
+        self._run, self._source = run, source
         self.facts = Facts(run, lambda: self.table)
 
     @cached_property
     def table(self) -> Table | None:
-        return self._open()
+        return reopened(self._run, self._source)
 
     @cached_property
     def rules(self) -> Rules:
-        return find_rules(self._run, self.table)
+        """A table that has changed since still shows how the SQL must spell its cells."""
+        return find_rules(self._run, self.table or present_table(self._run, self._source))
 
     def write(
         self,

@@ -33,7 +33,7 @@ _TOP = [
     options.REPLACE,
     *options.PARAMETERS,
 ]
-_COLUMNS = "id_column", "columns", "drop_columns", "outcomes", "column_kinds"
+_COLUMNS = "id_column", "columns", "drop_columns", "column_kinds"
 _CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 

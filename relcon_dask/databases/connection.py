@@ -61,6 +61,7 @@ class Connection(ABC):
         return table
 
     def emptying(self, table: str) -> list[str]:
+        """The statements that do it, of which the last is a DELETE."""
         return [f"DELETE FROM {table}"]
 
     def quoted(self, parts: list[str]) -> str:

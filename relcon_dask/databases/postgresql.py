@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from relcon_dask.databases.adbc import Adbc
 from relcon_dask.databases.address import Address
+from relcon_dask.errors import InputError
+from relcon_dask.wording import quoted
 
 _CONNECT_SECONDS = 30  # libpq itself would wait for good
 # The driver gives other types as bytes, as text that only looks like a number, or in cents.
@@ -59,6 +61,17 @@ class PostgreSQL(Adbc):
 
     def emptying(self, table: str) -> list[str]:
         """Without the lock, two writers would each leave their rows. Readers don't wait for it."""
+        name = table.replace("\\", "\\\\").replace("'", "''")
+        cascading = self.fetch(
+            "SELECT conrelid::regclass::text FROM pg_constraint"
+            f" WHERE confrelid = E'{name}'::regclass AND confdeltype IN ('c', 'n', 'd')"
+        )
+        if len(cascading):
+            raise InputError(
+                f"Cannot replace {self.address.name}: a foreign key of the table"
+                f" {quoted(cascading[0][0].as_py())} would delete or change its rows too."
+                " Drop that key, or name another table."
+            )
         return [f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE", *super().emptying(table)]
 
 

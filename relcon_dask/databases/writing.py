@@ -11,6 +11,7 @@ from relcon_dask.databases.connecting import connected
 from relcon_dask.databases.connection import Connection
 from relcon_dask.errors import InputError
 from relcon_dask.locations import check_writable
+from relcon_dask.progress import current_progress
 
 _FAMILIES = (
     pa.types.is_integer,
@@ -43,6 +44,9 @@ def write_table(
         else:
             _drop(connection, table, sources)
             connection.insert(table, rows, create=True)
+            current_progress().note(
+                f"{address.name} had other columns, so it is made anew, with no indexes or grants."
+            )
         connection.commit()
 
 
@@ -69,7 +73,8 @@ def check_destination(address: Address, column: str, replace: bool, sources: lis
         table = connection.created_as(address.table)
         old = _to_replace(connection, table, replace, sources)
         if old is not None and column in old.names:
-            connection.execute(f"DELETE FROM {connection.quoted(table)} WHERE 1 = 0")
+            *_, delete = connection.emptying(connection.quoted(table))
+            connection.execute(f"{delete} WHERE 1 = 0")
             return
         if old is not None:
             _drop(connection, table, sources)

@@ -26,7 +26,7 @@ class Measure(NamedTuple):
     kind: str
     overall: float
     figures: pd.DataFrame
-    is_implied: bool = False  # as the commoner of two levels is by the other
+    is_implied: bool = False  # as the commonest level is by the others
 
     @property
     def is_rate(self) -> bool:
@@ -52,9 +52,8 @@ def measures(outcomes: list[Outcome], labels: np.ndarray) -> list[Measure]:
             _measure(f"{column} = {level}", Boolean.name, 1.0 * (values == place), groups, size)
             for place, level in enumerate(levels)
         ]
-        if len(own) == 2:
-            commoner = int(own[1].overall > own[0].overall)
-            own[commoner] = own[commoner]._replace(is_implied=True)
+        commonest = int(np.argmax([each.overall for each in own]))
+        own[commonest] = own[commonest]._replace(is_implied=True)
         found += own
     return found
 

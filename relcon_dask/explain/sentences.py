@@ -10,19 +10,24 @@ from relcon_dask.tables.kinds import KINDS
 from relcon_dask.tables.kinds.date import Date
 from relcon_dask.wording import percent
 
-_TRAITS, _WORDS = 3, 5
-_WEAKEST = 0.5  # of the first trait's separation, for another to be worth its words
+_TRAITS, _WORDS = 4, 5
+# Of the greatest separation: what a column needs if it decides, and if it only goes along.
+_WEAKEST, _WEAK = 0.2, 0.6
 _ALMOST_ALL = 0.95
 
 
-def sentence(profile: pd.DataFrame) -> str:
-    """From one segment's lines of `cluster_profiles`. It is empty if nothing stands out."""
+def sentence(deciding: pd.DataFrame, profile: pd.DataFrame) -> str:
+    """From the lines on the columns that make a segment, or else those that set it apart most.
+
+    Both are as in `cluster_profiles`. It is empty if nothing stands out.
+    """
     is_word = profile["kind"] == WORD
-    words, traits = profile["column"][is_word].tolist()[:_WORDS], profile[~is_word][:_TRAITS]
+    words, traits = profile["column"][is_word].tolist()[:_WORDS], profile[~is_word]
     strength = traits["separation"].abs()
+    deciding = deciding[deciding["separation"].abs() >= _WEAKEST * strength.max()]
+    traits = deciding if len(deciding) else traits[strength >= _WEAK * strength.max()]
     parts = [f"Texts about {', '.join(words)}"] if words else []
-    for line in traits[strength >= _WEAKEST * strength.max()].itertuples():
-        parts.append(_clause(line))
+    parts += map(_clause, traits[:_TRAITS].itertuples())
     return f"{'; '.join(parts)}." if parts else ""
 
 
@@ -31,10 +36,14 @@ def _clause(line: Any) -> str:
     kind = KINDS[line.kind]
     if kind.is_share:
         column, has_level, level = line.column.partition(" = ")
-        value = level.replace("(blank)", "blank") if has_level else "yes"
+        inside, outside = line.inside, line.outside
         if line.high == 0:  # the shares are of the rows that lack it
-            return _how_often(column, value, 1 - line.inside, 1 - line.outside)
-        return _how_often(column, value, line.inside, line.outside)
+            inside, outside = 1 - inside, 1 - outside
+        if has_level:
+            return _how_often(column, level.replace("(blank)", "blank"), inside, outside)
+        if inside < outside and not line.blank:
+            return _how_often(column, "no", 1 - inside, 1 - outside)
+        return _how_often(column, "yes", inside, outside)
     if not np.isnan(line.low):
         ends = " to ".join(dict.fromkeys(map(kind.show, (line.low, line.high))))
         return _how_often(line.column, ends, line.inside, line.outside)

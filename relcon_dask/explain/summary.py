@@ -5,10 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from relcon_dask.errors import InputError
 from relcon_dask.explain.changes import change_by_segment
+from relcon_dask.explain.deciding import deciding_features
 from relcon_dask.explain.outcomes import Measure, measures
+from relcon_dask.explain.profiles import Profiler
 from relcon_dask.explain.sentences import sentence
+from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
+from relcon_dask.tables import Table
+from relcon_dask.tables.outcomes import Outcome
+
+_DECIDED = 30  # the largest segments, for each of which a tree is grown
 
 
 class SegmentSummary(NamedTuple):
@@ -16,13 +24,15 @@ class SegmentSummary(NamedTuple):
     measures: list[Measure]
 
     @classmethod
-    def of(cls, run: Run, profiles: pd.DataFrame) -> "SegmentSummary":
-        """`profiles` are the run's `cluster_profiles`."""
+    def of(
+        cls, run: Run, profiler: Profiler, profiles: pd.DataFrame, table: Table | None
+    ) -> "SegmentSummary":
+        """`profiles` are the run's, and `table` is its own, if that has outcomes and is at hand."""
         sizes = pd.Series(np.bincount(run.labels + 1)).rename(lambda place: place - 1)
         sizes = sizes[sizes > 0].sort_values(ascending=False, kind="stable")
         sizes = pd.concat([sizes[sizes.index >= 0], sizes[sizes.index < 0]])
         names = [run.names_in_use[label] for label in sizes.index]
-        traits = {label: sentence(own) for label, own in profiles.groupby("cluster")}
+        traits = _traits(profiler, run.labels[profiler.rows], profiles, sizes.index[:_DECIDED])
         descriptions = run.standing.descriptions if run.given_names else {}
         segments = pd.DataFrame(
             {
@@ -39,7 +49,7 @@ class SegmentSummary(NamedTuple):
             segments["strength"] = (sums / sizes).where(sizes.index >= 0)
         if run.previous_segments is not None:
             segments = segments.join(change_by_segment(run, run.previous_segments, sizes))
-        return cls(segments, measures(run.outcomes(), run.labels))
+        return cls(segments, measures(_latest_outcomes(run, table), run.labels))
 
     def headings(self, measure: Measure) -> dict[str, str]:
         """In `frame`, for each of its figures."""
@@ -54,3 +64,35 @@ class SegmentSummary(NamedTuple):
         figures = [each.figures.rename(columns=self.headings(each)) for each in self.measures]
         own = [each.loc[self.segments.index] for each in figures]
         return pd.concat([self.segments, *own], axis=1).set_index("segment")
+
+
+def _traits(
+    profiler: Profiler, labels: np.ndarray, profiles: pd.DataFrame, largest: pd.Index
+) -> dict[int, str]:
+    found = {}
+    for label, profile in profiles.groupby("cluster"):
+        inside, deciding = labels == label, profile[:0]
+        if label in largest:
+            deciding = _deciding(profiler, inside, profile)
+        found[label] = sentence(deciding, profile)
+    return found
+
+
+def _deciding(profiler: Profiler, inside: np.ndarray, profile: pd.DataFrame) -> pd.DataFrame:
+    """A line on each deciding column. Of a category's levels, the profile has the plainest."""
+    told = set(profile["column"])
+    plainest = {each.source: j for j, each in enumerate(profiler.features) if each.heading in told}
+    features = deciding_features(profiler, 1 * inside)
+    return profiler.figures(
+        inside, [plainest.get(profiler.features[j].source, j) for j in features]
+    )
+
+
+def _latest_outcomes(run: Run, table: Table | None) -> list[Outcome]:
+    """They are often filled in later, which leaves the table the run's own."""
+    found = run.outcomes()
+    try:
+        found += [] if table is None else table.outcomes
+    except InputError as error:
+        current_progress().note(f"{error} The outcomes are those that the run read.")
+    return list({each.column: each for each in found}.values())

@@ -77,7 +77,6 @@ _PARTS = {
     },
     "drift": {
         "drift_n_rows": "number",
-        "drift_missed": "share",
         "drift_is_filled": "flag",
         "drift_columns": "column compared",
         "drift_cuts": "number compared quantiles",

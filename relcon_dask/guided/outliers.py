@@ -61,6 +61,15 @@ class Usual:
             found.append(np.fmax(far, np.fmax.reduce(off, axis=1, initial=0)))
         return np.concatenate(found).clip(max=1e9).round(3)
 
+    def including(self, rows: Rows) -> "Usual":
+        """With each of these as a centre of its own, and within reach. Each must be many rows."""
+        off = np.abs(dense_columns(rows, self.amounts) - self.middles)
+        return replace(
+            self,
+            centres=np.vstack([self.centres, self.places(rows)]),
+            reaches=np.fmax(self.reaches, np.fmax.reduce(off, axis=0)),
+        )
+
     def _residuals(self, rows: Rows) -> np.ndarray:
         """From the centre that is nearest in the cells that each row has."""
         z, filled = self.places(rows), ~np.isnan(dense_columns(rows, self.columns))

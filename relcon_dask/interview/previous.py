@@ -89,7 +89,8 @@ def _with_outcomes(encoding: Encoding, outcomes: Any) -> Encoding:
             f"A warm start keeps the previous run's metric, which rests on {quoted(clustered[0])}."
             " To make that an outcome, fit without warm_start."
         )
-    return replace(encoding, outcomes=tuple(names))
+    earlier = encoding.outcomes if names else ()
+    return replace(encoding, outcomes=tuple(dict.fromkeys([*earlier, *names])))
 
 
 def earlier_options(previous: Run | None, store: Any) -> dict[str, Any]:

@@ -59,8 +59,7 @@ class Unfinished:
     @cached_property
     def model(self) -> Run:
         """For new rows."""
-        run = self._drafter.as_run(self.draft)
-        return Run(run.store, run.record | {"table_rows": self._run.n_rows})
+        return self._drafter.as_run(self.draft)
 
     @cached_property
     def run(self) -> Run | None:

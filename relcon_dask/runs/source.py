@@ -30,15 +30,28 @@ def reopened(run: Run, source: Any = None) -> Table | None:
 
 def unchanged_table(run: Run, source: Any) -> Table:
     """Opened as the run did, if it has the same ids, and the same clustered cells in every row."""
-    how = {name: run.parameters.get(name) for name in TABLE_PARAMETERS}
     try:
-        table = open_table(source, encoding=run.encoding, earlier_store=run.store.url, **how)
+        table = _opened(run, source)
         change = _change(run, table)
     except InputError as error:
         raise InputError(f"The run's table can no longer be read as it was: {error}") from None
     if change:
         raise InputError(f"{table.name} has changed since the run: {change}.")
     return table
+
+
+def present_table(run: Run, source: Any = None) -> Table | None:
+    """`source`, or else the run's file, whatever rows it has now. None if it can't be read."""
+    source = run.table_file if source is None else source
+    try:
+        return None if source is None else _opened(run, source)
+    except InputError:  # `reopened` says why
+        return None
+
+
+def _opened(run: Run, source: Any) -> Table:
+    how = {name: run.parameters.get(name) for name in TABLE_PARAMETERS}
+    return open_table(source, encoding=run.encoding, earlier_store=run.store.url, **how)
 
 
 def _change(run: Run, table: Table) -> str | None:

@@ -18,6 +18,7 @@ from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked, zeroed
 from relcon_dask.plan import read_rows
+from relcon_dask.stages.repeats import Repeats, candidates
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
 from relcon_dask.tables import Encoding, RowBlock, Table
@@ -73,6 +74,7 @@ class Scan(Source):
     drawn: Drawn
     kept_hashes: np.ndarray  # of the rows that were likely to be drawn
     kept: Rows
+    maybe_repeated: np.ndarray  # see `repeats.candidates`
 
     @property
     def n_distinct(self) -> int:
@@ -89,6 +91,7 @@ class _Scanned(NamedTuple):
     kept: Rows
     answered_hashes: np.ndarray
     answered_cells: Rows
+    repeats: Repeats
 
 
 def shape_of(table: Table) -> Shape:
@@ -129,6 +132,7 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
         drawn=_lowest(*map(np.concatenate, zip(*(each.drawn for each in found), strict=True))),
         kept_hashes=np.concatenate([each.kept_hashes for each in found]),
         kept=stacked([each.kept for each in found]),
+        maybe_repeated=candidates([each.repeats for each in found], table.n_rows),
     )
     key = describe_table(context, source, table.encoding.to_json(), table.ids).fingerprint
 
@@ -192,7 +196,7 @@ def _scan_block(
     drawn = _lowest(hashes[:, 0], start + np.arange(len(hashes)), np.ones(len(hashes)))
     likely = drawn.hashes / 2.0**64 <= share
     kept = drawn.hashes[likely], block[drawn.rows[likely] - start]
-    return _Scanned(digest(hashes, start), drawn, *kept, *seen)
+    return _Scanned(digest(hashes, start), drawn, *kept, *seen, Repeats.of(hashes[:, 0]))
 
 
 def _lowest(hashes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Drawn:

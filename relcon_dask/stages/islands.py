@@ -34,9 +34,16 @@ def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool
     far = Pool(random.rows[:0], random.counts[:0], random.values[:0], 0)
     if not is_whole:
         far = _far_rows(context, source, chart, rate, last_random)
+        new = np.flatnonzero(
+            ~np.isin(far.rows, random.rows)
+        )  # a much repeated one is there already
+        far = Pool(far.rows[new], far.counts[new], far.values[new], 0)
         z = np.r_[z, chart.standardised(far.values)]
     rows, counts = np.r_[random.rows, far.rows], np.r_[random.counts, far.counts]
-    sizes = counts / np.clip(rate * chart.sensitivities(z), random_rate, 1)
+    chances = np.clip(rate * chart.sensitivities(z), random_rate, 1)
+    repeated = np.flatnonzero(~np.isin(random.rows, source.drawn.rows))
+    chances[repeated] = random_rate  # by which their counts have been scaled
+    sizes = counts / chances
     if not len(islands := find_islands(chart, z, sizes / sizes.sum())):
         return random
 

@@ -17,6 +17,7 @@ from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, find_hashes, row_hashes, stacked
 from relcon_dask.stages.data import Scan, unchanged
 from relcon_dask.stages.records import arrays_of, read_record
+from relcon_dask.stages.repeats import fewest_copies
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
 from relcon_dask.tables import Table
@@ -26,12 +27,12 @@ from relcon_dask.tables import Table
 class Pool:
     """Distinct rows, called by their places.
 
-    Random ones come first, in random order. With some more of each island's, they are the drawn
-    ones. Those that answers are about follow.
+    Random ones come first, in random order but for any much repeated ones at their end. With
+    some more of each island's, they are the drawn ones. Those that answers are about follow.
     """
 
     rows: np.ndarray  # in the table, or −1 for a row as it was in an earlier one
-    counts: np.ndarray  # of the table's rows that are copies of each
+    counts: np.ndarray  # of the table's rows that are copies of each; but see `_with_repeated`
     values: Rows  # float64
     n_random: int
     islands: Islands = field(default_factory=Islands)
@@ -198,7 +199,37 @@ def drawn(context: Context, source: Scan) -> Pool:
     place[found] = kept
     # With many repeated rows, the scan has kept too few.
     values = source.kept[place] if place.min() >= 0 else _reread(context, source, rows)
-    return Pool(rows, counts, values.astype(np.float64), len(rows))
+    pool = Pool(rows, counts, values.astype(np.float64), len(rows))
+    if counts.sum() == source.bounds[-1] or not len(source.maybe_repeated):
+        return pool
+    return _with_repeated(context, source, pool)
+
+
+def _with_repeated(context: Context, source: Scan, pool: Pool) -> Pool:
+    """Ending with every much repeated row. Each has as large a part of its copies as was drawn."""
+    hashes, n_rows = source.maybe_repeated, source.bounds[-1]
+    found = context.map("sample", _copies, [(each, hashes) for each in source.rereads()])
+    rows = np.min([first for first, _ in found], axis=0)
+    counts = np.sum([own for _, own in found], axis=0)
+    if not (is_repeated := counts >= fewest_copies(n_rows)).any():
+        return pool
+    rows, drawn_part = rows[is_repeated], source.drawn.hashes[-1] / 2.0**64
+    counts = np.ceil(counts[is_repeated] * drawn_part).astype(np.int64)
+    others = np.flatnonzero(~np.isin(pool.rows, rows))
+    return Pool(
+        rows=np.r_[pool.rows[others], rows],
+        counts=np.r_[pool.counts[others], counts],
+        values=stacked([pool.values[others], _reread(context, source, rows).astype(np.float64)]),
+        n_random=len(others) + len(rows),
+    )
+
+
+def _copies(reread: Any, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of some hashes, the first row of a block that has it, and how many do."""
+    rows, places = find_hashes(unchanged(reread)[1], hashes)
+    first = np.full(len(hashes), np.iinfo(np.int64).max)
+    np.minimum.at(first, places, reread[0] + rows)
+    return first, np.bincount(places, minlength=len(hashes))
 
 
 def _reread(context: Context, source: Scan, rows: np.ndarray) -> Rows:

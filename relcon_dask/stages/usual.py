@@ -6,7 +6,7 @@ import numpy as np
 
 from relcon_dask.guided.islands import are_wordless, texts_prevail
 from relcon_dask.guided.layout import ITEM, LEVEL, MEASURE
-from relcon_dask.guided.outliers import Usual, find_usual
+from relcon_dask.guided.outliers import FEWEST_ROWS, Usual, find_usual
 from relcon_dask.numerics.rows import unit_rows
 from relcon_dask.params import Settings
 from relcon_dask.runtime.thread_limits import serial_blas
@@ -16,6 +16,7 @@ from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds.date import Date
 
 _SPARSE_AMOUNTS = 2000
+_COMMON = 0.02  # a row whose copies are this share of the table is usual, however far it lies
 
 
 def usual_of(
@@ -39,6 +40,9 @@ def usual_of(
     units = np.where(is_item, encoding.width + encoding.origins, np.arange(encoding.width))
     with serial_blas():
         usual = find_usual(pool.values, pool.island, weights * heeded, units, amounts, cosine)
+        common = np.flatnonzero(pool.weights >= max(_COMMON * pool.weights.sum(), FEWEST_ROWS))
+        if len(common) and (is_far := usual.remoteness(pool.values[common]) > 1).any():
+            usual = usual.including(pool.values[common[is_far]])
     texts = encoding.text_columns(ignored)
     is_needed = texts_prevail(texts, encoding.layout, weights)
     if is_needed and not are_wordless(pool.values, texts).any():

@@ -100,7 +100,9 @@ SCHEMA: dict[str, dict[str, Spec]] = {
     "sample": {
         "rows": Spec("int64", "sampled", "distinct random rows, then answered ones; -1 if no more"),
         "n_random": Spec("int64", "", "how many of them were drawn at random"),
-        "counts": Spec("int64", "sampled", "how many rows of the table each stands for"),
+        "counts": Spec(
+            "int64", "sampled", "its copies; if very many, as large a part as was drawn"
+        ),
         "values": Spec("float64", "entry", "their encoded cells, row by row; NaN is a blank"),
         "indices": Spec("int32", "entry", "the column of each cell, if the input is sparse"),
         "indptr": Spec("int64", "offset", "where each row's cells start, if the input is sparse"),

@@ -1,6 +1,7 @@
 """A `Table` from `Columns`: infer their kinds, convert and check the cells, and find medians."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -40,6 +41,7 @@ class Reading(NamedTuple):
     notes: list[str]
     decimal: str
     has_gaps: bool
+    untidy: Sequence[str] = ()
 
 
 def from_columns(source: Columns, options: Options) -> Table:
@@ -75,6 +77,7 @@ def from_columns(source: Columns, options: Options) -> Table:
         has_gaps=reading.has_gaps,
         prose=_prose_columns(source, options, encoding, own),
         headings=source.headings,
+        untidy=[name for name in own if own[name] in reading.untidy],
         types=source.first_types([n for n in source.names if n == ids.column or n in dates]),
         read_outcomes=partial(read_outcomes, source, present, in_its_decimal),
     )
@@ -187,6 +190,7 @@ def _encoded(
         + _gap_notes(converted, list(convert.kinds), list(inference.used)),
         decimal=inference.conventions.decimal,
         has_gaps=encoding.has_codes or any(each.blank.any() for each in converted),
+        untidy=[n for n, kind in inference.used.items() if not kind.is_tidy(inference.profiles[n])],
     )
     if stage is not None:
         stage.folder.set_attributes(stage.path, reading._asdict())

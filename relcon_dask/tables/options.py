@@ -38,7 +38,7 @@ class Options:
     embedder: Any = None
     encoding: Encoding | None = None  # a fitted table's, which this one must follow
     earlier_kinds: Mapping[str, Kind] = field(default_factory=dict)  # by `loose` names
-    earlier_outcomes: Sequence[str] = ()  # they serve if `outcomes` is None, and may be lacking
+    earlier_outcomes: Sequence[str] = ()  # see `find_outcomes`
     store: Any = None  # for a large file's cells, and for embeddings
     earlier_store: Any = None  # whose embeddings may be used
 
@@ -149,15 +149,19 @@ def find_id_column(options: Options, names: Sequence[str], named: bool, table: s
 
 
 def find_outcomes(options: Options, names: Sequence[str], named: bool, table: str) -> list[str]:
-    """An earlier run's outcome stays one though this table lacks it, since the next may have it."""
+    """Those that are asked for join an earlier run's, which only [] or `columns` ends.
+
+    An earlier one stays though this table lacks it, since the next may have it.
+    """
     earlier = options.earlier_outcomes if options.encoding is None else options.encoding.outcomes
     if options.encoding is not None:
         wanted = list(earlier)
-    elif options.outcomes is not None:
-        wanted = names_in(options.outcomes)
+    elif options.outcomes is not None and not names_in(options.outcomes):
+        wanted = []
     else:
         picked = [] if options.columns is None else names_in(options.columns)
         wanted = [name for name in earlier if not _spellings(name, picked)]
+        wanted += [] if options.outcomes is None else names_in(options.outcomes)
     found = []
     for name in wanted:
         try:

@@ -97,6 +97,11 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
         text = column if column.type == pa.string() else cells.as_text(column)
         written, times = text.value_counts().flatten()
     trimmed, times = cells.as_text(written).fill_null(""), times.to_numpy()
+    if pa.types.is_string(written.type) or pa.types.is_large_string(written.type):
+        is_mark = cells.flags(cells.without_missing(trimmed).is_null()) & cells.matches(
+            trimmed, "."
+        )
+        found.count(times, {"marks": is_mark, "padded": cells.matches(written, r"^\s+\S|\S\s+$")})
     if sought is None and not kind:
         distinct = cells.without_missing(trimmed).drop_null()
         if len(distinct) and _count_plain(distinct, Profile()):

@@ -50,6 +50,7 @@ class Table:
     prose: ProseColumns | None = None
     headings: Headings = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)  # in the source, of the ids and the dates
+    untidy: list[str] = field(default_factory=list)  # the columns that fail `Kind.is_tidy`
     read_outcomes: Callable[[], list[Outcome]] = field(default=list, repr=False)
 
     @cached_property

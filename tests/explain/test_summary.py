@@ -126,12 +126,33 @@ def test_an_outcome_stays_one_through_a_month_that_lacks_it(folder, tmp_path):
     assert "churn" in fitted(TABLE, tmp_path / "feb", outcomes=[]).column_weights_
 
 
+def test_another_outcome_joins_the_earlier_ones_and_a_dropped_one_stays_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.to_csv("whole.csv", index=False)
+    TABLE.drop(columns="churn").to_csv("lacking.csv", index=False)
+    for words in (
+        "whole.csv --drop-columns churn --outcome churn --store 1",
+        "lacking.csv --previous 1 --outcome revenue --store 2",
+        "whole.csv --previous 2 --outcome status --store 3",
+    ):
+        assert main(["run", *words.split()]) == 0
+    assert RelCon.load("3").column_weights_.index.tolist() == ["u", "v"]
+
+
+def test_outcomes_that_are_filled_in_later_are_read_afresh(tmp_path):
+    TABLE.assign(revenue=None).to_csv(file := tmp_path / "table.csv", index=False)
+    fitted(file, store=tmp_path / "store")
+    TABLE.assign(revenue=7.5).to_csv(file, index=False)
+    assert RelCon.load(tmp_path / "store").summary()["revenue"].tolist() == [7.5] * 3
+
+
 def test_an_interview_follows_its_answers_and_newer_outcomes(tmp_path):
     TABLE.to_csv(file := tmp_path / "table.csv", index=False)
     model = RelCon(id_column="id", outcomes="churn", store=tmp_path / "store")
     model.interview(file).finish()
     TABLE.assign(churn="No").to_csv(file, index=False)
     model.interview(file).move(TRUTH.index[TRUTH == "+50"].tolist(), "+50")
+    file.unlink()
     loaded = pickle.loads(pickle.dumps(RelCon.load(tmp_path / "store")))
     assert loaded.summary().loc["+50", ["churn", "churn (low)"]].tolist() == [0, 0]
 

@@ -1,8 +1,10 @@
 """Nothing is exported from a table that has changed since its run."""
 
 import shutil
+import sqlite3
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from customers import answer, customers, segments_of
@@ -36,6 +38,30 @@ def test_an_unfinished_interview_is_not_finished_on_a_changed_file(tmp_path, cap
     assert "table.csv has changed since the run" in caplog.text
     assert pd.read_csv(labels)["id"].tolist() == table["id"].tolist()
     assert "name" in pd.read_csv(labels)
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [
+        (["$5.00", "$7.50"], ["$1,200.00", "$1,350.25"]),
+        (["basic", "basic"], ["Gold", "gold"]),
+        (["basic", "basic"], ["gold", "gold "]),
+        (["5", "6", "n/a", "5", "5"], ["90", "95"]),
+    ],
+)
+def test_sql_follows_a_changed_tables_spellings_and_never_guesses_them(low, high, tmp_path):
+    table = pd.DataFrame({"x": np.r_[np.resize(low, 60), np.resize(high, 40)]})
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    names = ["low"] * 60 + ["high"] * 40
+    model = RelCon(store=tmp_path / "store").fit(path, examples=dict(enumerate(names)))
+    table[::-1].to_csv(path, index=False)
+    table.to_sql("t", database := sqlite3.connect(":memory:"))
+    sql = RelCon.load(tmp_path / "store").rules().sql
+    found = [name for (name,) in database.execute(f"SELECT {sql} FROM t")]
+    assert (found, set(found)) == (model.labels_at(1).tolist(), {"low", "high"})
+    path.unlink()
+    sql = RelCon.load(tmp_path / "store").rules().sql
+    assert sql.startswith('-- There is no SQL, as it must follow how the table spells "x"')
 
 
 @pytest.mark.parametrize("method", ["guided", "paper"])

@@ -392,6 +392,18 @@ def test_the_source_is_never_replaced(database, relcon):
     assert database.sql("SELECT count(visits) FROM customers") == [(N,)]
 
 
+def test_replacing_labels_never_cascades_to_another_table(postgresql, relcon):
+    run = "run", create_customers(postgresql), "--labels", f"{postgresql.url}#labels", "--replace"
+    relcon(*run)
+    postgresql.sql(
+        "ALTER TABLE labels ADD PRIMARY KEY (id)",
+        "CREATE TABLE notes (id bigint REFERENCES labels ON DELETE CASCADE)",
+        "INSERT INTO notes SELECT id FROM labels",
+    )
+    assert '"notes" would delete' in relcon(*run, code=1)
+    assert postgresql.sql("SELECT count(*) FROM notes") == [(N,)]
+
+
 def test_a_destination_is_tried_before_any_work(postgresql, relcon):
     source = create_customers(postgresql)
     postgresql.sql("CREATE ROLE reader LOGIN PASSWORD 'hunter2'")

@@ -2,7 +2,7 @@
 
 import colorsys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from relcon_dask.explain.audit import Clustering, audit
 from relcon_dask.explain.naming import offered_names
-from relcon_dask.explain.profiles import cluster_profiles
+from relcon_dask.explain.profiles import Profiler
 from relcon_dask.explain.report.shortening import shortened, shown
 from relcon_dask.explain.summary import SegmentSummary
 from relcon_dask.explain.vocabulary import WORD
@@ -48,7 +48,7 @@ class ClusterFacts(NamedTuple):
 
 class Facts:
     def __init__(self, run: Run, open_table: Callable[[], Table | None] = lambda: None) -> None:
-        self.run, self._open_table = run, open_table
+        self.run, self._open_table = run, cache(open_table)
         self.n_rows = len(run.labels)
         self.n_noise = int(np.count_nonzero(run.labels < 0))
         self.guided = run.settings.method == "guided"
@@ -72,12 +72,17 @@ class Facts:
         return sizes[sizes > 0].sort_values(ascending=False, kind="stable")
 
     @cached_property
+    def _profiler(self) -> Profiler:
+        return Profiler.of(self.run, self._open_table)
+
+    @cached_property
     def _profiles(self) -> pd.DataFrame:
-        return cluster_profiles(self.run, open_table=self._open_table)
+        return self._profiler.profiles(self.run.labels[self._profiler.rows])
 
     @cached_property
     def summary(self) -> SegmentSummary:
-        return SegmentSummary.of(self.run, self._profiles)
+        table = self._open_table() if self.run.encoding.outcomes else None
+        return SegmentSummary.of(self.run, self._profiler, self._profiles, table)
 
     @cached_property
     def clusters(self) -> list[ClusterFacts]:

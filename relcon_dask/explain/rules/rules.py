@@ -86,7 +86,9 @@ class Rules:
         spellings: dict[str, Spelling],
         match: float,
         notes: list[str],
+        unspelt: list[str],
     ) -> None:
+        """`unspelt` are the columns that SQL can't read, for want of the table."""
         pool, names, encoding = run.unfilled_pool(), run.names_in_use, run.encoding
         met = rules_met(rules, pool.values, encoding)
         shares = np.bincount(met, pool.weights, len(rules)) / pool.weights.sum()
@@ -98,7 +100,7 @@ class Rules:
         self._set = RuleSet(rules, encoding, names, spellings)
         self.table = pd.DataFrame(lines, columns=["cluster", "name", "rule"]).assign(share=shares)
         self._reading = {name: run.parameters[name] for name in _READING if name in run.parameters}
-        self.match = match
+        self.match, self._unspelt = match, unspelt
         self.dialect: str | None = None
         self.notes = notes + [
             f"A blank or new value of {quoted(name)} counts as {quoted(value)}."
@@ -129,6 +131,16 @@ class Rules:
         )
 
     @property
+    def _obstacle(self) -> str | None:
+        """Why there is no SQL."""
+        if self._objection or not self._unspelt:
+            return self._objection
+        return (
+            f"There is no SQL, as it must follow how the table spells {listed(self._unspelt)}, and"
+            " the table is not at hand. Export again where it can be read."
+        )
+
+    @property
     def text(self) -> str:
         """All of it in words. So is `str(rules)`."""
         parts = [
@@ -155,8 +167,8 @@ class Rules:
     @property
     def sql(self) -> str:
         """A CASE expression that gives each row of the original table its segment's name."""
-        if self._objection:
-            return _comments([self._objection])
+        if self._obstacle:
+            return _comments([self._obstacle])
         from relcon_dask.explain.rules.sql import case_sql
 
         return case_sql(self._set, self.dialect)
@@ -168,8 +180,8 @@ class Rules:
         may have a schema, as in "sales.customers". If `name` has none, it gets the table's.
         """
         checked_table(table)
-        if self._objection:
-            return _comments([self._objection])
+        if self._obstacle:
+            return _comments([self._obstacle])
         from relcon_dask.explain.rules.sql import view_sql
 
         return view_sql(self._set, self.dialect, table, name, self._new_column)
@@ -190,7 +202,7 @@ class Rules:
         if self.dialect is None:
             about[0] += " Other databases may misread it: export it with their dialect."
         about.append(f"Matches the model on {self.match:.1%} of held-out rows.")
-        if not self.usable:
+        if self._obstacle:
             return f"{_comments(about)}\n{code}\n"
         if table is not None:
             about.append(f"The segment's name is in the column {self._new_column}.")
@@ -212,7 +224,7 @@ def _comments(sentences: list[str]) -> str:
 
 
 def find_rules(run: Run, table: Table | None) -> Rules:
-    """From the run's sample. `table` is the run's own, whose spellings the SQL then follows."""
+    """From the run's sample. The SQL follows the spellings of `table`, if that is at hand."""
     encoding, (rows, labels) = run.encoding, labelled_rows(run, None, _ROWS)
     held = int(_HELD_OUT * len(labels))
     unreadable = [c for c, kind in encoding.kinds.items() if not kind.can_state(Spelling(c))]
@@ -232,7 +244,8 @@ def find_rules(run: Run, table: Table | None) -> Rules:
     match = float(np.mean(apply_rules(rules, rows[judged], encoding) == labels[judged]))
     notes = [f"Rules leave out {listed(unreadable)}, which SQL cannot read."] if unreadable else []
     spellings = {name: spellings[name] for name in used}
-    return Rules(run, rules, spellings, match, notes + heading_notes(spellings))
+    unspelt = [name for name in used if name in run.untidy] if table is None else []
+    return Rules(run, rules, spellings, match, notes + heading_notes(spellings), unspelt)
 
 
 def _with_room_for_rounding(rule: Rule, decimals: list[int]) -> Rule:

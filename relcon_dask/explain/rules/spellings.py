@@ -36,7 +36,7 @@ def read_spellings(run: Run, table: Table | None, names: list[str]) -> dict[str,
         found[name] = Spelling(
             heading,
             tuple(keys),
-            decimal=run.decimal,
+            decimal=source.decimal,
             fill=fills[encoding.spans[name].start],
             has_zone="tz=" in source.types.get(name, ""),
         )

@@ -134,10 +134,9 @@ def _changes(reference: Reference, new: NewRows, n_tests: int) -> dict[str, list
         )
         # A blank's share is of all rows, and any other is of the cells that are not blank.
         among, among_new = (1, 1) if trait == "blank" else (had[own, None], has[own, None])
-        missed = reference.missed / np.maximum(among, reference.missed + 1e-30)
-        least, most = before * (1 - missed), before * (1 - missed) + missed
-        if trait == "strange":  # only a rise counts. Those that the sample missed have names.
-            least, most = 0, np.where(before > 0, most, 0) + reference.rare[:, None]
+        least, most = before, before
+        if trait == "strange":  # only a rise counts
+            least, most = np.zeros_like(before), before + reference.rare[:, None]
         n_fitted, n_cells = reference.n_rows * among, np.rint(n_new * among_new)
         sizes = change_sizes(least, most, n_fitted, after, n_cells, n_tests)
         for place in np.flatnonzero(sizes.any(axis=1)).tolist():

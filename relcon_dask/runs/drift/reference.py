@@ -13,9 +13,9 @@ from relcon_dask.guided.layout import ITEM, LEVEL, MEASURE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.guided.outliers import FEWEST_ROWS
 from relcon_dask.guided.sample import SAMPLE_ROWS
-from relcon_dask.numerics.rows import Rows, row_hashes, zeroed
+from relcon_dask.numerics.rows import Rows
 from relcon_dask.results import Run
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.repeats import MOST_REPEATED
 from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds.category import Category
 from relcon_dask.tables.kinds.date import Date
@@ -25,13 +25,11 @@ MEDIAN = len(QUANTILES) // 2
 _SPARSE_COLUMNS = 2000  # the most used
 _STEP = 256  # columns at a time
 _MOST_ROWS = 100_000  # more would add nothing to a test
-_MUCH_REPEATED = 50  # times as many copies as the usual row: a hundredth of the sample
 
 
 @dataclass(frozen=True)
 class Reference:
     n_rows: np.ndarray  # () as many independent rows as its shares are worth
-    missed: np.ndarray  # () the share of the table that the sample does not stand for
     is_filled: np.ndarray  # () whether the sample's blanks had been filled in
     columns: np.ndarray  # encoded ones: amounts, flags, levels and the items of embeddings
     cuts: np.ndarray  # (columns, quantiles)
@@ -55,12 +53,9 @@ class Shares(NamedTuple):
 def reference_of(run: Run, encoding: Encoding) -> Reference:
     """From the run's sample. `encoding` is the run's own, or that of its model file."""
     pool, has_own_rows = run.unfilled_pool().random(), "unfilled_rows" in run["sample"]
-    # An unfinished interview's model is a run on the sample alone, so it is told the table's size.
-    n_table = run.record.get("table_rows", run.n_rows)
-    if has_own_rows or (len(pool) < SAMPLE_ROWS and pool.counts.sum() >= n_table):
-        weights, n_rows, missed = pool.counts.astype(np.float64), pool.counts.sum(), 0.0
-    else:
-        weights, n_rows, missed = _weighed(pool, encoding, n_table)
+    weights = pool.counts.astype(np.float64)
+    is_whole = len(pool) < SAMPLE_ROWS and pool.counts.sum() >= run.n_rows
+    n_rows = weights.sum() if has_own_rows or is_whole else _effective_rows(weights)
     is_filled = run.hides_blanks(pool)
     rows = encoding.fill(pool.values) if is_filled else pool.values
 
@@ -75,7 +70,6 @@ def reference_of(run: Run, encoding: Encoding) -> Reference:
     rare = [_rare(encoding, encoding.columns[j], rows, weights, pool.counts) for j in origins]
     return Reference(
         n_rows=np.array(min(n_rows, _MOST_ROWS), np.float64),
-        missed=np.array(missed),
         is_filled=np.array(is_filled),
         columns=columns,
         cuts=np.where(is_few, 0, cuts),
@@ -150,18 +144,10 @@ def are_nameless(kind: Category, cells: np.ndarray, levels: np.ndarray | slice) 
     return found & ~np.isin(cells[:, -1], list(kind.codes)) if kind.coded else found
 
 
-def _weighed(pool: Pool, encoding: Encoding, n_table: int) -> tuple[np.ndarray, float, float]:
-    """For a sample of the distinct rows: their weights, `Reference.n_rows` and `missed`.
-
-    It has the rows with the lowest hashes, so the highest of those says how likely a row was to be
-    drawn. A much repeated row stands for its own copies alone. Those that weren't drawn are missed.
-    """
-    chance = row_hashes(zeroed(pool.values, encoding.derived))[:, 0].max() / 2.0**64
-    is_usual = pool.counts <= _MUCH_REPEATED * np.median(pool.counts)
-    weights = np.where(is_usual, pool.counts / chance, pool.counts)
-    usual = weights[is_usual]
-    n_rows = usual.sum() ** 2 / (usual @ usual)  # Kish's effective size
-    return weights, n_rows, max(0.0, 1 - weights.sum() / n_table)
+def _effective_rows(weights: np.ndarray) -> float:
+    """Kish's size of a sample of distinct rows. Its last ones may not be there by chance."""
+    drawn = weights[: SAMPLE_ROWS - MOST_REPEATED]
+    return drawn.sum() ** 2 / (drawn @ drawn)
 
 
 def _watched(

@@ -170,6 +170,10 @@ class Kind:
         """Whether SQL can read the column as we do."""
         return False
 
+    def is_tidy(self, found: Profile) -> bool:
+        """Whether SQL could read the column without being told how its cells are spelt."""
+        return True
+
     def can_name(self, code: float) -> bool:
         return False
 
@@ -178,8 +182,13 @@ class Kind:
         return ()
 
     def joined(self, cuts: list[Cut]) -> list[Cut]:
-        """As few as say the same."""
-        return cuts
+        """As few as say the same. A row that has one value has no other, which goes unsaid."""
+        ranges, cuts = [c for c in cuts if not c.values], [c for c in cuts if c.values]
+        lacked = {value: None for cut in cuts if cut.low == -math.inf for value in cut.values}
+        if not (had := [cut for cut in cuts if cut.low > -math.inf]):
+            return [*ranges, cuts[0]._replace(values=tuple(lacked))] if cuts else ranges
+        left = (v for v in had[0].values if v not in lacked and all(v in c.values for c in had))
+        return [*ranges, had[0]._replace(values=tuple(left))]
 
     def words(self, name: str, cut: Cut) -> str:
         raise NotImplementedError

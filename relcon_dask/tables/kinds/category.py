@@ -1,6 +1,5 @@
 """Labels, of any number of values. A cell's slot is a hash of its value, the same in any table."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -214,19 +213,14 @@ class Category(Kind):
         """Not of dates, which each database writes in its own way."""
         return column.holds != "dates"
 
+    def is_tidy(self, found: Profile) -> bool:
+        return len(found.spellings) == len(found.keys) and not found.counts["padded"]
+
     def can_name(self, code: float) -> bool:
         return code in self.codes
 
     def values_of(self, place: int, codes: tuple[float, ...]) -> tuple[str, ...]:
         return tuple(sorted(self.codes[code] for code in codes)) if codes else (self.levels[place],)
-
-    def joined(self, cuts: list[Cut]) -> list[Cut]:
-        """A row that has one value has no other, which then goes without saying."""
-        lacked = {value: None for cut in cuts if cut.low == -math.inf for value in cut.values}
-        if not (had := [cut for cut in cuts if cut.low > -math.inf]):
-            return [cuts[0]._replace(values=tuple(lacked))] if cuts else []
-        left = (v for v in had[0].values if v not in lacked and all(v in c.values for c in had))
-        return [had[0]._replace(values=tuple(left))]
 
     def words(self, name: str, cut: Cut) -> str:
         return one_of(name, cut)

@@ -156,6 +156,9 @@ class Date(Kind):
         written = (cell for cell, day in column.values.items() if not math.isnan(day))
         return not column.is_numeric and all(map(_ISO.fullmatch, written))
 
+    def is_tidy(self, found: Profile) -> bool:
+        return found.counts["quick"] == found.filled and not found.counts["marks"]
+
     def words(self, name: str, cut: Cut) -> str:
         ends = between(cut, ("on or after", "before"))
         return f"{name} is " + " but ".join(f"{sign} {self.day_after(x)}" for sign, x in ends)

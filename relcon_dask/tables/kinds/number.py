@@ -217,6 +217,10 @@ class Number(Kind):
         is_cast = column.holds not in ("booleans", "dates")
         return is_cast and len(Cleaning.of(column).exceptions) <= _MOST_EXCEPTIONS
 
+    def is_tidy(self, found: Profile) -> bool:
+        odd = "ornate", "unit", "bound", "only ,", "marks"
+        return not any(found.counts[each] for each in odd) and "," not in found.doubts
+
     def can_name(self, code: float) -> bool:
         return code % 1 == 0
 
