@@ -153,7 +153,7 @@ def _forest(x: np.ndarray, codes: np.ndarray) -> Forest:
     A cut lies midway between the means of the five nearest rows on each side, since a plain one
     tells of two rows.
     """
-    tried = ceil(_TRIED * x.shape[1])
+    tried = max(ceil(_TRIED * x.shape[1]), 2)  # with one, a node has no choice and cuts noise
     forest = grow_trees(ranked(x), codes, _TREES, tried, price=0.0, fewest=FEWEST_ROWS)
     ends = np.append(forest.roots[1:], len(forest.cuts))
     roots, kept = forest.roots[ends <= _NODES], slice(ends[ends <= _NODES][-1])
