@@ -46,7 +46,7 @@ def main(pictures: Path = Path("docs/images")) -> None:
         interview.finish().report(report := Path(folder, "report.html"))
         browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
         browser.get(report.as_uri())
-        tab.look(1280, 800)
+        tab.look(1280, 740)
         photograph(browser, pictures / "report.png")
 
 

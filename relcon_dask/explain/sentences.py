@@ -10,14 +10,14 @@ from relcon_dask.tables.kinds import KINDS
 from relcon_dask.tables.kinds.date import Date
 from relcon_dask.wording import percent
 
-_TRAITS, _WORDS = 4, 5
+_TRAITS, _WORDS = 3, 5
 # Of the greatest separation: what a column needs if it decides, and if it only goes along.
 _WEAKEST, _WEAK = 0.2, 0.6
 _ALMOST_ALL = 0.95
 
 
 def sentence(deciding: pd.DataFrame, profile: pd.DataFrame) -> str:
-    """From the lines on the columns that make a segment, or else those that set it apart most.
+    """From the lines on the columns that make a segment, and then those that set it apart most.
 
     Both are as in `cluster_profiles`. It is empty if nothing stands out.
     """
@@ -25,9 +25,12 @@ def sentence(deciding: pd.DataFrame, profile: pd.DataFrame) -> str:
     words, traits = profile["column"][is_word].tolist()[:_WORDS], profile[~is_word]
     strength = traits["separation"].abs()
     deciding = deciding[deciding["separation"].abs() >= _WEAKEST * strength.max()]
-    traits = deciding if len(deciding) else traits[strength >= _WEAK * strength.max()]
+    others = traits[
+        (strength >= _WEAK * strength.max()) & ~traits["column"].isin(deciding["column"])
+    ]
+    lines = [*deciding.itertuples(), *others.itertuples()]
     parts = [f"Texts about {', '.join(words)}"] if words else []
-    parts += map(_clause, traits[:_TRAITS].itertuples())
+    parts += map(_clause, lines[:_TRAITS])
     return f"{'; '.join(parts)}." if parts else ""
 
 

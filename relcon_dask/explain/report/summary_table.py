@@ -71,8 +71,8 @@ def _notes(facts: Facts) -> list[str]:
     if facts.summary.measures:
         notes.append(
             f"Outcomes are means or rates over all rows that have a value, with {CONFIDENCE:.0%}"
-            " intervals, and played no part in making the segments. ▲ and ▼ mark a difference"
-            " from the rest that is unlikely to be chance. It need not be caused by the segment."
+            " intervals, and played no part in making the segments. ▲ and ▼ say how far above or"
+            " below all other rows a segment is, and ≈ that any difference may be chance."
         )
     if not len(facts.run.standing):
         notes.append(
@@ -126,11 +126,11 @@ def _outcome(heading: str, measure: Measure, segments: pd.DataFrame) -> _Column:
         details = [] if np.isnan(line.low) else [f"{show(line.low)} to {show(line.high)}"]
         gap = show(abs(line.difference)).replace("%", " points")
         if line.difference_low > 0:
-            details.append(f"▲ {gap} above the rest")
+            details.append(f"▲ {gap}")
         elif line.difference_high < 0:
-            details.append(f"▼ {gap} below the rest")
+            details.append(f"▼ {gap}")
         elif not np.isnan(line.difference_low):
-            details.append("no clear difference")
+            details.append("≈ the rest")
         if 0 < line.rows < _MOSTLY * size:
             details.append(f"known for {line.rows:,}")
         cells.append(_figure(show(line.mean), *details))
