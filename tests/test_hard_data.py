@@ -110,6 +110,7 @@ def test_each_way_of_saving_gives_the_clean_result(suffix, saving, tmp_path):
     np.testing.assert_array_equal(model.strengths_, clean.strengths_)
 
 
+@pytest.mark.slow
 def test_a_billing_file_with_gaps_and_thousands_of_towns():
     clean, messy = messy_file.measure("billing", *billing(dims=400), draw=0)
     assert clean > 0.8

@@ -93,6 +93,7 @@ def test_a_scoreboard_with_nothing_to_score_says_so(board, options, message):
         board.main(options)
 
 
+@pytest.mark.slow
 def test_the_board_of_raw_texts_scores_both_levels_and_new_texts(tmp_path):
     table, wanted = tickets(400)
     parents = np.where(np.isin(wanted, ["refund", "invoice"]), "money", "goods")

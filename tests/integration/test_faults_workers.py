@@ -84,7 +84,7 @@ class DieOnce(distributed.WorkerPlugin):
                 os.kill(os.getpid(), signal.SIGKILL)
 
 
-@pytest.mark.parametrize("method", jobs.METHODS)
+@pytest.mark.parametrize("method", ["guided", pytest.param("paper", marks=pytest.mark.slow)])
 def test_a_worker_killed_in_each_stage(pool, tmp_path, monkeypatch, method):
     marks = tmp_path / "marks"
     marks.mkdir()

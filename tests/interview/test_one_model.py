@@ -15,6 +15,7 @@ from relcon_dask.stages import model
 TABLE = customers()
 Y = segments_of(TABLE)
 STEPS = {"name": 35, "odd_one_out": 25, "same": 15, "move": 7, "rename": 6, "merge": 6, "split": 6}
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))]
 
 
 @pytest.mark.parametrize("count", [0, 6, 20])
@@ -128,7 +129,7 @@ def take_a_step(talk, y, rng):
         answer(talk, y, 1, kind if kind in ("odd_one_out", "same") else "name")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_partition_is_that_of_the_standing_answers_in_their_order(seed, tmp_path):
     rng, store = np.random.default_rng(seed), tmp_path / "store"
     talk, pages = begin(TABLE, store), []
@@ -150,7 +151,7 @@ def test_the_partition_is_that_of_the_standing_answers_in_their_order(seed, tmp_
     assert ari(again.labels_, shown(talk)[order]) == 1
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_one_more_true_answer_costs_little(seed):
     """Once the answers have found the segments. Until then, any of them may tip the balance."""
     rng, table = np.random.default_rng(seed), customers(seed=seed)
