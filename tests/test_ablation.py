@@ -77,6 +77,7 @@ def test_every_variant_is_tried():
 
 
 @pytest.mark.parametrize("case", NEEDED_BY)
+@pytest.mark.slow
 def test_each_ablation_changes_the_model(case):
     titles = [ablation.WHOLE, *NEEDED_BY[case], ablation.WHOLE]
     runs = ablation.runs_of_variants(*case(), titles)

@@ -108,6 +108,7 @@ print(json.dumps([peak_bytes(), plan.driver_bytes]))
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
 @pytest.mark.parametrize(("method", "rows"), [("guided", 40_000), ("paper", 4000)])
+@pytest.mark.slow
 def test_planned_memory_bounds_the_real_peak(method, rows, pytestconfig):
     RelCon(method).fit(blobs(size=3000 if method == "guided" else 50)[0], triplets=[(0, 1, 2)])
     command = [sys.executable, "-c", MEASURED, method, str(rows)]

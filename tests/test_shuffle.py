@@ -65,6 +65,7 @@ def test_a_harmed_range_is_noticed(work, tmp_path, harm):
         delivery.read(float)
 
 
+@pytest.mark.slow
 def test_no_stage_reads_more_per_row_of_a_larger_table_that_the_cache_cannot_hold(
     tmp_path, monkeypatch
 ):

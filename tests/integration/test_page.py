@@ -295,6 +295,7 @@ def test_a_full_disk_is_shown_and_the_answer_can_be_given_again(browser, tmp_pat
         assert (tab.texts("#trouble"), tab.text("#size")) == ([""], "100 rows · 1 answer")
 
 
+@pytest.mark.slow
 def test_raw_texts_from_a_list_to_a_taxonomy(browser, tmp_path):
     table, wanted = tickets(300)
     table.to_csv(tmp_path / "tickets.csv", index=False)

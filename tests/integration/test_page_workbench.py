@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from browsing import MARKUP, check_screen, listed, open_segment, opened, show
 from customers import answer, begin, customers, segments_of, shown
 from selenium.webdriver import ActionChains, Keys
@@ -138,6 +139,7 @@ def test_the_map_zooms_selects_and_is_coloured_by_any_column(browser):
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_a_hundred_segments_can_be_read_on_the_map_and_found_in_the_tree(browser):
     rng, y = np.random.default_rng(0), np.arange(800) % 100
     talk = RelCon().interview(rng.normal(size=(100, 8))[y] + rng.normal(size=(800, 8)) / 20)

@@ -28,6 +28,7 @@ def answer(talk, y, count):
 
 
 @pytest.mark.parametrize(("kind", "count"), [("name", 20), ("odd_one_out", 40), ("same", 90)])
+@pytest.mark.slow
 def test_any_kind_of_question_finds_the_grouping_that_is_meant(kind, count):
     x, y = (each[:500] for each in two_views(0))
     assert adjusted_rand_score(y, RelCon().fit_predict(x)) < 0.6

@@ -31,6 +31,7 @@ def test_finish_and_a_restart_keep_the_page(count, tmp_path, monkeypatch):
     assert shown(begin(TABLE, tmp_path)).equals(page["segment"])
 
 
+@pytest.mark.slow
 def test_rows_outside_the_sample_are_as_right_as_those_in_it():
     x, y = overlapping(4, 6)
     x, y = np.tile(x, (50, 1)), np.tile(y, 50).astype(str)
@@ -43,6 +44,7 @@ def test_rows_outside_the_sample_are_as_right_as_those_in_it():
     assert np.mean(found[outside] == y[outside]) > np.mean(page == y[page.index]) - 0.02 > 0.5
 
 
+@pytest.mark.slow
 def test_names_build_on_comparisons():
     talk = answer(begin(TABLE), Y, 40, "odd_one_out")
     before = on_page(talk, Y)
@@ -181,6 +183,7 @@ def test_a_group_that_comes_after_many_questions_is_not_taken_for_a_named_one(tm
     assert ari(RelCon().fit_predict(x, previous=tmp_path), blob) == 1
 
 
+@pytest.mark.slow
 def test_after_comparisons_each_segment_is_soon_asked_for_its_name():
     talk = answer(begin(TABLE), Y, 50, "odd_one_out")
     count = len(talk.overview().segments)

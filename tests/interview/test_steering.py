@@ -175,6 +175,7 @@ def test_the_manuals_example():
     assert named(names["model"])[17] == "pale"
 
 
+@pytest.mark.slow
 def test_a_row_outside_the_sample_can_be_moved():
     x, y = blobs(size=2000)
     talk = RelCon().interview(x)

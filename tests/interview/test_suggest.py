@@ -43,6 +43,7 @@ def test_only_questions_left_blank_are_asked_again():
     assert model.fit(X[:5], triplets=sheet.assign(odd="?")).suggest(1).empty
 
 
+@pytest.mark.slow
 def test_answers_to_suggestions_join_what_shape_alone_would_part():
     x, y = blobs(groups=4, size=60, gap=8)
     wanted = np.array([1, 2, 2, 3])[y]

@@ -231,6 +231,7 @@ def test_unnamed_segments_say_what_they_are(tmp_path):
     assert traits == {frozenset([age, plan]) for age in ages for plan in plans}
 
 
+@pytest.mark.slow
 def test_next_months_new_topic_is_unusual_and_then_a_segment(tmp_path):
     model = answer(
         RelCon(embedder="words", store=tmp_path / "1").interview(TICKETS), WANTED, 40
