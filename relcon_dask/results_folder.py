@@ -70,7 +70,10 @@ class Exporter:
     def __init__(self, run: Run, source: Any) -> None:
         """`source` is the run's table, if that was no file."""
         self._run, self._source = run, source
-        self.facts = Facts(run, lambda: self.table)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(self._run, lambda: self.table)
 
     @cached_property
     def table(self) -> Table | None:
@@ -108,8 +111,10 @@ class Exporter:
                 write_sheet(path, lines.round(4).assign(cluster=clusters))
             case "answers.csv":
                 write_sheet(path, answers_file(Clustering.of(self._run)))
-            case "report.html" | "summary.xlsx":
+            case "report.html":
                 write_report(self.facts, path, self.rules)
+            case "summary.xlsx":
+                write_report(self.facts, path)
             case "rules.txt":
                 write_whole(path, [f"{self.rules.text}\n".encode()])
             case "rules.sql":

@@ -65,12 +65,3 @@ class Adbc(Connection):
         mode = "create" if create else "append"
         with self._connection.cursor() as cursor:
             cursor.adbc_ingest(name, rows, mode, catalog_name=catalog, db_schema_name=schema)
-
-    def commit(self) -> None:
-        self._connection.commit()
-
-    def start_again(self) -> None:
-        self._connection.rollback()
-
-    def close(self) -> None:
-        self._connection.close()

@@ -19,6 +19,8 @@ class Connection(ABC):
     can_undo_drop = True  # whether a transaction covers CREATE TABLE and DROP TABLE
     has_typed_columns = True  # or else each cell has a type of its own
     sort_suffix = " NULLS LAST"
+    _connection: Any  # the driver's own, which follows Python's DB-API
+    _begin: str | None = None  # the statement that begins a transaction, unless the driver does
 
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -37,16 +39,18 @@ class Connection(ABC):
     @abstractmethod
     def insert(self, table: list[str], rows: pa.Table, create: bool) -> None: ...
 
-    @abstractmethod
     def commit(self) -> None:
         """The last thing to do before `close`."""
+        self._connection.commit()
 
-    @abstractmethod
     def start_again(self) -> None:
         """Roll back, and begin another transaction."""
+        self._connection.rollback()
+        if self._begin is not None:
+            self.execute(self._begin)
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self._connection.close()
 
     def selected(self, column: pa.Field, is_id: bool) -> str:
         """A column of `schema` in a form that Arrow can take, and that sorts with no false ties."""

@@ -58,16 +58,6 @@ class DuckDB(Connection):
         start = f"CREATE TABLE {name} AS" if create else f"INSERT INTO {name} BY NAME"
         self.execute(f"{start} SELECT * FROM {_ROWS}")
 
-    def commit(self) -> None:
-        self._connection.commit()
-
-    def start_again(self) -> None:
-        self._connection.rollback()
-        self.execute(self._begin)
-
-    def close(self) -> None:
-        self._connection.close()
-
 
 def _connect(path: str, read_only: bool) -> Any:
     import duckdb

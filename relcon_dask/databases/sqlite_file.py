@@ -76,16 +76,6 @@ class SQLite(Connection):
         for batch in rows.to_batches(_INSERTED_AT_ONCE):
             self._connection.executemany(sql, zip(*batch.to_pydict().values(), strict=True))
 
-    def commit(self) -> None:
-        self._connection.commit()
-
-    def start_again(self) -> None:
-        self._connection.rollback()
-        self.execute(self._begin)
-
-    def close(self) -> None:
-        self._connection.close()
-
 
 def _column(cells: Sequence[Any], mixed: FromObjects) -> pa.Array:
     kinds = set(map(type, cells)) - {type(None)}

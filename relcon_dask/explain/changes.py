@@ -98,9 +98,9 @@ def change_by_segment(run: Run, previous: PreviousSegments, sizes: pd.Series) ->
         flows = changes(run).sort_values("rows", ascending=False, kind="stable")
         moves = flows[flows["change"].isin(["moved", "split", "merged"])]
     then = dict(enumerate(previous.sizes)) | {-1: max(previous.n_rows - sum(previous.sizes), 0)}
-    lines = []
+    names, lines = dict(enumerate(previous.names)), []
     for label, rows in sizes.items():
-        earlier, was_called = then.get(label, 0), dict(enumerate(previous.names)).get(label)
+        earlier, was_called = then.get(label, 0), names.get(label)
         parts = [_resizing(rows, run.n_rows, earlier, previous)]
         if earlier and was_called not in (None, run.names_in_use[label]):
             parts.append(f"Was called {_quoted(was_called)}.")

@@ -35,7 +35,7 @@ def sentence(deciding: pd.DataFrame, profile: pd.DataFrame) -> str:
 
 
 def _clause(line: Any) -> str:
-    """Such as "income is high (typically 52,000, against 31,000)" or "plan is mostly gold"."""
+    """Such as "income is high (typically 52,000, against 31,000)" or "plan is gold"."""
     kind = KINDS[line.kind]
     if kind.is_share:
         column, has_level, level = line.column.partition(" = ")

@@ -25,12 +25,14 @@ class SegmentSummary(NamedTuple):
 
     @classmethod
     def of(
-        cls, run: Run, profiler: Profiler, profiles: pd.DataFrame, table: Table | None
+        cls,
+        run: Run,
+        sizes: pd.Series,
+        profiler: Profiler,
+        profiles: pd.DataFrame,
+        table: Table | None,
     ) -> "SegmentSummary":
-        """`profiles` are the run's, and `table` is its own, if that has outcomes and is at hand."""
-        sizes = pd.Series(np.bincount(run.labels + 1)).rename(lambda place: place - 1)
-        sizes = sizes[sizes > 0].sort_values(ascending=False, kind="stable")
-        sizes = pd.concat([sizes[sizes.index >= 0], sizes[sizes.index < 0]])
+        """With a line for each label of `sizes`. `table` is the run's, for its latest outcomes."""
         names = [run.names_in_use[label] for label in sizes.index]
         traits = _traits(profiler, run.labels[profiler.rows], profiles, sizes.index[:_DECIDED])
         descriptions = run.standing.descriptions if run.given_names else {}

@@ -23,9 +23,8 @@ from relcon_dask.tables.sources.database import uuids
 
 Place = str | os.PathLike[str]
 _PARQUET = ".parquet", ".parq", ".pq"
-_OPTIONAL = (
-    r"strength|unusual|previous_cluster|name|level_\d+"  # columns that only some labels have
-)
+# The columns that only some labels have.
+_OPTIONAL = r"strength|unusual|previous_cluster|name|level_\d+"
 _UUID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 

@@ -34,9 +34,8 @@ def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool
     far = Pool(random.rows[:0], random.counts[:0], random.values[:0], 0)
     if not is_whole:
         far = _far_rows(context, source, chart, rate, last_random)
-        new = np.flatnonzero(
-            ~np.isin(far.rows, random.rows)
-        )  # a much repeated one is there already
+        # A much repeated row is among the random ones already.
+        new = np.flatnonzero(~np.isin(far.rows, random.rows))
         far = Pool(far.rows[new], far.counts[new], far.values[new], 0)
         z = np.r_[z, chart.standardised(far.values)]
     rows, counts = np.r_[random.rows, far.rows], np.r_[random.counts, far.counts]

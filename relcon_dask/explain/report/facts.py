@@ -82,7 +82,8 @@ class Facts:
     @cached_property
     def summary(self) -> SegmentSummary:
         table = self._open_table() if self.run.encoding.outcomes else None
-        return SegmentSummary.of(self.run, self._profiler, self._profiles, table)
+        sizes = pd.concat([self.sizes, pd.Series({-1: self.n_noise})])
+        return SegmentSummary.of(self.run, sizes[sizes > 0], self._profiler, self._profiles, table)
 
     @cached_property
     def clusters(self) -> list[ClusterFacts]:
