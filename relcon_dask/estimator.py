@@ -40,6 +40,7 @@ from relcon_dask.interview.opening import open_interview
 from relcon_dask.interview.previous import carried, earlier_options, open_previous, table_options
 from relcon_dask.interview.questions import checked_author, checked_kinds
 from relcon_dask.interview.suggest import suggest
+from relcon_dask.interview.team import Team
 from relcon_dask.locations import is_path
 from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
@@ -465,6 +466,10 @@ class RelCon(ClusterMixin, BaseEstimator):
         if self._unfinished:
             return audit(self._unfinished.clustering)
         return audit(Clustering.of(self._fitted))
+
+    def team(self) -> Team:
+        """Who answered and how reliably, the rows in dispute, and names that may be synonyms."""
+        return unfinished.team_of(run_of(self), self._unfinished, self.embedder)
 
     def summary(self) -> pd.DataFrame:
         """A line for each segment, by name and the largest first: the table that opens the report.

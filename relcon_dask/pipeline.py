@@ -87,7 +87,7 @@ def guided(
     triplets = feature_rows(standing.evidence.shaping(), source)
     geometry = published(context, source, learned, triplets, s, neighbor_graph)
     fitted = model.fit_model(
-        context, geometry, sample, evidence, standing.names, names, layout, config
+        context, geometry, sample, evidence, pooled.delegated, standing.names, names, layout, config
     )
     labels.label_rows(
         context, source, _labeller(geometry, fitted, pooled, s), pooled.unfitted, s.outliers

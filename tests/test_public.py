@@ -52,6 +52,7 @@ METHODS = {
     "predict_table": "X",
     "load": "store",
     "cut": "n_clusters",
+    "team": "",
     "suggest": "n show",
     "audit": "",
     "interview": "X kinds previous by segments",
@@ -68,7 +69,11 @@ METHODS = {
 }
 INTERVIEW = {
     "ask": "kind wait",
+    "ask_many": "n kind",
     "tell": "question reply",
+    "colleague": "by",
+    "delegate": "answerer n by kind columns",
+    "settle": "rows reply",
     "undo": "",
     "rename": "segment name seen",
     "merge": "segments name seen",
@@ -78,7 +83,7 @@ INTERVIEW = {
     "describe": "segment description",
     "move": "row segment rejected seen",
     "answers": "",
-    "withdraw": "answers",
+    "withdraw": "answers by",
     "correct": "answer reply",
     "mark_column": "column mark",
     "display_column": "column display",
@@ -145,14 +150,15 @@ def test_an_interview_and_what_it_gives():
     talk = RelCon().interview([[0, 0], [0, 1], [5, 5], [5, 6]])
     for method, arguments in INTERVIEW.items():
         assert list(inspect.signature(getattr(talk, method)).parameters) == arguments.split()
-    others = "agreement_ agreement_interval_ displayed_columns_ kinds marked_columns_ revision_"
+    others = "agreement_ agreement_interval_ by displayed_columns_ kinds marked_columns_ revision_"
     assert set(public(talk).split()) == {*INTERVIEW, *others.split()}
-    assert public(talk.ask()) == "guess ids kind names rows table unlikely"
+    assert public(talk.ask()) == "descriptions examples guess ids kind names rows table unlikely"
     assert public(talk.overview()) == (
         "advice agreement columns deciding_columns deciding_profile halves levels likeliest locate"
-        " map neighbors offered_names overruled profile proposed_parents rows sample search"
-        " segments taxonomy trend typical"
+        " map neighbors offered_names overruled profile proposals proposed_parents rows sample"
+        " search segments taxonomy team trend typical"
     )
+    assert public(talk.overview().team) == "authors disputes synonyms"
     assert public(talk.finish().rules()) == (
         "dialect file_text in_dialect match notes predict sql table text usable view"
     )

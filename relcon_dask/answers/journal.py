@@ -18,7 +18,7 @@ from relcon_dask.tables import Encoding
 from relcon_dask.wording import count, few
 
 GROUP = "journal"
-UNDO, CARRIED = "undo", "previous"  # kinds of step
+UNDO, CARRIED, DELEGATED = "undo", "previous", "delegated"  # kinds of step
 _NAME = re.compile(r"\d{8}-[0-9a-f]{8}")
 
 
@@ -27,7 +27,7 @@ class Step:
     """What one key press or call did. It is undone as a whole."""
 
     name: str  # its number, and a random part that keeps two writers apart
-    kind: str  # a question's; that of another step, such as "rename"; `CARRIED`; or `UNDO`
+    kind: str  # a question's; that of another step, such as "rename"; or one of the above
     by: str | None = None
     table: str = ""  # the fingerprint of the one in which its answers have their `rows`
     reply: Any = None  # to a question, or None if it was skipped; or else the step in words
@@ -61,6 +61,7 @@ class Journal:
         self._unreadable: set[str] = set()
         self._last: str | None = None  # the step that was last written, by the store's account
         self._records: dict[str, dict[str, Any]] = {}
+        self._listed: list[str] = []  # all that the store had, steps or not, at the last `sync`
         self.sync()
 
     @property
@@ -102,7 +103,8 @@ class Journal:
             folder, found = self._store.folder, []
             self._last = (folder.attributes(GROUP) or {}).get("last")
             known = {step.name for step in self.written}
-            for name in filter(_NAME.fullmatch, set(folder.children(GROUP)) - known):
+            self._listed = folder.children(GROUP)
+            for name in filter(_NAME.fullmatch, set(self._listed) - known):
                 if step := self._read(name):
                     found.append(step)
                     self._unreadable.discard(name)
@@ -133,15 +135,21 @@ class Journal:
         """The numbers that the segments were last shown under, by any sitting."""
         return self.record("segments")
 
-    def keep_segments(self, record: dict[str, Any]) -> None:
-        with contextlib.suppress(StoreError):  # it must not stop a refit; the next one may do
-            self.keep("segments", record)
+    def keep_if_possible(self, name: str, record: dict[str, Any]) -> None:
+        """For what must not stop a refit or a question. The next one may do."""
+        with contextlib.suppress(StoreError):
+            self.keep(name, record)
 
     def record(self, name: str) -> dict[str, Any] | None:
         """Something that is no step, as it was last kept by any sitting."""
         if self._store is None:
             return self._records.get(name)
         return _checked(self._store.folder.attributes(f"{GROUP}/{name}"))
+
+    def records(self, prefix: str) -> list[dict[str, Any]]:
+        """Those whose names start so, and that were there at the last `sync`."""
+        names = {name for name in [*self._listed, *self._records] if name.startswith(prefix)}
+        return list(filter(None, map(self.record, sorted(names))))
 
     def keep(self, name: str, record: dict[str, Any]) -> None:
         self._records[name] = record

@@ -19,6 +19,10 @@ class Spellings:
         for name in self._known:
             self._note_parents(name)
 
+    def known(self, name: str) -> str | None:
+        """The spelling in use, if there is one."""
+        return name if name in self._known else self._first.get(_key(name))
+
     def of(self, name: str) -> str:
         """The spelling in use. A new name is known from then on."""
         if name in self._known:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from relcon_dask.answers.cells import translated, unpacked
 from relcon_dask.answers.columns import present_names
@@ -19,6 +18,7 @@ from relcon_dask.answers.table import (
     MATTERS,
     NAMINGS,
     PLAIN,
+    PROPOSAL,
     SKIP,
     STEERING,
     UNCHANGED,
@@ -54,6 +54,8 @@ class Standing:
 
     An unchanged row goes by its position there. Any other goes by a number from `n_rows` up, which
     stands for its cells as they were seen.
+
+    An assistant's answers are kept apart from people's, as `delegated`.
     """
 
     def __init__(self, answers: Answers, shape: Shape) -> None:
@@ -79,15 +81,35 @@ class Standing:
     @cached_property
     def lines(self) -> np.ndarray:
         """The answer behind each entry of `evidence`."""
-        usable = (self.rows != UNKNOWN).all(axis=1) & ~self.answers.is_in("kind", STEERING)
-        return np.flatnonzero(self.stands & usable & ~self.answers.about_no_row)
+        return np.flatnonzero(self._about_rows & ~self.answers.model_labelled)
 
     @cached_property
-    def names(self) -> list[str]:
-        """Those that segments have now, in the order of their first use."""
+    def delegated_lines(self) -> np.ndarray:
+        """The same for `delegated`."""
+        return np.flatnonzero(self._about_rows & self.answers.model_labelled)
+
+    @cached_property
+    def _about_rows(self) -> np.ndarray:
+        usable = (self.rows != UNKNOWN).all(axis=1) & ~self.answers.is_in("kind", STEERING)
+        return self.stands & usable & ~self.answers.about_no_row
+
+    @cached_property
+    def peoples_names(self) -> list[str]:
+        """Those that people have given to segments, as they are now, in the order of first use."""
         lines = np.union1d(self.lines, self.listed)
         given = [*self.values[lines], *(each.name for each in self._shown if each.steered)]
         return [name for name in dict.fromkeys(given) if name is not None]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Those, and then any that only an assistant has given."""
+        given = [*self.peoples_names, *self.values[self.delegated_lines]]
+        return [name for name in dict.fromkeys(given) if name is not None]
+
+    @cached_property
+    def proposals(self) -> np.ndarray:
+        """The lines that propose a name, and have not been withdrawn."""
+        return np.flatnonzero(self.answers.is_in("kind", [PROPOSAL]) & (self.replaced_by < 0))
 
     @cached_property
     def listed(self) -> np.ndarray:
@@ -113,21 +135,30 @@ class Standing:
 
     @cached_property
     def evidence(self) -> Evidence:
-        answers, lines, names = self.answers, self.lines, pd.Index(self.names, dtype=object)
-        by = pc.coalesce(answers.arrow("by"), answers.arrow("source")).take(lines)
+        """People's answers."""
+        number = {name: number for number, name in enumerate(self.names)}
         groups = [
-            Group(int(self.steps[line]), rows, int(names.get_indexer([name])[0]), steered)
+            Group(int(self.steps[line]), rows, number.get(name or "", -1), steered)
             for line, rows, name, steered in self._shown
         ]
+        return self._evidence(self.lines, tuple(groups))
+
+    @cached_property
+    def delegated(self) -> Evidence:
+        """Assistants' answers."""
+        return self._evidence(self.delegated_lines, ())
+
+    def _evidence(self, lines: np.ndarray, groups: tuple[Group, ...]) -> Evidence:
+        answers, names = self.answers, pd.Index(self.names, dtype=object)
         return Evidence(
             kinds=answers["kind"][lines].astype(str),
             rows=self.rows[lines],
             names=names.get_indexer(self.values[lines]),
             weights=answers["weight"][lines],
-            sources=by.dictionary_encode().indices.to_numpy().astype(np.int64),
+            sources=pd.factorize(answers.authors[lines])[0].astype(np.int64),
             sampling=self.sampling[lines].astype(str),
             steps=self.steps[lines],
-            groups=tuple(groups),
+            groups=groups,
             least_names=len(names),
         )
 
@@ -167,8 +198,8 @@ class Standing:
 
     @cached_property
     def skipped(self) -> np.ndarray:
-        """(questions, 3) the rows of those that the analyst could not answer."""
-        return self.rows[self.answers.is_in("kind", [SKIP])]
+        """(questions, 3) the rows of those that a person could not answer."""
+        return self.rows[self.answers.is_in("kind", [SKIP]) & ~self.answers.model_labelled]
 
     def present_name(self, name: str) -> str:
         """What renames and merges have made of a name that a segment once had."""
@@ -209,18 +240,20 @@ class Standing:
         That is one in a later step about the same rows: by the same person, or by anyone if the
         first has no author. A move of a moved row replaces anyone's. So does a withdrawal, unless
         its details say which answer it is "of": that one is then as if it had never been given.
+        An assistant's answer replaces no person's.
         """
         answers, found = self.answers, np.full(len(self.answers), -1)
-        about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, WITHDRAWAL]) & ~answers.about_columns
-        about &= (self.rows != UNKNOWN).all(axis=1)
+        about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, PROPOSAL, WITHDRAWAL])
+        about &= ~answers.about_columns & (self.rows != UNKNOWN).all(axis=1)
         aimed = about & answers.is_in("kind", [WITHDRAWAL]) & answers.has("details")
         if aimed.any():
             found = self._withdrawn(np.flatnonzero(about & ~aimed), np.flatnonzero(aimed))
-        lines = np.flatnonzero(about & ~aimed & (found < 0))
+        lines = np.flatnonzero(about & ~aimed & (found < 0) & ~answers.is_in("kind", [PROPOSAL]))
         if not len(lines) or not self.steps[-1]:
             return found
         question = np.unique(np.sort(self.rows[lines]), axis=0, return_inverse=True)[1].ravel()
         by, kinds = pd.factorize(answers["by"][lines])[0], answers["kind"][lines]
+        is_persons = ~answers.model_labelled[lines]
 
         def latest(key: np.ndarray, among: np.ndarray | bool) -> np.ndarray:
             key = np.unique(key, return_inverse=True)[1]
@@ -229,14 +262,15 @@ class Standing:
             return last[key]
 
         is_rejection = (kinds == "cannot link") & (answers["sampling"][lines] == "selected")
+        is_naming, is_move = is_persons & np.isin(kinds, [*NAMINGS]), is_persons & (kinds == "move")
         later = np.max(
             [
-                latest(question * (by.max() + 2) + by + 1, True),
-                np.where(by < 0, latest(question, True), -1),
+                latest(2 * (question * (by.max() + 2) + by + 1) + is_persons, True),
+                np.where(by < 0, latest(question, is_persons), -1),
                 latest(question, kinds == WITHDRAWAL),
                 # A row that was rejected from a selection says no more once it has a name.
-                np.where(is_rejection, latest(self.rows[lines, 0], np.isin(kinds, [*NAMINGS])), -1),
-                np.where(kinds == "move", latest(question, kinds == "move"), -1),
+                np.where(is_rejection, latest(self.rows[lines, 0], is_naming), -1),
+                np.where(is_move, latest(question, is_move), -1),
             ],
             axis=0,
         )
@@ -280,9 +314,9 @@ class Standing:
 
     def _steer(self) -> None:
         """Give earlier answers the names that later renames, merges and splits leave them."""
-        done = 0
+        done, is_persons = 0, ~self.answers.model_labelled
         for line in np.flatnonzero(self.answers.is_in("kind", STEERING)).tolist():
-            self._place(self.values[done:line])
+            self._place(self.values[done:line][is_persons[done:line]])
             details, done = self.answers.details(line), line + 1
             old, new, shown = details["named"], details["names"], self._groups(line)
             earlier = np.flatnonzero(pd.Index(self.values[:line]).isin(old))
@@ -307,7 +341,7 @@ class Standing:
             if freed:
                 self.places.setdefault(new[0], freed[0])
             self._place(new)
-        self._place(self.values[done:])
+        self._place(self.values[done:][is_persons[done:]])
 
     def _place(self, names: np.ndarray | list[str]) -> None:
         taken = set(self.places.values())

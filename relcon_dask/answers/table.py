@@ -29,8 +29,10 @@ STEERING = "rename", "merge", "split"
 MARKS = MATTERS, IGNORE = "matters", "ignore"  # about no row, but the column under `value`
 LISTED = "listed"  # about no row: the name under `value` is on the list of segments
 SKIP, WITHDRAWAL = "skip", "withdrawal"  # of the question about these rows, or of a column's mark
+PROPOSAL = "proposal"  # an assistant's name for the segment of some rows, which is only offered
 PLAIN = '{"plain": true}'  # the details of an answer whose name is no path, whatever it holds
 INTERVIEW = "interview"  # a source
+MODEL_LABELLED = "model-labelled"  # the source of an assistant's answers. All others are people's.
 GIVEN = "given"  # the step of all answers that a run is given, unless they have their own
 CARRIED_OVER = " (carried over)"  # ends the origin of an answer from an earlier store
 UNCHANGED, CHANGED, GONE = range(3)  # what has become of a row since it was seen
@@ -38,7 +40,7 @@ UNCHANGED, CHANGED, GONE = range(3)  # what has become of a row since it was see
 _OF_ANSWER = {
     "step": pa.string(),  # shared by answers that came together
     "by": pa.string(),
-    "source": pa.string(),  # a file, an argument or the interview
+    "source": pa.string(),  # a file, an argument, the interview or `MODEL_LABELLED`
     "origin": pa.string(),  # the place in that
     "kind": pa.string(),
     "value": pa.string(),  # the name that was given, or that of a marked column
@@ -145,6 +147,16 @@ class Answers:
         return ~(self.carried | self._origin_is(rf"{INTERVIEW}\[\d+\]( \(.*\))?"))
 
     @cached_property
+    def model_labelled(self) -> np.ndarray:
+        """Flags for those that an assistant gave."""
+        return self.is_in("source", [MODEL_LABELLED])
+
+    @cached_property
+    def authors(self) -> np.ndarray:
+        """Who gave each; or where that is not known, its source."""
+        return pc.coalesce(self.arrow("by"), self.arrow("source")).to_numpy(zero_copy_only=False)
+
+    @cached_property
     def about_columns(self) -> np.ndarray:
         """Flags for the marks on columns, and for the withdrawals of those."""
         return self.is_in("kind", [*MARKS, WITHDRAWAL]) & (np.diff(self.offsets) == 0)
@@ -232,6 +244,15 @@ def as_answer(question: str, rows: Sequence[int], reply: Any) -> tuple[str, list
         return reply, rows
     rows.append(rows.pop("abc".index(reply)))
     return "odd one out", rows
+
+
+def as_reply(kind: str, rows: Sequence[int], name: str | None, shown: Sequence[int]) -> Any:
+    """The reply that would give this answer, to a question that showed its rows in that order."""
+    if kind in NAMINGS:
+        return name
+    if len(shown) == 2:
+        return kind == "must link"
+    return kind if kind.startswith("all ") else "abc"[list(shown).index(rows[2])]
 
 
 def _column(values: Any, kind: pa.DataType, length: int) -> pa.Array:

@@ -1,6 +1,6 @@
 """From a sample and its answers to the model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,21 +13,27 @@ from relcon_dask.guided.departures import still_relevant
 from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.groups import labellings
+from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.model import Model, with_empty
 from relcon_dask.guided.names import claims, with_children
 from relcon_dask.guided.partitions import Level, Partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.search import Search
+from relcon_dask.guided.slips import SLIP
 
 
 @dataclass(frozen=True)
 class Fitted:
     model: Model  # its segments are the names, in order, and then those with none
     chances: np.ndarray  # (sample rows, K) with what each row's own answers say of it
+    held_out: np.ndarray  # the same without
+    slips: np.ndarray  # the rate of each source of answers
     calibration: Calibration
     doubted: np.ndarray  # (answers,) the segment that the model would rather give an example, or −1
     answer_kind: str  # "odd_one_out" unless triplets were taken as picked
     level_of: tree.Tree | None  # the tree that the segments are a level of, if there is no answer
+    upheld: np.ndarray = field(default_factory=no_columns)  # each delegated answer's chance to hold
+    suspicion: np.ndarray = field(default_factory=no_columns)  # (sample rows,) see `assistance`
 
     def merges(self, sample: Sample) -> np.ndarray:
         """A tree in which groups join their own segment first, so finer levels split segments."""
@@ -71,6 +77,7 @@ def _fit_names(sample: Sample, evidence: Evidence, names: Names, config: Config)
         fitted,
         model=model,
         chances=with_empty(fitted.chances, empty, 0),
+        held_out=with_empty(fitted.held_out, empty, 0),
         doubted=np.append(model.known, -1)[fitted.doubted],
     )
 
@@ -87,6 +94,8 @@ def _fit(sample: Sample, evidence: Evidence, labels: list[Examples], config: Con
     return Fitted(
         model=best.model,
         chances=chances,
+        held_out=best.chances,
+        slips=_slips(best, int(evidence.sources.max(initial=-1)) + 1),
         calibration=calibrate(best, relevant),
         doubted=_doubted(best, evidence, examples.rows[alone | examples.moved], config.unlikely),
         answer_kind=_answer_kind(comparisons.evidence, best.beliefs.reading.forced),
@@ -94,6 +103,15 @@ def _fit(sample: Sample, evidence: Evidence, labels: list[Examples], config: Con
         if isinstance(partition, Level) and not len(best.likelihood.rows)
         else None,
     )
+
+
+def _slips(best: Candidate, n_sources: int) -> np.ndarray:
+    """The mean over each source's examples and comparisons, which have a rate each."""
+    likelihood, beliefs = best.likelihood, best.beliefs
+    sources = np.r_[likelihood.examples.sources, likelihood.comparisons.evidence.sources]
+    rates = np.r_[beliefs.slips, beliefs.reading.slips]
+    total, count = (np.bincount(sources + 1, each, n_sources + 1)[1:] for each in (rates, None))
+    return np.where(count > 0, total / count.clip(1), SLIP)
 
 
 def _doubted(best: Candidate, evidence: Evidence, firm: np.ndarray, odds: float) -> np.ndarray:

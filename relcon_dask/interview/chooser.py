@@ -32,7 +32,7 @@ NAMING, COMPARING = Shortlist(size=40, power=3), Shortlist(size=1, power=6)
 
 class Choice(NamedTuple):
     rows: list[int]  # the first is the one to be placed
-    drawn: bool = False
+    drawn: bool = False  # at random
 
 
 class Chooser:
@@ -68,6 +68,7 @@ class Chooser:
         letters = np.sum(evidence.kinds == "odd one out")
         self.at_random = letters >= _LETTERS and not (declined or skipped)
         self._gaps: np.ndarray | None = None
+        self._n_named = int(np.sum(evidence.names >= 0))  # and then those that it has chosen
 
     @cached_property
     def _met(self) -> set[frozenset[int]]:
@@ -76,9 +77,12 @@ class Chooser:
 
     def to_name(self) -> Choice | None:
         fresh = np.flatnonzero(self.fresh)
-        if len(fresh) and np.sum(self.evidence.names >= 0) % RANDOM_EVERY == RANDOM_EVERY - 1:
+        self._n_named += 1
+        if len(fresh) and self._n_named % RANDOM_EVERY == 0:
             weights = self.weights[fresh]
-            return Choice([int(self.rng.choice(fresh, p=weights / weights.sum()))], drawn=True)
+            drawn = int(self.rng.choice(fresh, p=weights / weights.sum()))
+            self.fresh[drawn] = False
+            return Choice([drawn], drawn=True)
         row = self._of_unnamed_segment()
         row = self._subject(NAMING) if row is None else row
         return None if row is None else Choice([row])

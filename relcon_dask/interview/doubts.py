@@ -49,7 +49,8 @@ def _changed(draft: Draft, rows: np.ndarray) -> Doubts:
     Those that no longer hold come last, beside the overruled ones.
     """
     standing = draft.pooled.standing
-    lines = np.flatnonzero(standing.stands & (standing.answers.worst_states() == CHANGED))
+    is_changed = standing.answers.worst_states() == CHANGED
+    lines = np.flatnonzero(standing.stands & is_changed & ~standing.answers.model_labelled)
     afresh = set(map(frozenset, standing.evidence.rows.tolist())) if len(lines) else set()
     rows, kinds, names = rows[lines], standing.answers["kind"][lines], standing.values[lines]
     places = draft.pool.places_of_rows(rows.ravel()).reshape(rows.shape)

@@ -63,6 +63,13 @@ class Draft:
         labels[places[places >= 0]] = names[places >= 0]
         return labels
 
+    @cached_property
+    def earned_names(self) -> list[str]:
+        """People's names, and then those of an assistant that some rows have got."""
+        n_own = len(self.pooled.standing.peoples_names)
+        used = np.union1d(np.arange(n_own), self.labels[self.labels < self.n_named])
+        return [self.names[label] for label in used]
+
     @property
     def chances(self) -> np.ndarray:
         return self.verdicts.fitted.chances
@@ -120,7 +127,8 @@ class Drafter:
         names = names_of(standing, self._vectors)
         with serial_blas():
             stages, placed = self._placed(found)
-            verdicts = model.verdicts(placed, found.evidence, names, standing.layout, self._config)
+            answers = found.evidence, found.delegated
+            verdicts = model.verdicts(placed, *answers, names, standing.layout, self._config)
         pool, count = found.pool, verdicts.n_segments
         first = np.where(pool.rows < 0, standing.shape.n_rows, pool.rows)
         numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.weights)

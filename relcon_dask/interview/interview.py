@@ -1,8 +1,6 @@
 """`Interview`: ask, tell, and finish."""
 
-import threading
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,32 +13,35 @@ from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import IGNORE, MARKS, MATTERS, WITHDRAWAL, as_answer
 from relcon_dask.errors import InputError
-from relcon_dask.explain.profiles import Profiler
-from relcon_dask.interview import displays, naming, review, segments, selections, steering
-from relcon_dask.interview.drafts import Draft, Drafter
-from relcon_dask.interview.map_layout import MapLayout
+from relcon_dask.interview import (
+    delegation,
+    displays,
+    disputes,
+    naming,
+    review,
+    selections,
+    steering,
+)
+from relcon_dask.interview.asking import Asking
+from relcon_dask.interview.choosing import WIDTHS, checked_count
+from relcon_dask.interview.delegation import Answerer, Delegated, Delegation
+from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.overview import Overview, draft_of, with_inferred_ids
-from relcon_dask.interview.placing import Placer
 from relcon_dask.interview.questions import (
-    Asker,
     Question,
+    checked_author,
     checked_kinds,
     checked_name,
     checked_reply,
-    chooser_for,
 )
-from relcon_dask.interview.recording import Recorder
-from relcon_dask.interview.sitting import Moment, Sitting
-from relcon_dask.params import Settings
-from relcon_dask.stages.names import names_of
-from relcon_dask.stages.sample import is_filled
+from relcon_dask.interview.sitting import Sitting
+from relcon_dask.interview.workspace import Workspace
 from relcon_dask.tables import Table
-from relcon_dask.wording import count, few, quoted
+from relcon_dask.wording import count, few, listed, quoted
 
 if TYPE_CHECKING:
     from relcon_dask.page import Page
 
-_STALE = 0.03  # the draft is fitted again when the steps have grown by this share
 _MARK_STEPS = {MATTERS: "{} matters", IGNORE: "Ignore {}", None: "Cleared the mark on {}"}
 
 
@@ -49,25 +50,26 @@ class Interview:
 
     It may be stopped after any answer. Between questions it works on a sample of the rows, so
     their number doesn't slow it; `finish` labels them all.
+
+    Attributes
+    ----------
+    by : str or None
+        Who answers.
+    kinds : tuple of str
+        The kinds of question that they may be asked, with the usual one first.
     """
 
-    def __init__(
-        self,
-        table: Table,
-        settings: Settings,
-        sitting: Sitting,
-        drafter: Drafter,
-        kinds: list[str],
-        finish: Callable[[Draft, int], Any],
-    ) -> None:
-        self._table, self._settings, self._sitting = table, settings, sitting
-        self._drafter, self._record = drafter, Recorder(table, drafter.drawn, sitting.key)
-        self.kinds, self._finish, self._fitting = tuple(kinds), finish, threading.RLock()
-        self._numbers = segments.Numbers(sitting.journal, sitting.key)
-        self._drafted, self._layout = self._drafted_at(sitting.now()), MapLayout()
-        self._asked: dict[str, Question | None] = {}  # since the last step, of each kind
-        self._profiler: Profiler | None = None
+    def __init__(self, workspace: Workspace, by: str | None, kinds: Sequence[str]) -> None:
+        delegation.refuse_namesake(workspace.timeline.now().standing, by, is_assistant=False)
+        self._workspace, self._sitting = workspace, Sitting(workspace.timeline, by)
+        self._table, self._record = workspace.table, workspace.record
+        self._asking = Asking(workspace, self._sitting)
+        self.kinds, self.by = tuple(kinds), by
         self._page: Page | None = None
+
+    def colleague(self, by: str) -> "Interview":
+        """The same interview for another person, who gets other questions and undoes their own."""
+        return Interview(self._workspace, checked_author(by), self.kinds)
 
     def ask(self, kind: str | None = None, *, wait: bool = True) -> Question | None:
         """The next question, or None if nothing is left to ask. It is the same until it is told.
@@ -75,26 +77,16 @@ class Interview:
         Without `wait`, the model is not refitted first. Another thread can see to that, by calling
         `overview`.
         """
-        kind = self.kinds[0] if kind is None else checked_kinds([kind])[0]
-        if kind not in self._asked:
-            if wait and not _is_fresh(self._drafted[1], self._sitting.now()):
-                self._current()
-            draft, (_, steps, standing) = self._drafted[0], self._sitting.now()
-            # Sittings that are open at once should not all get the same question.
-            seed = len(steps) + zlib.crc32((self._sitting.by or "").encode())
-            chooser = chooser_for(draft, standing, self._drafter.fills_blanks, seed)
-            last = None
-            if steps and steps[-1].kind in ("same", "odd_one_out") and steps[-1].reply is not None:
-                last = self._sitting.rows_of(steps[-1])[steps[-1].subject or 0]
-            asker, rejected = Asker(self._table, draft, standing), []
-            if kind == "name":
-                rejected = selections.still_to_name(standing, steps, self._sitting.by).tolist()
-            posed = (asker.posed(kind, [row], 0, False) for row in rejected)
-            self._asked[kind] = next(filter(None, posed), None) or asker.next(kind, chooser, last)
-        return self._asked[kind]
+        return self._asking.one(self._kind(kind), wait)
+
+    def ask_many(self, n: int, kind: str | None = None) -> list[Question]:
+        """Up to n varied questions, which may be told in any order, or not at all."""
+        return self._asking.many(self._kind(kind), checked_count(n), wait=True)
 
     def tell(self, question: Question, reply: Any) -> None:
         """Answer a question; None skips it. With a store, the answer is there when this returns."""
+        if question.kind not in WIDTHS:
+            raise InputError("Only an assistant describes a segment. Use rename and describe.")
         reply = checked_reply(question.kind, reply)
         kind, rows = as_answer(question.kind, question.rows, reply)
         name = reply if kind == "example" else None
@@ -110,7 +102,7 @@ class Interview:
             reply=reply,
             subject=question._subject,
             guess=question.guess,
-            agreement=list(self._drafted[0].agreement or ()) or None,
+            agreement=list(self._workspace.last_draft.agreement or ()) or None,
         )
 
     def undo(self) -> bool:
@@ -120,13 +112,38 @@ class Interview:
         """
         if (step := self._sitting.undo()) is None:
             return False
-        self._asked, rows = {}, self._sitting.rows_of(step)
-        if step.subject is not None and None not in rows:
-            asker = Asker(self._table, self._drafted[0], self._sitting.now().standing)
-            drawn = step.answers["sampling"][0] == "random"
-            if again := asker.posed(step.kind, list(rows), step.subject, drawn):
-                self._asked[step.kind] = again
+        self._asking.reopen(step)
         return True
+
+    def delegate(
+        self,
+        answerer: Answerer,
+        n: int,
+        *,
+        by: str = "assistant",
+        kind: str = "name",
+        columns: Sequence[str] | None = None,
+    ) -> Delegated:
+        """Have a function from a `Question` to its reply answer up to n, as the assistant `by`.
+
+        Its answers are model-labelled, and count only as far as people's bear them out. Each is
+        kept at once, and its question is not asked again. With the `kind` "describe" it proposes
+        names for unnamed segments: see `Overview.proposals`. The questions' tables have the
+        `columns`, or else up to forty clustered ones; and never the ids or an outcome.
+
+        The result counts the questions that were `answered` and `skipped`, and those whose replies
+        were `unusable`. Another thread may ask and tell meanwhile.
+        """
+        if not callable(answerer):
+            raise InputError(f"answerer must be a function of a question, not {answerer!r}.")
+        if not isinstance(kind, str) or kind not in delegation.KINDS:
+            raise InputError(f"kind must be one of {listed(list(delegation.KINDS))}, not {kind!r}.")
+        n, author = checked_count(n, delegation.MOST), checked_author(by)
+        if author is None or author == self.by:
+            raise InputError(f"An assistant needs a name of its own, not {by!r}.")
+        delegation.refuse_namesake(self._standing(), author, is_assistant=True)
+        shown = delegation.shown_columns(self._workspace, columns)
+        return Delegation(self._workspace, author, kind, shown).run(answerer, n)
 
     def rename(self, segment: str, name: str, *, seen: Overview | None = None) -> None:
         """Give a segment a name, or another. It keeps its number. A parent's children follow.
@@ -186,7 +203,10 @@ class Interview:
         halves = list(map(Spellings().of, given))
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
-        kinds, wanted = [step.kind for step in self._sitting.now().steps], self._settings.n_clusters
+        kinds, wanted = (
+            [step.kind for step in self._sitting.now().steps],
+            self._workspace.settings.n_clusters,
+        )
         if wanted is not None and kinds.count("split") >= kinds.count("merge"):
             raise InputError(
                 f"n_clusters is {wanted}, so a split would dissolve another segment. Merge two"
@@ -217,7 +237,7 @@ class Interview:
                 answers.append(steering.renamed(draft, self._record, {segment: segment}))
         if len(rows):
             answers.append(
-                selections.moves(standing, self._drafted[0], self._record, rows, segment)
+                selections.moves(standing, self._workspace.last_draft, self._record, rows, segment)
             )
         answers.append(selections.rejections(standing, self._record, rejected, segment, rows))
         words = selections.in_words(self._table, rows, rejected, segment)
@@ -228,19 +248,29 @@ class Interview:
 
         The columns are `kind`, as in the audit; `rows` and their `ids`, with None for a row that
         has left the table; `name`, as it is now; the names that a rename, a merge or a split
-        `replaced`; `by`; `source`; and `step`, which answers share if they were given together.
+        `replaced`; `by`; `source`, which is "model-labelled" for an assistant's; and `step`, which
+        answers share if they were given together.
         """
         return review.standing_answers(self._sitting.now().standing, self._table)
 
-    def withdraw(self, answers: Any) -> None:
+    def withdraw(self, answers: Any = (), *, by: str | None = None) -> None:
         """Take back an answer or several, by their keys, whoever gave them and however long ago.
 
         Any that it had replaced stands again. A rename, a merge or a split goes with all else in
         its step, and later answers keep the names that they were given.
+
+        With `by`, all of that author's answers about rows go, in one step. An assistant that is
+        still answering then stops.
         """
         standing, own = self._standing(), {step.name for step in self._sitting.now().steps}
         keys = list(answers) if pd.api.types.is_list_like(answers) else [answers]
-        if len(lines := review.lines_of(standing, keys)):
+        if by is not None and keys:
+            raise InputError("Give the keys of some answers, or by, and not both.")
+        if by is not None:
+            lines = review.lines_by(standing, by)
+            words = f"Withdrew {count(len(lines), 'answer')} by {by}"
+            self._take(review.DISMISS, review.withdrawals(standing, lines), reply=words)
+        elif len(lines := review.lines_of(standing, keys)):
             self._take(
                 "withdraw",
                 review.withdrawals(standing, lines),
@@ -260,6 +290,25 @@ class Interview:
         answers = review.correction(standing, self._record, line, reply)
         said = reply if answers.has("value").any() else answers["kind"][-1]
         self._take("correct", answers, reply=f"Changed an answer to {said}")
+
+    def settle(self, rows: Sequence[int], reply: Any) -> None:
+        """End one of `Team.disputes` by its `rows`, with the right reply to a question on them.
+
+        A name moves the row for good. Any other reply withdraws the answers that differ from it.
+        """
+        positions = selections.checked_positions(rows, self._table)
+        if len(set(positions)) != len(positions) or len(positions) not in review.QUESTIONS:
+            raise InputError(f"A dispute is about one to three different rows, not {rows!r}.")
+        standing = self._standing()
+        if len(positions) == 1:
+            [reply] = self._admitted([reply], [])
+            answers = self._record.each(
+                positions[:, None], kind="move", value=reply, sampling="chosen"
+            )
+        else:
+            answers = disputes.settlement(standing, self._record, positions, reply)
+            reply = answers["kind"][-1]
+        self._take("settle", answers, reply=f"Settled a dispute as {reply}")
 
     def mark_column(self, column: str | int, mark: str | None) -> None:
         """Say that a column "matters", or to "ignore" it. None takes its mark off.
@@ -298,20 +347,19 @@ class Interview:
 
     def overview(self) -> Overview:
         """The segments as they stand. While it refits, another thread may ask and tell."""
-        with self._fitting:
-            self._current()
-            (draft, moment), familiar = self._drafted, self._numbers.familiar
-        profiler, placer = self._profiler_for(draft), Placer(draft, self._drafter, self._record)
-        return Overview(self._table, profiler, draft, moment.steps, placer, self._layout, familiar)
+        return self._workspace.overview()
 
     def history(self) -> pd.DataFrame:
         """A line for each step that stands: its `kind`, a question's `rows`, and the `reply`.
 
         A row that is no longer in the table is None. If any step has an author, `by` follows.
-        If the table's ids were inferred, the rows' `ids` come last.
+        If the table's ids were inferred, the rows' `ids` come last. An assistant takes no steps.
         """
         steps = self._sitting.now().steps
-        lines = [(step.kind, self._sitting.rows_of(step), step.reply, step.by) for step in steps]
+        lines = [
+            (step.kind, self._workspace.timeline.rows_of(step), step.reply, step.by)
+            for step in steps
+        ]
         history = pd.DataFrame(lines, columns=["kind", "rows", "reply", "by"], dtype=object)
         if history["by"].isna().all():
             history = history.drop(columns="by")
@@ -348,12 +396,12 @@ class Interview:
     @property
     def agreement_(self) -> float | None:
         """As `RelCon.agreement_`, from the answers so far."""
-        agreement = self._current()[0].agreement
+        agreement = self._workspace.current()[0].agreement
         return agreement[0] if agreement else None
 
     @property
     def agreement_interval_(self) -> tuple[float, ...] | None:
-        agreement = self._current()[0].agreement
+        agreement = self._workspace.current()[0].agreement
         return agreement[1:] if agreement else None
 
     def finish(self) -> Any:
@@ -361,46 +409,25 @@ class Interview:
 
         The interview may go on afterwards.
         """
-        return self._finish(*self._current())
+        return self._workspace.finish()
 
-    def _profiler_for(self, draft: Draft) -> Profiler:
-        profiler, ignored = self._profiler, draft.pooled.standing.ignored
-        if profiler is None or profiler.ignored != ignored:
-            pool, table = self._drafter.drawn, self._table
-            pool = pool.with_blanks(table) if is_filled(table, self._drafter.fills_blanks) else pool
-            weights = draft.stages["metric"]["weights"].read()
-            profiler = self._profiler = Profiler(
-                table.encoding, pool, weights, ignored, lambda: table
-            )
-        return profiler
-
-    def _current(self) -> tuple[Draft, int]:
-        """The draft for all steps, and their number. Another thread may ask and tell meanwhile."""
-        with self._fitting:
-            self._sitting.journal.sync()
-            if (moment := self._sitting.now()) is not self._drafted[1]:
-                self._drafted = self._drafted_at(moment)
-            return self._drafted[0], moment.written
-
-    def _drafted_at(self, moment: Moment) -> tuple[Draft, Moment]:
-        return self._numbers.renumbered(self._drafter.draft(moment.standing)), moment
+    def _kind(self, kind: str | None) -> str:
+        return self.kinds[0] if kind is None else checked_kinds([kind])[0]
 
     def _standing(self) -> Standing:
         """With what other sittings have written."""
-        self._sitting.journal.sync()
-        return self._sitting.now().standing
+        return self._workspace.timeline.latest().standing
 
     def _take(self, kind: str, answers: Answers, **told: Any) -> None:
         self._sitting.take(kind, answers, **told)
-        self._asked = {}
-        if self._table.prose and answers.has("value").any():
-            # The store then has its names' embeddings, and can be read without the embedder.
-            names_of(self._sitting.now().standing, self._table.vectors)
+        self._asking.clear()
+        if answers.has("value").any():
+            self._workspace.embed_names()
 
     def _meant(self, segments: Any, seen: Overview | None) -> tuple[Draft, list[str]]:
         """The draft that a step about these segments works on, and their names in it."""
         given = segments if pd.api.types.is_list_like(segments) else [segments]
-        draft, names = self._current()[0], list(map(checked_name, given))
+        draft, names = self._workspace.current()[0], list(map(checked_name, given))
         if seen is not None:
             draft = steering.as_seen(draft, draft_of(seen), names)
         return draft, list(dict.fromkeys(map(Spellings(draft.names).of, names)))
@@ -418,7 +445,7 @@ class Interview:
             self._take("list", answers, reply=words)
 
     def _admitted(self, names: Sequence[str], freed: list[str]) -> list[str]:
-        return naming.admitted(self._standing(), names, freed, self._settings.n_clusters)
+        return naming.admitted(self._standing(), names, freed, self._workspace.settings.n_clusters)
 
 
 def table_of(interview: Interview) -> Table:
@@ -426,18 +453,11 @@ def table_of(interview: Interview) -> Table:
     return interview._table
 
 
-def current_draft(interview: Interview) -> tuple[Draft, int]:
-    """What `finish` would apply, and the number of steps behind it."""
-    return interview._current()
+def workspace_of(interview: Interview) -> Workspace:
+    """What it shares with its colleagues."""
+    return interview._workspace
 
 
 def sitting_of(interview: Interview) -> Sitting:
     """Its steps and answers, for the page that shows them."""
     return interview._sitting
-
-
-def _is_fresh(drafted: Moment, now: Moment) -> bool:
-    """Whether nothing has come since the draft but a few more replies."""
-    old, new = ([step.name for step in each.steps] for each in (drafted, now))
-    steered = any(step.subject is None for step in now.steps[len(old) :])
-    return new[: len(old)] == old and len(new) <= (1 + _STALE) * len(old) and not steered

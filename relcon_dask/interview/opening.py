@@ -13,7 +13,7 @@ from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, w
 from relcon_dask.explain.growth import Baseline, with_growth
 from relcon_dask.interview import segments
 from relcon_dask.interview.drafts import Draft, Drafter
-from relcon_dask.interview.interview import Interview, current_draft
+from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.previous import (
     Carried,
     carried,
@@ -22,8 +22,9 @@ from relcon_dask.interview.previous import (
     share_ids,
     with_guesses,
 )
-from relcon_dask.interview.sitting import Sitting, gathered
+from relcon_dask.interview.timeline import Timeline, gathered
 from relcon_dask.interview.unfinished import Unfinished
+from relcon_dask.interview.workspace import Workspace
 from relcon_dask.notes import opening_notes
 from relcon_dask.params import Settings
 from relcon_dask.progress import current_progress
@@ -94,11 +95,12 @@ def open_interview(
     def finish(draft: Draft, steps: int) -> Any:
         return adopt(with_growth(run_with(draft, steps), baseline))
 
-    sitting = Sitting(journal, known, scanned.standing.shape, key, by)
+    timeline = Timeline(journal, known, scanned.standing.shape, key)
     drafter = Drafter(scanned.drawn, table.encoding, table.vectors, parameters, frozen)
-    interview = Interview(table, settings, sitting, drafter, kinds, finish)
+    workspace = Workspace(table, settings, timeline, drafter, finish)
+    interview = Interview(workspace, by, kinds)
     if store is not None and not _will_do(last, journal, scanned, parameters):
-        draft, steps = current_draft(interview)
+        draft, steps = workspace.current()
         # Only a file could be read again later, to make up for the labels that this run replaces.
         needed = last is not None and last.has_all_labels and table.file is None
         run_with(draft, steps if needed or scanned.drawn.counts.sum() == table.n_rows else None)

@@ -13,12 +13,13 @@ from relcon_dask.errors import InputError
 from relcon_dask.explain.deciding import deciding_features, likeness
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
-from relcon_dask.interview import parents, steering, trend
+from relcon_dask.interview import parents, proposals, steering, trend
 from relcon_dask.interview.doubts import doubts
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.map_layout import MapLayout
 from relcon_dask.interview.placing import Placer
 from relcon_dask.interview.selections import checked_positions
+from relcon_dask.interview.team import Team
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 
@@ -45,6 +46,7 @@ class Overview:
         Indexed by name, the largest first: `rows` (an estimate), `share`, `examples`, its `number`
         (the label that `finish` gives it), whether it is `named`, and whether it is `new`: one
         with no name, which was not there last month, or has turned up since most rows got a name.
+        It is `model_labelled` if only an assistant has given its name.
     sample : DataFrame
         All of `rows`, with their `x` and `y` on the `map`.
     map : DataFrame
@@ -68,6 +70,11 @@ class Overview:
         The same with any names that have no rows yet, and with each name's `description`.
     offered_names : dict
         For each unnamed segment that stands out, a name made of its marking words or main traits.
+    proposals : DataFrame
+        Indexed by segment, for those that no person has named: the `name` and the `description`
+        that an assistant has proposed, and which one, `by`.
+    team : Team
+        Who has answered, and where they differ.
     proposed_parents : dict
         For a long list of segments that have no parent: parents, each with the segments that might
         go under it. `Interview.group` takes those.
@@ -111,6 +118,8 @@ class Overview:
         }
         lines = pd.DataFrame(columns, pd.Index(self._names, name="segment"))
         lines["new"] = ~(lines["named"] | lines["number"].isin(self._familiar))
+        n_own = len(draft.pooled.standing.peoples_names)
+        lines["model_labelled"] = lines["named"] & (np.arange(count) >= n_own)
         lines = lines.iloc[np.unique(draft.labels[self._present])]
         return lines.sort_values(["share", "number"], ascending=[False, True])
 
@@ -142,7 +151,7 @@ class Overview:
     @cached_property
     def taxonomy(self) -> pd.DataFrame:
         standing, rows = self._draft.pooled.standing, self.segments["rows"]
-        names = list(dict.fromkeys([*rows.index, *standing.names]))
+        names = list(dict.fromkeys([*rows.index, *standing.peoples_names]))
         lines = standing.taxonomy.sizes(rows.reindex(names, fill_value=0))
         return lines.assign(description=[standing.descriptions.get(n, "") for n in lines.index])
 
@@ -153,6 +162,14 @@ class Overview:
             self._labels, only=range(draft.n_named, len(self._names))
         )
         return {draft.names[k]: name for k, name in offered_names(profiles, draft.names).items()}
+
+    @cached_property
+    def proposals(self) -> pd.DataFrame:
+        return proposals.proposed(self._draft)
+
+    @cached_property
+    def team(self) -> Team:
+        return Team(self._draft, self._table.ids)
 
     @cached_property
     def proposed_parents(self) -> dict[str, list[str]]:

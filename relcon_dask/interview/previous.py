@@ -25,7 +25,7 @@ from relcon_dask.answers.matching import (
 from relcon_dask.answers.table import CARRIED_OVER
 from relcon_dask.errors import InputError, StoreError
 from relcon_dask.interview.segments import last_shown
-from relcon_dask.interview.sitting import gathered
+from relcon_dask.interview.timeline import gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.locations import Location, is_path
 from relcon_dask.results import Run

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,19 @@ import pandas as pd
 
 from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
-from relcon_dask.interview.chooser import Chooser
+from relcon_dask.guided.tree import pairwise_squares
+from relcon_dask.interview.choosing import WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
-from relcon_dask.stages.sample import pooled
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import listed, quoted
 
-WIDTHS = {"name": 1, "same": 2, "odd_one_out": 3}  # the kinds of question, and their rows
 _ODD_REPLIES = "a", "b", "c", "all alike", "all different"
 _UNLIKELY = 0.1  # the odds of a name against the guess, below which it may well be a slip
 _KNOWN = 2  # examples
+_EXAMPLES = 20  # that come with a question
+
+Reader = Callable[[Sequence[int]], pd.DataFrame]  # of some of the table's rows
 
 
 @dataclass(frozen=True)
@@ -28,21 +31,28 @@ class Question:
 
     Attributes
     ----------
-    kind : {"name", "same", "odd_one_out"}
+    kind : {"name", "same", "odd_one_out", "describe"}
         Reply to "name" with any name for the row's segment; to "same" with whether the two rows
-        share one; and to "odd_one_out" with "a", "b", "c", "all alike" or "all different".
+        share one; and to "odd_one_out" with "a", "b", "c", "all alike" or "all different". Only an
+        assistant is asked to "describe" typical rows of a segment: with a name and a description.
     rows : tuple of int
         The rows' positions in the table.
     ids : tuple
         Their ids, or their positions if the table has none.
     guess : str, bool or None
-        The reply that the model expects, if it has one.
+        The reply that the model expects, if it has one. An assistant is not told it, nor is a
+        person whose reply is to be compared with a colleague's.
     names : tuple of str
-        The names that segments have so far. For "name", the likeliest comes first.
+        The names that segments have so far. For "name" with a guess, the likeliest comes first.
+    descriptions : dict
+        For those of the names that have one.
     unlikely : tuple of str
         For "name", those of them that would go against a confident guess.
     table : DataFrame
         The rows as the table has them.
+    examples : DataFrame
+        The same for up to twenty other rows that people have named, indexed by name. They are the
+        nearest to these.
     """
 
     kind: str
@@ -50,24 +60,21 @@ class Question:
     ids: tuple[Any, ...]
     guess: Any
     names: tuple[str, ...]
+    descriptions: dict[str, str] = field(repr=False, compare=False)
     unlikely: tuple[str, ...] = field(repr=False)
     _subject: int = field(repr=False)
     _drawn: bool = field(repr=False)
-    _original: Callable[[Sequence[int]], pd.DataFrame] = field(repr=False, compare=False)
+    _examples: dict[int, str] = field(repr=False, compare=False)
+    _read: Reader = field(repr=False, compare=False)
 
     @property
     def table(self) -> pd.DataFrame:
-        return self._original(self.rows)
+        return self._read(self.rows)
 
-
-def chooser_for(draft: Draft, standing: Standing, fill: bool, seed: int) -> Chooser:
-    """By a draft that may be older than the answers."""
-    pool, evidence = draft.pool, draft.pooled.evidence
-    if standing is not draft.pooled.standing:
-        evidence = pooled(standing, pool, fill, grow=False).evidence
-    seen = np.r_[pool.places_of_rows(standing.skipped.ravel()), evidence.rows.ravel()]
-    sample, seen = draft.placed.sample, np.unique(seen[seen >= 0])
-    return Chooser(sample, draft.chances, evidence, pool, seen, seed)
+    @property
+    def examples(self) -> pd.DataFrame:
+        names = pd.Index(list(self._examples.values()), dtype=object, name="segment")
+        return self._read(list(self._examples)).set_axis(names)
 
 
 @dataclass(frozen=True)
@@ -77,56 +84,72 @@ class Asker:
     table: Table
     draft: Draft
     standing: Standing
+    read: Reader
 
-    def next(self, kind: str, chooser: Chooser, last: int | None) -> Question | None:
-        """`last` is the row that the last comparison set out to place."""
-        pool = self.draft.pool
-        if kind == "name":
-            choice = chooser.to_name()
-        else:
-            [place] = pool.places_of_rows([-1 if last is None else last]).tolist()
-            choice = chooser.to_compare(WIDTHS[kind], place if 0 <= place < pool.n_drawn else None)
-        if choice is None:
-            return None
-        # In any fixed order, a row's place would be a hint.
-        places = chooser.rng.permutation(choice.rows).tolist()
-        return self.posed(
-            kind, pool.rows[places].tolist(), places.index(choice.rows[0]), choice.drawn
-        )
-
-    def posed(self, kind: str, rows: list[int], subject: int, drawn: bool) -> Question | None:
+    def posed(self, kind: str, pick: Pick) -> Question | None:
         """None, unless the draft has the rows."""
-        draft, places = self.draft, self.draft.pool.places_of_rows(rows)
+        places = self.draft.pool.places_of_rows(pick.rows)
         if places.min() < 0:
             return None
-        labels = draft.labels[places].tolist()
-        chances = dict(zip(draft.names[: draft.n_named], draft.chances[places[0]], strict=False))
-        names = sorted(self.standing.names, key=lambda name: -chances.get(name, 0))
-        guess: Any = labels[0] == labels[-1]
-        unlikely = []
-        if kind == "name":
-            likeliest = draft.names[labels[0]]
-            guess = likeliest if labels[0] < draft.n_named and likeliest in names else None
-            names.sort(key=lambda name: name != guess)
-            if guess is not None:
-                # A name with few examples has yet to show how far it reaches.
-                given = np.bincount(draft.pooled.evidence.names + 1, minlength=draft.n_named + 1)
-                known = [n for n, own in zip(chances, given[1:], strict=True) if own >= _KNOWN]
-                unlikely = [n for n in known if chances[n] < _UNLIKELY * chances[guess]]
-        elif kind == "odd_one_out":
-            alone = [x for x, label in zip("abc", labels, strict=True) if labels.count(label) == 1]
-            guess = "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
+        guess, unlikely, names = None, list[str](), sorted(self.names, key=str.casefold)
+        if not pick.blind:
+            guess, unlikely, names = self._expected(kind, places)
         return Question(
             kind=kind,
-            rows=tuple(rows),
-            ids=tuple(row_names(self.table.ids, np.array(rows)).tolist()),
+            rows=tuple(pick.rows),
+            ids=tuple(row_names(self.table.ids, np.array(pick.rows)).tolist()),
             guess=guess,
             names=tuple(names),
+            descriptions={name: text for name, text in self.standing.descriptions.items() if text},
             unlikely=tuple(name for name in names if name in unlikely),
-            _subject=subject,
-            _drawn=drawn,
-            _original=self.table.original,
+            _subject=pick.subject,
+            _drawn=pick.drawn,
+            _examples=self._nearest_examples(places),
+            _read=self.read,
         )
+
+    @cached_property
+    def names(self) -> list[str]:
+        """People's, and those of an assistant that have earned some rows."""
+        earned = set(self.draft.earned_names)
+        own = self.standing.peoples_names
+        return own + [name for name in self.standing.names[len(own) :] if name in earned]
+
+    @cached_property
+    def examples(self) -> pd.Series:
+        """The last name that people gave to each row that the draft has, by its place there."""
+        evidence = self.standing.evidence
+        named = evidence.only(evidence.names >= 0)
+        places = self.draft.pool.places_of_rows(named.rows[:, 0])
+        found = pd.Series(np.array(self.standing.names, object)[named.names], places)
+        return found[(places >= 0) & ~found.index.duplicated(keep="last")]
+
+    def _nearest_examples(self, places: np.ndarray) -> dict[int, str]:
+        others = self.examples.drop(places, errors="ignore")
+        points = self.draft.placed.sample.smooth
+        apart = pairwise_squares(points[others.index], points[places]).min(axis=1)
+        nearest = others.iloc[np.argsort(apart, kind="stable")[:_EXAMPLES]]
+        return dict(zip(self.draft.pool.rows[nearest.index].tolist(), nearest, strict=True))
+
+    def _expected(self, kind: str, places: np.ndarray) -> tuple[Any, list[str], list[str]]:
+        """The guess, the names that would go against it, and all names with the likeliest first."""
+        draft, labels = self.draft, self.draft.labels[places].tolist()
+        chances = dict(zip(draft.names[: draft.n_named], draft.chances[places[0]], strict=False))
+        names = sorted(self.names, key=lambda name: -chances.get(name, 0))
+        if kind == "same":
+            return labels[0] == labels[1], [], names
+        if kind == "odd_one_out":
+            alone = [x for x, label in zip("abc", labels, strict=True) if labels.count(label) == 1]
+            guess = "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
+            return guess, [], names
+        guess = draft.names[labels[0]]
+        if labels[0] >= draft.n_named or guess not in names:
+            return None, [], names
+        # A name with few examples has yet to show how far it reaches.
+        given = np.bincount(draft.pooled.evidence.names + 1, minlength=draft.n_named + 1)
+        known = [name for name, own in zip(chances, given[1:], strict=True) if own >= _KNOWN]
+        unlikely = [name for name in known if chances[name] < _UNLIKELY * chances[guess]]
+        return guess, unlikely, sorted(names, key=lambda name: name != guess)
 
 
 def checked_kinds(kinds: Sequence[str] | str | None) -> list[str]:

@@ -13,6 +13,7 @@ from relcon_dask.answers.table import (
     COMPARISONS,
     LISTED,
     NAMINGS,
+    PROPOSAL,
     STEERING,
     UNCHANGED,
     WITHDRAWAL,
@@ -23,10 +24,11 @@ from relcon_dask.interview.questions import checked_reply
 from relcon_dask.interview.recording import Recorder
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
-from relcon_dask.wording import quoted
+from relcon_dask.wording import listed, quoted
 
 WIDTHS = COMPARISONS | NAMINGS
 QUESTIONS = {1: "name", 2: "same", 3: "odd_one_out"}  # by the number of rows
+DISMISS = "dismiss"  # the kind of step that withdraws all of one author's answers
 
 
 def answer_keys(answers: Answers) -> np.ndarray:
@@ -70,10 +72,21 @@ def lines_of(standing: Standing, keys: list[Any]) -> np.ndarray:
     return np.unique(lines[places])
 
 
+def lines_by(standing: Standing, by: Any) -> np.ndarray:
+    """All of an author's answers about rows, and their proposals."""
+    answers = standing.answers
+    lines = np.concatenate([standing.lines, standing.delegated_lines, standing.proposals])
+    authors = answers.authors[lines]
+    if not isinstance(by, str) or by not in authors:
+        known = f" Those that do are by {listed(sorted(set(authors)))}." if len(lines) else ""
+        raise InputError(f"No answer by {quoted(by)} stands.{known}")
+    return np.sort(lines[authors == by])
+
+
 def withdrawals(standing: Standing, lines: np.ndarray) -> Answers:
     """Of any answers but steering. Other people's about the same rows go on standing."""
     own = standing.answers.only(np.isin(np.arange(len(standing.answers)), lines))
-    about_rows = own.only(own.is_in("kind", WIDTHS))
+    about_rows = own.only(own.is_in("kind", [*WIDTHS, PROPOSAL]))
     said = zip(*(about_rows[name] for name in ("by", "kind", "value")), strict=True)
     details = [json.dumps({"of": each}, ensure_ascii=False) for each in said]
     marks = own.only(own.about_columns)

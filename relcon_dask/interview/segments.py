@@ -27,7 +27,7 @@ def keep_shown(journal: Journal, key: str, rows: np.ndarray, shown: Earlier) -> 
         "rows": " ".join(map(str, rows[known].tolist())),
         "labels": " ".join(map(str, shown.labels[known].tolist())),
     }
-    journal.keep_segments(record)
+    journal.keep_if_possible("segments", record)
 
 
 class Numbers:

@@ -154,7 +154,7 @@ def _refuse_taken(draft: Draft, names: list[str], freed: list[str]) -> None:
     """A parent's name is free once its children have gone."""
     standing = draft.pooled.standing
     emptied = [name for name, children in standing.parents.items() if {*children} <= {*freed}]
-    if taken := set(names) & set(standing.names) - {*freed, *emptied}:
+    if taken := set(names) & set(draft.earned_names) - {*freed, *emptied}:
         name = min(taken)
         if name in standing.parents:
             raise InputError(

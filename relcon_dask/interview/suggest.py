@@ -11,8 +11,8 @@ from relcon_dask.answers import Standing
 from relcon_dask.answers.ids import id_heading
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import telling_columns
+from relcon_dask.interview.choosing import chooser_for
 from relcon_dask.interview.drafts import Drafter
-from relcon_dask.interview.questions import chooser_for
 from relcon_dask.interview.unfinished import drafter_of
 from relcon_dask.results import Run
 from relcon_dask.runs.source import unchanged_table
@@ -87,7 +87,7 @@ def _choose(drafter: Drafter, standing: Standing, n: int) -> np.ndarray:
     draft, found = drafter.draft(standing), list[list[int]]()
     skipped = draft.pool.places_of_rows(standing.skipped.ravel()).reshape(-1, 3)
     asked = set(map(frozenset, np.r_[draft.pooled.evidence.rows, skipped].tolist()))
-    chooser = chooser_for(draft, standing, drafter.fills_blanks, len(asked))
+    chooser = chooser_for(draft, standing, drafter.fills_blanks, len(asked), None, [])
     for _ in range(20 * n):
         choice = chooser.to_compare(3, None)  # when every row has been shown, any three will do
         rows = (

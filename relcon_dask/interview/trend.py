@@ -19,7 +19,7 @@ _GOOD = 0.8  # the share of replies that a settled model foresees
 
 
 class Tally(NamedTuple):
-    """Of the answers about rows that stand."""
+    """Of people's answers about rows that stand."""
 
     answers: int  # that were given one by one
     brought: int  # those of them that came from files and earlier tables
@@ -30,6 +30,7 @@ class Tally(NamedTuple):
         answers = standing.answers
         own = answers.is_in("step", [name for step in steps for name in step.held])
         counted = standing.stands & answers.is_in("kind", [*COMPARISONS, *NAMINGS])
+        counted &= ~answers.model_labelled
         single = counted & (standing.sampling != "selected")
         selected = counted & ~single & answers.is_in("kind", NAMINGS)
         return cls(int(single.sum()), int((single & ~own).sum()), int(selected.sum()))

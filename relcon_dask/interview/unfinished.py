@@ -12,7 +12,8 @@ from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import Clustering
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.segments import last_shown
-from relcon_dask.interview.sitting import Sitting
+from relcon_dask.interview.team import Team
+from relcon_dask.interview.timeline import Timeline
 from relcon_dask.progress import Quiet, current_progress
 from relcon_dask.results import Run
 from relcon_dask.runs.source import reopened
@@ -37,12 +38,18 @@ def drafter_of(run: Run, embedder: Any = None) -> Drafter:
     return Drafter(run.pool().drawn(), run.encoding, vectors, run.parameters, frozen)
 
 
+def team_of(run: Run, unfinished: "Unfinished | None", embedder: Any = None) -> Team:
+    """By the guided method on the run's sample, whichever method it used."""
+    draft = unfinished.draft if unfinished else drafter_of(run, embedder).draft(run.standing)
+    return Team(draft, run.ids)
+
+
 class Unfinished:
     """It changes nothing in the store."""
 
     def __init__(self, run: Run, journal: Journal) -> None:
         self._run, self._journal, self._drafter = run, journal, drafter_of(run)
-        self.standing = Sitting(journal, run.answers, run.shape, run.key, None).now().standing
+        self.standing = Timeline(journal, run.answers, run.shape, run.key).now().standing
 
     @classmethod
     def of(cls, run: Run) -> "Unfinished | None":

@@ -224,7 +224,7 @@ class Presenter:
     def _described(self, step: Step | None) -> Json | None:
         if step is None:
             return None
-        ids = list(map(self.deck.id_of, self._sitting.rows_of(step)))
+        ids = list(map(self.deck.id_of, self._sitting.timeline.rows_of(step)))
         return {"kind": step.kind, "ids": ids, "reply": step.reply}
 
     def _refit(self) -> None:

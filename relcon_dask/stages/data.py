@@ -170,7 +170,8 @@ def _rows_to_keep(standing: Standing, answered: np.ndarray) -> np.ndarray:
     width = _SPARSE_WIDTH if standing.shape.is_sparse else standing.shape.encoding.width
     if len(standing.items) * width <= _KEPT_CELLS:
         return answered
-    return np.intersect1d(answered, standing.evidence.only(thinned(standing.evidence)).answered)
+    fitted = [each.only(thinned(each)).answered for each in (standing.evidence, standing.delegated)]
+    return np.intersect1d(answered, np.concatenate(fitted))
 
 
 def _without_strangers(answers: Answers, key: str) -> Answers:

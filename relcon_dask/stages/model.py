@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relcon_dask.guided import experts, fragments, tree
+from relcon_dask.guided.assistance import assisted_fit
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence, Names
-from relcon_dask.guided.fit import Fitted, fit
+from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.island_segments import LEFT, with_islands
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.metric import Metric, text_points
@@ -128,7 +129,12 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
 
 
 def verdicts(
-    where: Placed, evidence: Evidence, names: Names, layout: Layout, config: Config
+    where: Placed,
+    evidence: Evidence,
+    delegated: Evidence,
+    names: Names,
+    layout: Layout,
+    config: Config,
 ) -> Verdicts:
     """The one fit. A row with blanks that no answer is about is judged as any new row would be."""
     sample, seen, islands = where.sample, where.seen, where.pool.islands
@@ -138,7 +144,7 @@ def verdicts(
     heeded = islands.heeded(layout, where.metric.weights)
     island = np.where(np.append(heeded, False)[island], island, -1)
     fitted, of_island = with_islands(
-        fit(sample, evidence, config, names),
+        assisted_fit(sample, evidence, delegated, config, names),
         island,
         len(islands),
         sample.mass,
@@ -159,17 +165,18 @@ def fit_model(
     geometry: Geometry,
     sample: Stage,
     evidence: Evidence,
+    delegated: Evidence,
     names: list[str],
     meanings: Names,
     layout: Layout,
     config: Config,
 ) -> None:
-    """`evidence` names the sampled rows."""
+    """`evidence` has people's answers about the sampled rows, and `delegated` assistants'."""
     found = grouped(work.context, geometry, config.n_clusters)
     pool = Pool.read(sample, len(geometry.metric["weights"].read()))
     [seen] = work.map(_seen, [sample], geometry, found.group)
     where = placed(geometry, found, pool, seen)
-    result = verdicts(where, evidence, meanings, layout, config)
+    result = verdicts(where, evidence, delegated, meanings, layout, config)
     work.keep(**model_arrays(where, result, names))
 
 

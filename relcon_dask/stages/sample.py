@@ -147,10 +147,12 @@ class Pooled(NamedTuple):
 
     standing: Standing
     pool: Pool
-    evidence: Evidence  # about places in the pool
+    evidence: Evidence  # people's, about places in the pool
     used: np.ndarray  # each one's number in the standing evidence
     rows: np.ndarray  # those that it is about, as `Standing` calls them, ascending
     places: np.ndarray  # of each of those
+    delegated: Evidence  # assistants', about places in the pool
+    delegated_used: np.ndarray  # as `used`
 
     @property
     def unfitted(self) -> np.ndarray:
@@ -178,7 +180,9 @@ def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Poo
     """The rows of `base`, and the answered ones. Without `grow`, answers about others wait."""
     used = thinned(standing.evidence)
     evidence = standing.evidence.only(used)
-    rows, values = standing.cells(evidence.answered)
+    delegated_used = thinned(standing.delegated)
+    delegated = standing.delegated.only(delegated_used)
+    rows, values = standing.cells(np.union1d(evidence.answered, delegated.answered))
     if fill:
         values = standing.shape.encoding.fill(values)
         values = values if sparse.issparse(values) else np.nan_to_num(values)
@@ -189,7 +193,17 @@ def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Poo
     known = np.flatnonzero(np.isin(evidence.rows, np.r_[NO_ROW, rows]).all(axis=1))
     groups = [each._replace(rows=each.rows[np.isin(each.rows, rows)]) for each in evidence.groups]
     evidence = replace(evidence.only(known), groups=tuple(g for g in groups if len(g.rows)))
-    return Pooled(standing, pool, evidence.renumbered(rows, places), used[known], rows, places)
+    placed = np.flatnonzero(np.isin(delegated.rows, np.r_[NO_ROW, rows]).all(axis=1))
+    return Pooled(
+        standing=standing,
+        pool=pool,
+        evidence=evidence.renumbered(rows, places),
+        used=used[known],
+        rows=rows,
+        places=places,
+        delegated=delegated.only(placed).renumbered(rows, places),
+        delegated_used=delegated_used[placed],
+    )
 
 
 def drawn(context: Context, source: Scan) -> Pool:

@@ -23,7 +23,7 @@ def test_finish_and_a_restart_keep_the_page(count, tmp_path, monkeypatch):
     talk = answer(begin(TABLE, tmp_path), Y, count)
     overview = talk.overview()
     with monkeypatch.context() as patch:
-        patch.delattr(model, "fit")  # Finish fits nothing
+        patch.delattr(model, "assisted_fit")  # Finish fits nothing
         finished = talk.finish()
     page = overview.sample.sort_index()
     assert names(finished).tolist() == page["segment"].tolist()
