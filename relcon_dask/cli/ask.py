@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from relcon_dask.cli import options
 from relcon_dask.errors import InputError
+from relcon_dask.wording import quoted
 
 if TYPE_CHECKING:
     from relcon_dask.cli.job import Job
@@ -29,7 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_options(parser, "stores", [options.STORE, options.PREVIOUS])
     options.add_options(parser, "answers", [options.SEGMENTS])
     page = parser.add_argument_group("the page")
-    page.add_argument("--by", metavar="NAME", help="who answers; kept with each answer")
+    page.add_argument(
+        "--by",
+        action="append",
+        metavar="NAME",
+        help="who answers; kept with each answer (repeat it for a link for each person)",
+    )
     page.add_argument(
         "--show",
         action="append",
@@ -58,6 +64,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.tables.encoding import loose
     from relcon_dask.tables.options import find_shown
 
+    people = _people(arguments.by or [])
     job, look = _job(arguments)
     store, previous = job.values["store"], job.values.get("previous")
     check_apart([store], job.inputs)
@@ -72,17 +79,39 @@ def execute(arguments: argparse.Namespace) -> None:
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
         find_shown(wanted, table.encoding, table.name)
         segments = job.values.get("segments")
-        interview = model.interview(table, previous=previous, by=arguments.by, segments=segments)
-        with interview.page(**look, port=arguments.port) as page:
+        first = people[0] if people else None
+        interview = model.interview(table, previous=previous, by=first, segments=segments)
+        team: dict[str, Any] = {"people": people} if len(people) > 1 else {}
+        with interview.page(**look, **team, port=arguments.port) as page:
             Store.open(store).backend.set_attributes(_GROUP, look)
             again = f"relcon ask --store {shlex.quote(without_secrets(str(store)))}"
-            again += f" --by {shlex.quote(arguments.by)}" if arguments.by else ""
-            print(f"Open {page.url}\nEach answer is kept at once. Stop with Ctrl-C.")
+            again += "".join(f" {_flag('--by', name)}" for name in people)
+            if team:
+                for name in people:
+                    print(f"For {name}: {page.urls[name]}")
+            else:
+                print(f"Open {page.url}")
+            print("Each answer is kept at once. Stop with Ctrl-C.")
             print(f"To go on later: {again}", flush=True)
             if not arguments.no_browser and _has_screen():
                 webbrowser.open(page.url)
             while page.is_open:
                 time.sleep(0.2)
+
+
+def _people(names: list[str]) -> list[str]:
+    people = [name.strip() for name in names]
+    for name in people:
+        if not name:
+            raise InputError("--by needs the name of whoever answers.")
+        if people.count(name) > 1:
+            raise InputError(f"--by names {quoted(name)} twice. Each person needs their own name.")
+    return people
+
+
+def _flag(flag: str, value: str) -> str:
+    """As it is typed. After a space, a value that starts with a dash would be taken for a flag."""
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
 def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
