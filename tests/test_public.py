@@ -109,6 +109,7 @@ JOB = (
 )
 FLAGS = {
     "ask": "quiet by previous segments show pictures pictures-folder port no-browser "
+    + "assistant assistant-model goal budget assistant-column "
     + f"{' '.join(PARAMETERS).replace('_', '-')} {CLUSTER}",
     "demo": "port no-browser",
     "export": f"out only dialect table labels replace {CLUSTER}",

@@ -12,7 +12,7 @@ import webbrowser
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from relcon_dask.cli import options
+from relcon_dask.cli import assistant, options
 from relcon_dask.errors import InputError
 from relcon_dask.wording import quoted
 
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     page.add_argument("--pictures", metavar="COLUMN", help="the column that names image files")
     page.add_argument("--pictures-folder", metavar="PATH", help="the folder that holds them")
     add_serving_arguments(page)
+    assistant.add_arguments(parser)
     options.add_options(parser, "method", options.METHOD)
     options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
     options.add_options(parser, "cluster", options.CLUSTER)
@@ -65,6 +66,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.tables.options import find_shown
 
     people = _people(arguments.by or [])
+    chat = assistant.flagged(arguments, people)
     job, look = _job(arguments)
     store, previous = job.values["store"], job.values.get("previous")
     check_apart([store], job.inputs)
@@ -78,9 +80,12 @@ def execute(arguments: argparse.Namespace) -> None:
             look["show"] = [name for name in look["show"] if loose(name) in known]
         wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
         find_shown(wanted, table.encoding, table.name)
+        if arguments.assistant_column:
+            find_shown(arguments.assistant_column, table.encoding, table.name)
         segments = job.values.get("segments")
         first = people[0] if people else None
         interview = model.interview(table, previous=previous, by=first, segments=segments)
+        assistance = assistant.at_work(chat, interview, arguments)
         team: dict[str, Any] = {"people": people} if len(people) > 1 else {}
         with interview.page(**look, **team, port=arguments.port) as page:
             Store.open(store).backend.set_attributes(_GROUP, look)
@@ -95,8 +100,9 @@ def execute(arguments: argparse.Namespace) -> None:
             print(f"To go on later: {again}", flush=True)
             if not arguments.no_browser and _has_screen():
                 webbrowser.open(page.url)
-            while page.is_open:
-                time.sleep(0.2)
+            with assistance:
+                while page.is_open:
+                    time.sleep(0.2)
 
 
 def _people(names: list[str]) -> list[str]:
