@@ -377,17 +377,20 @@ class Interview:
         pictures: str | None = None,
         pictures_folder: str | Path | None = None,
         port: int = 0,
+        people: Sequence[str] | str | None = None,
     ) -> "Page":
         """Serve the analyst's page on this machine, in the background. A notebook shows it.
 
         `show` adds columns that aren't clustered. `pictures` is a column that names image files in
         `pictures_folder`. The page has a `url`, and runs until its `close` or the next `page`.
+
+        Each of the `people` gets a link of their own, in its `urls`, and answers as a `colleague`.
         """
         from relcon_dask.page import Page  # it is built on this class
 
         if self._page is not None:
             self._page.close()
-        self._page = Page(self, show, pictures, pictures_folder, port)
+        self._page = Page(self, show, pictures, pictures_folder, port, people)
         return self._page
 
     def _repr_html_(self) -> str:

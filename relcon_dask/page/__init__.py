@@ -2,7 +2,9 @@
 
 server, handlers        the address and its guards; a handler for each request
 request                 a request's fields, checked
-presenter, steps        the interview's state as JSON; the steps that the page may take
+board                   what all its people share: the refits and Finish
+presenter, steps        one person's state as JSON; the steps that the page may take
+news, team_list         what the others have last done; who has answered, and where they differ
 summary                 an overview, as the page shows it
 row_list, answer_list   the lists of rows and of answers, filtered and sorted
 filters                 what is typed above a column of a list

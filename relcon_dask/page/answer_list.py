@@ -1,16 +1,20 @@
-"""The answers that stand, the latest first, beside what the model makes of them."""
+"""The answers that stand, beside what the model makes of them.
+
+The latest come first, and all of people's before any of an assistant's.
+"""
 
 from collections import Counter
 from typing import Any
 
 import pandas as pd
 
-from relcon_dask.answers.table import INTERVIEW, NAMINGS, STEERING
+from relcon_dask.answers.table import INTERVIEW, MODEL_LABELLED, NAMINGS, STEERING
 from relcon_dask.explain.audit import PHRASES
 from relcon_dask.interview.overview import Overview
 from relcon_dask.interview.review import QUESTIONS
 from relcon_dask.page.cards import Cards
 from relcon_dask.page.request import Json, Request
+from relcon_dask.page.team_list import UNSIGNED
 
 _LINES = 50
 _STEERED = {
@@ -32,7 +36,8 @@ def listed(
     placed = overview.rows()["segment"].map(present).to_dict()
     doubts = overview.overruled.set_index("answer")
     lines = answers[::-1].assign(
-        person=answers["by"].fillna(answers["source"].replace(INTERVIEW, "An interview"))
+        person=answers["by"].fillna(answers["source"].replace(INTERVIEW, UNSIGNED)),
+        model_labelled=answers["source"] == MODEL_LABELLED,
     )
     lines["segments"] = [
         {name} if kind in (*NAMINGS, *STEERING, "listed") else {placed.get(row) for row in rows}
@@ -50,6 +55,7 @@ def listed(
         lines = lines.loc[[segment in own for own in lines["segments"]]]
     if (person := request.get("person", str)) is not None:
         lines = lines[lines["person"] == person]
+    lines = lines.sort_values("model_labelled", kind="stable")
     start = min(max(request.get("start", int, 0), 0), max(len(lines) - 1, 0)) // _LINES * _LINES
     shown = []
     for line in lines[start : start + _LINES].itertuples():
@@ -82,5 +88,6 @@ def _line(line: Any, segments: list[str | None], cards: Cards) -> Json:
         "name": line.name,
         "said": said,
         "person": line.person,
+        "model_labelled": line.model_labelled,
         "placed": [{"id": ids[place], "segment": segments[place]} for place in order],
     }

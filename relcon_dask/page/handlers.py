@@ -1,4 +1,4 @@
-"""The page's requests. Each must have the link's token, and come from the page on this machine."""
+"""The page's requests. Each must have a link's token, and come from the page on this machine."""
 
 import asyncio
 import hmac
@@ -30,7 +30,8 @@ _LARGEST_REQUEST = 2**21
 _LONGEST_ADDRESS = 2**12
 
 
-def application(token: str, presenter: Presenter) -> web.Application:
+def application(presenters: dict[str, Presenter]) -> web.Application:
+    """A request is from the person whose token it has. Nothing else in it says who that is."""
     routes = {
         rf"api/({'|'.join(REQUESTS)})": _Api,
         r"picture/(\d{1,18})": _Picture,
@@ -41,8 +42,7 @@ def application(token: str, presenter: Presenter) -> web.Application:
         [(f"/[^/]+/{path}", handler) for path, handler in routes.items()],
         default_handler_class=_Missing,
         log_function=lambda _: None,  # every address holds the token
-        token=token,
-        presenter=presenter,
+        presenters=presenters,
     )
 
 
@@ -59,21 +59,25 @@ class _Guarded(web.RequestHandler):
             self.body += chunk
 
     @property
+    def token(self) -> str:
+        return self.request.path.lstrip("/").partition("/")[0]
+
+    @property
     def presenter(self) -> Presenter:
-        return self.settings["presenter"]
+        return self.settings["presenters"][self.token]
 
     def set_default_headers(self) -> None:
         for name, value in _HEADERS.items():
             self.set_header(name, value)
 
     def prepare(self) -> None:
-        request, token = self.request, self.settings["token"]
-        given, origin = request.path.lstrip("/").partition("/")[0], request.headers.get("Origin")
+        request, given = self.request, self.token.encode()
+        origin, tokens = request.headers.get("Origin"), self.settings["presenters"]
         if "Host" not in request.headers or request.host_name not in _HOSTS:
             self.refuse(403, "This page answers only at 127.0.0.1 or localhost.")
         elif origin not in (None, f"http://{request.host}"):
             self.refuse(403, "This page takes no requests from other sites.")
-        elif not hmac.compare_digest(given.encode(), token.encode()):
+        elif not any(hmac.compare_digest(given, token.encode()) for token in tokens):
             self.refuse(403, "This link is not the page's. Use the one that was printed last.")
         elif len(request.uri or "") > _LONGEST_ADDRESS:
             self.refuse(414, f"The address is longer than {_LONGEST_ADDRESS:,} characters.")
@@ -103,7 +107,7 @@ class _Guarded(web.RequestHandler):
 
 class _Missing(_Guarded):
     def get(self) -> None:
-        if self.request.path == f"/{self.settings['token']}":
+        if self.request.path == f"/{self.token}":
             self.redirect(f"{self.request.path}/")
         else:
             self.refuse(404, "There is no such page.")

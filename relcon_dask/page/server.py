@@ -4,7 +4,7 @@ import asyncio
 import html
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,11 +13,13 @@ from tornado.netutil import bind_sockets
 
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.interview.interview import Interview, table_of
+from relcon_dask.page.board import Board
 from relcon_dask.page.cards import Cards
 from relcon_dask.page.cells import Cells
 from relcon_dask.page.handlers import application
 from relcon_dask.page.pictures import Pictures
 from relcon_dask.page.presenter import Presenter
+from relcon_dask.wording import quoted
 
 # Up to these sizes, a request gets a reason for its refusal. Past them, it is cut off.
 _HEADERS_READ, _BODY_READ = 2**24, 2**32
@@ -30,6 +32,9 @@ class Page:
     ----------
     url : str
         Its link. Whoever has that and can reach this machine's loopback can see rows and answer.
+        Of several people's, it is that of the interview's own person, or else the first.
+    urls : dict
+        The link of each person who has a name. Whoever has one answers under that name.
     """
 
     def __init__(
@@ -39,24 +44,28 @@ class Page:
         pictures: str | None,
         pictures_folder: str | Path | None,
         port: int,
+        people: Sequence[str] | str | None,
     ) -> None:
         if not isinstance(port, int) or not 0 <= port < 2**16:
             raise InputError(f"port must be a whole number from 0 to 65535, not {port!r}.")
-        table = table_of(interview)
+        interviews, table = _interviews(interview, people), table_of(interview)
         images = None if pictures is None else Pictures(table, pictures, pictures_folder)
         if pictures is None and pictures_folder is not None:
             raise InputError("A pictures folder needs pictures: the column that names its files.")
         sampled = interview.overview().rows().index.to_numpy()
         cells = Cells(table, sampled, show, [images.column] if images else [])
-        self._presenter = Presenter(interview, Cards(cells, images))
+        self._board = Board(interviews, Cards(cells, images))
         try:
             self._sockets = bind_sockets(port, "127.0.0.1")
         except OSError as error:
             raise ResourceError(
                 f"Cannot listen on port {port}: {error.strerror}. Give another, or 0 for any."
             ) from None
-        self._token, self._stop = secrets.token_urlsafe(24), threading.Event()
-        self.url = f"http://127.0.0.1:{self._sockets[0].getsockname()[1]}/{self._token}/"
+        address = f"http://127.0.0.1:{self._sockets[0].getsockname()[1]}"
+        tokens = {each.by: secrets.token_urlsafe(24) for each in interviews}
+        self._presenters = {tokens[each.by]: Presenter(each, self._board) for each in interviews}
+        self.urls = {by: f"{address}/{token}/" for by, token in tokens.items() if by is not None}
+        self.url, self._stop = f"{address}/{tokens[interviews[0].by]}/", threading.Event()
         self._thread = threading.Thread(target=asyncio.run, args=[self._serve()], daemon=True)
         self._thread.start()
 
@@ -68,7 +77,7 @@ class Page:
         """Stop serving. The interview keeps its answers, and may go on."""
         self._stop.set()
         self._thread.join()
-        self._presenter.close()
+        self._board.close()
 
     def __enter__(self) -> Self:
         return self
@@ -87,10 +96,28 @@ class Page:
         )
 
     async def _serve(self) -> None:
-        routes = application(self._token, self._presenter)
+        routes = application(self._presenters)
         server = HTTPServer(routes, max_header_size=_HEADERS_READ, max_body_size=_BODY_READ)
         server.add_sockets(self._sockets)
         while self.is_open:  # a thread that waited on the event would keep Python from exiting
             await asyncio.sleep(0.1)
         server.stop()
         await server.close_all_connections()
+
+
+def _interviews(interview: Interview, people: Sequence[str] | str | None) -> list[Interview]:
+    """One for each link. The interview's own comes first, unless it has no name and others do."""
+    given = [] if people is None else [people] if isinstance(people, str) else people
+    if not isinstance(given, Iterable):
+        raise InputError(f"people must be a list of names, not {people!r}.")
+    names: list[str] = []
+    for each in given:
+        if not isinstance(each, str) or not (name := each.strip()):
+            raise InputError(f"Each of the people must have a name, not {each!r}.")
+        if name in names:
+            raise InputError(
+                f"Two people are called {quoted(name)}. Give each a name of their own."
+            )
+        names.append(name)
+    colleagues = [interview.colleague(name) for name in names if name != interview.by]
+    return colleagues if colleagues and interview.by is None else [interview, *colleagues]

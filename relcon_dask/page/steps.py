@@ -1,5 +1,7 @@
 """The steps that the page may take, each by one call of the interview."""
 
+from typing import Any
+
 import pandas as pd
 
 from relcon_dask.answers.listing import pasted
@@ -7,7 +9,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.interview.interview import Interview, sitting_of, table_of
 from relcon_dask.interview.overview import Overview
 from relcon_dask.interview.selections import checked_positions
-from relcon_dask.page.request import Request
+from relcon_dask.page.request import OutOfDate, Request
 from relcon_dask.wording import quoted
 
 
@@ -16,7 +18,8 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
 
     A name that was picked from a list may have been changed since, unlike one that was `typed`.
     """
-    present = sitting_of(talk).now().standing.present_name
+    standing = sitting_of(talk).timeline.latest().standing
+    present = standing.present_name
 
     def segment() -> str:
         name = request.one("segment", str)
@@ -25,6 +28,9 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
     def segments() -> list[str]:
         return list(map(present, request.many("segments", str)))
 
+    def reply() -> Any:
+        return segment() if "segment" in request else request.any("reply")
+
     def rows(field: str) -> pd.DataFrame:
         given = request.many(field, int) if field in request else []
         return pd.DataFrame(index=pd.Index(checked_positions(given, table_of(talk)), name="row"))
@@ -32,7 +38,11 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
     match request.one("action", str):
         case "rename":
             talk.rename(segment(), request.one("name", str), seen=seen)
+        case "accept":
+            _accept(talk, segment(), request.one("name", str), request.one("text", str), seen)
         case "merge":
+            if len(set(request.many("segments", str))) > len(set(segments())) == 1:
+                raise OutOfDate(f"Those have just been merged, as {quoted(segments()[0])}.")
             talk.merge(segments(), request.one("name", str), seen=seen)
         case "split":
             talk.split(segment(), request.many("names", str), seen=seen)
@@ -45,8 +55,14 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
         case "move":
             talk.move(rows("rows"), segment(), rejected=rows("rejected"), seen=seen)
         case "correct":
-            reply = segment() if "segment" in request else request.any("reply")
-            talk.correct(request.one("answer", str), reply)
+            talk.correct(request.one("answer", str), reply())
+        case "settle":
+            talk.settle(request.many("rows", int), reply())
+        case "dismiss":
+            by, answers = request.one("assistant", str), standing.answers
+            if by not in answers.authors[answers.model_labelled]:
+                raise InputError(f"No assistant is called {quoted(by)}.")
+            talk.withdraw(by=by)
         case "withdraw" if "step" in request:
             answers = talk.answers()
             talk.withdraw(answers.index[answers["step"] == request.one("step", str)])
@@ -58,3 +74,11 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
             talk.display_column(request.one("column", str), request.get("display", str))
         case action:
             raise InputError(f"There is no such step as {quoted(action)}.")
+
+
+def _accept(talk: Interview, segment: str, name: str, description: str, seen: Overview) -> None:
+    """An assistant's proposal. A name that it has given already becomes people's once listed."""
+    if name != segment:
+        talk.rename(segment, name, seen=seen)
+    if description or name == segment:
+        talk.describe(name, description)

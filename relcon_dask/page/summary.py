@@ -4,22 +4,31 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.explain.report.facts import colour, traits_and_words
-from relcon_dask.interview.overview import Overview, metric_of
+from relcon_dask.interview.overview import Overview, draft_of, metric_of
+from relcon_dask.page import team_list
 from relcon_dask.page.request import Json
 
 _ROWS = 6  # typical ones, and borderline ones
 
 
 class Summary:
-    """`number` counts the summaries of one page, and `revision` is the interview's."""
+    """`number` counts the summaries of one page.
 
-    def __init__(self, overview: Overview, revision: int, number: int) -> None:
-        self.overview, self.revision, self.number = overview, revision, number
+    It takes in each person's steps up to their `revisions`, and the journal's up to `written`.
+    """
+
+    def __init__(
+        self, overview: Overview, number: int, revisions: dict[str | None, int], written: int
+    ) -> None:
+        self.overview, self.number = overview, number
+        self.revisions, self.written = revisions, written
+        proposals = overview.proposals.to_dict("index")
         segments, dots, offered = overview.segments, overview.rows(), overview.offered_names
         self.json = {
             "number": self.number,
             "segments": [
                 {"name": name, "colour": colour(line["number"]), "offered": offered.get(name)}
+                | {"proposal": proposals.get(name)}
                 | line
                 for name, line in segments.to_dict("index").items()
             ],
@@ -34,6 +43,7 @@ class Summary:
             "trend": overview.trend.round(4).to_dict("records"),
             "advice": overview.advice,
             "doubts": len(overview.overruled),
+            "team": team_list.counted(overview.team, draft_of(overview).pooled.standing),
         }
 
     def map(self) -> Json:

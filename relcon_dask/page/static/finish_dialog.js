@@ -18,12 +18,12 @@ const FILES = {
 };
 let parts; // the open dialog's elements, each with what it was last drawn from
 
-function status({ working, error, rows, segments, agreement, revision }) {
+function status({ working, error, rows, segments, agreement, written }) {
   const again = (words) => make("button", { onclick: openFinish }, words);
   if (error) return [make("p.trouble", { role: "alert" }, error), make("div", {}, again("Try again"))];
-  if (working || revision == null) return make("p.working", {}, working ?? "Starting");
-  if (revision !== state.revision) {
-    return make("div.heading", {}, "These files lack your latest answers.", again("Finish again"));
+  if (working || written == null) return make("p.working", {}, working ?? "Starting");
+  if (written !== state.written) {
+    return make("div.heading", {}, "These files lack the latest answers.", again("Finish again"));
   }
   const agreed = agreement == null ? "" : ` You would agree on about ${percent(agreement)} of them.`;
   const found = `${count(rows, "row")} in ${count(segments, "segment")}.${agreed}`;
@@ -78,9 +78,9 @@ function rules({ lines, match, usable, dialects, notes }) {
 
 function draw() {
   if (!parts?.[0].isConnected) return;
-  const { finishing, revision } = state;
+  const { finishing, written } = state;
   const wanted = [
-    [[finishing, revision], () => status(finishing)],
+    [[finishing, finishing.written === written], () => status(finishing)],
     [finishing.summary ?? null, () => finishing.summary && summary(finishing.summary)],
     [[finishing.ready, finishing.fileMatch], () => files(finishing)],
     [finishing.rules ?? null, () => finishing.rules && rules(finishing.rules)],
