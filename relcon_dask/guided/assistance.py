@@ -1,19 +1,176 @@
-"""An assistant's answers count as far as people's answers bear them out."""
+"""An assistant's answers count as far as people's answers bear them out.
+
+People's answers are fitted alone, and so are each assistant's names. What people's answers then
+leave of the assistant's becomes examples and comparisons for a last fit, beside their own.
+"""
 
 from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
+import scipy
 
+from relcon_dask.guided.calibration import Calibration, Outcomes, calibrate
 from relcon_dask.guided.config import Config
-from relcon_dask.guided.evidence import Evidence, Names
+from relcon_dask.guided.evidence import NO_ROW, Evidence, Names
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.fit import Fitted, fit
 from relcon_dask.guided.sample import Sample
+from relcon_dask.guided.trust import Known, Trust, trust_in, without_slips
+
+
+class _Earned(NamedTuple):
+    """What remains of one assistant's names, or of its comparisons."""
+
+    answers: Evidence
+    upheld: np.ndarray  # the chance that each of those that it gave is right
+    trust: Trust | None = None
 
 
 def assisted_fit(
     sample: Sample, evidence: Evidence, delegated: Evidence, config: Config, names: Names
 ) -> Fitted:
+    """`evidence` is people's. If no assistant earns anything, the fit is that of people alone."""
     own = fit(sample, evidence, config, names)
-    named = delegated.names >= 0
-    upheld = np.where(named, own.chances[delegated.rows[:, 0], delegated.names], 0.5)
-    return replace(own, upheld=upheld)
+    if not len(delegated):
+        return own
+    known, upheld, earned = _known(evidence, own, config), np.zeros(len(delegated)), []
+    for source in np.unique(delegated.sources):
+        for is_name in True, False:
+            flags = (delegated.sources == source) & ((delegated.names >= 0) == is_name)
+            if flags.any():
+                given = delegated.only(flags)
+                if is_name:
+                    earned.append(_of_names(sample, evidence, given, own, known, config, names))
+                else:
+                    earned.append(_of_comparisons(given, own, known))
+                upheld[flags] = earned[-1].upheld
+    if not (earned := [each for each in earned if len(each.answers)]):
+        return replace(own, upheld=upheld)
+
+    both = reduce(Evidence.joined, [each.answers for each in earned], evidence)
+    fitted = fit(sample, both, config, names)
+    trusts = [each.trust for each in earned if each.trust]
+    judged = np.mean([each.chances for each in trusts], axis=0) if trusts else fitted.held_out
+    return replace(
+        own,
+        model=fitted.model,
+        chances=_with_last_word(fitted, own, evidence),
+        calibration=_calibration(sample, evidence, judged, fitted),
+        doubted=fitted.doubted[: len(evidence)],
+        level_of=None,
+        upheld=upheld,
+        suspicion=_suspicion(trusts, judged) if trusts else own.suspicion,
+    )
+
+
+def _known(evidence: Evidence, own: Fitted, config: Config) -> Known:
+    """Each example; each compared row; and a few of each segment that was steered."""
+    examples = Examples.of(evidence)
+    steered = [each.rows[: 2 * config.typical] for each in evidence.groups if each.steered]
+    others = np.setdiff1d(np.concatenate([evidence.mentioned, *steered]), examples.rows)
+    segments = own.chances[others].argmax(axis=1)
+    return Known(np.r_[examples.rows, others], np.r_[examples.labels, segments])
+
+
+def _of_names(
+    sample: Sample,
+    evidence: Evidence,
+    given: Evidence,
+    own: Fitted,
+    known: Known,
+    config: Config,
+    names: Names,
+) -> _Earned:
+    """Each row takes the name that is likeliest by both, which undoes most slips as well."""
+    given = replace(
+        given, kinds=np.full(len(given), "example"), sampling=np.full(len(given), "chosen")
+    )
+    n_names, rows = len(names.listed), given.rows[:, 0]
+    unlisted = names._replace(listed=np.zeros(n_names, bool))
+    said = fit(sample, given, replace(config, n_clusters=None), unlisted).held_out
+    said = without_slips(said, rows, given.names)[:, :n_names]
+    said = np.pad(said, [(0, 0), (0, own.held_out.shape[1] - n_names)])
+
+    chances, examples = own.held_out.astype(np.float64), Examples.of(evidence)
+    chances[examples.rows[examples.alone]] = 1 / chances.shape[1]  # they can't be held out
+    order = _with_new_names(said, known, evidence)
+    trust = trust_in(said, chances[:, order], Known(known.rows, order[known.segments]), config)
+
+    likeliest = trust.chances[rows].argmax(axis=1)
+    kept = (trust.chances[rows].max(axis=1) > config.sure) & (likeliest < n_names)
+    kept &= ~np.isin(rows, evidence.mentioned)
+    if trust.gain < config.earning and not (trust.holds[np.unique(given.names)] > 0.5).any():
+        kept[:] = False
+    upheld = trust.chances[rows, given.names]
+    return _Earned(replace(given, names=likeliest).only(kept), upheld, trust)
+
+
+def _with_new_names(said: np.ndarray, known: Known, evidence: Evidence) -> np.ndarray:
+    """An order of the segments, in which each of an assistant's own names has changed places with
+    the unnamed segment that people's comparisons have found under it, if there is one."""
+    order = np.arange(said.shape[1])
+    new = np.setdiff1d(order[: evidence.n_names], evidence.used_names)
+    unnamed = order[evidence.n_names :]
+    together = said[known.rows][:, new].T @ (known.segments[:, None] == unnamed)
+    first, second = scipy.optimize.linear_sum_assignment(together, maximize=True)
+    are_one = together[first, second] > 0.5
+    first, second = new[first[are_one]], unnamed[second[are_one]]
+    order[first], order[second] = second, first
+    return order
+
+
+def _of_comparisons(given: Evidence, own: Fitted, known: Known) -> _Earned:
+    """They go by those that are about known rows alone.
+
+    None counts unless it joins rows of one segment far more often than rows of two. Nor does one
+    about two segments that it mostly joins, or about a segment whose rows it mostly parts.
+    """
+    (ends, joins), segments = given.sides(), np.append(own.chances.argmax(axis=1), NO_ROW)
+    segments[known.rows] = known.segments
+    low, high = np.moveaxis(np.sort(segments[ends], axis=2), 2, 0)
+    is_real, are_one = ends[:, :, 1] != NO_ROW, low == high
+    is_check, is_right = np.isin(ends, known.rows).all(axis=2), joins == are_one
+
+    def share_right(flags: np.ndarray) -> float:
+        return (np.sum(is_right & is_check & flags) + 1) / (np.sum(is_check & flags) + 1)
+
+    within, between = share_right(are_one), share_right(~are_one)
+    pair = np.unique(low * len(segments) + high, return_inverse=True)[1].reshape(low.shape)
+    right, total = (
+        np.bincount(pair.ravel(), each.ravel()) for each in (is_right & is_check, is_check)
+    )
+    reliable = (right[pair] + np.where(are_one, within, between)) / (total[pair] + 1)
+    upheld = np.where(is_real, reliable, 1).min(axis=1)
+    return _Earned(given.only((upheld > 0.5) & (within + between > 1.4)), upheld)
+
+
+def _with_last_word(fitted: Fitted, own: Fitted, evidence: Evidence) -> np.ndarray:
+    """The chances, with every example in its segment that people's own fit has there."""
+    examples, chances = Examples.of(evidence), fitted.chances.copy()
+    stands = own.chances[examples.rows].argmax(axis=1) == examples.labels
+    rows, labels = examples.rows[stands], examples.labels[stands]
+    chances[rows] *= 1 - own.chances[rows, labels][:, None]
+    chances[rows, labels] += own.chances[rows, labels]
+    lost = chances[rows].argmax(axis=1) != labels
+    chances[rows[lost]] = labels[lost, None] == np.arange(chances.shape[1])
+    return chances
+
+
+def _calibration(
+    sample: Sample, evidence: Evidence, judged: np.ndarray, fitted: Fitted
+) -> Calibration:
+    """By people's examples alone.
+
+    The last fit is sure of whatever it was taught, so the chances that taught it are `judged`.
+    """
+    examples = Examples.of(evidence.only(~evidence.selected))
+    is_right = judged[examples.rows].argmax(axis=1) == examples.labels
+    outcomes = Outcomes(examples.rows, 1.0 * is_right, 1.0 * ~is_right)
+    found = calibrate(sample, evidence, judged, outcomes)
+    return found.moved_to(judged.max(axis=1), fitted.held_out.max(axis=1), sample.mass)
+
+
+def _suspicion(trusts: list[Trust], judged: np.ndarray) -> np.ndarray:
+    return np.max([each.wrong for each in trusts], axis=0)

@@ -1,14 +1,17 @@
 """What the model's chances are worth, judged on answers that it was not fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, logit, logsumexp
 
 from relcon_dask.guided.candidates import Candidate
 from relcon_dask.guided.evidence import Evidence
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.names import best_listed
+from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.slips import slip_prior
 
 _CEILINGS = np.linspace(0.6, 0.995, 30)[:, None, None]
@@ -29,6 +32,15 @@ class Calibration:
 
     def strengths(self, chances: np.ndarray) -> np.ndarray:
         return _strengths(chances, self.ceiling, self.shift).astype(np.float32)
+
+    def moved_to(self, own: np.ndarray, other: np.ndarray, mass: np.ndarray) -> "Calibration":
+        """The same for another model's chances of the same rows, with their mean strength kept."""
+        mean = mass @ self.strengths(own).astype(np.float64)
+
+        def excess(shift: float) -> float:
+            return float(mass @ _strengths(other, self.ceiling, shift) - mean)
+
+        return replace(self, shift=brentq(excess, -40, 40)) if excess(40) > 0 else self
 
 
 def _strengths(
@@ -52,27 +64,25 @@ def _lone_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, n
     return rows, best_listed(sample, names, rows) == given
 
 
-def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
-    """The posterior of the ceiling and the shift, over a grid. `drawn` are the random examples.
+class Outcomes(NamedTuple):
+    """How likely each answered row's answers are, if its held-out label is right and if not."""
 
-    The agreement is the mean strength of all rows, in which an example counts as 1, and a row of an
-    unnamed segment as 0. Rows that were `selected` say nothing of it.
-    """
+    rows: np.ndarray  # ascending
+    if_right: np.ndarray
+    if_wrong: np.ndarray
+
+
+def outcomes_of(fitted: Candidate, evidence: Evidence) -> Outcomes:
+    """Rows that were `selected` say nothing of the model."""
     named = np.setdiff1d(evidence.mentioned, evidence.rows[evidence.selected, 0])
     evidence = evidence.only(~evidence.selected)
-    named = np.union1d(named, evidence.rows[evidence.names >= 0, 0])
-    sample, beliefs = fitted.likelihood.sample, fitted.beliefs
     examples = evidence.rows[evidence.names >= 0, 0]
-    drawn = np.unique(evidence.rows[(evidence.names >= 0) & (evidence.sampling == "random"), 0])
-    places = fitted.likelihood.rows.searchsorted(named)
-    held_out, likelihood, voted = (
-        fitted.chances[named],
-        beliefs.likelihood[places],
-        beliefs.voted[places],
-    )
+    named = np.union1d(named, examples)
+    beliefs, places = fitted.beliefs, fitted.likelihood.rows.searchsorted(named)
+    held_out, likelihood = fitted.chances[named], beliefs.likelihood[places]
     likelihood = np.where(
         np.isin(named, examples)[:, None],
-        voted[:, None] == np.arange(likelihood.shape[1]),
+        beliefs.voted[places, None] == np.arange(likelihood.shape[1]),
         likelihood,
     )
     at = np.arange(len(named)), held_out.argmax(axis=1)
@@ -83,10 +93,25 @@ def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
     rows, foreseen = _lone_examples(fitted, evidence)
     lone = named.searchsorted(rows)
     if_right[lone], if_wrong[lone] = foreseen, ~foreseen
-    chosen = ~np.isin(named, drawn)
+    return Outcomes(named, if_right, if_wrong)
+
+
+def calibrate(
+    sample: Sample, evidence: Evidence, chances: np.ndarray, outcomes: Outcomes
+) -> Calibration:
+    """The posterior of the ceiling and the shift, over a grid. `chances` are held out.
+
+    The agreement is the mean strength of all rows, in which an example counts as 1, and a row of an
+    unnamed segment as 0.
+    """
+    evidence = evidence.only(~evidence.selected)
+    examples = evidence.rows[evidence.names >= 0, 0]
+    drawn = np.unique(evidence.rows[(evidence.names >= 0) & (evidence.sampling == "random"), 0])
+    (rows, if_right, if_wrong), most = outcomes, chances.max(axis=1)
+    chosen = ~np.isin(rows, drawn)
 
     def log_likelihood(harder: float) -> np.ndarray:
-        strengths = _strengths(held_out[at], _CEILINGS, _SHIFTS - harder * chosen)
+        strengths = _strengths(most[rows], _CEILINGS, _SHIFTS - harder * chosen)
         each = np.log(strengths * if_right + (1 - strengths) * if_wrong + 1e-300)
         return each @ np.where(chosen, CHOSEN, 1)
 
@@ -97,13 +122,13 @@ def calibrate(fitted: Candidate, evidence: Evidence) -> Calibration:
 
     agreement = np.empty(0)
     if len(drawn) >= _FEWEST_DRAWN:
-        has_name = fitted.chances.argmax(axis=1) < evidence.n_names
+        has_name = chances.argmax(axis=1) < evidence.n_names
         rest = sample.mass.copy()
         rest[examples] = 0
         rest *= has_name / (rest.sum() + 1e-300)
         # The sample holds every example, so their share of the table is smaller than of it.
         shown = min(len(np.unique(examples)) / sample.groups.mass.sum(), 1)
-        means = _CEILINGS[:, 0] * (_strengths(fitted.chances.max(axis=1), 1, _SHIFTS) @ rest)
+        means = _CEILINGS[:, 0] * (_strengths(most, 1, _SHIFTS) @ rest)
         means = shown + (1 - shown) * means
         ends = np.quantile(
             means.ravel(), [0.05, 0.95], weights=posterior.ravel(), method="inverted_cdf"

@@ -78,6 +78,14 @@ class Config:
     half_life: float = 2.0  # later answers that halve the rows by which a steering step counts
     typical: int = 4  # rows that vouch for a segment with no examples: a steered or an unnamed one
 
+    # Assistants.
+    trusted: tuple[float, float] = 2.0, 1.0  # the Beta prior of the share of its names that hold
+    misses: float = (
+        0.1  # the share of rows that a person names otherwise, even where its name holds
+    )
+    earning: float = 1.0  # nats that it must gain on people's answers, if none of its names holds
+    sure: float = 0.5  # the least chance at which one of its answers becomes an example
+
     # The experts.
     experts: tuple[ExpertPrior, ...] = (
         ExpertPrior("start", unanswered=1.2, compared=0.6, labelled=0.3),

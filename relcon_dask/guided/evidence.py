@@ -106,6 +106,12 @@ class Evidence:
         each = vars(self).items()
         return replace(self, **{n: own[kept] for n, own in each if isinstance(own, np.ndarray)})
 
+    def joined(self, other: "Evidence") -> Self:
+        """With the answers of another, whose sources are others than these."""
+        other = replace(other, sources=other.sources + self.sources.max(initial=-1) + 1)
+        each = [(n, own) for n, own in vars(self).items() if isinstance(own, np.ndarray)]
+        return replace(self, **{n: np.concatenate([own, getattr(other, n)]) for n, own in each})
+
     def renamed(self, numbers: np.ndarray) -> Self:
         """With each name called by its entry in `numbers`."""
         number = np.append(numbers, -1)
@@ -126,12 +132,16 @@ class Evidence:
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of rows that comparisons put together, and those that they put apart."""
-        ends = self.rows[:, [[0, 1], [0, 2], [1, 2]]]
+        ends, together = self.sides()
+        real = ends[:, :, 1] != NO_ROW
+        return ends[together & real], ends[~together & real]
+
+    def sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """(A, 3, 2) the rows ab, ac and bc of each answer, and flags for those that it joins."""
         together = np.zeros((len(self), 3), bool)
         together[self.ordered | (self.kinds == "must link"), 0] = True
         together[self.kinds == "all alike"] = True
-        real = ends[:, :, 1] != NO_ROW
-        return ends[together & real], ends[~together & real]
+        return self.rows[:, [[0, 1], [0, 2], [1, 2]]], together
 
     def renumbered(self, rows: np.ndarray, numbers: np.ndarray) -> Self:
         """With each of the ascending `rows` called by its entry in `numbers`."""

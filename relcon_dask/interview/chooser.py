@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.linking import linked_sets
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
@@ -13,6 +14,7 @@ from relcon_dask.stages.sample import Pool
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
 ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
+CHECK_EVERY = 2  # one row in so many is one that an assistant may have wrong, if one has named any
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 _LETTERS = 10  # odd ones out in a row, before random rows are shown
@@ -41,7 +43,7 @@ class Chooser:
     def __init__(
         self,
         sample: Sample,
-        chances: np.ndarray,
+        fitted: Fitted,
         evidence: Evidence,
         pool: Pool,
         seen: np.ndarray,
@@ -49,12 +51,13 @@ class Chooser:
     ) -> None:
         """Only the pool's drawn rows are asked about.
 
-        `seen` are rows that have been shown, with an answer or without. `chances` may be from a fit
-        that is a few answers old.
+        `seen` are rows that have been shown, with an answer or without. `fitted` may be a few answers
+        old.
         """
         self.sample, self.evidence, n_drawn = sample, evidence, pool.n_drawn
         self.weights, self.island = pool.weights, pool.island[:n_drawn]
-        self.smooth, self.chances = sample.smooth[:n_drawn], chances[:n_drawn]
+        self.smooth, self.chances = sample.smooth[:n_drawn], fitted.chances[:n_drawn]
+        self.suspicion = fitted.suspicion[:n_drawn]
         self.labels = self.chances.argmax(axis=1)
         self.rng = np.random.default_rng(seed)
         answered = evidence.mentioned
@@ -136,17 +139,18 @@ class Chooser:
         explore = len(self.members) < _FIRST_LOOK or novelty > NOVELTY
         if (islander := self._of_next_island()) is not None:
             row = islander
+        elif self.suspicion.any() and np.sum(~self.fresh) % CHECK_EVERY == 0:
+            row = self._doubtful(self.suspicion, shortlist)
         elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()
         else:
-            row = self._doubtful(shortlist)
+            top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
+            row = self._doubtful((1.0 - top[:, 1] + top[:, 0]).astype(np.float64), shortlist)
         self.fresh[row] = False
         return row
 
-    def _doubtful(self, shortlist: Shortlist) -> int:
+    def _doubtful(self, doubt: np.ndarray, shortlist: Shortlist) -> int:
         """Of some doubtful rows, the one that would bring most doubt nearer to a shown row."""
-        top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
-        doubt = (1.0 - top[:, 1] + top[:, 0]).astype(np.float64)
         odds = (doubt**shortlist.power + 1e-9) * self.fresh
         rows = self.rng.choice(len(odds), shortlist.size, p=odds / odds.sum())
         gaps = pairwise_squares(self.smooth[~self.fresh], self.smooth).min(axis=0)

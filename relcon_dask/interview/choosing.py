@@ -46,9 +46,8 @@ def chooser_for(
         evidence = pooled(standing, pool, fill, grow=False).evidence
     seen = np.r_[pool.places_of_rows(standing.skipped.ravel()), evidence.rows.ravel()]
     sample, seen = draft.placed.sample, np.unique(seen[seen >= 0])
-    chooser = Chooser(
-        sample, draft.chances, evidence, pool, seen, seed + zlib.crc32((by or "").encode())
-    )
+    seed += zlib.crc32((by or "").encode())
+    chooser = Chooser(sample, draft.verdicts.fitted, evidence, pool, seen, seed)
     free = chooser.fresh & ~np.isin(pool.rows[: pool.n_drawn], taken)
     if free.any():
         chooser.fresh = free

@@ -1,0 +1,101 @@
+"""What each of an assistant's names means, by people's answers about the rows that it covers.
+
+A name holds, or else it only narrows down the segments among which people's own model chooses. So
+one that the assistant gives to two segments still says where both lie, but not which is which.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from relcon_dask.guided.beliefs import ROUNDS
+from relcon_dask.guided.config import Config
+from relcon_dask.guided.experts import FLOOR, softmax
+
+_SHARES = np.linspace(0.025, 0.975, 20)[:, None]  # of an assistant's names that hold
+_POWERS, _SLIPS = np.geomspace(1, 8, 7), np.linspace(0.02, 0.98, 25)[:, None]
+
+
+class Known(NamedTuple):
+    """Rows whose segments people's answers give. A row may come more than once."""
+
+    rows: np.ndarray
+    segments: np.ndarray
+
+
+class Trust(NamedTuple):
+    holds: np.ndarray  # (names,) the chance that each means what it says
+    chances: np.ndarray  # (rows, segments) by both; a known row's are held out
+    wrong: np.ndarray  # (rows,) the chance that people would not name it as the assistant does
+    gain: float  # in nats: how much better the known rows are foreseen with the assistant
+
+
+def without_slips(held_out: np.ndarray, rows: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """(rows, segments) the name that an assistant means for each row, from a fit of those `given`.
+
+    That fit has learned its slips as doubt. So its chances are raised to the power which, with
+    the best rate of slips, makes the given names likeliest.
+    """
+    logs, count = np.log(held_out + 1e-12, dtype=np.float64), held_out.shape[1]
+    usual = (np.bincount(given, minlength=count)[given] + 1) / (len(given) + count)
+    odds = softmax(_POWERS[:, None, None] * logs[rows])[:, np.arange(len(rows)), given] / usual
+    scores = np.log((1 - _SLIPS) * odds[:, None] + _SLIPS).sum(axis=2)
+    power, slip = np.unravel_index(scores.argmax(), scores.shape)
+    logs *= _POWERS[power]
+    logs[rows, given] += np.log1p((1 - _SLIPS[slip]) / (_SLIPS[slip] * usual))
+    return softmax(logs)
+
+
+def trust_in(said: np.ndarray, own: np.ndarray, known: Known, config: Config) -> Trust:
+    """`said` (rows, segments) is the chance of each name from the assistant, but for its slips.
+
+    `own` are the chances of people's model, held out for the known rows. Under a name that does
+    not hold, each is multiplied by how much commoner its segment is there than among known rows.
+    """
+    count = own.shape[1]
+    given = np.eye(count)[known.segments]
+    usual = (given.sum(axis=0) + 1 / count) / (len(given) + 1)
+    own = (1 - FLOOR) * own + FLOOR * usual
+    found = said[known.rows].T @ given  # (names, segments)
+    # The more segments have been found under a name, the likelier is another (Witten and Bell).
+    lifts = found / usual + found.clip(max=1).sum(axis=1, keepdims=True).clip(1)
+
+    # For each known row and each name, the chance of its segment if that holds and if not.
+    says, prior, at = said[known.rows], own[known.rows], (np.arange(len(given)), known.segments)
+    itself = says * (prior[at] / usual[known.segments])[:, None]
+    totals = prior @ lifts.T - itself
+    if_not = (prior[at][:, None] * lifts.T[known.segments] - itself) / totals
+    if_holds = (1 - config.misses) * given + config.misses * prior[at][:, None]
+    unsaid = (1 - says.sum(axis=1)).clip(0) * prior[at]
+    holds = _holding(says, if_holds, if_not, unsaid, config)
+
+    def mixed(says: np.ndarray, prior: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        left = (1 - says.sum(axis=1)).clip(0) + config.misses * says @ holds
+        narrowed = prior * ((says * (1 - holds) / totals) @ lifts)
+        return (1 - config.misses) * says * holds + left[:, None] * prior + narrowed
+
+    totals_now = own @ lifts.T
+    chances, held_out = mixed(said, own, totals_now), mixed(says, prior, totals)
+    held_out[at] -= (says * (1 - holds) * itself / totals).sum(axis=1)
+    chances[known.rows] = held_out
+    right = holds * (1 - config.misses + config.misses * own)
+    right += (1 - holds) * own * np.diag(lifts) / totals_now
+    wrong = (said * (1 - right)).sum(axis=1)
+    return Trust(holds, chances, wrong, float(np.log(held_out[at] / prior[at]).sum()))
+
+
+def _holding(
+    says: np.ndarray, if_holds: np.ndarray, if_not: np.ndarray, unsaid: np.ndarray, config: Config
+) -> np.ndarray:
+    """Each name goes by its own rows, and by how many of the others hold."""
+    for_it, against = config.trusted
+    log_prior = (for_it - 1) * np.log(_SHARES[:, 0]) + (against - 1) * np.log1p(-_SHARES[:, 0])
+    holds = np.full(says.shape[1], 0.5)
+    for _ in range(2 * ROUNDS):
+        each = says * (holds * if_holds + (1 - holds) * if_not)
+        others = (each.sum(axis=1) + unsaid)[:, None] - each + 1e-12
+        log_odds = np.log((others + says * if_holds) / (others + says * if_not)).sum(axis=0)
+        scores = np.logaddexp(np.log(_SHARES) + log_odds, np.log1p(-_SHARES)).sum(axis=1)
+        holds = (holds + softmax(scores + log_prior) @ expit(logit(_SHARES) + log_odds)) / 2
+    return holds
