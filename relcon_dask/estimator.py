@@ -444,18 +444,28 @@ class RelCon(ClusterMixin, BaseEstimator):
         """Guided: labels with fewer or more clusters. The model stays as it is."""
         return cut(self._fitted, n_clusters)
 
-    def suggest(self, n: int = 10, show: list[str] | None = None) -> pd.DataFrame:
-        """The n questions whose answers would help most, a line each; none that was asked before.
+    def suggest(
+        self,
+        n: int = 10,
+        show: list[str] | None = None,
+        *,
+        kind: str = "odd_one_out",
+        by: str | None = None,
+    ) -> pd.DataFrame:
+        """The n questions whose answers would help most, as a sheet with a line for each.
 
         Columns a, b and c hold ids or row numbers. Under `odd`, put the odd one out's letter or id,
-        "all alike", "all different" or "?", and pass all the sheets so far to `fit` as
-        `triplets=pd.concat(sheets)`. The other columns show the three rows' values under `show`,
-        which may be any of the table's columns, or else under ten telling ones.
+        "all alike" or "all different". For the `kind` "name", put a name for a under `segment`; for
+        "same", put yes or no under `same`. "?" skips any. Give the sheet to `Interview.tell_sheet`,
+        or all the sheets so far to `fit` as `answers`.
+
+        The rows' values are shown under the columns `show`, which may be any of the table's, or
+        else under ten telling ones. With `by`, the sheet is that person's: it differs from other
+        people's, but for a few questions that one of them has answered.
         """
         run = run_of(self)
-        return suggest(
-            run, (self._unfinished or run).standing, n, show, self._source, self.embedder
-        )
+        standing = (self._unfinished or run).standing
+        return suggest(run, standing, n, show, self._source, self.embedder, kind=kind, by=by)
 
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.

@@ -98,10 +98,9 @@ def replacement_notes(run: Run) -> list[str]:
                 " and cluster numbers from one table to the next, give it as previous"
                 " (--previous), with a new store.",
             ]
-        old, kept = last.standing, set(map(frozenset, run.standing.evidence.rows.tolist()))
-        each = zip(old.evidence.rows.tolist(), old.answers["source"][old.lines], strict=True)
-        lost = [name for rows, name in each if frozenset(rows) not in kept and name != INTERVIEW]
-        lost += _lost_marks(old, run.standing)
+        old, new = last.standing, run.standing
+        lost = _lost(old, old.lines, new.rows[new.lines]) + _lost_marks(old, new)
+        n_model_labelled = len(_lost(old, old.delegated_lines, new.rows[new.delegated_lines]))
     except StoreError:  # its stages were damaged or pruned
         return notes
     if lost:
@@ -109,7 +108,20 @@ def replacement_notes(run: Run) -> list[str]:
             f"This run lacks {count(len(lost), 'answer')} that the store's last run had, from"
             f" {few(list(dict.fromkeys(lost)), 6)}. If they still hold, run again with them too."
         )
+    if n_model_labelled:
+        notes.append(
+            f"This run lacks {count(n_model_labelled, 'model-labelled answer')} that the store's"
+            " last run had."
+        )
     return notes
+
+
+def _lost(old: Standing, lines: np.ndarray, rows_now: np.ndarray) -> list[str]:
+    """The source of each of these whose rows have no answer now, unless the interview keeps it."""
+    answers, kept = old.answers, set(map(frozenset, rows_now.tolist()))
+    lines = lines[(answers.filed | answers.carried)[lines]]
+    each = zip(old.rows[lines].tolist(), answers["source"][lines], strict=True)
+    return [name for rows, name in each if frozenset(rows) not in kept and name != INTERVIEW]
 
 
 def _lost_marks(old: Standing, new: Standing) -> list[str]:
@@ -178,7 +190,8 @@ def _unused(settings: Settings, standing: Standing) -> list[str]:
             "outliers": settings.outliers,
             "warm_start": settings.warm_start,
             "scaling": settings.scaling != "auto",
-            "examples": bool(standing.names - standing.descriptions.keys()),
+            "examples": bool(standing.peoples_names - standing.descriptions.keys()),
+            "model-labelled answers": len(standing.delegated_lines) > 0,
             "segments": bool(standing.descriptions),
             '"all alike" or "all different"': np.isin(
                 standing.evidence.kinds, ["all alike", "all different"]

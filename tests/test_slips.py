@@ -82,7 +82,7 @@ def test_a_guessed_encoding_names_its_flag(relcon):
 def test_a_sheet_can_have_the_tables_decimal_mark_and_comes_back(relcon):
     relcon(RUN)
     assert "--decimal ," in relcon("suggest s -n 3 --out points.csv --show returns")
-    assert ",0.224,0.224,0.224\n" in Path("points.csv").read_text()
+    assert ",0.224,0.224,0.224,h" in Path("points.csv").read_text()
     relcon("suggest s -n 3 --out sheet.csv --show returns u --decimal ,")
     text = Path("sheet.csv").read_text()
     assert ";0,224;0,224;0,224;" in text

@@ -9,6 +9,7 @@ journal            an interview's steps in the store
 ids                where each id is, what heads it, and whether an inferred one lasts
 reading            answers from files, frames and arrays; comparisons among them
 examples, mixed    named rows among them; a table of any kinds
+sheets             question sheets of names and of pairs, and any sheet's hashes
 listing            a list of the segments' names
 forms, row_finder  the columns of such a file, and the rows that its cells name
 """

@@ -54,7 +54,7 @@ def example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:
 
 
 def read_examples(found: AnswerTable, finder: RowFinder) -> Answers:
-    names = label_names(_segment_column(found), found)
+    names = label_names(segment_column(found), found)
     is_named = pd.notna(names)
     rows = finder.rows(found, found.required[:1], is_named[:, None])
     return found.answers(is_named, rows, kind="example", value=names, sampling="chosen")
@@ -78,7 +78,7 @@ def label_names(labels: Column, found: AnswerTable | None = None) -> np.ndarray:
     return np.array([names.get(cell) for cell in written], object)[codes]
 
 
-def _segment_column(found: AnswerTable) -> Column:
+def segment_column(found: AnswerTable) -> Column:
     """Several may be headed like one, and `name` may as well be the row's own."""
     first = found.required[1]
     if not found.others or (heading_key(first.heading) == "segment" and first.filled.any()):

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.answers.table import GIVEN, Answers
+from relcon_dask.answers.table import GIVEN, MODEL_LABELLED, Answers
 from relcon_dask.errors import InputError
 from relcon_dask.locations import Location, is_path
 from relcon_dask.tables import cells
@@ -25,6 +25,7 @@ from relcon_dask.wording import listed, quoted
 
 # 7, or 7.0 as pandas writes it beside blanks, or as numpy.savetxt does. 7.000 may be thousands.
 WHOLE = r"^\+?(-?(?:0|[1-9]\d{0,17}))([.,](0{1,2}|0{4,}))?$|^-?\d(\.\d+)?[eE]\+(0\d|1[0-4])$"
+_SAMPLINGS = ["chosen", "selected", "shown", "random"]
 
 
 def _text(column: pa.Array) -> pa.Array:
@@ -66,6 +67,7 @@ class AnswerTable:
     required: list[Column] = field(default_factory=list)  # taken from those, for its `Form`
     is_file: bool = False
     notes: list[str] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)  # notes on the lines that give no answer
 
     def place(self, flags: np.ndarray) -> str:
         """That of the first line with any of these flags."""
@@ -85,13 +87,35 @@ class AnswerTable:
         """The same, but blank if there is none."""
         return self.find(*headings) or Column(headings[0], pa.repeat("", len(self.places)))
 
-    def answers(self, kept: np.ndarray, rows: np.ndarray, **columns: Any) -> Answers:
-        """The `kept` lines whose `rows` are in the table."""
+    def sampling(self, default: Any) -> np.ndarray:
+        """How each line's rows came up."""
+        given = self.optional("sampling")
+        found = np.where(given.filled, np.asarray(pc.utf8_lower(given.text), object), default)
+        if (wrong := ~np.isin(found, _SAMPLINGS)).any():
+            raise InputError(f"{self.place(wrong)}: sampling must be one of {listed(_SAMPLINGS)}.")
+        return found
+
+    def sources(self, default: Any) -> np.ndarray:
+        """`default`, but for the lines that are marked as an answers.csv or an audit marks them."""
+        source, flag = (self.optional(name).text for name in ("source", "model labelled"))
+        is_marked = pc.or_(
+            pc.match_substring_regex(source, "^model[ _-]labell?ed$", ignore_case=True),
+            pc.is_in(pc.utf8_lower(flag), pa.array(["true", "yes", "1"])),
+        )
+        return np.where(cells.flags(is_marked), MODEL_LABELLED, np.array(default, object))
+
+    def answers(
+        self, kept: np.ndarray, rows: np.ndarray, hashes: np.ndarray | None = None, **columns: Any
+    ) -> Answers:
+        """The `kept` lines whose `rows` are in the table. `hashes` has the shape of those."""
         kept = kept & (rows >= 0).all(axis=1)
         columns |= {"origin": np.array(self.places, object), "by": self.optional("by").values()}
+        columns["source"] = self.sources(self.source)
         own = {name: each if np.isscalar(each) else each[kept] for name, each in columns.items()}
+        if hashes is not None:
+            own["hashes"] = hashes[kept].ravel()
         sizes = np.full(kept.sum(), rows.shape[1])
-        answers = Answers.of(sizes, rows[kept], step=GIVEN, source=self.source, **own)
+        answers = Answers.of(sizes, rows[kept], step=GIVEN, **own)
         return replace(answers, notes=tuple(self.notes))
 
 

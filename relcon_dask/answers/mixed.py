@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from relcon_dask.answers.examples import NAME_HEADINGS, label_names
 from relcon_dask.answers.forms import AnswerTable, Form, heading_key
 from relcon_dask.answers.matching import matched_by_hash
 from relcon_dask.answers.row_finder import RowFinder
+from relcon_dask.answers.sheets import hashes_in
 from relcon_dask.answers.table import (
     COMPARISONS,
     GIVEN,
@@ -31,7 +31,6 @@ from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 FORM = Form([["kind"], ["a", "row a"]])
 _WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS, LISTED], 0)
-_SAMPLINGS = ["chosen", "selected", "shown", "random"]
 
 
 def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> Answers:
@@ -52,9 +51,7 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
     last_marks = dict(zip(names[marks], kinds[marks], strict=True))
     refuse_ignoring_all({name for name in last_marks if last_marks[name] == IGNORE}, finder.table)
     shown = np.isin(kinds, ["odd one out", "all alike", "all different"])
-    sampling = column("sampling", np.where(shown, "shown", "chosen"))
-    if (wrong := ~np.isin(sampling, _SAMPLINGS)).any():
-        raise InputError(f"{found.place(wrong)}: sampling must be one of {listed(_SAMPLINGS)}.")
+    sampling = found.sampling(np.where(shown, "shown", "chosen"))
     items = [found.required[1], found.optional("b", "row b"), found.optional("c", "row c")]
     is_own = np.arange(3) < widths[:, None]
     if (extra := np.column_stack([each.filled for each in items]) & ~is_own).any():
@@ -74,7 +71,10 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
         sizes.append(width or _rows_steered(details[i], names[i], place))
         positions += list(rows[i, :width]) or [-1] * sizes[-1]  # steering knows only hashes
         known_ids += list(ids[i, :width]) or [None] * sizes[-1]
-        hashes += [None] * width if width and not hashed[i] else _hashes(hashed[i], sizes[i], place)
+        if width and not hashed[i]:
+            hashes += [None] * width
+        else:
+            hashes += hashes_in(hashed[i], sizes[i], place)
     answers = Answers.of(
         sizes,
         np.array(positions, np.int64),
@@ -82,7 +82,7 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
         hashes=hashes,
         step=column("step", GIVEN),
         by=column("by"),
-        source=column("source", found.source),
+        source=found.sources(column("source", found.source)),
         origin=found.places,
         kind=kinds,
         value=names,
@@ -136,15 +136,6 @@ def _kinds(found: AnswerTable) -> np.ndarray:
         fault = f"must be one of {listed(list(_WIDTHS), 99)}.{did_you_mean(kind, _WIDTHS)}"
         raise InputError(f"{found.place(unknown)}: the kind is {quoted(kind)}, but {fault}")
     return kinds
-
-
-def _hashes(cell: str | None, size: int, place: str) -> list[int | None]:
-    words = (cell or "").split()
-    if not all(re.fullmatch("h[0-9a-f]{16}", word) for word in words):
-        raise InputError(f"{place}: the hashes are not as they were exported. Empty the cell.")
-    if len(words) != size:
-        raise InputError(f"{place}: expected {size} hashes, but found {len(words)}.")
-    return [int(word[1:], 16) for word in words]
 
 
 def _rows_steered(details: str | None, name: str | None, place: str) -> int:

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from relcon_dask.answers import forms, mixed
-from relcon_dask.answers.examples import example_form, example_tables, read_examples
+from relcon_dask.answers import forms, mixed, sheets
+from relcon_dask.answers.examples import example_form, example_tables, read_examples, segment_column
 from relcon_dask.answers.forms import AnswerTable, Column, Form, answer_tables, each_source
 from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.row_finder import RowFinder
@@ -36,8 +36,24 @@ _REPLIES = {
     "(all )?(three )?(are )?(the )?(alike|same|similar|equal)|no odd one( out)?": _ALIKE,
     "(all )?(three )?(are )?(different|differ|distinct)|(none|no two) (are )?alike": _DIFFERENT,
     "": _BLANK,
-    r"\?+|(i )?do( ?n['’o]?t) know|unknown|unsure|not sure|skip|n/?a": _UNSURE,
+    f"{sheets.UNSURE}|unknown|na": _UNSURE,
 }
+
+
+class Sheet(NamedTuple):
+    """A file or a frame of answers, of whatever kinds."""
+
+    name: str
+    answers: Answers
+    n_lines: int
+    n_blank: int  # lines whose reply is
+    unanswered: tuple[str, ...] = ()  # notes on those, and on others that give no answer
+    is_matched: bool = False  # whether its rows have been sought by their hashes
+
+    @classmethod
+    def of(cls, found: AnswerTable, answers: Answers, reply: Column | None = None) -> "Sheet":
+        n_blank = 0 if reply is None else int(np.sum(~reply.filled))
+        return cls(found.source, answers, len(found.places), n_blank, tuple(found.unanswered))
 
 
 def read_answers(
@@ -54,10 +70,14 @@ def read_answers(
     """Read answers that name rows of `table`, as `RelCon.fit` takes them."""
     finder = RowFinder(table)
     parts = [read_listing(segments)]
-    parts += [_of_any_kind(source, finder) for source in each_source(answers)]
-    sheets = answer_tables(triplets, "triplets", Form(_ITEMS, _is_comparison))
-    for found, weight in zip(sheets, _weights(weights, sheets), strict=False):
-        parts.append(_questions(found, "triplets", weight, finder))
+    read = [read_sheet(source, "answers", finder) for source in each_source(answers)]
+    tables = answer_tables(triplets, "triplets", Form(_ITEMS, _is_comparison))
+    for found, weight in zip(tables, _weights(weights, tables), strict=False):
+        read.append(Sheet.of(found, _questions(found, "triplets", weight, finder)))
+    for each in read:
+        parts.append(replace(each.answers, notes=each.answers.notes + each.unanswered))
+    unmatched = [each.answers for each in read if not each.is_matched]
+    parts.append(sheets.noting_other_rows(unmatched, table))
     for argument, source in ("must_link", must_link), ("cannot_link", cannot_link):
         pairs = answer_tables(source, argument, Form(_ITEMS[:2], _is_comparison))
         parts += [_pairs(found, argument, finder) for found in pairs]
@@ -69,26 +89,54 @@ def read_answers(
     return in_usual_spelling(replace(Answers.joined(parts), files=files))
 
 
-def _of_any_kind(source: Any, finder: RowFinder) -> Answers:
+def read_sheet(source: Any, argument: str, finder: RowFinder) -> Sheet:
+    """Its headings say what it holds."""
     if isinstance(source, Mapping | pd.Series):
-        return read_examples(example_tables(source, finder)[0], finder)
-    sheet, named = Form(_ITEMS), example_form(finder)
+        [found] = example_tables(source, finder)
+        return Sheet.of(found, read_examples(found, finder), found.required[1])
     if forms.is_table(source):
-        each = mixed.FORM, sheet, named
-        found = forms.read_table(source, "answers", lambda row: any(f.fits(row) for f in each))
-        header = [column.heading for column in found.others]
-        if mixed.FORM.fits(header):
-            return mixed.read_mixed(forms.in_form(found, mixed.FORM), _own_weights(found), finder)
-        if sheet.fits(header):
-            return _questions(forms.in_form(found, sheet), "answers", _own_weights(found), finder)
-        if named.fits(header):
-            return read_examples(forms.in_form(found, named), finder)
-    name = Location.of(source).name if is_path(source) else "answers"
+        known = mixed.FORM, Form(_ITEMS), sheets.PAIRS, example_form(finder), sheets.NAMES
+        found = forms.read_table(source, argument, lambda row: any(f.fits(row) for f in known))
+        if sheet := _by_headings(found, argument, finder):
+            return sheet
+    name = Location.of(source).name if is_path(source) else argument
     raise InputError(
         f"{name}: its headings don't say what kind of answers it holds. Expected kind, a, b, c and"
-        " name; or a, b, c and perhaps odd; or the id and segment. Rows with no headings, and plain"
-        " pairs, go under triplets, must_link, cannot_link or examples."
+        " name; or a, b, c and perhaps odd; or a, b and same; or the id (or a) and segment. Rows"
+        " with no headings, and plain pairs, go under triplets, must_link, cannot_link or examples."
     )
+
+
+def _by_headings(found: AnswerTable, argument: str, finder: RowFinder) -> Sheet | None:
+    header, named = [column.heading for column in found.others], example_form(finder)
+    if mixed.FORM.fits(header):
+        answers = mixed.read_mixed(forms.in_form(found, mixed.FORM), _own_weights(found), finder)
+        return Sheet.of(found, answers)._replace(is_matched=True)
+    _refuse_several_kinds(found)
+    if Form(_ITEMS).fits(header):
+        weight = _own_weights(found)
+        answers = _questions(forms.in_form(found, Form(_ITEMS)), argument, weight, finder)
+        return Sheet.of(found, answers, found.find(*_ODD))
+    if sheets.PAIRS.fits(header):
+        answers = sheets.read_pairs(forms.in_form(found, sheets.PAIRS), finder)
+        return Sheet.of(found, answers, found.find("same"))
+    # The user's own table may have columns a and segment, beside the one that names its rows.
+    has_other_rows = named.fits(header) or found.find(*_ITEMS[1])
+    if sheets.NAMES.fits(header) and (found.find("hashes") or not has_other_rows):
+        answers = sheets.read_names(forms.in_form(found, sheets.NAMES), finder)
+        return Sheet.of(found, answers, found.find("segment"))
+    if named.fits(header):
+        found = forms.in_form(found, named)
+        return Sheet.of(found, read_examples(found, finder), segment_column(found))
+    return None
+
+
+def _refuse_several_kinds(found: AnswerTable) -> None:
+    if len(replies := sheets.reply_columns(found)) > 1:
+        raise InputError(
+            f"{found.source} has replies under {listed([each.heading for each in replies])}. Keep"
+            " sheets of different kinds apart, and give them as a list of answers (--answers)."
+        )
 
 
 def _is_comparison(first: list[str], last: list[str]) -> bool:
@@ -98,7 +146,8 @@ def _is_comparison(first: list[str], last: list[str]) -> bool:
 def _note_other_columns(found: AnswerTable, argument: str) -> None:
     if found.find("kind") and found.find("verdict"):
         raise InputError(f"{found.source} holds several kinds. Give it as answers (--answers).")
-    known = "", "by", *_ODD, *_WEIGHT
+    _refuse_several_kinds(found)
+    known = "", "by", "hashes", "source", *_ODD, *_WEIGHT
     others = [each.heading for each in found.others if forms.heading_key(each.heading) not in known]
     # A question sheet shows its rows under headings such as "age (a)".
     ignored = [each for each in others if not each.endswith((" (a)", " (b)", " (c)"))]
@@ -121,15 +170,17 @@ def _questions(found: AnswerTable, argument: str, weight: np.ndarray, finder: Ro
     answered = (reply < _UNSURE) & (weight > 0)
     rows = finder.rows(found, found.required, answered[:, None])
     unsure = reply >= _UNSURE
-    for flags, why in (unsure, "with no answer"), (~unsure & ~answered, "of weight 0"):
-        if flags.any():
-            questions = count(flags.sum(), "question")
-            found.notes.append(f"Skipped {questions} {why}, the first at {found.place(flags)}.")
+    sheets.note_unanswered(found, unsure)
+    if (weightless := ~unsure & ~answered).any():
+        questions, place = count(weightless.sum(), "question"), found.place(weightless)
+        found.unanswered.append(f"Skipped {questions} of weight 0, the first at {place}.")
     kinds = ["odd one out" if odd else "triplet"] * 3 + ["all alike", "all different", SKIP]
     odd_last = np.array([[1, 2, 0], [0, 2, 1], [0, 1, 2]])[reply.clip(max=2)]
+    kept = answered | (reply == _UNSURE)
     return found.answers(
-        answered | (reply == _UNSURE),
+        kept,
         np.take_along_axis(rows, odd_last, axis=1),
+        hashes=np.take_along_axis(sheets.row_hashes(found, 3, kept), odd_last, axis=1),
         kind=np.array(kinds, object)[reply.clip(max=_UNSURE)],
         weight=np.where(reply < 3, weight, 1.0),
         sampling="shown" if odd else "chosen",
@@ -157,8 +208,7 @@ def _replies(found: AnswerTable, odd: Column, finder: RowFinder) -> np.ndarray:
 
 
 def _reply(cell: str) -> int:
-    words = " ".join(re.sub(r"[_-]|(?<=\w)[.!]$", " ", cell.casefold()).split())
-    words = words or "?" * len(cell)  # a dash
+    words = sheets.in_words(cell)
     return next((code for said, code in _REPLIES.items() if re.fullmatch(said, words)), -1)
 
 
@@ -205,6 +255,8 @@ def _pairs(found: AnswerTable, argument: str, finder: RowFinder) -> Answers:
     _note_other_columns(found, argument)
     if found.find(*_ITEMS[2]):
         raise InputError(f"{found.source}: {argument} takes pairs (a, b), but there is a column c.")
+    if sheets.reply_columns(found):
+        raise InputError(f"{found.source} is a question sheet. Give it as answers (--answers).")
     if found.find(*_WEIGHT):
         found.notes.append(f"Ignored the weights of {argument}: only triplets have weights.")
     every = np.ones(len(found.places), bool)

@@ -26,6 +26,7 @@ COMMANDS = [
     "prune",
     "cut",
     "suggest",
+    "tell",
     "audit",
     "predict",
     "report",

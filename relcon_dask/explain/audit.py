@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from relcon_dask.answers import Answers, Standing, table
 from relcon_dask.answers.ids import id_heading
+from relcon_dask.answers.sheets import hash_cell
 from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.notes import contradictions
 from relcon_dask.params import Settings
@@ -60,8 +61,8 @@ def audit(clustering: Clustering, to_show: bool = False) -> pd.DataFrame:
     """One line per standing answer, in their order: kind, origin, a, b, c, verdict and contradicts.
 
     The kinds are those of `PHRASES`. If any answer gives a name, or has an author, the columns
-    `name` and `by` follow. `contradicts` has the origins of answers that cannot all be true
-    together with this one, separated by "; ", or is "".
+    `name` and `by` follow; and `model_labelled`, if any is. `contradicts` has the origins of
+    people's answers that cannot all be true together with this one, separated by "; ", or is "".
 
     a, b and c are ids if the user named the id column, and else row numbers. Inferred ids then come
     last, under such as "customer (a)"; or in their place, if the lines are just `to_show`.
@@ -83,6 +84,8 @@ def audit(clustering: Clustering, to_show: bool = False) -> pd.DataFrame:
     for heading, name in ("name", "value"), ("by", "by"):
         if answers.has(name)[standing.stands].any():
             columns[heading] = answers[name]
+    if answers.model_labelled[standing.stands].any():
+        columns["model_labelled"] = answers.model_labelled
     if are_added:
         columns |= {id_heading(encoding.id_column, letter): ids[letter] for letter in ids}
     typed = {name: pd.Series(each, dtype=each.dtype) for name, each in columns.items()}
@@ -91,7 +94,8 @@ def audit(clustering: Clustering, to_show: bool = False) -> pd.DataFrame:
 
 def answers_file(clustering: Clustering) -> pd.DataFrame:
     """The audit, with all else that it takes to read the answers back. It has no cell of a row."""
-    standing, lines = clustering.standing, audit(clustering)
+    standing = clustering.standing
+    lines = audit(clustering).drop(columns="model_labelled", errors="ignore")  # `source` says so
     answers, replaces = standing.answers, standing.answers["replaces"].copy()
     earlier = np.flatnonzero(standing.replaced_by >= 0)
     replaces[standing.replaced_by[earlier]] = answers["step"][earlier]
@@ -101,8 +105,25 @@ def answers_file(clustering: Clustering) -> pd.DataFrame:
     return lines.assign(**{name: each[standing.stands] for name, each in columns.items()})
 
 
+def peoples(lines: pd.DataFrame) -> pd.DataFrame:
+    """The lines of an audit that are not model-labelled."""
+    return lines[~lines["model_labelled"]] if "model_labelled" in lines else lines
+
+
 def audit_summary(lines: pd.DataFrame) -> str:
-    """An audit in a sentence or two."""
+    """An audit in a sentence or two. Model-labelled answers have a sentence of their own."""
+    own = peoples(lines)
+    if len(own) == len(lines):
+        return _peoples_summary(own)
+    others = lines["verdict"][lines["model_labelled"]]
+    n_borne_out = np.sum(others == BORNE_OUT)
+    return (
+        f"{_peoples_summary(own) if len(own) else 'No answers by people.'} Apart from those,"
+        f" {count(len(others), 'model-labelled answer')}: {n_borne_out:,} borne out."
+    )
+
+
+def _peoples_summary(lines: pd.DataFrame) -> str:
     found = lines["verdict"].value_counts()
     tally = ", ".join(f"{found[each]:,} {each}" for each in VERDICTS if each in found)
     judged = sum(found.get(each, 0) for each in VERDICTS)
@@ -122,7 +143,8 @@ def audit_summary(lines: pd.DataFrame) -> str:
 
 
 def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
-    """The lines of an audit that deserve a second look, contradictions first."""
+    """People's lines of an audit that deserve a second look, contradictions first."""
+    lines = peoples(lines)
     doubtful = lines[
         lines["verdict"].isin([OVERRULED, CHANGED, DROPPED]) | (lines["contradicts"] != "")
     ]
@@ -205,11 +227,7 @@ def _ids(clustering: Clustering) -> dict[str, Any]:
 
 
 def _hash_cells(answers: Answers) -> list[str]:
-    """The letter keeps a spreadsheet from seeing a number."""
-    return [
-        "" if None in hashes else " ".join(f"h{each:016x}" for each in hashes)
-        for hashes in answers.lines["hashes"].to_pylist()
-    ]
+    return ["" if None in own else hash_cell(own) for own in answers.lines["hashes"].to_pylist()]
 
 
 def _listed(places: np.ndarray, answers: set[int]) -> str:

@@ -21,6 +21,7 @@ from relcon_dask.interview import (
     review,
     selections,
     steering,
+    telling,
 )
 from relcon_dask.interview.asking import Asking
 from relcon_dask.interview.choosing import WIDTHS, checked_count
@@ -104,6 +105,22 @@ class Interview:
             guess=question.guess,
             agreement=list(self._workspace.last_draft.agreement or ()) or None,
         )
+
+    def tell_sheet(self, sheet: Any, by: str | None = None) -> telling.Told:
+        """Take the answers of a filled-in sheet, as one step; or of a list of sheets, a step each.
+
+        A sheet is a file or a frame from `RelCon.suggest`, or any other answers about rows that
+        `fit` takes as `answers`. Its column `by` says who answered, or else `by` does, or else the
+        interview's. Told again, it adds only what is new or corrected. If any line is refused,
+        none is taken.
+
+        The result counts the lines that were `taken`, `skipped`, `blank`, `repeated` from an
+        earlier telling, and `left_out`, such as for rows that have changed since.
+        """
+        told = telling.tell_sheets(self._workspace, self._sitting, sheet, checked_author(by))
+        self._asking.clear()
+        self._workspace.embed_names()
+        return told
 
     def undo(self) -> bool:
         """Take back your last step, and ask its question again. False if there was none.

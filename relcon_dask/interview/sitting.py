@@ -23,12 +23,16 @@ class Sitting:
         return self.timeline.now()
 
     def take(self, kind: str, answers: Answers, **told: Any) -> None:
+        answers = answers.with_columns(by=self.by, source=INTERVIEW, origin=None)
+        self.take_as_given(kind, answers, self.by, **told)
+
+    def take_as_given(self, kind: str, answers: Answers, by: str | None, **told: Any) -> None:
+        """The answers keep their own authors and sources, and their origins follow the step's."""
         with self.journal.lock:
-            name, index = self.journal.next_name(), len(self.now().steps)
-            place = {"source": INTERVIEW, "origin": f"{INTERVIEW}[{index}]"}
-            answers = answers.with_columns(step=name, by=self.by, **place)
-            key = self.timeline.key
-            self.journal.append(Step(name, kind, self.by, key, answers=answers, **told))
+            name, place = self.journal.next_name(), f"{INTERVIEW}[{len(self.now().steps)}]"
+            origins = [f"{place} ({own})" if own else place for own in answers["origin"]]
+            answers = answers.with_columns(step=name, origin=origins)
+            self.journal.append(Step(name, kind, by, self.timeline.key, answers=answers, **told))
             self._own.append(name)
 
     def last_own(self) -> Step | None:

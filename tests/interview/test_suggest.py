@@ -87,7 +87,8 @@ def test_risky_text_stays_text_and_comes_back(tmp_path, monkeypatch, capsys):
     assert main(run) == main(ask) == 0
     with open("sheet.csv", newline="") as file:
         header, *lines = csv.reader(file)
-    assert header[4:] == [f"{name} ({item})" for name in ("'=2+2", "a") for item in "abc"]
+    shown = [f"{name} ({item})" for name in ("'=2+2", "a") for item in "abc"]
+    assert header[4:] == [*shown, "hashes"]
     assert {cell for line in lines for cell in line[:3]} == {"'=1+1", "'007", "<b>x</b>", "'@home"}
 
     with open("sheet.csv", "w", newline="") as file:

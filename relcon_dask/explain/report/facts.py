@@ -1,6 +1,7 @@
 """What is shown of a run. Each part is worked out when first needed, and is small."""
 
 import colorsys
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from relcon_dask.explain.audit import Clustering, audit
+from relcon_dask.explain.audit import Clustering, audit, peoples
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
 from relcon_dask.explain.report.shortening import shortened, shown
@@ -44,6 +45,12 @@ class ClusterFacts(NamedTuple):
     traits: list[Trait]
     words: list[str]
     offered: str  # a name for one that has none, or ""
+
+
+class Author(NamedTuple):
+    name: str  # or the file of answers that have none
+    answers: int
+    model_labelled: bool
 
 
 class Facts:
@@ -110,6 +117,28 @@ class Facts:
     @cached_property
     def audit(self) -> pd.DataFrame:
         return audit(Clustering.of(self.run), to_show=True)
+
+    @property
+    def peoples_audit(self) -> pd.DataFrame:
+        return peoples(self.audit)
+
+    @cached_property
+    def authors(self) -> list[Author]:
+        """Of the answers about rows, people first. Empty if nothing tells any two apart."""
+        standing, answers = self.run.standing, self.run.standing.answers
+        found = [
+            Author(name, n, is_model)
+            for lines, is_model in ((standing.lines, False), (standing.delegated_lines, True))
+            for name, n in Counter(answers.authors[lines]).most_common()
+        ]
+        is_signed = answers.has("by")[standing.lines].any() or len(standing.delegated_lines)
+        return found if is_signed or len(found) > 1 else []
+
+    @cached_property
+    def model_labelled_names(self) -> list[int]:
+        """The clusters whose name no person has given, the largest first."""
+        given, own = self.run.given_names, self.run.standing.peoples_names
+        return [k for k in self.sizes.index if k in given and given[k] not in own]
 
 
 def colour(cluster: int) -> str:

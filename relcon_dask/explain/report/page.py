@@ -50,7 +50,7 @@ def write_report(facts: Facts, path: str | os.PathLike[str], rules: Rules | None
         return
     plots, run = _plots(), facts.run
     placed = plots.cluster_map(run)
-    lines = facts.audit
+    lines = facts.peoples_audit
     kinds = ["sizes", "spectrum", "density", *(_GUIDED_ONLY if facts.guided else ())]
     figures = {kind: plots.draw(plots.PAINTERS[kind], facts) for kind in [*kinds, "audit"]}
     figures["map"] = plots.draw(plots.scatter, placed)
@@ -66,7 +66,7 @@ def write_report(facts: Facts, path: str | os.PathLike[str], rules: Rules | None
         n_answers=int(lines["verdict"].isin(VERDICTS).sum()),
         borne_out=int((lines["verdict"] == BORNE_OUT).sum()),
         overruled=int((lines["verdict"] == OVERRULED).sum()),
-        audit_summary=audit_summary(lines),
+        audit_summary=audit_summary(facts.audit),
         phrase_of=phrase_of,
         doubtful=list(doubtful_answers(lines).itertuples()),
         changes=describe_changes(run),

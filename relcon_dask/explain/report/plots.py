@@ -266,9 +266,8 @@ def density(facts: Facts) -> Figure:
 
 
 def audit(facts: Facts) -> Figure:
-    kinds = facts.audit[facts.audit["verdict"].isin(VERDICTS)].groupby("kind", sort=False)[
-        "verdict"
-    ]
+    lines = facts.peoples_audit
+    kinds = lines[lines["verdict"].isin(VERDICTS)].groupby("kind", sort=False)["verdict"]
     figure, ax = _axes(10.8, 0.55 + 0.36 * max(kinds.ngroups, 1))
     for line, (kind, verdicts) in enumerate(kinds):
         counts = np.array([(verdicts == verdict).sum() for verdict in VERDICTS])
@@ -280,7 +279,7 @@ def audit(facts: Facts) -> Figure:
         if not line:
             figure.legend(bars, VERDICTS, loc="outside lower right", ncols=3, frameon=False)
     if not kinds.ngroups:
-        ax.text(0.5, 0.5, "This run had no answers.", ha="center", color=_MUTED)
+        ax.text(0.5, 0.5, "This run had no answers by people.", ha="center", color=_MUTED)
     ax.set_xlim(0, 1)
     ax.invert_yaxis()
     ax.set_axis_off()

@@ -10,7 +10,7 @@ from relcon_dask.explain.outcomes import CONFIDENCE, Measure
 from relcon_dask.explain.report.facts import Facts, colour
 from relcon_dask.explain.report.shortening import shortened, shown
 from relcon_dask.tables.kinds.duration import Duration
-from relcon_dask.wording import count, percent
+from relcon_dask.wording import count, few, percent
 
 _SEGMENTS, _MEASURES = 100, 6
 _MOSTLY = 0.95  # of a segment's rows; if fewer have an outcome, their number is given
@@ -78,6 +78,7 @@ def _notes(facts: Facts) -> list[str]:
         notes.append(
             "No answers steered these segments, so they may not be the ones that you mean."
         )
+    notes += _on_model_labelled(facts)
     if not _is_judged(facts):
         return notes
     notes.append("“How sure” is the mean chance that the analyst would put a row in its segment.")
@@ -92,9 +93,25 @@ def _notes(facts: Facts) -> list[str]:
     return notes
 
 
+def _on_model_labelled(facts: Facts) -> list[str]:
+    standing, notes = facts.run.standing, []
+    if facts.guided and (n_answers := len(standing.delegated_lines)):
+        notes.append(
+            f"Beside {count(len(standing.lines), 'answer')} by people, this run had"
+            f" {count(n_answers, 'model-labelled answer')}, which count only as far as people's"
+            " bear them out."
+        )
+    if names := [facts.name(k) for k in facts.model_labelled_names]:
+        notes.append(
+            f"Model-labelled names, which no person gave: {few(names, 12, '“{}”'.format)}."
+        )
+    return notes
+
+
 def _is_judged(facts: Facts) -> bool:
-    """With no answers, a strength says nothing of what the analyst would do."""
-    return facts.guided and len(facts.run.standing) > 0
+    """With no answers by people, a strength says nothing of what the analyst would do."""
+    standing = facts.run.standing
+    return facts.guided and bool(np.any(standing.stands & ~standing.answers.model_labelled))
 
 
 def _names(facts: Facts, segments: pd.DataFrame) -> _Column:
