@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from relcon_dask.answers.journal import Step
 from relcon_dask.assistant.chat import ChatAssistant
 from relcon_dask.errors import InputError, RelConError
 from relcon_dask.interview import delegation, review
@@ -121,7 +120,11 @@ class Background:
                 raise _Outdated
             if kind == "name" and not question.names:
                 raise _Outdated
-            return self._assistant(question)
+            reply = self._assistant(question)
+            if reply is None or self._is_dismissed():  # it must not outlive the withdrawal
+                return None
+            standing = self._timeline.now().standing  # people may have renamed it since
+            return standing.present_name(reply) if kind == "name" else reply
 
         if n and not self._ending():
             with contextlib.suppress(_Outdated):
@@ -133,7 +136,7 @@ class Background:
 
     def _ending(self) -> str | None:
         """Why it is to ask no more, if so."""
-        if any(map(self._is_dismissal, self._journal.written)):
+        if self._is_dismissed():
             return "has stopped, since its answers were withdrawn."
         if not self.n_left:
             return "has spent its budget."
@@ -141,9 +144,13 @@ class Background:
             return 'has stopped, since all its columns are marked "ignore".'
         return "has stopped." if self._stop.is_set() else None
 
-    def _is_dismissal(self, step: Step) -> bool:
-        is_new = step.kind == review.DISMISS and step.name not in self._earlier
-        return is_new and step.answers.details(0)["of"][0] == self._by
+    def _is_dismissed(self) -> bool:
+        """Whether people have withdrawn all its answers since it began, even if they undid that."""
+        return any(
+            step.name not in self._earlier and step.answers.details(0)["of"][0] == self._by
+            for step in self._journal.written
+            if step.kind == review.DISMISS
+        )
 
     def _report(self, ending: str) -> None:
         asked = delegation.n_asked(self._journal, self._by)

@@ -62,6 +62,7 @@ def prompt_for(question: Question, goal: str) -> Prompt | None:
     columns = [
         name for name in table.columns if all(map(_is_readable, [*table[name], *examples[name]]))
     ]
+    columns = [name for name in columns if not _holds_ids(question, table[name], examples[name])]
     if not columns:
         raise InputError(
             "The assistant would be shown nothing that it can read, as it can't read embeddings."
@@ -147,6 +148,12 @@ def _is_blank(cell: Any) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     return pd.api.types.is_scalar(cell) and bool(pd.isna(cell))
+
+
+def _holds_ids(question: Question, cells: pd.Series, others: pd.Series) -> bool:
+    """`delegate` leaves the ids out, but a question from `ask` has them among its columns."""
+    own = [str(cell).strip() for cell in cells]
+    return own == list(map(str, question.ids)) and pd.Index([*own, *map(str, others)]).is_unique
 
 
 def _is_readable(cell: Any) -> bool:
