@@ -154,7 +154,8 @@ def _given_twice(standing: Standing) -> list[str]:
     answers, lines = standing.answers, standing.lines
     if len(answers.arrow("origin").unique()) == len(answers):
         return []
-    given = pd.DataFrame(standing.rows[lines]).assign(origin=answers["origin"][lines])
+    given = pd.DataFrame(standing.rows[lines])
+    given["origin"], given["by"] = answers["origin"][lines], answers["by"][lines]
     files = list(dict.fromkeys(answers["source"][lines][given.duplicated()]))
     return [f"Given more than once: {few(files, 6)}."] if files else []
 

@@ -49,7 +49,11 @@ def execute(arguments: argparse.Namespace) -> None:
     with working_on(flagged_cluster(arguments)):
         table = read_inputs(model, data, None)[0]
         read_sheets(arguments.sheets, table)  # first, since an interview follows a changed table
-        told = model.interview(table).tell_sheet(arguments.sheets, by)
+        interview = model.interview(table)
+        told = interview.tell_sheet(arguments.sheets, by)
+        last = Run.open(arguments.store)
+        if last.later_journal() is None and len(interview.answers()) > len(last.standing):
+            interview.finish()  # a later run set its answers aside, and no step has come since
     print(_in_words(told))
 
 

@@ -70,7 +70,8 @@ def test_the_report_names_the_authors_and_what_is_model_labelled(model, tmp_path
     assert "27 answers · 44 model-labelled" in model._repr_html_()
 
 
-def test_notes_tell_of_model_labelled_answers_apart(tmp_path, caplog):
+def test_notes_tell_authors_apart(model, tmp_path, caplog):
+    assert model.notes_ == []
     triplets = pd.DataFrame([[0, 1, 2], [0, 2, 1]], columns=list("abc"))
     given = [BOT, triplets.assign(source=["model-labelled", ""])]
     paper = RelCon("paper", store=tmp_path / "store").fit(X, answers=given)

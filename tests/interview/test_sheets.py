@@ -221,8 +221,9 @@ def test_the_commands_need_no_old_sheet_again(relcon):
     assert pd.read_csv("out/labels.csv", dtype=str)["name"].str.lstrip("'").tolist() == [*NAMES]
 
     assert "This run lacks" not in relcon("run table.csv --store s")
+    assert "not counted again: 9." in relcon("tell s two.csv")
+    assert len(RelCon.load("s").audit()) == 12
     talk = RelCon(store="s").interview("table.csv", by="=Bo")
-    assert len(talk.answers()) == 12
     assert talk.undo()
     assert set(talk.answers()["by"]) == {"Ann"}
     shutil.move("table.csv", "moved.csv")
