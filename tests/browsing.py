@@ -55,12 +55,19 @@ def listed(tab, place=2):
 
 
 @contextlib.contextmanager
-def serving(words, folder, prefix=()):
-    """The process of a `relcon` command, and the link that it prints."""
+def started(words, folder, prefix=()):
+    """The process of a `relcon` command that serves a page."""
     command = [*prefix, sys.executable, "-m", "relcon_dask", *words, "--no-browser"]
     env = os.environ | {"PYTHONPATH": str(ROOT)}
     with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as own:
         try:
-            yield own, next(line.split()[1] for line in own.stdout if line.startswith("Open "))
+            yield own
         finally:
             own.kill()
+
+
+@contextlib.contextmanager
+def serving(words, folder, prefix=()):
+    """The same, and the link that it prints."""
+    with started(words, folder, prefix) as own:
+        yield own, next(line.split()[1] for line in own.stdout if line.startswith("Open "))

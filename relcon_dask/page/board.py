@@ -11,7 +11,7 @@ from relcon_dask.page.summary import Summary
 from relcon_dask.progress import logger
 
 _SYNC = 1.0  # seconds between two looks at the store, for other processes' steps
-_REST, _REST_RATIO = 2.0, 4  # after a refit: at least these seconds, and this multiple of its own
+_REST, _REST_RATIO = 2.0, 2  # after a refit: at least these seconds, and this multiple of its own
 
 
 class Board:

@@ -63,8 +63,11 @@ class Presenter:
                 raise OutOfDate("That step was not taken: another tab has moved on. Look again.")
             more: Json = {}
             if (action := request.one("action", str)) == "tell":
-                more = self._tell(request)
-            elif action == "undo":
+                # Or each answer that an assistant slipped in would have all of them read again.
+                with self._sitting.journal.lock:
+                    more = self._tell(request)
+                    return self._state(request) | more
+            if action == "undo":
                 more = {"undone": self._described(step := self._sitting.last_own())}
                 self._interview.undo()
                 if step and step.kind in self._interview.kinds:

@@ -1,6 +1,6 @@
 """Who has answered, and what is left to settle between them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import pandas as pd
@@ -54,12 +54,13 @@ def _authors(team: Team, standing: Standing) -> list[Json]:
     """People first."""
     known, assistants = team.authors.to_dict("index"), _assistants(standing)
     people = [by for by, line in known.items() if not line["model_labelled"]]
-    lines = []
+    authors = standing.answers.authors
+    counts, lines = Counter([*authors[standing.lines], *authors[standing.delegated_lines]]), []
     for by in people + assistants:
-        line = known.get(by, {"answers": 0, "shared": 0, "agreed": 0, "reliability": None})
+        line = known.get(by, {"shared": 0, "agreed": 0, "reliability": None})
         reliability = None if pd.isna(line["reliability"]) else line["reliability"]
         told = {"by": _shown(by), "reliability": reliability, "model_labelled": by in assistants}
-        lines.append(line | told)
+        lines.append(line | told | {"answers": counts[by]})
     return lines
 
 

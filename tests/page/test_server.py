@@ -173,9 +173,10 @@ def test_wrong_requests_get_a_reason(page):
 def test_no_field_of_any_type_makes_the_server_fail(page):
     fields = "kind name column text search segment segments like rows rejected columns filters"
     fields += " sort start person reply names parent answer step mark display seen overview"
-    fields += " dialect table"
+    fields += " dialect table held assistant"
     sound = {"rows": [0], "columns": ["u"], "name": "x", "column": "u", "segment": "x", "text": "x"}
     actions = "rename merge split group list describe move correct withdraw mark display tell"
+    actions += " settle dismiss accept"
     targets = [(what, None) for what in REQUESTS if what not in ("act", "finish")]
     targets += [("act", action) for action in actions.split()]
     rng = np.random.default_rng(0)

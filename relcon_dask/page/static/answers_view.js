@@ -1,15 +1,14 @@
 // All the answers that stand, each to change or to withdraw.
 
-import { button, byId, make, menu, pager, update } from "./dom.js";
+import { button, byId, isAimedAt, make, menu, modelLabelled, pager, update } from "./dom.js";
 import { pointing } from "./highlight.js";
 import { openCorrection } from "./move_dialog.js";
 import { openSegment } from "./segment_dialog.js";
 import { act, oneAtATime, read, state } from "./server.js";
-import { showView, view } from "./views.js";
+import { keptCurrent, showView } from "./views.js";
 import { grouped } from "./wording.js";
 
 const wanted = { segment: null, person: null, start: 0 };
-let drawn;
 
 function verdict({ placed, name, reason }) {
   const changed = reason === "changed" ? `${placed.length > 1 ? "A row" : "The row"} has changed since. ` : "";
@@ -20,16 +19,17 @@ function verdict({ placed, name, reason }) {
 }
 
 function item(line) {
-  const { answer, step, kind, question, rows, name, said, person, reason, together, own } = line;
+  const { answer, step, kind, question, rows, name, said, person, reason, together, own, model_labelled: isModels } = line;
   const control = (words, onclick) => button(words, onclick, { "data-id": `${words} ${answer}` });
+  const isMine = !state.overview.team || person === state.by;
   const isSteering = ["rename", "merge", "split"].includes(kind); // it goes with its whole step
   const isSegment = kind !== "matters" && kind !== "ignore" && state.overview.taxonomy.some((each) => each.name === name);
   const change = question ? () => openCorrection(line) : isSegment && !rows.length && (() => openSegment(name));
   return make(
     `li.answer.${reason ? "doubted" : ""}`,
     pointing({ row: rows[0] ?? null }),
-    make("div", {}, make("p", {}, reason && make("b.badge", {}, "second look"), said), make("p.caption", {}, [person, verdict(line)].filter(Boolean).join(" · "))),
-    reason && question === "name" && control("Keep my answer", () => act("move", { rows, segment: name })),
+    make("div", {}, make("p", {}, reason && make("b.badge", {}, "second look"), isModels && modelLabelled(), said), make("p.caption", {}, [person, verdict(line)].filter(Boolean).join(" · "))),
+    reason && question === "name" && control(isMine ? "Keep my answer" : "Keep it", () => act("move", { rows, segment: name })),
     change && control("Change…", change),
     (!isSteering || (own && together === 1)) && control("Withdraw", () => act("withdraw", { answer })),
     (isSteering || kind === "move") && own && together > 1 && control(`Withdraw all ${grouped(together)}`, () => act("withdraw", { step })),
@@ -55,11 +55,7 @@ const load = oneAtATime(async () => {
   update(byId("answers-pages"), [start, count], () => pager(start, size, count, (first) => narrow({ start: first })));
 });
 
-export function drawAnswers() {
-  const facts = view === "answers" && `${state.revision} ${state.overview.number}`;
-  if (facts && facts !== drawn) load();
-  drawn = facts;
-}
+export const drawAnswers = keptCurrent("answers", load, () => isAimedAt(byId("answers-list")));
 
 export function showDoubts() {
   byId("doubted").checked = true;

@@ -52,7 +52,10 @@ export async function fillWith(holder, load) {
     const parts = await load();
     if (holder.turn !== turn) return;
     const hadFocus = holder.contains(document.activeElement) && document.activeElement;
+    const scrolled = () => [...holder.querySelectorAll(".scroll")];
+    const places = scrolled().map(({ scrollLeft, scrollTop }) => ({ scrollLeft, scrollTop }));
     holder.replaceChildren(...present([parts]));
+    scrolled().forEach((each, i) => Object.assign(each, places[i]));
     if (hadFocus) (hadFocus.isConnected ? hadFocus : holder.closest("dialog > div"))?.focus({ preventScroll: true });
   } catch (error) {
     if (holder.turn !== turn || !holder.isConnected) return;

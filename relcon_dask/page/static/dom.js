@@ -2,6 +2,10 @@
 
 import { grouped } from "./wording.js";
 
+const AIMING = 3000; // milliseconds since the mouse last moved
+const KNOWS_OPEN = CSS.supports("selector(:open)");
+let movedAt = -AIMING;
+
 export const byId = (id) => document.getElementById(id);
 
 /** An element from "tag.class.class". Properties that start with "on" are listeners. */
@@ -31,6 +35,7 @@ function fill(element, properties, children) {
 export const present = (children) => children.flat(3).filter((child) => child || child === 0);
 export const key = (name) => make("kbd", { "aria-hidden": "true" }, name);
 export const swatch = (colour) => make("i.swatch", { style: { "--own": colour } });
+export const modelLabelled = () => make("b.badge.model", { title: "From an assistant, and not from a person" }, "model-labelled");
 export const field = (label, control) => make("label", {}, make("span", {}, label), control);
 export const section = (title, ...parts) => make("section", {}, make("h3.label", {}, title), ...parts);
 
@@ -55,7 +60,8 @@ export const link = (words, onclick, more) => make("button.link", { type: "butto
     between press and release loses its click. The focus stays on the control with the same data-id. */
 export function update(holder, facts, build) {
   const text = JSON.stringify(facts);
-  if (holder.facts === text) return;
+  const isChoosing = KNOWS_OPEN && (holder.matches("select:open") || holder.querySelector("select:open"));
+  if (holder.facts === text || isChoosing) return;
   holder.facts = text;
   const controls = () => [...holder.querySelectorAll("button, input, select")];
   const place = controls().indexOf(document.activeElement);
@@ -66,6 +72,10 @@ export function update(holder, facts, build) {
   if (same && !same.disabled) same.focus({ preventScroll: true });
   else if (place >= 0) Object.assign(holder, { tabIndex: -1 }).focus({ preventScroll: true });
 }
+
+/** Whether a click may be on its way, so that other people's steps had better not move anything. */
+export const isAimedAt = (holder) => holder.matches(":hover") && performance.now() - movedAt < AIMING;
+for (const name of ["pointermove", "wheel"]) document.addEventListener(name, () => (movedAt = performance.now()), { passive: true });
 
 /** `options` are pairs of a value and its words. */
 export function menu(options, value, onchange, more) {

@@ -1,4 +1,4 @@
-// What was last saved or undone, and the query about a name that the model finds unlikely.
+// What was last saved or undone, what the others last did, and the query about a name that the model finds unlikely.
 
 import { button, byId, make, update } from "./dom.js";
 import { act, on, state } from "./server.js";
@@ -25,10 +25,11 @@ function queried({ id, rows, said, guess, answer }) {
 }
 
 export function drawLastStep() {
-  const { last, revision } = state;
+  const { last, revision, news } = state;
   if (displayed) byId("last").textContent = `Saved: how ${displayed.column} is shown`;
   else if (undone?.revision === revision) byId("last").textContent = `Undone: ${inWords(undone)}`;
   else byId("last").textContent = last ? `Saved: ${inWords(last)}` : "";
+  update(byId("news"), news, () => news.map((line) => make("li.clip", { title: line }, line)));
   byId("undo").disabled = !last && !displayed;
   byId("query").hidden = !query;
   update(byId("query"), query ?? null, () => query && queried(query));

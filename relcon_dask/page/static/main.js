@@ -14,21 +14,25 @@ import { drawQuestion } from "./question.js";
 import { drawRows, startSearch } from "./rows_view.js";
 import { drawSegments } from "./segments.js";
 import { on, refresh, state } from "./server.js";
+import { drawTeam } from "./team_view.js";
+import { showView } from "./views.js";
 import { count, grouped } from "./wording.js";
 
 function drawHeader() {
-  const { table, tally } = state;
+  const { table, tally, by } = state;
   const name = table.name === "X" ? "Your table" : table.name;
   const brought = tally.brought ? ` (${grouped(tally.brought)} from before)` : "";
   const selected = tally.selected ? ` · ${count(tally.selected, "row")} named in bulk` : "";
-  document.title = `${name} · relcon`;
+  document.title = [by, name, "relcon"].filter(Boolean).join(" · ");
+  Object.assign(byId("who"), { textContent: `You are ${by}`, hidden: !by });
   byId("title").textContent = name;
   byId("size").textContent = `${count(table.rows, "row")} · ${count(tally.answers, "answer")}${brought}${selected}`;
 }
 
-const parts = [drawHeader, drawQuestion, drawLastStep, drawRows, drawAnswers, drawColumns, drawSegments, drawAgreement, drawMap];
+const parts = [drawHeader, drawQuestion, drawLastStep, drawRows, drawAnswers, drawColumns, drawTeam, drawSegments, drawAgreement, drawMap];
 for (const draw of parts) on("change", draw);
 const buttons = { find: startSearch, finish: openFinish, doubts: showDoubts, parents: openParents, "add-names": openNames };
 for (const [id, open] of Object.entries(buttons)) byId(id).addEventListener("click", () => state.overview && open());
+byId("unsettled").addEventListener("click", () => showView("team"));
 window.addEventListener("focus", refresh);
 refresh();

@@ -91,9 +91,9 @@ function repaint() {
   frame ||= requestAnimationFrame(paint);
 }
 
-/** The question's rows. */
+/** The question's rows, unless their colours would give away a colleague's answer. */
 function drawPins() {
-  const rows = view === "ask" ? (state.question?.rows ?? []) : [];
+  const rows = view === "ask" && !state.question?.blind ? (state.question?.rows ?? []) : [];
   const pin = ({ row }, i) => {
     const dot = dots.find((each) => each.row === row && each.isInView);
     return dot ? make("b", { style: { left: `${dot.x}px`, top: `${dot.y}px` } }, rows.length > 1 ? i + 1 : "?") : "";

@@ -6,7 +6,7 @@ import { link, make } from "./dom.js";
 import { picker } from "./picker.js";
 import { promptOf, replyButtons } from "./question.js";
 import { listRows } from "./rows_view.js";
-import { read, state } from "./server.js";
+import { hold, read, state } from "./server.js";
 import { count } from "./wording.js";
 
 const FEW = 8; // of many rows, as a reminder
@@ -33,7 +33,9 @@ function choose(title, rows, step) {
   const names = picker((segment, typed) => step({ segment, typed, seen }));
   const shown = Object.assign(waiting(), { className: "stack" });
   const options = make("div.stack", {}, names);
-  follow(openAbove(title, make("div.pair", {}, shown, options)), () => {
+  const body = openAbove(title, make("div.pair", {}, shown, options));
+  hold(body, () => seen);
+  follow(body, () => {
     fillWith(shown, () => (rows.length > 1 ? several(rows) : single(rows[0])));
     // Once they are shown, the options keep their places and keys. The server knows of any rename.
     if (seen) return;
@@ -55,6 +57,8 @@ export function openMove(rows, done) {
     return isStored;
   });
 }
+
+export const openSettlement = (rows) => choose("Settle a dispute", rows, (details) => actAndClose("settle", { rows, ...details }));
 
 export function openCorrection({ answer, question, rows }) {
   if (question === "name") {

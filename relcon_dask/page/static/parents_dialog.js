@@ -2,7 +2,7 @@
 
 import { actAndClose, fillWith, openDialog, waiting } from "./dialog.js";
 import { field, form, make, section, swatch } from "./dom.js";
-import { read, segmentNamed, state } from "./server.js";
+import { hold, read, segmentNamed, state } from "./server.js";
 
 /** A form for one parent. Of the `names`, the `ticked` ones go under it. */
 function family(parent, names, ticked, seen) {
@@ -19,7 +19,7 @@ function family(parent, names, ticked, seen) {
 export function openParents() {
   const { number, segments } = state.overview;
   const holder = waiting();
-  openDialog("Group segments", holder);
+  hold(openDialog("Group segments", holder), () => number);
   fillWith(holder, async () => {
     const { parents } = await read("parents", { overview: number });
     const proposed = parents.map(({ parent, segments }) => family(parent, segments, true, number));

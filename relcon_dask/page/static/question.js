@@ -42,6 +42,7 @@ async function tell(reply) {
 }
 
 export const promptOf = (kind) => KINDS[kind].prompt;
+export const repliesOf = (kind) => KINDS[kind].replies;
 
 /** The buttons for a comparison, each with its number for a key. */
 export const replyButtons = (kind, choose) =>
@@ -86,7 +87,8 @@ export function drawQuestion() {
   }
   if (names.hidden) return;
   const { rows, segments } = overview.dots;
-  names.offer(question.names, question.guess, overview.segments[segments[rows.indexOf(question.rows[0].row)]]?.offered);
+  const segment = question.blind ? null : overview.segments[segments[rows.indexOf(question.rows[0].row)]];
+  names.offer(question.names, question.guess, segment?.offered);
 }
 
 on("step", ({ revision }) => (ownRevision = revision));

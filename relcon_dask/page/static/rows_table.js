@@ -52,7 +52,7 @@ export function drawBody({ rows, columns }, canTick, actions) {
     const onclick = (event) => actions.tick(row, event.target.checked, event.shiftKey);
     const box = make("input", { type: "checkbox", "aria-label": `Tick ${id}`, "data-id": `tick ${row}`, disabled: !canTick(card), onclick });
     const name = placedIn(card);
-    const said = given === name ? make("span.given", {}, "✓ named") : given && make("span.problem", { title: given }, `you said ${leaf(given)}`);
+    const said = given === name ? make("span.given", {}, "✓ named") : given && make("span.problem", { title: given }, `${state.overview.team ? "named" : "you said"} ${leaf(given)}`);
     return make(
       "tr",
       { "data-row": row, ...pointing({ row }) },

@@ -1,13 +1,13 @@
 // A list of rows: to page through, to select and name, or to confirm a screenful at a time.
 // It keeps its order through a refit, so that no row moves under the mouse.
 
-import { afterPause, button, byId, link, make, menu, pager, swatch, update } from "./dom.js";
+import { afterPause, button, byId, isAimedAt, link, make, menu, pager, swatch, update } from "./dom.js";
 import { highlight, setHighlight } from "./highlight.js";
 import { openMove } from "./move_dialog.js";
 import { drawBody, drawHead, rowsThatFit } from "./rows_table.js";
 import { openSegment } from "./segment_dialog.js";
 import { act, oneAtATime, read, segmentNamed, segmentNumbered, state } from "./server.js";
-import { showView, view } from "./views.js";
+import { keptCurrent, showView, view } from "./views.js";
 import { count, grouped } from "./wording.js";
 
 const READING = 800; // milliseconds. No screenful is confirmed sooner.
@@ -20,7 +20,7 @@ let isConfirming = false;
 let unticked = new Set(); // while confirming
 let readFrom = 0; // when the rows of this screen came
 let deciding = []; // the columns that did when the rows were first listed
-let lastTicked, drawn;
+let lastTicked;
 
 /** Few fit side by side, so those that the analyst asked for come first, and then the deciding ones. */
 function columns() {
@@ -183,11 +183,8 @@ function drawActions() {
   update(byId("rows-pages"), [found, start, size, state.overview.number], pages);
 }
 
-export function drawRows() {
-  const facts = view === "rows" && JSON.stringify([state.revision, state.overview.number, state.columns.shown]);
-  if (facts && facts !== drawn) load();
-  drawn = facts;
-}
+/** What is being confirmed stays as it is, whatever the others do. */
+export const drawRows = keptCurrent("rows", load, () => isConfirming || isAimedAt(byId("rows")));
 
 function search() {
   const text = byId("search").value.trim();

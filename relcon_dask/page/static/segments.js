@@ -1,10 +1,10 @@
 // The tree of segments, with their sizes.
 
-import { byId, link, make, swatch, update } from "./dom.js";
-import { highlight, isWithin, pointing } from "./highlight.js";
+import { byId, link, make, modelLabelled, swatch, update } from "./dom.js";
+import { highlight, isWithin, pointing, setHighlight } from "./highlight.js";
 import { listSegment } from "./rows_view.js";
 import { openSegment } from "./segment_dialog.js";
-import { on, segmentNamed, state } from "./server.js";
+import { act, on, segmentNamed, state } from "./server.js";
 import { count, grouped, hasWords, percent } from "./wording.js";
 
 const [tree, filter] = [byId("segments"), byId("segment-filter")];
@@ -16,25 +16,33 @@ function fold(name, isClosed) {
   drawSegments();
 }
 
+function proposed({ name, description, by }) {
+  return make("span.caption", {}, `${by} proposes `, make("b", {}, name), description && `: ${description}`);
+}
+
 /** A segment, or a parent with the rows of all that lie under it. */
-function item({ name, level, rows, share, description, own, isParent, colour, named = true, offered, new: isNew }) {
-  const about = named ? description : offered;
+function item({ name, level, rows, share, description, own, isParent, colour, named = true, offered, proposal, new: isNew, model_labelled: isModels }) {
+  const words = named ? description : offered;
+  const about = proposal ? proposed(proposal) : words && make("span.caption", {}, words);
+  const accept = () => act("accept", { segment: name, name: proposal.name, text: proposal.description });
   const tabindex = name === current ? 0 : -1;
   const main = make(
     "button.segment",
     { title: name, "data-id": name, tabindex, onclick: () => (rows ? listSegment(name) : openSegment(name)) },
     !isParent && swatch(colour),
-    make("span", {}, make("span.name", {}, own), isNew && make("b.badge", {}, "new"), about && make("span.caption", {}, about)),
+    make("span", {}, make("span.name", {}, own), isNew && make("b.badge", {}, "new"), isModels && modelLabelled(), about),
     make("span.figure", {}, grouped(rows)),
     make("span.figure.muted", {}, percent(share)),
   );
   const folding = { tabindex: -1, "aria-label": `Fold ${name}`, "aria-expanded": `${!closed.has(name)}`, onclick: () => fold(name, !closed.has(name)) };
+  const opening = link(proposal ? "Edit" : named ? "Open" : "Name", () => openSegment(name), { tabindex, "aria-label": `Open ${name}`, "data-id": `open ${name}` });
+  const accepting = proposal && link("Accept", accept, { tabindex, "aria-label": `Accept ${proposal.name} for ${name}`, "data-id": `accept ${name}` });
   return make(
-    `li.${named ? "" : "unnamed"}.${isParent ? "parent" : ""}`,
+    `li.${named ? "" : "unnamed"}.${isParent ? "parent" : ""}.${proposal ? "proposed" : ""}`,
     { style: { "--level": `${level - 1}` }, "data-name": name, ...pointing({ segment: name }) },
     isParent && make("button.fold.repeats", folding, closed.has(name) ? "▸" : "▾"),
     main,
-    link(named ? "Open" : "Name", () => openSegment(name), { tabindex, "aria-label": `Open ${name}`, "data-id": `open ${name}` }),
+    proposal ? make("div.choices", {}, accepting, opening) : opening,
   );
 }
 
@@ -49,7 +57,7 @@ function lines() {
     return { ...segmentNamed(line.name), ...line, own, isParent: taxonomy[i + 1]?.level > line.level };
   });
   if (!filter.value.trim()) return all.filter(({ name }) => ![...closed].some((each) => name !== each && isWithin(name, each)));
-  const found = all.filter((line) => hasWords(`${line.name} ${line.description} ${line.offered ?? ""}`, filter.value));
+  const found = all.filter((line) => hasWords(`${line.name} ${line.description} ${line.offered ?? ""} ${line.proposal?.name ?? ""}`, filter.value));
   return all.filter((line) => found.some(({ name }) => isWithin(name, line.name)));
 }
 
@@ -61,7 +69,9 @@ function drawNewGroups() {
 }
 
 export function drawSegments() {
-  const { segments, number } = state.overview;
+  const { segments, taxonomy, number } = state.overview;
+  // A line that is taken away from under the mouse is never left.
+  if (!taxonomy.some(({ name }) => name === highlight.segment)) setHighlight({ segment: null });
   byId("updating").hidden = !state.updating || Boolean(state.failure);
   byId("parents").hidden = segments.length < 3;
   filter.placeholder = `Filter ${count(segments.length, "segment")}`;
@@ -76,7 +86,7 @@ export function drawSegments() {
 filter.addEventListener("input", drawSegments);
 tree.addEventListener("focusin", ({ target }) => {
   current = target.closest("li")?.dataset.name ?? current;
-  for (const each of tree.querySelectorAll("[data-id]")) each.tabIndex = each.parentNode.dataset.name === current ? 0 : -1;
+  for (const each of tree.querySelectorAll("[data-id]")) each.tabIndex = each.closest("li").dataset.name === current ? 0 : -1;
 });
 tree.addEventListener("keydown", (event) => {
   const line = event.target.closest("li");

@@ -11,13 +11,21 @@ const POLL = { busy: 250, idle: 1500 };
 
 export const state = { kind: sessionStorage.getItem("kind") ?? "", overview: null, revision: -1 };
 const listeners = { change: [], trouble: [], step: [], highlight: [] };
+const holds = new Map(); // of open dialogs' parts
 let stepping = false;
 let steps = 0;
 let timer;
 
 export const on = (event, listener) => listeners[event].push(listener);
 export const emit = (event, ...details) => listeners[event].forEach((each) => each(...details));
-const context = () => ({ kind: state.kind, overview: state.overview?.number ?? 0 });
+
+/** For as long as `part` is shown, the server keeps the overview whose number `seen` gives. */
+export const hold = (part, seen) => holds.set(part, seen);
+
+function context() {
+  for (const part of holds.keys()) if (!part.isConnected) holds.delete(part);
+  return { kind: state.kind, overview: state.overview?.number ?? 0, held: [...holds.values()].map((seen) => seen() ?? 0) };
+}
 
 /** Ask the server. Unless the details say otherwise, they are about the overview that is shown. */
 export async function read(what, details, signal) {

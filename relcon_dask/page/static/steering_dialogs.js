@@ -2,7 +2,7 @@
 
 import { actAndClose, fillWith, follow, openDialog, waiting } from "./dialog.js";
 import { field, form, make, menu, update } from "./dom.js";
-import { read, segmentNumbered, state } from "./server.js";
+import { hold, read, segmentNumbered, state } from "./server.js";
 import { differences, examples } from "./traits.js";
 import { percent } from "./wording.js";
 
@@ -24,6 +24,7 @@ export function openMerge(segment) {
     const pick = (number) => (other = others.find((each) => each.number === Number(number)));
     update(choice, options, () => menu(options, other.number, pick, { "data-id": "other" }));
   });
+  hold(title, () => shown.seen);
   choice.firstChild?.focus();
 }
 
@@ -36,6 +37,7 @@ export function openSplit({ name, named, number, seen }) {
     if (inputs[0].value === name) inputs[0].value = now;
     title.textContent = `Split ${(name = now)}`;
   });
+  hold(title, () => seen);
   fillWith(holder, async () => {
     const { halves } = await loaded;
     const half = async (found, i) =>

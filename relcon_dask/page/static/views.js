@@ -24,6 +24,19 @@ export function showView(name) {
   if (name === "ask" && document.activeElement.closest("#views")) byId("question").focus({ preventScroll: true });
 }
 
+/** A function that calls `load` if the view is shown, and a step or a refit has come since it did.
+    A refit that only other people have brought about waits for as long as the view `isInUse`. */
+export function keptCurrent(name, load, isInUse) {
+  let drawn = {};
+  return () => {
+    const { revision, updating, overview } = state;
+    const now = view === name ? { own: `${revision} ${updating}`, number: overview.number } : {};
+    if (now.own === drawn.own && (now.number === drawn.number || isInUse())) return;
+    drawn = now;
+    if (view === name) load();
+  };
+}
+
 for (const tab of tabs) tab.addEventListener("click", () => showView(tab.value));
 byId("enlarge").addEventListener("click", () => enlargeMap(!document.body.matches(".enlarged")));
 showView("ask");
