@@ -47,6 +47,8 @@ nav:
   - How to:
       - docs/page.md
       - docs/analyst.md
+      - docs/team.md
+      - docs/assistant.md
       - docs/texts.md
       - docs/taxonomy.md
       - docs/databases.md

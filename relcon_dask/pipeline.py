@@ -82,7 +82,7 @@ def guided(
     layout, cosine = standing.layout, s.metric == "cosine"
     frozen_metric = None if standing.marks else frozen_metric  # which would not heed them
     learned = context.stages["metric"] = frozen_metric or metric.choose(
-        context, sample, layout, evidence.shaping(), cosine, config
+        context, sample, layout, evidence.shaping(), metric.hints_of(pooled, config), cosine, config
     )
     triplets = feature_rows(standing.evidence.shaping(), source)
     geometry = published(context, source, learned, triplets, s, neighbor_graph)

@@ -76,7 +76,7 @@ INTERVIEW = {
     "delegate": "answerer n by kind columns",
     "settle": "rows reply",
     "undo": "",
-    "rename": "segment name seen",
+    "rename": "segment name description seen",
     "merge": "segments name seen",
     "split": "segment names seen",
     "group": "segments parent seen",

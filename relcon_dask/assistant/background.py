@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from relcon_dask.assistant.chat import ChatAssistant
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.interview import delegation, review
+from relcon_dask.interview import delegation
 from relcon_dask.interview.interview import Interview, workspace_of
 from relcon_dask.interview.questions import Question
 from relcon_dask.tables.kinds.embedding import Embedding
@@ -120,11 +120,7 @@ class Background:
                 raise _Outdated
             if kind == "name" and not question.names:
                 raise _Outdated
-            reply = self._assistant(question)
-            if reply is None or self._is_dismissed():  # it must not outlive the withdrawal
-                return None
-            standing = self._timeline.now().standing  # people may have renamed it since
-            return standing.present_name(reply) if kind == "name" else reply
+            return self._assistant(question)
 
         if n and not self._ending():
             with contextlib.suppress(_Outdated):
@@ -136,21 +132,13 @@ class Background:
 
     def _ending(self) -> str | None:
         """Why it is to ask no more, if so."""
-        if self._is_dismissed():
+        if delegation.is_dismissed(self._journal, self._by, self._earlier):
             return "has stopped, since its answers were withdrawn."
         if not self.n_left:
             return "has spent its budget."
         if not self._not_ignored(self.columns):
             return 'has stopped, since all its columns are marked "ignore".'
         return "has stopped." if self._stop.is_set() else None
-
-    def _is_dismissed(self) -> bool:
-        """Whether people have withdrawn all its answers since it began, even if they undid that."""
-        return any(
-            step.name not in self._earlier and step.answers.details(0)["of"][0] == self._by
-            for step in self._journal.written
-            if step.kind == review.DISMISS
-        )
 
     def _report(self, ending: str) -> None:
         asked = delegation.n_asked(self._journal, self._by)

@@ -123,13 +123,14 @@ def _flag(flag: str, value: str) -> str:
 def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
     """What the flags leave open is as the store last had it. The second is for `Interview.page`."""
     from relcon_dask.cli.job import Job
+    from relcon_dask.cli.last_table import last_table
     from relcon_dask.store import Store
 
     flags = vars(arguments)
     if flags["data"] is None:
         if flags["store"] is None:
             raise InputError("Give DATA and --store PATH to begin, or just --store to go on.")
-        flags = flags | {"data": _last_table(flags["store"])}
+        flags = flags | {"data": last_table(flags["store"])}
     job = Job.from_arguments(argparse.Namespace(**flags))
     if "store" not in job.values:
         raise InputError("Give --store PATH, so that your answers are kept.")
@@ -145,28 +146,6 @@ def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
         job = replace(job, stored=options.picked(stored, options.PARAMETERS))
         look = (store.backend.attributes(_GROUP) or {}) | look
     return job, look
-
-
-def _last_table(store: str) -> str:
-    """The file or the database's table that the store's last run read, if it is still there."""
-    from relcon_dask.cli.job import check_table
-    from relcon_dask.locations import without_secrets
-    from relcon_dask.results import Run
-    from relcon_dask.store import Store
-
-    name = without_secrets(store)
-    again = f"Give the table again: relcon ask DATA --store {shlex.quote(name)}"
-    if not Store.check_place(store):
-        raise InputError(f"There is no relcon-dask store at {name}, or it was never begun. {again}")
-    if (run := Run.last_in(Store.open(store))) is None:
-        raise InputError(f"The first start on {name} did not get as far as a question. {again}")
-    if run.table_file is None:
-        raise InputError(f"The run in {name} was not on a file. {again}")
-    try:
-        check_table(run.table_file)
-    except InputError as error:
-        raise InputError(f"{error} Your answers are kept. {again}") from None
-    return run.table_file
 
 
 def _has_screen() -> bool:

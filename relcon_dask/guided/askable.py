@@ -12,25 +12,37 @@ from relcon_dask.guided.metric import blank_flags, category_codes, dense_columns
 from relcon_dask.guided.scaling import WIDE, Scaled
 from relcon_dask.numerics.rows import Rows
 
+_BY_CHANCE = 8  # the lead that a column may have, of thousands, if the names are random
+
 
 class Pointers(NamedTuple):
     """Answers, in the two forms by which they point to columns."""
 
     triplets: Triplets
     labellings: list[Examples]
+    hints: Examples  # assistants' names, which can add columns to people's but displace none
 
     def merits(self, values: np.ndarray) -> np.ndarray:
         """For each column, a z-score for how much the answers go by it."""
         return np.maximum(telling(values, self.triplets), self.leads(values))
 
     def leads(self, values: np.ndarray) -> np.ndarray:
-        """By how many robust deviations two cuts in a column say more than they do in most."""
-        found = np.zeros(values.shape[1])
-        for examples in self.labellings if values.size else ():
-            gains = split_gains(np.nan_to_num(values[examples.rows]).T, examples.labels)
-            gains -= np.median(gains)
-            found = np.maximum(found, gains / (1.48 * np.median(np.abs(gains)) + 0.5))
-        return found
+        return _leads(values, self.labellings)
+
+    def hinted(self, values: np.ndarray) -> np.ndarray:
+        """Flags for the few columns that the hints single out."""
+        leads = _leads(values, [self.hints] if len(self.hints) else [])
+        return (leads > _BY_CHANCE) & (np.argsort(np.argsort(-leads)) < WIDE / 2)
+
+
+def _leads(values: np.ndarray, labellings: list[Examples]) -> np.ndarray:
+    """By how many robust deviations two cuts in a column say more than they do in most."""
+    found = np.zeros(values.shape[1])
+    for examples in labellings if values.size else ():
+        gains = split_gains(np.nan_to_num(values[examples.rows]).T, examples.labels)
+        gains -= np.median(gains)
+        found = np.maximum(found, gains / (1.48 * np.median(np.abs(gains)) + 0.5))
+    return found
 
 
 def ruled_columns(
@@ -44,7 +56,7 @@ def ruled_columns(
     fit = ~np.isin(layout.roles, (ITEM, BLANK, IGNORED))
     if fit.sum() <= WIDE:
         return fit | is_blank
-    values = table.values
+    values, hinted = table.values, fit & answers.hinted(table.values)
     two_valued = (
         (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
     ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
@@ -54,7 +66,7 @@ def ruled_columns(
     fit &= two_valued | singled_out | layout.matters | (alone & (table.scaling != "given"))
     order = np.lexsort([-values.var(axis=0), -answers.merits(values), ~layout.matters, ~fit])
     fit[order[WIDE:]] = False
-    return fit | is_blank
+    return fit | is_blank | hinted
 
 
 def blank_columns(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:

@@ -25,7 +25,8 @@ class _Earned(NamedTuple):
 
     answers: Evidence
     upheld: np.ndarray  # the chance that each of those that it gave is right
-    trust: Trust | None = None
+    trust: Trust | None = None  # in its names
+    suspicion: np.ndarray | None = None  # (sample rows,) see `_suspicion`
 
 
 def assisted_fit(
@@ -44,7 +45,7 @@ def assisted_fit(
                 if is_name:
                     earned.append(_of_names(sample, evidence, given, own, known, config, names))
                 else:
-                    earned.append(_of_comparisons(given, own, known))
+                    earned.append(_of_comparisons(given, own, known, config))
                 upheld[flags] = earned[-1].upheld
     if not (earned := [each for each in earned if len(each.answers)]):
         return replace(own, upheld=upheld)
@@ -52,6 +53,7 @@ def assisted_fit(
     both = reduce(Evidence.joined, [each.answers for each in earned], evidence)
     fitted = fit(sample, both, config, names)
     trusts = [each.trust for each in earned if each.trust]
+    suspicions = [each.suspicion for each in earned if each.suspicion is not None]
     judged = np.mean([each.chances for each in trusts], axis=0) if trusts else fitted.held_out
     return replace(
         own,
@@ -61,7 +63,7 @@ def assisted_fit(
         doubted=fitted.doubted[: len(evidence)],
         level_of=None,
         upheld=upheld,
-        suspicion=_suspicion(trusts, judged) if trusts else own.suspicion,
+        suspicion=np.max(suspicions, axis=0) if suspicions else own.suspicion,
     )
 
 
@@ -83,15 +85,18 @@ def _of_names(
     config: Config,
     names: Names,
 ) -> _Earned:
-    """Each row takes the name that is likeliest by both, which undoes most slips as well."""
+    """Each row takes the name that is likeliest by both, which undoes most slips as well.
+
+    The rows are spread over the table, as those are that an analyst has `chosen`.
+    """
     given = replace(
         given, kinds=np.full(len(given), "example"), sampling=np.full(len(given), "chosen")
     )
     n_names, rows = len(names.listed), given.rows[:, 0]
     unlisted = names._replace(listed=np.zeros(n_names, bool))
     said = fit(sample, given, replace(config, n_clusters=None), unlisted).held_out
-    said = without_slips(said, rows, given.names)[:, :n_names]
-    said = np.pad(said, [(0, 0), (0, own.held_out.shape[1] - n_names)])
+    said, consistency = without_slips(said, rows, given.names)
+    said = np.pad(said[:, :n_names], [(0, 0), (0, own.held_out.shape[1] - n_names)])
 
     chances, examples = own.held_out.astype(np.float64), Examples.of(evidence)
     chances[examples.rows[examples.alone]] = 1 / chances.shape[1]  # they can't be held out
@@ -101,15 +106,33 @@ def _of_names(
     likeliest = trust.chances[rows].argmax(axis=1)
     kept = (trust.chances[rows].max(axis=1) > config.sure) & (likeliest < n_names)
     kept &= ~np.isin(rows, evidence.mentioned)
-    if trust.gain < config.earning and not (trust.holds[np.unique(given.names)] > 0.5).any():
-        kept[:] = False
+    kept &= trust.gain > config.earning or (trust.holds[given.names] > 0.5).any()
+    kept &= consistency > config.earning
     upheld = trust.chances[rows, given.names]
-    return _Earned(replace(given, names=likeliest).only(kept), upheld, trust)
+    return _Earned(
+        replace(given, names=likeliest).only(kept), upheld, trust, _suspicion(sample, said, trust)
+    )
+
+
+def _suspicion(sample: Sample, said: np.ndarray, trust: Trust) -> np.ndarray:
+    """How much each row calls for a person's answer.
+
+    That goes by the chance that the assistant has it wrong, as far as the right name is in doubt.
+    And it goes by how far its name's rows spread along one axis, as those of two segments would.
+    """
+    names, spread = said.argmax(axis=1), np.zeros(said.shape[1])
+    for name in np.unique(names):
+        points = sample.smooth[names == name]
+        spread[name] = np.linalg.norm(points - points.mean(axis=0), ord=2)
+    doubt = (1 - trust.chances.max(axis=1)).clip(0)
+    return np.sqrt(trust.wrong.clip(0) * doubt) * spread[names] / (spread.max() + 1e-30)
 
 
 def _with_new_names(said: np.ndarray, known: Known, evidence: Evidence) -> np.ndarray:
-    """An order of the segments, in which each of an assistant's own names has changed places with
-    the unnamed segment that people's comparisons have found under it, if there is one."""
+    """An order of the segments that swaps each of an assistant's own names with an unnamed one.
+
+    That is the one that people's comparisons have found under the name, if any.
+    """
     order = np.arange(said.shape[1])
     new = np.setdiff1d(order[: evidence.n_names], evidence.used_names)
     unnamed = order[evidence.n_names :]
@@ -121,7 +144,7 @@ def _with_new_names(said: np.ndarray, known: Known, evidence: Evidence) -> np.nd
     return order
 
 
-def _of_comparisons(given: Evidence, own: Fitted, known: Known) -> _Earned:
+def _of_comparisons(given: Evidence, own: Fitted, known: Known, config: Config) -> _Earned:
     """They go by those that are about known rows alone.
 
     None counts unless it joins rows of one segment far more often than rows of two. Nor does one
@@ -143,7 +166,7 @@ def _of_comparisons(given: Evidence, own: Fitted, known: Known) -> _Earned:
     )
     reliable = (right[pair] + np.where(are_one, within, between)) / (total[pair] + 1)
     upheld = np.where(is_real, reliable, 1).min(axis=1)
-    return _Earned(given.only((upheld > 0.5) & (within + between > 1.4)), upheld)
+    return _Earned(given.only((upheld > 0.5) & (within + between - 1 > config.telling)), upheld)
 
 
 def _with_last_word(fitted: Fitted, own: Fitted, evidence: Evidence) -> np.ndarray:
@@ -170,7 +193,3 @@ def _calibration(
     outcomes = Outcomes(examples.rows, 1.0 * is_right, 1.0 * ~is_right)
     found = calibrate(sample, evidence, judged, outcomes)
     return found.moved_to(judged.max(axis=1), fitted.held_out.max(axis=1), sample.mass)
-
-
-def _suspicion(trusts: list[Trust], judged: np.ndarray) -> np.ndarray:
-    return np.max([each.wrong for each in trusts], axis=0)

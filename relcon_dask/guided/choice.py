@@ -35,11 +35,17 @@ class _Screened(NamedTuple):
     layout: Layout  # of both
 
 
-def choose_metric(rows: Rows, layout: Layout, evidence: Evidence, config: Config) -> Metric:
-    """`rows` are distinct: up to `config.learning_size` random ones, and the answered ones."""
+def choose_metric(
+    rows: Rows, layout: Layout, evidence: Evidence, config: Config, hints: Examples | None = None
+) -> Metric:
+    """`rows` are distinct: up to `config.learning_size` random ones, and the answered ones.
+
+    `hints` are assistants' names. They change no distance, and only point rules to more columns.
+    """
     linked = linked_examples(evidence.only(evidence.names < 0).distinct(), rows.shape[0])
     triplets = as_triplets(evidence, linked, rows.shape[0], config.learning_size)
-    answers = Pointers(triplets, [each for each in (Examples.of(evidence), linked) if len(each)])
+    labellings = [each for each in (Examples.of(evidence), linked) if len(each)]
+    answers = Pointers(triplets, labellings, hints or Examples.implied(0, *np.empty((2, 0), int)))
     columns = _screen(rows, layout, answers)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
@@ -139,6 +145,7 @@ def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
     for part in np.array_split(np.arange(len(columns)), len(columns) // 500):
         values = dense_columns(rows, columns[part])
         spread[part], merit[part] = np.nanstd(values, axis=0), answers.merits(values)
+        merit[part[answers.hinted(values)]] = np.inf
     merit[layout.matters[columns]] = np.inf
     spread[np.lexsort([-spread, -merit])[: MAX_COLUMNS // 2]] = np.inf
     return np.sort(columns[np.argsort(-spread, kind="stable")[:MAX_COLUMNS]])

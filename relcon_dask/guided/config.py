@@ -83,7 +83,8 @@ class Config:
     misses: float = (
         0.1  # the share of rows that a person names otherwise, even where its name holds
     )
-    earning: float = 1.0  # nats that it must gain on people's answers, if none of its names holds
+    earning: float = 1.0  # nats by which its names must beat chance, and help people's model
+    telling: float = 0.4  # how much more often it must join rows of one segment than rows of two
     sure: float = 0.5  # the least chance at which one of its answers becomes an example
 
     # The experts.

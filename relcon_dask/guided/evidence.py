@@ -1,7 +1,7 @@
 """Answers as the model takes them: arrays, about the rows of a sample."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -109,8 +109,12 @@ class Evidence:
     def joined(self, other: "Evidence") -> Self:
         """With the answers of another, whose sources are others than these."""
         other = replace(other, sources=other.sources + self.sources.max(initial=-1) + 1)
-        each = [(n, own) for n, own in vars(self).items() if isinstance(own, np.ndarray)]
-        return replace(self, **{n: np.concatenate([own, getattr(other, n)]) for n, own in each})
+        columns: dict[str, Any] = {
+            name: np.concatenate([own, getattr(other, name)])
+            for name, own in vars(self).items()
+            if isinstance(own, np.ndarray)
+        }
+        return replace(self, **columns)
 
     def renamed(self, numbers: np.ndarray) -> Self:
         """With each name called by its entry in `numbers`."""

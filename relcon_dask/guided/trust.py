@@ -14,7 +14,8 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import FLOOR, softmax
 
 _SHARES = np.linspace(0.025, 0.975, 20)[:, None]  # of an assistant's names that hold
-_POWERS, _SLIPS = np.geomspace(1, 8, 7), np.linspace(0.02, 0.98, 25)[:, None]
+_POWERS = np.geomspace(1, 8, 7)
+_SLIP_ROUNDS = 20  # of expectation-maximisation
 
 
 class Known(NamedTuple):
@@ -31,20 +32,31 @@ class Trust(NamedTuple):
     gain: float  # in nats: how much better the known rows are foreseen with the assistant
 
 
-def without_slips(held_out: np.ndarray, rows: np.ndarray, given: np.ndarray) -> np.ndarray:
+def without_slips(
+    held_out: np.ndarray, rows: np.ndarray, given: np.ndarray
+) -> tuple[np.ndarray, float]:
     """(rows, segments) the name that an assistant means for each row, from a fit of those `given`.
 
-    That fit has learned its slips as doubt. So its chances are raised to the power which, with
-    the best rate of slips, makes the given names likeliest.
+    That fit has learned its slips as doubt. So its chances are raised to the power which makes the
+    given names likeliest, with the chance of a slip to each name fitted too. The second result is
+    their log-odds then, against names that don't depend on the row.
     """
-    logs, count = np.log(held_out + 1e-12, dtype=np.float64), held_out.shape[1]
-    usual = (np.bincount(given, minlength=count)[given] + 1) / (len(given) + count)
-    odds = softmax(_POWERS[:, None, None] * logs[rows])[:, np.arange(len(rows)), given] / usual
-    scores = np.log((1 - _SLIPS) * odds[:, None] + _SLIPS).sum(axis=2)
-    power, slip = np.unravel_index(scores.argmax(), scores.shape)
-    logs *= _POWERS[power]
-    logs[rows, given] += np.log1p((1 - _SLIPS[slip]) / (_SLIPS[slip] * usual))
-    return softmax(logs)
+    logs, counts = np.log(held_out + 1e-12, dtype=np.float64), np.bincount(given)
+    meant = softmax(_POWERS[:, None, None] * logs[rows])[:, np.arange(len(rows)), given]
+    names, is_used = np.eye(len(counts))[given], counts > 0
+    slips = np.tile(is_used / (2 * is_used.sum()), (len(_POWERS), 1))  # (powers, names)
+    for _ in range(_SLIP_ROUNDS):
+        kept = 1 - slips.sum(axis=1, keepdims=True)
+        found = (slips[:, given] / (kept * meant + slips[:, given])) @ names
+        # Half of them are spread evenly, since a name has few.
+        found = (found + (found.sum(axis=1, keepdims=True) + 1) * is_used / is_used.sum()) / 2
+        slips = found / (len(given) + 1)
+    kept = 1 - slips.sum(axis=1, keepdims=True)
+    scores = np.log((kept * meant + slips[:, given]) * len(given) / counts[given]).sum(axis=1)
+    best = scores.argmax()
+    logs *= _POWERS[best]
+    logs[rows, given] += np.log1p(kept[best] / slips[best, given])
+    return softmax(logs), float(scores[best])
 
 
 def trust_in(said: np.ndarray, own: np.ndarray, known: Known, config: Config) -> Trust:
@@ -66,7 +78,10 @@ def trust_in(said: np.ndarray, own: np.ndarray, known: Known, config: Config) ->
     itself = says * (prior[at] / usual[known.segments])[:, None]
     totals = prior @ lifts.T - itself
     if_not = (prior[at][:, None] * lifts.T[known.segments] - itself) / totals
-    if_holds = (1 - config.misses) * given + config.misses * prior[at][:, None]
+    # A segment that the assistant seldom names is no slip: it lies hidden under another name.
+    expected = np.minimum(own.mean(axis=0), 1 / count) / 2
+    named = (said.mean(axis=0) / expected).clip(FLOOR / 10, 1)[known.segments]
+    if_holds = (1 - config.misses) * given + config.misses * (named * prior[at])[:, None]
     unsaid = (1 - says.sum(axis=1)).clip(0) * prior[at]
     holds = _holding(says, if_holds, if_not, unsaid, config)
 

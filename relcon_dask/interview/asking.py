@@ -1,6 +1,7 @@
 """One person's open questions. Each stays as it is until they take a step."""
 
 from relcon_dask.answers.journal import Step
+from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.interview import choosing, selections
 from relcon_dask.interview.choosing import Pick
 from relcon_dask.interview.drafts import Draft
@@ -44,7 +45,14 @@ class Asking:
         """Ask the question of a step that has been undone, if it had one."""
         self._open, rows = {}, self._workspace.timeline.rows_of(step)
         if step.subject is not None and None not in rows:
-            pick = Pick(list(rows), step.subject, step.answers["sampling"][0] == "random")
+            answered = self._sitting.now().standing.evidence.rows.tolist()
+            pick = Pick(
+                rows=list(rows),
+                subject=step.subject,
+                drawn=step.answers["sampling"][0] == "random",
+                blind=step.guess is None
+                and any({*rows} == {*each} - {NO_ROW} for each in answered),
+            )
             if again := self._asker(self._workspace.last_draft).posed(step.kind, pick):
                 self._open[step.kind] = again
 

@@ -14,7 +14,7 @@ from relcon_dask.stages.sample import Pool
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
 ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
-CHECK_EVERY = 2  # one row in so many is one that an assistant may have wrong, if one has named any
+CHECK_EVERY = 2  # one row in so many is one that an assistant may have named wrongly
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 _LETTERS = 10  # odd ones out in a row, before random rows are shown
@@ -37,6 +37,12 @@ class Choice(NamedTuple):
     drawn: bool = False  # at random
 
 
+def doubt_of(chances: np.ndarray) -> np.ndarray:
+    """For each row, from 0 if one segment is sure to 1 if two are tied."""
+    top = np.sort(np.pad(chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
+    return (1.0 - top[:, 1] + top[:, 0]).astype(np.float64)
+
+
 class Chooser:
     """Rows that answers have put together, or given one name, make a set."""
 
@@ -51,8 +57,8 @@ class Chooser:
     ) -> None:
         """Only the pool's drawn rows are asked about.
 
-        `seen` are rows that have been shown, with an answer or without. `fitted` may be a few answers
-        old.
+        `seen` are rows that have been shown, with an answer or without. `fitted` may be a few
+        answers old.
         """
         self.sample, self.evidence, n_drawn = sample, evidence, pool.n_drawn
         self.weights, self.island = pool.weights, pool.island[:n_drawn]
@@ -144,8 +150,7 @@ class Chooser:
         elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()
         else:
-            top = np.sort(np.pad(self.chances, [(0, 0), (1, 0)]), axis=1)[:, -2:]
-            row = self._doubtful((1.0 - top[:, 1] + top[:, 0]).astype(np.float64), shortlist)
+            row = self._doubtful(doubt_of(self.chances), shortlist)
         self.fresh[row] = False
         return row
 

@@ -1,7 +1,7 @@
 """The rows of one person's next questions, apart from those that others are being asked about."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ def checked_count(n: Any, most: int = MOST) -> int:
 
 
 def chooser_for(
-    draft: Draft, standing: Standing, fill: bool, seed: int, by: str | None, taken: Sequence[int]
+    draft: Draft, standing: Standing, fill: bool, seed: int, by: str | None, taken: Any
 ) -> Chooser:
     """By a draft that may be older than the answers. It leaves the `taken` rows to others."""
     pool, evidence = draft.pool, draft.pooled.evidence

@@ -1,25 +1,24 @@
 """Questions that an assistant answers. Each reply is a step of its own, so that none is lost."""
 
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from relcon_dask.answers import Standing
+from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.journal import DELEGATED, Journal, Step
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import (
     INTERVIEW,
     MODEL_LABELLED,
     PROPOSAL,
-    SKIP,
     as_answer,
 )
 from relcon_dask.errors import InputError
-from relcon_dask.interview import choosing, proposals
+from relcon_dask.interview import proposals
+from relcon_dask.interview.assigning import DESCRIBE, assigned
 from relcon_dask.interview.choosing import WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.questions import Asker, Question, checked_reply
@@ -31,12 +30,10 @@ from relcon_dask.wording import quoted
 
 Answerer = Callable[[Question], Any]
 
-DESCRIBE = "describe"  # a kind of question
 KINDS = (*WIDTHS, DESCRIBE)
 MOST = 100_000  # questions in one call
-CHECK_EVERY = 4  # one question in so many is about rows that people have answered about
 _COLUMNS = 40  # the most that an assistant is shown, unless they are named
-_BATCH = 100  # questions whose rows are read from the table at once
+_BATCH = 25, 200  # the fewest and the most questions between refits; else half as many as so far
 _LONGEST_NAME = 80  # characters
 
 
@@ -75,6 +72,15 @@ def n_asked(journal: Journal, by: str) -> int:
     return sum(step.kind == DELEGATED and step.by == by for step in journal.written)
 
 
+def is_dismissed(journal: Journal, by: str, earlier: Collection[str]) -> bool:
+    """Whether a step that is not one of the `earlier` has withdrawn all of an author's answers."""
+    return any(
+        step.name not in earlier and step.answers.details(0)["of"][0] == by
+        for step in journal.written
+        if step.kind == DISMISS
+    )
+
+
 class Delegation:
     """One call of `Interview.delegate`."""
 
@@ -82,144 +88,93 @@ class Delegation:
         self._workspace, self._by, self._kind, self._columns = workspace, by, kind, columns
         self._journal = workspace.timeline.journal
         self._earlier = {step.name for step in self._journal.written}
+        self._standing: tuple[int, Standing] | None = None
 
     def run(self, answerer: Answerer, n: int) -> Delegated:
         """It stops early if no question is left, or if people withdraw the assistant's answers."""
-        tally, draft = Counter[str](), self._workspace.current()[0]
+        tally = Counter[str]()
         try:
             while tally.total() < n:
-                standing = self._workspace.timeline.latest().standing
-                batch = self._questions(draft, standing, min(n - tally.total(), _BATCH))
-                if not batch:
+                draft = self._workspace.current()[0]
+                size = int(np.clip(len(draft.pooled.delegated) // 2, *_BATCH))
+                if not (batch := self._questions(draft, min(n - tally.total(), size))):
                     break
-                spellings = Spellings([*batch[0].names, *standing.names])
+                spellings = Spellings([*batch[0].names, *draft.pooled.standing.names])
                 for question in batch:
-                    if self._is_dismissed():
-                        return Delegated(**tally)
                     tally[self._keep(question, answerer(question), spellings)] += 1
+                    if is_dismissed(self._journal, self._by, self._earlier):
+                        return Delegated(**tally)
         finally:
             self._workspace.embed_names()
         return Delegated(**tally)
 
-    def _questions(self, draft: Draft, standing: Standing, n: int) -> list[Question]:
-        chosen = [each._replace(blind=True) for each in self._picks(draft, standing, n)]
-        table = self._workspace.table
-        asker = Asker(table, draft, standing, lambda rows: cells.loc[list(rows)])
-        rows = [row for each in chosen for row in each.rows]
+    def _questions(self, draft: Draft, n: int) -> list[Question]:
+        """Their rows are read from the table at once."""
+        table, standing = self._workspace.table, draft.pooled.standing
+        fill = self._workspace.drafter.fills_blanks
+        chosen = assigned(draft, fill, self._by, self._kind, n)
+        asker = Asker(table, draft, standing, read=lambda rows: cells.loc[list(rows)])
+        rows = [row for each in chosen for row in each]
         rows += draft.pool.rows[asker.examples.index].tolist()
         cells = table.original(np.unique(np.array(rows, np.int64)), self._columns)
-        offered = proposals.descriptions(standing, self._by)
-        own = standing.values[standing.delegated_lines][
-            standing.answers["by"][standing.delegated_lines] == self._by
-        ]
-        names = dict.fromkeys([*asker.names, *offered, *filter(None, own)])
+
+        lines = standing.delegated_lines
+        own = standing.values[lines[standing.answers["by"][lines] == self._by]]
+        proposed = proposals.descriptions(standing, self._by)
+        names = tuple(sorted({*asker.names, *proposed, *filter(None, own)}, key=_alphabetical))
+        posed = (asker.posed(self._kind, Pick(each, blind=True)) for each in chosen)
         return [
-            replace(
-                question,
-                names=tuple(sorted(names, key=str.casefold)),
-                descriptions=offered | question.descriptions,
-            )
-            for each in chosen
-            if (question := asker.posed(self._kind, each))
+            replace(question, names=names, descriptions=proposed | question.descriptions)
+            for question in filter(None, posed)
         ]
-
-    def _picks(self, draft: Draft, standing: Standing, n: int) -> list[Pick]:
-        """None that it has been asked already, unless its answer was withdrawn."""
-        answers = standing.answers
-        own = answers.model_labelled & answers.is_in("by", [self._by]) & (standing.replaced_by < 0)
-        sizes = np.diff(answers.offsets)
-        if self._kind == DESCRIBE:
-            described = standing.items[(own & (sizes > max(WIDTHS.values())))[answers.owners]]
-            return [Pick(rows) for rows in proposals.typical_rows(draft, described)[:n]]
-        width = WIDTHS[self._kind]
-        asked = set(map(frozenset, standing.rows[own & (sizes == width), :width].tolist()))
-        rng = np.random.default_rng([zlib.crc32(self._by.encode()), len(asked)])
-
-        def unasked(options: Iterator[list[int]]) -> Iterator[Pick]:
-            for rows in options:
-                if frozenset(rows) not in asked:
-                    asked.add(frozenset(rows))
-                    yield Pick(rows)
-
-        checks = unasked(_checks(draft, standing, width, rng))
-        others = unasked(self._others(draft, standing, n, own, rng))
-        found = list[Pick]()
-        while len(found) < n:
-            is_check = len(asked) % CHECK_EVERY == CHECK_EVERY - 1
-            first, second = (checks, others) if is_check else (others, checks)
-            if (pick := next(first, None) or next(second, None)) is None:
-                break
-            found.append(pick)
-        return found
-
-    def _others(
-        self, draft: Draft, standing: Standing, n: int, own: np.ndarray, rng: np.random.Generator
-    ) -> Iterator[list[int]]:
-        """Rows are named at random, since the model can't tell where it is sure and wrong."""
-        pool, fill = draft.pool, self._workspace.drafter.fills_blanks
-        if self._kind == "name":
-            rows = rng.permutation(pool.rows[: pool.n_drawn])
-            yield from rows[~np.isin(rows, standing.evidence.mentioned), None].tolist()
-        else:
-            seed, taken = int(rng.integers(2**31)), standing.rows[own].ravel().tolist()
-            chooser = choosing.chooser_for(draft, standing, fill, seed, self._by, taken)
-            chosen = choosing.picks(draft, standing, chooser, self._kind, n, by=None)
-            yield from (each.rows for each in chosen)
 
     def _keep(self, question: Question, reply: Any, spellings: Spellings) -> str:
         """Store the reply, and give the field of `Delegated` that counts it."""
-        told: dict[str, Any] = {"kind": SKIP}
-        outcome, rows = "skipped" if reply is None else "answered", list(question.rows)
-        try:
-            if reply is not None and question.kind == DESCRIBE:
-                name, details = proposals.checked(reply)
-                told = {"kind": PROPOSAL, "value": _plain(name), "details": details}
-            elif reply is not None:
-                reply = checked_reply(question.kind, reply)
-                kind, rows = as_answer(question.kind, rows, reply)
-                value = self._admitted(reply, spellings) if kind == "example" else None
-                told = {"kind": kind, "value": value}
-        except InputError:
-            outcome = "unusable"
-        answer = self._workspace.record.one(np.array(rows), sampling="shown", **told)
         with self._journal.lock:
-            step = self._journal.next_name()
+            step = self._journal.next_name()  # which takes in the steps that came meanwhile
+            if is_dismissed(self._journal, self._by, self._earlier):
+                reply = None  # it must not outlive the withdrawal
+            outcome = "skipped" if reply is None else "answered"
+            try:
+                answer = self._answer(question, reply, spellings)
+            except InputError:
+                answer, outcome = self._answer(question, None, spellings), "unusable"
             origin = f"{INTERVIEW}[{int(step[:8])}] ({MODEL_LABELLED})"
-            answer = answer.with_columns(
-                step=step, by=self._by, source=MODEL_LABELLED, origin=origin
-            )
+            place = {"source": MODEL_LABELLED, "origin": origin}
+            answer = answer.with_columns(step=step, by=self._by, sampling="shown", **place)
             key = self._workspace.timeline.key
             self._journal.append(Step(step, DELEGATED, self._by, key, answers=answer))
         return outcome
 
+    def _answer(self, question: Question, reply: Any, spellings: Spellings) -> Answers:
+        record = self._workspace.record
+        if question.kind == DESCRIBE and reply is not None:
+            name, details = proposals.checked(reply)
+            told = {"kind": PROPOSAL, "value": _plain(name), "details": details}
+            return record.one(np.array(question.rows), None, **told)
+        reply = checked_reply(question.kind, reply)
+        kind, rows = as_answer(question.kind, question.rows, reply)
+        value = self._admitted(reply, spellings) if kind == "example" else None
+        return record.one(np.array(rows), kind=kind, value=value)
+
     def _admitted(self, name: str, spellings: Spellings) -> str:
         """A new name may not use up one of the segments that `n_clusters` leaves to people."""
         if (known := spellings.known(name)) is not None:
-            return known
+            return self._peoples_standing().present_name(known)
         if self._workspace.settings.n_clusters is not None:
             raise InputError(f"There is no segment {quoted(name)}.")
         return spellings.of(_plain(name))
 
-    def _is_dismissed(self) -> bool:
-        """Whether all its answers have been withdrawn since it began."""
-        dismissals = (step for step in self._journal.written if step.kind == DISMISS)
-        return any(
-            step.name not in self._earlier and step.answers.details(0)["of"][0] == self._by
-            for step in dismissals
-        )
+    def _peoples_standing(self) -> Standing:
+        """With all of people's steps. It is worked out again only when they have taken another."""
+        n_steps = sum(step.kind != DELEGATED for step in self._journal.written)
+        if self._standing is None or self._standing[0] != n_steps:
+            self._standing = n_steps, self._workspace.timeline.now().standing
+        return self._standing[1]
 
 
-def _checks(
-    draft: Draft, standing: Standing, width: int, rng: np.random.Generator
-) -> Iterator[list[int]]:
-    """Rows whose segments people's answers give, by themselves or beside each other."""
-    rows = standing.evidence.mentioned
-    rows = rows[draft.pool.places_of_rows(rows) >= 0]
-    if width == 1:
-        yield from rng.permutation(rows)[:, None].tolist()
-    elif len(rows) >= width:
-        for _ in range(_BATCH):
-            yield rng.choice(rows, width, replace=False).tolist()
+def _alphabetical(name: str) -> tuple[str, str]:
+    return name.casefold(), name
 
 
 def _plain(name: str) -> str:

@@ -154,12 +154,11 @@ class Drafter:
             found.evidence.shaping(),
             self._settings.metric == "cosine",
         )
-
-        layout = found.standing.layout
+        layout, hints = found.standing.layout, metric.hints_of(found, self._config)
 
         def learn() -> Metric:
             frozen = None if found.standing.marks else self._frozen
-            return frozen or metric.learned(pool, layout, shaping, cosine, self._config)
+            return frozen or metric.learned(pool, layout, shaping, hints, cosine, self._config)
 
         def arrange() -> tuple[dict[str, Stage], Geometry, model.Grouped]:
             with self._context(Store.in_memory()) as context:
@@ -175,7 +174,7 @@ class Drafter:
         by_cells = shaping.renumbered(
             shaping.answered, pool.hashes[shaping.answered].view(np.int64)
         )
-        learned = self._kept("metric", (by_cells, layout), learn)
+        learned = self._kept("metric", (by_cells, hints, layout), learn)
         triplets = pipeline.feature_rows(shaping, self._source)
         stages, geometry, grouped = self._kept("geometry", (learned, triplets), arrange)
         return stages, self._kept("placed", (geometry, pool), place)

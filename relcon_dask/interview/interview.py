@@ -162,14 +162,26 @@ class Interview:
         shown = delegation.shown_columns(self._workspace, columns)
         return Delegation(self._workspace, author, kind, shown).run(answerer, n)
 
-    def rename(self, segment: str, name: str, *, seen: Overview | None = None) -> None:
+    def rename(
+        self,
+        segment: str,
+        name: str,
+        *,
+        description: str | None = None,
+        seen: Overview | None = None,
+    ) -> None:
         """Give a segment a name, or another. It keeps its number. A parent's children follow.
+
+        A `description` is set in the same step, as by `describe`.
 
         Here and in the other steps about segments, an unnamed one has the rows that it had in the
         overview that was `seen`, whatever has been answered since.
         """
         draft, [segment] = self._meant([segment], seen)
         answers = self._rename(draft, {segment: checked_name(name)})
+        if description:
+            given = read_listing({checked_name(name): description})
+            answers = Answers.joined([answers, naming.described(self._standing(), given)])
         self._take("rename", answers, reply=f"Renamed {segment} to {checked_name(name)}")
 
     def group(self, segments: Sequence[str], parent: str, *, seen: Overview | None = None) -> None:

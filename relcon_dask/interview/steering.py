@@ -129,7 +129,10 @@ def renamed(draft: Draft, record: Recorder, names: dict[str, str]) -> Answers:
     after, lines, taxonomy = draft.labels.copy(), [], draft.pooled.standing.taxonomy
     unnamed = [old for old in names if label_of(draft, old) >= draft.n_named]
     # A listed name has its rows by its meaning, which new parents leave as it is.
-    reworded = [old for old, new in names.items() if not taxonomy.same_leaf(old, new)]
+    own = draft.pooled.standing.peoples_names
+    reworded = [
+        old for old, new in names.items() if old not in own or not taxonomy.same_leaf(old, new)
+    ]
     kept = [n for n in names if n in unnamed or (n in reworded and _lacks_examples(draft, n))]
     for number, old in enumerate(kept, len(draft.names)):
         after[draft.labels == draft.names.index(old)] = number

@@ -23,7 +23,8 @@ class Team:
         stand, whether they are `model_labelled`, and their `reliability`. For a person that is the
         fitted share of answers that are no slips. For an assistant it is the share that people
         would give too, as far as their answers show. `shared` answers are about rows that another
-        person has answered about too, and `agreed` counts those of them that are the same.
+        person has answered about too, and `agreed` counts those of them that are the same,
+        or synonyms.
     disputes : DataFrame
         A line for each question that people have answered differently: its `kind`, `rows` and
         `ids`, and the `replies` by author. `Interview.settle` takes the rows and the right reply.
@@ -63,24 +64,26 @@ class Team:
 
     @cached_property
     def disputes(self) -> pd.DataFrame:
-        pairs = [{line.name, line.other} for line in self.synonyms.itertuples()]
         lines = [
             (QUESTIONS[len(rows)], rows, tuple(row_names(self._ids, np.array(rows)).tolist()), said)
-            for rows, said in disputed(self._standing, pairs).items()
+            for rows, said in disputed(self._standing, self._pairs).items()
         ]
         return pd.DataFrame(lines, columns=["kind", "rows", "ids", "replies"], dtype=object)
 
     @cached_property
     def synonyms(self) -> pd.DataFrame:
         draft, standing = self._draft, self._standing
-        held_out, points = draft.verdicts.fitted.held_out, draft.placed.sample.smooth
         authors, lines = standing.answers.authors[standing.lines], []
-        for pair in synonyms(draft.pooled.evidence, held_out, points).tolist():
+        for pair in synonyms(draft.pooled.evidence, draft.verdicts.fitted.held_out).tolist():
             names = [standing.names[each] for each in pair]
             users = [pd.Series(authors[standing.evidence.names == each]).mode()[0] for each in pair]
             if not agree(standing, *names):
                 lines.append((*names, *users))
         return pd.DataFrame(lines, columns=["name", "other", "by", "other_by"], dtype=object)
+
+    @cached_property
+    def _pairs(self) -> list[set[str]]:
+        return [{line.name, line.other} for line in self.synonyms.itertuples()]
 
     def _overlap(self) -> tuple[np.ndarray, np.ndarray]:
         """Flags for the answers that are `shared`, and for those that are `agreed`."""
@@ -91,5 +94,7 @@ class Team:
             for line, reply in said.items():
                 others = [said[i] for i in said if is_persons[i] and authors[i] != authors[line]]
                 shared[line] = bool(others)
-                agreed[line] = any(agree(standing, reply, other) for other in others)
+                agreed[line] = any(
+                    agree(standing, reply, each) or {reply, each} in self._pairs for each in others
+                )
         return shared, agreed

@@ -39,7 +39,8 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
         case "rename":
             talk.rename(segment(), request.one("name", str), seen=seen)
         case "accept":
-            _accept(talk, segment(), request.one("name", str), request.one("text", str), seen)
+            name, text = request.one("name", str), request.one("text", str)
+            talk.rename(segment(), name, description=text, seen=seen)
         case "merge":
             if len(set(request.many("segments", str))) > len(set(segments())) == 1:
                 raise OutOfDate(f"Those have just been merged, as {quoted(segments()[0])}.")
@@ -74,11 +75,3 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
             talk.display_column(request.one("column", str), request.get("display", str))
         case action:
             raise InputError(f"There is no such step as {quoted(action)}.")
-
-
-def _accept(talk: Interview, segment: str, name: str, description: str, seen: Overview) -> None:
-    """An assistant's proposal. A name that it has given already becomes people's once listed."""
-    if name != segment:
-        talk.rename(segment, name, seen=seen)
-    if description or name == segment:
-        talk.describe(name, description)

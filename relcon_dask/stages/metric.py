@@ -9,29 +9,47 @@ import numpy as np
 from relcon_dask.guided.choice import choose_metric
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.metric import Metric, apply_metric
 from relcon_dask.numerics.rows import Rows, unit_rows
 from relcon_dask.stages.records import arrays_of, read_record
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.sample import Pool, Pooled
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
 Transform = Callable[[Rows], np.ndarray]
 
 
-def learned(pool: Pool, layout: Layout, shaping: Evidence, cosine: bool, config: Config) -> Metric:
-    """`shaping` names pooled rows."""
+def hints_of(pooled: Pooled, config: Config) -> Examples:
+    """Assistants' first names of the rows that any metric is learned on."""
+    delegated, size = pooled.delegated, min(pooled.pool.n_random, config.learning_size)
+    is_hint = (delegated.names >= 0) & (delegated.rows[:, 0] < size)
+    return Examples.of(delegated.only(is_hint).shaping())
+
+
+def learned(
+    pool: Pool, layout: Layout, shaping: Evidence, hints: Examples, cosine: bool, config: Config
+) -> Metric:
+    """`shaping` and `hints` name pooled rows."""
     used = np.union1d(np.arange(min(pool.n_random, config.learning_size)), shaping.answered)
     rows = unit_rows(pool.values[used]) if cosine else pool.values[used]
-    return choose_metric(rows, layout, shaping.renumbered(used, np.arange(len(used))), config)
+    return choose_metric(
+        rows, layout, shaping.renumbered(used, np.arange(len(used))), config, hints
+    )
 
 
 @stage("metric", revision=9)
 def choose(
-    work: Work, sample: Stage, layout: Layout, shaping: Evidence, cosine: bool, config: Config
+    work: Work,
+    sample: Stage,
+    layout: Layout,
+    shaping: Evidence,
+    hints: Examples,
+    cosine: bool,
+    config: Config,
 ) -> None:
-    [metric] = work.map(_choose, [sample], layout, shaping, cosine, config)
+    [metric] = work.map(_choose, [sample], layout, shaping, hints, cosine, config)
     work.keep(**arrays_of(metric), cosine=cosine)
 
 
