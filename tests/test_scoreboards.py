@@ -5,7 +5,17 @@ import pandas as pd
 import pytest
 from samples import blobs, picked, tickets
 
-from pipelines.quality import exports, measures, people, real, score, texts, trust
+from pipelines.quality import (
+    assistants,
+    exports,
+    measures,
+    people,
+    real,
+    score,
+    synonyms,
+    texts,
+    trust,
+)
 from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
 
 X, Y = blobs()
@@ -72,6 +82,14 @@ def test_exports_on_clear_clusters(folder):
     line = lines_of(exports, folder, "--sets soybean --minutes 1")["soybean"]
     assert min(line[each] for each in ("rules", "stated", "file", "file_own")) > 0.8
     assert 0 < line["file_MB"] < 0.1
+
+
+@pytest.mark.slow
+def test_teams_on_clear_clusters(folder):
+    helped = lines_of(assistants, folder, "--draws 1 --sets soybean")["soybean"]
+    assert min(helped[each] for each in ("noisy", "random", "constant", "mended", "apart30")) > 0.9
+    offered = lines_of(synonyms, folder, "--sets soybean")["soybean"]
+    assert (offered["right"], offered["wrong"], offered["needless"]) == (3, 0, 0)
 
 
 def test_calibration_error():

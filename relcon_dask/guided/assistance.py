@@ -89,9 +89,8 @@ def _of_names(
 
     The rows are spread over the table, as those are that an analyst has `chosen`.
     """
-    given = replace(
-        given, kinds=np.full(len(given), "example"), sampling=np.full(len(given), "chosen")
-    )
+    kinds, sampling = (np.full(len(given), each) for each in ("example", "chosen"))
+    given = replace(given, kinds=kinds, sampling=sampling)
     n_names, rows = len(names.listed), given.rows[:, 0]
     unlisted = names._replace(listed=np.zeros(n_names, bool))
     said = fit(sample, given, replace(config, n_clusters=None), unlisted).held_out

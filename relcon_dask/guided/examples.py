@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from relcon_dask.guided.evidence import Evidence, Names
-from relcon_dask.guided.slips import RATES, by_source, with_slips
+from relcon_dask.guided.slips import POWERS, RATES, by_source, with_slips
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,14 @@ class Examples:
         odds = own / self.usual(chances.shape[1])[self.labels]
         sums, source = by_source(self.sources, ~(self.moved | self.alone))
         return RATES[with_slips(odds[None], sums)[0].argmax(axis=0)][source]
+
+    def slips_apart_from_doubt(self, chances: np.ndarray) -> np.ndarray:
+        """`slips`, with the chances raised to the one of `POWERS` that suits all sources best."""
+        sharper = softmax(POWERS[:, None, None] * np.log(chances + 1e-12), axis=2)
+        own = sharper[:, np.arange(len(self)), self.labels]
+        sums, source = by_source(self.sources, ~(self.moved | self.alone))
+        scores = with_slips(own / self.usual(chances.shape[1])[self.labels], sums)
+        return RATES[scores[scores.max(axis=1).sum(axis=1).argmax()].argmax(axis=0)][source]
 
     def purity(self, cells: np.ndarray, mass: np.ndarray) -> float:
         """The log-odds of each label, given those before it in its cell of a partition.

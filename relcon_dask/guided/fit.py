@@ -107,9 +107,10 @@ def _fit(sample: Sample, evidence: Evidence, labels: list[Examples], config: Con
 
 def _slips(best: Candidate, n_sources: int) -> np.ndarray:
     """The mean over each source's examples and comparisons, which have a rate each."""
-    likelihood, beliefs = best.likelihood, best.beliefs
-    sources = np.r_[likelihood.examples.sources, likelihood.comparisons.evidence.sources]
-    rates = np.r_[beliefs.slips, beliefs.reading.slips]
+    examples, comparisons = best.likelihood.examples, best.likelihood.comparisons
+    sources = np.r_[examples.sources, comparisons.evidence.sources]
+    named = examples.slips_apart_from_doubt(best.chances[examples.rows])
+    rates = np.r_[named, best.beliefs.reading.slips]
     total, count = (np.bincount(sources + 1, each, n_sources + 1)[1:] for each in (rates, None))
     return np.where(count > 0, total / count.clip(1), SLIP)
 

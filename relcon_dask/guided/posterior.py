@@ -18,7 +18,6 @@ class Beliefs(NamedTuple):
     likelihood: np.ndarray  # (answered rows, K) of each row's answers
     posterior: np.ndarray  # (answered rows, K)
     voted: np.ndarray  # (answered rows,) the label that each row's examples favour, or −1
-    slips: np.ndarray  # (examples,) the rate of each one's source
     reading: Reading  # of the comparisons
 
     @property
@@ -79,7 +78,7 @@ class Likelihood:
             reading = comparisons.read(held_out, *known)
         joint = named * compared
         posterior = joint / joint.sum(axis=1, keepdims=True)
-        return Beliefs(softmax(votes) * compared, posterior, voted, slips, reading)
+        return Beliefs(softmax(votes) * compared, posterior, voted, reading)
 
     def _votes(self, slips: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of each example for each segment, and their sums for each row."""

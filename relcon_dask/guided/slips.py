@@ -5,6 +5,8 @@ import numpy as np
 SLIP = 0.05  # the rate to expect
 SLIP_WEIGHT = 10  # in answers: what that expectation counts for
 RATES = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9], np.float32)
+# A fit learns slips as doubt. To tell the two apart, its chances are tried at these powers.
+POWERS = np.geomspace(1, 8, 7)
 
 
 def slip_prior(rate: np.ndarray) -> np.ndarray:

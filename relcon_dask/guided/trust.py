@@ -12,9 +12,9 @@ from scipy.special import expit, logit
 from relcon_dask.guided.beliefs import ROUNDS
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.experts import FLOOR, softmax
+from relcon_dask.guided.slips import POWERS
 
 _SHARES = np.linspace(0.025, 0.975, 20)[:, None]  # of an assistant's names that hold
-_POWERS = np.geomspace(1, 8, 7)
 _SLIP_ROUNDS = 20  # of expectation-maximisation
 
 
@@ -42,9 +42,9 @@ def without_slips(
     their log-odds then, against names that don't depend on the row.
     """
     logs, counts = np.log(held_out + 1e-12, dtype=np.float64), np.bincount(given)
-    meant = softmax(_POWERS[:, None, None] * logs[rows])[:, np.arange(len(rows)), given]
+    meant = softmax(POWERS[:, None, None] * logs[rows])[:, np.arange(len(rows)), given]
     names, is_used = np.eye(len(counts))[given], counts > 0
-    slips = np.tile(is_used / (2 * is_used.sum()), (len(_POWERS), 1))  # (powers, names)
+    slips = np.tile(is_used / (2 * is_used.sum()), (len(POWERS), 1))  # (powers, names)
     for _ in range(_SLIP_ROUNDS):
         kept = 1 - slips.sum(axis=1, keepdims=True)
         found = (slips[:, given] / (kept * meant + slips[:, given])) @ names
@@ -54,7 +54,7 @@ def without_slips(
     kept = 1 - slips.sum(axis=1, keepdims=True)
     scores = np.log((kept * meant + slips[:, given]) * len(given) / counts[given]).sum(axis=1)
     best = scores.argmax()
-    logs *= _POWERS[best]
+    logs *= POWERS[best]
     logs[rows, given] += np.log1p(kept[best] / slips[best, given])
     return softmax(logs), float(scores[best])
 
