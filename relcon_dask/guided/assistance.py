@@ -107,7 +107,10 @@ def _of_names(
     kept &= ~np.isin(rows, evidence.mentioned)
     kept &= trust.gain > config.earning or (trust.holds[given.names] > 0.5).any()
     kept &= consistency > config.earning
-    upheld = trust.chances[rows, given.names]
+    # A name that people don't use is right if it stands for the segment that most of its rows have.
+    meaning = (np.eye(n_names)[given.names].T @ trust.chances[rows]).argmax(axis=1)
+    meaning[evidence.used_names] = evidence.used_names
+    upheld = trust.chances[rows, meaning[given.names]]
     return _Earned(
         replace(given, names=likeliest).only(kept), upheld, trust, _suspicion(sample, said, trust)
     )
@@ -144,7 +147,7 @@ def _with_new_names(said: np.ndarray, known: Known, evidence: Evidence) -> np.nd
 
 
 def _of_comparisons(given: Evidence, own: Fitted, known: Known, config: Config) -> _Earned:
-    """They go by those that are about known rows alone.
+    """They go by the checks: the pairs of known rows. All others together count as two more.
 
     None counts unless it joins rows of one segment far more often than rows of two. Nor does one
     about two segments that it mostly joins, or about a segment whose rows it mostly parts.
@@ -156,16 +159,16 @@ def _of_comparisons(given: Evidence, own: Fitted, known: Known, config: Config) 
     is_check, is_right = np.isin(ends, known.rows).all(axis=2), joins == are_one
 
     def share_right(flags: np.ndarray) -> float:
-        return (np.sum(is_right & is_check & flags) + 1) / (np.sum(is_check & flags) + 1)
+        checks, others = is_right[flags & is_check], is_right[flags & is_real & ~is_check]
+        return (checks.sum() + 2 * others.sum() / (len(others) + 1)) / (len(checks) + 2)
 
     within, between = share_right(are_one), share_right(~are_one)
     pair = np.unique(low * len(segments) + high, return_inverse=True)[1].reshape(low.shape)
-    right, total = (
-        np.bincount(pair.ravel(), each.ravel()) for each in (is_right & is_check, is_check)
-    )
-    reliable = (right[pair] + np.where(are_one, within, between)) / (total[pair] + 1)
-    upheld = np.where(is_real, reliable, 1).min(axis=1)
-    return _Earned(given.only((upheld > 0.5) & (within + between - 1 > config.telling)), upheld)
+    right = np.bincount(pair.ravel(), (is_right & is_check).ravel())[pair]
+    total = np.bincount(pair.ravel(), is_check.ravel())[pair]
+    is_mostly_right = 2 * (right + np.where(are_one, within, between)) > total + 1
+    kept = (is_mostly_right | ~is_real).all(axis=1) & (within + between - 1 > config.telling)
+    return _Earned(given.only(kept), np.full(len(given), (within + between) / 2))
 
 
 def _with_last_word(fitted: Fitted, own: Fitted, evidence: Evidence) -> np.ndarray:

@@ -82,7 +82,7 @@ class Config:
     trusted: tuple[float, float] = 2.0, 1.0  # the Beta prior of the share of its names that hold
     misses: float = 0.1  # the share of rows that people name otherwise, where its name holds
     earning: float = 1.0  # nats by which its names must beat chance, and help people's model
-    telling: float = 0.4  # how much more often it must join rows of one segment than rows of two
+    telling: float = 0.3  # how much more often it must join rows of one segment than rows of two
     sure: float = 0.5  # the least chance at which one of its answers becomes an example
 
     # The experts.

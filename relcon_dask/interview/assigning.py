@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from relcon_dask.guided.config import Config
 from relcon_dask.interview import choosing, proposals
 from relcon_dask.interview.chooser import NAMING, doubt_of
 from relcon_dask.interview.choosing import WIDTHS
@@ -14,8 +15,13 @@ DESCRIBE = "describe"  # a kind of question
 CHECK_EVERY = 4  # one question in so many is about rows that people have answered about
 
 
-def assigned(draft: Draft, fill: bool, by: str, kind: str, n: int) -> list[list[int]]:
-    """Up to n that it has not been asked already, unless its answer was withdrawn."""
+def assigned(
+    draft: Draft, fill: bool, by: str, person: str | None, kind: str, n: int
+) -> list[list[int]]:
+    """Up to n that it has not been asked already, unless its answer was withdrawn.
+
+    They differ by the `person` who delegates, since two may use one assistant at once.
+    """
     standing, answers = draft.pooled.standing, draft.pooled.standing.answers
     own = answers.model_labelled & answers.is_in("by", [by]) & (standing.replaced_by < 0)
     sizes = np.diff(answers.offsets)
@@ -25,7 +31,7 @@ def assigned(draft: Draft, fill: bool, by: str, kind: str, n: int) -> list[list[
     width = WIDTHS[kind]
     earlier = standing.rows[own & (sizes == width), :width]
     asked = set(map(frozenset, earlier.tolist()))
-    rng = np.random.default_rng([zlib.crc32(by.encode()), len(asked)])
+    rng = np.random.default_rng([zlib.crc32(f"{by} {person}".encode()), len(asked)])
 
     def unasked(options: list[list[int]]) -> Iterator[list[int]]:
         for rows in options:
@@ -36,7 +42,9 @@ def assigned(draft: Draft, fill: bool, by: str, kind: str, n: int) -> list[list[
     if kind == "name":
         others = unasked(_to_name(draft, earlier, rng)[:, None].tolist())
     else:
-        chooser = choosing.chooser_for(draft, standing, fill, len(asked), by, earlier.ravel())
+        chooser = choosing.chooser_for(
+            draft, standing, fill, int(rng.integers(2**31)), by, earlier.ravel()
+        )
         chosen = choosing.picks(draft, standing, chooser, kind, n, by=None)
         others = unasked([each.rows for each in chosen])
     checks, found = unasked(_checks(draft, width, n, rng)), list[list[int]]()
@@ -51,18 +59,28 @@ def assigned(draft: Draft, fill: bool, by: str, kind: str, n: int) -> list[list[
 
 def _to_name(draft: Draft, earlier: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Doubtful rows, and by turns random ones, since the model may be sure and wrong."""
-    rows = draft.pool.rows[: draft.pool.n_drawn]  # which are in random order
+    rows = draft.pool.rows[: draft.pool.n_drawn]
     answered = np.r_[earlier.ravel(), draft.pooled.standing.evidence.mentioned]
     places = np.flatnonzero(~np.isin(rows, answered))
     odds = doubt_of(draft.chances[places]) ** NAMING.power + 1e-9
     doubtful = places[np.argsort(rng.exponential(size=len(places)) / odds)]
-    return rows[np.c_[places, doubtful].ravel()]
+    # The metric is learned on the first rows, so only those can point it to columns.
+    random = places[np.lexsort([rng.random(len(places)), places >= Config().learning_size])]
+    return rows[np.c_[random, doubtful].ravel()]
 
 
 def _checks(draft: Draft, width: int, n: int, rng: np.random.Generator) -> list[list[int]]:
-    """Rows whose segments people's answers give, by themselves or beside each other."""
-    rows = draft.pooled.standing.evidence.mentioned
-    rows = rows[draft.pool.places_of_rows(rows) >= 0]
-    if width == 1:
-        return rng.permutation(rows)[:, None].tolist()
-    return [rng.choice(rows, width, replace=False).tolist() for _ in range(n) if len(rows) >= width]
+    """Rows whose segments people's answers give, by themselves or beside each other.
+
+    Every second comparison has neighbours in the order of the segments, which mostly share one.
+    """
+    places = draft.pool.places_of_rows(draft.pooled.standing.evidence.mentioned)
+    places = rng.permutation(places[places >= 0])
+    rows = draft.pool.rows[places]
+    if width == 1 or len(rows) < width:
+        return rows[:, None].tolist() if width == 1 else []
+    ordered, found = rows[np.argsort(draft.labels[places], kind="stable")], []
+    for start in rng.integers(len(rows) - width + 1, size=n):
+        found.append(rng.permutation(ordered[start : start + width]).tolist())
+        found.append(rng.choice(rows, width, replace=False).tolist())
+    return found

@@ -145,7 +145,7 @@ class Chooser:
         explore = len(self.members) < _FIRST_LOOK or novelty > NOVELTY
         if (islander := self._of_next_island()) is not None:
             row = islander
-        elif self.suspicion.any() and np.sum(~self.fresh) % CHECK_EVERY == 0:
+        elif self.suspicion.any() and np.sum(~self.fresh) % CHECK_EVERY == 1:
             row = self._doubtful(self.suspicion, shortlist)
         elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()

@@ -1,5 +1,6 @@
 """Questions that an assistant answers. Each reply is a step of its own, so that none is lost."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -61,8 +62,8 @@ def shown_columns(workspace: Workspace, columns: Sequence[str] | str | None) -> 
 
 def refuse_namesake(standing: Standing, by: str | None, is_assistant: bool) -> None:
     answers = standing.answers
-    others = answers.is_in("by", [by]) & (answers.model_labelled != is_assistant)
-    if by is not None and others.any():
+    others = set(answers["by"][answers.has("by") & (answers.model_labelled != is_assistant)])
+    if by is not None and by.casefold() in map(str.casefold, others):
         whose = "a person's" if is_assistant else "an assistant's"
         raise InputError(f"{quoted(by)} is {whose} name in this interview. Choose another.")
 
@@ -84,7 +85,16 @@ def is_dismissed(journal: Journal, by: str, earlier: Collection[str]) -> bool:
 class Delegation:
     """One call of `Interview.delegate`."""
 
-    def __init__(self, workspace: Workspace, by: str, kind: str, columns: list[str]) -> None:
+    def __init__(
+        self, workspace: Workspace, by: str, person: str | None, kind: str, columns: list[str]
+    ) -> None:
+        has_names = bool(workspace.timeline.now().standing.names)
+        if kind == "name" and workspace.settings.n_clusters is not None and not has_names:
+            raise InputError(
+                "Under n_clusters an assistant may give only people's names, and there is none yet."
+                " Name some rows, or list the segments."
+            )
+        self._person = person
         self._workspace, self._by, self._kind, self._columns = workspace, by, kind, columns
         self._journal = workspace.timeline.journal
         self._earlier = {step.name for step in self._journal.written}
@@ -100,7 +110,10 @@ class Delegation:
                 if not (batch := self._questions(draft, min(n - tally.total(), size))):
                     break
                 spellings = Spellings([*batch[0].names, *draft.pooled.standing.names])
+                known = {step.name for step in self._journal.written}
                 for question in batch:
+                    if self._was_asked(question, known):
+                        continue
                     tally[self._keep(question, answerer(question), spellings)] += 1
                     if is_dismissed(self._journal, self._by, self._earlier):
                         return Delegated(**tally)
@@ -112,7 +125,7 @@ class Delegation:
         """Their rows are read from the table at once."""
         table, standing = self._workspace.table, draft.pooled.standing
         fill = self._workspace.drafter.fills_blanks
-        chosen = assigned(draft, fill, self._by, self._kind, n)
+        chosen = assigned(draft, fill, self._by, self._person, self._kind, n)
         asker = Asker(table, draft, standing, read=lambda rows: cells.loc[list(rows)])
         rows = [row for each in chosen for row in each]
         rows += draft.pool.rows[asker.examples.index].tolist()
@@ -127,6 +140,14 @@ class Delegation:
             replace(question, names=names, descriptions=proposed | question.descriptions)
             for question in filter(None, posed)
         ]
+
+    def _was_asked(self, question: Question, known: set[str]) -> bool:
+        """By another call, in a step that was not `known` when the question was chosen."""
+        return any(
+            step.by == self._by and {*step.answers.plain_rows} == {*question.rows}
+            for step in self._journal.written
+            if step.name not in known
+        )
 
     def _keep(self, question: Question, reply: Any, spellings: Spellings) -> str:
         """Store the reply, and give the field of `Delegated` that counts it."""
@@ -152,6 +173,8 @@ class Delegation:
             name, details = proposals.checked(reply)
             told = {"kind": PROPOSAL, "value": _plain(name), "details": details}
             return record.one(np.array(question.rows), None, **told)
+        if question.kind == "name" and isinstance(reply, bool | np.bool_ | bytes):
+            raise InputError(f"{reply!r} is no name.")
         reply = checked_reply(question.kind, reply)
         kind, rows = as_answer(question.kind, question.rows, reply)
         value = self._admitted(reply, spellings) if kind == "example" else None
@@ -178,7 +201,8 @@ def _alphabetical(name: str) -> tuple[str, str]:
 
 
 def _plain(name: str) -> str:
-    """An assistant may not found a parent, nor pass off a speech as a name."""
-    if SEPARATOR in name or len(name) > _LONGEST_NAME or not name.isprintable():
+    """A new name is no path, no speech, no "?", and not such as an unnamed segment goes by."""
+    is_worded = re.search(r"\w", name) and not re.fullmatch(r"cluster \d+", name, re.IGNORECASE)
+    if SEPARATOR in name or len(name) > _LONGEST_NAME or not (name.isprintable() and is_worded):
         raise InputError(f"{quoted(name)} will not do for a name.")
     return name

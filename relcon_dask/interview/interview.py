@@ -160,7 +160,7 @@ class Interview:
             raise InputError(f"An assistant needs a name of its own, not {by!r}.")
         delegation.refuse_namesake(self._standing(), author, is_assistant=True)
         shown = delegation.shown_columns(self._workspace, columns)
-        return Delegation(self._workspace, author, kind, shown).run(answerer, n)
+        return Delegation(self._workspace, author, self.by, kind, shown).run(answerer, n)
 
     def rename(
         self,

@@ -24,11 +24,18 @@ def opened():
 
 
 @pytest.mark.parametrize(
-    ("said", "kind"), [(RANDOM, "name"), (np.full(len(Y), "quiet"), "name"), (RANDOM, "same")]
+    ("said", "kind"),
+    [
+        (RANDOM, "name"),
+        (np.full(len(Y), "quiet"), "name"),
+        (RANDOM, "same"),
+        (np.full(len(Y), "quiet"), "same"),
+        (np.arange(len(Y)), "same"),  # always "different"
+    ],
 )
 def test_answers_that_say_nothing_change_nothing(opened, said, kind):
     talk, alone, agreement = opened
-    talk.delegate(saying(said), 150, by="junk", kind=kind)
+    talk.delegate(saying(said), 100, by="junk", kind=kind)
     try:
         assert shown(talk).equals(alone) and talk.agreement_ == agreement
         assert talk.overview().team.authors["reliability"]["junk"] < 0.6
@@ -84,6 +91,7 @@ def test_in_a_wide_table_it_points_to_columns_that_people_have_not_found():
     talk = RelCon().interview(x)
     talk.delegate(saying(y), 150)
     assert on_page(talk, y) > 0.9
+    assert talk.ask().guess in ("high", "low")  # the first question to any person
 
 
 def test_it_sees_no_ids_outcomes_or_guesses_and_is_not_shown_the_answer_to_a_check():
@@ -102,7 +110,10 @@ def test_it_sees_no_ids_outcomes_or_guesses_and_is_not_shown_the_answer_to_a_che
 
 
 def test_each_reply_is_kept_at_once_and_not_asked_again(tmp_path):
-    asked, replies = [], iter(["quiet", None, ["no name"], "quiet::child", "x" * 200, " QUIET"])
+    asked, replies = (
+        [],
+        iter(["quiet", None, ["no name"], "quiet::a", "x" * 200, "?", True, " QUIET"]),
+    )
 
     def answerer(question):
         reply = next(replies)
@@ -113,7 +124,7 @@ def test_each_reply_is_kept_at_once_and_not_asked_again(tmp_path):
         begin(TABLE[:40], tmp_path).delegate(answerer, 10)
     talk = begin(TABLE[:40], tmp_path)
     assert talk.answers()[["name", "source"]].values.tolist() == [["quiet", "model-labelled"]] * 2
-    assert talk.delegate(lambda question: asked.append(question.rows), 100) == (0, 34, 0)
+    assert talk.delegate(lambda question: asked.append(question.rows), 100) == (0, 32, 0)
     assert len(set(asked)) == len(asked) == 40
     assert len(talk.ask_many(100)) == 40  # what it skipped is still asked of people
 
@@ -152,7 +163,7 @@ def test_names_and_kinds_that_will_not_do_are_refused():
     talk = answer(RelCon(n_clusters=4).interview(TABLE[:100], by="Ann"), Y, 2)
     assert talk.delegate(lambda question: "a fifth", 2, by="bot") == (0, 0, 2)
     for call, fault in [
-        (lambda: talk.colleague("Bo").delegate(print, 1, by="Ann"), "a person's name"),
+        (lambda: talk.colleague("Bo").delegate(print, 1, by="ann"), "a person's name"),
         (lambda: talk.colleague("bot"), "an assistant's name"),
         (lambda: talk.delegate(print, 1, by=None), "a name of its own"),
         (lambda: talk.delegate(print, 1, kind="rank"), "kind must be one of"),
@@ -161,3 +172,23 @@ def test_names_and_kinds_that_will_not_do_are_refused():
     ]:
         with pytest.raises(RelConError, match=fault):
             call()
+
+
+def test_an_assistant_that_compares_well_helps_and_is_found_reliable():
+    talk = answer(begin(TABLE), Y, 8)
+    alone = on_page(talk, Y)
+    talk.delegate(saying(Y), 150, kind="odd_one_out")
+    assert on_page(talk, Y) > max(alone, 0.9)
+    assert talk.overview().team.authors["reliability"]["assistant"] > 0.9
+
+
+def test_a_row_is_not_asked_again_that_another_call_has_had_meanwhile():
+    talk, asked = begin(TABLE[:30]), []
+
+    def outer(question):
+        asked.append(question.rows)
+        if len(asked) == 1:
+            talk.delegate(lambda inner: asked.append(inner.rows), 10)
+
+    talk.delegate(outer, 100)
+    assert len(set(asked[1:])) == len(asked[1:]) and len(set(asked)) == 30
