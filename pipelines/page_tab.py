@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -60,8 +61,16 @@ class Tab:
 
     def click(self, selector: str, words: str = "") -> None:
         """The first such element that has these words."""
-        found = self.until(lambda: [i for i, t in enumerate(self.texts(selector)) if words in t])
-        self.browser.find_elements(By.CSS_SELECTOR, selector)[found[0]].click()
+
+        def clicked() -> bool:
+            found = [i for i, text in enumerate(self.texts(selector)) if words in text]
+            try:
+                self.browser.find_elements(By.CSS_SELECTOR, selector)[found[0]].click()
+            except (IndexError, StaleElementReferenceException):  # not drawn yet, or drawn again
+                return False
+            return True
+
+        self.until(clicked)
 
     def button(self, scope: str, words: str) -> None:
         """Press one that takes a step, and wait for that."""

@@ -31,6 +31,7 @@ def test_a_file_in_several_parts_has_the_rows_of_the_array(tmp_path, monkeypatch
     np.testing.assert_array_equal(table, zarr.open_array(array / "x.zarr")[:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_only_tasks_without_company_count_as_alone(workers):
     def spin(_):

@@ -90,7 +90,7 @@ INTERVIEW = {
     "display_column": "column display",
     "overview": "",
     "history": "",
-    "page": "show pictures pictures_folder port",
+    "page": "show pictures pictures_folder port people",
     "finish": "",
 }
 ATTRIBUTES = (
@@ -166,7 +166,7 @@ def test_an_interview_and_what_it_gives():
         "dialect file_text in_dialect match notes predict sql table text usable view"
     )
     with talk.page() as page:
-        assert public(page) == "close is_open url"
+        assert public(page) == "close is_open url urls"
 
 
 def test_attributes():

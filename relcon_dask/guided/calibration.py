@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit, logit, logsumexp
 
 from relcon_dask.guided.candidates import Candidate
@@ -20,6 +20,7 @@ _SHIFTS = np.linspace(-3, 3, 25)[:, None]
 # than the model knows, by any of these shifts.
 CHOSEN, _HARDER = 0.3, (0, 0.5, 1, 1.5)
 _FEWEST_DRAWN = 3
+_FARTHEST = 40  # a shift that makes every strength 0, or the ceiling
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Calibration:
         def excess(shift: float) -> float:
             return float(mass @ _strengths(other, self.ceiling, shift) - mean)
 
-        return replace(self, shift=brentq(excess, -40, 40)) if excess(40) > 0 else self
+        if not excess(-_FARTHEST) < 0 < excess(_FARTHEST):
+            return self
+        return replace(self, shift=scipy.optimize.brentq(excess, -_FARTHEST, _FARTHEST))
 
 
 def _strengths(

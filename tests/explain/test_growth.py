@@ -119,7 +119,8 @@ def test_a_group_too_small_for_the_sample_is_new_then_steady_then_grown(tmp_path
     assert re.match(r"Grown fast: .* has 200 rows .* up from about 15 ", note)
 
 
-@pytest.mark.parametrize("count", [250, pytest.param(600, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [250, 600])
 def test_a_far_group_that_is_newer_than_the_names_takes_none_of_them(count, tmp_path):
     table, y = subscribers(5000, 0)
     answer(RelCon(store=tmp_path).interview(table), y, 30)
@@ -132,6 +133,7 @@ def test_a_far_group_that_is_newer_than_the_names_takes_none_of_them(count, tmp_
     assert pointed_out(model)[0].startswith("A new group")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1200, 3000])
 def test_a_large_new_group_shows_in_a_column_that_the_names_did_without(count, tmp_path, rng):
     table, y = subscribers(20_000)

@@ -60,12 +60,14 @@ def test_rules_and_finer_cuts_keep_them_apart():
     assert rows_with(finer, 7) == WHALES.tolist()
 
 
+@pytest.mark.slow
 def test_a_common_name_leaves_them_to_the_rest_of_the_model():
     table, y = spenders()
     found = names(answer(RelCon().interview(table), y, 40).finish())
     assert np.mean(found[WHALES] == y[WHALES]) >= 0.9
 
 
+@pytest.mark.slow
 def test_a_merge_takes_all_of_them_and_ignoring_their_column_none():
     talk = RelCon().interview(spenders()[0])
     shown = talk.overview().sample["segment"]

@@ -210,6 +210,7 @@ def test_workers_that_their_caches_have_paused_are_freed(pool, tmp_path, monkeyp
     assert [e["status"] for e in changes if "status" in e][-2:] == ["paused", "running"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["everywhere", "sweep", "map"])
 def test_every_worker_is_suspended(pool, impatient, caplog, call):
     address = pool.add()

@@ -153,7 +153,8 @@ assert not psutil.Process().children()
 """
 
 
-@pytest.mark.parametrize("method", ["paper", pytest.param("guided", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["paper", "guided"])
 def test_a_script_with_no_main_guard_in_a_read_only_install_and_home(tmp_path, method):
     script, home = tmp_path / "script.py", tmp_path / "home"
     script.write_text(UNGUARDED)

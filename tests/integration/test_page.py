@@ -34,6 +34,7 @@ def downloads(tab, folder):
     return pd.read_csv(folder / "labels.csv")
 
 
+@pytest.mark.slow
 def test_a_customer_table(browser, tmp_path):
     table = customers(500).rename(columns={"age": MARKUP})
     table["customer"] = "=<i>" + table["customer"]

@@ -71,6 +71,7 @@ def test_a_double_click_is_one_step(browser, delay):
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_keys_and_colours_outlast_a_rename_and_a_restart(browser, tmp_path):
     with answer(begin(TABLE, tmp_path), Y, 20).page() as page:
         tab = opened(browser, page.url)
@@ -117,6 +118,7 @@ def test_an_undo_says_what_it_undid_and_shows_that_question(browser):
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_the_advice_agrees_with_the_chart_when_the_agreement_falls(browser):
     talk, rng = answer(begin(TABLE), Y, 50), np.random.default_rng(0)
     highest = talk.agreement_
@@ -127,6 +129,7 @@ def test_the_advice_agrees_with_the_chart_when_the_agreement_falls(browser):
         assert re.search(f"fell from .* to {tab.text('#agreement')}", tab.text("#advice"))
 
 
+@pytest.mark.slow
 def test_keeping_an_answer_just_after_a_rename_keeps_the_new_name(browser, refits):
     talk = answer(begin(TABLE), Y, 40)
     while "best" not in talk.ask().unlikely:
@@ -196,6 +199,7 @@ def test_move_offers_the_rows_own_segments_and_leaves_the_dialog_open(browser):
         assert (len(tab.texts("#dialog[open]")), tab.texts("#above[open]")) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_segments_traits_and_typical_rows_agree(browser):
     rng = np.random.default_rng(0)
     noisy = {f"echo_{i}": TABLE["minutes"] + rng.normal(0, 45, len(TABLE)) for i in range(3)}

@@ -179,6 +179,7 @@ def test_names_are_pasted_and_described(browser):
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_next_month_counts_the_carried_answers_and_points_out_a_new_group(browser, tmp_path):
     answer(begin(TABLE, tmp_path), Y, 60).finish()
     new = customers(60, 1).assign(id=lambda t: "N" + t["id"], minutes=lambda t: t["minutes"] + 3000)
@@ -227,6 +228,7 @@ def test_any_answer_is_changed_or_withdrawn_where_it_stands(browser, tmp_path):
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_an_unlikely_name_is_queried_while_the_next_key_goes_on(browser):
     talk = answer(begin(TABLE), Y, 40)
     while not (question := talk.ask()).unlikely:

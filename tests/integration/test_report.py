@@ -301,6 +301,7 @@ def test_one_cluster_of_equal_sparse_rows(tmp_path):
     assert "It holds every row." in page.text
 
 
+@pytest.mark.slow
 def test_a_million_rows_with_hundreds_of_clusters_and_thousands_of_answers_stay_small(tmp_path):
     # Each point is repeated, which keeps the fit quick.
     rng = np.random.default_rng(0)

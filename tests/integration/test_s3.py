@@ -156,7 +156,8 @@ def _kill_at(stage, pid):
     Console.start = lambda self, s: (s == stage and os.kill(pid, signal.SIGKILL), start(self, s))
 
 
-@pytest.mark.parametrize("method", ["paper", pytest.param("guided", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["paper", "guided"])
 def test_the_server_stops_and_starts_again(s3, scheduler, private, method):
     arguments = command(private, method, method, f"--scheduler={scheduler}")
     done, stage = jobs.halfway(method)

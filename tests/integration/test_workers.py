@@ -25,6 +25,7 @@ def test_new_rows_get_the_same_labels(method, tmp_path, request):
     pd.testing.assert_frame_equal(RelCon.load(tmp_path).predict_table(new), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", [False, True])
 def test_texts_are_embedded_on_the_workers(stored, tmp_path, request):
     table, new = tickets(400)[0], tickets(50, 1)[0]

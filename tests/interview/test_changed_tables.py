@@ -85,6 +85,7 @@ def test_ids_and_columns_may_come_and_go_midway(tmp_path, caplog):
     assert "29 are unchanged, 1 changed and 0 gone" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_arrays_are_followed_too(form, metric, tmp_path):
@@ -170,6 +171,7 @@ def test_a_loaded_store_goes_by_an_unfinished_interviews_answers(january, store,
     )
 
 
+@pytest.mark.slow
 def test_a_large_tables_own_rows_follow_it_too_while_the_file_is_there(tmp_path, caplog):
     (table := customers(6000)).to_parquet(path := tmp_path / "table.parquet")
     y, store = segments_of(table), tmp_path / "store"
@@ -282,6 +284,7 @@ def corners(seed=0):
     return pd.DataFrame(x).add_prefix("v").assign(id=np.arange(len(y))), y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["examples", "rename", "merge", "odd_one_out"])
 def test_a_segment_that_leaves_takes_no_rows_and_one_that_arrives_is_new(way, tmp_path):
     (table, y), model = corners(), RelCon(id_column="id", store=tmp_path)

@@ -48,6 +48,7 @@ def test_finish_reads_each_block_once_and_opening_labels_none(tmp_path):
     assert run_of(model)["points"]["x"].shape[0] == SAMPLE_ROWS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "opened", [lambda m: m, lambda m: RelCon.load(m.store), lambda m: pickle.loads(pickle.dumps(m))]
 )

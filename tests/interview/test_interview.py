@@ -93,6 +93,7 @@ def test_the_agreement_is_unknown_at_first_and_then_covers_the_truth():
     assert low < model.agreement_ < high
 
 
+@pytest.mark.slow
 def test_a_names_only_example_does_not_vouch_for_the_model():
     """The topics come in pairs that can hardly be told apart, and most names are given once."""
     y, overstated = np.arange(1200) % 60, []

@@ -52,6 +52,7 @@ def test_names_build_on_comparisons():
     assert min(on_page(answer(talk, Y, 1), Y) for _ in range(6)) > before - 0.05
 
 
+@pytest.mark.slow
 def test_one_all_alike_among_forced_answers_changes_little():
     (x, y), rng = load_digits(return_X_y=True), np.random.default_rng(0)
     rows = np.array([rng.choice(len(y), 3, replace=False) for _ in range(200)])
@@ -153,6 +154,7 @@ def test_the_partition_is_that_of_the_standing_answers_in_their_order(seed, tmp_
     assert ari(again.labels_, shown(talk)[order]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_one_more_true_answer_costs_little(seed):
     """Once the answers have found the segments. Until then, any of them may tip the balance."""

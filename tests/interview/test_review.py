@@ -46,6 +46,7 @@ def test_withdrawing_one_persons_answer_leaves_the_others_about_that_row(by, tmp
     assert talk.answers()["name"].tolist() == ["said by Bob", "said by None"]
 
 
+@pytest.mark.slow
 def test_a_merge_is_withdrawn_long_after(tmp_path):
     talk = answer(begin(TABLE, tmp_path), Y, 40)
     before = shown(talk)

@@ -34,6 +34,7 @@ def test_confirming_the_models_own_labels_does_not_raise_the_agreement():
     assert overview.agreement[0] - 0.05 < talk.agreement_ <= overview.agreement[0] + 0.01
 
 
+@pytest.mark.slow
 def test_a_selection_is_one_step_and_holds_outside_the_sample_too(large, tmp_path):
     table, talk = large
     before, rows = shown(talk), np.flatnonzero(table["age"] > 70)
@@ -49,6 +50,7 @@ def test_a_selection_is_one_step_and_holds_outside_the_sample_too(large, tmp_pat
     assert shown(talk).equals(before)
 
 
+@pytest.mark.slow
 def test_an_early_selection_does_not_take_over_the_table():
     table = customers(3000)
     talk = answer(begin(table), segments_of(table), 20)

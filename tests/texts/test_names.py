@@ -249,6 +249,7 @@ def test_next_months_new_topic_is_unusual_and_then_a_segment(tmp_path):
     assert any(note.startswith("A new group") for note in model.notes_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_old", [0, 150])
 def test_a_few_texts_on_a_new_topic_join_no_named_segment(n_old, tmp_path):
     answer(RelCon(store=tmp_path).interview(TICKETS), WANTED, 30).finish()

@@ -104,6 +104,7 @@ def test_rows_with_no_text_are_a_segment_and_else_unusual(n_blank, tmp_path):
                 assert not np.isin(blank["cluster"], model.labels_[:200]).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("beside", ["score", "ignored text"])
 def test_blank_replies_beside_other_columns_join_no_topic(beside, tmp_path):
     is_blank, rng = np.arange(200) % 5 < 2, np.random.default_rng(0)
