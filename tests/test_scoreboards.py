@@ -85,9 +85,11 @@ def test_exports_on_clear_clusters(folder):
 
 
 @pytest.mark.slow
-def test_teams_on_clear_clusters(folder):
+def test_teams_on_clear_clusters(folder, monkeypatch):
+    monkeypatch.setattr(assistants, "TEN_MINUTES", 70)  # the table has only 150 rows
     helped = lines_of(assistants, folder, "--draws 1 --sets soybean")["soybean"]
-    assert min(helped[each] for each in ("noisy", "random", "constant", "mended", "apart30")) > 0.9
+    assert min(helped[each] for each in ("noisy", "ten_minutes", "mended", "apart30")) > 0.9
+    assert min(helped["random"], helped["constant"]) > -0.02
     offered = lines_of(synonyms, folder, "--sets soybean")["soybean"]
     assert (offered["right"], offered["wrong"], offered["needless"]) == (3, 0, 0)
 

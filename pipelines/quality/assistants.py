@@ -1,16 +1,19 @@
 """What an assistant adds to 30 of a person's names, on the real sets. Both are simulated.
 
 The assistant names 1,000 rows, or a quarter of them if that is fewer. ARIs are over the rows that
-nobody answered about.
-  alone, ten_minutes  the person's 30 answers by themselves, and 150 of them
-  noisy               with an assistant that gives one row in five another class, at random
-  random, constant    with one that answers at random, or always names the largest class
-  confused, mended    with one that calls the second largest class by the name of the largest; and
-                      then after 30 more of the person's answers
-  apart0, apart30     the share of rows that get the right name, in whichever of those two classes
-                      has the lower: before the 30 more, and after
-  apart_alone         the same after the person's 60 answers with no assistant
-  overstated          under `confused`, `agreement_` less the share that the person would agree with
+nobody answered about. Those are the easier ones, so two results are compared on the same rows.
+  alone             the person's 30 answers by themselves
+  noisy             with an assistant that gives one row in five another class, at random
+  ten_minutes       the person's 150 answers by themselves, on the same rows as `noisy`
+  random, constant  the change from `alone` with an assistant that answers at random, or that always
+                    names the largest class
+  confused, mended  with one that calls the second largest class by the name of the largest; and
+                    then after 30 more of the person's answers
+  apart0, apart30   the share of rows that get the right name, in whichever of those two classes has
+                    the lower: before the 30 more, and after
+  apart_alone       the same after the person's 60 answers by themselves
+  overstated        under `confused`, `agreement_` less the share that the person would agree with,
+                    of all the rows that they have not seen
 """
 
 from collections.abc import Callable
@@ -18,16 +21,16 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.quality import board, methods, real
+from pipelines.quality import board
 from pipelines.quality.analyst import seeded
 from pipelines.quality.measures import ari
 from pipelines.quality.real_sets import HALVES, RealTask, real_suites
 from pipelines.quality.timed_analyst import TimedAnalyst
 from relcon_dask import RelCon
 
-ANSWERS, DELEGATED = 30, 1000
+ANSWERS, TEN_MINUTES, DELEGATED = 30, 150, 1000
 COLUMNS = [
-    *("alone", "ten_minutes", "noisy", "random", "constant", "confused", "mended"),
+    *("alone", "noisy", "ten_minutes", "random", "constant", "confused", "mended"),
     *("apart0", "apart30", "apart_alone", "overstated"),
 ]
 
@@ -73,41 +76,56 @@ def delegated(talk: Any, said: np.ndarray, by: str) -> np.ndarray:
 
 def one_draw(name: str, task: RealTask, draw: int) -> board.Cells:
     (x, y), rng = task, seeded(name, "assistants", draw)
-    person, talk, found = TimedAnalyst(y, rng), RelCon().interview(x), {}
-
-    def score(names: np.ndarray, unseen: np.ndarray) -> float:
-        return ari(y[unseen], np.unique(names[unseen], return_inverse=True)[1])
-
-    def apart(names: np.ndarray, unseen: np.ndarray) -> float:
-        return min(np.mean(names[unseen & (y == k)] == str(k)) for k in largest_two(y))
-
+    person, talk = TimedAnalyst(y, rng), RelCon().interview(x)
+    helped, unseen = {}, {}  # by assistant: each row's name, and flags for those with no answer
     answer(talk, person.name, ANSWERS)
-    found["alone"] = score(named(talk), ~person.seen)
+    alone, unseen["alone"] = named(talk), ~person.seen
     for by, said in assistants(y, rng).items():
-        unseen = ~(delegated(talk, said, by) | person.seen)
-        found[by] = score(names := named(talk), unseen)
+        unseen[by] = ~(delegated(talk, said, by) | person.seen)
+        helped[by] = named(talk)
         if by != "confused":
             talk.withdraw(by=by)
-    found["apart0"] = apart(names, unseen)
-    found["overstated"] = talk.agreement_ - np.mean((names == person.believed.astype(str))[unseen])
+    agreed = (helped["confused"] == person.believed.astype(str))[~person.seen]
+    overstated = talk.agreement_ - agreed.mean()
     answer(talk, person.name, ANSWERS)
-    names, unseen = named(talk), unseen & ~person.seen
-    found["mended"], found["apart30"] = score(names, unseen), apart(names, unseen)
+    mended, left = named(talk), unseen["confused"] & ~person.seen
 
     person.seen[:], talk = False, RelCon().interview(x)
     answer(talk, person.name, 2 * ANSWERS)
-    found["apart_alone"] = apart(named(talk), ~person.seen)
-    return found
+    after_more, left_alone = named(talk), left & ~person.seen
+    answer(talk, person.name, TEN_MINUTES - 2 * ANSWERS)
+    after_ten, in_common = named(talk), unseen["noisy"] & ~person.seen
+
+    def score(names: np.ndarray, rows: np.ndarray) -> float:
+        return ari(y[rows], np.unique(names[rows], return_inverse=True)[1])
+
+    def change(by: str) -> float:
+        return score(helped[by], unseen[by]) - score(alone, unseen[by])
+
+    def apart(names: np.ndarray, rows: np.ndarray) -> float:
+        return min(np.mean(names[rows & (y == k)] == str(k)) for k in largest_two(y))
+
+    return {
+        "alone": score(alone, unseen["alone"]),
+        "noisy": score(helped["noisy"], in_common),
+        "ten_minutes": score(after_ten, in_common),
+        "random": change("random"),
+        "constant": change("constant"),
+        "confused": score(helped["confused"], left),
+        "mended": score(mended, left),
+        "apart0": apart(helped["confused"], left),
+        "apart30": apart(mended, left),
+        "apart_alone": apart(after_more, left_alone),
+        "overstated": overstated,
+    }
 
 
 def main(argv: list[str] | None = None) -> None:
-    args = board.options(__doc__, draws=2).parse_args(argv)
+    args = board.options(__doc__, draws=1).parse_args(argv)
 
     def measure(name: str, task: RealTask) -> board.Cells:
         draws = [one_draw(name, task, draw) for draw in range(args.draws)]
-        found = {column: float(np.mean([each[column] for each in draws])) for column in draws[0]}
-        found["ten_minutes"] = real.score(methods.interview, name, task, "ten_minutes", args.draws)
-        return {column: found[column] for column in COLUMNS}
+        return {column: float(np.mean([each[column] for each in draws])) for column in COLUMNS}
 
     board.tabulate(board.chosen(real_suites(args.data), args), measure, COLUMNS, args.json, HALVES)
 
