@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from relcon_dask.interview.delegation import DESCRIBE
+from relcon_dask.interview.questions import ODD_REPLIES
 from relcon_dask.taxonomy import SEPARATOR
 
 NONE_FITS = "none fits"
 LONGEST_NAME = 60  # characters of one that is proposed
 
-_ODD_ONE_OUT = "a", "b", "c", "all alike", "all different"
 _REASONING_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
 _REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _FENCED = re.compile(r"```(?:\w*\n)?(.*)```", re.DOTALL)
@@ -28,7 +28,7 @@ def choices(kind: str, names: Sequence[str]) -> dict[str, Any]:
     if kind == "same":
         return {"yes": True, "no": False}
     if kind == "odd_one_out":
-        return {word: word for word in _ODD_ONE_OUT}
+        return {word: word for word in ODD_REPLIES}
     offered: dict[str, Any] = {name: name for name in names}
     offered.setdefault(NONE_FITS, None)
     return offered

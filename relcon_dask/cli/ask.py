@@ -86,12 +86,11 @@ def execute(arguments: argparse.Namespace) -> None:
         first = people[0] if people else None
         interview = model.interview(table, previous=previous, by=first, segments=segments)
         assistance = assistant.at_work(chat, interview, arguments)
-        team: dict[str, Any] = {"people": people} if len(people) > 1 else {}
-        with interview.page(**look, **team, port=arguments.port) as page:
+        with interview.page(**look, people=people, port=arguments.port) as page:
             Store.open(store).backend.set_attributes(_GROUP, look)
             again = f"relcon ask --store {shlex.quote(without_secrets(str(store)))}"
             again += "".join(f" {_flag('--by', name)}" for name in people)
-            if team:
+            if len(people) > 1:
                 for name in people:
                     print(f"For {name}: {page.urls[name]}")
             else:

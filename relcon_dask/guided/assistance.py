@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from relcon_dask.guided.calibration import Calibration, Outcomes, calibrate
+from relcon_dask.guided.calibration import Calibration, HeldOut, calibrate
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence, Names
 from relcon_dask.guided.examples import Examples
@@ -192,6 +192,6 @@ def _calibration(
     """
     examples = Examples.of(evidence.only(~evidence.selected))
     is_right = judged[examples.rows].argmax(axis=1) == examples.labels
-    outcomes = Outcomes(examples.rows, 1.0 * is_right, 1.0 * ~is_right)
-    found = calibrate(sample, evidence, judged, outcomes)
+    answers = HeldOut(examples.rows, 1.0 * is_right, 1.0 * ~is_right)
+    found = calibrate(sample, evidence, judged, answers)
     return found.moved_to(judged.max(axis=1), fitted.held_out.max(axis=1), sample.mass)

@@ -67,15 +67,15 @@ def _lone_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, n
     return rows, best_listed(sample, names, rows) == given
 
 
-class Outcomes(NamedTuple):
+class HeldOut(NamedTuple):
     """How likely each answered row's answers are, if its held-out label is right and if not."""
 
-    rows: np.ndarray  # ascending
+    rows: np.ndarray
     if_right: np.ndarray
     if_wrong: np.ndarray
 
 
-def outcomes_of(fitted: Candidate, evidence: Evidence) -> Outcomes:
+def held_out_answers(fitted: Candidate, evidence: Evidence) -> HeldOut:
     """Rows that were `selected` say nothing of the model."""
     named = np.setdiff1d(evidence.mentioned, evidence.rows[evidence.selected, 0])
     evidence = evidence.only(~evidence.selected)
@@ -96,11 +96,11 @@ def outcomes_of(fitted: Candidate, evidence: Evidence) -> Outcomes:
     rows, foreseen = _lone_examples(fitted, evidence)
     lone = named.searchsorted(rows)
     if_right[lone], if_wrong[lone] = foreseen, ~foreseen
-    return Outcomes(named, if_right, if_wrong)
+    return HeldOut(named, if_right, if_wrong)
 
 
 def calibrate(
-    sample: Sample, evidence: Evidence, chances: np.ndarray, outcomes: Outcomes
+    sample: Sample, evidence: Evidence, chances: np.ndarray, answers: HeldOut
 ) -> Calibration:
     """The posterior of the ceiling and the shift, over a grid. `chances` are held out.
 
@@ -110,7 +110,7 @@ def calibrate(
     evidence = evidence.only(~evidence.selected)
     examples = evidence.rows[evidence.names >= 0, 0]
     drawn = np.unique(evidence.rows[(evidence.names >= 0) & (evidence.sampling == "random"), 0])
-    (rows, if_right, if_wrong), most = outcomes, chances.max(axis=1)
+    (rows, if_right, if_wrong), most = answers, chances.max(axis=1)
     chosen = ~np.isin(rows, drawn)
 
     def log_likelihood(harder: float) -> np.ndarray:

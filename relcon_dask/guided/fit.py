@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from relcon_dask.guided import fragments, tree
-from relcon_dask.guided.calibration import Calibration, calibrate, outcomes_of
+from relcon_dask.guided.calibration import Calibration, calibrate, held_out_answers
 from relcon_dask.guided.candidates import Candidate
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
@@ -96,7 +96,7 @@ def _fit(sample: Sample, evidence: Evidence, labels: list[Examples], config: Con
         chances=chances,
         held_out=best.chances,
         slips=_slips(best, int(evidence.sources.max(initial=-1)) + 1),
-        calibration=calibrate(sample, relevant, best.chances, outcomes_of(best, relevant)),
+        calibration=calibrate(sample, relevant, best.chances, held_out_answers(best, relevant)),
         doubted=_doubted(best, evidence, examples.rows[alone | examples.moved], config.unlikely),
         answer_kind=_answer_kind(comparisons.evidence, best.beliefs.reading.forced),
         level_of=partition.tree

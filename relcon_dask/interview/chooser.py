@@ -14,7 +14,7 @@ from relcon_dask.stages.sample import Pool
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
 ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
-CHECK_EVERY = 2  # one row in so many is one that an assistant may have named wrongly
+SUSPECT_EVERY = 2  # one row in so many is one that an assistant may have named wrongly
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
 _LETTERS = 10  # odd ones out in a row, before random rows are shown
@@ -145,7 +145,7 @@ class Chooser:
         explore = len(self.members) < _FIRST_LOOK or novelty > NOVELTY
         if (islander := self._of_next_island()) is not None:
             row = islander
-        elif self.suspicion.any() and np.sum(~self.fresh) % CHECK_EVERY == 1:
+        elif self.suspicion.any() and np.sum(~self.fresh) % SUSPECT_EVERY == 1:
             row = self._doubtful(self.suspicion, shortlist)
         elif explore and self.fresh[: len(self.sample.between)].any():
             row = self._unexplored()

@@ -13,15 +13,15 @@ from relcon_dask.interview.questions import checked_reply
 from relcon_dask.interview.recording import Recorder
 from relcon_dask.interview.review import QUESTIONS, withdrawals
 
-Rows = tuple[int, ...]  # ascending
+QuestionRows = tuple[int, ...]  # ascending
 
 
-def replies(standing: Standing, lines: np.ndarray) -> dict[Rows, dict[int, Any]]:
+def replies(standing: Standing, lines: np.ndarray) -> dict[QuestionRows, dict[int, Any]]:
     """For the present rows of each question, the reply on each of these lines about them.
 
     A picked triplet is no reply: it says less than that c is the odd one out.
     """
-    found, kinds = defaultdict[Rows, dict[int, Any]](dict), standing.answers["kind"]
+    found, kinds = defaultdict[QuestionRows, dict[int, Any]](dict), standing.answers["kind"]
     for line, three in zip(lines.tolist(), standing.rows[lines].tolist(), strict=True):
         own = [row for row in three if row >= 0]
         if kinds[line] != "triplet" and max(own) < standing.shape.n_rows:
@@ -38,7 +38,9 @@ def agree(standing: Standing, first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
-def disputed(standing: Standing, synonyms: Collection[set[str]]) -> dict[Rows, dict[str, Any]]:
+def disputed(
+    standing: Standing, synonyms: Collection[set[str]]
+) -> dict[QuestionRows, dict[str, Any]]:
     """Each person's last reply. A move settles all before it, and a merge will settle synonyms."""
     answers, found = standing.answers, {}
     kinds, authors = answers["kind"], answers.authors

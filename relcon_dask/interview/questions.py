@@ -17,7 +17,7 @@ from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import listed, quoted
 
-_ODD_REPLIES = "a", "b", "c", "all alike", "all different"
+ODD_REPLIES = "a", "b", "c", "all alike", "all different"
 _UNLIKELY = 0.1  # the odds of a name against the guess, below which it may well be a slip
 _KNOWN = 2  # examples
 _EXAMPLES = 20  # that come with a question
@@ -91,8 +91,9 @@ class Asker:
         places = self.draft.pool.places_of_rows(pick.rows)
         if places.min() < 0:
             return None
-        guess, unlikely, names = None, list[str](), sorted(self.names, key=str.casefold)
-        if not pick.blind:
+        if pick.blind:
+            guess, unlikely, names = None, list[str](), sorted(self.names, key=str.casefold)
+        else:
             guess, unlikely, names = self._expected(kind, places)
         return Question(
             kind=kind,
@@ -182,7 +183,7 @@ def checked_reply(kind: str, reply: Any) -> Any:
         if not isinstance(reply, bool | np.bool_):
             raise InputError(f'The reply to "same" must be True, False or None, not {reply!r}.')
         return bool(reply)
-    if not isinstance(reply, str) or reply.strip().lower() not in _ODD_REPLIES:
-        wanted = ", ".join(map(quoted, _ODD_REPLIES))
+    if not isinstance(reply, str) or reply.strip().lower() not in ODD_REPLIES:
+        wanted = ", ".join(map(quoted, ODD_REPLIES))
         raise InputError(f'The reply to "odd_one_out" must be {wanted} or None, not {reply!r}.')
     return reply.strip().lower()

@@ -22,10 +22,9 @@ class Team:
         Indexed by `by`, or by the file of answers that have none: how many `answers` about rows
         stand, whether they are `model_labelled`, and their `reliability`. For a person that is the
         fitted share of answers that are no slips. For an assistant it is the share that people
-        would give too, as far as their answers show; of comparisons, 0.5 is chance.
-        `shared` answers are about rows that another
-        person has answered about too, and `agreed` counts those of them that are the same,
-        or synonyms.
+        would give too, as far as their answers show; of comparisons, 0.5 is chance. `shared`
+        answers are about rows that another person has answered about too, and `agreed` counts those
+        of them that are the same, or synonyms.
     disputes : DataFrame
         A line for each question that people have answered differently: its `kind`, `rows` and
         `ids`, and the `replies` by author. `Interview.settle` takes the rows and the right reply.
