@@ -8,6 +8,7 @@ from paper_cases import check, random_case
 from samples import blobs, picked
 
 from relcon_dask import RelCon
+from relcon_dask.store import Store
 
 
 @pytest.mark.parametrize("seed", range(48))
@@ -62,8 +63,6 @@ def test_eigenvalues_too_close_for_lanczos():
 
 
 def test_blocks_that_do_not_fit_the_cache_are_read_from_the_store(tmp_path, monkeypatch):
-    from relcon_dask.store import Store
-
     with_cache = Store.with_cache
     monkeypatch.setattr(Store, "with_cache", lambda store, _: with_cache(store, 30_000))
     x, y = blobs(gap=5)

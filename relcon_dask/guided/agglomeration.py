@@ -33,17 +33,28 @@ class Ties(NamedTuple):
     votes: np.ndarray
 
 
-@kernel
-def agglomerate(
-    clusters: Clusters, ties: Ties, power: float, least: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The merges; and for each, the mass, volume and leaving of its two sides, and their link.
+class Merges(NamedTuple):
+    """In order, with the two sides of each as they were just before it."""
 
-    `power` and `least` are those of a `tree.Linkage`. The arrays are overwritten.
-    """
+    pairs: np.ndarray  # (merges, 2)
+    mass: np.ndarray  # (2, merges) this and the next two are as in `Clusters`
+    volume: np.ndarray
+    leaving: np.ndarray
+    link: np.ndarray  # (merges,) between the two
+
+
+@kernel
+def agglomerate(clusters: Clusters, ties: Ties, power: float, least: float) -> Merges:
+    """`power` and `least` are those of a `tree.Linkage`. The arrays are overwritten."""
     mass, volume, leaving, centre, axes, cell = clusters
     count, cells = len(mass), cell.max() + 1
-    merges, joined = np.full((count - 1, 2), 0), np.zeros((count - 1, 7))
+    merges = Merges(
+        pairs=np.full((count - 1, 2), 0),
+        mass=np.zeros((2, count - 1)),
+        volume=np.zeros((2, count - 1)),
+        leaving=np.zeros((2, count - 1)),
+        link=np.zeros(count - 1),
+    )
     # A cluster's ties are a linked list, which begins at its head.
     head, following = np.full(count, _END), np.full(len(ties.link), _END)
     for tie in range(len(following)):
@@ -57,7 +68,8 @@ def agglomerate(
     step = 0
     while step < count - 1:
         if step == 0 or count - step == cells:  # at first, and when each cell has become whole
-            cell *= count - step > cells
+            if count - step <= cells:
+                cell[:] = 0
             chosen[:] = -1
             for k in np.flatnonzero(parent == np.arange(count)):
                 _enter(by_gain, gain, k, np.inf)
@@ -78,9 +90,12 @@ def agglomerate(
                 _enter(by_lightness, lightness, k, most)
 
         between, i, j = link[k], min(k, partner[k]), max(k, partner[k])
-        merges[step, 0], merges[step, 1], row = i, j, joined[step]
-        row[0], row[1], row[2], row[3] = mass[i], mass[j], volume[i], volume[j]
-        row[4], row[5], row[6] = leaving[i], leaving[j], between
+        merges.link[step] = between
+        for side, own in enumerate((i, j)):
+            merges.pairs[step, side] = own
+            merges.mass[side, step] = mass[own]
+            merges.volume[side, step] = volume[own]
+            merges.leaving[side, step] = leaving[own]
         for axis in range(centre.shape[1]):
             centre[i, axis] += (centre[j, axis] - centre[i, axis]) * mass[j] / (mass[i] + mass[j])
             axes[axis, i] = centre[i, axis]
@@ -95,7 +110,7 @@ def agglomerate(
         _enter(by_gain, gain, j, -np.inf)
         _enter(by_lightness, lightness, i, -mass[i])
         _enter(by_lightness, lightness, j, -np.inf)
-    return merges, joined
+    return merges
 
 
 @kernel

@@ -7,15 +7,15 @@ import numpy as np
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.forest import split_gains
 from relcon_dask.guided.layout import BLANK, CODE, IGNORED, ITEM, Layout
-from relcon_dask.guided.learning import Triplets, telling
 from relcon_dask.guided.metric import blank_flags, category_codes, dense_columns
 from relcon_dask.guided.scaling import WIDE, Scaled
+from relcon_dask.guided.triplets import Triplets, column_z_scores
 from relcon_dask.numerics.rows import Rows
 
 _BY_CHANCE = 8  # the lead that a column may have, of thousands, if the names are random
 
 
-class Pointers(NamedTuple):
+class ColumnEvidence(NamedTuple):
     """Answers, in the two forms by which they point to columns."""
 
     triplets: Triplets
@@ -24,21 +24,25 @@ class Pointers(NamedTuple):
 
     def merits(self, values: np.ndarray) -> np.ndarray:
         """For each column, a z-score for how much the answers go by it."""
-        return np.maximum(telling(values, self.triplets), self.leads(values))
+        return np.maximum(column_z_scores(values, self.triplets), self.leads(values))
 
     def leads(self, values: np.ndarray) -> np.ndarray:
         return _leads(values, self.labellings)
 
     def hinted(self, values: np.ndarray) -> np.ndarray:
         """Flags for the few columns that the hints single out."""
-        leads = _leads(values, [self.hints] if len(self.hints) else [])
+        if not len(self.hints):
+            return np.zeros(values.shape[1], bool)
+        leads = _leads(values, [self.hints])
         return (leads > _BY_CHANCE) & (np.argsort(np.argsort(-leads)) < WIDE / 2)
 
 
 def _leads(values: np.ndarray, labellings: list[Examples]) -> np.ndarray:
     """By how many robust deviations two cuts in a column say more than they do in most."""
     found = np.zeros(values.shape[1])
-    for examples in labellings if values.size else ():
+    if not values.size:
+        return found
+    for examples in labellings:
         gains = split_gains(np.nan_to_num(values[examples.rows]).T, examples.labels)
         gains -= np.median(gains)
         found = np.maximum(found, gains / (1.48 * np.median(np.abs(gains)) + 0.5))
@@ -46,30 +50,30 @@ def _leads(values: np.ndarray, labellings: list[Examples]) -> np.ndarray:
 
 
 def ruled_columns(
-    table: Scaled, weighed: np.ndarray, layout: Layout, answers: Pointers
+    table: Scaled, weighed: np.ndarray, layout: Layout, answers: ColumnEvidence
 ) -> np.ndarray:
     """Flags for the columns that rules may cut: all, or of too many, the most telling.
 
     One pixel makes no rule, unless the answers single it out. An embedding's item never does.
     """
     is_blank = layout.roles == BLANK
-    fit = ~np.isin(layout.roles, (ITEM, BLANK, IGNORED))
-    if fit.sum() <= WIDE:
-        return fit | is_blank
-    values, hinted = table.values, fit & answers.hinted(table.values)
+    allowed = ~np.isin(layout.roles, (ITEM, BLANK, IGNORED))
+    if allowed.sum() <= WIDE:
+        return allowed | is_blank
+    values, hinted = table.values, allowed & answers.hinted(table.values)
     two_valued = (
         (values == values.min(axis=0)) | (values == values.max(axis=0)) | (values == 0)
     ).all(axis=0) & (np.ptp(values, axis=0) > 1e-3)
     alone = np.bincount(layout.origins)[layout.origins] == 1
-    singled_out = weighed & (weighed[fit].sum() <= WIDE)
-    singled_out |= answers.leads(values) > 2 * np.sqrt(np.log(len(fit)))
-    fit &= two_valued | singled_out | layout.matters | (alone & (table.scaling != "given"))
-    order = np.lexsort([-values.var(axis=0), -answers.merits(values), ~layout.matters, ~fit])
-    fit[order[WIDE:]] = False
-    return fit | is_blank | hinted
+    singled_out = weighed & (weighed[allowed].sum() <= WIDE)
+    singled_out |= answers.leads(values) > 2 * np.sqrt(np.log(len(allowed)))
+    allowed &= two_valued | singled_out | layout.matters | (alone & (table.scaling != "given"))
+    order = np.lexsort([-values.var(axis=0), -answers.merits(values), ~layout.matters, ~allowed])
+    allowed[order[WIDE:]] = False
+    return allowed | is_blank | hinted
 
 
-def blank_columns(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
+def blank_columns(rows: Rows, layout: Layout, answers: ColumnEvidence) -> np.ndarray:
     """An encoded column for each of the table's that has blanks; of too many, the most telling."""
     if isinstance(rows, np.ndarray):
         columns = np.flatnonzero(np.isnan(rows).any(axis=0))

@@ -14,10 +14,10 @@ import scipy
 from relcon_dask.guided.calibration import Calibration, HeldOut, calibrate
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import NO_ROW, Evidence, Names
-from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.fit import Fitted, fit
 from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.trust import Known, Trust, trust_in, without_slips
+from relcon_dask.guided.trust import Trust, trust_in, without_slips
 
 
 class _Earned(NamedTuple):
@@ -37,29 +37,33 @@ def assisted_fit(
     if not len(delegated):
         return own
     known, upheld, earned = _known(evidence, own, config), np.zeros(len(delegated)), []
+    is_name = delegated.names >= 0
     for source in np.unique(delegated.sources):
-        for is_name in True, False:
-            flags = (delegated.sources == source) & ((delegated.names >= 0) == is_name)
-            if flags.any():
-                given = delegated.only(flags)
-                if is_name:
-                    earned.append(_of_names(sample, evidence, given, own, known, config, names))
-                else:
-                    earned.append(_of_comparisons(given, own, known, config))
-                upheld[flags] = earned[-1].upheld
-    if not (earned := [each for each in earned if len(each.answers)]):
+        named = (delegated.sources == source) & is_name
+        compared = (delegated.sources == source) & ~is_name
+        if named.any():
+            given = delegated.only(named)
+            earned.append(
+                _of_names(given, own, known, config, sample=sample, evidence=evidence, names=names)
+            )
+            upheld[named] = earned[-1].upheld
+        if compared.any():
+            earned.append(_of_comparisons(delegated.only(compared), own, known, config))
+            upheld[compared] = earned[-1].upheld
+    earned = [each for each in earned if len(each.answers)]
+    if not earned:
         return replace(own, upheld=upheld)
 
     both = reduce(Evidence.joined, [each.answers for each in earned], evidence)
     fitted = fit(sample, both, config, names)
     trusts = [each.trust for each in earned if each.trust]
     suspicions = [each.suspicion for each in earned if each.suspicion is not None]
-    judged = np.mean([each.chances for each in trusts], axis=0) if trusts else fitted.held_out
+    chances = np.mean([each.chances for each in trusts], axis=0) if trusts else fitted.held_out
     return replace(
         own,
         model=fitted.model,
         chances=_with_last_word(fitted, own, evidence),
-        calibration=_calibration(sample, evidence, judged, fitted),
+        calibration=_calibration(sample, evidence, chances, fitted),
         doubted=fitted.doubted[: len(evidence)],
         level_of=None,
         upheld=upheld,
@@ -67,62 +71,69 @@ def assisted_fit(
     )
 
 
-def _known(evidence: Evidence, own: Fitted, config: Config) -> Known:
+def _known(evidence: Evidence, own: Fitted, config: Config) -> RowSegments:
     """Each example; each compared row; and a few of each segment that was steered."""
     examples = Examples.of(evidence)
     steered = [each.rows[: 2 * config.typical] for each in evidence.groups if each.steered]
     others = np.setdiff1d(np.concatenate([evidence.mentioned, *steered]), examples.rows)
     segments = own.chances[others].argmax(axis=1)
-    return Known(np.r_[examples.rows, others], np.r_[examples.labels, segments])
+    return RowSegments(np.r_[examples.rows, others], np.r_[examples.labels, segments])
 
 
 def _of_names(
-    sample: Sample,
-    evidence: Evidence,
     given: Evidence,
     own: Fitted,
-    known: Known,
+    known: RowSegments,
     config: Config,
+    *,
+    sample: Sample,
+    evidence: Evidence,
     names: Names,
 ) -> _Earned:
     """Each row takes the name that is likeliest by both, which undoes most slips as well.
 
     The rows are spread over the table, as those are that an analyst has `chosen`.
     """
-    kinds, sampling = (np.full(len(given), each) for each in ("example", "chosen"))
+    kinds, sampling = np.full(len(given), "example"), np.full(len(given), "chosen")
     given = replace(given, kinds=kinds, sampling=sampling)
     n_names, rows = len(names.listed), given.rows[:, 0]
     unlisted = names._replace(listed=np.zeros(n_names, bool))
-    said = fit(sample, given, replace(config, n_clusters=None), unlisted).held_out
-    said, consistency = without_slips(said, rows, given.names)
-    said = np.pad(said[:, :n_names], [(0, 0), (0, own.held_out.shape[1] - n_names)])
+    intended = fit(sample, given, replace(config, n_clusters=None), unlisted).held_out
+    intended, consistency = without_slips(intended, rows, given.names)
+    intended = np.pad(intended[:, :n_names], [(0, 0), (0, own.held_out.shape[1] - n_names)])
 
     chances, examples = own.held_out.astype(np.float64), Examples.of(evidence)
     chances[examples.rows[examples.alone]] = 1 / chances.shape[1]  # they can't be held out
-    order = _with_new_names(said, known, evidence)
-    trust = trust_in(said, chances[:, order], Known(known.rows, order[known.segments]), config)
+    order = _with_new_names(intended, known, evidence)
+    trust = trust_in(
+        intended, chances[:, order], RowSegments(known.rows, order[known.segments]), config
+    )
 
     likeliest = trust.chances[rows].argmax(axis=1)
     kept = (trust.chances[rows].max(axis=1) > config.sure) & (likeliest < n_names)
     kept &= ~np.isin(rows, evidence.mentioned)
-    kept &= trust.gain > config.earning or (trust.holds[given.names] > 0.5).any()
-    kept &= consistency > config.earning
+    helps = trust.gain > config.earning or (trust.holds[given.names] > 0.5).any()
+    if not (helps and consistency > config.earning):
+        kept[:] = False
     # A name that people don't use is right if it stands for the segment that most of its rows have.
     meaning = (np.eye(n_names)[given.names].T @ trust.chances[rows]).argmax(axis=1)
     meaning[evidence.used_names] = evidence.used_names
     upheld = trust.chances[rows, meaning[given.names]]
     return _Earned(
-        replace(given, names=likeliest).only(kept), upheld, trust, _suspicion(sample, said, trust)
+        replace(given, names=likeliest).only(kept),
+        upheld,
+        trust,
+        _suspicion(sample, intended, trust),
     )
 
 
-def _suspicion(sample: Sample, said: np.ndarray, trust: Trust) -> np.ndarray:
+def _suspicion(sample: Sample, intended: np.ndarray, trust: Trust) -> np.ndarray:
     """How much each row calls for a person's answer.
 
     That goes by the chance that the assistant has it wrong, as far as the right name is in doubt.
     And it goes by how far its name's rows spread along one axis, as those of two segments would.
     """
-    names, spread = said.argmax(axis=1), np.zeros(said.shape[1])
+    names, spread = intended.argmax(axis=1), np.zeros(intended.shape[1])
     for name in np.unique(names):
         points = sample.smooth[names == name]
         spread[name] = np.linalg.norm(points - points.mean(axis=0), ord=2)
@@ -130,15 +141,15 @@ def _suspicion(sample: Sample, said: np.ndarray, trust: Trust) -> np.ndarray:
     return np.sqrt(trust.wrong.clip(0) * doubt) * spread[names] / (spread.max() + 1e-30)
 
 
-def _with_new_names(said: np.ndarray, known: Known, evidence: Evidence) -> np.ndarray:
+def _with_new_names(intended: np.ndarray, known: RowSegments, evidence: Evidence) -> np.ndarray:
     """An order of the segments that swaps each of an assistant's own names with an unnamed one.
 
     That is the one that people's comparisons have found under the name, if any.
     """
-    order = np.arange(said.shape[1])
+    order = np.arange(intended.shape[1])
     new = np.setdiff1d(order[: evidence.n_names], evidence.used_names)
     unnamed = order[evidence.n_names :]
-    together = said[known.rows][:, new].T @ (known.segments[:, None] == unnamed)
+    together = intended[known.rows][:, new].T @ (known.segments[:, None] == unnamed)
     first, second = scipy.optimize.linear_sum_assignment(together, maximize=True)
     are_one = together[first, second] > 0.5
     first, second = new[first[are_one]], unnamed[second[are_one]]
@@ -146,13 +157,14 @@ def _with_new_names(said: np.ndarray, known: Known, evidence: Evidence) -> np.nd
     return order
 
 
-def _of_comparisons(given: Evidence, own: Fitted, known: Known, config: Config) -> _Earned:
+def _of_comparisons(given: Evidence, own: Fitted, known: RowSegments, config: Config) -> _Earned:
     """They go by the checks: the pairs of known rows. All others together count as two more.
 
     None counts unless it joins rows of one segment far more often than rows of two. Nor does one
     about two segments that it mostly joins, or about a segment whose rows it mostly parts.
     """
-    (ends, joins), segments = given.sides(), np.append(own.chances.argmax(axis=1), NO_ROW)
+    ends, joins = given.sides()
+    segments = np.append(own.chances.argmax(axis=1), NO_ROW)
     segments[known.rows] = known.segments
     low, high = np.moveaxis(np.sort(segments[ends], axis=2), 2, 0)
     is_real, are_one = ends[:, :, 1] != NO_ROW, low == high
@@ -172,7 +184,7 @@ def _of_comparisons(given: Evidence, own: Fitted, known: Known, config: Config) 
 
 
 def _with_last_word(fitted: Fitted, own: Fitted, evidence: Evidence) -> np.ndarray:
-    """The chances, with every example in its segment that people's own fit has there."""
+    """The chances, in which an example keeps its segment if it has that in people's own fit."""
     examples, chances = Examples.of(evidence), fitted.chances.copy()
     stands = own.chances[examples.rows].argmax(axis=1) == examples.labels
     rows, labels = examples.rows[stands], examples.labels[stands]
@@ -184,14 +196,14 @@ def _with_last_word(fitted: Fitted, own: Fitted, evidence: Evidence) -> np.ndarr
 
 
 def _calibration(
-    sample: Sample, evidence: Evidence, judged: np.ndarray, fitted: Fitted
+    sample: Sample, evidence: Evidence, chances: np.ndarray, fitted: Fitted
 ) -> Calibration:
     """By people's examples alone.
 
-    The last fit is sure of whatever it was taught, so the chances that taught it are `judged`.
+    The last fit is sure of the assistant's examples, so it goes by the `chances` behind those.
     """
     examples = Examples.of(evidence.only(~evidence.selected))
-    is_right = judged[examples.rows].argmax(axis=1) == examples.labels
+    is_right = chances[examples.rows].argmax(axis=1) == examples.labels
     answers = HeldOut(examples.rows, 1.0 * is_right, 1.0 * ~is_right)
-    found = calibrate(sample, evidence, judged, answers)
-    return found.moved_to(judged.max(axis=1), fitted.held_out.max(axis=1), sample.mass)
+    found = calibrate(sample, evidence, chances, answers)
+    return found.moved_to(chances.max(axis=1), fitted.held_out.max(axis=1), sample.mass)

@@ -110,7 +110,8 @@ def calibrate(
     evidence = evidence.only(~evidence.selected)
     examples = evidence.rows[evidence.names >= 0, 0]
     drawn = np.unique(evidence.rows[(evidence.names >= 0) & (evidence.sampling == "random"), 0])
-    (rows, if_right, if_wrong), most = answers, chances.max(axis=1)
+    rows, if_right, if_wrong = answers
+    most = chances.max(axis=1)
     chosen = ~np.isin(rows, drawn)
 
     def log_likelihood(harder: float) -> np.ndarray:
@@ -138,5 +139,7 @@ def calibrate(
         )
         agreement = np.r_[(posterior * means).sum(), ends]
     return Calibration(
-        float((posterior * _CEILINGS[:, 0]).sum()), float((posterior * _SHIFTS.T).sum()), agreement
+        ceiling=float((posterior * _CEILINGS[:, 0]).sum()),
+        shift=float((posterior * _SHIFTS.T).sum()),
+        agreement=agreement,
     )

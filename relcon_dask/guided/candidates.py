@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.examples import RowSegments
 from relcon_dask.guided.experts import Expert, softmax
 from relcon_dask.guided.model import Model, fit_weights
 from relcon_dask.guided.partitions import Partition
@@ -23,7 +24,7 @@ class Start:
     partition: Partition
     expert: Expert
     held_out: np.ndarray  # (answered rows, K) its scores, without each row's own answers
-    stand_ins: np.ndarray  # (S, 2) rows with no answer, and the segment that each stands for
+    stand_ins: RowSegments  # rows with no answer, and the segment that each stands for
     labelled: np.ndarray  # the rows that have been given a label
 
 
@@ -50,15 +51,15 @@ class Candidate:
 
 def begun(partition: Partition, likelihood: Likelihood) -> Candidate:
     """A partition as a model by itself, with a segment for each cell."""
-    sample, none = likelihood.sample, np.empty((0, 2), np.int64)
+    sample, none = likelihood.sample, RowSegments.empty()
     expert = partition.plain_expert(sample)
     scores = expert.scores(sample.view.take(likelihood.rows), partition.count)
-    return unaided(Start(partition, expert, scores, none, none[:, 0]), likelihood)
+    return unaided(Start(partition, expert, scores, stand_ins=none, labelled=none.rows), likelihood)
 
 
 def unaided(start: Start, likelihood: Likelihood) -> Candidate:
     model = Model(start.held_out.shape[1], {"start": start.expert}, np.ones(1))
-    return _judged(start, model, start.held_out, likelihood)
+    return _candidate(start, model, start.held_out, likelihood)
 
 
 def improved(
@@ -79,8 +80,8 @@ def improved(
     sample = likelihood.sample
     shares = {  # topics stand in for Gaussians on embeddings
         "gaussians": 1 - sample.embedded,
-        "words": sample.embedded * bool(sample.view.words.size),
-        "names": sample.embedded * bool(examples.names.points.size),
+        "words": sample.embedded if sample.view.words.size else 0.0,
+        "names": sample.embedded if examples.names.points.size else 0.0,
     }
     expected = {name: weight * shares.get(name, 1) for name, weight in expected.items()}
     names = [name for name, weight in expected.items() if weight >= _NEGLIGIBLE]
@@ -104,7 +105,7 @@ def improved(
     model = Model(last.chances.shape[1], experts, weights[kept])
     held_out = np.tensordot(model.weights, scores[kept], 1)
     model, held_out = _with_topics(model, held_out, last, known, config)
-    return _judged(start, model, held_out, likelihood)
+    return _candidate(start, model, held_out, likelihood)
 
 
 def _with_topics(
@@ -128,7 +129,9 @@ def _with_topics(
     return Model(model.count, experts, scale * weights), scale * held_out
 
 
-def _judged(start: Start, model: Model, held_out: np.ndarray, likelihood: Likelihood) -> Candidate:
+def _candidate(
+    start: Start, model: Model, held_out: np.ndarray, likelihood: Likelihood
+) -> Candidate:
     chances = model.chances(likelihood.sample.view)
     chances[likelihood.rows] = softmax(held_out)
     beliefs = likelihood.believe(chances, start.partition.price)

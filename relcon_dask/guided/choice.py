@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from relcon_dask.guided.askable import Pointers, blank_columns, coded_columns, ruled_columns
+from relcon_dask.guided.askable import ColumnEvidence, blank_columns, coded_columns, ruled_columns
 from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence
@@ -14,11 +14,12 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.geometry import sample_alone
 from relcon_dask.guided.lattice import axes_of, discreteness, is_unrelated
 from relcon_dask.guided.layout import BLANK, CODE, IGNORED, ITEM, WORD, Layout
-from relcon_dask.guided.learning import Learned, as_triplets, learn
+from relcon_dask.guided.learning import Learned, learn
 from relcon_dask.guided.linking import linked_examples, unlinked
 from relcon_dask.guided.metric import Metric, blank_flags, dense_columns
 from relcon_dask.guided.partitions import Partitions
 from relcon_dask.guided.scaling import scalings, with_flags
+from relcon_dask.guided.triplets import as_triplets
 from relcon_dask.numerics.rows import Rows
 
 MAX_COLUMNS = 2000  # the most columns that are ever made dense
@@ -45,7 +46,7 @@ def choose_metric(
     linked = linked_examples(evidence.only(evidence.names < 0).distinct(), rows.shape[0])
     triplets = as_triplets(evidence, linked, rows.shape[0], config.learning_size)
     labellings = [each for each in (Examples.of(evidence), linked) if len(each)]
-    answers = Pointers(triplets, labellings, hints or Examples.implied(0, *np.empty((2, 0), int)))
+    answers = ColumnEvidence(triplets, labellings, hints or Examples.empty())
     columns = _screen(rows, layout, answers)
     values = dense_columns(rows, columns)
     values[:, np.isnan(values).all(axis=0)] = 0
@@ -65,7 +66,7 @@ def choose_metric(
 
 
 def _best_level(
-    metric: Metric, rows: Rows, loose: Evidence, answers: Pointers, config: Config
+    metric: Metric, rows: Rows, loose: Evidence, answers: ColumnEvidence, config: Config
 ) -> float:
     """Its score. A metric's distances may fit the answers better, and yet its segments worse."""
     sample = sample_alone(metric, rows, np.ones(rows.shape[0]))
@@ -78,9 +79,10 @@ def _best_level(
 
 
 def _metric(
-    learned: Learned, screened: _Screened, rows: Rows, layout: Layout, answers: Pointers
+    learned: Learned, screened: _Screened, rows: Rows, layout: Layout, answers: ColumnEvidence
 ) -> Metric:
-    (table, projection, optimism), (columns, blanks, values, own) = learned, screened
+    table, projection, optimism = learned
+    columns, blanks, values, own = screened
     projection = projection / (np.sqrt(np.mean((table.values @ projection) ** 2)) or 1.0)
     variance = (table.values**2).mean(axis=0) + 1e-30
     share = (projection**2).sum(axis=1) * variance + 1e-300
@@ -89,12 +91,12 @@ def _metric(
 
     ruled = ruled_columns(table, projection.any(axis=1), own, answers)
     kept, is_cell = ruled | projection.any(axis=1), own.roles != BLANK
-    kept[0] |= not kept.any()  # all rows are alike
+    if not kept.any():  # all rows are alike
+        kept[0] = True
     coded, categories = coded_columns(rows, layout, columns[ruled[is_cell]])
     donors = values[np.argsort(np.isnan(values).sum(axis=1) > 0, kind="stable")[:_DONORS]]
-    donors = np.where(
-        np.isnan(donors), np.nanmedian(values, axis=0) if np.isnan(donors).any() else 0, donors
-    )
+    if np.isnan(donors).any():
+        donors = np.where(np.isnan(donors), np.nanmedian(values, axis=0), donors)
     likeness = np.sqrt((share + variance / variance[is_cell].sum()) / variance) / table.unit
     discrete, unrelated = discreteness(table.values[:500]), np.zeros(len(kept), bool)
     discrete[own.roles == ITEM] = 0  # even if most are 0, as those of "words" are
@@ -124,7 +126,7 @@ def _metric(
     )
 
 
-def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
+def _screen(rows: Rows, layout: Layout, answers: ColumnEvidence) -> np.ndarray:
     """The columns that vary, but for codes; or if there is none, the first.
 
     Of too many, those that the answers speak for and those that vary most.
@@ -136,7 +138,7 @@ def _screen(rows: Rows, layout: Layout, answers: Pointers) -> np.ndarray:
     columns = np.flatnonzero((high > low) & ~np.isin(layout.roles, _UNMEASURED))
     if len(columns) <= MAX_COLUMNS:
         return columns if len(columns) else np.zeros(1, np.int64)
-    # Only a column that several rows use can describe a cluster.
+    # Only a column that several rows use can describe a segment.
     if not isinstance(rows, np.ndarray):
         used = np.bincount(rows.indices[rows.data != 0], minlength=rows.shape[1])[columns]
         columns = columns[used >= min(3, np.sort(used)[-MAX_COLUMNS])]

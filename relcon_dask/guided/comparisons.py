@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from relcon_dask.guided.evidence import Evidence
-from relcon_dask.guided.fragments import membership
+from relcon_dask.guided.fragments import centres, mass_of, membership
 from relcon_dask.guided.slips import RATES, SLIP, by_source, with_slips
 
 ABC, AB, AC, BC, APART = range(5)  # the patterns: which of the three share a segment
@@ -64,9 +64,8 @@ class Comparisons:
         shares = _FORCED_SHARES[:, None]
         self._forced_shares = np.where(replies == 3, shares, 0)  # (options, T)
         # Plain triplets don't say how they came about, but a source's all came the same way.
-        self._forced_shares[:, plain] = {"auto": np.floor(shares), "picked": 0, "odd_one_out": 1}[
-            answer_kind
-        ]
+        by_kind = {"auto": np.floor(shares), "picked": 0, "odd_one_out": 1}
+        self._forced_shares[:, plain] = by_kind[answer_kind]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,7 +86,7 @@ class Comparisons:
         if not len(self):
             return Reading(0.0, np.empty((0, 5)), np.empty(0), np.empty(0))
         shares = self._forced_shares[:, :, None]
-        mass = sums[:, 0] + np.bincount(segments.ravel(), self.past_mass.ravel(), len(sums))
+        mass = mass_of(sums) + np.bincount(segments.ravel(), self.past_mass.ravel(), len(sums))
         tables = (1 - shares) * self._free(mass) + shares * self._forced(chances, sums, segments)
         scores = with_slips((tables * chances).sum(axis=2), self._sums)
         paying = 1 - (1 - self._forced_shares[:, None]) * (1 - RATES[:, None])
@@ -112,7 +111,7 @@ class Comparisons:
         They are those between the segments (`segment_sides`), plus some of those between the rows.
         Each pattern takes the account of them that suits its answers best.
         """
-        between = segment_sides(sums[:, 2:] / (sums[:, :1] + 1e-30), segments)
+        between = segment_sides(centres(sums, may_be_empty=True), segments)
         sides = np.stack(between, axis=1) + _DETAIL * self._point_sides[:, None]
         near = closeness(sides.reshape(3, -1)).reshape(2, -1, len(self))  # (questions, accounts, T)
         weights = (self.weights * self._ordered).astype(np.float32)[:, None]
@@ -144,20 +143,20 @@ def side_lengths(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.array([np.einsum("ij,ij->i", side, side) for side in (a - b, a - c, b - c)])
 
 
-def segment_sides(centres: np.ndarray, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def segment_sides(means: np.ndarray, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The `side_lengths` between segments: as their centres lie, and as the analyst sees them.
 
     For the analyst, two segments are the farther apart the less often other answers pair them off.
     """
     ends = segments.T[[[0, 0, 1], [1, 2, 2]]]
     apart = (ends[0] != ends[1]).all(axis=0)
-    pairs = ends.min(axis=0) * len(centres) + ends.max(axis=0)
+    pairs = ends.min(axis=0) * len(means) + ends.max(axis=0)
     pairs = np.unique(pairs, return_inverse=True)[1].reshape(3, -1)
     paired = np.bincount(pairs[0], apart, pairs.size)[pairs]
     passed = np.bincount(pairs[1:].ravel(), np.tile(apart, 2), pairs.size)[pairs]
     paired[0] -= apart
     passed[1:] -= apart
-    lengths = side_lengths(centres, segments)
+    lengths = side_lengths(means, segments)
     return lengths, lengths * (passed / 2 + 1) / (paired + 1)
 
 

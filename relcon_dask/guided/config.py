@@ -6,6 +6,8 @@ The numbers were chosen on the scoreboards. An ablation changes them; a user doe
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+FOLDS = 4  # one answer in so many is held out at a time
+
 
 class ExpertPrior(NamedTuple):
     """The weight to expect of an expert. It moves from one to the next as answers come."""
@@ -41,13 +43,8 @@ class Config:
     log_gain: float = 0.8  # logs are preferred if they leave this share of the density's unevenness
     kept_spread: float = 0.9  # of a wide table, on its principal axes
     gain: float = 3.0  # nats that each change to the plain metric must gain
-    embedding_shares: tuple[float, ...] = (
-        1,
-        1 / 4,
-        1 / 16,
-        1 / 64,
-        1 / 256,
-    )  # of its weight, to try
+    # The shares of an embedding's weight that are tried.
+    embedding_shares: tuple[float, ...] = 1, 1 / 4, 1 / 16, 1 / 64, 1 / 256
     stiffness: float = 4.0  # nats for a unit of squared change in the linear map
 
     # The prior for a handful of segments.

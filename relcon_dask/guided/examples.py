@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import gammaln, softmax
 
 from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.slips import POWERS, RATES, by_source, with_slips
+
+
+class RowSegments(NamedTuple):
+    """Some rows of the sample, and a segment for each."""
+
+    rows: np.ndarray
+    segments: np.ndarray
+
+    @classmethod
+    def empty(cls) -> "RowSegments":
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -31,14 +42,26 @@ class Examples:
     def of(cls, evidence: Evidence) -> Self:
         own = evidence.only(evidence.names >= 0).distinct()
         moved = own.kinds == "move"
-        spread = ~moved & (own.sampling != "shown")
-        none = np.zeros(len(own), bool)
-        return cls(evidence.n_names, own.rows[:, 0], own.names, own.sources, moved, spread, none)
+        return cls(
+            count=evidence.n_names,
+            rows=own.rows[:, 0],
+            labels=own.names,
+            sources=own.sources,
+            moved=moved,
+            spread=~moved & (own.sampling != "shown"),
+            departed=np.zeros(len(own), bool),
+        )
 
     @classmethod
     def implied(cls, count: int, rows: np.ndarray, labels: np.ndarray) -> Self:
+        """Labels that no person gave to these very rows."""
         none = np.zeros(len(rows), bool)
-        return cls(count, rows, labels, np.full(len(rows), -1), none, none, none)
+        sources = np.full(len(rows), -1)
+        return cls(count, rows, labels, sources, moved=none, spread=none, departed=none)
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls.implied(0, *RowSegments.empty())
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -84,7 +107,8 @@ class Examples:
         own = sharper[:, np.arange(len(self)), self.labels]
         sums, source = by_source(self.sources, ~(self.moved | self.alone))
         scores = with_slips(own / self.usual(chances.shape[1])[self.labels], sums)
-        return RATES[scores[scores.max(axis=1).sum(axis=1).argmax()].argmax(axis=0)][source]
+        power = scores.max(axis=1).sum(axis=1).argmax()
+        return RATES[scores[power].argmax(axis=0)][source]
 
     def purity(self, cells: np.ndarray, mass: np.ndarray) -> float:
         """The log-odds of each label, given those before it in its cell of a partition.

@@ -35,7 +35,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 class Cut:
     """A level of a merge tree. A row goes by the groups of its neighbours."""
 
-    cells: np.ndarray  # (groups,) the cluster of each at that level
+    cells: np.ndarray  # (groups,) the cell of each at that level
     chances: np.ndarray  # (cells, K), or (0, 0) if each cell is the segment of its own number
 
     def scores(self, view: View, count: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from relcon_dask.guided.comparisons import Comparisons
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.departures import still_relevant
 from relcon_dask.guided.evidence import Evidence, Names
-from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.groups import labellings
 from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.model import Model, with_empty
@@ -48,7 +48,8 @@ def fit(sample: Sample, evidence: Evidence, config: Config, names: Names | None 
     names = names or Names.plain(evidence.n_names)
     evidence = replace(evidence, least_names=len(names.listed))
     fitted = _fit_children(sample, evidence, names, config)
-    if evidence.selected.any() and len(own := fitted.calibration.agreement):
+    own = fitted.calibration.agreement
+    if evidence.selected.any() and len(own):
         # Confirming its own labels makes the model surer, and no more right.
         others = _fit_children(sample, evidence.only(~evidence.selected), names, config)
         agreement = min(own, others.calibration.agreement, key=lambda each: each[0])
@@ -58,7 +59,9 @@ def fit(sample: Sample, evidence: Evidence, config: Config, names: Names | None 
 
 def _fit_children(sample: Sample, evidence: Evidence, names: Names, config: Config) -> Fitted:
     """An example of a parent counts for the likeliest of its children."""
-    if (is_partial := np.isin(evidence.names, names.parents[:, 0])).any():
+    parents, _ = names.parents.T
+    is_partial = np.isin(evidence.names, parents)
+    if is_partial.any():
         others = _fit_names(sample, evidence.only(~is_partial), names, config)
         evidence = with_children(evidence, names, others.chances)
     return _fit_names(sample, evidence, names, config)
@@ -67,9 +70,10 @@ def _fit_children(sample: Sample, evidence: Evidence, names: Names, config: Conf
 def _fit_names(sample: Sample, evidence: Evidence, names: Names, config: Config) -> Fitted:
     """A name that no row has, nor fits, is left out of the fit. Its segment is empty."""
     claimed = claims(sample, names, evidence, config)
-    is_used = np.isin(np.arange(len(names.listed)), np.r_[evidence.used_names, claimed[:, 1]])
+    is_used = np.isin(np.arange(len(names.listed)), np.r_[evidence.used_names, claimed.segments])
     numbers, empty = np.where(is_used, is_used.cumsum() - 1, -1), np.flatnonzero(~is_used)
-    evidence, claimed[:, 1] = evidence.renamed(numbers), numbers[claimed[:, 1]]
+    evidence = evidence.renamed(numbers)
+    claimed = RowSegments(claimed.rows, numbers[claimed.segments])
     labels = labellings(evidence, sample, names.of_segments(is_used), claimed, config)
     fitted = _fit(sample, evidence, labels, config)
     model = replace(fitted.model, count=fitted.model.count + len(empty), empty=empty)
@@ -88,21 +92,38 @@ def _fit(sample: Sample, evidence: Evidence, labels: list[Examples], config: Con
     best = Search(Partitions(sample, comparisons, labels, config), relevant).best()
 
     examples, chances, partition = Examples.of(evidence), best.final_chances(), best.start.partition
-    alone = examples.alone
-    for firm in alone, examples.moved:
-        chances[examples.rows[firm]] = examples.labels[firm, None] == np.arange(best.model.count)
+    firm = [
+        RowSegments(examples.rows[examples.alone], examples.labels[examples.alone]),
+        _named_blanks(evidence, sample.blank),
+        RowSegments(examples.rows[examples.moved], examples.labels[examples.moved]),
+    ]
+    for rows, segments in firm:
+        chances[rows] = segments[:, None] == np.arange(best.model.count)
+    firm_rows = np.concatenate([each.rows for each in firm])
+    level_of = None
+    if isinstance(partition, Level) and not len(best.likelihood.rows):
+        level_of = partition.tree
     return Fitted(
         model=best.model,
         chances=chances,
         held_out=best.chances,
         slips=_slips(best, int(evidence.sources.max(initial=-1)) + 1),
         calibration=calibrate(sample, relevant, best.chances, held_out_answers(best, relevant)),
-        doubted=_doubted(best, evidence, examples.rows[alone | examples.moved], config.unlikely),
+        doubted=_doubted(best, evidence, firm_rows, config.unlikely),
         answer_kind=_answer_kind(comparisons.evidence, best.beliefs.reading.forced),
-        level_of=partition.tree
-        if isinstance(partition, Level) and not len(best.likelihood.rows)
-        else None,
+        level_of=level_of,
     )
+
+
+def _named_blanks(evidence: Evidence, blank: np.ndarray) -> RowSegments:
+    """Those of the `blank` rows that examples name, each with its commonest name.
+
+    The experts see only the cells that a donor has lent to such a row, so they can't overrule it.
+    """
+    own = evidence.only((evidence.names >= 0) & np.isin(evidence.rows[:, 0], blank))
+    rows = np.unique(own.rows[:, 0])
+    names = [np.bincount(own.names[own.rows[:, 0] == row]).argmax() for row in rows]
+    return RowSegments(rows, np.array(names, np.int64))
 
 
 def _slips(best: Candidate, n_sources: int) -> np.ndarray:

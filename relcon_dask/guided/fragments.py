@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from relcon_dask.guided.graph import affinity
 from relcon_dask.numerics.jit import kernel, vector_kernel
 
-WEAK_LINK = 0.005  # a share of a cluster's links that is as good as none
+WEAK_LINK = 0.005  # a share of a segment's links that is as good as none
 GROUPS = 400, 5000  # the fewest and the most that fragments are reduced to
 _MOVES = 5  # turns for each fragment, in `refined`
 
@@ -26,11 +26,17 @@ class Summary:
 
     @property
     def mass(self) -> np.ndarray:
-        return self.moments[:, 0]
+        return mass_of(self.moments)
 
 
-def centres(moments: np.ndarray) -> np.ndarray:
-    return moments[:, 2:] / moments[:, :1]
+def mass_of(moments: np.ndarray) -> np.ndarray:
+    return moments[:, 0]
+
+
+def centres(moments: np.ndarray, may_be_empty: bool = False) -> np.ndarray:
+    """The means. If some `may_be_empty`, those lie at the origin."""
+    mass = mass_of(moments)[:, None]
+    return moments[:, 2:] / (mass + 1e-30 if may_be_empty else mass)
 
 
 def membership(labels: np.ndarray, count: int | None = None) -> sparse.csr_array:
@@ -93,7 +99,7 @@ def pooled(summary: Summary, group: np.ndarray) -> Summary:
 
 
 def groups_needed(summary: Summary, n_clusters: int | None) -> int:
-    """Enough for two in each cluster that is asked for, or that only weak links leave."""
+    """Enough for two in each segment that is asked for, or that only weak links leave."""
     links, weak = summary.links, WEAK_LINK * summary.links.sum(axis=1)
     # At either end will do, and each link is here twice.
     firm = np.flatnonzero(links.data > weak.repeat(np.diff(links.indptr)))
@@ -112,12 +118,14 @@ def coarsen(
     fragment, and the merges as pairs of fragments.
     """
     group, first = summary.ids, summary.ids
-    cells = 0 * summary.ids if cells is None else cells
+    if cells is None:
+        cells = np.zeros_like(summary.ids)
     merges = [np.empty((0, 2), np.int64)]
     while (count := len(summary.ids)) > limit:
         pairs = _pairs(summary, summary.links, cells[first])
         if len(pairs) < count // 50 + 1:  # the graph has fallen apart: go by position alone
-            pairs = _pairs(summary, _links_by_position(centres(summary.moments)), 0 * first)
+            by_position = _links_by_position(centres(summary.moments))
+            pairs = _pairs(summary, by_position, np.zeros_like(first))
         pairs = pairs[: count - limit]
         merges.append(first[pairs])
         target = np.arange(count)

@@ -1,10 +1,10 @@
-"""A Gaussian for each cluster. Arrays of scores and chances are (points, clusters)."""
+"""A Gaussian for each segment. Arrays of scores and chances are (points, segments)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-POINTS_PER_DIMENSION = 4  # with fewer in the average cluster, all clusters share one covariance
+POINTS_PER_DIMENSION = 4  # with fewer in the average segment, all segments share one covariance
 PRIOR_POINTS = 20  # the mean covariance weighs this many points, and one more per dimension
 
 
@@ -16,7 +16,8 @@ class Gaussians(NamedTuple):
 
 def fit_gaussians(points: np.ndarray, weight: np.ndarray) -> Gaussians:
     """One Gaussian per column of `weight`, with each covariance drawn towards their mean."""
-    (count, dims), mass = points.shape, weight.sum(axis=0, dtype=np.float64) + 1e-100
+    count, dims = points.shape
+    mass = weight.sum(axis=0, dtype=np.float64) + 1e-100
     points, weight = points.astype(np.float64), weight.astype(np.float64)
     means = weight.T @ points / mass[:, None]
     pooled = ((points.T * weight.sum(axis=1)) @ points - (means.T * mass) @ means) / mass.sum()
@@ -36,7 +37,7 @@ def fit_gaussians(points: np.ndarray, weight: np.ndarray) -> Gaussians:
 
 
 def log_densities(gaussians: Gaussians, points: np.ndarray) -> np.ndarray:
-    """The log of each cluster's share times its density, up to a constant for each point."""
+    """The log of each segment's share times its density, up to a constant for each point."""
     means, whiteners, offsets = gaussians
     if len(whiteners) == 1:
         means = means @ whiteners[0].T

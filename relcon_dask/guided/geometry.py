@@ -3,7 +3,14 @@
 import numpy as np
 
 from relcon_dask.guided import fragments, graph
-from relcon_dask.guided.metric import Metric, category_codes, completed, kept_cells, points_of
+from relcon_dask.guided.metric import (
+    Metric,
+    blank_rows,
+    category_codes,
+    completed,
+    kept_cells,
+    points_of,
+)
 from relcon_dask.guided.sample import Sample, View, isolation, neighborhood_shares, shares_of_table
 from relcon_dask.guided.tree import plain_trees
 from relcon_dask.numerics.nearest import exact_neighbors
@@ -19,20 +26,27 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
     scale, mass, fragment = graph.split(
         near, apart, graph.capped_counts(np.bincount(point, counts))
     )
-    summary = fragments.total(
-        [fragments.summarise(x[first], near, apart, 0, scale, mass, fragment)]
+    sums = fragments.summarise(
+        x[first], near, apart, start=0, scale=scale, mass=mass, fragment=fragment
     )
+    summary = fragments.total([sums])
     groups, of_fragment, _ = fragments.coarsen(summary, fragments.groups_needed(summary, None))
     group = of_fragment[fragment]
-    lists = np.c_[group, group[near]], np.pad(apart, [(0, 0), (1, 0)])
-    around = neighborhood_shares(*lists, len(groups.ids))[point]
+    distances = np.pad(apart, [(0, 0), (1, 0)])  # each point is its own nearest
+    around = neighborhood_shares(np.c_[group, group[near]], distances, len(groups.ids))[point]
     codes = category_codes(rows, metric.coded, metric.categories)
-    view = View(values[:, metric.ruled], codes, x, around, np.empty((len(x), 0), np.uint16))
+    view = View(
+        values=values[:, metric.ruled],
+        codes=codes,
+        points=x,
+        around=around,
+        words=np.empty((len(x), 0), np.uint16),
+    )
     return Sample(
         view=view,
         mass=shares_of_table(counts),
         past=np.zeros(len(x), bool),
-        isolation=isolation(lists[1])[point],
+        isolation=isolation(distances)[point],
         scale=np.median(np.c_[scale, scale[near]], axis=1)[point],
         group=group[point],
         groups=groups,
@@ -41,4 +55,5 @@ def sample_alone(metric: Metric, rows: Rows, counts: np.ndarray) -> Sample:
         discrete=metric.discrete,
         unrelated=metric.unrelated,
         n_flags=len(metric.blanks),
+        blank=blank_rows(metric, rows),
     )

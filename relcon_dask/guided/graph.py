@@ -66,23 +66,25 @@ def masses(near: np.ndarray, own: np.ndarray, scale: np.ndarray, copies: np.ndar
 
 
 def reverse_counts(near: np.ndarray, n_points: int) -> np.ndarray:
-    """How often the block names each point as a neighbour. The sum gives NBC's density factor."""
+    """How often the block lists each point as a neighbour. The sum gives NBC's density factor."""
     return np.bincount(near[:, :DENSITY_NEIGHBORS].ravel(), minlength=n_points)
 
 
-def densities(near: np.ndarray, own: np.ndarray, named: np.ndarray, mass: np.ndarray) -> np.ndarray:
+def densities(
+    near: np.ndarray, own: np.ndarray, listed: np.ndarray, mass: np.ndarray
+) -> np.ndarray:
     """The block's density factor times its `mass`. The neighbours' factors break ties.
 
-    `named` is the sum of `reverse_counts`, and `own` the block's part of it.
+    `listed` is the sum of `reverse_counts`, and `own` the block's part of it.
     """
-    return mass * (1 + own + 1e-4 * named[near[:, :DENSITY_NEIGHBORS]].sum(axis=1))
+    return mass * (1 + own + 1e-4 * listed[near[:, :DENSITY_NEIGHBORS]].sum(axis=1))
 
 
 def parents(
     near: np.ndarray, start: int, density: np.ndarray, n_clusters: int | None = None
 ) -> np.ndarray:
     """For the block from point `start` on: the nearest denser neighbour, or the point at a peak."""
-    # Few points, or many clusters, need smaller fragments.
+    # Few points, or many segments, need smaller fragments.
     reach = np.clip(len(density) // (4 * max(n_clusters or 0, 10)) - 1, 0, REACH)
     rows = np.arange(start, start + len(near))[:, None]
     options = np.hstack([near[:, :reach], rows])
@@ -113,6 +115,6 @@ def split(
     """The scale, mass and fragment of every point, from whole lists: the steps above, in order."""
     scale = local_scale(apart)
     mass = masses(near, scale, scale, copies)
-    named = reverse_counts(near, len(near))
-    density = densities(near, named, named, mass)
+    listed = reverse_counts(near, len(near))
+    density = densities(near, listed, listed, mass)
     return scale, mass, fragments_of(parents(near, 0, density, n_clusters))

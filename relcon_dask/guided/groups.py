@@ -11,13 +11,13 @@ import numpy as np
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.departures import departed
 from relcon_dask.guided.evidence import Evidence, Names
-from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.tree import pairwise_squares
 
 
 def labellings(
-    evidence: Evidence, sample: Sample, names: Names, claimed: np.ndarray, config: Config
+    evidence: Evidence, sample: Sample, names: Names, claimed: RowSegments, config: Config
 ) -> list[Examples]:
     """The labels to put on the segments, in turn: the groups that were shown, and then the names.
 
@@ -35,7 +35,7 @@ def labellings(
     shown = replace(Examples.implied(len(distinct), rows, numbers), spread=random[rows])
     named = rows[label[rows] < evidence.n_names]
     implied = replace(Examples.implied(0, named, label[named]), spread=random[named])
-    implied = implied.joined(Examples.implied(0, *claimed.T))
+    implied = implied.joined(Examples.implied(0, claimed.rows, claimed.segments))
     found = [replace(examples.joined(implied), names=names)]
     if len(named) < len(rows):
         found.insert(0, shown)
@@ -45,9 +45,8 @@ def labellings(
 def _last_shown(evidence: Evidence, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's label and step, or −1, and whether it was steered. Names come first."""
     label, step, steered = np.full(n_rows, -1), np.full(n_rows, -1), np.zeros(n_rows, bool)
-    for number, group in enumerate(
-        sorted(evidence.groups, key=lambda each: each.step), evidence.n_names
-    ):
+    in_order = sorted(evidence.groups, key=lambda each: each.step)
+    for number, group in enumerate(in_order, evidence.n_names):
         label[group.rows] = group.name if group.name >= 0 else number
         step[group.rows] = group.step
         steered[group.rows] |= group.steered

@@ -15,14 +15,15 @@ def handful_prior(tree: Tree, sample: Sample, config: Config) -> np.ndarray:
     The exception is a lattice. Discrete columns leave a gap around each combination of their
     values, so a fine level forfeits its gap as far as its splits go by those columns.
     """
-    points, (fewest, most) = sample.view.points, config.handful
+    points = sample.view.points
+    fewest, most = config.handful
     counts, within = np.arange(len(tree.prior)), _within(tree, sample)
     too_few = np.maximum(np.log(fewest) - tree.entropy, 0) * within
     too_many = np.log(np.maximum(counts / most, 1))
     tightest = np.min([_within(each, sample) for each in sample.trees], axis=0)
     looseness = np.log((within + 1e-6) / (tightest + 1e-6)).clip(0)
 
-    # In a plane, clusters have all shapes, and even a faint gap is there to be seen.
+    # In a plane, segments have all shapes, and even a faint gap is there to be seen.
     doubt = min(points.shape[1] / config.faint_gaps_from, 1)
     # But cutting a shapeless cloud into k parts leaves k^(−2/d) of its variance, or more.
     shapeless = np.minimum(within * counts ** (2 / points.shape[1]), 1) ** 2
@@ -61,7 +62,7 @@ def _elbows(within: np.ndarray, dimensions: int) -> np.ndarray:
 def _dips(within: np.ndarray, tightest: np.ndarray, dimensions: int, most: int) -> np.ndarray:
     """The same for over `most` groups that touch, where no single split stands out.
 
-    The variance falls faster from half as many clusters than over any doubling before, than it goes
+    The variance falls faster from half as many segments than over any doubling before, than it goes
     on to, and than in a cloud. The more splits bear that out, the less it is chance.
     """
     counts = np.arange(len(within))
@@ -74,8 +75,9 @@ def _dips(within: np.ndarray, tightest: np.ndarray, dimensions: int, most: int) 
 
 
 def _within(tree: Tree, sample: Sample) -> np.ndarray:
-    """For each level, the share of the points' variance that lies within its clusters."""
-    (mass, squares, *sums), between = sample.groups.moments.sum(axis=0), _split_costs(tree, sample)
+    """For each level, the share of the points' variance that lies within its segments."""
+    mass, squares, *sums = sample.groups.moments.sum(axis=0)
+    between = _split_costs(tree, sample)
     variance = max(squares - np.dot(sums, sums) / mass, between.sum(), 1e-300)
     return (1 - between.cumsum() / variance).clip(0)
 
@@ -83,9 +85,9 @@ def _within(tree: Tree, sample: Sample) -> np.ndarray:
 def _split_costs(tree: Tree, sample: Sample, axes: np.ndarray | None = None) -> np.ndarray:
     """For each level, Ward's cost of the split that makes it, along some `axes` or all."""
     centre = centres(sample.groups.moments)
-    centre = np.ascontiguousarray(
-        centre if axes is None else centre @ axes.reshape(centre.shape[1], -1)
-    )
+    if axes is not None:
+        centre = centre @ axes.reshape(centre.shape[1], -1)
+    centre = np.ascontiguousarray(centre)
     return np.r_[0, 0, _ward_costs(tree.merges, sample.groups.mass.copy(), centre)[::-1]]
 
 

@@ -22,10 +22,14 @@ def with_islands(
     likeliest, n_names = fitted.chances.argmax(axis=1), evidence.n_names
     segments, total = np.full(count, LEFT), fitted.model.count
     for number in np.unique(island[island >= 0]).tolist():
-        segments[number] = _said_of(inside := island == number, evidence)
+        inside = island == number
+        segments[number] = _name_of(inside, evidence)
         if segments[number] != _UNNAMED:
             continue
-        own, whole = (np.bincount(likeliest, mass * w, total) for w in (inside, 1))
+        own, whole = (
+            np.bincount(likeliest, mass * inside, total),
+            np.bincount(likeliest, mass, total),
+        )
         found = np.flatnonzero((2 * own > whole) & (np.arange(total) >= n_names))
         if not free or (len(found) > 1 and own[found].sum() > 0.9 * own.sum()):
             segments[number] = LEFT  # the second, if the experts have seen that it is several
@@ -61,7 +65,7 @@ def _named(evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows, names, np.concatenate([evidence.kinds[own], *kinds])
 
 
-def _said_of(inside: np.ndarray, evidence: Evidence) -> int:
+def _name_of(inside: np.ndarray, evidence: Evidence) -> int:
     """The name that answers give to the rows `inside` as a whole, or `_UNNAMED`, or `LEFT`.
 
     An example with a name that is common elsewhere says that the gap is of no interest, and nothing
@@ -70,9 +74,10 @@ def _said_of(inside: np.ndarray, evidence: Evidence) -> int:
     rows, names, kinds = _named(evidence)
     here = inside[rows]
     share = np.bincount(names, here) / np.bincount(names).clip(1)
-    said = here & ((kinds != "move") | (share[names] == 1))
-    share[names[here & (kinds == "steering")]] = 2
-    if len(own := np.unique(names[said])):
+    counted = here & ((kinds != "move") | (share[names] == 1))
+    share[names[here & (kinds == "steering")]] = 2  # more than any example's name has
+    own = np.unique(names[counted])
+    if len(own):
         best = own[share[own] == share[own].max()]
         return int(best[0]) if len(best) == 1 and share[best[0]] >= 0.5 else LEFT
     together, apart = (inside[pairs].sum(axis=1) for pairs in evidence.pairs())

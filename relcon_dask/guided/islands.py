@@ -15,8 +15,8 @@ from relcon_dask.guided.sensitivity import Chart, offsets
 from relcon_dask.numerics.rows import Rows
 
 MOST_ISLANDS = 8
-LARGEST = 0.04  # share of the table
-FEWEST = 6  # distinct rows
+LARGEST_ISLAND = 0.04  # share of the table
+_FEWEST_ROWS = 6  # distinct rows
 MOAT = 2.0  # the nearest other row is so many times as far from an island's centre as its own are
 SURPRISE = 8.0  # nats against an empty moat, if rows were strewn evenly along a line
 _SEEDS = 32
@@ -24,7 +24,7 @@ _FOCUS = 0.6, -0.5  # of a seed's largest offset, that a column must exceed: a f
 _MOST_COLUMNS = 48  # that set one island apart
 
 
-def no_rows() -> np.ndarray:
+def _empty_matrix() -> np.ndarray:
     return np.empty((0, 0))
 
 
@@ -33,14 +33,14 @@ class Islands:
     """A row is on an island if Σ ((offset − centre) · stretch)² ≤ 1: see `offsets`."""
 
     columns: np.ndarray = field(default_factory=no_columns)  # encoded ones
-    centres: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
-    stretches: np.ndarray = field(default_factory=no_rows)  # (islands, columns)
+    centres: np.ndarray = field(default_factory=_empty_matrix)  # (islands, columns)
+    stretches: np.ndarray = field(default_factory=_empty_matrix)  # (islands, columns)
     medians: np.ndarray = field(default_factory=lambda: np.empty(0))
     spans: np.ndarray = field(default_factory=lambda: np.empty(0))
     texts: np.ndarray = field(default_factory=no_columns)  # if any, a last one is `are_wordless`
 
     def __len__(self) -> int:
-        return len(self.centres) + bool(len(self.texts))
+        return len(self.centres) + (1 if len(self.texts) else 0)
 
     def heeded(self, layout: Layout, weights: np.ndarray) -> np.ndarray:
         """Flags for the islands that are far out even without the ignored columns.
@@ -65,7 +65,9 @@ class Islands:
 
 def are_wordless(rows: Rows, texts: np.ndarray) -> np.ndarray:
     """Flags for the rows that lack all of some texts, given a column of each one's hash."""
-    return (np.count_nonzero(dense_columns(rows, texts), axis=1) == 0) & bool(len(texts))
+    if not len(texts):
+        return np.zeros(rows.shape[0], bool)
+    return np.count_nonzero(dense_columns(rows, texts), axis=1) == 0
 
 
 def texts_prevail(texts: np.ndarray, layout: Layout, weights: np.ndarray) -> bool:
@@ -99,7 +101,7 @@ def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
     waiting, found = chart.sensitivities(z), list[_Ellipsoid]()
     taken, by_column = np.zeros(len(z), bool), np.asfortranarray(z)
     for _ in range(_SEEDS):
-        if not waiting.any() or len(z) < FEWEST / LARGEST:
+        if not waiting.any() or len(z) < _FEWEST_ROWS / LARGEST_ISLAND:
             break
         seed = int(waiting.argmax())
         tried = [_around(seed, chart, by_column, shares, focus) for focus in _FOCUS]
@@ -110,7 +112,8 @@ def find_islands(chart: Chart, z: np.ndarray, shares: np.ndarray) -> Islands:
             taken[best.members] = True
             found.append(best)
     found.sort(key=lambda each: -shares[each.members].sum() * each.outer**2)
-    if not (found := found[:MOST_ISLANDS]):
+    found = found[:MOST_ISLANDS]
+    if not found:
         return Islands()
     centres = np.array([each.centre for each in found]) * chart.unit
     stretches = np.array([e.stretch * 2 / (e.inner + e.outer) for e in found]) / chart.unit
@@ -137,14 +140,22 @@ def _around(seed: int, chart: Chart, z: np.ndarray, shares: np.ndarray, focus: f
         own = own[weights > 0]
         distances = np.linalg.norm((z[:, own] - centre[:, own]) * stretch[own], axis=1).clip(1)
         order = np.argsort(distances, kind="stable")
-        most = int(np.searchsorted(shares[order].cumsum(), LARGEST))
+        most = int(np.searchsorted(shares[order].cumsum(), LARGEST_ISLAND))
         ordered = distances[order[: max(most, 1) + 1]]
         # The first gap that is sure to be one; or else the surest.
         gaps = np.diff(np.log(ordered)) * np.arange(-1, len(ordered) - 2).clip(0, 12)
         count = 1 + int(gaps.clip(0, SURPRISE).argmax())
-        members = order[:count] if count >= FEWEST else np.r_[seed]
-        if count < FEWEST:
+        if count < _FEWEST_ROWS:
+            members = np.array([seed])
             break
+        members = order[:count]
     parts = (stretch * chart.residual * offset) ** 2 + 1e-30
     inner, outer = ordered[count - 1 : count + 1]
-    return _Ellipsoid(centre[0], stretch, members, inner, outer, parts.sum() / parts.max())
+    return _Ellipsoid(
+        centre=centre[0],
+        stretch=stretch,
+        members=members,
+        inner=inner,
+        outer=outer,
+        columns=parts.sum() / parts.max(),
+    )

@@ -11,11 +11,11 @@ import scipy
 
 from relcon_dask.guided.candidates import Candidate, Start
 from relcon_dask.guided.config import Config
-from relcon_dask.guided.examples import Examples
+from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.experts import floored_log
-from relcon_dask.guided.fragments import WEAK_LINK, membership
+from relcon_dask.guided.fragments import WEAK_LINK, centres, mass_of, membership
 from relcon_dask.guided.names import fitting
-from relcon_dask.guided.novelty import FEWEST
+from relcon_dask.guided.novelty import FEWEST_NOVEL
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
@@ -39,7 +39,12 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     old = before.argmax(axis=1)
     votes = (membership(examples.labels, examples.count) @ before[examples.rows]).T
     fates = _fates(
-        likelihood, before, votes, np.unique(old[novel[:, 0]]), last.start.partition.price, config
+        likelihood,
+        before,
+        votes,
+        novel=np.unique(old[novel.rows]),
+        price=last.start.partition.price,
+        config=config,
     )
     count = max(fates.segment.max() + 1, examples.count)
     usual = np.bincount(examples.labels, minlength=count) / len(examples)
@@ -55,12 +60,12 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     new = np.where(fates.sure, fates.segment, -1)[old]
     stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config)
     segments = beliefs.targets.argmax(axis=1)
-    start = _start(last.start, likelihood, segments, stand_ins, usual, config.typical)
+    start = _start(last.start, likelihood, segments, stand_ins, usual, weight=config.typical)
     return Candidate(start, last.model, chances, likelihood, beliefs)
 
 
-def _novel_segments(sample: Sample, segments: np.ndarray, examples: Examples) -> np.ndarray:
-    """(rows, 2) the novel rows that are to leave their `segments`, and a new one from 0 for each.
+def _novel_segments(sample: Sample, segments: np.ndarray, examples: Examples) -> RowSegments:
+    """The novel rows that are to leave their `segments`, and a new one from 0 for each.
 
     A few are chance. And if they are most of a label's own segment, that has only drifted.
     """
@@ -68,15 +73,15 @@ def _novel_segments(sample: Sample, segments: np.ndarray, examples: Examples) ->
     novel = np.bincount(segments[sample.novel], minlength=len(sizes))
     tally = membership(segments[examples.rows], len(sizes)) @ membership(examples.labels).T
     is_home = (2 * tally.toarray() > np.bincount(examples.labels)).any(axis=1)
-    leaving = (novel >= np.maximum(FEWEST, sizes / 12)) & ~(is_home & (2 * novel > sizes))
+    leaving = (novel >= np.maximum(FEWEST_NOVEL, sizes / 12)) & ~(is_home & (2 * novel > sizes))
     rows = sample.novel[leaving[segments[sample.novel]]]
-    return np.c_[rows, leaving.cumsum()[segments[rows]] - 1]
+    return RowSegments(rows, leaving.cumsum()[segments[rows]] - 1)
 
 
-def _with_others(chances: np.ndarray, examples: Examples, novel: np.ndarray) -> np.ndarray:
+def _with_others(chances: np.ndarray, examples: Examples, novel: RowSegments) -> np.ndarray:
     """With the `novel` segments; and one for each departed label, so that it takes no other."""
     gone = np.unique(examples.labels[examples.departed], return_inverse=True)[1]
-    for rows, own in (examples.rows[examples.departed], gone), novel.T:
+    for rows, own in RowSegments(examples.rows[examples.departed], gone), novel:
         count, chances = chances.shape[1], np.pad(chances, [(0, 0), (0, own.max(initial=-1) + 1)])
         chances[rows] = count + own[:, None] == np.arange(chances.shape[1])
     return chances
@@ -106,14 +111,16 @@ def _fates(
     old, owner, seen = chances.argmax(axis=1), votes.argmax(axis=1), np.zeros(count, bool)
     owner[taken], seen[taken], seen[old[examples.rows]] = labels, True, True
     moments = membership(old, count) @ sample.moments
-    share, centres = moments[:, 0], moments[:, 2:] / (moments[:, :1] + 1e-30)
-    owner[~seen] = owner[seen][pairwise_squares(centres[~seen], centres[seen]).argmin(axis=1)]
+    share, means = mass_of(moments), centres(moments, may_be_empty=True)
+    owner[~seen] = owner[seen][pairwise_squares(means[~seen], means[seen]).argmin(axis=1)]
 
     free = np.setdiff1d(np.flatnonzero(share > 0), taken)
     apart = examples.count + np.arange(count)
     apart[taken] = labels
     odds = np.zeros(count)
-    odds[free] = _told_apart(likelihood, old, apart, owner, seen, free, price)
+    odds[free] = _told_apart(
+        likelihood, old=old, apart=apart, owner=owner, seen=seen, free=free, price=price
+    )
     distinct = np.sum((odds > 1) & ~seen)
     kin = np.bincount(owner[seen], minlength=examples.count)
     # A segment is its label's only as far as the two have the same examples.
@@ -125,7 +132,7 @@ def _fates(
     novelty = (alone + 0.5 / max(kin.mean(), 1)) / (seen.sum() + distinct + 1 - seen)
     # But a remote one is new, as far as two examples in one segment have the same label.
     alike = min((shared.sum() / votes.sum()) ** 2, 0.99)
-    remote = _remote(sample, old, centres, owner, seen)
+    remote = _remote(sample, old, means, owner, seen)
     # A row that only stands in for a listed name says nothing of the other segments.
     novelty = np.maximum(
         novelty, np.maximum(alike * remote, 0.99 * examples.claimed.sum() / examples.count)
@@ -140,7 +147,7 @@ def _fates(
     odds += elsewhere * np.log1p(clear / (share[seen].sum() - seen * share + 1e-9))
     odds += np.bincount(old[rows], np.log1p(-surely[rows]), count)
 
-    listed = fitting(sample, examples.names, centres, config)
+    listed = fitting(sample, examples.names, means, config)
     joining = (listed >= 0) & ~seen
     owner[joining], seen[joining], odds[joining] = listed[joining], True, -np.inf
 
@@ -148,20 +155,20 @@ def _fates(
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
     staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
     owner[staying], seen[staying] = examples.count + np.arange(len(staying)), True
-    nearest = np.flatnonzero(seen)[pairwise_squares(centres, centres[seen]).argmin(axis=1)]
+    nearest = np.flatnonzero(seen)[pairwise_squares(means, means[seen]).argmin(axis=1)]
     beside_remote = ~seen & remote[nearest]
     return _Fates(np.where(beside_remote, owner[nearest], owner), seen | beside_remote)
 
 
 def _remote(
-    sample: Sample, old: np.ndarray, centres: np.ndarray, owner: np.ndarray, seen: np.ndarray
+    sample: Sample, old: np.ndarray, means: np.ndarray, owner: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
     """Flags for segments that no label can claim, such as a group that is newer than the answers.
 
     No link joins them to a segment with examples, and each is farther from all of those than
     segments with different labels are from each other. Of several that lie together, the largest.
     """
-    share, apart = np.bincount(old, sample.mass, len(seen)), pairwise_squares(centres, centres)
+    share, apart = np.bincount(old, sample.mass, len(seen)), pairwise_squares(means, means)
     foreign = apart[seen].min(axis=1, where=seen & (owner != owner[seen, None]), initial=np.inf)
     usual, reached = np.average(foreign, weights=share[seen] + 1e-30), seen.copy()
     near_seen = sample.view.around.T @ seen[old] > 0  # flags for groups
@@ -217,8 +224,8 @@ def _told_apart(
 
 def _stand_ins(
     likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, config: Config
-) -> np.ndarray:
-    """(S, 2) rows that have no answer, and their new `segment`, so that the experts keep it.
+) -> RowSegments:
+    """Rows that have no answer, and their new `segment`, so that the experts keep it.
 
     They are the `earlier` answered rows; of each segment with no label, a typical row; and of each
     with no example, enough random ones to be as thickly sampled as the others.
@@ -239,14 +246,14 @@ def _stand_ins(
             lacking -= config.typical  # its name counts as so many
         found.append(rows[: max(lacking, 0)])
     rows = np.unique(np.concatenate(found))
-    return np.c_[rows, segment[rows]]
+    return RowSegments(rows, segment[rows])
 
 
 def _start(
     last: Start,
     likelihood: Likelihood,
     segments: np.ndarray,
-    stand_ins: np.ndarray,
+    stand_ins: RowSegments,
     usual: np.ndarray,
     weight: int,
 ) -> Start:
@@ -256,7 +263,7 @@ def _start(
     counts, own = np.tile(usual / 2, (partition.count, 1)), partition.cells[rows]
     inside = ~np.isin(rows, examples.rows[examples.departed])
     np.add.at(counts, (own, segments), inside)
-    np.add.at(counts, (partition.cells[stand_ins[:, 0]], stand_ins[:, 1]), weight)
+    np.add.at(counts, (partition.cells[stand_ins.rows], stand_ins.segments), weight)
     table = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
 
     shares = partition.shares(sample, rows)
@@ -264,5 +271,10 @@ def _start(
     change = without / without.sum(axis=1, keepdims=True) - table[own]
     chances = shares @ table + shares[np.arange(len(rows)), own][:, None] * change
     held_out = floored_log(np.maximum(chances, 0).astype(np.float32))
-    with_labels = np.union1d(last.labelled, examples.rows)
-    return Start(partition, partition.expert(sample, table), held_out, stand_ins, with_labels)
+    return Start(
+        partition=partition,
+        expert=partition.expert(sample, table),
+        held_out=held_out,
+        stand_ins=stand_ins,
+        labelled=np.union1d(last.labelled, examples.rows),
+    )

@@ -67,9 +67,10 @@ def relinked(
     points, copies = points[first], np.bincount(point, mass) * len(mass)
     near, apart = exact_neighbors(points, graph.KERNEL_NEIGHBORS)
     scale, mass, _ = graph.split(near, apart, copies)
-    each = fragments.total(
-        [fragments.summarise(points, near, apart, 0, scale, mass, np.arange(len(points)))]
+    sums = fragments.summarise(
+        points, near, apart, start=0, scale=scale, mass=mass, fragment=np.arange(len(points))
     )
+    each = fragments.total([sums])
 
     group = closest(points, centres)
     empty = np.setdiff1d(np.arange(len(centres)), group)

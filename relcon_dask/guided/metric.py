@@ -8,7 +8,7 @@ from relcon_dask.guided.layout import ITEM, WORD_UNIT, Layout
 from relcon_dask.numerics.jit import kernel
 from relcon_dask.numerics.rows import Rows, unit_rows
 
-_BLANK = 0.5  # the code of a blank, which no value has
+_BLANK_CODE = 0.5  # the code of a blank, which no value has
 
 
 def no_columns() -> np.ndarray:
@@ -61,6 +61,14 @@ def blank_flags(rows: Rows, columns: np.ndarray, marks: np.ndarray) -> np.ndarra
     return np.isnan(cells) | (cells == marks)
 
 
+def blank_rows(metric: Metric, rows: Rows) -> np.ndarray:
+    """The rows in which every cell that the model goes by is blank."""
+    found = np.flatnonzero(np.isnan(dense_columns(rows, metric.columns[:1])))
+    amounts = dense_columns(rows[found], metric.columns)
+    codes = dense_columns(rows[found], np.r_[metric.coded, metric.worded])
+    return found[np.isnan(amounts).all(axis=1) & ~np.nan_to_num(codes).any(axis=1)]
+
+
 def points_of(metric: Metric, values: np.ndarray) -> np.ndarray:
     """`values` has the kept columns, with no blanks."""
     points = np.empty((len(values), metric.projection.shape[1]), np.float32)
@@ -74,7 +82,7 @@ def category_codes(rows: Rows, columns: np.ndarray, categories: np.ndarray) -> n
     _, starts, which = np.unique(categories, return_index=True, return_inverse=True)
     numbers = np.arange(len(columns)) - starts[which] + 1
     codes = np.add.reduceat(dense_columns(rows, columns) * numbers, starts, axis=1)
-    return np.nan_to_num(codes, nan=_BLANK)
+    return np.nan_to_num(codes, nan=_BLANK_CODE)
 
 
 def word_codes(rows: Rows, columns: np.ndarray) -> np.ndarray:
@@ -89,11 +97,13 @@ def text_points(metric: Metric, layout: Layout, embeddings: np.ndarray) -> np.nd
     varies as those do. It is less for one on another subject, and d is 0 if no prose counts.
     """
     is_item = (layout.roles == ITEM) & np.isin(layout.origins, layout.origins[metric.worded])
-    if not len(kept := np.flatnonzero(is_item[metric.columns])) or not embeddings.size:
+    kept = np.flatnonzero(is_item[metric.columns])
+    if not len(kept) or not embeddings.size:
         return np.empty((len(embeddings), 0), np.float32)
     own = embeddings[:, (is_item.cumsum() - 1)[metric.columns[kept]] % embeddings.shape[1]]
     usual, axes = metric.donors[:, kept], metric.projection[kept]
-    [common], spread = unit_rows(usual.mean(axis=0)[None]), usual - usual.mean(axis=0)
+    [common] = unit_rows(usual.mean(axis=0)[None])
+    spread = usual - usual.mean(axis=0)
     gain = np.linalg.norm(spread @ axes) / (np.linalg.norm(spread) + 1e-30) + 1e-30
     return (unit_rows(own - np.outer(own @ common, common)) @ axes / gain).astype(np.float32)
 
@@ -122,10 +132,9 @@ def completions(metric: Metric, values: np.ndarray, count: int) -> np.ndarray:
 
 def dense_columns(rows: Rows, columns: np.ndarray) -> np.ndarray:
     """Some columns of a dense or sparse table, in float64."""
-    kept = (
-        rows.take(columns, axis=1) if isinstance(rows, np.ndarray) else rows[:, columns].toarray()
-    )
-    return np.asarray(kept, np.float64)
+    if isinstance(rows, np.ndarray):
+        return np.asarray(rows.take(columns, axis=1), np.float64)
+    return np.asarray(rows[:, columns].toarray(), np.float64)
 
 
 def interpolated(values: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> np.ndarray:

@@ -36,7 +36,8 @@ class Model:
         start = self.experts.get("start")
         if len(self.experts) == 1 and isinstance(start, Cut) and not len(start.chances):
             # There may be thousands of segments, of which a row's neighbours are in a few.
-            votes = start.votes(view, count := len(self.known))
+            count = len(self.known)
+            votes = start.votes(view, count)
             votes.data = (1 + votes.data * (count / FLOOR)) ** self.weights[0] - 1
             most = np.maximum.reduceat(votes.data, votes.indptr[:-1])
             tops = np.flatnonzero(votes.data == np.repeat(most, np.diff(votes.indptr)))
@@ -75,10 +76,8 @@ def fit_weights(
     (m, K) is that of each row's answers, for each segment that it may be in. The first expert's
     weight is at least `least`.
     """
-    flat, likelihood = (
-        scores.reshape(len(scores), likelihood.size).astype(np.float32),
-        likelihood.astype(np.float32),
-    )
+    flat = scores.reshape(len(scores), likelihood.size).astype(np.float32)
+    likelihood = likelihood.astype(np.float32)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         prior = softmax((weights.astype(np.float32) @ flat).reshape(likelihood.shape))

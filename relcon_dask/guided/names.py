@@ -6,18 +6,19 @@ import numpy as np
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence, Names
+from relcon_dask.guided.examples import RowSegments
 from relcon_dask.guided.sample import Sample
 from relcon_dask.numerics.rows import unit_rows
 
 
-def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> np.ndarray:
-    """(claims, 2) the row that stands in as its example, and each listed name that has none.
+def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> RowSegments:
+    """For each listed name that has no example, the row that stands in as one.
 
     It is the row that the name fits best, of those that no other name fits better. A name that
     means nothing here, such as "class 3", fits no row well enough.
     """
     if not names.can_fit_texts:
-        return np.empty((0, 2), np.int64)
+        return RowSegments.empty()
     fits = sample.bearings @ names.points.T
     steered = [each for each in evidence.groups if each.steered]
     fits[np.concatenate([evidence.mentioned, *(each.rows for each in steered)])] = 0
@@ -25,7 +26,7 @@ def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> 
     fits[fits < fits.max(axis=1, keepdims=True)] = 0
     found = names.listed & (fits.max(axis=0) > _least_fit(sample, names, config))
     found[replace(evidence, groups=tuple(steered)).used_names] = False
-    return np.c_[fits.argmax(axis=0), np.arange(len(found))][found]
+    return RowSegments(fits.argmax(axis=0)[found], np.flatnonzero(found))
 
 
 def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -> np.ndarray:
@@ -60,8 +61,9 @@ def with_children(evidence: Evidence, names: Names, chances: np.ndarray) -> Evid
     parent's, which then stands for whatever its children don't cover.
     """
     given, sampling = evidence.names.copy(), evidence.sampling.copy()
-    for answer in np.flatnonzero(np.isin(given, names.parents[:, 0])):
-        children = names.parents[names.parents[:, 0] == given[answer], 1]
+    parent, child = names.parents.T
+    for answer in np.flatnonzero(np.isin(given, parent)):
+        children = child[parent == given[answer]]
         own = chances[evidence.rows[answer, 0]]
         if own.argmax() < evidence.n_names and own[children].any():
             given[answer] = children[own[children].argmax()]

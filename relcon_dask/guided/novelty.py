@@ -7,7 +7,7 @@ import numpy as np
 
 from relcon_dask.numerics.nearest import batch, nearest_among
 
-FEWEST = 6  # rows of such a kind
+FEWEST_NOVEL = 6  # rows of such a kind
 _NEIGHBORS = 15
 _FEW = 0.3  # of the earlier rows that chance would put among them
 
@@ -24,5 +24,5 @@ def novel_rows(now: np.ndarray, earlier: np.ndarray, is_unusual: np.ndarray) -> 
     near = nearest_among(batch(now, -1), batch(both), _NEIGHBORS + 1).indices
     found = np.sum(near < len(earlier), axis=1) <= _FEW * _NEIGHBORS * len(earlier) / len(both)
     strays = np.r_[np.zeros(len(earlier), bool), is_unusual]
-    found |= is_unusual & (strays[near[:, :FEWEST]].sum(axis=1) >= FEWEST - 1)
-    return found & (found.mean() < 0.5)
+    found |= is_unusual & (strays[near[:, :FEWEST_NOVEL]].sum(axis=1) >= FEWEST_NOVEL - 1)
+    return found if found.mean() < 0.5 else np.zeros(len(now), bool)

@@ -108,7 +108,7 @@ def find_usual(
     columns = np.sort(
         np.argsort(-weights, kind="stable")[: min(np.sum(weights > 0), _MOST_COLUMNS)]
     )
-    least, low, medians, high, greatest = _marks(dense_columns(rows, columns))
+    least, low, medians, high, greatest = _robust_quantiles(dense_columns(rows, columns))
     spans = _shared(np.where(high > low, high - low, greatest - least), units[columns])
     columns, medians, spans = (each[spans > 0] for each in (columns, medians, spans))
     z = offsets(rows, columns, medians, spans)
@@ -118,9 +118,21 @@ def find_usual(
     seen = np.delete(np.arange(len(z)), held_out) if len(z) > 1 else held_out
     small = [z[groups == each].mean(axis=0) for each in np.unique(groups[groups >= 0])]
     centres = np.vstack([group_means(z[seen], min(len(seen) // _ROWS_EACH, _CENTRES)), *small])
-    space = columns, medians, spans, stretch, centres
-    ranges = _ranges(rows, amounts)
-    usual = Usual(np.array(cosine), *space, z[:0].T, np.array(np.inf), *ranges, no_columns())
+    amounts, middles, reaches = _ranges(rows, amounts)
+    usual = Usual(
+        cosine=np.array(cosine),
+        columns=columns,
+        medians=medians,
+        spans=spans,
+        stretch=stretch,
+        centres=centres,
+        axes=z[:0].T,
+        limit=np.array(np.inf),
+        amounts=amounts,
+        middles=middles,
+        reaches=reaches,
+        texts=no_columns(),
+    )
     if not len(columns) or len(z) < 2 * FEWEST_ROWS:
         return usual
 
@@ -154,10 +166,8 @@ def _whitening(residuals: np.ndarray) -> tuple[np.ndarray, float]:
     """`Usual.axes`, and the effective number of dimensions."""
     variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(np.float64) / len(residuals))
     variances = variances.clip(0) + 1e-30
-    dimensions, ridge = (
-        variances.sum() ** 2 / (variances @ variances),
-        _SHRINKAGE * variances.mean(),
-    )
+    dimensions = variances.sum() ** 2 / (variances @ variances)
+    ridge = _SHRINKAGE * variances.mean()
     # With few rows, the lesser axes would tell of single ones. Those share one variance.
     lesser = max(len(variances) - len(residuals) // FEWEST_ROWS, 1)
     kept = 1 - (variances[:lesser].mean() + ridge) / (variances[lesser:] + ridge)
@@ -165,16 +175,17 @@ def _whitening(residuals: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _ranges(rows: Rows, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The last fields of `Usual`. The reaches are wider for heavy tails, and for many columns."""
+    """The amounts that vary, their middles, and their reaches: wider for heavy tails, or many."""
     cells = dense_columns(rows, amounts)
-    least, *_, most = _marks(cells)
+    least, *_, most = _robust_quantiles(cells)
     kept = most > least
     middles, spans = (least / 2 + most / 2)[kept], (most - least)[kept]
     farthest = np.fmax.reduce(np.abs(cells[:, kept] - middles) / spans, axis=1, initial=1)
-    return amounts[kept], middles, _FAR * spans * _marks(farthest[:, None])[-1]
+    *_, nearly_all = _robust_quantiles(farthest[:, None])
+    return amounts[kept], middles, _FAR * spans * nearly_all
 
 
-def _marks(cells: np.ndarray) -> np.ndarray:
+def _robust_quantiles(cells: np.ndarray) -> np.ndarray:
     """(5, columns) about the least, the 5%, 50% and 95% points, and the greatest of each column.
 
     Each is a mean of five values, and none takes in the four at either end.

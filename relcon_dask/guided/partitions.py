@@ -9,13 +9,12 @@ from scipy import sparse
 from scipy.special import entr
 
 from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
-from relcon_dask.guided.config import Config
+from relcon_dask.guided.config import FOLDS, Config
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import Cut, Expert, Trees
 from relcon_dask.guided.forest import grow_trees
 from relcon_dask.guided.fragments import membership
 from relcon_dask.guided.handful import handful_prior
-from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.rules import MOST_RULES, rule_partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.terms import Terms
@@ -95,9 +94,11 @@ class Partitions:
         self.labellings, self.config = labellings, config
         leaves = len(sample.groups.ids)
         self._allowed = np.arange(min(2, leaves), finest_level(leaves) + 1)
-        if config.n_clusters:  # labels can join the cells of a finer level
-            finer = self._allowed[(self._allowed > config.n_clusters) & bool(labellings)]
-            self._allowed = np.r_[min(config.n_clusters, leaves), finer]
+        if config.n_clusters:
+            finer = self._allowed[self._allowed > config.n_clusters]
+            self._allowed = np.array([min(config.n_clusters, leaves)])
+            if labellings:  # they can join the cells of a finer level
+                self._allowed = np.r_[self._allowed, finer]
         trees = [(tree, self._prior(tree, sample)) for tree in sample.trees]
         if (reduced := sample.without_unrelated) is not None:
             # That is a change to the metric, and in few dimensions it finds gaps by chance.
@@ -152,8 +153,8 @@ class Partitions:
         credit = config.rule_prior * max(1 - config.few_labelled / len(comparisons), 0)
 
         def partition(cells: np.ndarray, cost: float) -> Partition:
-            moved = cells.max() + 1 == rival.count and ari(cells, rival.cells)
-            prior = credit - cost - max(rival.gap, 0) * max(moved, 0)
+            likeness = ari(cells, rival.cells) if cells.max() + 1 == rival.count else 0.0
+            prior = credit - cost - max(rival.gap, 0) * max(likeness, 0)
             return Partition(cells, prior, gap=0.0, price=sample.optimism, score=-np.inf)
 
         for beam in rule_partitions(sample.ranks[0], sample.mass, comparisons):
@@ -194,7 +195,8 @@ class Partitions:
 
         tree, rows = grown(voters), comparisons.rows
         levels = [self._scored(each) for each in self._levels(tree, self._prior(tree, sample))]
-        if not (levels := [each for each in levels if each.score > least]):
+        levels = [each for each in levels if each.score > least]
+        if not levels:
             return []
         folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
         held_out = np.empty((len(levels), len(rows), 5))
@@ -204,9 +206,9 @@ class Partitions:
                 own[folds == fold] = patterns(cut[sample.group], rows[folds == fold])
         found = []
         for level, unseen in zip(levels, held_out, strict=True):
-            known = membership(level.cells) @ sample.moments, level.cells[rows], 0.0
-            fitted = comparisons.read(patterns(level.cells, rows), *known).log_odds
-            fair = comparisons.read(unseen, *known)
+            fitted = comparisons.of_partition(level.cells, sample.moments, price=0.0).log_odds
+            sums = membership(level.cells) @ sample.moments
+            fair = comparisons.read(unseen, sums, level.cells[rows], price=0.0)
             owed = self.config.optimism * max(fitted - fair.log_odds, 0) * (1 + fair.slips.mean())
             found.append(replace(level, prior=level.prior - owed, score=level.score - owed))
         return found
@@ -237,7 +239,8 @@ class Partitions:
 
     def _prior(self, tree: Tree, sample: Sample) -> np.ndarray:
         """Of each level. Comparisons say how fine the segments are, so they need no handful."""
-        if (weight := 1 - len(self.comparisons) / self.config.handful_until) <= 0:
+        weight = 1 - len(self.comparisons) / self.config.handful_until
+        if weight <= 0:
             return tree.prior
         return tree.prior + weight * handful_prior(tree, sample, self.config)
 

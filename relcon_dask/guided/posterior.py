@@ -71,11 +71,11 @@ class Likelihood:
         voted[at] = (votes + 1e-3 * prior)[at].argmax(axis=1)  # the model breaks a tie
 
         segments, rows = named.argmax(axis=1), self._compared
-        known = chances.T @ self.sample.moments, segments[rows], price
-        reading = comparisons.read(patterns(segments, rows), *known)
+        sums = chances.T @ self.sample.moments
+        reading = comparisons.read(patterns(segments, rows), sums, segments[rows], price)
         for _ in range(2):
             compared, held_out = propagate(named, rows, reading.table, comparisons.weights)
-            reading = comparisons.read(held_out, *known)
+            reading = comparisons.read(held_out, sums, segments[rows], price)
         joint = named * compared
         posterior = joint / joint.sum(axis=1, keepdims=True)
         return Beliefs(softmax(votes) * compared, posterior, voted, reading)

@@ -97,6 +97,7 @@ class Sample:
     n_flags: int  # the last of the view's `values`, which say whether a cell is blank
     embedded: float = 0.0  # the share of embeddings in the metric
     novel: np.ndarray = field(default_factory=no_columns)  # rows: see `novelty.novel_rows`
+    blank: np.ndarray = field(default_factory=no_columns)  # rows: see `metric.blank_rows`
 
     def count(self, segments: np.ndarray) -> int:
         """How many of the rows' `segments` the present table has."""
@@ -114,7 +115,8 @@ class Sample:
             return None
         view = self.view._replace(points=self.view.points @ basis)
         groups, distinct = relinked(view.points, self.mass, centres(self.groups.moments) @ basis)
-        for tree in (trees := plain_trees(groups)):
+        trees = plain_trees(groups)
+        for tree in trees:
             tree.prior[finest_level(distinct) + 1 :] = -np.inf
         return replace(
             self,

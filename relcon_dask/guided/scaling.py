@@ -72,7 +72,14 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
             unit = np.where(two_valued, change, np.sqrt(whole) * rarity)
             unit[is_item] = np.sqrt(whole / widths)[is_item]
         unit[unit == 0] = 1.0
-        return Scaled(name, knots, ranks, centre, unit, (centred / unit).astype(np.float32))
+        return Scaled(
+            scaling=name,
+            knots=knots,
+            ranks=ranks,
+            centre=centre,
+            unit=unit,
+            values=(centred / unit).astype(np.float32),
+        )
 
     if config.scaling != "auto":
         return [scaled(config.scaling)]
@@ -80,12 +87,15 @@ def scalings(values: np.ndarray, layout: Layout, config: Config) -> list[Scaled]
     spread = np.sqrt(np.bincount(groups, given.values.var(axis=0)))[np.unique(groups)]
     same_unit = spread.max() <= config.same_unit * np.quantile(spread, 0.5, method="lower")
     # Measurements are never all centred on 0. Principal components are, and they share a unit.
-    same_unit |= bool((np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all())
-    same_unit &= not is_item.any()  # an embedding's unit is its own
+    if (np.abs(given.centre / given.unit) < given.values.std(axis=0) / 4).all():
+        same_unit = True
+    if is_item.any():  # an embedding's unit is its own
+        same_unit = False
     # Beside flags, whole numbers are counts and codes, whose spread is no sign of what matters.
     is_flag = two_valued & (quantiles[:, -3] - quantiles[:, 2] == 1)
     widest = given.values.var(axis=0).argmax()
-    same_unit &= not (is_flag.any() and alone[widest] and (quantiles[widest] % 1 == 0).all())
+    if is_flag.any() and alone[widest] and (quantiles[widest] % 1 == 0).all():
+        same_unit = False
     if len(spread) == 1 or (same_unit and len(spread) > WIDE):
         return [given]
     standardised, logs, ranks = map(scaled, ["standardised", "logs", "ranks"])
@@ -146,7 +156,7 @@ def _unevenness(table: Scaled) -> float:
     """The spread of the log distance to the seventh neighbour.
 
     Logs lower it if values scatter in proportion to their size, as amounts and counts do. They
-    raise it if a column is skewed only because some clusters lie far out.
+    raise it if a column is skewed only because some segments lie far out.
     """
     apart = exact_neighbors(table.values[:1000], 7).distances
     logs = np.log(apart[:, -1] + 1e-6 * apart.max() + 1e-30) if apart.size else [0.0]

@@ -23,8 +23,8 @@ class Search:
     def __init__(self, partitions: Partitions, evidence: Evidence) -> None:
         self.evidence = evidence.distinct()
         self.partitions, self.sample, self.config = partitions, partitions.sample, partitions.config
-        self.comparisons, none = partitions.comparisons, np.empty(0, np.int64)
-        self.compared = Likelihood(self.sample, self.comparisons, Examples.implied(0, none, none))
+        self.comparisons = partitions.comparisons
+        self.compared = Likelihood(self.sample, self.comparisons, Examples.empty())
         self.trainer = Trainer(self.sample, self.config)
 
     def best(self) -> Candidate:
@@ -112,7 +112,7 @@ class Search:
         likelihood = Likelihood(self.sample, self.comparisons, linked)
         first = labelled(begun(level, self.compared), likelihood, config)
         unlabelled = Likelihood(
-            self.sample, self.comparisons, self.compared.examples, linked.rows.tolist()
+            self.sample, self.comparisons, Examples.empty(), also=linked.rows.tolist()
         )
         found = improved(first, unlabelled, self.trainer, config)
         # As far as the sets hold the comparisons, it owes its score to them and not to its turn.

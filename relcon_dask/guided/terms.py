@@ -9,6 +9,7 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.forest import split_gains
 
 BEAM = 3  # the lines that a greedy search follows at once
+_PLUS, _MINUS, _OVER = range(3)  # the steps by which a term takes in one more column
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,21 @@ def find_terms(values: np.ndarray, labels: np.ndarray, longest: int = 8) -> Term
     x, steps = values[:, columns].T, [np.empty((0, len(columns) + 1), np.int64)]
     alone = split_gains(x, labels)
     for start in np.argsort(-alone, kind="stable")[:BEAM]:
-        sign, gain = (np.arange(len(x)) == start).astype(np.int8), alone[start]
+        sign, gain = (np.arange(len(x)) == start).astype(np.int64), alone[start]
         for _ in range(longest - 1):
             total = sign @ x
-            gains = split_gains(np.r_[total + x, total - x, _ratio(total, x)], labels).reshape(
-                3, -1
-            )
+            options = np.r_[total + x, total - x, _ratio(total, x)]
+            gains = split_gains(options, labels).reshape(3, -1)
             gains[:, sign != 0] = 0
             how, j = np.unravel_index(gains.argmax(), gains.shape)
             if gains[how, j] < max(gain, alone[j]) + np.log(gains.size):
                 break
-            gain, sign = gains[how, j], sign + (1, -1, 0)[how] * (np.arange(len(x)) == j)
-            steps.append(np.r_[sign, columns[j] if how == 2 else -1][None])
-            if how == 2:
+            if how == _OVER:
+                steps.append(np.r_[sign, columns[j]][None])
                 break
+            gain = gains[how, j]
+            sign[j] = 1 if how == _PLUS else -1
+            steps.append(np.r_[sign, -1][None])
     found = np.unique(np.vstack(steps), axis=0)
     full = np.zeros((values.shape[1], len(found)), np.int8)
     full[columns] = found[:, :-1].T

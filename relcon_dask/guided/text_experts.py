@@ -90,11 +90,8 @@ def topics(
     seen, usual = bearings(sample.view, sample.diffused, config.topic_own), words.mean(axis=0)
     dimensions = _dimensions(points[:_FEW]), _dimensions(words[:_FEW].toarray() - usual)
     most = config.concentration * np.array([1, config.topic_words])
-    mass, chances, log_prior = (
-        sample.mass.astype(np.float32),
-        prior.copy(),
-        np.log(prior + 1e-12),
-    )
+    mass = sample.mass.astype(np.float32)
+    chances, log_prior = prior.copy(), np.log(prior + 1e-12)
     mass[rows] = config.topic_answer / len(mass)
     for _ in range(config.topic_rounds):
         chances[rows] = targets
@@ -103,28 +100,34 @@ def topics(
         by_word = _Sums((words.T @ shares).T - shares.sum(axis=0)[:, None] * usual)
         # The mixture's own estimate of its concentration. Faint topics would amplify noise.
         lengths = np.array([by_point.length, by_word.length]) / mass.sum()
-        scales = np.minimum(most, lengths * dimensions).astype(np.float32)
-        directions, word_directions = scales[0] * by_point.unit, scales[1] * by_word.unit
+        point_scale, word_scale = np.minimum(most, lengths * dimensions).astype(np.float32)
+        directions, word_directions = point_scale * by_point.unit, word_scale * by_word.unit
         offsets = word_directions @ usual
         scores = seen @ directions.T + words @ word_directions.T - offsets
         chances = softmax(log_prior + np.float32(weight) * scores)
 
     centred = words[rows].toarray() - usual
-    held_out = scales[0] * by_point.without(shares[rows], points[rows], seen[rows])
-    held_out += scales[1] * by_word.without(shares[rows], centred, centred)
-    fields = directions, *sample.vocabulary, np.ascontiguousarray(word_directions.T), offsets
-    return Topics(sample.diffused, config.topic_own, *fields), held_out
+    held_out = point_scale * by_point.without(shares[rows], points[rows], seen[rows])
+    held_out += word_scale * by_word.without(shares[rows], centred, centred)
+    expert = Topics(
+        diffused=sample.diffused,
+        own=config.topic_own,
+        directions=directions,
+        codes=sample.vocabulary.codes,
+        rarities=sample.vocabulary.rarities,
+        by_word=np.ascontiguousarray(word_directions.T),
+        offsets=offsets,
+    )
+    return expert, held_out
 
 
 def _dimensions(vectors: np.ndarray) -> float:
     """The effective number of those in which they vary."""
     products = vectors @ vectors.T
     others = products[~np.eye(len(products), dtype=bool)]
-    return (
-        float(np.trace(products) / len(products) / (np.mean(others**2) + 1e-30))
-        if others.size
-        else 0.0
-    )
+    if not others.size:
+        return 0.0
+    return float(np.trace(products) / len(products) / (np.mean(others**2) + 1e-30))
 
 
 class _Sums(NamedTuple):

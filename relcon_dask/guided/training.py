@@ -10,11 +10,11 @@ from scipy.linalg import cho_factor, cho_solve
 from relcon_dask.guided import experts
 from relcon_dask.guided.beliefs import ROUNDS
 from relcon_dask.guided.categories import known_values, numbered
-from relcon_dask.guided.config import Config
+from relcon_dask.guided.config import FOLDS, Config
+from relcon_dask.guided.examples import RowSegments
 from relcon_dask.guided.experts import Expert, KernelMachine, Mixture, Trees
 from relcon_dask.guided.forest import binned, grow_forest
 from relcon_dask.guided.gaussians import fit_gaussians, log_densities
-from relcon_dask.guided.learning import FOLDS
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, View, smoothed
 from relcon_dask.guided.terms import Terms, find_categories, find_terms
@@ -36,19 +36,21 @@ class Trainer:
         names: Sequence[str],
         likelihood: Likelihood,
         targets: np.ndarray,
-        stand_ins: np.ndarray,
+        stand_ins: RowSegments,
         chances: np.ndarray,
     ) -> dict[str, Trained]:
         """`targets` are the answered rows' chances, and `chances` those of the whole sample."""
         count, answered = targets.shape[1], likelihood.rows
-        rows = np.r_[answered, stand_ins[:, 0]]
-        targets = np.r_[targets, stand_ins[:, 1:] == np.arange(count)]
+        rows = np.r_[answered, stand_ins.rows]
+        targets = np.r_[targets, stand_ins.segments[:, None] == np.arange(count)]
         units = np.r_[likelihood.units, np.arange(len(answered), len(rows))]
         view, found = self.sample.view.take(rows), {}
         if "gaussians" in names and len(chances) >= self.config.gaussian_rows * count:
             found["gaussians"] = self._mixture(chances, answered)
-        for name in (name for name in names if name in (*self.config.kernels, "words")):
-            if (key := (name, rows.tobytes())) not in self._solved:
+        kernel_machines = [name for name in names if name in self.config.kernels or name == "words"]
+        for name in kernel_machines:
+            key = name, rows.tobytes()
+            if key not in self._solved:
                 make, gram = self._words(view) if name == "words" else self._kernel(view, name)
                 self._solved[key] = _KernelSystem(make, gram, units)
             # Its outputs are then on the scale of the other experts' scores.
@@ -110,7 +112,9 @@ class Trainer:
         left_out = np.ascontiguousarray(draws[rows[units]].T < 1 / FOLDS)
         prices = np.linspace(0, np.log(len(codes) or 1), len(left_out))
         tried = ceil(len(codes) / 2)
-        forest = grow_forest(codes[:, rows], cuts, numbers, targets, left_out, tried, prices)
+        forest = grow_forest(
+            codes[:, rows], cuts, numbers, targets, left_out=left_out, tried=tried, prices=prices
+        )
         expert = Trees(**vars(terms), **vars(forest), categories=categories, known=known)
         return expert, expert.scores_by(left_out, view, targets.shape[1])
 
@@ -119,10 +123,8 @@ class _KernelSystem:
     """What a kernel machine needs of the rows that it is fitted on, whatever their segments."""
 
     def __init__(self, make: Maker, gram: np.ndarray, units: np.ndarray) -> None:
-        self.make, self.inverse = (
-            make,
-            cho_solve(cho_factor(gram), np.eye(len(gram), dtype=np.float32)),
-        )
+        self.make = make
+        self.inverse = cho_solve(cho_factor(gram), np.eye(len(gram), dtype=np.float32))
         order, self.partner = np.argsort(units, kind="stable"), np.arange(len(units))
         first = np.flatnonzero(np.diff(units[order]) == 0)
         self.partner[order[first]], self.partner[order[first + 1]] = order[first + 1], order[first]

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import entr
 
-from relcon_dask.guided.agglomeration import Clusters, Ties, agglomerate
+from relcon_dask.guided.agglomeration import Clusters, Merges, Ties, agglomerate
 from relcon_dask.guided.fragments import (
     GROUPS,
     WEAK_LINK,
@@ -34,7 +34,8 @@ class Linkage(NamedTuple):
 LINKAGES = Linkage(0.0, 0.3), Linkage(0.5, 0.0)  # one follows the graph; one prefers round clusters
 ONE_STEP = 10_000  # the most rows among which the walk of the map equation takes single steps
 SHAPE = 3.0  # nats of prior for each factor of e in a level's gap
-CODE, COARSE = 5.0, 0.625  # the weight of the map equation, and its price for entropy
+MAP_WEIGHT = 5.0  # of the map equation
+ENTROPY_PRICE = 0.625  # in the map equation, which alone would split topics
 
 
 class Tree(NamedTuple):
@@ -66,36 +67,50 @@ def grow(
     """
     centre = np.array(centres(groups.moments).clip(-1e15, 1e15), np.float32, order="C")
     links = (groups.links / groups.links.sum()).tocoo()
-    votes, volume = sparse.coo_array(links.shape) if votes is None else votes, links.sum(axis=1)
+    volume = links.sum(axis=1)
+    if votes is None:
+        votes = sparse.coo_array(links.shape)
+    if cells is None:
+        cells = np.zeros_like(groups.ids)
     clusters = Clusters(
-        groups.mass / groups.mass.sum(),
-        volume,
-        volume - links.diagonal(),
-        centre,
-        centre.T.copy(),
-        np.unique(0 * groups.ids if cells is None else cells, return_inverse=True)[1],
+        mass=groups.mass / groups.mass.sum(),
+        volume=volume,
+        leaving=volume - links.diagonal(),
+        centre=centre,
+        axes=centre.T.copy(),
+        cell=np.unique(cells, return_inverse=True)[1],
     )
     source, target = np.hstack([links.coords, votes.coords], dtype=np.int64)
     ties = Ties(
-        source, target, np.r_[links.data, 0 * votes.data], np.r_[0 * links.data, votes.data]
+        source=source,
+        target=target,
+        link=np.r_[links.data, np.zeros_like(votes.data)],
+        votes=np.r_[np.zeros_like(links.data), votes.data],
     )
-    merges, joined = agglomerate(clusters, ties, *linkage)
-    gap, code, entropy = _level_prior(joined[::-1].T, centre.shape[1], groups.mass.sum())
-    return Tree(merges, np.r_[-np.inf, gap + code], np.r_[0, gap], np.r_[0, entropy])
+    merges = agglomerate(clusters, ties, linkage.ward, linkage.least)
+    gap, code, entropy = _level_prior(merges, centre.shape[1], groups.mass.sum())
+    return Tree(
+        merges=merges.pairs,
+        prior=np.r_[-np.inf, gap + code],
+        gap=np.r_[0, gap],
+        entropy=np.r_[0, entropy],
+    )
 
 
 def plain_trees(groups: Summary) -> list[Tree]:
     return [grow(groups, linkage) for linkage in LINKAGES]
 
 
-def _level_prior(splits: np.ndarray, dimensions: int, n_rows: float) -> tuple[np.ndarray, ...]:
-    """Two terms for each level from 1 up, and its entropy. `splits` are the merges, root first.
+def _level_prior(merges: Merges, dimensions: int, n_rows: float) -> tuple[np.ndarray, ...]:
+    """Two terms for each level from 1 up, and its entropy.
 
     In few dimensions, a level is likely if there is a gap: if the next three splits would all cut
     firmer ties than any so far. In many, gaps are mere noise. A level is then likely if it shortens
     the description of a random walk (Rosvall and Bergstrom's map equation).
     """
-    (mass, volume, leaving), link = np.maximum(splits[:6], 0).reshape(3, 2, -1), splits[6]
+    sides = merges.mass, merges.volume, merges.leaving
+    mass, volume, leaving = (np.maximum(each[:, ::-1], 0) for each in sides)  # the root first
+    link = merges.link[::-1]
     left = np.maximum(leaving.sum(axis=0) - 2 * link, 0)  # what leaves the union
 
     def total(changes: np.ndarray) -> np.ndarray:
@@ -114,7 +129,8 @@ def _level_prior(splits: np.ndarray, dimensions: int, n_rows: float) -> tuple[np
     parts = (entr(leaving + volume) - 2 * entr(leaving)).sum(axis=0)
     saved = total(parts - entr(left + volume.sum(axis=0)) + 2 * entr(left)) + entr(total(2 * link))
     wide = wideness(dimensions)
-    return SHAPE * (1 - wide) * gap, SHAPE * wide * CODE * (saved - COARSE * entropy), entropy
+    code = SHAPE * wide * MAP_WEIGHT * (saved - ENTROPY_PRICE * entropy)
+    return SHAPE * (1 - wide) * gap, code, entropy
 
 
 def merges_by_segment(groups: Summary, tally: np.ndarray) -> np.ndarray:
@@ -138,7 +154,7 @@ def groups_and_trees(
 ) -> tuple[Summary, np.ndarray, np.ndarray, list[Tree]]:
     """The results of `coarsen`, and a tree by each linkage, with groups enough for its levels.
 
-    Fragments were paired before any cluster was known, so some end up across a border. They are
+    Fragments were paired before any segment was known, so some end up across a border. They are
     moved back at the likeliest level, and the pairs that this breaks are made afresh.
     """
     limit = groups_needed(fragments, n_clusters)
@@ -154,7 +170,8 @@ def groups_and_trees(
             break
         limit *= 3
     before = trees[best].cuts(counts[[level]])[0][group]
-    if np.array_equal(cells := refined(fragments, before), before):
+    cells = refined(fragments, before)
+    if np.array_equal(cells, before):
         return groups, group, early, trees
     early = early[np.equal(*cells[early.T])]
     piece = _joined(early, len(cells))

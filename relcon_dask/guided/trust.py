@@ -11,18 +11,12 @@ from scipy.special import expit, logit
 
 from relcon_dask.guided.beliefs import ROUNDS
 from relcon_dask.guided.config import Config
+from relcon_dask.guided.examples import RowSegments
 from relcon_dask.guided.experts import FLOOR, softmax
 from relcon_dask.guided.slips import POWERS
 
 _SHARES = np.linspace(0.025, 0.975, 20)[:, None]  # of an assistant's names that hold
 _SLIP_ROUNDS = 20  # of expectation-maximisation
-
-
-class Known(NamedTuple):
-    """Rows whose segments people's answers give. A row may come more than once."""
-
-    rows: np.ndarray
-    segments: np.ndarray
 
 
 class Trust(NamedTuple):
@@ -59,58 +53,64 @@ def without_slips(
     return softmax(logs), float(scores[best])
 
 
-def trust_in(said: np.ndarray, own: np.ndarray, known: Known, config: Config) -> Trust:
-    """`said` (rows, segments) is the chance of each name from the assistant, but for its slips.
+def trust_in(intended: np.ndarray, own: np.ndarray, known: RowSegments, config: Config) -> Trust:
+    """`intended` (rows, segments) is the chance that the assistant means each name.
 
-    `own` are the chances of people's model, held out for the known rows. Under a name that does
-    not hold, each is multiplied by how much commoner its segment is there than among known rows.
+    People's answers give the segments of the `known` rows, which may repeat. `own` are the chances
+    of people's model, held out for those. Under a name that does not hold, each is multiplied by
+    how much commoner its segment is there than among known rows.
     """
     count = own.shape[1]
     given = np.eye(count)[known.segments]
     usual = (given.sum(axis=0) + 1 / count) / (len(given) + 1)
     own = (1 - FLOOR) * own + FLOOR * usual
-    found = said[known.rows].T @ given  # (names, segments)
+    found = intended[known.rows].T @ given  # (names, segments)
     # The more segments have been found under a name, the likelier is another (Witten and Bell).
     lifts = found / usual + found.clip(max=1).sum(axis=1, keepdims=True).clip(1)
 
     # For each known row and each name, the chance of its segment if that holds and if not.
-    says, prior, at = said[known.rows], own[known.rows], (np.arange(len(given)), known.segments)
-    itself = says * (prior[at] / usual[known.segments])[:, None]
+    naming, prior = intended[known.rows], own[known.rows]
+    at = np.arange(len(given)), known.segments
+    itself = naming * (prior[at] / usual[known.segments])[:, None]
     totals = prior @ lifts.T - itself
     if_not = (prior[at][:, None] * lifts.T[known.segments] - itself) / totals
     # A segment that the assistant seldom names is no slip: it lies hidden under another name.
     expected = np.minimum(own.mean(axis=0), 1 / count) / 2
-    named = (said.mean(axis=0) / expected).clip(FLOOR / 10, 1)[known.segments]
+    named = (intended.mean(axis=0) / expected).clip(FLOOR / 10, 1)[known.segments]
     if_holds = (1 - config.misses) * given + config.misses * (named * prior[at])[:, None]
-    unsaid = (1 - says.sum(axis=1)).clip(0) * prior[at]
-    holds = _holding(says, if_holds, if_not, unsaid, config)
+    unnamed = (1 - naming.sum(axis=1)).clip(0) * prior[at]
+    holds = _holding(naming, if_holds, if_not, unnamed, config)
 
-    def mixed(says: np.ndarray, prior: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        left = (1 - says.sum(axis=1)).clip(0) + config.misses * says @ holds
-        narrowed = prior * ((says * (1 - holds) / totals) @ lifts)
-        return (1 - config.misses) * says * holds + left[:, None] * prior + narrowed
+    def mixed(naming: np.ndarray, prior: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        left = (1 - naming.sum(axis=1)).clip(0) + config.misses * naming @ holds
+        narrowed = prior * ((naming * (1 - holds) / totals) @ lifts)
+        return (1 - config.misses) * naming * holds + left[:, None] * prior + narrowed
 
     totals_now = own @ lifts.T
-    chances, held_out = mixed(said, own, totals_now), mixed(says, prior, totals)
-    held_out[at] -= (says * (1 - holds) * itself / totals).sum(axis=1)
+    chances, held_out = mixed(intended, own, totals_now), mixed(naming, prior, totals)
+    held_out[at] -= (naming * (1 - holds) * itself / totals).sum(axis=1)
     chances[known.rows] = held_out
     right = holds * (1 - config.misses + config.misses * own)
     right += (1 - holds) * own * np.diag(lifts) / totals_now
-    wrong = (said * (1 - right)).sum(axis=1)
+    wrong = (intended * (1 - right)).sum(axis=1)
     return Trust(holds, chances, wrong, float(np.log(held_out[at] / prior[at]).sum()))
 
 
 def _holding(
-    says: np.ndarray, if_holds: np.ndarray, if_not: np.ndarray, unsaid: np.ndarray, config: Config
+    naming: np.ndarray,
+    if_holds: np.ndarray,
+    if_not: np.ndarray,
+    unnamed: np.ndarray,
+    config: Config,
 ) -> np.ndarray:
     """Each name goes by its own rows, and by how many of the others hold."""
     for_it, against = config.trusted
     log_prior = (for_it - 1) * np.log(_SHARES[:, 0]) + (against - 1) * np.log1p(-_SHARES[:, 0])
-    holds = np.full(says.shape[1], 0.5)
+    holds = np.full(naming.shape[1], 0.5)
     for _ in range(2 * ROUNDS):
-        each = says * (holds * if_holds + (1 - holds) * if_not)
-        others = (each.sum(axis=1) + unsaid)[:, None] - each + 1e-12
-        log_odds = np.log((others + says * if_holds) / (others + says * if_not)).sum(axis=0)
+        each = naming * (holds * if_holds + (1 - holds) * if_not)
+        others = (each.sum(axis=1) + unnamed)[:, None] - each + 1e-12
+        log_odds = np.log((others + naming * if_holds) / (others + naming * if_not)).sum(axis=0)
         scores = np.logaddexp(np.log(_SHARES) + log_odds, np.log1p(-_SHARES)).sum(axis=1)
         holds = (holds + softmax(scores + log_prior) @ expit(logit(_SHARES) + log_odds)) / 2
     return holds

@@ -238,7 +238,7 @@ def search(index: Index, queries: Batch, k: int, probes: int, exact: bool) -> Ne
         visits = _visits(part, len(index.cells.centres))
         for targets, bounds, held in _blocks(index, np.diff(visits.indptr)):
             offer(best, queries, targets, bounds, visits[:, held])
-    unsure = np.full(len(queries.x), exact) | (best.indices[:, -1] == NOBODY)
+    unsure = np.ones(len(queries.x), bool) if exact else best.indices[:, -1] == NOBODY
     make_exact(best, index, queries, unsure)
     return best
 
@@ -269,7 +269,8 @@ def in_reach(cells: Cells, own: np.ndarray, reach: np.ndarray) -> sparse.csc_arr
     """(own, cells) flags for those that may lie within `reach` of a point in each `own` cell."""
     centres, parts = cells.centres.astype(np.float64), []
     squares = (1 - 1e-12) * np.einsum("ij,ij->i", centres, centres)
-    for start in range(0, len(own), step := max(_AT_A_TIME // len(centres), 1)):
+    step = max(_AT_A_TIME // len(centres), 1)
+    for start in range(0, len(own), step):
         these = own[start : start + step]
         least = squares[these, None] + squares - 2 * centres[these] @ centres.T
         extent = cells.radii[these] + reach[start : start + step]
@@ -292,10 +293,8 @@ def make_exact(
     own, starts, group = np.unique(
         index.cells.of(queries.numbers), return_index=True, return_inverse=True
     )
-    reach, own_boxes = (
-        np.maximum.reduceat(reach, starts),
-        boxes(queries.x, np.r_[starts, len(group)]),
-    )
+    reach = np.maximum.reduceat(reach, starts)
+    own_boxes = boxes(queries.x, np.r_[starts, len(group)])
     touching = in_reach(index.cells, own, reach)
     members = _visits(group[:, None], len(own))
     for targets, bounds, held in _blocks(index, np.diff(touching.indptr)):

@@ -40,9 +40,9 @@ def _cycles(triplets: np.ndarray, odd: np.ndarray) -> Iterator[tuple[int, list[i
     cyclic = np.flatnonzero(group[0] == group[1])
     cyclic = cyclic[np.argsort(answer[cyclic], kind="stable")]
     edges = np.c_[ends.T, answer][cyclic].tolist()
-    longer, shorter = _steps(edges), _steps([[far, near, said] for near, far, said in edges])
-    for near, far, said in edges:
-        yield said, _path(far, near, longer, shorter)
+    longer, shorter = _steps(edges), _steps([[far, near, number] for near, far, number in edges])
+    for near, far, number in edges:
+        yield number, _path(far, near, longer, shorter)
 
 
 def _chains(must: np.ndarray, cannot: np.ndarray, first: int) -> Iterator[tuple[int, list[int]]]:
@@ -51,7 +51,7 @@ def _chains(must: np.ndarray, cannot: np.ndarray, first: int) -> Iterator[tuple[
     ends = np.unique(np.vstack([must, cannot]), return_inverse=True)[1].reshape(-1, 2)
     group = _components(ends[: len(must)].T, "weak", ends.max() + 1)
     links = [[p, q, first + i] for i, (p, q) in enumerate(ends[: len(must)].tolist())]
-    steps = _steps(links + [[q, p, said] for p, q, said in links])
+    steps = _steps(links + [[q, p, number] for p, q, number in links])
     for i, (p, q) in enumerate(ends[len(must) :].tolist()):
         if group[p] == group[q]:
             yield first + len(must) + i, _path(p, q, steps, steps)
@@ -65,23 +65,23 @@ def _components(ends: np.ndarray, connection: str, size: int | None = None) -> n
 
 def _steps(edges: list[list[int]]) -> Steps:
     steps: Steps = defaultdict(dict)
-    for start, end, said in edges:
-        steps[start].setdefault(end, []).append(said)
+    for start, end, number in edges:
+        steps[start].setdefault(end, []).append(number)
     return steps
 
 
 def _path(start: int, end: int, forward: Steps, backward: Steps) -> list[int]:
     """The answers along a shortest path, which must exist. It is searched for from both ends."""
     trails: list[dict[int, list[int]]] = [{start: []}, {end: []}]
-    fronts = [[start], [end]]
+    fronts, steps = [[start], [end]], [forward, backward]
     while True:
-        side = int(len(fronts[1]) < len(fronts[0]))
+        side = 1 if len(fronts[1]) < len(fronts[0]) else 0
         own, other, reached = trails[side], trails[1 - side], []
         for node in fronts[side]:
-            for following, said in (forward, backward)[side][node].items():
+            for following, answers in steps[side][node].items():
                 if following in other:
-                    return sorted({*own[node], *said, *other[following]})
+                    return sorted({*own[node], *answers, *other[following]})
                 if following not in own:
-                    own[following] = own[node] + said
+                    own[following] = own[node] + answers
                     reached.append(following)
         fronts[side] = reached

@@ -1,4 +1,4 @@
-"""Which of today's clusters are new, or have grown fast, since an earlier table."""
+"""Which of today's segments are new, or have grown fast, since an earlier table."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -7,16 +7,16 @@ import numpy as np
 import scipy
 
 _FAST = 1.5  # times the rows, and times the odds against the rest of the table
-_NEW = 0.1  # of its present share, up to which a cluster's earlier share counts as none
-_CHANCE = 0.01  # that any cluster is pointed out by chance alone
+_NEW = 0.1  # of its present share, up to which a segment's earlier share counts as none
+_CHANCE = 0.01  # that any segment is pointed out by chance alone
 
 
 class EarlierRows(NamedTuple):
-    """Some rows of the earlier table, in today's clusters. So a split or a merge is no growth."""
+    """Some rows of the earlier table, in today's segments. So a split or a merge is no growth."""
 
     labels: np.ndarray  # −1 for none
     weights: np.ndarray  # how many of that table's rows each stands for
-    had: Collection[int] = ()  # the clusters that the earlier run had too
+    had: Collection[int] = ()  # the segments that the earlier run had too
     counted: Collection[int] = ()  # those whose earlier size is known, however few are sampled
 
 
@@ -32,9 +32,9 @@ class Growth(NamedTuple):
 def remaining_rows(
     before: np.ndarray, after: np.ndarray, sizes: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> EarlierRows:
-    """From the two labels of the rows that both tables have, and the earlier clusters' `sizes`.
+    """From the two labels of the rows that both tables have, and the earlier segments' `sizes`.
 
-    Rows that left are taken to go as the rest of their cluster did, or else to keep its number.
+    Rows that left are taken to go as the rest of their segment did, or else to keep its number.
     """
     remaining = np.bincount(before + 1, np.ones(len(before)) * weights, len(sizes) + 1)[1:]
     weights = weights * np.append(sizes / np.maximum(remaining, 1e-9), 1)[before]

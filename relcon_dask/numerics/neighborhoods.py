@@ -22,6 +22,10 @@ class PointBlock(NamedTuple):
     rounded: np.ndarray  # (⌈T / 64⌉, n, 64) uint8: (v + 1) × 127.5
     slack: np.ndarray  # (n,) what rounding moved each row by, in L1, in the same units
 
+    @property
+    def features(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.v, self.rounded, self.slack
+
 
 def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> PointBlock:
     scaled = (v + 1) * 127.5
@@ -29,7 +33,9 @@ def prepare(start: int, points: Points, counts: np.ndarray, v: np.ndarray) -> Po
     rounded[:, : v.shape[1]] = np.rint(scaled)
     slack = np.abs(scaled - rounded[:, : v.shape[1]]).sum(axis=1) + 1e-9 * v.shape[1]
     grouped = rounded.reshape(len(v), rounded.shape[1] // BYTES, BYTES).swapaxes(0, 1).copy()
-    return PointBlock(start, points, counts, np.ascontiguousarray(v), grouped, slack)
+    return PointBlock(
+        start, points, counts, v=np.ascontiguousarray(v), rounded=grouped, slack=slack
+    )
 
 
 def modified_distances(
@@ -37,9 +43,9 @@ def modified_distances(
 ) -> np.ndarray:
     """One whole tile of D̃."""
     tile = np.sqrt(squared_distances(a, b))
-    return (
-        tile + alpha * scipy.spatial.distance.cdist(a_v, b_v, "cityblock") if a_v.shape[1] else tile
-    )
+    if not a_v.shape[1]:
+        return tile
+    return tile + alpha * scipy.spatial.distance.cdist(a_v, b_v, "cityblock")
 
 
 def neighborhoods(own: PointBlock, blocks: Iterable[PointBlock], k: int, alpha: float) -> Edges:
@@ -56,7 +62,7 @@ def neighborhoods(own: PointBlock, blocks: Iterable[PointBlock], k: int, alpha: 
         if other.start == own.start:
             np.fill_diagonal(tile, np.nan)
         where = np.empty(tile.size, np.int32)
-        found = _scan(tile, where, best, other.counts, alpha, own[3:], other[3:])
+        found = _scan(tile, where, best, other.counts, alpha, own.features, other.features)
         row, column = np.divmod(where[:found], tile.shape[1])
         rows, columns = np.r_[rows, row], np.r_[columns, column + other.start]
         distances = np.r_[distances, tile.ravel()[where[:found]]]

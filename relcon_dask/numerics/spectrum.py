@@ -56,7 +56,12 @@ def walk_spectrum(
     # Eigenvalues repeat only if the graph nearly falls apart, or has a symmetry, which makes
     # the degrees of some points equal.
     symmetric = (np.diff(np.sort(degree)) < 1e-12 * degree.max()).any()
-    doubt_above = np.inf if not find_repeats else -np.inf if symmetric or len(share) > 1 else 1.99
+    if not find_repeats:
+        doubt_above = np.inf
+    elif symmetric or len(share) > 1:
+        doubt_above = -np.inf
+    else:
+        doubt_above = 1.99  # λ = 0.99, as `twin` adds 1
     values, vectors = _leading(twin, n, wanted, tolerance, doubt_above)
     errors = [np.linalg.norm(twin(u) - value * u) for value, u in _ends(values, vectors)]
     residual = float(max(errors, default=0.0))
@@ -70,7 +75,9 @@ def walk_spectrum(
 
 def _ends(values: np.ndarray, vectors: np.ndarray) -> list[tuple[float, np.ndarray]]:
     """The first and last pair: Lanczos converges from the first towards the last."""
-    return [(values[i], vectors[:, i]) for i in {0, len(values) - 1} if len(values)]
+    if not len(values):
+        return []
+    return [(values[i], vectors[:, i]) for i in {0, len(values) - 1}]
 
 
 def _component_steps(share: np.ndarray, m: int) -> np.ndarray:

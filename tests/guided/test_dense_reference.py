@@ -12,25 +12,30 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from relcon_dask import RelCon
-from relcon_dask.guided.experts import Cut, KernelMachine, Mixture
+from relcon_dask.guided.experts import FLOOR, Cut, KernelMachine, Mixture
+from relcon_dask.guided.graph import ALPHA, KERNEL_NEIGHBORS, MAX_FEATURES, SCALE_NEIGHBOR
+from relcon_dask.guided.sample import VOTERS
 from relcon_dask.stages.model import read_model
 
 
 def modified_distances(points, triplets):
     d = cdist(points, points)
-    kernel = reference.kernel_matrix(d, np.arange(len(d)), "local", "sparse", None, 15)
+    kernel = reference.kernel_matrix(
+        d, np.arange(len(d)), "local", "sparse", None, KERNEL_NEIGHBORS
+    )
     values, psi = reference.diffusion_map(kernel, 8, 0)
     phi = cdist(*[psi / (1 - values + 1e-4)] * 2)
     v = np.transpose(
         [reference.contrast(np.minimum(phi[a], phi[b]), phi[c]) for a, b, c in triplets]
     )
-    return d + 2 * np.median(np.sort(d)[:, 7]) / 128 * cdist(v, v, "cityblock")
+    radius = np.median(np.sort(d)[:, SCALE_NEIGHBOR])
+    return d + ALPHA * radius / MAX_FEATURES * cdist(v, v, "cityblock")
 
 
 def shares_of_neighbors(d, group):
     shares = np.zeros((len(d), group.max() + 1))
     for row, apart in enumerate(d):
-        near = np.argsort(apart)[:11]
+        near = np.argsort(apart)[:VOTERS]
         weight = np.exp(-3 * (apart[near] / apart[near[-1]]) ** 2)
         np.add.at(shares[row], group[near], weight / weight.sum())
     return shares
@@ -63,13 +68,13 @@ def scores(expert, values, points, shares, count):
         chances = softmax(expert.offsets - np.square(white).sum(axis=2).T / 2, axis=1)
     else:
         chances = votes_of_trees(expert, values, count)
-    return np.log(chances + 0.06 / count)
+    return np.log(chances + FLOOR / count)
 
 
-@pytest.mark.parametrize("named", [False, True])
-def test_the_staged_labels_are_those_of_the_dense_method(named):
+@pytest.mark.parametrize("n_examples", [0, 20])
+def test_the_staged_labels_are_those_of_the_dense_method(n_examples):
     x, y = blobs(3, 130, dims=4, gap=2.5)
-    triplets, examples = picked(y, 40), {row: str(y[row]) for row in range(20 * named)}
+    triplets, examples = picked(y, 40), {row: str(y[row]) for row in range(n_examples)}
     model = RelCon(search="exact", n_eigenpairs=8, scaling="standardised", block_size=47)
     run = model.fit(x, triplets=triplets, examples=examples or None)._run
 

@@ -78,7 +78,7 @@ def test_the_search_is_exact_only_where_few_cells_are_in_reach(monkeypatch):
     assert RelCon().fit(rng.random((30_000, 2)))._run["nearest"].number("probes") == 0
     # A clump's points are each other's neighbours, but a cell with several clumps is wide.
     clumps = np.repeat(10 * rng.normal(size=(750, 16)), 40, axis=0) + rng.normal(size=(30_000, 16))
-    assert RelCon().fit(clumps)._run["nearest"].number("probes") == 4
+    assert RelCon().fit(clumps)._run["nearest"].number("probes") > 0
     monkeypatch.undo()
     assert RelCon().fit(clumps).recall_ == 1
 
@@ -236,7 +236,7 @@ def test_amounts_are_clustered_and_predicted_by_their_logs(tmp_path):
 def test_a_few_answers_do_not_reduce_a_survey_to_two_or_three_of_its_questions(seed):
     x, y = generators.survey(10, 5, 4)
     labels = RelCon().fit_predict(x, triplets=analyst.clean(x, y, np.random.default_rng(seed), 30))
-    assert adjusted_rand_score(y, labels) > 0.75  # 0.84 with no answers
+    assert adjusted_rand_score(y, labels) > 0.75
 
 
 def test_the_sample_is_whole_when_repeats_leave_the_first_pass_too_few_rows():

@@ -33,9 +33,13 @@ from relcon_dask.guided.thinning import MOST_ROWS, thinned
 X, Y = blobs(4, 100)
 
 
+def answer(kind, rows, name=-1, source=0):
+    return kind, rows, name, source
+
+
 def evidence_of(*answers, groups=()):
     """Each answer is a step: a kind and its rows, and perhaps a name and a source."""
-    lines = [(*each, *(-1, 0)[len(each) - 2 :]) for each in answers]
+    lines = [answer(*each) for each in answers]
     kinds, rows, names, sources = ([line[i] for line in lines] for i in range(4))
     return Evidence(
         kinds=np.array(kinds, str),
@@ -109,7 +113,8 @@ def test_the_prior_of_wide_data_is_the_map_equation():
         volume = links.sum(axis=0) @ inside
         leaving = np.maximum(volume - np.diag(inside.T @ links @ inside), 0)
         length = 2 * entr(leaving).sum() - entr(leaving.sum()) - entr(leaving + volume).sum()
-        expected = tree.SHAPE * tree.CODE * (-length - tree.COARSE * entr(mass @ inside).sum())
+        price = tree.ENTROPY_PRICE * entr(mass @ inside).sum()
+        expected = tree.SHAPE * tree.MAP_WEIGHT * (-length - price)
         assert grown.prior[count] == pytest.approx(expected, abs=1e-3)
 
 
@@ -224,6 +229,17 @@ def test_a_slip_is_doubted_but_a_move_stands(sample, kind):
     fitted = fit(sample, evidence_of(*answers, (kind, [0], wrong)), Config())
     assert fitted.doubted.tolist() == [-1] * len(answers) + [Y[0] if kind == "example" else -1]
     assert fitted.chances[0].argmax() == (Y[0] if kind == "example" else wrong)
+
+
+@pytest.mark.parametrize("name", [0, 1])
+def test_a_row_of_nothing_but_blanks_keeps_the_name_that_most_of_its_copies_have(name, rng):
+    y = np.arange(200) % 2
+    x = np.r_[rng.normal(10 * y), np.nan][:, None]
+    answers = [("example", [row], y[row]) for row in range(30)]
+    answers += [("example", [200], each) for each in (name, name, 1 - name)]
+    metric = choose_metric(x, Layout.plain(1), evidence_of(), Config())
+    fitted = fit(sample_alone(metric, x, np.ones(len(x))), evidence_of(*answers), Config())
+    np.testing.assert_array_equal(fitted.chances.argmax(axis=1), np.r_[y, name])
 
 
 def test_one_name_labels_its_segment_and_leaves_the_others(sample):

@@ -30,7 +30,7 @@ def slowly(links, centres, mass, votes, cells, linkage):
             votes[np.ix_(a, b)].sum(),
         )
         voted = agglomeration.VOTE * np.sign(net) * (np.sqrt(abs(net) + 2.25) - 1.5)
-        return np.log(tie + 1e-3) - linkage.ward * np.log(ward) + voted
+        return np.log(tie + agglomeration._FAINT) - linkage.ward * np.log(ward) + voted
 
     while len(members) > 1:
         pairs = list(combinations(members, 2))
@@ -71,12 +71,13 @@ def test_fragments_that_lie_near_another_cluster_go_back_to_the_one_they_are_lin
     def mixed(group):
         return len(np.unique(np.c_[group, y], axis=0)) - len(set(group))
 
-    assert mixed(fragments.coarsen(given, 400)[1]) > 5
+    assert mixed(fragments.coarsen(given, fragments.groups_needed(given, None))[1]) > 5
     groups, group, early, trees = tree.groups_and_trees(given, None)
     assert mixed(group) == 0
     np.testing.assert_array_equal(groups.mass, np.bincount(group))
     assert len(early) == 3000 - len(groups.ids)
-    assert same_partition(tree.leaves_cut(np.r_[early, np.zeros((399, 2), int)], 400), group)
+    merges = np.r_[early, np.zeros((len(groups.ids) - 1, 2), int)]
+    assert same_partition(tree.leaves_cut(merges, len(groups.ids)), group)
     assert any(same_partition(each.cuts([30])[0][group], y) for each in trees)
 
 

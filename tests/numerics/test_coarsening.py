@@ -26,7 +26,8 @@ def test_a_group_is_connected_within_its_cell_or_is_its_small_pieces_of_one_comp
     group = coarsening.groups(*map(np.concatenate, zip(*found, strict=True)), bounds)
     cell, component = np.arange(900) // 150, connected_components(matrix)[1]
     piece = connected_components(matrix.multiply(cell[:, None] == cell).toarray())[1]
-    keys = np.where(np.bincount(piece)[piece] < 8, -1 - (cell * 900 + component), piece)
+    is_small = np.bincount(piece)[piece] < coarsening._SMALLEST_GROUP
+    keys = np.where(is_small, -1 - (cell * 900 + component), piece)
     assert len(set(zip(group, keys, strict=True))) == len(set(keys)) == group.max() + 1
     assert (np.diff(np.unique(group, return_index=True)[1]) > 0).all()
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from relcon_dask.numerics import cells, nearest
@@ -53,8 +54,6 @@ def test_sharing_the_cells_around_each_changes_no_result():
 
 
 def test_equal_rows_hash_alike_in_any_form():
-    from scipy import sparse
-
     x = np.random.default_rng(0).integers(-1, 2, size=(3000, 6)).astype(np.float64)
     hashes = row_hashes(x)
     for form in x.astype(np.float32), np.where(x == 0, -0.0, x), sparse.csr_array(x):
