@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +25,20 @@ class Adbc(Connection):
             # That is how the manager says that a driver has no transactions.
             warnings.filterwarnings("error" if writing else "ignore", "Cannot disable autocommit")
             self._connection = self._connect()
+        if not writing:
+            self._forbid_writing()
+
+    def _forbid_writing(self) -> None:
+        """By ADBC's option, and by standard SQL. With neither, closing still rolls back."""
+        from adbc_driver_manager import Error
+
+        with suppress(Error):
+            self._connection.adbc_connection.set_options(**{"adbc.connection.readonly": "true"})
+        try:
+            self.execute("SET TRANSACTION READ ONLY")
+        except Error:
+            with suppress(Error):  # a driver with no transactions has none to roll back
+                self.start_again()
 
     def _connect(self) -> Any:
         scheme = self.address.scheme

@@ -39,7 +39,8 @@ class Address:
         if not (parsed := _URL.fullmatch(url)):
             raise _malformed("must be a string that starts as in postgresql://, and not a Path.")
         scheme = parsed["scheme"].lower()
-        scheme = "postgresql" if scheme == "postgres" else scheme
+        if scheme == "postgres":
+            scheme = "postgresql"
         if not fragment.strip():
             raise _malformed("must end in #table or #SELECT ..., to say which rows are meant.")
         is_name = re.fullmatch(rf"({_NAME_PART})(\.({_NAME_PART})){{0,2}}", fragment)

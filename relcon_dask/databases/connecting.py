@@ -9,13 +9,14 @@ from relcon_dask.databases.adbc import Adbc
 from relcon_dask.databases.address import FILE_SCHEMES, Address
 from relcon_dask.databases.connection import Connection
 from relcon_dask.databases.duckdb_file import DuckDB
+from relcon_dask.databases.own_sources import remember
 from relcon_dask.databases.postgresql import PostgreSQL
 from relcon_dask.databases.sqlite_file import SQLite
 from relcon_dask.errors import InputError, RelConError
 from relcon_dask.locations import Location
 from relcon_dask.wording import install_hint
 
-_KINDS: dict[str, Callable[[Address, bool], Connection]] = {
+_CONNECTIONS: dict[str, Callable[[Address, bool], Connection]] = {
     "postgresql": PostgreSQL,
     "duckdb": DuckDB,
     "sqlite": SQLite,
@@ -35,7 +36,9 @@ def connected(address: Address, writing: bool = False) -> Iterator[Connection]:
     try:
         if address.scheme in FILE_SCHEMES:
             _prepare_file(address, writing)
-        with closing(_KINDS.get(address.scheme, Adbc)(address, writing)) as connection:
+        with closing(_CONNECTIONS.get(address.scheme, Adbc)(address, writing)) as connection:
+            if not writing:
+                remember(address)
             yield connection
         return
     except (RelConError, MemoryError):
@@ -65,7 +68,8 @@ def _prepare_file(address: Address, writing: bool) -> None:
 def _cause(address: Address, error: Exception) -> str:
     text = _WRAPPING.sub("", address.without_secrets(str(error)))
     cause = " ".join(text.split()).rstrip(".!") or type(error).__name__
-    cause += "" if cause.endswith("?") else "."
+    if not cause.endswith("?"):
+        cause += "."
     if address.scheme == "postgresql" and "no password supplied" in cause:
         cause += " Set PGPASSWORD, or put the password in ~/.pgpass. A store never keeps it."
     return cause

@@ -71,14 +71,33 @@ class Connection(ABC):
     def quoted(self, parts: list[str]) -> str:
         import sqlglot  # slow to import
 
-        dialect = sqlglot.Dialect.get(_DIALECTS.get(self.address.scheme, self.address.scheme))
-        return ".".join(sqlglot.to_identifier(part, quoted=True).sql(dialect) for part in parts)
+        identifiers = (sqlglot.to_identifier(part, quoted=True) for part in parts)
+        return ".".join(each.sql(self._dialect()) for each in identifiers)
 
     def relation(self, address: Address) -> str:
         """What follows FROM. The line break ends any comment at the end of a query."""
         if address.query is None:
             return self.quoted(address.table)
-        return f"({address.query}\n) AS source"
+        return f"({self._unterminated(address.query)}\n) AS source"
+
+    def _unterminated(self, query: str) -> str:
+        """Without a semicolon that only comments follow, which can't stand within brackets."""
+        import sqlglot
+
+        if ";" not in query:
+            return query
+        try:
+            tokens = sqlglot.tokenize(query, self._dialect())
+        except sqlglot.errors.TokenError:  # the database will say what is wrong, if anything is
+            return query
+        while tokens and tokens[-1].token_type == sqlglot.TokenType.SEMICOLON:
+            query = query[: tokens.pop().start]
+        return query
+
+    def _dialect(self) -> Any:
+        import sqlglot
+
+        return sqlglot.Dialect.get(_DIALECTS.get(self.address.scheme, self.address.scheme))
 
 
 def no_rows(relation: str) -> str:

@@ -29,11 +29,11 @@ class DuckDB(Connection):
 
     def schema(self, relation: str) -> pa.Schema:
         result = self._connection.sql(self._one_statement(no_rows(relation)))
-        kinds = list(map(str, result.types))
+        type_names = list(map(str, result.types))
         columns = []
-        for column, kind in zip(result.to_arrow_table().schema, kinds, strict=True):
-            meant = pa.uuid() if kind == "UUID" else column.type
-            columns.append(pa.field(column.name, meant, metadata={"type": kind}))
+        for column, type_name in zip(result.to_arrow_table().schema, type_names, strict=True):
+            meant = pa.uuid() if type_name == "UUID" else column.type
+            columns.append(pa.field(column.name, meant, metadata={"type": type_name}))
         return pa.schema(columns)
 
     def _one_statement(self, sql: str) -> str:
@@ -42,8 +42,8 @@ class DuckDB(Connection):
         return sql
 
     def selected(self, column: pa.Field, is_id: bool) -> str:
-        name, kind = self.quoted([column.name]), column.metadata[b"type"].decode()
-        if kind == "VARCHAR" or kind.startswith(_AS_TEXT):
+        name, type_name = self.quoted([column.name]), column.metadata[b"type"].decode()
+        if type_name == "VARCHAR" or type_name.startswith(_AS_TEXT):
             return f'CAST({name} AS VARCHAR) COLLATE "binary"'
         if pa.types.is_decimal(column.type) and not is_id:  # Arrow's own cast can be a bit off
             return f"CAST({name} AS DOUBLE)"

@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 
 from relcon_dask.databases.adbc import Adbc
-from relcon_dask.databases.address import Address
 from relcon_dask.errors import InputError
 from relcon_dask.wording import quoted
 
@@ -23,10 +22,8 @@ class PostgreSQL(Adbc):
     can_undo_drop = True
     sort_suffix = " NULLS LAST"
 
-    def __init__(self, address: Address, writing: bool) -> None:
-        super().__init__(address, writing)
-        if not writing:
-            self.execute("SET TRANSACTION READ ONLY")
+    def _forbid_writing(self) -> None:
+        self.execute("SET TRANSACTION READ ONLY")
 
     def _connect(self) -> Any:
         from adbc_driver_postgresql import dbapi
@@ -40,10 +37,12 @@ class PostgreSQL(Adbc):
         return pa.schema(each.with_type(_meant(each)) for each in super().schema(relation))
 
     def selected(self, column: pa.Field, is_id: bool) -> str:
-        name, kind = self.quoted([column.name]), _type_name(column)
-        if kind in _AS_THEY_ARE or (is_id and kind == "numeric"):  # a float would lose digits
+        name, type_name = self.quoted([column.name]), _type_name(column)
+        if type_name in _AS_THEY_ARE or (
+            is_id and type_name == "numeric"
+        ):  # a float would lose digits
             return name
-        return name + _CASTS.get(kind, '::text COLLATE "C"')
+        return name + _CASTS.get(type_name, '::text COLLATE "C"')
 
     def storable(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         if column.type == pa.uint64():
@@ -81,7 +80,7 @@ def _type_name(column: pa.Field) -> str:
 
 def _meant(column: pa.Field) -> pa.DataType:
     """Null stands for a type that Arrow has no match for."""
-    kind = _type_name(column)
-    if kind == "numeric":
+    type_name = _type_name(column)
+    if type_name == "numeric":
         return pa.decimal128(38, 0)
-    return column.type if kind in _AS_THEY_ARE | _TEXTS else pa.null()
+    return column.type if type_name in _AS_THEY_ARE | _TEXTS else pa.null()

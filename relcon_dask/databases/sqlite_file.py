@@ -53,15 +53,19 @@ class SQLite(Connection):
             yield pa.record_batch(columns, names)
 
     def storable(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        kind = column.type
-        if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+        arrow_type = column.type
+        if (
+            pa.types.is_integer(arrow_type)
+            or pa.types.is_boolean(arrow_type)
+            or pa.types.is_decimal(arrow_type)
+        ):
             with suppress(pa.ArrowInvalid):
                 return column.cast(pa.int64())
-        if pa.types.is_floating(kind):
+        if pa.types.is_floating(arrow_type):
             return column.cast(pa.float64())
-        if pa.types.is_fixed_size_binary(kind):
+        if pa.types.is_fixed_size_binary(arrow_type):
             return column.cast(pa.binary())
-        if kind == pa.uuid():
+        if arrow_type == pa.uuid():
             return pa.chunked_array([map(str, column.to_pylist())], pa.string())
         return column.cast(pa.string())
 
@@ -69,7 +73,7 @@ class SQLite(Connection):
         name, columns = self.quoted(table), [self.quoted([each]) for each in rows.column_names]
         if create:
             each = zip(columns, rows.schema.types, strict=True)
-            declared = ", ".join(f"{column} {_DECLARED[kind]}" for column, kind in each)
+            declared = ", ".join(f"{column} {_DECLARED[arrow_type]}" for column, arrow_type in each)
             self.execute(f"CREATE TABLE {name} ({declared})")
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({marks})"
@@ -78,8 +82,8 @@ class SQLite(Connection):
 
 
 def _column(cells: Sequence[Any], mixed: FromObjects) -> pa.Array:
-    kinds = set(map(type, cells)) - {type(None)}
-    return pa.array(cells) if len(kinds) < 2 else mixed(cells)
+    types = set(map(type, cells)) - {type(None)}
+    return pa.array(cells) if len(types) < 2 else mixed(cells)
 
 
 def _affinity(declared: str) -> pa.DataType:

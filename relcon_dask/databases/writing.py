@@ -9,6 +9,7 @@ import pyarrow as pa
 from relcon_dask.databases.address import FILE_SCHEMES, Address
 from relcon_dask.databases.connecting import connected
 from relcon_dask.databases.connection import Connection
+from relcon_dask.databases.own_sources import is_own
 from relcon_dask.errors import InputError
 from relcon_dask.locations import check_writable
 from relcon_dask.progress import current_progress
@@ -17,10 +18,10 @@ _FAMILIES = (
     pa.types.is_integer,
     pa.types.is_floating,
     pa.types.is_decimal,
-    lambda kind: kind in (pa.string(), pa.large_string(), pa.string_view()),
-    lambda kind: kind == pa.binary() or pa.types.is_fixed_size_binary(kind),
-    lambda kind: pa.types.is_timestamp(kind) and kind.tz is None,
-    lambda kind: pa.types.is_timestamp(kind) and kind.tz is not None,
+    lambda arrow_type: arrow_type in (pa.string(), pa.large_string(), pa.string_view()),
+    lambda arrow_type: arrow_type == pa.binary() or pa.types.is_fixed_size_binary(arrow_type),
+    lambda arrow_type: pa.types.is_timestamp(arrow_type) and arrow_type.tz is None,
+    lambda arrow_type: pa.types.is_timestamp(arrow_type) and arrow_type.tz is not None,
 )
 _ADDED_AS = {pa.int64(): "BIGINT", pa.float64(): "FLOAT8", pa.bool_(): "BOOL", pa.string(): "TEXT"}
 
@@ -77,7 +78,8 @@ def check_destination(address: Address, column: str, replace: bool, sources: lis
             connection.execute(f"{delete} WHERE 1 = 0")
             return
         if old is not None:
-            _drop(connection, table, sources)
+            # A query that is about to be read for the first time is left to `write_table`.
+            _drop(connection, table, list(filter(_may_run, sources)))
         if connection.can_undo_drop:
             connection.insert(table, pa.table({column: pa.array([], pa.int64())}), create=True)
 
@@ -141,11 +143,23 @@ def _drop(connection: Connection, table: list[str], sources: list[Address]) -> N
     address = connection.address
     if not connection.can_undo_drop:
         raise _cannot_change(address)
-    relations = map(connection.relation, _beside(address, sources))
+    beside = _beside(address, sources)
+    if not all(map(_may_run, beside)):
+        raise InputError(
+            f"Cannot replace {address.name}: it has other columns, and the store names a query that"
+            " may read it, which you have not run on this machine. Drop it yourself, or name"
+            " another."
+        )
+    relations = map(connection.relation, beside)
     readable = [each for each in relations if _columns(connection, each) is not None]
     connection.execute(f"DROP TABLE {connection.quoted(table)}")
     if any(_columns(connection, each) is None for each in readable):
         raise _is_source(address)
+
+
+def _may_run(source: Address) -> bool:
+    """A query may come from another's store, and this connection is free to write."""
+    return source.query is None or is_own(source)
 
 
 def _cannot_change(address: Address) -> InputError:
@@ -160,15 +174,17 @@ def _fitted(rows: pa.Table, old: pa.Schema, optional: str) -> pa.Table | None:
     if not all(re.fullmatch(optional, name) for name in {*old.names} ^ {*rows.column_names}):
         return None
     columns = {}
-    for name, kind in zip(old.names, old.types, strict=True):
+    for name, arrow_type in zip(old.names, old.types, strict=True):
         if name not in rows.column_names:
             continue
         column = rows[name]
-        if column.type != kind and not any(has(column.type) and has(kind) for has in _FAMILIES):
+        if column.type != arrow_type and not any(
+            has(column.type) and has(arrow_type) for has in _FAMILIES
+        ):
             return None
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        if pa.types.is_integer(arrow_type) or pa.types.is_floating(arrow_type):
             try:
-                column = column.cast(kind)
+                column = column.cast(arrow_type)
             except pa.ArrowInvalid:
                 return None
         columns[name] = column

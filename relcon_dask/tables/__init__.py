@@ -4,9 +4,11 @@ opening                  tells what the user's data is, and hands it to one of t
 streams, parts           the one pass over a file, and the Arrow tables that it leaves
 survey, inference, ids   counts of the cells; what each column is; the column that names the rows
 kinds                    what each kind of column means
-converting, columnar     from the parts to a `table.Table` of numbers, with its `encoding`
+converting, expanding    from the cells to slots, and from those to encoded rows
+columnar                 from the parts to a `table.Table` of numbers, with its `encoding`
 texts                    the words and the embeddings of the columns of prose
-graph, options           a given neighbour graph; the settings
+options, picking         the settings; the columns that they pick
+outcomes, graph          columns that are only reported; a given neighbour graph
 sheets                   the CSV files that we write
 """
 

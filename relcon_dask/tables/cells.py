@@ -62,8 +62,9 @@ def _typed(cell: Any) -> tuple[str, Any]:
     return "text", text.encode(errors="replace").decode()
 
 
-def is_mixed(kind: pa.DataType) -> bool:
-    return pa.types.is_struct(kind) and any(field.name.startswith(_MIXED) for field in kind)
+def is_mixed(arrow_type: pa.DataType) -> bool:
+    is_struct = pa.types.is_struct(arrow_type)
+    return is_struct and any(field.name.startswith(_MIXED) for field in arrow_type)
 
 
 def pieces(column: pa.Array) -> list[pa.Array]:

@@ -15,18 +15,18 @@ from relcon_dask.store.blobs import Blobs
 from relcon_dask.store.stage import stage_path
 from relcon_dask.tables.converting import Converted, Converter, refuse_faults
 from relcon_dask.tables.encoding import Encoding, loose
+from relcon_dask.tables.expanding import Expander, row_blocks
 from relcon_dask.tables.ids import Ids, find_ids
 from relcon_dask.tables.inference import Inference
-from relcon_dask.tables.kinds import Kind
-from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.date import Date
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.prose import Prose
-from relcon_dask.tables.options import Options, find_outcomes, pick_columns
+from relcon_dask.tables.options import Options
 from relcon_dask.tables.outcomes import read_outcomes
 from relcon_dask.tables.parts import Columns, Part, computed, task
+from relcon_dask.tables.picking import find_outcomes, pick_columns
 from relcon_dask.tables.summary import Summary, sample_step
-from relcon_dask.tables.table import RowBlock, Table, spans
+from relcon_dask.tables.table import Table
 from relcon_dask.tables.texts.columns import ProseColumns
 from relcon_dask.tables.texts.vectors import Vectors, kind_of_prose
 from relcon_dask.tables.totals import refuse_totals
@@ -62,11 +62,11 @@ def from_columns(source: Columns, options: Options) -> Table:
     # The other columns may have proved the decimal comma.
     in_its_decimal = replace(options, decimal=",") if reading.decimal == "," else options
     return Table(
-        source.n_rows,
-        encoding,
-        partial(_blocks, slots, source.edges, _Expander.of(encoding, reading.starts)),
-        partial(_take, source, own),
-        source.search,
+        n_rows=source.n_rows,
+        encoding=encoding,
+        cut=partial(row_blocks, slots, source.edges, Expander.of(encoding, reading.starts)),
+        take=partial(_take, source, own),
+        search=source.search,
         ids=ids.values,
         notes=source.notes + reading.notes,
         paths=source.paths,
@@ -110,14 +110,14 @@ def _resumed(
 ) -> tuple[Reading, list[Any]] | None:
     if stage is None or not (kept := stage.folder.attributes(stage.path)):
         return None
-    if options.encoding is None and not _has_same_prose(
-        Encoding.from_json(kept["encoding"]), options
-    ):
+    reading = Reading(**kept)
+    encoding = Encoding.from_json(reading.encoding)
+    if options.encoding is None and not _has_same_prose(encoding, options):
         return None
     numbers = range(len(source.parts))
     if not all(computed([task(stage.intact, (i,)) for i in numbers], held=False)):
         return None
-    return Reading(**kept), [task(_stored, stage, i) for i in numbers]
+    return reading, [task(_stored, stage, i) for i in numbers]
 
 
 def _has_same_prose(kept: Encoding, options: Options) -> bool:
@@ -141,9 +141,14 @@ def _encoded(
     inference, encoding = Inference(source, picked, options), options.encoding
     can_fill = encoding is None or encoding.fills is not None
     convert = Converter(
-        inference.used, source.types, inference.conventions, options.missing, can_fill
+        kinds=inference.used,
+        types=source.types,
+        conventions=inference.conventions,
+        missing=options.missing,
+        can_fill=can_fill,
     )
-    stage = None if convert.is_quick else stage
+    if convert.is_quick:  # converting again costs less than keeping the slots
+        stage = None
     if stage is not None:
         stage.folder.set_attributes(stage.path, {})
     step = 0 if encoding else sample_step(source.n_rows, convert.n_slots)
@@ -160,34 +165,24 @@ def _encoded(
         slots = [task(_again, p, convert=convert, name=source.name, n_rows=n) for p, n in each]
 
     if encoding is None:
-        whole = Summary.joined(summaries)
-        for name, at in convert.spans.items():
-            inference.revise(name, whole, at.start)
-        used, places = inference.used, range(convert.n_slots)
-        filled = [j for name in used if used[name].needs_fill for j in places[convert.spans[name]]]
-        middle = whole.medians(source, slots, filled)
-        if source.separator is not None:
-            refuse_totals(
-                source, whole, [convert.spans[n].start for n in used if used[n].is_amount]
-            )
+        fills = _settled_fills(source, inference, convert, Summary.joined(summaries), slots)
+        used = inference.used
         encoding = Encoding(
             columns=tuple(used),
             source_columns=tuple(source.names),
             named=source.named,
             id_column=ids.column,
             kinds={name: kind for name, kind in used.items() if kind != Number()},
-            fills=tuple(
-                x for n, kind in used.items() for x in kind.fills(middle[convert.spans[n]])
-            ),
+            fills=fills,
             id_is_inferred=ids.is_inferred,
             outcomes=tuple(outcomes),
         )
+    notes += inference.notes
+    notes += _gap_notes(converted, read=list(convert.kinds), used=list(inference.used))
     reading = Reading(
         encoding=encoding.to_json(),
         starts=[convert.spans[name].start for name in inference.used],
-        notes=notes
-        + inference.notes
-        + _gap_notes(converted, list(convert.kinds), list(inference.used)),
+        notes=notes,
         decimal=inference.conventions.decimal,
         has_gaps=encoding.has_codes or any(each.blank.any() for each in converted),
         untidy=[n for n, kind in inference.used.items() if not kind.is_tidy(inference.profiles[n])],
@@ -195,6 +190,21 @@ def _encoded(
     if stage is not None:
         stage.folder.set_attributes(stage.path, reading._asdict())
     return reading, slots
+
+
+def _settled_fills(
+    source: Columns, inference: Inference, convert: Converter, whole: Summary, slots: list[Any]
+) -> tuple[float, ...]:
+    """`Encoding.fills`, once the values have revised the kinds and shown no row of totals."""
+    spans = convert.spans
+    for name, span in spans.items():
+        inference.revise(name, whole, span.start)
+    used, places = inference.used, range(convert.n_slots)
+    filled = [j for name in used if used[name].needs_fill for j in places[spans[name]]]
+    medians = whole.medians(source, slots, filled)
+    if source.separator is not None:
+        refuse_totals(source, whole, [spans[name].start for name in used if used[name].is_amount])
+    return tuple(fill for name, kind in used.items() for fill in kind.fills(medians[spans[name]]))
 
 
 def _check(
@@ -227,52 +237,11 @@ def _gap_notes(converted: tuple[Converted, ...], read: list[str], used: list[str
         dict(zip(read, np.sum([each.blank for each in converted], axis=0), strict=True))
     )
     unknown = sum((each.unknown for each in converted), Counter[str]())
-    for total, said in (
+    for total, wording in (
         (blank, "Found {} blank"),
         (unknown, "Put {} with a rare or new value in no category"),
     ):
         if where := [name for name in used if total[name]]:
             cells = count(sum(total[name] for name in where), "cell")
-            notes.append(f"{said.format(cells)}, in {listed(where)}.")
+            notes.append(f"{wording.format(cells)}, in {listed(where)}.")
     return notes
-
-
-class _Expander(NamedTuple):
-    """Most encoded columns are copies of slots. Only the kinds that differ need a turn each."""
-
-    slots: np.ndarray  # the one behind each encoded column
-    others: list[tuple[Kind, slice, slice]]  # with their slots and their encoded columns
-    is_alone: bool  # whether the table has just one column
-
-    @classmethod
-    def of(cls, encoding: Encoding, starts: list[int]) -> "_Expander":
-        first = dict(zip(encoding.columns, starts, strict=True))
-        others = [
-            (kind, slice(first[name], first[name] + kind.n_slots), encoding.spans[name])
-            for name, kind in encoding.kinds.items()
-            if kind not in (Number(), Boolean())
-        ]
-        return cls(np.array(starts)[encoding.origins], others, len(starts) == 1)
-
-    def __call__(self, *parts: np.ndarray, rows: slice) -> np.ndarray:
-        """Some encoded rows of the parts' slots."""
-        slots = (np.hstack(parts) if len(parts) > 1 else parts[0])[:, rows]
-        expanded = [kind.expand(slots[own], self.is_alone) for kind, own, _ in self.others]
-        dtype = np.result_type(np.float32, slots.dtype, *{each.dtype for each in expanded})
-        block = np.empty((slots.shape[1], len(self.slots)), dtype)
-        for j in range(0, len(self.slots), 64):  # a few columns at a time stay in cache
-            block[:, j : j + 64] = slots[self.slots[j : j + 64]].T
-        for values, (_, _, columns) in zip(expanded, self.others, strict=True):
-            block[:, columns] = values.T
-        return block
-
-
-def _blocks(slots: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:
-    blocks = []
-    for start, stop in spans(np.diff(edges).tolist(), max_rows):
-        first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
-        rows, own = slice(start - edges[first], stop - edges[first]), slots[first : last + 1]
-        if isinstance(own[0], np.ndarray) and len(own) == 1:  # send a worker no more than it needs
-            rows, own = slice(None), [own[0][:, rows]]
-        blocks.append(RowBlock(start, stop, task(expand, *own, rows=rows)))
-    return blocks

@@ -72,14 +72,17 @@ class Converter:
 
     def __call__(self, part: Part) -> Converted:
         table, names = part(list(self.kinds)).combine_chunks(), list(self.kinds)
-        pieces, unknown, others = [], Counter[str](), np.zeros(len(names), bool)
+        pieces, unknown, is_parsed = [], Counter[str](), np.zeros(len(names), bool)
         for run in self.runs:
             if (name := names[run.start]) in self.plain:
                 pieces.append(_matrix(table if len(run) == len(names) else table.select(run)))
                 continue
             pieces.append(self._read(self.kinds[name], table[name].combine_chunks()))
-            unknown[name], others[run.start] = self.kinds[name].n_unknown(pieces[-1]), True
-        slots = np.ascontiguousarray(np.vstack(pieces) if pieces[1:] else np.atleast_2d(pieces[0]))
+            unknown[name] = self.kinds[name].n_unknown(pieces[-1])
+            is_parsed[run.start] = True
+        slots = np.ascontiguousarray(
+            np.vstack(pieces) if len(pieces) > 1 else np.atleast_2d(pieces[0])
+        )
 
         broken = np.flatnonzero(~np.isfinite(slots).all(axis=1))
         columns, first = np.unique(self.stops.searchsorted(broken, "right"), return_index=True)
@@ -87,15 +90,17 @@ class Converter:
         blank[columns] = np.logical_or.reduceat(~np.isfinite(values), first).sum(axis=1)
         infinite = np.logical_or.reduceat(np.isinf(values).any(axis=1), first)
         # A NaN among plain numbers is a blank, so it needs no closer look unless those are refused.
-        doubtful = others[columns] | infinite | (self.missing == "error" or not self.can_fill)
+        doubtful = is_parsed[columns] | infinite | (self.missing == "error" or not self.can_fill)
         faults = []
-        for name in map(names.__getitem__, columns[doubtful]):
+        for name in (names[j] for j in columns[doubtful]):
             own = slots[self.spans[name]]
             if fault := self._fault(self.kinds[name], table[name].combine_chunks(), own):
-                faults.append((fault[0], f"column {quoted(name)}: {fault[1]}"))
+                row, cause = fault
+                faults.append((row, f"column {quoted(name)}: {cause}"))
         if infinite.any():
             slots = np.where(np.isinf(slots), np.nan, slots)
-        return Converted(slots, blank, +unknown, min(faults, key=lambda f: f[0], default=None))
+        first_fault = min(faults, key=lambda fault: fault[0], default=None)
+        return Converted(slots, blank, +unknown, first_fault)
 
     def _read(self, kind: Kind, column: pa.Array) -> np.ndarray:
         try:

@@ -88,9 +88,11 @@ class Encoding:
     def keys(self) -> np.ndarray:
         """For each encoded column, an int64 by which another table's encoding knows it too."""
         names = self.display_names
-        spellings = list(map(loose, names)), names
-        known = next((each for each in spellings if len(set(each)) == len(each)), None)
-        known = known or [f"{name} {place}" for place, name in enumerate(names)]
+        known = list(map(loose, names))
+        if len(set(known)) < len(names):
+            known = names
+        if len(set(known)) < len(names):
+            known = [f"{name} {place}" for place, name in enumerate(names)]
         return pd.util.hash_array(np.array(known, object), categorize=False).view(np.int64)
 
     @cached_property
@@ -180,7 +182,7 @@ class Encoding:
             )
             if found.fills is None or len(found.fills) == found.width:
                 return found
-            # The first release kept one fill for each of the user's columns.
+            # Older stores have one fill for each of the user's columns.
             return replace(found, fills=tuple(found.fills[i] for i in found.origins))
         except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
             raise InputError(f"The stored column encoding is damaged: {error!r}.") from error

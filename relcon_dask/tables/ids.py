@@ -13,8 +13,9 @@ from relcon_dask.errors import InputError
 from relcon_dask.tables import cells
 from relcon_dask.tables.kinds.date import is_date
 from relcon_dask.tables.kinds.number import WITH_UNIT, is_number
-from relcon_dask.tables.options import Options, find_columns, find_id_column
+from relcon_dask.tables.options import Options, find_columns
 from relcon_dask.tables.parts import Columns, Part, arrays, computed, task
+from relcon_dask.tables.picking import find_id_column
 from relcon_dask.wording import quoted
 
 MAX_ID_LENGTH = 1000
@@ -32,16 +33,15 @@ class Ids(NamedTuple):
 
 def find_ids(source: Columns, options: Options, outcomes: list[str]) -> Ids:
     """An id column that nobody asked for is used only if it is sound, and is never an error."""
-    column, fitted = (
-        find_id_column(options, source.names, source.named, source.name),
-        options.encoding,
-    )
+    column = find_id_column(options, source.names, source.named, source.name)
+    fitted = options.encoding
     if column in outcomes:
         raise InputError(f"The column {quoted(column)} can't be both the ids and an outcome.")
     if options.id_column is not None or (column and fitted and not fitted.id_is_inferred):
         return Ids(column, _read(source, str(column)))
     if fitted is not None:
-        return next(iter(_sound(source, [column] if column else [])), Ids())
+        found = _sound(source, [column]) if column else []
+        return found[0] if found else Ids()
     lists = options.columns, options.drop_columns, list(options.column_kinds or ())
     asked = [
         find_columns(each, source.names, source.named, source.name)
@@ -111,7 +111,31 @@ def _read(source: Columns, column: str) -> pa.LargeStringArray:
             f"{source.place(row)}: the id {quoted(ids[row].as_py())} {where} is also that of"
             f" {source.place(pc.index(ids, ids[row]).as_py())}. Each row needs an id of its own."
         )
-    return without_points(ids)
+    ids = without_points(ids)
+    if source.needs_exact_ids:
+        _refuse_changed(source, column, ids)
+    return ids
+
+
+def _refuse_changed(source: Columns, column: str, ids: pa.LargeStringArray) -> None:
+    """Ids are tidied, so that answers can name them. A join would then miss those rows."""
+    written = pa.concat_arrays(source.map(partial(_as_written, column=column)))
+    if (changed := cells.flags(pc.not_equal(written, ids))).any():
+        row = int(changed.argmax())
+        raise InputError(
+            f"{source.place(row)}: the id {quoted(written[row].as_py())} in column {quoted(column)}"
+            f" would be {quoted(ids[row].as_py())} in the labels, which then would not join. Read a"
+            ' query that gives the ids with no outer spaces, separate accents or final ".0".'
+        )
+
+
+def _as_written(part: Part, column: str) -> pa.LargeStringArray:
+    """The cells that are text, with null for any other."""
+    [ids] = arrays(part, [column])
+    for piece in cells.pieces(ids):
+        if piece.type in (pa.string(), pa.large_string()):
+            return piece.cast(pa.large_string())
+    return pa.nulls(len(ids), pa.large_string())
 
 
 def _text(part: Part, column: str, table: str, most: int | None = None) -> pa.LargeStringArray:

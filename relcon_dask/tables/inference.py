@@ -38,22 +38,22 @@ class Inference:
     """`kinds` has one for each picked column. Those of `Text` are left out."""
 
     def __init__(self, source: Columns, picked: list[str], options: Options) -> None:
-        self._source, self._options, self._said = source, options, dict[str, str]()
-        self._asked = {
-            find_columns(name, source.names, source.named, source.name)[0]: KINDS[kind]
-            for name, kind in (options.column_kinds or {}).items()
-            if options.encoding is None
-        }
-        self._free = set() if options.encoding else set(picked) - self._asked.keys()
-        id_like = {
-            name
-            for name in (self._free if options.columns is None else ())
-            if ID_NAME.fullmatch(name) or _INDEX_NAME.fullmatch(name)
-        }
+        self._source, self._options = source, options
+        self._treatments: dict[str, str] = {}  # of the columns whose kind's own note would not do
+        self._asked: dict[str, type[Kind]] = {}
+        self._free: set[str] = set()  # the columns whose kinds are to be inferred
+        if options.encoding is None:
+            for name, kind in (options.column_kinds or {}).items():
+                column = find_columns(name, source.names, source.named, source.name)[0]
+                self._asked[column] = KINDS[kind]
+            self._free = set(picked) - self._asked.keys()
+        id_like = set()
+        if options.columns is None:
+            id_like = {n for n in self._free if ID_NAME.fullmatch(n) or _INDEX_NAME.fullmatch(n)}
         as_text = {name for name, kind in self._asked.items() if kind is Text}
         surveyed = [name for name in picked if name not in as_text]
         self.profiles = {name: Profile() for name in as_text}
-        self._said |= dict.fromkeys(as_text, "Left out as text, as asked")
+        self._treatments |= dict.fromkeys(as_text, "Left out as text, as asked")
         self.profiles |= survey(source, surveyed, id_like | self._asked.keys())
         if fitted := options.encoding:
             self.kinds = dict(zip(picked, map(fitted.kind, fitted.columns), strict=True))
@@ -75,13 +75,15 @@ class Inference:
     @property
     def notes(self) -> list[str]:
         """One for each treatment. A fitted table's have been given already."""
+        if self._options.encoding is not None:
+            return list(self._notes)
         treated: dict[str, list[str]] = {}
-        for name, kind in self.kinds.items() if self._options.encoding is None else ():
-            if note := self._said.get(name) or kind.note(self.profiles[name]):
+        for name, kind in self.kinds.items():
+            if note := self._treatments.get(name) or kind.note(self.profiles[name]):
                 treated.setdefault(note, []).append(name)
-        each = treated.items()
         return self._notes + [
-            f"{n}: {count(len(own), 'column')}, {listed(own)}." for n, own in each
+            f"{note}: {count(len(columns), 'column')}, {listed(columns)}."
+            for note, columns in treated.items()
         ]
 
     def revise(self, name: str, values: Summary, slot: int) -> None:
@@ -98,9 +100,9 @@ class Inference:
         elif is_ticked and kind in (Number(), Boolean()):
             self.kinds[name] = Boolean(blank_is_no=True)
         elif counts_up and kind == Number() and name in self._free and n_rows > 11:
-            self._said[name] = _COUNTS_UP
+            self._treatments[name] = _COUNTS_UP
             if _COUNTER_NAME.fullmatch(name) and self._options.columns is None:
-                self.kinds[name], self._said[name] = Text(), _LEFT_OUT
+                self.kinds[name], self._treatments[name] = Text(), _LEFT_OUT
 
     def _kind(self, name: str, is_id_like: bool) -> Kind:
         found, n_rows = self.profiles[name], self._source.n_rows
@@ -110,7 +112,7 @@ class Inference:
             kind = infer(found, n_rows)
         are_distinct = len(found.lowest) >= max(3, min(0.9 * n_rows, MANY))  # but for a few slips
         if is_id_like and kind == Number() and are_distinct and not found.counts["fraction"]:
-            kind, self._said[name] = Text(), _LEFT_OUT
+            kind, self._treatments[name] = Text(), _LEFT_OUT
         return kind
 
     def _find_prose(self) -> None:
@@ -133,7 +135,9 @@ class Inference:
             if reason is None:
                 chosen.append(name)
             elif isinstance(kinds[name], Text):
-                self._said[name] = f'Left out as text, {reason} (the kind "prose" clusters it)'
+                self._treatments[name] = (
+                    f'Left out as text, {reason} (the kind "prose" clusters it)'
+                )
         if chosen:
             kinds |= dict.fromkeys(chosen, kind_of_prose(self._options))
 
@@ -145,8 +149,10 @@ class Inference:
             for kind in (Number, Date)
         )
         decimal, day_first = options.decimal, options.day_first
-        if decimal is None and (decimal := Number.decimal(numbers, self._source.separator)) == ",":
-            self._notes.append("Read the comma as the decimal mark.")
+        if decimal is None:
+            decimal = Number.decimal(numbers, self._source.separator)
+            if decimal == ",":
+                self._notes.append("Read the comma as the decimal mark.")
         if day_first is None and (order := Date.order(dates)):
             day_first = order == "day"
             self._notes.append(f"Read dates with the {order} first.")

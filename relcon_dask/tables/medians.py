@@ -44,6 +44,6 @@ def medians(parts: Sequence[Any], held: bool) -> np.ndarray:
 def _between(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Any, ...]:
     """How many are up to `low`; those between; and where each column's start among those."""
     up_to_low = values <= low[:, None]
-    inside = np.flatnonzero((values < high[:, None]) > up_to_low)
+    inside = np.flatnonzero((values < high[:, None]) & ~up_to_low)
     starts = inside.searchsorted(np.arange(len(values) + 1) * values.shape[1])
     return up_to_low.sum(axis=1), values.ravel()[inside], starts.tolist()

@@ -1,10 +1,8 @@
 """Tell what kind of thing the user's data is, and hand it to its reader."""
 
 import zipfile
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from typing import Any
 
 import dask
@@ -13,22 +11,22 @@ import pandas as pd
 import pyarrow as pa
 import zarr
 
-from relcon_dask import locations
 from relcon_dask.databases import Address, refuse_bare_database
 from relcon_dask.locations import Location, is_database, is_path, without_secrets
 from relcon_dask.tables import cells
 from relcon_dask.tables.columnar import from_columns
 from relcon_dask.tables.encoding import loose
-from relcon_dask.tables.options import Options, distinct_names
-from relcon_dask.tables.parts import PART_CELLS, Columns
+from relcon_dask.tables.options import Options
+from relcon_dask.tables.parts import Columns
 from relcon_dask.tables.sources import annotated, array_files, arrays, frames, parquet
 from relcon_dask.tables.sources.database import open_database
 from relcon_dask.tables.sources.delimited import open_delimited
+from relcon_dask.tables.sources.feather import open_feather
 from relcon_dask.tables.sources.json_files import is_json, open_json
 from relcon_dask.tables.sources.rectangle import IsHeader
 from relcon_dask.tables.sources.text import open_text
 from relcon_dask.tables.sources.workbooks import open_workbook
-from relcon_dask.tables.streams import File, Stretch, in_parts, streamed
+from relcon_dask.tables.streams import File, streamed
 from relcon_dask.tables.table import Table
 
 
@@ -106,14 +104,15 @@ def _open_path(location: Location, options: Options) -> Table:
             is_zarr = any(filesystem.exists(path) for filesystem, path in markers)
         if is_zarr:
             return array_files.open_zarr(location, options)
-    elif (start := location.read(0, 8)).startswith(b"\x93NUMPY"):
-        return array_files.open_npy(location, options)
-    elif start.startswith(b"\x89HDF"):
-        return annotated.open_h5ad(location, options)
-    elif start.startswith(b"PK\x03\x04") and all(
-        m.endswith(".npy") for m in _zip_members(location)
-    ):
-        return array_files.open_npz(location, options)
+    else:
+        start = location.read(0, 8)
+        if start.startswith(b"\x93NUMPY"):
+            return array_files.open_npy(location, options)
+        if start.startswith(b"\x89HDF"):
+            return annotated.open_h5ad(location, options)
+        is_zip = start.startswith(b"PK\x03\x04")
+        if is_zip and all(member.endswith(".npy") for member in _zip_members(location)):
+            return array_files.open_npz(location, options)
     columns = open_columns(location, options)
     table = from_columns(columns, options)
     return table if columns.separator is None else _with_whole_ids(table)
@@ -144,21 +143,10 @@ def _file(location: Location, options: Options, known: IsHeader | None) -> File:
     if start.startswith(b"PAR1\x15"):
         return parquet.open_parquet(location)
     if start.startswith(b"ARROW1"):
-        stretch = Stretch(location, [partial(_feather, location)], first_row=0)
-        return File(location, [stretch], location.size() <= locations.SMALL_BYTES)
+        return open_feather(location)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         members = _zip_members(location) if start.startswith(b"PK") else {}
         return open_workbook(location, members, options, known)
     location.check_unpacking()
     text = open_text(location, options.text_encoding)
     return open_json(text) if is_json(text) else open_delimited(text, options, known)
-
-
-def _feather(location: Location) -> Iterator[pa.Table]:
-    with location.open() as file:
-        reader = pa.ipc.open_file(file)
-        width = len(distinct_names(reader.schema.names, location.name))
-        batches = map(reader.get_batch, range(reader.num_record_batches))
-        for table in in_parts(batches, max(1, PART_CELLS // max(width, 1))):
-            table.validate(full=True)
-            yield table

@@ -1,4 +1,4 @@
-"""What the user asked of a reader, and which of a table's columns that picks."""
+"""What the user asked of a reader, and how their names for columns are looked up."""
 
 import json
 import os
@@ -13,14 +13,14 @@ from pandas.api.types import is_list_like
 from relcon_dask.errors import InputError, MissingColumnError
 from relcon_dask.tables.encoding import Encoding, loose
 from relcon_dask.tables.kinds import KINDS, Kind
-from relcon_dask.wording import count, did_you_mean, listed, quoted
+from relcon_dask.wording import did_you_mean, listed, quoted
 
 Names = str | int | Sequence[str | int]
 
 
 @dataclass(frozen=True)
 class Options:
-    """The settings of `open_table`. `RelCon` documents all but the last five."""
+    """The settings of `open_table`. `RelCon` documents those in `TABLE_PARAMETERS`."""
 
     id_column: str | int | None = None
     columns: Names | None = None
@@ -38,7 +38,7 @@ class Options:
     embedder: Any = None
     encoding: Encoding | None = None  # a fitted table's, which this one must follow
     earlier_kinds: Mapping[str, Kind] = field(default_factory=dict)  # by `loose` names
-    earlier_outcomes: Sequence[str] = ()  # see `find_outcomes`
+    earlier_outcomes: Sequence[str] = ()  # see `picking.find_outcomes`
     store: Any = None  # for a large file's cells, and for embeddings
     earlier_store: Any = None  # whose embeddings may be used
 
@@ -90,8 +90,9 @@ class Options:
         return json.dumps(own, default=lambda each: [*map(str, np.ravel(each))])
 
 
+_FROM_THE_RUN = "encoding", "earlier_kinds", "earlier_outcomes", "store", "earlier_store"
 # The parameters of `RelCon` that say how a table is read.
-TABLE_PARAMETERS = tuple(each.name for each in fields(Options)[:-5])
+TABLE_PARAMETERS = tuple(each.name for each in fields(Options) if each.name not in _FROM_THE_RUN)
 
 
 def made_up_names(width: int) -> list[str]:
@@ -115,7 +116,7 @@ def find_columns(wanted: Any, names: Sequence[str], named: bool, table: str) -> 
     """The table's own spelling of each wanted column. Unnamed columns also go by position."""
     known, found = set(names), []
     for name in names_in(wanted):
-        alike = [name] if name in known else _spellings(name, names)
+        alike = [name] if name in known else spellings_of(name, names)
         if not alike and not named and f"x{name}" in known:
             alike = [f"x{name}"]
         if len(alike) != 1:
@@ -135,108 +136,6 @@ def find_shown(wanted: Any, encoding: Encoding, table: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def find_id_column(options: Options, names: Sequence[str], named: bool, table: str) -> str | None:
-    """The one that was asked for, or else the fitted table's, if this table has it."""
-    if options.id_column is not None:
-        return find_columns(options.id_column, names, named, table)[0]
-    stored = options.encoding
-    if stored is None or stored.id_column is None:
-        return None
-    if stored.id_column in names:
-        return stored.id_column if named or len(names) == len(stored.source_columns) else None
-    found = set(_spellings(stored.id_column, names)) - set(stored.source_columns)
-    return found.pop() if len(found) == 1 else None
-
-
-def find_outcomes(options: Options, names: Sequence[str], named: bool, table: str) -> list[str]:
-    """Those that are asked for join an earlier run's, which only [] or `columns` ends.
-
-    An earlier one stays though this table lacks it, since the next may have it.
-    """
-    earlier = options.earlier_outcomes if options.encoding is None else options.encoding.outcomes
-    if options.encoding is not None:
-        wanted = list(earlier)
-    elif options.outcomes is not None and not names_in(options.outcomes):
-        wanted = []
-    else:
-        picked = [] if options.columns is None else names_in(options.columns)
-        wanted = [name for name in earlier if not _spellings(name, picked)]
-        wanted += [] if options.outcomes is None else names_in(options.outcomes)
-    found = []
-    for name in wanted:
-        try:
-            found += find_columns(name, names, named, table)
-        except MissingColumnError:
-            if not _spellings(name, earlier):
-                raise
-            found.append(name)
-    return list(dict.fromkeys(found))
-
-
-def _spellings(name: str, names: Sequence[str]) -> list[str]:
+def spellings_of(name: str, names: Sequence[str]) -> list[str]:
     """Those of `names` that differ from `name` only in case, spacing and underscores."""
     return [other for other in names if loose(other) == loose(name)]
-
-
-def pick_columns(
-    options: Options,
-    names: Sequence[str],
-    named: bool,
-    table: str,
-    id_column: str | None = None,
-    outcomes: Sequence[str] = (),
-) -> tuple[list[str], list[str]]:
-    """The columns to encode, in order, and notes on the rest."""
-    stored = options.encoding
-    if stored is not None:
-        return _match_columns(stored, names, named, table, id_column)
-    picked = names
-    if options.columns is not None:
-        picked = list(dict.fromkeys(find_columns(options.columns, names, named, table)))
-    drop = [] if options.drop_columns is None else options.drop_columns
-    dropped = {id_column, *outcomes, *find_columns(drop, names, named, table)}
-    picked = [name for name in picked if name not in dropped]
-    if not picked:
-        raise InputError(f"{table} has no column left to cluster on.")
-    notes = []
-    if rest := _others(names, [*picked, *outcomes], id_column):
-        notes.append(f"Left out {count(len(rest), 'column')}, as asked: {listed(rest)}.")
-    if present := [name for name in outcomes if name in names]:
-        notes.append(f"Outcomes, which are neither clustered nor shown: {listed(present)}.")
-    if lacking := [name for name in outcomes if name not in names]:
-        notes.append(f"Outcomes of the earlier run that this table lacks: {listed(lacking)}.")
-    return picked, notes
-
-
-def _match_columns(
-    stored: Encoding, names: Sequence[str], named: bool, table: str, id_column: str | None
-) -> tuple[list[str], list[str]]:
-    if named and stored.named:
-        try:
-            picked = find_columns(stored.columns, names, named, table)
-        except InputError as error:
-            raise InputError(
-                f"{error}\nEvery fitted column must be there, though its cells may be empty."
-            ) from None
-        seen = set(stored.source_columns)
-        new = [name for name in _others(names, picked, id_column) if name not in seen]
-        note = f"Ignored {count(len(new), 'column')} that the fitted table lacked: {listed(new)}."
-        return picked, [note] if new else []
-    notes = (
-        [] if named == stored.named else ["Matched the columns to the fitted table's by position."]
-    )
-    if len(names) == len(stored.source_columns):
-        ours = dict(zip(stored.source_columns, names, strict=True))
-        return [ours[name] for name in stored.columns], notes
-    rest = _others(names, [], id_column)
-    if len(rest) == len(stored.columns):
-        return rest, notes
-    raise InputError(
-        f"{table} has {len(names)} features, but RelCon is expecting "
-        f"{len(stored.source_columns)} features as input."
-    )
-
-
-def _others(names: Sequence[str], picked: Sequence[str], id_column: str | None) -> list[str]:
-    taken = {id_column, *picked}
-    return [name for name in names if name not in taken]

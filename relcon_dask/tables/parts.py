@@ -51,6 +51,7 @@ class Columns:
     separator: str | None = None  # of a text file; "" for a sheet
     copy: Blobs | None = None  # the stage that holds the parts, if one does
     headings: Headings = field(default_factory=dict)
+    needs_exact_ids: bool = False  # whether a database will join the labels to it
 
     @cached_property
     def edges(self) -> np.ndarray:

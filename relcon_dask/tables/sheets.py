@@ -67,6 +67,7 @@ def write_labels(path: Any, lines: pd.DataFrame | Iterable[pd.DataFrame]) -> Non
 
 
 def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
+    """Any file, to a path or URL. It appears whole or not at all."""
     location = Location.of(path)
     with location.explained("write"):
         filesystem, target = location.resolve()
@@ -88,25 +89,28 @@ def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
 
 def _chunks(frame: pd.DataFrame, exact: bool, decimal: str = ".") -> Iterator[bytes]:
     names = pa.array([str(name) for name in frame.columns], pa.string())
-    header = [_cells(names[i : i + 1], exact, decimal) for i in range(len(names))]
-    columns = [_cells(to_arrow(column, name), exact, decimal) for name, column in frame.items()]
+    header = [_as_written(names[i : i + 1], exact, decimal) for i in range(len(names))]
+    columns = [
+        _as_written(to_arrow(column, name), exact, decimal) for name, column in frame.items()
+    ]
     # Excel reads UTF-8 only after a byte-order mark, but other programs trip on one.
     if not exact and any(pc.string_is_ascii(text).false_count for text in [names, *columns]):
         yield codecs.BOM_UTF8
-    for cells in header, columns:
+    for lines in header, columns:
         # Some spreadsheets also split at semicolons and tabs, which would lay bare what follows.
         special = r'[";\t\r\n]|^.*,\D' if decimal == "," else r'[",;\t\r\n]'
-        quotes = any(pc.match_substring_regex(text, special).true_count for text in cells)
+        quotes = any(pc.match_substring_regex(text, special).true_count for text in lines)
         style = csv.WriteOptions(
             include_header=False,
             delimiter=";" if decimal == "," else ",",
             quoting_style="needed" if quotes else "none",
         )
-        csv.write_csv(pa.table(cells, names.to_pylist()), sink := io.BytesIO(), style)
+        sink = io.BytesIO()
+        csv.write_csv(pa.table(lines, names.to_pylist()), sink, style)
         yield sink.getvalue()
 
 
-def _cells(column: pa.Array, exact: bool, decimal: str) -> pa.Array:
+def _as_written(column: pa.Array, exact: bool, decimal: str) -> pa.Array:
     column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     column = as_text(column) if is_mixed(column.type) else column
     if pa.types.is_timestamp(column.type) and column.type.tz is None:

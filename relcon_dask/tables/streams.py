@@ -87,7 +87,7 @@ def streamed(file: File, options: Options) -> Columns:
     streams = [stream for stretch in file.stretches for stream in stretch.streams]
     if file.is_small:
         return _columns(file, computed([task(_held, stream) for stream in streams], held=True))
-    before, copy = _versions(file), _stage_for(file, options, options.store)
+    before, copy = _versions(file), _stage_for(file, options)
     found: list[tuple[list[_Tile], list[str]]]
     if copy is None:
         stretches = [each._replace(streams=[partial(_joined, each)]) for each in file.stretches]
@@ -109,7 +109,8 @@ def streamed_once(location: Location, tables: Iterator[pa.Table], options: Optio
     head, n_bytes = [], 0
     for table in tables:
         head.append(table)
-        if (n_bytes := n_bytes + table.nbytes) > locations.SMALL_BYTES:
+        n_bytes += table.nbytes
+        if n_bytes > locations.SMALL_BYTES:
             break
     else:
         return _columns(replace(file, types=_shared_types(head)), [_held(lambda: head)])
@@ -241,18 +242,20 @@ def _columns(file: File, found: list[tuple[list[_Tile], list[str]]]) -> Columns:
     )
 
 
-def _stage_for(file: File, options: Options, store: Any) -> Blobs | None:
+def _stage_for(file: File, options: Options) -> Blobs | None:
     """Named after the file's bytes. None if the workers can only read the file where it is."""
+    store = options.store
     folder, is_seen = _folder_for(store)
     if not is_seen:
         if store is None and all(each.n_rows is not None for each in file.stretches):
             return None
         raise _out_of_reach(file.location, folder)
     files = dict.fromkeys(each.location for each in file.stretches)
-    sums = computed([task(_checksum, each) for each in files], False) if store else []
+    sums = computed([task(_checksum, each) for each in files], held=False) if store else []
     layout = [(each.location.url, each.n_rows, len(each.streams)) for each in file.stretches]
     key = fingerprint(json.dumps([__version__, sums, layout, file.names, options.dialect]))
-    folder.set_attributes(path := stage_path("cells", key), {})
+    path = stage_path("cells", key)
+    folder.set_attributes(path, {})
     return Blobs(folder, path)
 
 

@@ -34,23 +34,26 @@ class Summary(NamedTuple):
         gaps = np.isnan(sums)
         counts[gaps] -= np.isnan(slots[gaps]).sum(axis=1)
         sums[gaps] = np.nansum(slots[gaps], axis=1, dtype=np.float64)
-        ends = np.fmin.reduce(slots, axis=1), np.fmax.reduce(slots, axis=1)
-        head = slots[:, : _HEAD_ROWS if is_first else 0].copy()
         return cls(
-            counts, *ends, sums, [np.ascontiguousarray(slots[:, ::step])], head, slots[:, -1].copy()
+            counts=counts,
+            least=np.fmin.reduce(slots, axis=1),
+            greatest=np.fmax.reduce(slots, axis=1),
+            sums=sums,
+            samples=[np.ascontiguousarray(slots[:, ::step])],
+            head=slots[:, : _HEAD_ROWS if is_first else 0].copy(),
+            last=slots[:, -1].copy(),
         )
 
     @classmethod
     def joined(cls, parts: Sequence["Summary"]) -> "Summary":
-        counts, least, greatest, sums, samples, heads, last = zip(*parts, strict=True)
-        ends = np.fmin.reduce(least), np.fmax.reduce(greatest)
         return cls(
-            np.sum(counts, axis=0),
-            *ends,
-            np.sum(sums, axis=0),
-            [each for [each] in samples],
-            heads[0],
-            last[-1],
+            counts=np.sum([part.counts for part in parts], axis=0),
+            least=np.fmin.reduce([part.least for part in parts]),
+            greatest=np.fmax.reduce([part.greatest for part in parts]),
+            sums=np.sum([part.sums for part in parts], axis=0),
+            samples=[sample for part in parts for sample in part.samples],
+            head=parts[0].head,
+            last=parts[-1].last,
         )
 
     def medians(self, source: Columns, slots: list[Any], wanted: list[int]) -> np.ndarray:

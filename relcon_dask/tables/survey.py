@@ -42,8 +42,10 @@ def survey(source: Columns, names: list[str], listed: set[str]) -> dict[str, Pro
     """The values of the `listed` columns are counted even if they are numbers."""
 
     def look(sought: Sought) -> dict[str, Profile]:
+        if not sought:
+            return {}
         found = {name: Profile() for name in sought}
-        for own in source.map(partial(_survey_part, sought, source.name)) if sought else ():
+        for own in source.map(partial(_survey_part, sought, source.name)):
             for whole, part in zip(found.values(), own, strict=True):
                 whole.add(part)
         for name, whole in found.items():
@@ -98,9 +100,8 @@ def _profile(column: pa.Array, sought: set[str] | None) -> Profile:
         written, times = text.value_counts().flatten()
     trimmed, times = cells.as_text(written).fill_null(""), times.to_numpy()
     if pa.types.is_string(written.type) or pa.types.is_large_string(written.type):
-        is_mark = cells.flags(cells.without_missing(trimmed).is_null()) & cells.matches(
-            trimmed, "."
-        )
+        is_blank = cells.flags(cells.without_missing(trimmed).is_null())
+        is_mark = is_blank & cells.matches(trimmed, ".")
         found.count(times, {"marks": is_mark, "padded": cells.matches(written, r"^\s+\S|\S\s+$")})
     if sought is None and not kind:
         distinct = cells.without_missing(trimmed).drop_null()

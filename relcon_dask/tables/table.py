@@ -148,4 +148,6 @@ def spans(sizes: Sequence[int], max_rows: int) -> list[tuple[int, int]]:
         if size > max_rows:
             pieces = -(-size // max_rows)
             edges += [start + size * (i + 1) // pieces for i in range(pieces)]
-    return list(pairwise(edges if edges[-1] == stop else [*edges, stop]))
+    if edges[-1] < stop:
+        edges.append(stop)
+    return list(pairwise(edges))

@@ -129,5 +129,5 @@ def test_a_url_in_the_wrong_place_is_not_repeated(line, tmp_path, monkeypatch, c
         code = main(line.replace("URL", url).split())
     except SystemExit as stop:
         code = stop.code
-    said = "".join(capsys.readouterr())
-    assert code and "error" in said and "hunter2" not in said
+    output = "".join(capsys.readouterr())
+    assert code and "error" in output and "hunter2" not in output

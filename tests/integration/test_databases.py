@@ -27,7 +27,7 @@ from adbc_driver_postgresql import dbapi
 from pipelines.benchmarks import database as benchmark
 from relcon_dask import RelCon, RelConError, locations
 from relcon_dask.cli import main
-from relcon_dask.databases import Address, write_table
+from relcon_dask.databases import Address, check_stored_source, own_sources, write_table
 from relcon_dask.estimator import run_of
 from relcon_dask.export.labels import write_run_labels
 from relcon_dask.tables import open_table, parts
@@ -85,7 +85,8 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PGPASSWORD", raising=False)
 
@@ -108,9 +109,9 @@ def database(request, tmp_path):
 def relcon(capsys):
     def run(*words, code=0):
         result = main(list(words))
-        said = "".join(capsys.readouterr())
-        assert result == code, said
-        return said
+        output = "".join(capsys.readouterr())
+        assert result == code, output
+        return output
 
     return run
 
@@ -158,7 +159,8 @@ def test_a_table_and_a_query_are_read_as_the_same_frame_would_be(database):
     source = create_customers(database, customers()[::-1], table="Our customers.v2")
     expected = open_table(as_frame(customers()))
     query = f"""{database.url}#SELECT * FROM "Our customers.v2" WHERE '#' <> '%' -- all"""
-    for table in open_table(source), open_table(query):
+    ended = query.replace("'%' -- all", "'é; -- %'; /* all; */ ; -- it's all")
+    for table in map(open_table, [source, query, ended]):
         assert table.encoding.kinds == expected.encoding.kinds
         assert table.ids == expected.ids
         np.testing.assert_array_equal(numbers(table), numbers(expected))
@@ -320,8 +322,45 @@ def test_errors_name_the_place(database):
             open_table(f"{database.url}#{fragment}")
     with pytest.raises(RelConError, match=r'#customers, row 1: the id "0" in column "visits"'):
         open_table(f"{database.url}#customers", id_column="visits")
-    padded = f"{database.url}#SELECT ' C' || id AS id, visits FROM customers"
-    assert f"outer spaces off {N} ids" in " ".join(open_table(padded).notes)
+
+
+@pytest.mark.parametrize("form", ["C{} ", " C{}", "e\u0301{}", "{}.0"])
+def test_ids_that_the_labels_would_not_join_on_are_never_used(database, form):
+    ids = [form.format(row) for row in range(N)]
+    source = create_customers(database, customers(ids), "text")
+    with pytest.raises(RelConError, match=r'row 0: the id .* in column "id" .* would not join'):
+        open_table(source, id_column="id")
+    assert open_table(source).ids is None
+
+
+def test_only_a_source_that_the_user_has_read_may_be_followed(database, monkeypatch):
+    create_customers(database)
+    stored = Address.of(source := f"{database.url}#SELECT * FROM customers").url
+    with pytest.raises(RelConError, match="you have not read"):
+        check_stored_source(stored)
+    open_table(source)
+    monkeypatch.setattr(own_sources, "_in_this_process", set())
+    check_stored_source(stored)
+    for other in f"{stored} WHERE visits > 0", stored.replace("#", "2#"):
+        with pytest.raises(RelConError, match="you have not read"):
+            check_stored_source(other)
+
+
+def test_a_state_folder_that_cannot_be_written_stops_nothing(monkeypatch):
+    source = create_customers(Database("sqlite", "sqlite:///shop.db"))
+    monkeypatch.setenv("XDG_STATE_HOME", os.path.abspath("shop.db"))
+    check_stored_source(open_table(source).file)
+
+
+def test_writing_labels_runs_no_query_that_only_a_store_names(database):
+    labels = Address.of(database.create("labels", {"old": "integer"}, [(1,)]))
+    source, rows = f"{database.url}#SELECT 1 AS x", pa.table({"cluster": [7]})
+    with pytest.raises(RelConError, match="you have not run"):
+        write_table(labels, rows, True, [Address.of(source)])
+    assert database.sql("SELECT old FROM labels") == [(1,)]
+    open_table(source)
+    write_table(labels, rows, True, [Address.of(source)])
+    assert database.sql("SELECT cluster FROM labels") == [(7,)]
 
 
 @pytest.mark.parametrize("kind", ["duckdb", "sqlite"])
@@ -386,8 +425,8 @@ def test_the_source_is_never_replaced(database, relcon):
         ("SELECT id, visits FROM customers", same),
     ]:
         words = f"{database.url}#{source}", "--labels", f"{database.url}#{table}", "--replace"
-        said = relcon("run", *words, code=1)
-        assert "read from that table" in said or "view recent depends" in said
+        output = relcon("run", *words, code=1)
+        assert "read from that table" in output or "view recent depends" in output
         database.sql("DROP VIEW IF EXISTS recent")
     assert database.sql("SELECT count(visits) FROM customers") == [(N,)]
 
@@ -453,14 +492,16 @@ def test_no_password_is_kept_or_shown(postgresql, relcon, monkeypatch, caplog):
     monkeypatch.setattr(locations, "SMALL_BYTES", 1500)
     caplog.set_level("DEBUG", "relcon_dask")
     source, labels = f"{postgresql.url}#customers", f"{as_parameter}#labels"
-    said = relcon("submit", "../job.toml", "--dry-run")
-    said += relcon("plan", source)
-    said += relcon("run", source, "--store", "run.zarr", "--labels", labels)
-    said += relcon("run", source, "--labels", labels, code=1)
-    said += relcon("predict", "run.zarr", f"{as_parameter}#customers", "--labels", "new.csv")
-    said += relcon("predict", "run.zarr", f"{as_parameter}#nothing", "--labels", "new.csv", code=1)
-    said += relcon("run", source.replace(password, f"{password}x"), "--labels", "l.csv", code=1)
-    said += relcon("status", "run.zarr", "--json")
+    output = relcon("submit", "../job.toml", "--dry-run")
+    output += relcon("plan", source)
+    output += relcon("run", source, "--store", "run.zarr", "--labels", labels)
+    output += relcon("run", source, "--labels", labels, code=1)
+    output += relcon("predict", "run.zarr", f"{as_parameter}#customers", "--labels", "new.csv")
+    output += relcon(
+        "predict", "run.zarr", f"{as_parameter}#nothing", "--labels", "new.csv", code=1
+    )
+    output += relcon("run", source.replace(password, f"{password}x"), "--labels", "l.csv", code=1)
+    output += relcon("status", "run.zarr", "--json")
     assert "Set PGPASSWORD" in (refused := relcon("ask", "--store", "run.zarr", code=1))
 
     monkeypatch.setenv("PGPASSWORD", password)
@@ -470,10 +511,10 @@ def test_no_password_is_kept_or_shown(postgresql, relcon, monkeypatch, caplog):
     Path("model.pickle").write_bytes(pickle.dumps(model))
     with pytest.raises(RelConError) as caught:
         RelCon().fit(f"{postgresql.url}?pwd={password}#customers")
-    said += "".join(traceback.format_exception(caught.value))
+    output += "".join(traceback.format_exception(caught.value))
 
-    assert "postgresql://analyst@127.0.0.1" in said
-    assert password not in said + refused + exported + caplog.text
+    assert "postgresql://analyst@127.0.0.1" in output
+    assert password not in output + refused + exported + caplog.text
     files = [path for path in Path().rglob("*") if path.is_file()]
     assert len(files) > 100
     assert [path for path in files if password.encode() in path.read_bytes()] == []
@@ -512,6 +553,9 @@ def test_another_database_goes_through_its_adbc_driver(postgresql, tmp_path, mon
         "def connect(uri): return dbapi.connect(uri.replace('warehouse', 'postgresql'))\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
+    postgresql.sql("CREATE SEQUENCE counter")
+    with pytest.raises(RelConError, match="read-only"):
+        open_table(f"{url}#SELECT nextval('counter') AS a, visits FROM customers")
     run = run_of(RelCon().fit(f"{url}#customers"))
     for replace in False, True:
         write_run_labels(run, f"{url}#labels", replace)

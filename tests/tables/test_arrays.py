@@ -82,7 +82,7 @@ def test_only_large_files_are_left_to_the_workers(name, large, tmp_path, monkeyp
         monkeypatch.setattr(locations, "SMALL_BYTES", 100)
     table = open_table(name)
     monkeypatch.chdir("/")
-    assert table.paths == [str(tmp_path / name)] * large
+    assert table.paths == ([str(tmp_path / name)] if large else [])
     assert table.is_sparse == name.endswith("npz")
     np.testing.assert_array_equal(read(table), X)
 

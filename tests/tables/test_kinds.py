@@ -57,7 +57,7 @@ def test_a_category_reads_alike_as_text_and_coded_in_one_part_and_in_many(index,
             np.testing.assert_array_equal(unfilled(table), unfilled(expected))
 
 
-def test_remarks_that_repeat_are_no_category():
+def test_long_remarks_that_repeat_are_prose():
     remarks = [f"the parcel {i % 200} came late, and nobody told me why it did" for i in ROWS]
     table = open_table(pd.DataFrame({"remark": remarks, "x": ROWS / 7}), embedder="words")
     assert table.encoding.kind("remark").name == "prose"
@@ -107,7 +107,8 @@ def test_decimals_and_wide_integers_are_numbers():
 def test_the_user_can_set_a_columns_kind():
     frame = pd.DataFrame({"Plan": ROWS % 4, "zip": ["01", "17"] * 300, "note": ["a", "b"] * 300})
     kinds = {"plan": "category", "zip": "number", "note": "text"}
-    for source in frame, opened(frame.to_csv(index=False)) and "t.csv":
+    frame.to_csv("t.csv", index=False)
+    for source in frame, "t.csv":
         table = open_table(source, column_kinds=kinds)
         assert table.encoding.display_names == [*(f"Plan = {i}" for i in range(4)), "zip"]
         assert read(table)[:2].tolist() == [[1, 0, 0, 0, 1], [0, 1, 0, 0, 17]]

@@ -120,7 +120,8 @@ def test_further_headings_over_categories_are_not_taken_for_rows(more):
 def test_a_merged_cell_is_in_each_of_its_rows():
     regions = ["north"] * 12 + ["south"] * 8
     frame = pd.DataFrame(ROWS, columns=HEADER).assign(region=regions).set_index(["region", "shop"])
-    frame.to_excel("t.xlsx"), frame.to_excel("t.ods")
+    frame.to_excel("t.xlsx")
+    frame.to_excel("t.ods")
     assert open_table("t.xlsx").original(range(20))["region"].tolist() == regions
     with pytest.raises(InputError, match="merged"):
         open_table("t.ods")

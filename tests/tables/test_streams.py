@@ -123,7 +123,8 @@ def test_parquet_is_read_once_however_its_row_groups_lie(group_rows, monkeypatch
 
 
 def test_workers_that_share_no_folder_read_parquet_where_it_is(monkeypatch):
-    SAVED["parquet"]("t.parquet"), SAVED["csv"]("t.csv")
+    SAVED["parquet"]("t.parquet")
+    SAVED["csv"]("t.csv")
     with Client(processes=False, n_workers=1, dashboard_address=None):
         monkeypatch.setattr(Folder, "attributes", lambda *_: None)
         table = open_table("t.parquet")

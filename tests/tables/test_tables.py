@@ -87,7 +87,7 @@ def test_each_way_of_saving_gives_the_same_numbers(way, opened):
 
 
 def test_large_sources_are_read_in_parts_to_the_same_numbers(tmp_path, all_large):
-    frame = customers(5000)  # more than the sample that decides the encoding
+    frame = customers(5000)
     (tmp_path / "x.csv").write_text("A title\n" + csv(frame), "utf-8-sig")
     frame.to_csv(tmp_path / "x.csv.gz", index=False)
     frame.to_parquet(tmp_path / "x.parquet", row_group_size=1500)

@@ -16,6 +16,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.progress import Progress, reported_to
 from relcon_dask.tables.texts import vectors
 from relcon_dask.tables.texts.words import embedded_words
+from relcon_dask.wording import duration
 
 TICKETS, WANTED = tickets(900)
 DISTINCT = set(TICKETS["text"])
@@ -58,7 +59,7 @@ def test_a_stopped_run_resumes_and_damage_is_repaired(tmp_path):
     np.testing.assert_array_equal(
         labels, RelCon(embedder=third, store=tmp_path).fit_predict(TICKETS)
     )
-    assert len(third.among(DISTINCT)) == 128
+    assert 0 < len(third.among(DISTINCT)) < len(DISTINCT) / 2  # just the damaged shard
 
 
 def test_next_month_embeds_only_its_new_texts_even_once_the_first_store_is_gone(tmp_path):
@@ -98,8 +99,11 @@ def test_it_tells_its_progress_and_how_long_the_rest_will_take(monkeypatch):
         RelCon(embedder="words").fit(
             [f"{text} {i}" for i, text in enumerate(tickets(1500)[0]["text"])]
         )
-    assert ("embeddings", 12, 12) in told
-    assert "Embedding 1,500 texts will take about 50.0 s more." in told
+    steps = [each for each in told if each[0] == "embeddings"]
+    assert len(steps) > 2
+    assert steps == [("embeddings", done + 1, len(steps)) for done in range(len(steps))]
+    seconds = 5 * (len(steps) - 2)  # by this clock, the first two tasks took ten
+    assert f"Embedding 1,500 texts will take about {duration(seconds)} more." in told
 
 
 def test_a_function_must_be_given_again_and_must_be_the_same(tmp_path):

@@ -94,7 +94,8 @@ def test_rows_with_no_text_are_a_segment_and_else_unusual(n_blank, tmp_path):
         pd.DataFrame({"text": [None, "", "a late parcel"]}),
     )
     for is_fitted in True, False:
-        table = pd.DataFrame({"text": [*TICKETS["text"], *[None] * n_blank * is_fitted]})
+        blanks = [None] * n_blank if is_fitted else []
+        table = pd.DataFrame({"text": [*TICKETS["text"], *blanks]})
         model = RelCon(embedder="words").fit(table, examples=examples)
         for each in model, RelCon.load(*model.export(tmp_path, ["model.npz"])):
             blank = each.predict_table(new)[:2]

@@ -30,8 +30,8 @@ _CLAIMS = (
 )
 
 
-def kind_of_type(of: pa.DataType) -> type[Kind] | None:
-    return next((kind for kind in KINDS.values() if kind.is_type(of)), None)
+def kind_of_type(arrow_type: pa.DataType) -> type[Kind] | None:
+    return next((kind for kind in KINDS.values() if kind.is_type(arrow_type)), None)
 
 
 def infer(found: Profile, n_rows: int) -> Kind:

@@ -55,7 +55,7 @@ class Kind:
     # Telling what a column is.
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
         """Whether cells of this type are of this kind."""
         return False
 
@@ -196,11 +196,12 @@ class Kind:
 
 def between(cut: Cut, signs: tuple[Any, Any]) -> list[tuple[Any, float]]:
     """Each end that a cut has, with its sign."""
-    return [each for each in zip(signs, cut[:2], strict=True) if math.isfinite(each[1])]
+    ends = zip(signs, (cut.low, cut.high), strict=True)
+    return [(sign, end) for sign, end in ends if math.isfinite(end)]
 
 
 def one_of(name: str, cut: Cut) -> str:
     """In words, that a row has one of the cut's values, or none of them."""
     if cut.low > -math.inf:
         return f"{name} is {' or '.join(cut.values)}"
-    return f"{name} is {'neither' if cut.values[1:] else 'not'} {' nor '.join(cut.values)}"
+    return f"{name} is {'neither' if len(cut.values) > 1 else 'not'} {' nor '.join(cut.values)}"

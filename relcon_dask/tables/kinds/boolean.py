@@ -31,8 +31,8 @@ class Boolean(Kind):
     name, expected, is_share = "boolean", "yes or no", True
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
-        return pa.types.is_boolean(kind)
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
+        return pa.types.is_boolean(arrow_type)
 
     @classmethod
     def claim(cls, found: Profile, n_rows: int) -> Kind | None:
@@ -65,8 +65,8 @@ class Boolean(Kind):
         return np.where(self.blanks(values), np.nan, values[:, 0])
 
     def decode(self, values: np.ndarray) -> Any:
-        said = pd.Series(values[:, 0] > 0.5)
-        return said.mask(np.isnan(values[:, 0])).to_numpy()
+        is_yes = pd.Series(values[:, 0] > 0.5)
+        return is_yes.mask(np.isnan(values[:, 0])).to_numpy()
 
     def can_state(self, column: Spelling) -> bool:
         return True

@@ -71,8 +71,8 @@ class Category(Kind):
     name, expected, is_share, needs_fill = "category", "a category", True, False
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
-        return pa.types.is_dictionary(kind)
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
+        return pa.types.is_dictionary(arrow_type)
 
     @classmethod
     def claim_by_form(cls, found: Profile, n_rows: int) -> Kind | None:

@@ -41,14 +41,15 @@ def dates(text: pa.Array, day_first: bool, first_year: int) -> np.ndarray:
     }
     for key in "first", "second":
         short = pc.ascii_lower(pc.utf8_slice_codeunits(got[key], 0, 3))
-        named = cells.floats(pc.index_in(short, pa.array(MONTHS))) + 1
-        value[key] = np.where(is_word[key], named, value[key])
+        by_name = cells.floats(pc.index_in(short, pa.array(MONTHS))) + 1
+        value[key] = np.where(is_word[key], by_name, value[key])
     first, second, third = value["first"], value["second"], value["third"]
     year_first = (size["first"] == 4) & ~is_word["first"]
     dotted = cells.flags(pc.equal(got["mark"], "."))
     day_leads = is_word["second"] | (~is_word["first"] & (dotted | day_first))
     year = np.where(size["third"] == 2, first_year + (third - first_year) % 100, third)
-    year = np.where(year_first, first, np.where(np.isin(size["third"], (2, 4)), year, 0))
+    year = np.where(np.isin(size["third"], (2, 4)), year, 0)
+    year = np.where(year_first, first, year)
     month = np.where(year_first | day_leads, second, first)
     day = np.where(year_first, third, np.where(day_leads, first, second))
     months = np.nan_to_num(12 * (year - 1970) + month - 1).astype("datetime64[M]")
@@ -71,8 +72,8 @@ class Date(Kind):
     name, expected, is_cut_whole = "date", "a date", True
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
-        return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
+        return pa.types.is_timestamp(arrow_type) or pa.types.is_date(arrow_type)
 
     @classmethod
     def count_plain(cls, text: pa.Array, found: Profile) -> bool:
@@ -102,7 +103,7 @@ class Date(Kind):
         """Whether these columns prove that the "day" or the "month" comes first."""
         votes = {o: sum(p.counts[f"only {o}"] for p in profiles.values()) for o in ("day", "month")}
         if any(votes.values()):
-            return max(votes, key=votes.__getitem__)
+            return max(votes, key=lambda order: votes[order])
         for name, found in profiles.items():
             if "order" in found.doubts:
                 cause = "{} could have the day or the month first."

@@ -23,8 +23,8 @@ class Duration(Kind):
     name, expected = "duration", "a duration"
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
-        return pa.types.is_duration(kind)
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
+        return pa.types.is_duration(arrow_type)
 
     @classmethod
     def count(cls, text: pa.Array, times: np.ndarray, found: Profile) -> None:

@@ -50,9 +50,11 @@ class Embedding(Kind):
         return f"a list of {self.width} numbers"
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
-        is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-        return is_list and (Number.is_type(kind.value_type) or kind.value_type == pa.null())
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
+        is_list = isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+        return is_list and (
+            Number.is_type(arrow_type.value_type) or arrow_type.value_type == pa.null()
+        )
 
     @classmethod
     def count(cls, text: pa.Array, times: np.ndarray, found: Profile) -> None:

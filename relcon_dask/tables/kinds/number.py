@@ -76,8 +76,12 @@ class Number(Kind):
     name, expected, is_amount = "number", "a number", True
 
     @classmethod
-    def is_type(cls, kind: pa.DataType) -> bool:
-        return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+    def is_type(cls, arrow_type: pa.DataType) -> bool:
+        return (
+            pa.types.is_floating(arrow_type)
+            or pa.types.is_integer(arrow_type)
+            or pa.types.is_decimal(arrow_type)
+        )
 
     @classmethod
     def count_plain(cls, text: pa.Array, found: Profile) -> bool:
@@ -108,9 +112,9 @@ class Number(Kind):
         is_point, is_comma = ~np.isnan([point, comma])
         is_amount, unread = is_point | is_comma, bare.filter(~(is_point | is_comma))
         bound = np.zeros(len(text), bool)
-        bound[~is_amount] = cells.matches(unread, r"^\d+ ?(-|–|to) ?\d+$") | ~np.isnan(
-            np.fmax(*(numbers(unread, mark, bounds=True) for mark in ".,"))
-        )
+        is_range = cells.matches(unread, r"^\d+ ?(-|–|to) ?\d+$")
+        as_bounds = np.fmax(*(numbers(unread, mark, bounds=True) for mark in ".,"))
+        bound[~is_amount] = is_range | ~np.isnan(as_bounds)
         chosen = {"number": is_amount & ~has_unit, "unit": is_amount & has_unit, "bound": bound}
         chosen |= {"only .": is_point & ~is_comma, "only ,": is_comma & ~is_point}
         chosen["measured"] = chosen["unit"] & cells.matches(text, r"\d[.,]\d|[$€£¥]")
@@ -179,8 +183,9 @@ class Number(Kind):
         """The mark that these columns prove. Where they prove none and it matters, a `Doubt`."""
         votes = {m: sum(each.counts[f"only {m}"] for each in profiles.values()) for m in ".,"}
         if any(votes.values()):
-            return max(votes, key=votes.__getitem__)
-        for mark in ",." if separator == ";" else ",":
+            return max(votes, key=lambda mark: votes[mark])
+        doubtful_marks = ",." if separator == ";" else ","
+        for mark in doubtful_marks:
             for name, found in profiles.items():
                 if mark in found.doubts:
                     cause = "the mark in {} could be a decimal mark or separate thousands."
@@ -195,7 +200,7 @@ class Number(Kind):
         return None
 
     def read(self, column: pa.Array, conventions: Conventions) -> np.ndarray:
-        if pa.types.is_duration(column.type):  # the first release took these for numbers
+        if pa.types.is_duration(column.type):  # an older store has these as numbers
             return column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
         is_boolean = pa.types.is_boolean(column.type)
         return cells.floats(column) if is_boolean else super().read(column, conventions)

@@ -60,7 +60,7 @@ class Prose(Kind):
 
     width: int = 0  # of the embedding
     embedder: str = ""  # a model, a folder or "words"; or none, for a function
-    marks: tuple[float, ...] = ()  # by which the embedder is known again
+    marks: tuple[float, ...] = ()  # numbers by which the embedder is known again
 
     name, expected, is_readable, needs_fill = "prose", "a text", False, False
 
@@ -79,9 +79,8 @@ class Prose(Kind):
     def suits(cls, name: str, found: Profile) -> bool:
         """Whether a column that holds no values of another kind has sentences or phrases."""
         is_long = 2 * found.counts["long"] >= found.filled
-        are_labels = found.repeats and len(found.lowest) <= (
-            MAX_LEVELS if is_long else _MOST_LABELS
-        )
+        most_labels = MAX_LEVELS if is_long else _MOST_LABELS
+        are_labels = found.repeats and len(found.lowest) <= most_labels
         is_wordy = 3 * found.counts["wordy"] >= found.filled > 0
         return is_wordy and not are_labels and not _PERSONAL.fullmatch(name)
 

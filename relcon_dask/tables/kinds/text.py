@@ -15,7 +15,7 @@ class Text(Kind):
             return "Left out as empty"
         if 2 * found.counts["spaced"] > found.filled:
             return 'Left out as names, addresses or codes (the kind "prose" clusters them)'
-        return "Left out as text whose values don't mark groups"
+        return "Left out as text whose values don't mark segments"
 
     @property
     def roles(self) -> list[int]:

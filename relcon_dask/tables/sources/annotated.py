@@ -79,5 +79,5 @@ def open_h5ad(location: Location, options: Options) -> Table:
             matrix = sparse.csc_array((stored[:], x["indices"][:], x["indptr"][:]), shape)
             matrix.check_format()
             return _with_ids(from_memory(matrix, options, name, _given(names)), ids)
-        rows = StoredRows(read, shape, stored.dtype, stored.nbytes, stored is not x)
+        rows = StoredRows(read, shape, stored.dtype, stored.nbytes, is_sparse=stored is not x)
     return _with_ids(from_stored(rows, options, name, location.url, _given(names)), ids)

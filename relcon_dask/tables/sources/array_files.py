@@ -121,7 +121,8 @@ def open_npz(location: Location, options: Options) -> Table:
             whole = archive[archive.files[0]]
         elif archive["format"].item() in ("csr", b"csr"):
             shape, dtype = tuple(archive["shape"].tolist()), member("data", 0, 0).dtype
-            rows = StoredRows(partial(csr_rows, member, shape[-1]), shape, dtype, nbytes, True)
+            read = partial(csr_rows, member, shape[-1])
+            rows = StoredRows(read, shape, dtype, nbytes, is_sparse=True)
             return from_stored(rows, options, name, location.url)
         else:
             file.seek(0)

@@ -16,8 +16,9 @@ from relcon_dask.guided.layout import MEASURE
 from relcon_dask.locations import Location
 from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.medians import medians
-from relcon_dask.tables.options import Options, made_up_names, pick_columns
+from relcon_dask.tables.options import Options, made_up_names
 from relcon_dask.tables.parts import PART_CELLS, computed, task
+from relcon_dask.tables.picking import pick_columns
 from relcon_dask.tables.table import RowBlock, Table, spans
 from relcon_dask.wording import count, listed
 
@@ -29,7 +30,8 @@ def from_memory(
     if _is_lazy(source):
         from dask.array.utils import meta_from_array  # slow to import, unless it already is
 
-        source = source.copy().compute_chunk_sizes() if np.isnan(source.shape).any() else source
+        if np.isnan(source.shape).any():
+            source = source.copy().compute_chunk_sizes()
         return _table(source, options, name, names, sparse.issparse(meta_from_array(source)))
     if not isinstance(source, np.ndarray) or not _is_plain(source) or type(source) is np.matrix:
         from sklearn.utils import check_array  # slow to import, and few inputs need it
@@ -90,8 +92,10 @@ def _pieces(array: Any, max_rows: int, name: str) -> list[tuple[int, int, Any]]:
 
 
 def _take(array: Any, rows: np.ndarray, name: str) -> Any:
-    if _is_held(array) or _is_lazy(array):
-        return array[rows] if _is_held(array) else array[rows].compute()
+    if _is_held(array):
+        return array[rows]
+    if _is_lazy(array):
+        return array[rows].compute()
     # A read decodes a whole chunk, so it takes all the rows that are wanted of that chunk.
     breaks = np.diff(rows // array.chunks[0]) if hasattr(array, "chunks") else np.diff(rows) - 1
     runs = np.split(rows, np.flatnonzero(breaks) + 1)
@@ -112,7 +116,7 @@ def _table(
     names = made_up_names(width) if given_names is None else list(given_names)
     picked, notes = pick_columns(options, names, named, name)
     encoding = options.encoding or Encoding(tuple(picked), tuple(names), named)
-    if wide := [name for name, kind in encoding.kinds.items() if kind.roles != [MEASURE]]:
+    if wide := [column for column, kind in encoding.kinds.items() if kind.roles != [MEASURE]]:
         raise InputError(
             f"The fitted table had text or lists in {listed(wide)}, but {name} is an array of"
             " numbers. Give a data frame or a file with the same columns."
@@ -145,8 +149,16 @@ def _table(
         found = _floats(_take(array, rows, name), None)
         return pd.DataFrame(_dense(found, pd.Index(names).get_indexer(wanted)), columns=wanted)
 
-    table = Table(n_rows, encoding, cut, original, is_sparse=is_sparse, notes=notes, name=name)
-    return replace(table, has_gaps=n_gaps > 0)
+    return Table(
+        n_rows=n_rows,
+        encoding=encoding,
+        cut=cut,
+        take=original,
+        is_sparse=is_sparse,
+        notes=notes,
+        name=name,
+        has_gaps=n_gaps > 0,
+    )
 
 
 def _floats(rows: Any, keep: np.ndarray | None) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,18 +17,11 @@ from relcon_dask.tables import cells, parts
 from relcon_dask.tables.columnar import from_columns
 from relcon_dask.tables.encoding import loose
 from relcon_dask.tables.ids import ID_NAME
-from relcon_dask.tables.options import (
-    Names,
-    Options,
-    distinct_names,
-    find_id_column,
-    find_outcomes,
-    pick_columns,
-)
-from relcon_dask.tables.parts import Columns, Part, arrays
+from relcon_dask.tables.options import Names, Options, distinct_names
+from relcon_dask.tables.picking import find_id_column, find_outcomes, pick_columns
 from relcon_dask.tables.streams import in_parts, streamed_once
 from relcon_dask.tables.table import Table
-from relcon_dask.wording import count, quoted
+from relcon_dask.wording import quoted
 
 _DAY = 86_400  # seconds
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_897  # of the years 1 to 9999, from 1970
@@ -47,8 +39,14 @@ class _Roles(NamedTuple):
 def open_database(address: Address, options: Options) -> Table:
     with closing(_parts(address, options)) as stream:
         source = streamed_once(Location(address.url, address.name), stream, options)
-    table = from_columns(source, options)
-    return replace(table, file=address.url, notes=table.notes + _id_notes(source, table))
+    table = from_columns(replace(source, needs_exact_ids=True), options)
+    notes = list(table.notes)
+    if table.ids is None:
+        notes.append(
+            f"{table.name} has no ids, so its rows are numbered in the order of their cells. To"
+            " join the labels to it, name an id column."
+        )
+    return replace(table, file=address.url, notes=notes)
 
 
 def _parts(address: Address, options: Options) -> Generator[pa.Table, None, None]:
@@ -68,11 +66,14 @@ def _parts(address: Address, options: Options) -> Generator[pa.Table, None, None
 
 def _roles(names: list[str], options: Options, table: str) -> _Roles:
     """Outcomes come last in the order, so that they never decide which row is which."""
-    id_column = find_id_column(options, names, True, table)
-    outcomes = [name for name in find_outcomes(options, names, True, table) if name in names]
+    id_column = find_id_column(options, names, named=True, table=table)
+    outcomes = find_outcomes(options, names, named=True, table=table)
+    outcomes = [name for name in outcomes if name in names]
     fitted = options.encoding
     is_inferred = options.id_column is None and fitted is not None and fitted.id_is_inferred
-    used = pick_columns(options, names, True, table, id_column, outcomes)[0]
+    used, _ = pick_columns(
+        options, names, named=True, table=table, id_column=id_column, outcomes=outcomes
+    )
     unused = set(names) - {id_column, *used, *outcomes}
     if id_column is not None and not is_inferred:
         return _Roles([id_column], unused, order=[id_column])  # ids that repeat are refused
@@ -156,25 +157,3 @@ def uuids(text: pa.Array) -> pa.Array:
     """From their usual spelling."""
     raw = [each and bytes.fromhex(each) for each in pc.replace_substring(text, "-", "").to_pylist()]
     return pa.array(raw, pa.binary(16)).cast(pa.uuid())
-
-
-def _id_notes(source: Columns, table: Table) -> list[str]:
-    if table.ids is None:
-        return [
-            f"{table.name} has no ids, so its rows are numbered in the order of their cells. To"
-            " join the labels to it, name an id column."
-        ]
-    wanted = loose(table.encoding.id_column or "")
-    texts = [n for n, kind in table.types.items() if loose(n) == wanted and kind == "string"]
-    changed = sum(source.map(partial(_count_untidy, name=texts[0]))) if texts else 0
-    if not changed:
-        return []
-    return [
-        f"Took the outer spaces off {count(changed, 'id')}, or joined their accents to the letters."
-        " The labels have them in that form, so a join on the ids must do the same."
-    ]
-
-
-def _count_untidy(part: Part, name: str) -> int:
-    [ids] = arrays(part, [name])
-    return pc.not_equal(ids, cells.id_text(ids)).true_count if ids.type == pa.string() else 0

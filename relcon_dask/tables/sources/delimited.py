@@ -22,7 +22,7 @@ from relcon_dask.tables.options import Options
 from relcon_dask.tables.sources import rectangle
 from relcon_dask.tables.sources.dialect import first_rows, read_head, records
 from relcon_dask.tables.sources.rectangle import Header, IsHeader, Record
-from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long, undecodable
+from relcon_dask.tables.sources.text import MAX_ROW_BYTES, TextFile, too_long, undecodable
 from relcon_dask.tables.streams import LINE, File, Stretch
 from relcon_dask.wording import count, quoted
 
@@ -31,7 +31,7 @@ _TAIL_ROWS = 30  # among which the table's end is sought
 _BREAK = r"\r\n?|\n"
 
 
-def open_delimited(text: Text, options: Options, known: IsHeader | None) -> File:
+def open_delimited(text: TextFile, options: Options, known: IsHeader | None) -> File:
     separator, rows = read_head(text.head, text.location.name, options.separator, known)
     header = rectangle.find_header(rows, text.location.name, options, known)
     body = [row for row in rows if row.line > header.skipped_lines]
@@ -52,7 +52,7 @@ def open_delimited(text: Text, options: Options, known: IsHeader | None) -> File
 
 
 def _stream(
-    text: Text, separator: str, header: Header, width: int, is_answers: bool
+    text: TextFile, separator: str, header: Header, width: int, is_answers: bool
 ) -> Iterator[pa.Table | str]:
     """The last rows wait until it is known where the table ends."""
     reader, waiting, empty = _Reader(text, separator, header, width, is_answers), None, []
@@ -79,7 +79,7 @@ def _stream(
 class _Reader:
     """One pass. Arrow hands over any row with other than `width` cells, which is put back."""
 
-    text: Text
+    text: TextFile
     separator: str
     header: Header
     width: int
@@ -140,7 +140,7 @@ class _Reader:
                 row = re.search(r"Row #(\d+)", str(error))
                 line = int(row[1]) + self.n_breaks if row else self.next_line
                 if isinstance(error, UnicodeError) or "UTF8" in str(error):
-                    raise undecodable(self.name, self.text.codec, line, not row) from None
+                    raise undecodable(self.name, self.text.codec, line, or_later=not row) from None
                 if "straddl" in str(error):
                     raise too_long(self.name, line) from None
                 if not re.search("Empty CSV file|Could not skip", str(error)):
@@ -154,7 +154,8 @@ class _Reader:
         if rows:
             padded = zip(*([*row, *[""] * self.width][: self.width] for row in rows), strict=True)
             columns = [pa.array([cell or None for cell in each], pa.string()) for each in padded]
-            order = np.argsort(numbers := np.r_[numbers, list(texts)])
+            numbers = np.r_[numbers, list(texts)]
+            order = np.argsort(numbers)
             table = pa.concat_tables([table, pa.table(columns, table.column_names)]).take(order)
             breaks = np.r_[breaks, [len(re.findall(_BREAK, t)) for t in texts.values()]][order]
             numbers = numbers[order]
@@ -221,7 +222,8 @@ class _Reader:
         return table, lines[empty]
 
     def checked(self, table: pa.Table) -> pa.Table:
-        if self.faults and (line := min(self.faults)) <= table[LINE][-1].as_py():
+        line = min(self.faults, default=None)
+        if line is not None and line <= table[LINE][-1].as_py():
             raise InputError(f"{self.name}, line {line}: {self.faults[line]}")
         return table
 

@@ -27,9 +27,8 @@ def records(text: str, separator: str) -> Iterator[Record]:
     for row in reader:
         row = [cell.strip() for cell in row]
         if any(row):
-            yield Record(
-                line, reader.line_num, row[:-1] if separator == " " and not row[-1] else row
-            )
+            ends_in_space = separator == " " and not row[-1]
+            yield Record(line, reader.line_num, row[:-1] if ends_in_space else row)
         line = reader.line_num + 1
 
 
@@ -38,12 +37,18 @@ def read_head(
 ) -> tuple[str, list[Record]]:
     """The separator that splits the first rows most evenly, and those rows."""
     hint = re.match(r'"?sep=(.)"?[^\w\r\n]*[\r\n]', text, re.IGNORECASE)  # Excel's convention
-    tried = given or (hint[1] if hint else [s for s in _SEPARATORS if s in text or s == "\t"])
+    if given:
+        tried = [given]
+    elif hint:
+        tried = [hint[1]]
+    else:
+        tried = [each for each in _SEPARATORS if each in text or each == "\t"]
+    n_skipped = 1 if hint else 0
     heads: dict[str, list[Record]] = {}
     for separator in tried:
         rows: list[Record] = []
         with suppress(csv.Error):  # at a very long cell, the rows above it will do
-            rows.extend(islice(records(text, separator), bool(hint), HEAD_ROWS))
+            rows.extend(islice(records(text, separator), n_skipped, HEAD_ROWS))
         if known and any(known(row.cells) for row in rows):
             return separator, rows
         if rows:
@@ -53,15 +58,19 @@ def read_head(
     best, best_evenness = next(iter(heads)), 0.0
     for separator, rows in heads.items():
         width = usual_width(rows)
-        evenness = sum(len(row.cells) == width for row in rows) / len(rows) * (width > 1)
+        if width < 2:
+            continue
+        evenness = sum(len(row.cells) == width for row in rows) / len(rows)
         if separator == " ":  # it separates numbers or quoted cells, and not the words of a name
             numbers = sum(map(is_number, rows[len(rows) // 2].cells))
             is_data = numbers >= max(2, width / 2) or text.startswith('"')
-            evenness *= is_data and not best_evenness
+            if best_evenness or not is_data:
+                continue
         if evenness > 1.2 * best_evenness:
             best, best_evenness = separator, evenness
     # Under a one-word header, "1,5" is one number.
     top, *below = (",".join(row.cells) for row in heads[best])
-    if best == "," and not given and "," not in top:
-        best = "\t" if all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in below) else best
+    is_one_word = best == "," and not given and "," not in top
+    if is_one_word and all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in below):
+        best = "\t"
     return best, heads[best]

@@ -57,7 +57,7 @@ def from_pandas(frame: Any, options: Options) -> Table:
         if fitted_ids or (index.inferred_type == "string" and index.is_unique):
             options = replace(options, id_column=label)
             notes.append("Took the ids from the data frame's index.")
-    from_index = [label] * (options.id_column == label and label not in names)
+    from_index = [label] if options.id_column == label and label not in names else []
     if held:
         partitions = [frame.iloc[start:stop] for start, stop in _spans(frame.shape)]
         pieces = [_part(partition, names) for partition in partitions]
@@ -71,12 +71,14 @@ def from_pandas(frame: Any, options: Options) -> Table:
         for name, dtype in zip(names, frame.dtypes, strict=False)
         if held and isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.itemsize <= 8
     }
-    source = Columns("X", names, pieces, sizes, named, held, types, notes=notes)
+    source = Columns(
+        "X", names, parts=pieces, sizes=sizes, named=named, held=held, types=types, notes=notes
+    )
     table = from_columns(source, options)
     if index.dtype.kind not in "iuf":
         return table
     # Dask's readers number each partition from 0, which names no row; other indexes might.
-    starts, lengths = np.array([run for run in runs if run[1]]).T
+    starts, lengths = np.array([(start, size) for start, size in runs if size]).T
     positions = (starts == np.cumsum(lengths) - lengths).all() or not (held or starts.any())
     is_asked = table.ids is not None and not table.encoding.id_is_inferred
     return replace(table, ambiguous_index=not (positions or is_asked))
@@ -85,9 +87,9 @@ def from_pandas(frame: Any, options: Options) -> Table:
 def _index_run(frame: pd.DataFrame) -> tuple[float, int]:
     """Where the index starts if it counts up by one, or else NaN; and its length."""
     index = frame.index.to_numpy()
-    return float(index[0]) if len(index) and index.dtype.kind in "iuf" and (
-        np.diff(index) == 1
-    ).all() else np.nan, len(index)
+    if len(index) and index.dtype.kind in "iuf" and (np.diff(index) == 1).all():
+        return float(index[0]), len(index)
+    return np.nan, len(index)
 
 
 def _part(frame: pd.DataFrame, names: list[str]) -> Part:

@@ -17,20 +17,21 @@ from relcon_dask.errors import InputError
 from relcon_dask.tables.parts import Headings
 from relcon_dask.tables.sources.frames import to_arrow
 from relcon_dask.tables.sources.rectangle import check_width
-from relcon_dask.tables.sources.text import MAX_ROW_BYTES, Text, too_long
+from relcon_dask.tables.sources.text import MAX_ROW_BYTES, TextFile, too_long
 from relcon_dask.tables.streams import LINE, File, Stretch
 from relcon_dask.wording import size
 
 PART_BYTES = 8 * 2**20
 _KEY = r'"([^"]*)"\s*:'
+_BY_COLUMNS = re.compile(r"\.\d+$|^(columns|index|data)$")  # keys of pandas' other layouts
 
 
-def is_json(text: Text) -> bool:
-    named = re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", text.location.name)
-    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"', text.head))
+def is_json(text: TextFile) -> bool:
+    has_suffix = re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", text.location.name)
+    return bool(has_suffix or re.match(r'\s*(\[\s*)?\{\s*"', text.head))
 
 
-def open_json(text: Text) -> File:
+def open_json(text: TextFile) -> File:
     headings = partial(_paths, {key for key in re.findall(_KEY, text.head) if "." in key})
     is_array, text = text.head.lstrip().startswith("["), text._replace(head="")
     if is_array and not text.is_small:
@@ -50,14 +51,14 @@ def _paths(dotted: set[str], names: list[str]) -> Headings:
     return {name: path for name, path in paths.items() if len(path) > 1}
 
 
-def _array(text: Text) -> Iterator[pa.Table]:
+def _array(text: TextFile) -> Iterator[pa.Table]:
     name, content = text.location.name, text.location.read().decode(text.codec).lstrip("\ufeff")
     records = _loaded(content, name, 1)
     _check_keys(content, len(records), name)
     yield _table(records, name)
 
 
-def _lines(text: Text) -> Iterator[pa.Table]:
+def _lines(text: TextFile) -> Iterator[pa.Table]:
     name, line = text.location.name, 1
     with text.location.open() as file:
         decoded = io.TextIOWrapper(file, text.codec)  # type: ignore[type-var]
@@ -66,19 +67,23 @@ def _lines(text: Text) -> Iterator[pa.Table]:
                 raise too_long(name, line + len(lines) - 1)
             rows = {line + i: row.lstrip("\ufeff") for i, row in enumerate(lines) if row.strip()}
             line += len(lines)
-            if rows and (table := _parsed(rows, name)).num_columns:
-                if line == 2 and all(
-                    re.search(r"\.\d+$|^(columns|index|data)$", n) for n in table.column_names
-                ):
-                    raise InputError(
-                        f'{name} holds columns, not records. Save it with orient="records".'
-                    )
-                yield table.append_column(LINE, pa.array(rows))
+            if not rows:
+                continue
+            table = _parsed(rows, name)
+            if not table.num_columns:
+                continue
+            is_one_line = line == 2
+            if is_one_line and all(map(_BY_COLUMNS.search, table.column_names)):
+                raise InputError(
+                    f'{name} holds columns, not records. Save it with orient="records".'
+                )
+            yield table.append_column(LINE, pa.array(rows))
 
 
 def _parsed(rows: dict[int, str], name: str) -> pa.Table:
     """Arrow wants one type in each column, and names no line. What it refuses goes line by line."""
-    _check_keys(content := "".join(rows.values()), len(rows), name)
+    content = "".join(rows.values())
+    _check_keys(content, len(rows), name)
     if all(row.startswith("{") for row in rows.values()):
         data = pa.py_buffer(content.encode())
         options = arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1)
@@ -92,7 +97,8 @@ def _parsed(rows: dict[int, str], name: str) -> pa.Table:
 
 def _check_keys(content: str, n_records: int, name: str) -> None:
     """Each key becomes a column, with a cell in every row."""
-    check_width(n_keys := len(set(re.findall(_KEY, content))), name)
+    n_keys = len(set(re.findall(_KEY, content)))
+    check_width(n_keys, name)
     if n_keys * n_records > max(2**24, 10 * len(content)):
         raise InputError(f"{name} is no table: its records have {n_keys:,} keys, and share few.")
 

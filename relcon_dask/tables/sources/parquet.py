@@ -99,12 +99,8 @@ def _file(
     source: Location, found: dict[Location, dict[str, Any]], names: list[str] | None = None
 ) -> File:
     files = computed([task(_footer, *each) for each in found.items()], held=len(found) <= 32)
-    for file in files if names is None else []:
-        if differ := sorted(set(file.names) ^ set(files[0].names)):
-            raise InputError(
-                f"{file.location.name} and {files[0].location.name} must have the same columns, "
-                f"but only one has {listed(differ)}."
-            )
+    if names is None:
+        _check_same_columns(files)
     stored, notes = names or files[0].names, []
     names = [name for name in stored if not _UNNAMED_INDEX.fullmatch(name)]
     if len(names) < len(stored):
@@ -120,6 +116,15 @@ def _file(
     )
 
 
+def _check_same_columns(files: list[Footer]) -> None:
+    for file in files:
+        if differ := sorted(set(file.names) ^ set(files[0].names)):
+            raise InputError(
+                f"{file.location.name} and {files[0].location.name} must have the same columns, "
+                f"but only one has {listed(differ)}."
+            )
+
+
 def _footer(location: Location, keys: dict[str, Any]) -> Footer:
     with location.open() as handle:
         file = pq.ParquetFile(handle)
@@ -130,7 +135,8 @@ def _footer(location: Location, keys: dict[str, Any]) -> Footer:
     types = dict(zip(distinct_names(schema.names, location.name), schema.types, strict=True))
     keys = {key: value for key, value in keys.items() if key not in types}
     row_cells = max(1, len(types) + items // max(1, footer.num_rows))
-    return Footer(location, keys, types, [group.num_rows for group in groups], row_cells)
+    group_rows = [group.num_rows for group in groups]
+    return Footer(location, keys=keys, types=types, group_rows=group_rows, row_cells=row_cells)
 
 
 def _stretches(file: Footer) -> Iterator[Stretch]:
@@ -144,19 +150,13 @@ def _stretches(file: Footer) -> Iterator[Stretch]:
     for _, run in groupby(range(len(file.group_rows)), lambda group: edges[group] // step):
         groups = list(run)
         first, stop = edges[groups[0]], edges[groups[-1] + 1]
+        read = partial(_read, file.location, groups, part_rows)
         streams = [
-            partial(
-                _read,
-                file.location,
-                groups,
-                part_rows,
-                names[j : j + width],
-                {} if j else file.keys,
-            )
+            partial(read, names=names[j : j + width], keys=file.keys if j == 0 else {})
             for j in range(0, len(names), width)
         ]
         if stop > first:
-            yield Stretch(file.location, streams, first, stop - first)
+            yield Stretch(file.location, streams, first_row=first, n_rows=stop - first)
 
 
 def _read(

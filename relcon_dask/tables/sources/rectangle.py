@@ -20,10 +20,10 @@ from relcon_dask.wording import count, quoted
 
 HEAD_ROWS = 100
 MAX_COLUMNS = 100_000
-_TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum):?")
-_SUMMARY = re.compile(
-    rf"(?i){_TOTAL.pattern[4:]}|(all|mean|average|median|(min|max)(imum)?|count|rows|n|st.{{0,7}}dev\w*|std|sd):?"
-)
+_TOTALS = r"(grand |sub-?)?totals?|sum"
+_STATISTICS = r"all|mean|average|median|(min|max)(imum)?|count|rows|n|st.{0,7}dev\w*|std|sd"
+_TOTAL = re.compile(rf"(?i)({_TOTALS}):?")
+_SUMMARY = re.compile(rf"(?i)({_TOTALS}|{_STATISTICS}):?")
 
 # For a file of answers: whether a row has the headings that it should. That row stays as the first.
 IsHeader = Callable[[list[str]], bool]
@@ -54,9 +54,17 @@ class Header(NamedTuple):
         return self.left + len(self.names)
 
 
+class _Block(NamedTuple):
+    """Columns between two empty ones, and the rows in which they hold anything."""
+
+    columns: list[int]
+    rows: set[int]
+
+
 def usual_width(rows: list[Record]) -> int:
     """The commonest number of cells in a row; of equals, the largest."""
-    return max((n, width) for width, n in Counter(len(row.cells) for row in rows).items())[1]
+    times = Counter(len(row.cells) for row in rows)
+    return max(times, key=lambda width: (times[width], width))
 
 
 def check_width(n_columns: int, name: str) -> None:
@@ -84,7 +92,8 @@ def find_header(rows: list[Record], name: str, options: Options, known: IsHeader
         notes.append(f"Skipped {count(start, 'line')} above the table in {name}, from {title}.")
     rows, named = rows[start:], options.header
     if known:
-        return Header(made_up_names(len(rows[0].cells)), False, rows[0].line - 1, notes)
+        names = made_up_names(len(rows[0].cells))
+        return Header(names, named=False, skipped_lines=rows[0].line - 1, notes=notes)
     if named is None:
         expected = {options.id_column, *(options.encoding.columns if options.encoding else ())}
         named = not expected.isdisjoint(rows[0].cells) or _has_header(rows, name)
@@ -94,7 +103,9 @@ def find_header(rows: list[Record], name: str, options: Options, known: IsHeader
             )
     if not named:
         names = made_up_names(usual_width(rows))
-        return Header(names, False, rows[0].line - 1, notes, across.start)
+        return Header(
+            names, named=False, skipped_lines=rows[0].line - 1, notes=notes, left=across.start
+        )
     top, last = rows[0].cells, 0
     if _is_second_header(rows):
         last, second = 1, rows[1].cells
@@ -110,29 +121,36 @@ def find_header(rows: list[Record], name: str, options: Options, known: IsHeader
     if options.header is None:
         _refuse_headings(rows[last + 1 :], name)
     names = distinct_names(_names(top, [row.cells for row in rows[last + 1 :]]), name)
-    return Header(names, True, rows[last].last_line, notes, across.start, len(names) < len(top))
+    return Header(
+        names,
+        named=True,
+        skipped_lines=rows[last].last_line,
+        notes=notes,
+        left=across.start,
+        is_padded=len(names) < len(top),
+    )
 
 
 def _across(rows: list[Record], width: int) -> range:
     """The table's columns. Past an empty column, it goes on only if the cells have its shape."""
     filled = [{i for i, row in enumerate(rows) if any(row.cells[j : j + 1])} for j in range(width)]
     runs = (list(run) for used, run in groupby(range(width), lambda j: bool(filled[j])) if used)
-    blocks = [(run, set().union(*(filled[j] for j in run))) for run in runs]
+    blocks = [_Block(run, set().union(*(filled[j] for j in run))) for run in runs]
     if len(blocks) < 2:
         return range(width)
-    main = max(blocks, key=lambda block: sum(len(filled[j]) for j in block[0]))
-    top = min(main[1], key=lambda i: (-sum(i in filled[j] for j in main[0]), i))
-    if any(is_number(rows[top].cells[j]) for j in main[0] if top in filled[j]):
+    main = max(blocks, key=lambda block: sum(len(filled[j]) for j in block.columns))
+    top = min(main.rows, key=lambda i: (-sum(i in filled[j] for j in main.columns), i))
+    if any(is_number(rows[top].cells[j]) for j in main.columns if top in filled[j]):
         return range(width)  # there may be no header to go by
 
     def belongs(run: list[int], own: set[int]) -> bool:
         """Not without headings, nor as a table of its own: of another length, and with names."""
         keys = [rows[i].cells[run[0]] for i in filled[run[0]]]
         has_names = len(set(keys)) == len(keys) > 2 and not any(map(_is_value, keys))
-        is_own_table = has_names and len(run) > 1 and max(own) != max(main[1])
+        is_own_table = has_names and len(run) > 1 and max(own) != max(main.rows)
         return any(top in filled[j] for j in run) and not is_own_table
 
-    inside = [j for block in blocks if block is main or belongs(*block) for j in block[0]]
+    inside = [j for block in blocks if block is main or belongs(*block) for j in block.columns]
     return range(inside[0], inside[-1] + 1)
 
 
@@ -145,9 +163,10 @@ def _is_title(rows: list[Record], width: int) -> bool:
     if len(filled) >= width and not row[0].startswith("#"):
         return False
     # A short row of words is a title only if a fuller one follows to serve as the header.
+    fuller = len(filled) if row[0].startswith("#") else len(filled) + 1
     for at, later in enumerate(rows[1:11], 1):
         words = later.filled
-        if len(words) >= max(len(filled) + (not row[0].startswith("#")), width - 1):
+        if len(words) >= max(fuller, width - 1):
             repeats = any(cell in column for cell, column in _columns(rows[at:]))
             is_header = not any(map(is_number, words)) and not repeats
             return is_header and (len(row) != width or len(filled) <= 2)
@@ -179,13 +198,9 @@ def _has_header(rows: list[Record], name: str) -> bool:
     # One word among numbers is likelier a bad cell, which must be refused, than a heading.
     if over_numbers > 1 or (over_numbers and not numbers):
         return True
-    for cell, column in [] if numbers else words:
-        recurs = cell in column and len(set(column)) > 1
-        if recurs or (is_date(cell) and _mostly(is_date, column)):
-            raise InputError(
-                f"{name}, line {rows[0].line}: {quoted(cell)} is like the cells below it, so this"
-                " line could be a header or a row of data. Set header to say whether it is one."
-            )
+    if not numbers:
+        _refuse_like_data(words, f"{name}, line {rows[0].line}")
+        return True
     # pandas heads unnamed columns 0, 1, 2, and people head them with years.
     if len(numbers) > 1 and all(cell.isdecimal() and len(cell) < 9 for cell, _ in numbers):
         heads = [int(cell) for cell, _ in numbers]
@@ -193,7 +208,17 @@ def _has_header(rows: list[Record], name: str) -> bool:
             whole = all(cell.lstrip("-").isdecimal() for _, column in numbers for cell in column)
             positions = heads[0] <= 1 and (len(heads) > 4 or not (whole or heads[0]))
             return positions or 1900 < heads[0] < 2100
-    return not numbers
+    return False
+
+
+def _refuse_like_data(columns: list[tuple[str, list[str]]], place: str) -> None:
+    for cell, below in columns:
+        recurs = cell in below and len(set(below)) > 1
+        if recurs or (is_date(cell) and _mostly(is_date, below)):
+            raise InputError(
+                f"{place}: {quoted(cell)} is like the cells below it, so this line could be a"
+                " header or a row of data. Set header to say whether it is one."
+            )
 
 
 def _is_second_header(rows: list[Record]) -> bool:

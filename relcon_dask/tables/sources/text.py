@@ -17,7 +17,7 @@ _HEAD_BYTES = 4 * 2**20
 _ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 
 
-class Text(NamedTuple):
+class TextFile(NamedTuple):
     location: Location
     head: str  # the first lines: a megabyte of them, and at least three
     codec: str
@@ -25,7 +25,7 @@ class Text(NamedTuple):
     notes: list[str]
 
 
-def open_text(location: Location, encoding: str | None) -> Text:
+def open_text(location: Location, encoding: str | None) -> TextFile:
     """The encoding goes by all of a small file, and by the start of a large one."""
     name, limit, stored = location.name, locations.SMALL_BYTES, location.size()
     data = location.read(0, max(limit + 1 if stored <= limit else 0, _HEAD_BYTES))
@@ -50,7 +50,8 @@ def open_text(location: Location, encoding: str | None) -> Text:
     end = 0
     for least in 0, 0, 2**20:
         end = text.find("\n", max(end, least)) + 1 or len(text)
-    return Text(location, text[: min(end, MAX_ROW_BYTES)], codec, is_small, notes)
+    head = text[: min(end, MAX_ROW_BYTES)]
+    return TextFile(location, head=head, codec=codec, is_small=is_small, notes=notes)
 
 
 def _detected(data: bytes, name: str) -> tuple[str, list[str]]:

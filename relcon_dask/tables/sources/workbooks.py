@@ -6,7 +6,7 @@ import zipfile
 from datetime import date, datetime, time
 from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -24,6 +24,15 @@ MAX_CELLS = 2**24  # from a sheet's first filled cell to its last
 _XLSX, _XLSB, _ODS = "xl/workbook.xml", "xl/workbook.bin", "content.xml"
 
 Grid = dict[int, list[Any]]  # the rows that hold anything, by their lines
+
+
+class _Suitability(NamedTuple):
+    """Of a sheet, with what counts most first."""
+
+    is_filled: bool
+    is_visible: bool
+    has_known_header: bool
+    is_table: bool
 
 
 def open_workbook(
@@ -88,18 +97,22 @@ def _sheet(
     titles = list(found) if wanted is None else [wanted]
     sheets = [book.get_sheet_by_name(title, load_merged_cells=with_merged) for title in titles]
 
-    def promise(sheet: Any) -> tuple[bool, bool, bool, bool]:
+    def suitability(sheet: Any) -> _Suitability:
         head = [_record(*each) for each in _grid(sheet, name, HEAD_ROWS).items()]
         is_table = sum(len(row.filled) > 1 for row in head) > 1
         fits = known is not None and any(known(row.cells) for row in head)
-        return bool(head), found[sheet.name].visible == SheetVisibleEnum.Visible, fits, is_table
+        is_visible = found[sheet.name].visible == SheetVisibleEnum.Visible
+        return _Suitability(
+            is_filled=bool(head), is_visible=is_visible, has_known_header=fits, is_table=is_table
+        )
 
-    scores = [promise(sheet) for sheet in sheets]
+    scores = [suitability(sheet) for sheet in sheets]
     best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == max(scores)]
-    if len(best) > 1 and max(scores)[0]:
+    if len(best) > 1 and max(scores).is_filled:
         remedy = "Keep just the one with the answers." if known else "Set sheet to one of them."
         raise InputError(f"{name} has the sheets {listed([s.name for s in best])}. {remedy}")
-    return best[0], [f"Read the sheet {quoted(best[0].name)} of {name}."] if sheets[1:] else []
+    notes = [f"Read the sheet {quoted(best[0].name)} of {name}."] if len(sheets) > 1 else []
+    return best[0], notes
 
 
 def _grid(sheet: Any, name: str, most: int | None = None) -> Grid:
@@ -135,7 +148,9 @@ def _refuse_merged(file: IO[bytes], name: str) -> None:
         raise InputError(f"{name} has cells that are merged over rows. Save it as .xlsx.")
 
 
-def _cells(file: IO[bytes], sheet: Any, top: int, bottom: int, data_only: bool) -> list[Any]:
+def _openpyxl_rows(
+    file: IO[bytes], sheet: Any, top: int, bottom: int, data_only: bool
+) -> list[Any]:
     """Some of the grid's lines, with what openpyxl knows of their cells."""
     import openpyxl
 
@@ -147,30 +162,32 @@ def _cells(file: IO[bytes], sheet: Any, top: int, bottom: int, data_only: bool) 
 def _mend_early_dates(file: IO[bytes], sheet: Any, grid: Grid) -> None:
     """calamine takes a date before 1900 for a time of day."""
     if lines := [line for line, row in grid.items() if time in map(type, row)]:
-        for line, row in enumerate(_cells(file, sheet, lines[0], lines[-1], True), lines[0]):
+        rows = _openpyxl_rows(file, sheet, lines[0], lines[-1], data_only=True)
+        for line, row in enumerate(rows, lines[0]):
             for j, cell in enumerate(grid.get(line, ())):
                 grid[line][j] = row[j].value if type(cell) is time else cell
 
 
 def _refuse_unworked_totals(file: IO[bytes], sheet: Any, grid: Grid, name: str) -> None:
     """Some programs save a formula with the value 0."""
-    if len(grid) > 1 and 0 in (last := grid[line := max(grid)]) and not any(last[1:]):
-        above, own = (
-            [cell.data_type == "f" for cell in row]
-            for row in _cells(file, sheet, line - 1, line, False)
+    if len(grid) < 2:
+        return
+    line = max(grid)
+    if 0 not in grid[line] or any(grid[line][1:]):
+        return
+    rows = _openpyxl_rows(file, sheet, line - 1, line, data_only=False)
+    formulas_above, formulas = (sum(cell.data_type == "f" for cell in row) for row in rows)
+    if formulas > formulas_above:
+        raise InputError(
+            f"{name}, line {line}: this is a row of formulas, as for totals. Remove it."
         )
-        if sum(own) > sum(above):
-            raise InputError(
-                f"{name}, line {line}: this is a row of formulas, as for totals. Remove it."
-            )
 
 
 def _as_shown(file: IO[bytes], sheet: Any, grid: Grid, header: Header) -> list[str]:
     """What calamine leaves out, from the first rows: formats such as 00000, and formulas."""
     top = header.skipped_lines + 1
-    columns = list(zip(*_cells(file, sheet, top, top + HEAD_ROWS, False), strict=True))[
-        header.left :
-    ]
+    rows = _openpyxl_rows(file, sheet, top, top + HEAD_ROWS, data_only=False)
+    columns = list(zip(*rows, strict=True))[header.left :]
     unworked = []
     for j, (name, column) in enumerate(zip(header.names, columns, strict=False), header.left):
         formats = {cell.number_format for cell in column if cell.data_type in "nf" and cell.value}
@@ -193,10 +210,10 @@ def _inside(grid: Grid, header: Header, name: str, is_answers: bool) -> tuple[Gr
     """The table's own cells, and notes on the rest."""
     inside, notes = {}, list[str]()
     for line, row in grid.items():
-        if not notes and (
-            outside := _record(line, row[: header.left] + row[header.right :]).filled
-        ):
-            notes.append(rectangle.beside(name, line, outside[0]))
+        if not notes:
+            outside = _record(line, row[: header.left] + row[header.right :]).filled
+            if outside:
+                notes.append(rectangle.beside(name, line, outside[0]))
         if (own := row[header.left : header.right]).count(None) < len(own):
             inside[line] = own
     if not inside:

@@ -60,7 +60,7 @@ class ProseColumns:
         ]
         used = np.flatnonzero(np.diff(cuts))
         if source.held:
-            for i, texts in zip(used, computed([taken[i] for i in used], True), strict=True):
+            for i, texts in zip(used, computed([taken[i] for i in used], held=True), strict=True):
                 taken[i] = texts
         found, start = [], 0
         for stop in np.cumsum([*map(len, chunks)]):

@@ -18,7 +18,8 @@ from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.texts.words import LONGEST, embedded_words
 from relcon_dask.wording import count, quoted
 
-DEFAULT, WORDS = "Xenova/all-MiniLM-L6-v2", "words"
+DEFAULT = "Xenova/all-MiniLM-L6-v2"
+_BY_WORDS = "words"
 _PROBE = "Where is my order? It was due on Monday, and nobody has answered my two messages."
 # One thread, since Dask runs tasks side by side; and batches that stay in a core's cache.
 _SESSION: dict[str, Any] = {"threads": 1, "max_batch_tokens": 512}
@@ -45,14 +46,14 @@ class Embedder:
         if callable(setting):
             return cls(setting)
         path = os.path.expanduser(setting)
-        return cls(os.path.abspath(path) if path != WORDS and os.path.isdir(path) else path)
+        return cls(os.path.abspath(path) if path != _BY_WORDS and os.path.isdir(path) else path)
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         """(texts, width) float16, each of length 1 or 0."""
         if callable(self.source):
             with _calling:  # few such functions may be called by two threads at once
                 given = self.source(texts)
-        elif self.source == WORDS:
+        elif self.source == _BY_WORDS:
             given = embedded_words(texts)
         else:
             with _loading:

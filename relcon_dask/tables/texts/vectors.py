@@ -48,6 +48,7 @@ class Vectors:
         self.kind, self._embedder, self._store, self._earlier = kind, embedder, store, earlier
         self._path = f"{STAGE}/{fingerprint(kind.width, kind.marks)}"
         self._lock = threading.RLock()
+        self._is_confirmed = False
         self._shards: list[Shard] = []
         self._unchecked: set[int] = set()  # the shards that were there before
 
@@ -60,7 +61,11 @@ class Vectors:
     def embeddings(self, texts: list[str]) -> np.ndarray:
         """Of a few, such as the names of segments."""
         keys = text_keys(texts)
-        self.make(keys, lambda chunks: [[texts[i] for i in each] for each in chunks], Quiet(), True)
+
+        def read(chunks: list[np.ndarray]) -> list[list[str]]:
+            return [[texts[i] for i in chunk] for chunk in chunks]
+
+        self.make(keys, read, Quiet(), local=True)
         return self.reader(keys)()[:, MOST_CODES:]
 
     def reader(self, keys: np.ndarray) -> Callable[[], np.ndarray]:
@@ -89,9 +94,10 @@ class Vectors:
                 self._own.folder.set_attributes(STAGE, {})
                 self._own.folder.set_attributes(self._path, asdict(self.kind))
             embed = partial(_embedded, self._embedder, self.kind.width)
-            jobs: list[tuple] = [
-                (embed, texts) for texts in (read(new) if new and self._confirmed else ())
-            ]
+            jobs: list[tuple] = []
+            if new:
+                self._confirm_embedder()
+                jobs += [(embed, texts) for texts in read(new)]
             jobs += [(_copied, self.reader(keys[each])) for each in copied]
             chunks = [keys[each] for each in new + copied]
             arguments = [(*job, own, self._own) for job, own in zip(jobs, chunks, strict=True)]
@@ -100,18 +106,22 @@ class Vectors:
             with active_runtime(local=local) as runtime, runtime.span(STAGE):
                 done = _counter(progress, len(new), len(chunks), n_texts)
                 self._add(chunks, runtime.map(STAGE, _kept, arguments, done))
-            outcome = "computed" if n_texts == len(places) else "resumed" if new else "reused"
+            if n_texts == len(places):
+                outcome = "computed"
+            elif new:
+                outcome = "resumed"
+            else:
+                outcome = "reused"
             progress.finish(STAGE, time.perf_counter() - started, outcome)
 
-    @cached_property
-    def _confirmed(self) -> bool:
-        """That the embedder is the one that the kind was made with. It is loaded only for this."""
-        if not self.kind.is_like(self._embedder.kind()):
+    def _confirm_embedder(self) -> None:
+        """That it is the one that the kind was made with. It is loaded only for new texts."""
+        if not self._is_confirmed and not self.kind.is_like(self._embedder.kind()):
             raise InputError(
                 f"The model was fitted on the embeddings of {self.kind.embedder or 'a function'},"
                 " and this embedder gives others. Use the same one, or fit afresh."
             )
-        return True
+        self._is_confirmed = True
 
     @cached_property
     def _own(self) -> Blobs | None:
@@ -163,10 +173,11 @@ def kind_of_prose(options: Options) -> Prose:
     """
     known = [kind for kind in options.earlier_kinds.values() if isinstance(kind, Prose)]
     kind = Embedder.of(options.embedder, next(iter(known), None)).kind()
-    folder = options.store and Folder(options.store)
-    for name in folder.children(STAGE) if folder else ():
-        if kept := folder.attributes(f"{STAGE}/{name}"):
-            known.append(Prose(kept["width"], kept["embedder"], tuple(kept["marks"])))
+    if options.store:
+        folder = Folder(options.store)
+        for name in folder.children(STAGE):
+            if kept := folder.attributes(f"{STAGE}/{name}"):
+                known.append(Prose(kept["width"], kept["embedder"], tuple(kept["marks"])))
     return next((replace(kind, marks=each.marks) for each in known if kind.is_like(each)), kind)
 
 
@@ -194,7 +205,8 @@ def _counter(progress: Progress, n_new: int, total: int, n_texts: int) -> Callab
 
     def done() -> None:
         nonlocal is_told
-        progress.advance(STAGE, number := next(counted), total)
+        number = next(counted)
+        progress.advance(STAGE, number, total)
         if not is_told and number > 1 and (spent := time.perf_counter() - started) > _TIMED:
             is_told, left = True, spent * (n_new - number) / number
             if left > _LONG:
