@@ -28,6 +28,8 @@ def chromium() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     options.binary_location = browser
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+    for flag in FLAGS:
         options.add_argument(flag)
+    if os.geteuid() == 0:  # Chromium won't start as root without it
+        options.add_argument("--no-sandbox")
     return webdriver.Chrome(options, webdriver.ChromeService(driver))

@@ -25,14 +25,8 @@ def main(folder: Path = Path("out/demo")) -> int:
     pd.DataFrame(triplets, columns=["a", "b", "c"]).to_csv(folder / "triplets.csv", index=False)
 
     command = ["run", f"{folder}/digits.csv", "--triplets", f"{folder}/triplets.csv"]
-    command += [
-        "--store",
-        f"{folder}/run.zarr",
-        "--labels",
-        f"{folder}/labels.csv",
-        "--workers",
-        "2",
-    ]
+    command += ["--store", f"{folder}/run.zarr", "--labels", f"{folder}/labels.csv"]
+    command += ["--workers", "2"]
     print(f"$ relcon {shlex.join(command)}", flush=True)
     if status := cli.main(command):
         return status

@@ -1,4 +1,4 @@
-"""Run the product beside its peers and baselines, and print the figures as Markdown."""
+"""Time the product beside its peers. Cases run in turn, each in a fresh process."""
 
 import argparse
 import contextlib
@@ -8,95 +8,99 @@ import signal
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from pipelines.benchmarks import tables
+from pipelines import runner
 from pipelines.benchmarks.cases import CASES, COMPARISONS
 from pipelines.benchmarks.data import prepare
 from pipelines.quality.measures import ari
 
-_REPEATED_UP_TO = 200_000  # rows
-_STAGES_FROM = 10_000_000
 
-
-def _run(command: list[str], environment: dict[str, str], timeout: float) -> tuple[int, str]:
-    """In a process group of its own, so that no worker outlives it."""
-    process = subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
-    )
+def _output(command: list[str], timeout: float, expected_status: int = 0) -> str:
+    """It runs in a process group of its own, so that no worker outlives it."""
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True)
     try:
         output = process.communicate(timeout=timeout)[0]
-        return process.returncode, output
-    except subprocess.TimeoutExpired:
-        return 1, ""
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+    if process.returncode != expected_status:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return output
 
 
-def measure(name: str, folder: Path, args: argparse.Namespace) -> dict | None:
-    """The run with the median time; None if one fails."""
-    case, results = CASES[name], []
+def measure(name: str, args: argparse.Namespace) -> runner.Result:
+    """The run with the median time."""
+    case, runs = CASES[name], []
+    folder = prepare(case, args.out, args.data)
     # The peers of a file need only pyarrow and scikit-learn, and should have the same as we do.
     python = args.peers_python if case.peer and not case.file else sys.executable
-    for _ in range(args.repeats if case.rows <= _REPEATED_UP_TO and not case.peer else 1):
-        with tempfile.TemporaryDirectory(dir=folder) as empty:
-            env = os.environ | ({"NUMBA_CACHE_DIR": empty} if case.mode == "cold" else {})
-            store = f"{empty}/run.zarr"
+    for _ in range(args.repeats):
+        with tempfile.TemporaryDirectory(dir=folder) as store:
             command = [python, "-m", "pipelines.benchmarks.measure", name, str(folder), store]
-            doomed = [*command, "doomed"]
-            if case.mode == "resumed" and _run(doomed, env, args.timeout)[0] != -signal.SIGKILL:
-                return None
-            code, output = _run(command, env, args.timeout)
-        if code:
-            return None
-        results.append(json.loads(output.splitlines()[-1]))
-    result = sorted(results, key=lambda result: result["seconds"])[len(results) // 2]
-    labels = np.load(path := folder / f"labels-{name}.npy")
-    score = ari(np.load(folder / "y.npy"), labels)
-    return result | {"ari": score, "clusters": int(labels.max() + 1), "labels": path}
+            if case.mode == "resumed":
+                _output([*command, "doomed"], args.timeout, -signal.SIGKILL)
+            runs.append(json.loads(_output(command, args.timeout).splitlines()[-1]))
+    run = sorted(runs, key=lambda each: each["total"]["seconds"])[len(runs) // 2]
+    labels = np.load(folder / f"labels-{name}.npy")
+    run["total"] |= {"ARI": ari(np.load(folder / "y.npy"), labels), "segments": labels.max() + 1}
+    return run | {"labels": labels}
 
 
-def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m pipelines.benchmarks", description=__doc__)
-    names = f"a comparison ({', '.join(COMPARISONS)}) or a case ({', '.join(CASES)})"
-    parser.add_argument("names", nargs="+", metavar="NAME", help=names)
+def measured(args: argparse.Namespace, names: list[str]) -> Iterator[runner.Result]:
+    for name in names:
+        try:
+            run = measure(name, args)
+        except (subprocess.SubprocessError, FileNotFoundError) as error:
+            print(f"{name} is left out: {error}", file=sys.stderr)
+            yield {}
+            continue
+        if CASES[name].mode == "interview" or CASES[name].workers or args.stages:
+            runner.show(name, pd.DataFrame(run["steps"] | {"in all": run["total"]}).T)
+        yield run
+
+
+def ratios(first: runner.Result, second: runner.Result) -> dict[str, float]:
+    """Each wait of an interview is held against the other's whole time."""
+    ours, theirs = first["total"], second["total"]
+    found = {
+        key: ours[key] / theirs[key]
+        for key in ("seconds", "GB read")
+        if key in ours and theirs.get(key)
+    }
+    for wait in "first question", "Finish", "second Finish":
+        if wait in first["steps"]:
+            found[wait] = first["steps"][wait]["seconds"] / theirs["seconds"]
+    if len(first["labels"]) == len(second["labels"]):
+        found["same labels"] = np.mean(first["labels"] == second["labels"])
+    return found
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = runner.options(__doc__, "benchmarks", side_by_side=False)
+    known = {**COMPARISONS, **CASES}
+    parser.add_argument("names", nargs="+", choices=known, metavar="NAME", help=", ".join(known))
     parser.add_argument("--peers-python", default=sys.executable, help="one that has the peers")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="see docs/data.md")
-    parser.add_argument(
-        "--scratch", type=Path, default=Path("out/benchmarks"), help="2 GB per million rows"
-    )
-    parser.add_argument("--repeats", type=int, default=1, help="of our cases up to 200,000 rows")
-    parser.add_argument("--stages", action="store_true", help="show them for small cases too")
-    parser.add_argument("--timeout", type=float, default=1800, help="seconds per run")
-    args = parser.parse_args(arguments)
-    if unknown := set(args.names) - {*CASES, *COMPARISONS}:
-        parser.error(f"no such comparison or case: {', '.join(unknown)}")
+    parser.add_argument("--repeats", type=int, default=1, help="of each case")
+    parser.add_argument("--stages", action="store_true", help="show them for every case")
+    parser.add_argument("--timeout", type=float, default=1800, help="seconds for a run")
+    args = parser.parse_args(argv)
 
-    wanted = [target for name in args.names for target in COMPARISONS.get(name, [])]
-    needed = {*args.names, *(name for each in wanted for name in (each.case, each.against))}
+    pairs = [pair for name in args.names for pair in COMPARISONS.get(name, [])]
+    needed = {*args.names, *(name for pair in pairs for name in pair)}
     needed |= {case.names_from for name, case in CASES.items() if name in needed}
-    results, failed = {}, False
-    for name in (name for name in CASES if name in needed):
-        print(f"== {name}", file=sys.stderr, flush=True)
-        if (folder := prepare(CASES[name], args.scratch, args.data)) is None:
-            print(f"Skipped, since --data lacks the set {CASES[name].data}.", file=sys.stderr)
-        elif result := measure(name, folder, args):
-            results[name] = result
-            print(tables.cases({name: result}), file=sys.stderr)
-        else:
-            failed = True
-            print(f"{name} failed or ran out of time.", file=sys.stderr)
-    print(tables.cases(results), tables.targets(wanted, results), sep="\n")
-    for name, result in results.items():
-        if "steps" in result:
-            print(tables.steps(name, result))
-        elif "stages" in result and (args.stages or CASES[name].rows >= _STAGES_FROM):
-            print(tables.stages(name, result))
-    return int(failed)
+    # With no log, since only times from one sitting can be compared.
+    jobs = [runner.Job(partial(measured, args), {name: name}) for name in CASES if name in needed]
+    runs = {name: run for name, run in runner.run(jobs).items() if run}
+    runner.show("Cases", pd.DataFrame({name: run["total"] for name, run in runs.items()}).T)
+    lines = {f"{a} / {b}": ratios(runs[a], runs[b]) for a, b in pairs if a in runs and b in runs}
+    runner.show("Ratios", pd.DataFrame(lines).T)
+    return int(len(runs) < len(jobs))
 
 
 if __name__ == "__main__":

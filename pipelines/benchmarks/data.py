@@ -12,15 +12,14 @@ import zarr
 
 from pipelines.benchmarks.cases import WARM_UP, Case
 from pipelines.quality import generators
-from pipelines.quality.real_sets import CUSTOMERS, real_suites
+from pipelines.quality.real_sets import CUSTOMERS, embedded_texts
 
-_BLOCK = 5000
 _PART = 2**20  # rows that are made at a time, and that pandas puts in a Parquet row group
-_TRIPLETS = 100_010
+_TRIPLETS = 100_000
 
 
-def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
-    """A folder with the rows, y.npy and triplets.npy; None if a public set is absent.
+def prepare(case: Case, scratch: Path, public: Path | None) -> Path:
+    """A folder with the rows, y.npy and triplets.npy.
 
     The rows are in x.parquet, or else in x.zarr and, unless they are too many, in x.npy.
     For a case with a `file` they are in table.parquet, and the first of them in head.parquet.
@@ -29,9 +28,7 @@ def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
     if (folder / "triplets.npy").exists():
         return folder
     folder.mkdir(parents=True, exist_ok=True)
-    if case.data == "wide":
-        y = _wide(folder / "x.zarr", case.rows)
-    elif case.data == "curved" and case.rows > _PART:
+    if case.data == "curved" and case.rows > _PART:
         y = _long(folder / "x.zarr", case.rows)
         if case.file:
             _write_files(zarr.open_array(folder / "x.zarr"), folder)
@@ -40,12 +37,9 @@ def prepare(case: Case, scratch: Path, public: Path | None) -> Path | None:
         if case.data in _GENERATORS:
             x, y = _GENERATORS[case.data](case.rows)
         elif public is None:
-            return None
+            raise FileNotFoundError("it is made from public data, so give --data.")
         else:
-            try:
-                x, y = _FROM_PUBLIC[case.data](case.rows, public)
-            except (FileNotFoundError, KeyError):
-                return None
+            x, y = _FROM_PUBLIC[case.data](case.rows, public)
         if case.file:
             _write_files(x, folder)
         elif isinstance(x, pd.DataFrame):
@@ -115,8 +109,8 @@ def _noise(n: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _texts(n: int, public: Path) -> tuple[np.ndarray, np.ndarray]:
     """Noisy blends of the embeddings of three sentences on one of 247 topics."""
-    texts = real_suites(public)["texts"]
-    sets = [texts[name]() for name in ("clinc_intents", "banking77", "stackoverflow")]
+    files = [public / f"{name}.parquet" for name in ("clinc", "banking77", "stackoverflow")]
+    sets = [embedded_texts(file, "class") for file in files]
     x, y = np.concatenate([x for x, _ in sets]), np.empty(0, np.int64)
     for _, classes in sets:
         y = np.r_[y, classes + y.max(initial=0)]
@@ -140,48 +134,29 @@ def _telco(n: int, public: Path) -> tuple[pd.DataFrame, np.ndarray]:
     return frame, frame.groupby(CUSTOMERS["telco_service"][1](frame)).ngroup().to_numpy() + 1
 
 
-def _birch(n: int, public: Path) -> tuple[np.ndarray, np.ndarray]:
-    with np.load(next(public.rglob("birch1.npz"), public / "birch1.npz")) as file:
-        order = np.random.default_rng(0).permutation(len(file["y"]))[:n]
-        return file["X"][order], file["y"][order]
-
-
-def _plane(n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Thirty round groups on a jittered grid, whose edges touch."""
+def mixed_customers(n: int) -> tuple[pa.Table, np.ndarray]:
+    """With their six segments. The ids are in no order, and one column has gaps."""
     rng = np.random.default_rng(0)
-    centres = 7 * np.mgrid[:6, :5].reshape(2, -1).T + rng.uniform(-0.7, 0.7, (30, 2))
-    y = rng.integers(30, size=n)
-    return (centres[y] + rng.normal(size=(n, 2))).astype(np.float32), y + 1
-
-
-def _wide(path: Path, n: int, columns: int = 1500) -> np.ndarray:
-    """As `generators.customers`, a block at a time: five segments in 20 of the columns."""
-    rng = np.random.default_rng(0)
-    means, classes = [], []
-    for groups, width, gap in (5, 20, 8.0), (4, 100, 12.0):
-        means.append(np.linalg.qr(rng.normal(size=(width, width)))[0][:groups] * gap / np.sqrt(2))
-        classes.append(rng.integers(groups, size=n))
-    spread = np.sqrt(1 + np.r_[means[0].var(axis=0), means[1].var(axis=0)])
-    order = rng.permutation(columns)
-    x = zarr.create_array(
-        path, shape=(n, columns), chunks=(_BLOCK, columns), dtype="float32", overwrite=True
-    )
-    for start in range(0, n, _BLOCK):
-        rows = slice(start, min(start + _BLOCK, n))
-        block = rng.standard_normal((rows.stop - start, columns), np.float32)
-        block[:, :120] += np.hstack([m[y[rows]] for m, y in zip(means, classes, strict=True)])
-        block[:, :120] /= spread
-        x[rows] = block[:, order]
-    return classes[0] + 1
+    segment = rng.integers(6, size=n)
+    measures = rng.normal(0, 3, (6, 8))[segment] + rng.normal(size=(n, 8))
+    columns = {
+        "id": rng.permutation(n) + 10**9,
+        **{f"measure_{j}": measures[:, j].round(4) for j in range(8)},
+        "spend": pa.array(rng.lognormal(5, 1, n).round(2), mask=rng.random(n) < 0.05),
+        "calls": rng.poisson(20, n),
+        "plan": rng.choice(["basic", "family", "gold", "standard"], n),
+        "active": rng.random(n) < 0.5,
+        "joined": np.datetime64("2015-01-01") + rng.integers(3650, size=n),
+    }
+    return pa.table(columns), segment
 
 
 _GENERATORS = {
     "curved": generators.curved,
-    "plane": _plane,
     "200-blobs": partial(_blobs, 200),
     "2000-blobs": partial(_blobs, 2000),
     "100-families": partial(_families, 100),
     "1000-families": partial(_families, 1000),
     "noise": _noise,
 }
-_FROM_PUBLIC = {"texts": _texts, "telco": _telco, "birch1": _birch}
+_FROM_PUBLIC = {"texts": _texts, "telco": _telco}

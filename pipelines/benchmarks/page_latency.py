@@ -13,8 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from selenium.webdriver import Keys
 
+from pipelines import runner
 from pipelines.chromium import chromium
 from pipelines.page_tab import Tab
 from relcon_dask import RelCon
@@ -73,7 +75,5 @@ def waits(rows: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for rows in map(int, sys.argv[1:] or [1000]):
-        print(f"{rows:,} rows", flush=True)
-        for name, seconds in waits(rows).items():
-            print(f"  {name}: {seconds:.3f} s")
+    sizes = map(int, sys.argv[1:] or [1000])
+    runner.show("Seconds, by the table's rows", pd.DataFrame({rows: waits(rows) for rows in sizes}))

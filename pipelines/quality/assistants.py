@@ -24,15 +24,11 @@ import numpy as np
 from pipelines.quality import board
 from pipelines.quality.analyst import seeded
 from pipelines.quality.measures import ari
-from pipelines.quality.real_sets import HALVES, RealTask, real_suites
+from pipelines.quality.real_sets import RealTask, real_suites
 from pipelines.quality.timed_analyst import TimedAnalyst
 from relcon_dask import RelCon
 
 ANSWERS, TEN_MINUTES, DELEGATED = 30, 150, 1000
-COLUMNS = [
-    *("alone", "noisy", "ten_minutes", "random", "constant", "confused", "mended"),
-    *("apart0", "apart30", "apart_alone", "overstated"),
-]
 
 
 def assistants(y: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -58,30 +54,29 @@ def answer(talk: Any, reply: Callable[[int], Any], count: int) -> None:
 
 
 def named(talk: Any) -> np.ndarray:
-    model = talk.finish()
-    return model.labels_at(1).astype(str)
+    return talk.finish().labels_at(1).astype(str)
 
 
-def delegated(talk: Any, said: np.ndarray, by: str) -> np.ndarray:
+def delegated(talk: Any, given: np.ndarray, by: str) -> np.ndarray:
     """Flags for the rows that the assistant has answered about."""
-    seen = np.zeros(len(said), bool)
+    seen = np.zeros(len(given), bool)
 
     def reply(question: Any) -> int:
         seen[list(question.rows)] = True
-        return said[question.rows[0]]
+        return given[question.rows[0]]
 
-    talk.delegate(reply, min(DELEGATED, len(said) // 4), by=by)
+    talk.delegate(reply, min(DELEGATED, len(given) // 4), by=by)
     return seen
 
 
-def one_draw(name: str, task: RealTask, draw: int) -> board.Cells:
+def measure(name: str, task: RealTask, draw: int) -> board.Cells:
     (x, y), rng = task, seeded(name, "assistants", draw)
     person, talk = TimedAnalyst(y, rng), RelCon().interview(x)
     helped, unseen = {}, {}  # by assistant: each row's name, and flags for those with no answer
     answer(talk, person.name, ANSWERS)
     alone, unseen["alone"] = named(talk), ~person.seen
-    for by, said in assistants(y, rng).items():
-        unseen[by] = ~(delegated(talk, said, by) | person.seen)
+    for by, given in assistants(y, rng).items():
+        unseen[by] = ~(delegated(talk, given, by) | person.seen)
         helped[by] = named(talk)
         if by != "confused":
             talk.withdraw(by=by)
@@ -121,13 +116,8 @@ def one_draw(name: str, task: RealTask, draw: int) -> board.Cells:
 
 
 def main(argv: list[str] | None = None) -> None:
-    args = board.options(__doc__, draws=1).parse_args(argv)
-
-    def measure(name: str, task: RealTask) -> board.Cells:
-        draws = [one_draw(name, task, draw) for draw in range(args.draws)]
-        return {column: float(np.mean([each[column] for each in draws])) for column in COLUMNS}
-
-    board.tabulate(board.chosen(real_suites(args.data), args), measure, COLUMNS, args.json, HALVES)
+    args = board.options(__doc__).parse_args(argv)
+    board.tabulate(args, real_suites(args.data), {"all": measure})
 
 
 if __name__ == "__main__":

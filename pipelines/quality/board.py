@@ -1,91 +1,83 @@
-"""What every scoreboard shares: its options, its choice of sets, and its printed table."""
+"""A scoreboard: some measures, each taken on every set and averaged over draws of the answers."""
 
 import argparse
-import contextlib
 import json
-import logging
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from dask.base import tokenize
+
+from pipelines import runner
 
 Suite = dict[str, Callable[[], Any]]  # each set's name, and the function that loads it
 Cells = Mapping[str, float]  # by column; a column that does not apply is left out
+Measure = Callable[[str, Any, int], Cells]  # takes a set's name, the set, and the draw's number
+
+# These say which cells are wanted, or how they are run. Any other option may change a cell.
+_NEUTRAL = {"data", "out", "workers", "suites", "sets", "scenarios", "draws", "json"}
 
 
-def options(about: str | None, draws: int | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        description=about, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="see docs/data.md")
+def options(
+    about: str | None, scenarios: Collection[str] = (), usual: Collection[str] = (), draws: int = 1
+) -> argparse.ArgumentParser:
+    parser = runner.options(about, "quality")
     parser.add_argument("--suites", nargs="+", help="only the sets of these suites")
     parser.add_argument("--sets", nargs="+", help="only the sets of these names")
+    parser.add_argument("--draws", type=int, default=draws, help="of the answers (%(default)s)")
     parser.add_argument("--json", type=Path, help="also write every line to this file")
-    if draws is not None:
-        parser.add_argument("--draws", type=int, default=draws, help="sets of answers per cell")
+    if scenarios:
+        parser.add_argument("--scenarios", nargs="+", choices=list(scenarios))
+    parser.set_defaults(board=about, scenarios=list(usual or scenarios))
     return parser
 
 
-def chosen(
-    known: dict[str, Suite], args: argparse.Namespace, usual: Collection[str] | None = None
+def tabulate(
+    args: argparse.Namespace,
+    known: dict[str, Suite],
+    measures: dict[str, Measure],
+    usual: Collection[str] = (),
+) -> None:
+    """Print each set's line, and the means of each suite and of all. `measures` go by scenario."""
+    suites, scenarios = _chosen(known, args, usual), args.scenarios or list(measures)
+    settings = {key: value for key, value in vars(args).items() if key not in _NEUTRAL}
+    jobs, keys = [], {}
+    for name, load in (each for suite in suites.values() for each in suite.items()):
+        loaded = load()
+        for draw in range(args.draws):
+            token = tokenize(settings, name, loaded, draw)
+            parts = {f"{token} {each}": measures[each] for each in scenarios}
+            jobs.append(runner.Job(partial(_measured, name, loaded, draw), parts))
+            keys.setdefault(name, []).extend(parts)
+    done = runner.run(jobs, args.workers, args.out)
+    table = pd.DataFrame({name: pd.DataFrame(map(done.get, keys[name])).mean() for name in keys})
+    table = table.reindex(dict.fromkeys(c for own in keys.values() for k in own for c in done[k]))
+    for title, names in {**suites, "all": keys}.items():
+        table[title.upper()] = table[list(names)].mean(axis=1)
+    runner.show(f"Means over {args.draws} draws", table.T)
+    if args.json:
+        args.json.write_text(json.dumps({name: dict(table[name].dropna()) for name in table}))
+
+
+def _measured(name: str, loaded: Any, draw: int, measures: list[Measure]) -> Iterator[Cells]:
+    for measure in measures:
+        yield {column: float(cell) for column, cell in measure(name, loaded, draw).items()}
+
+
+def _chosen(
+    known: dict[str, Suite], args: argparse.Namespace, usual: Collection[str]
 ) -> dict[str, Suite]:
     """The suites and sets that the options name, or else the `usual` suites, or else all."""
-    if not any(known.values()):
-        raise SystemExit("There is no set to score. Give --data a folder as in docs/data.md.")
     sets = [name for suite in known.values() for name in suite]
     for what, given, names in ("suite", args.suites, known), ("set", args.sets, sets):
-        if unknown := set(given or ()) - set(names):
+        if sets and (unknown := set(given or ()) - set(names)):
             raise SystemExit(f"There is no {what} {min(unknown)!r}, only {', '.join(names)}.")
-    titles = args.suites or (known if args.sets or usual is None else usual)
-    found = {
-        title: {name: load for name, load in known[title].items() if name in (args.sets or sets)}
-        for title in titles
-    }
-    if not any(found.values()):
-        raise SystemExit("These suites hold no such set. Give --data a folder as in docs/data.md.")
-    return {title: suite for title, suite in found.items() if suite}
-
-
-@contextlib.contextmanager
-def _without_notes() -> Iterator[None]:
-    logger = logging.getLogger("relcon_dask")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-@_without_notes()
-def tabulate(
-    suites: dict[str, Suite],
-    measure: Callable[[str, Any], Cells],
-    columns: Sequence[str],
-    path: Path | None = None,
-    parts: Mapping[str, Collection[str]] | None = None,
-) -> pd.DataFrame:
-    """Print each set's line as it is measured, then the means of each suite, part, and of all."""
-    print(" " * 24 + "".join(f"{column:>13}" for column in columns))
-    lines = {}
-    for suite in suites.values():
-        for name, load in suite.items():
-            started = time.perf_counter()
-            lines[name] = pd.Series(measure(name, load()), columns, float)
-            show(name, lines[name], f"{time.perf_counter() - started:8.1f} s")
-    table = pd.DataFrame(lines).T
-    groups = {**(suites if len(suites) > 1 else {}), **(parts or {}), "all": list(lines)}
-    for title, names in groups.items():
-        if among := [name for name in names if name in table.index]:
-            lines[title.upper()] = table.loc[among].mean()
-            show(title.upper(), lines[title.upper()], f"  ({len(among)} sets)")
-    if path is not None:
-        path.write_text(json.dumps({name: dict(line.dropna()) for name, line in lines.items()}))
-    return pd.DataFrame(lines).T
-
-
-def show(title: str, line: pd.Series, note: str = "") -> None:
-    cells = "".join(" " * 13 if pd.isna(value) else f"{value:13.3f}" for value in line)
-    print(f"{title:24}{cells}{note}", flush=True)
+    chosen = {}
+    for title in args.suites or (usual if usual and not args.sets else known):
+        if names := [name for name in known.get(title, ()) if name in (args.sets or sets)]:
+            chosen[title] = {name: known[title][name] for name in names}
+    if not chosen:
+        raise SystemExit("There is no set to score. Give --data a folder as in docs/data.md.")
+    return chosen

@@ -1,16 +1,20 @@
-"""How often `predict` reports drift: falsely, on the held-out half of each real table; and
-rightly, after a change to the held-out half of a table of customers or of texts.
+"""How often `predict` reports drift, after a fit on the other half of a real table.
+
+A cell counts the batches, of ten with so many rows, in which it does; `whole` is the whole half.
+In the suite `unchanged` any report is false. In `changed`, only one of the changed column counts.
 """
 
-import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pipelines.quality import board
+from pipelines.quality.real_sets import CUSTOMERS, TABLES, TEXTS
 from relcon_dask import RelCon
-from relcon_dask.progress import Quiet, reported_to
 
 SIZES = 2, 10, 30, 300
 BATCHES = 10
@@ -31,55 +35,60 @@ CHANGES: dict[str, tuple[str, Change]] = {
 }
 
 
-def tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    for path in sorted(folder.glob("*.parquet")):
+class Halves(NamedTuple):
+    fitted: pd.DataFrame
+    new: pd.DataFrame
+    changed_column: str | None = None
+
+
+def halves(path: Path) -> Halves:
+    """Of a table; of texts, without their classes; or of the embeddings in an .npy file."""
+    if path.suffix == ".npy":
+        table = pd.DataFrame({"embedding": list(np.load(path).astype(np.float32))})
+    else:
         table = pd.read_parquet(path)
-        if "text" in table:
-            yield f"{path.stem} (texts)", table[["text"]]
-            yield f"{path.stem} (embeddings)", embedded(path)
-        else:
-            yield path.stem, table
+        table = table[["text"]] if "text" in table else table
+    table = table.sample(frac=1, random_state=0, ignore_index=True)
+    return Halves(table[: len(table) // 2], table[len(table) // 2 :])
 
 
-def embedded(path: Path) -> pd.DataFrame:
-    return pd.DataFrame({"embedding": list(np.load(path.with_suffix(".npy")).astype(np.float32))})
+def telco_changed(folder: Path, column: str, change: Change) -> Halves:
+    fitted, new, _ = halves(folder / "telco.parquet")
+    return Halves(fitted, new.assign(**{column: change(new[column])}), column)
 
 
-def halves(table: pd.DataFrame, seed: int) -> tuple[RelCon, pd.DataFrame]:
-    """A model of one, and the other."""
-    table = table.sample(frac=1, random_state=seed, ignore_index=True)
-    return RelCon(embedder="words").fit(table[: len(table) // 2]), table[len(table) // 2 :]
+def other_subject(folder: Path, share: float) -> Halves:
+    fitted, new, _ = halves(folder / "banking77.npy")
+    cut = int(share * len(new))
+    return Halves(fitted, pd.concat([halves(folder / "clinc.npy").new[:cut], new[cut:]]))
 
 
-def reported(model: RelCon, rows: pd.DataFrame, column: str | None = None) -> list[int]:
-    """For each size, the batches in which that column is reported, or any; and then all rows."""
+def measure(name: str, task: Halves, draw: int) -> board.Cells:
+    model = RelCon(embedder="words").fit(task.fitted)
 
     def is_reported(batch: pd.DataFrame) -> bool:
         found = [each["column"] for each in model.predict_table(batch).attrs["drift"]]
-        return column in found if column else bool(found)
+        return task.changed_column in found if task.changed_column else bool(found)
 
-    batches = ([rows.sample(size, random_state=seed) for seed in range(BATCHES)] for size in SIZES)
-    return [*(sum(map(is_reported, each)) for each in batches), int(is_reported(rows))]
+    seeds, cells = range(draw * BATCHES, (draw + 1) * BATCHES), {}
+    for size in SIZES:
+        cells[str(size)] = sum(is_reported(task.new.sample(size, random_state=s)) for s in seeds)
+    return cells | {"whole": is_reported(task.new)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="see docs/data.md")
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
-    print(f"Of {BATCHES} batches with each of {SIZES} rows, and of the whole half")
-    for name, table in tables(args.data):
-        print(name, "unchanged", reported(*halves(table, args.seed)), flush=True)
-    model, rows = halves(pd.read_parquet(args.data / "telco.parquet"), args.seed)
-    for name, (column, change) in CHANGES.items():
-        print(column, name, reported(model, rows.assign(**{column: change(rows[column])}), column))
-    model, rows = halves(embedded(args.data / "banking77.parquet"), args.seed)
-    others = embedded(args.data / "clinc.parquet").sample(len(rows), random_state=args.seed)
-    for share in 1, 0.2:
-        cut = int(share * len(rows))
-        print(f"{share:.0%} from clinc", reported(model, pd.concat([others[:cut], rows[cut:]])))
+def main(argv: list[str] | None = None) -> None:
+    args = board.options(__doc__).parse_args(argv)
+    unchanged, changed = {}, {}
+    if args.data is not None:
+        stems = {*TABLES, *(file for file, _ in [*CUSTOMERS.values(), *TEXTS.values()])}
+        paths = [path for path in sorted(args.data.iterdir()) if path.stem in stems]
+        unchanged = {path.name: partial(halves, path) for path in paths}
+    if "telco.parquet" in unchanged:
+        changed |= {name: partial(telco_changed, args.data, *how) for name, how in CHANGES.items()}
+    if unchanged.keys() >= {"banking77.npy", "clinc.npy"}:
+        changed |= {f"{p:.0%} from clinc": partial(other_subject, args.data, p) for p in (1, 0.2)}
+    board.tabulate(args, {"unchanged": unchanged, "changed": changed}, {"all": measure})
 
 
 if __name__ == "__main__":
-    with reported_to(Quiet()):
-        main()
+    main()

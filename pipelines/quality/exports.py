@@ -9,42 +9,35 @@ file_own     the file's match with the labels of the rows that were clustered
 file_MB      its size
 """
 
-import contextlib
 import tempfile
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipelines.quality import board
 from pipelines.quality.analyst import seeded
+from pipelines.quality.methods import interviewed
 from pipelines.quality.real_sets import RealTask, real_suites
-from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
+from pipelines.quality.timed_analyst import TimedAnalyst
 from relcon_dask import RelCon
 
-COLUMNS = ["rules", "stated", "n_rules", "file", "file_own", "file_MB"]
-REFIT_EVERY = 15  # answers
 
-
-def interviewed(x: Any, analyst: TimedAnalyst) -> RelCon:
-    talk = RelCon().interview(x)
-    with contextlib.suppress(OutOfTime):
-        while question := talk.ask(wait=talk.revision_ % REFIT_EVERY == 0):
-            talk.tell(question, analyst.name(*question.rows))
-    return talk.finish()
-
-
-def matches(model: RelCon, x: Any, new: Any) -> board.Cells:
+def measure(minutes: float, name: str, task: RealTask, draw: int) -> board.Cells:
+    x, y = task
+    is_new = seeded(name, "exports", draw).permutation(len(y)) < len(y) // 5
+    old, new = x[~is_new], x[is_new]
+    model = interviewed(old, TimedAnalyst(y[~is_new], seeded(name, "names", draw), 60 * minutes))
     wanted = model.predict(new)
     with tempfile.TemporaryDirectory() as folder:
         [path] = model.export(folder, ["model.npz"])
         file, size = RelCon.load(path), Path(path).stat().st_size
-        cells = {
-            "file": np.mean(file.predict(new) == wanted),
-            "file_own": np.mean(file.predict(x) == model.labels_),
-            "file_MB": size / 1e6,
-        }
+    cells = {
+        "file": np.mean(file.predict(new) == wanted),
+        "file_own": np.mean(file.predict(old) == model.labels_),
+        "file_MB": size / 1e6,
+    }
     if isinstance(x, pd.DataFrame):  # rules are not for embeddings
         rules = model.rules()
         match = np.mean(rules.predict(new) == wanted)
@@ -53,17 +46,10 @@ def matches(model: RelCon, x: Any, new: Any) -> board.Cells:
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = board.options(__doc__, draws=None)
+    parser = board.options(__doc__)
     parser.add_argument("--minutes", type=float, default=10, help="15 answers to each (10)")
     args = parser.parse_args(argv)
-
-    def measure(name: str, task: RealTask) -> board.Cells:
-        x, y = task
-        new = seeded(name, "exports", 0).permutation(len(y)) < len(y) // 5
-        analyst = TimedAnalyst(y[~new], seeded(name, "ten_minutes", 0), 60 * args.minutes)
-        return matches(interviewed(x[~new], analyst), x[~new], x[new])
-
-    board.tabulate(board.chosen(real_suites(args.data), args), measure, COLUMNS, args.json)
+    board.tabulate(args, real_suites(args.data), {"all": partial(measure, args.minutes)})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""The command line of a script that takes one measurement on each labelled set."""
+"""The command line of a scoreboard that takes one measure on the sets of `score`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,16 +9,13 @@ from pipelines.quality import board
 from pipelines.quality.generators import Task
 from pipelines.quality.suites import USUAL, shuffled, suites
 
-Measure = Callable[[str, np.ndarray, np.ndarray, int], Sequence[float]]  # name, x, y, draw
+ArrayMeasure = Callable[[str, np.ndarray, np.ndarray, int], board.Cells]  # name, x, y, draw
 
 
-def on_each_set(
-    about: str | None, measure: Measure, columns: list[str], usual: Sequence[str] = USUAL
-) -> None:
-    args = board.options(about, draws=1).parse_args()
+def on_each_set(about: str | None, measure: ArrayMeasure) -> None:
+    args = board.options(about).parse_args()
+    board.tabulate(args, suites(args.data), {"all": partial(_shuffled, measure)}, USUAL)
 
-    def mean(name: str, task: Task) -> board.Cells:
-        draws = [measure(name, *shuffled(task), draw) for draw in range(args.draws)]
-        return dict(zip(columns, np.mean(draws, axis=0), strict=True))
 
-    board.tabulate(board.chosen(suites(args.data), args, usual), mean, columns, args.json)
+def _shuffled(measure: ArrayMeasure, name: str, task: Task, draw: int) -> board.Cells:
+    return measure(name, *shuffled(task), draw)

@@ -6,17 +6,17 @@ gives labels. One that has a parameter `true_count` is told the number of classe
 
 import argparse
 import contextlib
+import functools
 import importlib
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pipelines.quality.timed_analyst import OutOfTime, TimedAnalyst
-
-if TYPE_CHECKING:  # a peer may run in an environment that lacks the product
-    from relcon_dask import RelCon
+from relcon_dask import RelCon
+from relcon_dask.tables.texts.embedders import Embedder
 
 Method = Callable[..., np.ndarray]
 
@@ -32,27 +32,20 @@ def named(text: str) -> Method:
 
 
 def labels_of(method: Method, x: Any, given: Any, true_count: int) -> np.ndarray:
-    told = "true_count" in inspect.signature(method).parameters
-    return np.asarray(method(x, given, **({"true_count": true_count} if told else {})))
-
-
-def _model(**settings: Any) -> "RelCon":
-    from relcon_dask import RelCon
-
-    return RelCon(**settings)
+    if "true_count" in inspect.signature(method).parameters:
+        return np.asarray(method(x, given, true_count=true_count))
+    return np.asarray(method(x, given))
 
 
 def product(x: Any, triplets: np.ndarray) -> np.ndarray:
-    return _model().fit_predict(x, triplets=triplets)
+    return RelCon().fit_predict(x, triplets=triplets)
 
 
-def product_told(x: Any, triplets: np.ndarray, true_count: int) -> np.ndarray:
-    return _model(n_clusters=true_count).fit_predict(x, triplets=triplets)
-
-
-def interviewed(x: Any, analyst: TimedAnalyst) -> "RelCon":
+def interviewed(
+    x: Any, analyst: TimedAnalyst, segments: list[str] | None = None, **settings: Any
+) -> RelCon:
     """The model after an interview that ends, unannounced, when the analyst's time is spent."""
-    talk = _model().interview(x, kinds=analyst.kinds)
+    talk = RelCon(**settings).interview(x, kinds=analyst.kinds, segments=segments)
     with contextlib.suppress(OutOfTime):
         while question := talk.ask():
             talk.tell(question, getattr(analyst, question.kind)(*question.rows))
@@ -61,3 +54,16 @@ def interviewed(x: Any, analyst: TimedAnalyst) -> "RelCon":
 
 def interview(x: Any, analyst: TimedAnalyst) -> np.ndarray:
     return interviewed(x, analyst).labels_
+
+
+@functools.cache
+def remembering(embedder: str | None) -> Callable[[list[str]], np.ndarray]:
+    """That embedder as a function, which embeds each text once for all interviews."""
+    embed, known = Embedder.of(embedder, None), {}
+
+    def vectors(texts: list[str]) -> np.ndarray:
+        if new := [text for text in texts if text not in known]:
+            known.update(zip(new, embed(new), strict=True))
+        return np.array([known[text] for text in texts])
+
+    return vectors

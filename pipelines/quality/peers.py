@@ -1,7 +1,6 @@
 """What a user would run instead, as methods in the sense of `methods`.
 
-`evoc` needs the package of that name. `itml_kmeans` needs metric-learn, which needs
-scikit-learn<1.6, so give it an environment of its own.
+`evoc` needs the package of that name. `itml_kmeans` needs metric-learn, and so scikit-learn<1.8.
 """
 
 import warnings
@@ -13,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -21,11 +21,14 @@ from pipelines.quality.timed_analyst import SECONDS, TimedAnalyst
 
 
 def as_numbers(x: Any) -> np.ndarray:
-    """An array as it is. A frame with its numbers standardised and a 0/1 column per category."""
+    """An array as it is. A frame's numbers are standardised, and common values get 0/1 columns."""
     if isinstance(x, np.ndarray):
         return x
     numbers = x.select_dtypes("number")
-    others = [pd.get_dummies(x[name]) for name in x.columns.difference(numbers.columns)]
+    others = [
+        pd.get_dummies(column.where(column.isin(column.value_counts().index[:30])))
+        for _, column in x.drop(columns=numbers.columns).items()
+    ]
     scaled = (numbers.fillna(numbers.median()) - numbers.mean()) / numbers.std()
     return pd.concat([scaled.dropna(axis=1), *others], axis=1).to_numpy(np.float32)
 
@@ -83,11 +86,39 @@ def embedding_kmeans(x: np.ndarray, triplets: np.ndarray, true_count: int) -> np
     return kmeans(inputs @ found.x.reshape(unmoved.shape), triplets, true_count)
 
 
+def classifier_for(x: Any) -> Any:
+    """Logistic regression for embeddings, which come as an array, and a forest for a frame."""
+    if isinstance(x, np.ndarray):
+        return LogisticRegression(C=100, max_iter=200)
+    return RandomForestClassifier(random_state=0)
+
+
 def label_and_train(x: Any, analyst: TimedAnalyst) -> np.ndarray:
     """No clustering: the analyst names random rows, and a classifier learns from them."""
     rows, count = as_numbers(x), int(analyst.seconds // SECONDS["name"])
-    named = np.random.default_rng(0).permutation(len(rows))[:count]
-    forest = RandomForestClassifier(200, random_state=0)
-    classifier = LogisticRegression(C=100) if isinstance(x, np.ndarray) else forest
+    asked = np.random.default_rng(0).permutation(len(rows))[:count]
     with warnings.catch_warnings(action="ignore"):  # that so few rows have so many classes
-        return classifier.fit(rows[named], [analyst.name(row) for row in named]).predict(rows)
+        return classifier_for(x).fit(rows[asked], list(map(analyst.name, asked))).predict(rows)
+
+
+def active(x: Any, analyst: TimedAnalyst) -> np.ndarray:
+    """Plain active learning. With no time for questions it is k-means with its default of eight.
+
+    The analyst names the rows nearest to 20 k-means centres. Then, in rounds, they name ten of the
+    60 rows whose two likeliest classes are closest to a tie.
+    """
+    rows, count = as_numbers(x), int(analyst.seconds // SECONDS["name"])
+    if count == 0:
+        return KMeans(n_init=3, random_state=0).fit_predict(rows)
+    to_centres = KMeans(20, n_init=1, random_state=0).fit_transform(rows)
+    names = {row: analyst.name(row) for row in dict.fromkeys(to_centres.argmin(axis=0))}
+    with warnings.catch_warnings(action="ignore"):
+        while True:
+            model = classifier_for(x) if len(set(names.values())) > 1 else DummyClassifier()
+            model.fit(rows[list(names)], list(names.values()))
+            if len(names) >= count:
+                return pd.factorize(model.predict(rows))[0]
+            margins = np.ptp(np.sort(model.predict_proba(rows))[:, -2:], axis=1)
+            margins[list(names)] = np.inf
+            doubtful = np.random.default_rng(len(names)).permutation(np.argsort(margins)[:60])
+            names |= {row: analyst.name(row) for row in doubtful[: min(10, count - len(names))]}

@@ -1,8 +1,8 @@
 """Scores with 0, 300 and 1,000 answers that people gave in published studies.
 
 ari  against the set's classes, over all its rows
-net  for a set with no classes: of 5,000 other answers, the share that the clusters bear out less
-     the share that they overrule. It favours few clusters.
+net  for a set with no classes: of 5,000 other answers, the share that the segments bear out less
+     the share that they overrule. It favours few segments.
 """
 
 from functools import partial
@@ -14,7 +14,6 @@ from pipelines.quality import board, methods
 from pipelines.quality.measures import ari, net
 
 COUNTS = 0, 300, 1000
-COLUMNS = [f"{measure}{count}" for measure in ("ari", "net") for count in COUNTS]
 _HELD_OUT = 5000
 _ASSUMED_COUNT = 3  # what a peer is told if the set has no classes
 
@@ -39,25 +38,21 @@ def shuffled_triplets(study: Study, rng: np.random.Generator) -> np.ndarray:
     return np.where(rng.random((len(rows), 1)) < 0.5, rows[:, [1, 0, 2]], rows[:, [2, 0, 1]])
 
 
-def measure(method: methods.Method, draws: int, name: str, study: Study) -> board.Cells:
+def measure(method: methods.Method, name: str, study: Study, draw: int) -> board.Cells:
     x, y = study["X"].astype(float), study.get("y")
     classes = _ASSUMED_COUNT if y is None else len(np.unique(y))
-    found = np.empty((draws, len(COUNTS)))
-    for draw in range(draws):
-        triplets = shuffled_triplets(study, np.random.default_rng(draw))
-        for i, count in enumerate(COUNTS):
-            labels = methods.labels_of(method, x, triplets[:count], classes)
-            found[draw, i] = net(labels, triplets[-_HELD_OUT:]) if y is None else ari(y, labels)
-    columns = [f"{'net' if y is None else 'ari'}{count}" for count in COUNTS]
-    return dict(zip(columns, found.mean(axis=0), strict=True))
+    triplets = shuffled_triplets(study, np.random.default_rng(draw))
+    labels = {count: methods.labels_of(method, x, triplets[:count], classes) for count in COUNTS}
+    if y is None:
+        return {f"net{count}": net(labels[count], triplets[-_HELD_OUT:]) for count in COUNTS}
+    return {f"ari{count}": ari(y, labels[count]) for count in COUNTS}
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = board.options(__doc__, draws=3)
+    parser = board.options(__doc__, draws=8)
     parser.add_argument("--method", type=methods.named, default="methods:product")
     args = parser.parse_args(argv)
-    suites = board.chosen(people_suites(args.data), args)
-    board.tabulate(suites, partial(measure, args.method, args.draws), COLUMNS, args.json)
+    board.tabulate(args, people_suites(args.data), {"all": partial(measure, args.method)})
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ two_minutes, ten_minutes   so long an interview, with any kind of question, led 
 comparisons                ten minutes of odd-one-out questions alone
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from pipelines.quality import board, methods
 from pipelines.quality.analyst import seeded
 from pipelines.quality.measures import ari
-from pipelines.quality.real_sets import HALVES, RealTask, real_suites
+from pipelines.quality.real_sets import RealTask, real_suites
 from pipelines.quality.timed_analyst import TimedAnalyst
 
 PICKED = {"none": 0, "picked30": 30, "picked300": 300}
@@ -32,30 +33,25 @@ def posed(name: str, y: np.ndarray, scenario: str, draw: int) -> tuple[TimedAnal
     return analyst, analyst
 
 
-def score(method: methods.Method, name: str, task: RealTask, scenario: str, draws: int) -> float:
-    (x, y), found = task, []
-    for draw in range(1 if scenario == "none" else draws):
-        analyst, given = posed(name, y, scenario, draw)
-        labels = methods.labels_of(method, x, given, int(y.max()))
-        found.append(ari(y[~analyst.seen], labels[~analyst.seen]))
-    return float(np.mean(found))
+def measure(
+    scenario: str, method: methods.Method, name: str, task: RealTask, draw: int
+) -> board.Cells:
+    if scenario == "none" and draw > 0:
+        return {}
+    x, y = task
+    analyst, given = posed(name, y, scenario, draw)
+    labels = methods.labels_of(method, x, given, int(y.max()))
+    return {scenario: ari(y[~analyst.seen], labels[~analyst.seen])}
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser, scenarios = board.options(__doc__, draws=2), [*PICKED, *TIMED]
-    parser.add_argument("--scenarios", nargs="+", choices=scenarios, default=scenarios)
+    parser = board.options(__doc__, [*PICKED, *TIMED], draws=2)
     parser.add_argument("--method", type=methods.named, default="methods:product")
     parser.add_argument("--loop", type=methods.named, default="methods:interview")
     args = parser.parse_args(argv)
-
-    def measure(name: str, task: RealTask) -> board.Cells:
-        return {
-            each: score(args.loop if each in TIMED else args.method, name, task, each, args.draws)
-            for each in args.scenarios
-        }
-
-    suites = board.chosen(real_suites(args.data), args)
-    board.tabulate(suites, measure, args.scenarios, args.json, HALVES)
+    measures = {each: partial(measure, each, args.method) for each in PICKED}
+    measures |= {each: partial(measure, each, args.loop) for each in TIMED}
+    board.tabulate(args, real_suites(args.data), measures)
 
 
 if __name__ == "__main__":

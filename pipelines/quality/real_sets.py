@@ -37,22 +37,12 @@ TEXTS = {  # each set's file, and its column of classes
 }
 TABLES = ["mushroom", "splice", "soybean", "pendigits", "spambase", "page_blocks"]
 
-# The half on which the guided method's constants were chosen, and the rest.
-_TUNING = [
-    *("telco_service", "cards_habits", "shop_family", "calls_plans"),
-    *("clinc_intents", "stackoverflow", "mushroom", "soybean", "spambase"),
-]
-HALVES = {
-    "tuning": _TUNING,
-    "other": [name for name in [*CUSTOMERS, *TEXTS, *TABLES] if name not in _TUNING],
-}
-
 
 def real_suites(folder: Path | None) -> dict[str, Suite]:
     """The sets whose files the folder holds."""
     listed = {
         "customers": {name: (file, _customers, rule) for name, (file, rule) in CUSTOMERS.items()},
-        "texts": {name: (file, _texts, column) for name, (file, column) in TEXTS.items()},
+        "texts": {name: (file, embedded_texts, column) for name, (file, column) in TEXTS.items()},
         "tables": {name: (name, _table, "class") for name in TABLES},
     }
     return {
@@ -70,7 +60,7 @@ def _customers(path: Path, rule: Rule) -> RealTask:
     return frame, _numbered(*rule(frame))
 
 
-def _texts(path: Path, column: str) -> RealTask:
+def embedded_texts(path: Path, column: str) -> RealTask:
     embeddings = np.load(path.with_suffix(".npy")).astype(np.float32)
     return embeddings, _numbered(pd.read_parquet(path)[column])
 

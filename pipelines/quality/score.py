@@ -3,6 +3,8 @@
 It is taken over all rows, and on a small set the triplets name most of them.
 """
 
+from functools import partial
+
 import numpy as np
 
 from pipelines.quality import analyst, board, methods
@@ -11,24 +13,20 @@ from pipelines.quality.measures import ari
 from pipelines.quality.suites import USUAL, shuffled, suites
 
 
-def score(method: methods.Method, name: str, task: Task, scenario: str, draws: int) -> float:
-    (x, y), found = shuffled(task), []
-    for draw in range(1 if scenario == "none" else draws):
-        triplets = analyst.triplets(name, x, y, scenario, draw)
-        found.append(ari(y, methods.labels_of(method, x, triplets, len(np.unique(y[y > 0])))))
-    return float(np.mean(found))
+def measure(scenario: str, method: methods.Method, name: str, task: Task, draw: int) -> board.Cells:
+    if scenario == "none" and draw > 0:
+        return {}
+    x, y = shuffled(task)
+    triplets = analyst.triplets(name, x, y, scenario, draw)
+    return {scenario: ari(y, methods.labels_of(method, x, triplets, len(np.unique(y[y > 0]))))}
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser, scenarios = board.options(__doc__, draws=2), list(analyst.SCENARIOS)
-    parser.add_argument("--scenarios", nargs="+", choices=scenarios, default=scenarios[:6])
+    parser = board.options(__doc__, analyst.SCENARIOS, list(analyst.SCENARIOS)[:6], draws=2)
     parser.add_argument("--method", type=methods.named, default="methods:product")
     args = parser.parse_args(argv)
-
-    def measure(name: str, task: Task) -> board.Cells:
-        return {each: score(args.method, name, task, each, args.draws) for each in args.scenarios}
-
-    board.tabulate(board.chosen(suites(args.data), args, USUAL), measure, args.scenarios, args.json)
+    measures = {each: partial(measure, each, args.method) for each in analyst.SCENARIOS}
+    board.tabulate(args, suites(args.data), measures, USUAL)
 
 
 if __name__ == "__main__":

@@ -39,11 +39,14 @@ def at_random(x: np.ndarray, y: np.ndarray, rng: np.random.Generator, count: int
     return RelCon().fit(x, triplets=answered(x, y, questions, rng))
 
 
-def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
+def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> dict[str, float]:
     rngs = np.random.default_rng([zlib.crc32(name.encode()), draw]).spawn(3)
-    models = at_random(x, y, rngs[0], 60), at_random(x, y, rngs[1], 300), suggested(x, y, rngs[2])
-    return [ari(y, model.labels_) for model in models]
+    return {
+        "random60": ari(y, at_random(x, y, rngs[0], 60).labels_),
+        "random300": ari(y, at_random(x, y, rngs[1], 300).labels_),
+        "suggested60": ari(y, suggested(x, y, rngs[2]).labels_),
+    }
 
 
 if __name__ == "__main__":
-    on_each_set(__doc__, measure, ["random60", "random300", "suggested60"])
+    on_each_set(__doc__, measure)

@@ -58,9 +58,8 @@ def stored(path: Path) -> Task:
 
 def suites(folder: Path | None) -> dict[str, Suite]:
     """The generated suites, and a folder's npz files; those of no public suite form "other"."""
-    files: Suite = (
-        {p.stem: partial(stored, p) for p in sorted(folder.glob("*.npz"))} if folder else {}
-    )
+    paths = [] if folder is None else sorted(folder.glob("*.npz"))
+    files: Suite = {p.stem: partial(stored, p) for p in paths if not p.match("people_*")}
     public = {
         suite: {name: files.pop(name) for name in names.split() if name in files}
         for suite, names in PUBLIC.items()

@@ -16,12 +16,11 @@ import numpy as np
 from pipelines.quality import board
 from pipelines.quality.analyst import seeded
 from pipelines.quality.measures import ari
-from pipelines.quality.real_sets import HALVES, RealTask, real_suites
+from pipelines.quality.real_sets import RealTask, real_suites
 from pipelines.quality.timed_analyst import TimedAnalyst
 from relcon_dask import RelCon
 
 ANSWERS = 60
-COLUMNS = ["pairs", "right", "wrong", "rows", "before", "after", "needless"]
 
 
 def interviewed(task: RealTask, rng: np.random.Generator, words: str) -> tuple[Any, np.ndarray]:
@@ -36,7 +35,7 @@ def interviewed(task: RealTask, rng: np.random.Generator, words: str) -> tuple[A
     return first, ~np.any([each.seen for each in analysts], axis=0)
 
 
-def one_draw(name: str, task: RealTask, draw: int) -> list[float]:
+def measure(name: str, task: RealTask, draw: int) -> board.Cells:
     y, rng = task[1], seeded(name, "synonyms", draw)
     talk, unseen = interviewed(task, rng, "ab")
     given, offered = set(talk.answers()["name"]), talk.overview().team.synonyms
@@ -45,20 +44,20 @@ def one_draw(name: str, task: RealTask, draw: int) -> list[float]:
     before = ari(y[unseen], talk.finish().labels_[unseen])
     for line in offered.itertuples():
         talk.merge([line.name, line.other])
-    after = ari(y[unseen], talk.finish().labels_[unseen])
-    needless = len(interviewed(task, rng, "aa")[0].overview().team.synonyms)
-    wrong = len(offered) - len(right)
-    return [pairs, len(right), wrong, np.isin(y, right).mean(), before, after, needless]
+    return {
+        "pairs": pairs,
+        "right": len(right),
+        "wrong": len(offered) - len(right),
+        "rows": np.isin(y, right).mean(),
+        "before": before,
+        "after": ari(y[unseen], talk.finish().labels_[unseen]),
+        "needless": len(interviewed(task, rng, "aa")[0].overview().team.synonyms),
+    }
 
 
 def main(argv: list[str] | None = None) -> None:
-    args = board.options(__doc__, draws=1).parse_args(argv)
-
-    def measure(name: str, task: RealTask) -> board.Cells:
-        draws = [one_draw(name, task, draw) for draw in range(args.draws)]
-        return dict(zip(COLUMNS, np.mean(draws, axis=0), strict=True))
-
-    board.tabulate(board.chosen(real_suites(args.data), args), measure, COLUMNS, args.json, HALVES)
+    args = board.options(__doc__).parse_args(argv)
+    board.tabulate(args, real_suites(args.data), {"all": measure})
 
 
 if __name__ == "__main__":

@@ -22,13 +22,16 @@ class TimedAnalyst:
         rng: np.random.Generator,
         seconds: float = np.inf,
         kinds: Sequence[str] = tuple(SECONDS),
+        names: Sequence[str] = (),
     ) -> None:
-        self.seconds, self.kinds, self._rng = seconds, list(kinds), rng
+        """The classes `y` count from 1. It calls them by their `names`, or else their numbers."""
+        self.seconds, self.kinds, self._rng, self._names = seconds, list(kinds), rng, names
         self.believed = np.where(rng.random(len(y)) < MISREAD, rng.permutation(y), y)
         self.seen = np.zeros(len(y), bool)
 
-    def name(self, row: int) -> int:
-        return int(self._classes("name", [row])[0])
+    def name(self, row: int) -> int | str:
+        [number] = self._classes("name", [row])
+        return self._names[number - 1] if self._names else number
 
     def same(self, a: int, b: int) -> bool:
         return len(set(self._classes("same", [a, b]))) == 1
@@ -36,7 +39,9 @@ class TimedAnalyst:
     def odd_one_out(self, a: int, b: int, c: int) -> str:
         classes = self._classes("odd_one_out", [a, b, c])
         alone = [letter for letter, k in zip("abc", classes, strict=True) if classes.count(k) == 1]
-        return "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
+        if len(alone) == 1:
+            return alone[0]
+        return "all different" if alone else "all alike"
 
     def pick(self, count: int) -> np.ndarray:
         """Triplets of its own choice, in which a and b share a class and c does not. Untimed."""

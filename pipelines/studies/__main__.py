@@ -1,33 +1,26 @@
-"""Run study files on Dask, and write each one's tables and plot. The same command resumes."""
+"""Run study files, and write each one's tables and plot. The same command resumes."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import distributed
 import pandas as pd
 
+from pipelines import runner
 from pipelines.studies import summary
 from pipelines.studies.datasets import load_datasets
 from pipelines.studies.plots import plot_curves
 from pipelines.studies.study import Study, read_study
 from pipelines.studies.sweep import sweep
 from relcon_dask.errors import InputError, RelConError
-from relcon_dask.runtime import usable_cores
-from relcon_dask.runtime.connect import connected
-from relcon_dask.runtime.spec import ClusterSpec
 from relcon_dask.tables import write_sheet
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m pipelines.studies", description=__doc__)
+    parser = runner.options(__doc__, "studies")
     parser.add_argument("studies", nargs="+", type=Path, metavar="STUDY.toml")
-    parser.add_argument("--data", type=Path, help="a folder of labelled .npz or .csv files")
     parser.add_argument("--sets", nargs="+", help="data sets to use in place of the study's")
-    parser.add_argument("--workers", type=int, default=usable_cores(), help="one core each")
-    parser.add_argument("--out", type=Path, default=Path("out/studies"), help="(%(default)s)")
     args = parser.parse_args(argv)
     try:
         studies = [read_study(path) for path in args.studies]
@@ -35,16 +28,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         if len({study.path.stem for study in studies}) < len(studies):
             raise InputError("Two study files have the same name, so they would share a folder.")
         datasets = [load_datasets(study, args.data) for study in studies]
-        spec = ClusterSpec.checked({}, {"workers": args.workers, "threads": 1})
-        args.out.mkdir(parents=True, exist_ok=True)
-        with connected(spec, print):
-            for study, sets in zip(studies, datasets, strict=True):
-                runs = sweep(study, sets, args.out / "finished.jsonl", distributed.get_client())
-                publish(study, runs, args.out / study.path.stem)
+        for study, sets in zip(studies, datasets, strict=True):
+            publish(study, sweep(study, sets, args.workers, args.out), args.out / study.path.stem)
     except (RelConError, OSError) as error:
         sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit("Stopped. The same command resumes.")
 
 
 def publish(study: Study, runs: pd.DataFrame, folder: Path) -> None:
@@ -60,22 +47,22 @@ def publish(study: Study, runs: pd.DataFrame, folder: Path) -> None:
     plot_curves(study, curves, folder / "curves.png")
 
     if study.table is not None:
-        _show("Best first, by agreement with held-out triplets", ranking.head(15))
+        runner.show(
+            "Best first, by agreement with held-out triplets", ranking.head(15), index=False
+        )
     else:
         cells = curves["ari"].map("{:.2f}".format) + curves["ari_sd"].map(" ± {:.2f}".format)
         wide = curves.assign(ari=cells.str.removesuffix(" ± nan")).pivot_table(
             "ari", "line", "x", aggfunc="first", sort=False, fill_value=""
         )
-        _show("Mean ARI ± its standard deviation over repeats", wide.reset_index())
+        runner.show(
+            "Mean ARI ± its standard deviation over repeats", wide.reset_index(), index=False
+        )
         if len(quality):
-            _show("ARI of the setting that held-out triplets choose", quality)
+            runner.show("ARI of the setting that held-out triplets choose", quality, index=False)
     if failed := runs["error"].notna().sum():
         print(f"{failed:,} fits failed, and count as all noise. runs.csv says why.")
     print(f"Tables and plot: {folder}\n")
-
-
-def _show(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n{table.round(3).to_string(index=False)}")
 
 
 if __name__ == "__main__":

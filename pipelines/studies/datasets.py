@@ -114,9 +114,9 @@ def _labelled(name: str, rows: np.ndarray, labels: np.ndarray, unlabelled: Any =
     if len(labels) != len(rows):
         raise InputError(f"{name} has {len(rows):,} rows but {len(labels):,} labels.")
     column = pd.Series(labels)
-    blank = (column == unlabelled) | column.astype(str).isin(
-        ["", "" if unlabelled is None else str(unlabelled)]
-    )
+    blank = column.astype(str) == ""
+    if unlabelled is not None:
+        blank |= (column == unlabelled) | (column.astype(str) == str(unlabelled))
     classes = pd.factorize(column.mask(blank))[0] + 1
     sizes = np.bincount(classes)[1:]
     if len(sizes) < 2 or sizes.max() < 2:

@@ -42,7 +42,7 @@ def test_the_shipped_studies_cover_both_methods(path):
 def test_a_new_t_reuses_the_kernel_and_eigenpairs_and_scores_as_a_fresh_fit(method, tmp_path):
     study = study_of(f'datasets = ["iris"]\n[[grid]]\nmethod = "{method}"\nt = [1, 8]', tmp_path)
     [iris] = load_datasets(study, None)
-    first, second = run_trials(study, 0, dict(enumerate(study.trials)), iris).values()
+    first, second = run_trials(study, iris, 0, study.trials)
     assert first["reused"] == ""
     assert {"kernel", "eigenpairs"} <= set(second["reused"].split())
     assert "features" not in second["reused"].split()
@@ -62,14 +62,14 @@ def test_eigenpairs_that_fail_are_not_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr("relcon_dask.stages.eigenpairs._solve", unconverged)
     grid = 'method = "paper"\nt = [1, 2, 3]\nbandwidth = [1, 2]'
     study = study_of(f'datasets = ["iris"]\n[[grid]]\n{grid}', tmp_path)
-    results = run_trials(study, 0, dict(enumerate(study.trials)), *load_datasets(study, None))
-    assert [(r["ari"], r["error"]) for r in results.values()] == [(0, "It did not converge.")] * 6
+    results = run_trials(study, *load_datasets(study, None), 0, study.trials)
+    assert [(r["ari"], r["error"]) for r in results] == [(0, "It did not converge.")] * 6
     assert len(tries) == 2
 
 
 def test_the_command_writes_a_tidy_table_and_a_plot(tmp_path, capsys):
     study = study_of(SMALL, tmp_path)
-    main([str(study.path), "--workers", "1", "--out", str(tmp_path / "out")])
+    main([str(study.path), "--workers", "2", "--out", str(tmp_path / "out")])
     runs = pd.read_csv(tmp_path / "out/study/runs.csv")
     assert len(runs) == len(runs.groupby(["repeat", "answers", "n_neighbors"])) == 8
     assert runs[["ari", "nmi", "agreement", "seconds"]].gt(0).all(axis=None)
@@ -77,31 +77,31 @@ def test_the_command_writes_a_tidy_table_and_a_plot(tmp_path, capsys):
     assert "paper, chosen by held-out triplets" in capsys.readouterr().out
 
 
-def test_a_sweep_resumes_and_runs_only_what_is_new(client, tmp_path):
-    study, log, said = study_of(SMALL, tmp_path), tmp_path / "log", []
+def test_a_sweep_resumes_and_runs_only_what_is_new(tmp_path, capsys):
+    study = study_of(SMALL, tmp_path)
     sets = load_datasets(study, None)
-    whole = sweep(study, sets, log, client, said.append)
-    log.write_text(log.read_text()[:-20])  # as if killed while logging its last task
-    resumed = sweep(study, sets, log, client, said.append)
-    wider = study_of(SMALL.replace("[3, 15]", "[3, 15, 20]"), tmp_path)
-    sweep(wider, sets, log, client, said.append)
-    assert [line for line in said if "fits" in line] == [
-        "study: 8 fits, of which 0 are done.",
-        "study: 8 fits, of which 4 are done.",
-        "study: 12 fits, of which 8 are done.",
+    whole = sweep(study, sets, 1, tmp_path)
+    [log] = tmp_path.glob("*.jsonl")
+    log.write_text(log.read_text()[:-20])  # as if killed while logging its last job
+    resumed = sweep(study, sets, 1, tmp_path)
+    sweep(study_of(SMALL.replace("[3, 15]", "[3, 15, 20]"), tmp_path), sets, 1, tmp_path)
+    assert [line for line in capsys.readouterr().err.splitlines() if "to do" in line] == [
+        "8 to do, of which 0 are done.",
+        "8 to do, of which 4 are done.",
+        "12 to do, of which 8 are done.",
     ]
     assert resumed["ari"].equals(whole["ari"])
     assert (resumed["spent"] == whole["spent"]).sum() == 4
 
 
-def test_a_users_own_triplets_rank_the_true_count_first(client, tmp_path, capsys):
+def test_a_users_own_triplets_rank_the_true_count_first(tmp_path, capsys):
     x, y = blobs(groups=4, size=25)
     ids = np.array([f"{row:04}" for row in range(len(y))])
     pd.DataFrame(x, columns=["u", "v"]).assign(id=ids).to_csv(tmp_path / "t.csv", index=False)
     pd.DataFrame(ids[picked(y, 60)], columns=list("abc")).to_csv(tmp_path / "a.csv", index=False)
     table = '[table]\ndata = "t.csv"\ntriplets = "a.csv"\nid_column = "id"'
     study = study_of(f"repeats = 2\n{table}\n[[grid]]\nn_clusters = [2, 4, 8, 999]", tmp_path)
-    publish(study, sweep(study, load_datasets(study, None), tmp_path / "log", client), tmp_path)
+    publish(study, sweep(study, load_datasets(study, None), 1, tmp_path), tmp_path)
     ranking = pd.read_csv(tmp_path / "ranking.csv")
     assert ranking["settings"].iloc[[0, -1]].tolist() == ["n_clusters=4", "n_clusters=999"]
     assert ranking["agreement"][0] == 1 > ranking["agreement"][1]
