@@ -1,5 +1,6 @@
 """From the slots that each part keeps to blocks of encoded rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class Expander(NamedTuple):
 
 
 def row_blocks(
-    slots: list[Any], edges: np.ndarray, expand: Expander, max_rows: int
+    slots: list[Any], edges: np.ndarray, expand: Callable[..., np.ndarray], max_rows: int
 ) -> list[RowBlock]:
     """`slots` has those of each part, or a task for them. The parts start at the `edges`."""
     blocks = []
