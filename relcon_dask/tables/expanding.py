@@ -1,6 +1,5 @@
 """From the slots that each part keeps to blocks of encoded rows."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,10 +42,8 @@ class Expander(NamedTuple):
         return block
 
 
-def row_blocks(
-    slots: list[Any], edges: np.ndarray, expand: Callable[..., np.ndarray], max_rows: int
-) -> list[RowBlock]:
-    """`slots` has those of each part, or a task for them. The parts start at the `edges`."""
+def row_blocks(slots: list[Any], edges: np.ndarray, expand: Any, max_rows: int) -> list[RowBlock]:
+    """`slots` has those of each part, or tasks. `expand` is an `Expander`."""
     blocks = []
     for start, stop in spans(np.diff(edges).tolist(), max_rows):
         first, last = np.searchsorted(edges, [start, stop - 1], side="right") - 1
