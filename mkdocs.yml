@@ -40,6 +40,7 @@ validation:
 # Paths are from the repository's root: see the hooks.
 nav:
   - Home: README.md
+  - docs/install.md
   - Tutorials:
       - docs/tutorials/customers.md
       - docs/tutorials/texts.md
@@ -48,13 +49,9 @@ nav:
       - docs/page.md
       - docs/analyst.md
       - docs/team.md
-      - docs/assistant.md
       - docs/texts.md
-      - docs/taxonomy.md
-      - docs/databases.md
       - docs/exports.md
-      - docs/sql.md
-      - docs/report.md
+      - docs/databases.md
       - docs/new-rows.md
       - docs/api.md
       - docs/clusters.md

@@ -1,4 +1,7 @@
-"""The manual's pages, and the code on them."""
+"""The manual's pages, and the code on them.
+
+A block that is marked `py`, and not `python`, is a fragment or needs a server, so no test runs it.
+"""
 
 import re
 import shlex

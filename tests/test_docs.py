@@ -13,14 +13,13 @@ from sklearn.metrics import adjusted_rand_score
 from pipelines import demo, schema_table
 from relcon_dask import RelCon, __version__, cli
 from relcon_dask.answers import read_answers
+from relcon_dask.cli.app import COMMANDS
 from relcon_dask.tables import open_table
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[!.]*/README.md"), *ROOT.glob("docs/**/*.md")]
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/analyst.md", "docs/taxonomy.md"]
-)
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/analyst.md"])
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fitted, read_back = {}, {}
@@ -28,8 +27,10 @@ def test_python_examples(page, tmp_path, monkeypatch):
     exec("\n".join(blocks("storage/README.md", "python")), read_back)
     assert list(read_back["labels"]) == list(fitted["labels"])
     assert adjusted_rand_score(load_wine().target, fitted["labels"]) > 0.7
+    model = fitted["model"]
     for row, name in fitted.get("examples", {}).items():
-        assert fitted["model"].cluster_names_[fitted["labels"][row]] == name
+        assert model.cluster_names_[model.labels_[row]] == name
+    assert all(score > 0.7 for score in fitted.get("scores", []))
 
 
 def test_the_example_sheets_are_read_as_the_manual_says(tmp_path):
@@ -67,6 +68,10 @@ def test_the_guide_to_python_names_all_that_is_public():
 def test_the_changelog_and_the_citation_are_of_this_release():
     assert re.findall(r"^## (\d.*)", text_of("CHANGELOG.md"), re.MULTILINE)[0] == __version__
     assert f"\nversion: {__version__}\n" in text_of("CITATION.cff")
+
+
+def test_the_guide_to_the_command_names_every_command():
+    assert [name for name in COMMANDS if f"`{name}`" not in text_of("docs/cli.md")] == []
 
 
 def anchors(page):

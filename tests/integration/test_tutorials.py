@@ -1,10 +1,8 @@
 """The tutorials and the how-to pages, as they stand. test_page.py follows the page's tutorial."""
 
-import contextlib
 from pathlib import Path
 
 import pandas as pd
-import pytest
 from manual import blocks, commands, fenced
 from samples import odd_one
 from sklearn.metrics import adjusted_rand_score
@@ -34,9 +32,11 @@ def test_a_large_job_with_fewer_rows(tmp_path, monkeypatch, capsys):
             assert "50_000" in code
             exec(code.replace("50_000", "500"), seen)
         elif language == "toml":
-            job.write_text((job.read_text().split("[cluster]")[0] if job.exists() else "") + code)
+            kept = job.read_text().split("[cluster]")[0] if job.exists() else ""
+            job.write_text(kept + code)
         else:
-            assert [main(words[1:]) for words in commands(code)] == [0] * len(commands(code))
+            for words in commands(code):
+                assert main(words[1:]) == 0, words
     labels = pd.read_csv("labels.csv", index_col="reading")
     truth = seen["examples"].set_index("reading")["segment"]
     assert len(labels) == 4000
@@ -44,13 +44,8 @@ def test_a_large_job_with_fewer_rows(tmp_path, monkeypatch, capsys):
     assert "#SBATCH --partition=compute" in capsys.readouterr().out
 
 
-@pytest.fixture(scope="module")
-def three_months(tmp_path_factory):
-    with contextlib.chdir(tmp_path_factory.mktemp("sheets")):
-        return follow_the_manual()
-
-
-def follow_the_manual():
+def test_question_sheets_new_rows_and_next_month(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     table = customers(2100).set_index("customer")
     segment = table.pop("segment")
     months = {"january": table[:2000], "new": table[2000:], "february": table[100:]}
@@ -65,16 +60,7 @@ def follow_the_manual():
             shown = sheet[list("abc")].map(segment.get).to_numpy().tolist()
             sheet.assign(odd=list(map(odd_one, shown))).to_csv(path, index=False)
     labels = pd.concat(pd.read_csv(f"{name}-labels.csv") for name in months)
-    return labels, segment, pd.read_csv("audit.csv")
-
-
-def test_question_sheets_new_rows_and_next_month(three_months):
-    labels, segment, audit = three_months
-    # Over all three files at once, so their clusters' numbers agree too.
-    assert adjusted_rand_score(segment[labels["customer"]], labels["cluster"]) > 0.95
-    assert len(audit) == 80
-
-
-def test_two_sheets_find_the_number_of_segments(three_months):
-    labels, segment, _ = three_months
     assert labels["cluster"].nunique() == segment.nunique()
+    # Over all three files at once, so their segments' numbers agree too.
+    assert adjusted_rand_score(segment[labels["customer"]], labels["cluster"]) > 0.95
+    assert len(pd.read_csv("audit.csv")) == 80
