@@ -34,18 +34,19 @@ from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage
 
 _COARSE_FROM = 8192  # points
-_GUIDED_TOLERANCE = 1e-4
+_GUIDED_TOLERANCE = 1e-4  # of the eigensolver
 
 
 def paper(context: Context, source: Source, standing: Standing, s: Settings) -> None:
     """Lasek and Lasek's method, with Asafi and Cohen-Or's must-link and cannot-link pairs."""
     x = points.in_row_order(context, source, s.metric, context.plan.block_rows)
     answers, point = _about(standing.evidence, source), x["point_of_row"].read()
-    ordered, must_link, cannot_link = (
-        point[answers.rows[np.isin(answers.kinds, kinds)]].astype(np.int64)
-        for kinds in (["triplet", "odd one out"], ["must link"], ["cannot link"])
-    )
-    triplets, must_link = feature_triplets(ordered, cannot_link), must_link[:, :2]
+
+    def points_of(*kinds: str) -> np.ndarray:
+        return point[answers.rows[np.isin(answers.kinds, kinds)]].astype(np.int64)
+
+    triplets = feature_triplets(points_of("triplet", "odd one out"), points_of("cannot link"))
+    must_link = points_of("must link")[:, :2]
 
     d, alpha = space.Space(x), s.alpha
     if len(must_link) or (alpha is None and len(triplets)):
@@ -56,15 +57,15 @@ def paper(context: Context, source: Source, standing: Standing, s: Settings) -> 
 
     if s.layout == "sparse":
         nearest = exact.nearest(context, d, s.kernel_neighbors)
-        k = kernel.sparse(context, x, nearest, s.kernel, s.bandwidth, None)
+        k = kernel.sparse(context, x, nearest, s.kernel, s.bandwidth, k=None)
     else:
         scales = exact.nearest(context, d, s.kernel_neighbors) if s.kernel == "local" else None
         k = kernel.dense(context, d, s.kernel, s.bandwidth, scales)
 
-    spectrum = eigenpairs.exact(context, x, k, s.n_eigenpairs, None)
+    spectrum = eigenpairs.exact(context, x, k, s.n_eigenpairs, tolerance=None)
     v = features.compute(context, spectrum, triplets, s.t, stored=True)
     neighbors = exact.neighbors(context, d, v, alpha or 0.0, s.n_neighbors)
-    nbc.labels(context, x, neighbors, nbc.density(context, x, neighbors, None))
+    nbc.labels(context, x, neighbors, nbc.density(context, x, neighbors, k=None))
 
 
 def guided(
@@ -138,7 +139,8 @@ def published(
     `rows` has the three rows behind each v-feature.
     """
     x = points.in_cell_order(context, source, learned, context.plan.block_rows)
-    if (s.n_clusters or 0) > (n := x["x"].shape[0]):
+    n = x["x"].shape[0]
+    if (s.n_clusters or 0) > n:
         raise InputError(f"n_clusters is {s.n_clusters}, but there are only {n} distinct rows.")
     exactly = s.search == "exact"
     triplets = x["point_of_row"].take(rows.ravel(), keep=False).reshape(rows.shape)
@@ -151,7 +153,8 @@ def published(
 
     solver = coarse.coarse_grained if n > _COARSE_FROM else eigenpairs.exact
     spectrum = solver(context, x, k, s.n_eigenpairs, _GUIDED_TOLERANCE)
-    v = features.Features(spectrum, features.compute(context, spectrum, triplets, s.t, False))
+    ends = features.compute(context, spectrum, triplets, s.t, stored=False)
+    v = features.Features(spectrum, ends)
     width = max(s.n_neighbors, graph.KERNEL_NEIGHBORS)
     neighbors = search.under_modified(context, x, nearest, v, s.alpha, width, exactly)
 

@@ -28,7 +28,7 @@ _FRAGMENTATION = 1.4  # blocks that stay pin some of the freed memory between th
 # The most that a run on threads with no store keeps in memory, and not in a temporary folder.
 _IN_MEMORY = {"guided": 2048 * MIB, "paper": 512 * MIB}
 _LITTLE_DISK = 256 * MIB  # a job that stores less finds a full disk soon enough by itself
-_WHOLE = 32 * MIB
+_WHOLE = 32 * MIB  # see `Plan.whole_bytes`
 _SMALLEST_BLOCK = 64
 _MOST_BLOCKS = 2048  # to save memory; beyond, the lists of who sends what to whom would eat it
 _HALO = 8  # a block's neighbours are up to so many times its own points
@@ -106,12 +106,13 @@ def make_plan(
     room = _USABLE * resources.memory - _PROCESS
 
     # The size depends on the cluster only if memory is short, so stages usually carry over.
-    block = min(n, settings.block_size or (1024 if paper else min(2**15, max(2**12, -(-n // 8)))))
+    preferred = 1024 if paper else min(2**15, max(2**12, math.ceil(n / 8)))
+    block = min(n, settings.block_size or preferred)
     needs = needs_of(problem, settings, resources, block)
     free = room - _FRAGMENTATION * needs.vectors
     smallest = max(_SMALLEST_BLOCK, n / _MOST_BLOCKS)
     while not settings.block_size and block > smallest and threads * needs.task > free:
-        block = -(-block // 2)
+        block = math.ceil(block / 2)
         needs = needs_of(problem, settings, resources, block)
     if not settings.block_size:
         block = math.ceil(n / math.ceil(n / block))
@@ -120,7 +121,8 @@ def make_plan(
     small = needs.disk <= min(_IN_MEMORY[settings.method], room / 3)
     in_memory = resources.in_process and small and not stored
     held = needs.driver + problem.held_bytes + _ids(problem)
-    room -= held if resources.in_process else 0
+    if resources.in_process:
+        room -= held
     spare = (room - busy - (_USABLE - _CACHED_UP_TO) * resources.memory) / _FRAGMENTATION
     cache = max(needs.vectors, min(spare, needs.cache))
     worker = _PROCESS + max(busy + _FRAGMENTATION * cache, needs.alone)
@@ -160,8 +162,10 @@ def _reading(problem: Problem, block: int) -> float:
 
 def _ids(problem: Problem) -> float:
     """They are gathered from their parts, and then stored a chunk at a time, as Python strings."""
+    if not problem.id_bytes:
+        return 0
     each = problem.id_bytes / problem.rows
-    return each and 2 * problem.id_bytes + min(problem.rows, 2**20) * (3 * each + 100)
+    return 2 * problem.id_bytes + min(problem.rows, 2**20) * (3 * each + 100)
 
 
 def _sample_cells(problem: Problem) -> float:
@@ -229,13 +233,15 @@ def _paper_needs(problem: Problem, s: Settings, resources: Resources, block: int
 def _check_fit(
     problem: Problem, settings: Settings, resources: Resources, worker: float, driver: float
 ) -> None:
-    less = "use fewer columns or answers" + (
-        ", or leave block_size unset" * bool(settings.block_size)
-    )
+    less = "use fewer columns or answers"
+    if settings.block_size:
+        less += ", or leave block_size unset"
     if driver > resources.driver_memory:
-        remedy = "start workers, " * resources.in_process + "read X from a file, " * bool(
-            problem.held_bytes
-        )
+        remedy = ""
+        if resources.in_process:
+            remedy += "start workers, "
+        if problem.held_bytes:
+            remedy += "read X from a file, "
         raise ResourceError(
             f"This job needs {size(driver)} of memory on the driver, which has"
             f" {size(resources.driver_memory)}. Give it more, {remedy}or {less}."
@@ -249,9 +255,10 @@ def _check_fit(
 
 def check_disk(plan: Plan, settings: Settings, free: int, place: str) -> None:
     if plan.disk_bytes > max(free, _LITTLE_DISK):
-        dense = settings.layout == "dense"
+        remedy = "Put the store elsewhere, or make space"
+        if settings.layout == "dense":
+            remedy += ', or use layout="sparse" or method="guided"'
         raise ResourceError(
             f"This job needs {size(plan.disk_bytes)} of disk for its store, and {place} has room"
-            f" for {size(free)}. Put the store elsewhere, or make space"
-            + (', or use layout="sparse" or method="guided".' if dense else ".")
+            f" for {size(free)}. {remedy}."
         )

@@ -65,7 +65,7 @@ def test_refusals_give_the_number_and_the_remedy():
 
 
 @pytest.mark.parametrize(("columns", "memory"), [(32, GIB), (384, 1.5 * GIB), (1500, 1.5 * GIB)])
-def test_a_million_rows_fit_the_workers_that_they_did_in_the_first_release(columns, memory):
+def test_a_million_rows_fit_small_workers(columns, memory):
     plan = make_plan(Problem(10**6, columns, 300), settings(), workers(2, memory))
     assert plan.worker_bytes <= 0.8 * memory
 
@@ -118,7 +118,7 @@ def test_planned_memory_bounds_the_real_peak(method, rows, pytestconfig):
 
 def test_a_stored_run_is_not_planned_as_if_it_were_in_memory():
     here = Resources(workers=1, threads=2, memory=24 << 30, driver_memory=24 << 30, in_process=True)
-    job = Problem(10**6, 32, 300), Settings.checked(RelCon().get_params()), here
+    job = Problem(10**6, 32, 300), settings(), here
     loose, stored = make_plan(*job), make_plan(*job, stored=True)
     assert (loose.in_memory, stored.in_memory) == (True, False)
     assert stored.driver_bytes < loose.driver_bytes
@@ -126,10 +126,7 @@ def test_a_stored_run_is_not_planned_as_if_it_were_in_memory():
 
 
 def test_an_interview_needs_less_than_a_fit_of_the_same_table():
-    settings, workers = (
-        Settings.checked(RelCon().get_params()),
-        Resources(2, 1, 2**31, 2**33, False),
-    )
+    has = workers(2, 2 * GIB, driver=8 * GIB)
     with pytest.raises(ResourceError):
-        make_plan(Problem(22_000_000, 32, 0), settings, workers)
-    assert make_plan(Problem(22_000_000, 32, 0, interview=True), settings, workers).disk_bytes < 5e9
+        make_plan(Problem(22_000_000, 32, 0), settings(), has)
+    assert make_plan(Problem(22_000_000, 32, 0, interview=True), settings(), has).disk_bytes < 5e9

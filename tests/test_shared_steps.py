@@ -17,7 +17,7 @@ from relcon_dask.runtime.base import shrinking_batches
 from relcon_dask.stages import coarse, kernel, nbc, points, search, true_neighbors
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.edges import read_edges
-from relcon_dask.stages.stored import Stored
+from relcon_dask.stages.stored_points import StoredPoints
 from relcon_dask.stages.work import Context, Work
 from relcon_dask.store import Store
 from relcon_dask.store.backends import Folder
@@ -121,7 +121,7 @@ def test_true_neighbours_are_those_of_brute_force(context, seed, alpha):
     x = rng.normal(size=(4500, 4)).astype(np.float32)
     found = sorted_points(context, x, int(rng.integers(200, 900)))
     x, v = found["x"].read(), rng.random((len(x), 3), np.float32)
-    stored = Stored(found, SimpleNamespace(take=v.__getitem__) if alpha else None, alpha)
+    stored = StoredPoints(found, SimpleNamespace(take=v.__getitem__) if alpha else None, alpha)
     some = np.sort(rng.choice(len(x), 40, replace=False))
     apart = cdist(x[some], x) + alpha * cdist(v[some], v, "cityblock")
     expected = np.argsort(apart)[:, 1:6]

@@ -60,7 +60,10 @@ def test_rows_that_every_block_wants_are_sent_in_small_parts(work):
 def test_a_harmed_range_is_noticed(work, tmp_path, harm):
     [delivery] = gathered(work, np.zeros((9, 1)), np.arange(9), 9, 9)
     [chunk] = tmp_path.rglob(f"{delivery.inbox.sent.path}/*/c.0")
-    chunk.write_bytes(harm(chunk.read_bytes())) if harm else chunk.unlink()
+    if harm is None:
+        chunk.unlink()
+    else:
+        chunk.write_bytes(harm(chunk.read_bytes()))
     with pytest.raises(DamageError, match="scratch_replied"):
         delivery.read(float)
 
@@ -97,7 +100,7 @@ def test_no_stage_reads_more_per_row_of_a_larger_table_that_the_cache_cannot_hol
     assert {stage: large[stage] for stage in large if large[stage] > 1.5 * small[stage]} == {}
 
 
-def test_pooling_the_peaks_leaves_fewer_fragments_and_the_same_clusters(monkeypatch):
+def test_pooling_the_peaks_leaves_fewer_fragments_and_the_same_segments(monkeypatch):
     x, y = blobs(size=3000, dims=4)
     plain = RelCon().fit(x, triplets=picked(y))
     monkeypatch.setattr(graph, "MOST_PEAKS", 100)
@@ -115,7 +118,7 @@ def test_rows_with_blanks_are_placed_as_well_among_a_few_of_the_points(monkeypat
         .add_prefix("c")
         .mask(np.eye(6, dtype=bool)[np.arange(len(x)) % 6] & (y[:, None] > 0))
     )
-    monkeypatch.setattr(lookup, "_FEW", 5000)
+    monkeypatch.setattr(lookup, "_THINNED_POINTS", 5000)
     model = RelCon().fit(x, triplets=picked(y))
     few = lookup.evenly_thinned(model._run["points"], exact=False)
     points = model._run["points"]["x"].read()

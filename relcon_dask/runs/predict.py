@@ -1,4 +1,4 @@
-"""Clusters for new rows, from a stored run alone."""
+"""Segments for new rows, from a stored run alone."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -32,7 +32,7 @@ _references: WeakKeyDictionary[Run, Reference] = WeakKeyDictionary()
 class Prediction(NamedTuple):
     labels: np.ndarray
     strengths: np.ndarray | None  # guided only
-    unusual: np.ndarray  # whether each row is unlike any cluster
+    unusual: np.ndarray  # whether each row is unlike any segment
     drift: list[Finding]
 
 
@@ -41,7 +41,7 @@ def predict(run: Run, table: Table) -> Prediction:
     usual, ignored, reference = run.usual, run.ignored, partial(_reference, run)
     with run.runtime() as runtime, runtime.span("predict"):
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
-        guided = "metric" in run
+        guided = run.settings.method == "guided"
         if guided:
             labeller = Labeller(run.geometry, run["model"], usual)
             label = partial(_by_last_pass, labeller, "hash" in run["labels"])
@@ -76,18 +76,18 @@ def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | No
     """By a guided run's model, for a few rows of another table. None if it can't read them."""
     own = run.encoding
     has_columns = set(map(loose, own.columns)) <= set(map(loose, encoding.columns))
-    if not ("model" in run and has_columns and own.embeds_like(encoding)):
+    if not (run.settings.method == "guided" and has_columns and own.embeds_like(encoding)):
         return None
     cells = translated(sparse.csr_array(values), encoding, own, dense=not run.shape.is_sparse)
     label = Labeller(run.geometry, run["model"], None)
-    found = label(own.fill(cells) if run.settings.fills_blanks else cells)[0]
+    found, _ = label(own.fill(cells) if run.settings.fills_blanks else cells)
     return run["labels"]["numbers"].read()[found.segments]
 
 
 def _as_fitted(
     run: Run, runtime: Runtime, hashes: np.ndarray, labels: np.ndarray, strengths: np.ndarray
 ) -> None:
-    """The fit also knew a row's answers and its neighbours under D̃, so its verdict stands."""
+    """The fit also knew a row's answers and its neighbours under D̃, so its label stands."""
     order, own = np.argsort(hashes), run["labels"]
     ranked, twins = hashes[order], np.full(len(hashes), -1, np.int32)
     for fitted, rows in _fitted_hashes(run, runtime):
@@ -95,7 +95,8 @@ def _as_fitted(
         known, places = find_hashes(fitted[by_hash], ranked)
         twins[places] = rows[by_hash[known]]
     # Of equal rows, only the first has been found.
-    first = np.arange(len(ranked), dtype=np.int32) * np.r_[True, ranked[1:] != ranked[:-1]]
+    is_first = np.r_[True, ranked[1:] != ranked[:-1]]
+    first = np.where(is_first, np.arange(len(ranked), dtype=np.int32), 0)
     twins = twins[np.maximum.accumulate(first)]
     known, twins = order[twins >= 0], twins[twins >= 0]
     labels[known] = own["cluster"].take(twins, keep=False)
@@ -115,7 +116,7 @@ def _fitted_hashes(run: Run, runtime: Runtime) -> Iterator[tuple[np.ndarray, np.
 
 
 def prediction_table(run: Run, table: Table) -> pd.DataFrame:
-    """One line per row: its id or number, cluster, strength (if guided) and `unusual`."""
+    """One line per row: its id or number, segment, strength (if guided) and `unusual`."""
     prediction = predict(run, table)
     return lines_of(prediction, table, run.name_columns(prediction.labels))
 
@@ -139,7 +140,8 @@ def _filled_in(label: Label, encoding: Encoding, rows: Rows) -> tuple[np.ndarray
 def _by_last_pass(label: Labeller, by_cells: bool, rows: Rows) -> tuple[np.ndarray, ...]:
     """The pass that labelled the fitted rows, with the nearest of them as neighbours."""
     hashes = row_hashes(rows if by_cells else metric.transform(label.geometry.metric)(rows))
-    return hashes[:, 0], *label(rows)[0]
+    assigned, _ = label(rows)
+    return hashes[:, 0], *assigned
 
 
 def _by_nearest(lookup: Lookup, distance: str, usual: Usual, rows: Rows) -> tuple[np.ndarray, ...]:

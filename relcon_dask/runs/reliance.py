@@ -33,21 +33,23 @@ def column_reliance(run: Run) -> np.ndarray:
     segments. Where columns repeat each other none is missed, so a little of the metric's own shares
     is added.
     """
-    trial, in_metric = _Trial(run), run.metric_shares()
-    columns, losses = np.unique(trial.origins), np.zeros(len(in_metric))
+    permutations, in_metric = _Permutations(run), run.metric_shares()
+    columns, losses = np.unique(permutations.origins), np.zeros(len(in_metric))
     if len(columns) > _MOST_COLUMNS:
-        rough = trial.losses(columns, max(_ROWS * _MOST_COLUMNS // len(columns), _FEWEST_ROWS))
+        rough = permutations.losses(
+            columns, max(_ROWS * _MOST_COLUMNS // len(columns), _FEWEST_ROWS)
+        )
         order = np.argsort(-rough, kind="stable")
         columns, others = np.split(columns[order], [_MOST_COLUMNS])
         # One by one their losses are mostly chance, so they share the sum.
         shares = in_metric[others] + 1e-30
         losses[others] = rough[order[_MOST_COLUMNS:]].sum() * shares / shares.sum()
-    losses[columns] = trial.losses(columns, _ROWS)
+    losses[columns] = permutations.losses(columns, _ROWS)
     shares = losses.clip(0) + _LEAST_LOSS * in_metric
     return (shares / shares.sum()).round(15)  # an unused column then shows as 0
 
 
-class _Trial:
+class _Permutations:
     """The model, and random rows with only the encoded columns that it reads."""
 
     def __init__(self, run: Run) -> None:
@@ -70,9 +72,8 @@ class _Trial:
         pool = run.pool()
         drawn = np.random.default_rng(0).choice(len(pool), _ROWS, p=pool.counts / pool.counts.sum())
         rows = pool.values[drawn]
-        self.cells = dense_columns(
-            unit_rows(rows) if run["metric"].number("cosine") else rows, read
-        )
+        scaled = unit_rows(rows) if run["metric"].number("cosine") else rows
+        self.cells = dense_columns(scaled, read)
         self.cells[:, self.metric.worded] = dense_columns(rows, metric.worded)
         chances = self._chances(self.cells)
         self.segments, self.chances = chances.argmax(axis=1), chances.max(axis=1)
@@ -94,6 +95,5 @@ class _Trial:
         values = completed(metric, kept_cells(metric, rows))
         codes = category_codes(rows, metric.coded, metric.categories)
         words = word_codes(rows, metric.worded)
-        return self.model.chances(
-            view_among(self.among, self.grouping, metric, values, codes, words)
-        )
+        view = view_among(self.among, self.grouping, metric, values, codes, words)
+        return self.model.chances(view)

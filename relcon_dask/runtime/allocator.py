@@ -1,7 +1,7 @@
 """When a worker's freed memory goes back to the system: between stages, and not within one.
 
-Dask's nanny has glibc return it at once, so that each large array starts with page faults. That
-took two fifths of a worker's time.
+Dask's nanny has glibc return it at once, so that each large array starts with page faults. Those
+would take two fifths of a worker's time.
 """
 
 import ctypes

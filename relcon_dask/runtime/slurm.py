@@ -75,7 +75,8 @@ def _supervise(jobs: WorkerJobs, client: distributed.Client, stop: threading.Eve
     while not stop.wait(_LOOK):
         with contextlib.suppress(Exception):  # the run itself reports a lost scheduler
             workers = client.scheduler_info(n_workers=-1)["workers"].values()
-            if missing != (missing := jobs.missing({str(worker["name"]) for worker in workers})):
+            before, missing = missing, jobs.missing({str(worker["name"]) for worker in workers})
+            if missing != before:
                 pause, due = _LOOK, 0.0
                 client.set_metadata(ABSENCE_KEY, None)
             if missing and time.monotonic() >= due:

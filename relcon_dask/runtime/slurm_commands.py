@@ -38,7 +38,8 @@ class QueuedJob(NamedTuple):
     @property
     def standing(self) -> str:
         """Such as "running" or "pending (Resources)"."""
-        return self.state.lower() + f" ({self.reason})" * self.has_reason
+        state = self.state.lower()
+        return f"{state} ({self.reason})" if self.has_reason else state
 
 
 def sbatch(script: str, options: list[str]) -> JobId:
@@ -61,7 +62,8 @@ def queue(cluster: str, user: str | None = None) -> dict[str, QueuedJob]:
     fields = "--Format=" + ",".join(f"{field}:|" for field in _FIELDS)
     command = ["squeue", "--noheader", "--all", f"--user={user or getpass.getuser()}", fields]
     rows = (line[:-1].split("|", len(_FIELDS) - 1) for line in _lines(command, cluster))
-    return {row[0]: QueuedJob(*row) for row in rows if len(row) == len(_FIELDS)}
+    jobs = [QueuedJob(*row) for row in rows if len(row) == len(_FIELDS)]
+    return {job.number: job for job in jobs}
 
 
 def node_cores(partition: str, cluster: str) -> list[int]:
@@ -76,13 +78,16 @@ def node_addresses(cluster: str) -> list[str]:
 
 
 def _lines(command: list[str], cluster: str) -> list[str]:
-    return [line for line in _call(command, cluster).splitlines() if line[:9] != "CLUSTER: "]
+    lines = _call(command, cluster).splitlines()
+    return [line for line in lines if not line.startswith("CLUSTER: ")]
 
 
 def _call(command: list[str], cluster: str, script: str = "") -> str:
+    if cluster:
+        command = [*command, f"--clusters={cluster}"]
     try:
         done = subprocess.run(
-            command + [f"--clusters={cluster}"] * bool(cluster),
+            command,
             input=script,
             capture_output=True,
             text=True,

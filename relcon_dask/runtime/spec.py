@@ -25,7 +25,7 @@ _KEYS = {
 
 @dataclass(frozen=True)
 class ClusterSpec:
-    """`docs/clusters.md` describes each field."""
+    """The manual's page on clusters describes each field."""
 
     kind: str = "threads"
     workers: int | None = None
@@ -57,7 +57,8 @@ class ClusterSpec:
         if asked != "threads" and not flags.keys() <= _KEYS[kind]:
             section, kind = {key: section[key] for key in section.keys() & _KEYS[asked]}, asked
         values: dict[str, Any] = {**section, **flags, "kind": kind}
-        for key in sorted(values.keys() - _KEYS[kind] - {"kind"}):
+        if unsuited := values.keys() - _KEYS[kind] - {"kind"}:
+            key = min(unsuited)
             others = " or ".join(f'"{other}"' for other in _KEYS if key in _KEYS[other])
             raise InputError(f'{key} is for a cluster of kind {others}, and this one is "{kind}".')
         spec = cls(**values)

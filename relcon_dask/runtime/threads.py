@@ -29,7 +29,9 @@ class Threads(Runtime):
     @classmethod
     @contextlib.contextmanager
     def started(cls, threads: int) -> Iterator["Threads"]:
-        pool = ThreadPoolExecutor(threads, "relcon", limit_this_thread)
+        pool = ThreadPoolExecutor(
+            threads, thread_name_prefix="relcon", initializer=limit_this_thread
+        )
         try:
             yield cls(pool, threads)
         finally:

@@ -105,11 +105,11 @@ class Stall:
 
     def _stuck(self, idle: float, silent: list[str]) -> str | None:
         limit = max(self._wait, _GIVE_UP_AFTER)
-        cause = f"The stage {self._stage} has made no progress for {duration(idle)}: " + (
-            f"no heartbeat comes from {few(silent, 3)}, which may be suspended or cut off."
-            if silent
-            else "the workers are idle, and may be waiting for the store or the input."
-        )
+        cause = f"The stage {self._stage} has made no progress for {duration(idle)}: "
+        if silent:
+            cause += f"no heartbeat comes from {few(silent, 3)}, which may be suspended or cut off."
+        else:
+            cause += "the workers are idle, and may be waiting for the store or the input."
         if idle > limit:
             return f"{cause} To wait longer, set --wait, or {WAIT_SETTING} in Dask's configuration."
         if idle > _SAY_AFTER:
@@ -141,7 +141,8 @@ class Watch:
     def running(self, relieve: Callable[[list[str]], None]) -> Iterator[None]:
         """`relieve` is given the workers that have paused. It must not block."""
         stop = threading.Event()
-        threading.Thread(None, self._run, "relcon-watch", [stop, relieve], daemon=True).start()
+        arguments = stop, relieve
+        threading.Thread(target=self._run, name="relcon-watch", args=arguments, daemon=True).start()
         try:
             yield
         finally:

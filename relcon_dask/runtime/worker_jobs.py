@@ -114,7 +114,9 @@ class WorkerJobs:
             self._spec, self._name, str(self._keys), worker.scheduler, name
         )
         # These come last, since they are how the jobs are found, whatever the directives say.
-        own = [f"--job-name={self._name}", *[f"--clusters={self._cluster}"] * bool(self._cluster)]
+        own = [f"--job-name={self._name}"]
+        if self._cluster:
+            own.append(f"--clusters={self._cluster}")
         try:
             tls_keys.write(self._security, self._keys)
             worker.job, worker.news = slurm_commands.sbatch(script.text, script.options + own), ""

@@ -32,6 +32,7 @@ SAME_PLACES = (
     " (with credentials of its own)."
 )
 _REFRESH = 2  # seconds between looks at the workers, which come and go
+_REFRESH_SWEEP = 2  # seconds between looks at whether a sweep's tasks still have their workers
 _QUICK = 0.02  # seconds: about what the scheduler takes over a task, there and back
 _DIRECT_IN_A_ROW = 9
 # The standard library looks this up, so that it works where this package's functions would not.
@@ -157,7 +158,7 @@ class Workers(Runtime):
         futures = [submit(i, workers=[home], allow_other_workers=True) for i, home in homes.items()]
         with self._awaiting(name, futures):
             # If a task's worker goes while no other is there, Dask offers it to no newcomer.
-            while not _all_done(futures, 2):
+            while not _all_done(futures, _REFRESH_SWEEP):
                 running = {key for keys in self.client.processing().values() for key in keys}
                 for i in [i for i in homes if not futures[i].done()]:
                     if futures[i].key not in running:
@@ -184,7 +185,8 @@ class Workers(Runtime):
                 direct -= 1
                 return results
             results = self.sweep(name, partial(_timed, task), pieces, *arguments)
-            direct = _DIRECT_IN_A_ROW * (max(seconds for _, seconds in results) < _QUICK)
+            is_quick = max(seconds for _, seconds in results) < _QUICK
+            direct = _DIRECT_IN_A_ROW if is_quick else 0
             return [result for result, _ in results]
 
         return sweep

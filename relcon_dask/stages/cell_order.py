@@ -17,8 +17,8 @@ CELLS = "centres", "radii", "cell_bounds"
 _RECORD = np.dtype([("hash", "<u8", 2), ("row", "<i4"), ("cell", "<i4"), ("distance", "<f4")])
 
 
-class Placed(NamedTuple):
-    """For each row."""
+class RowCells(NamedTuple):
+    """The cell that each row belongs to."""
 
     hash: Parts
     cell: Parts
@@ -36,7 +36,7 @@ class _Sorted(NamedTuple):
 
 def sort(
     work: Work,
-    placed: Placed,
+    placed: RowCells,
     centres: Array,
     n_cells: int,
     copies: np.ndarray | None,
@@ -66,7 +66,7 @@ def sort(
     work.each(_point_of_row, writes=[point_of_row], own=inboxes)
 
 
-def _by_cell(span: int, placed: Placed, bounds: np.ndarray, n_cells: int) -> shuffle.Outbox:
+def _by_cell(span: int, placed: RowCells, bounds: np.ndarray, n_cells: int) -> shuffle.Outbox:
     (start, stop), ranges = bounds[span : span + 2], len(bounds) - 1
     records = np.empty(stop - start, _RECORD)
     records["row"] = np.arange(start, stop)

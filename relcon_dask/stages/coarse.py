@@ -30,9 +30,8 @@ def coarse_grained(work: Work, points: Stage, kernel: Stage, m: int, tolerance: 
     bounds = own["scratch_bounds"].read()
     matrix = add_matrix(own, bounds, "scratch_")
     ends = np.c_[starts[:-1], starts[1:]].tolist()
-    work.each(
-        _coarse_rows, points, kernel, own, int(bounds[-1]), writes=matrix, own=ends, batched=True
-    )
+    n_groups = int(bounds[-1])
+    work.each(_coarse_rows, points, kernel, own, n_groups, writes=matrix, own=ends, batched=True)
 
     spectrum = [own.add_whole(name) for name in ("values", "scratch_0", "residual")]
     work.drop_caches()

@@ -1,7 +1,7 @@
-"""The first stages: one pass over the input, what it is, and the answers with their cells."""
+"""The first stage: one pass, which hashes the input and gives the answers their cells."""
 
-import json
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import dask
@@ -18,15 +18,19 @@ from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked, zeroed
 from relcon_dask.plan import read_rows
+from relcon_dask.stages.answers import answer_arrays, keep_answers, stored_answers  # noqa: F401
 from relcon_dask.stages.repeats import Repeats, candidates
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint
+from relcon_dask.store.embeddings import EMBEDDINGS, write_text_list
 from relcon_dask.tables import Encoding, RowBlock, Table
 from relcon_dask.tables.ids import without_points
+from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.parts import computed, task
 
 _KEPT_CELLS = 2**22  # of answered rows. Of more, only those that the model is fitted on are kept.
 _SPARSE_WIDTH = 100  # the cells that a sparse row is taken to have
+_SPARE = 1.2  # times as many rows are kept as the sample needs, so that it seldom lacks any
 
 
 class Drawn(NamedTuple):
@@ -35,6 +39,16 @@ class Drawn(NamedTuple):
     hashes: np.ndarray
     rows: np.ndarray  # the first that has each
     counts: np.ndarray
+
+
+class Reread(NamedTuple):
+    """A block of the input, with what `unchanged` checks it against."""
+
+    start: int
+    stop: int
+    data: Any  # a Delayed on the driver, and its rows in a task
+    digest: np.ndarray
+    derived: np.ndarray  # columns that the digest leaves out
 
 
 @dataclass(frozen=True)
@@ -61,10 +75,9 @@ class Source:
     def bounds(self) -> np.ndarray:
         return _bounds(self.blocks)
 
-    def rereads(self) -> list[tuple[Any, ...]]:
-        """For each block, the argument of `unchanged`."""
+    def rereads(self) -> list[Reread]:
         each = zip(self.blocks, self.digests, strict=True)
-        return [(*block, own, self.derived) for block, own in each]
+        return [Reread(b.start, b.stop, b.data, own, self.derived) for b, own in each]
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,7 @@ class _Scanned(NamedTuple):
     answered_hashes: np.ndarray
     answered_cells: Rows
     repeats: Repeats
+    text_keys: np.ndarray
 
 
 def shape_of(table: Table) -> Shape:
@@ -108,20 +122,25 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     To save a pass, it keeps the rows that are likely to be sampled, and gives the answers the
     cells of their unchanged rows.
     """
-    size, answers = context.plan.read_rows, standing.answers
-    blocks, share = table.bare_blocks(size, fill=False), 1.2 * SAMPLE_ROWS / table.n_rows
+    size, answers, encoding = context.plan.read_rows, standing.answers, table.encoding
+    blocks = table.bare_blocks(size, fill=False)
     answered = np.unique(answers["rows"][answers["states"] == UNCHANGED])
     with_cells = _rows_to_keep(standing, answered)
     stops = [block.stop for block in blocks[:-1]]
     own = (np.split(rows, np.searchsorted(rows, stops)) for rows in (answered, with_cells))
-    filler, keys = table.encoding if fill and table.has_gaps else None, table.encoding.keys
+    scan_block = partial(
+        _scan_block,
+        share=_SPARE * SAMPLE_ROWS / table.n_rows,
+        filler=encoding if fill and table.has_gaps else None,
+        prose=[(kind, encoding.spans[name]) for name, kind in encoding.prose.items()],
+    )
     arguments = [
-        (block.data, block.start, share, filler, keys if len(rows) else None, rows, kept)
+        (block.data, block.start, encoding.keys if len(rows) else None, rows, kept)
         for block, rows, kept in zip(blocks, *own, strict=True)
     ]
     with context.runtime.span("data"):
         context.progress.start("data")
-        found: list[_Scanned] = context.map("data", _scan_block, arguments)
+        found: list[_Scanned] = context.map("data", scan_block, arguments)
     digests = np.array([each.digest for each in found])
     source = Scan(
         blocks=table.bare_blocks(size, fill),
@@ -135,8 +154,9 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
         maybe_repeated=candidates([each.repeats for each in found], table.n_rows),
     )
     key = describe_table(context, source, table.encoding.to_json(), table.ids).fingerprint
+    _list_texts(context, table, key, [each.text_keys for each in found])
 
-    answers = _without_strangers(answers, key)
+    answers = _without_lost_rows(answers, key)
     items = np.flatnonzero(answers["states"] == UNCHANGED)
     rows = answers["rows"][items]
     hashes = np.concatenate([each.answered_hashes for each in found])[answered.searchsorted(rows)]
@@ -146,6 +166,13 @@ def scan(context: Context, table: Table, standing: Standing, fill: bool) -> tupl
     return source, Standing(
         answers.seen_in(table.encoding, table.ids, key, items, hashes, cells), standing.shape
     )
+
+
+def _list_texts(context: Context, table: Table, key: str, text_keys: list[np.ndarray]) -> None:
+    """So that `prune` can tell which of the store's embeddings are of texts that have left."""
+    store = context.store
+    if not store.is_own and (table.prose is not None or store.folder.children(EMBEDDINGS)):
+        write_text_list(store.folder, key, np.unique(np.concatenate(text_keys)))
 
 
 def source_of(table: Table, fill: bool) -> Source:
@@ -174,7 +201,7 @@ def _rows_to_keep(standing: Standing, answered: np.ndarray) -> np.ndarray:
     return np.intersect1d(answered, np.concatenate(fitted))
 
 
-def _without_strangers(answers: Answers, key: str) -> Answers:
+def _without_lost_rows(answers: Answers, key: str) -> Answers:
     """A row that is known by nothing but its position is lost in any other table."""
     lost = answers.has("tables") & ~answers.is_in("tables", [key])
     lost &= ~answers.has("hashes") & ~answers.has("ids")
@@ -185,19 +212,30 @@ def _without_strangers(answers: Answers, key: str) -> Answers:
 def _scan_block(
     block: Rows,
     start: int,
-    share: float,
-    filler: Encoding | None,
     keys: np.ndarray,
     answered: np.ndarray,
     with_cells: np.ndarray,
+    *,
+    share: float,
+    filler: Encoding | None,
+    prose: list[tuple[Prose, slice]],
 ) -> _Scanned:
-    seen = cell_hashes(block[answered - start], keys), block[with_cells - start]
-    block = block if filler is None else filler.fill(block)
-    hashes = row_hashes(block)
+    """It keeps the rows whose hashes are in the lowest `share` of all that are possible."""
+    filled = block if filler is None else filler.fill(block)
+    hashes = row_hashes(filled)
     drawn = _lowest(hashes[:, 0], start + np.arange(len(hashes)), np.ones(len(hashes)))
     likely = drawn.hashes / 2.0**64 <= share
-    kept = drawn.hashes[likely], block[drawn.rows[likely] - start]
-    return _Scanned(digest(hashes, start), drawn, *kept, *seen, Repeats.of(hashes[:, 0]))
+    text_keys = [kind.keys(block[:, span]) for kind, span in prose]
+    return _Scanned(
+        digest=digest(hashes, start),
+        drawn=drawn,
+        kept_hashes=drawn.hashes[likely],
+        kept=filled[drawn.rows[likely] - start],
+        answered_hashes=cell_hashes(block[answered - start], keys),
+        answered_cells=block[with_cells - start],
+        repeats=Repeats.of(hashes[:, 0]),
+        text_keys=np.concatenate([np.empty(0, np.uint64), *text_keys]),
+    )
 
 
 def _lowest(hashes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Drawn:
@@ -209,7 +247,7 @@ def _lowest(hashes: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Drawn:
     return Drawn(lowest, rows[first], np.bincount(places, counts[among]).astype(np.int64))
 
 
-def unchanged(reread: tuple[Any, ...]) -> tuple[Rows, np.ndarray]:
+def unchanged(reread: Reread) -> tuple[Rows, np.ndarray]:
     """A block of the input, checked against the first pass, and each row's hash."""
     start, stop, block, before, derived = reread
     hashes = row_hashes(block)
@@ -234,20 +272,3 @@ def stored_ids(data: Stage) -> pa.LargeStringArray | None:
         return None
     parts = (data["ids"].read_block(block).astype(object) for block in range(data["ids"].pieces))
     return without_points(pa.concat_arrays([pa.array(part, pa.large_string()) for part in parts]))
-
-
-def answer_arrays(answers: Answers) -> dict[str, Any]:
-    encodings = {key: encoding.to_json() for key, encoding in answers.encodings.items()}
-    lines = np.frombuffer(answers.to_bytes(), np.uint8)
-    return {"lines": lines, "encodings": np.array([json.dumps(encodings, sort_keys=True)], object)}
-
-
-@stage("answers", revision=3)
-def keep_answers(work: Work, arrays: dict[str, Any]) -> None:
-    work.keep(**arrays)
-
-
-def stored_answers(stored: Stage) -> Answers:
-    texts = json.loads(str(stored["encodings"].read()[0]))
-    encodings = {key: Encoding.from_json(text) for key, text in texts.items()}
-    return Answers.from_bytes(stored["lines"].read().tobytes(), encodings)

@@ -1,6 +1,7 @@
 """The v-vectors: stored under "paper", and under "guided" worked out from ψ, which is narrower."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def compute(
     """`triplets` hold point numbers. To store V, a task takes a block and a group of them."""
     vectors, own = eigenpairs["vectors"], work.stage
     work.keep(triplets=triplets, time_weights=time_weights(eigenpairs["values"].read(), t))
-    work.once(vectors.take, triplets.ravel(), False, writes=[own.add_whole("ends")])
+    work.once(partial(vectors.take, keep=False), triplets.ravel(), writes=[own.add_whole("ends")])
     if stored:
         shape, chunks = (vectors.shape[0], len(triplets)), (vectors.chunks[0], FEATURE_GROUP)
         v = own.add_chunked("v", shape, chunks)

@@ -5,7 +5,7 @@ import numpy as np
 from relcon_dask.guided import graph
 from relcon_dask.stages.edges import edge_bounds, read_edges, read_lists
 from relcon_dask.stages.work import Work, stage
-from relcon_dask.store import Stage
+from relcon_dask.store import Array, Stage
 
 
 @stage("fragments")
@@ -22,10 +22,10 @@ def split(
     own, x = work.stage, points["x"]
     n = x.shape[0]
 
-    def vector(name: str, dtype: str | None = None) -> list:
+    def vector(name: str, dtype: str | None = None) -> list[Array]:
         return [own.add_chunked(name, x.shape[:1], x.chunks[:1], dtype)]
 
-    writes = [*vector("scratch_copies", "float64"), own.add_long("scratch_named", n, "int32")]
+    writes = [*vector("scratch_copies", "float64"), own.add_long("scratch_in_degree", n, "int32")]
     work.once(_counts, points, density, k, writes=writes)
     work.each(_scale, neighbors, writes=vector("scale"), batched=True)
     writes = vector("mass") + vector("scratch_density", "float64")
@@ -37,8 +37,9 @@ def split(
 
 
 def _counts(points: Stage, density: Stage, k: int) -> tuple[np.ndarray, np.ndarray]:
-    named = np.rint(density["ndf"].read() * k).astype(np.int32)
-    return graph.capped_counts(points["counts"].read()), named
+    """Each point's copies, and how many points have it among their first k."""
+    in_degree = np.rint(density["ndf"].read() * k).astype(np.int32)
+    return graph.capped_counts(points["counts"].read()), in_degree
 
 
 def _fragments(spectrum: Stage, own: Stage, n_clusters: int | None) -> np.ndarray:
@@ -51,14 +52,15 @@ def _fragments(spectrum: Stage, own: Stage, n_clusters: int | None) -> np.ndarra
 
 
 def _scale(block: int, neighbors: Stage) -> np.ndarray:
-    return graph.local_scale(read_edges(neighbors, block, keep=False).table()[1])
+    _, distances = read_edges(neighbors, block, keep=False).table()
+    return graph.local_scale(distances)
 
 
 def _weigh(block: int, neighbors: Stage, own: Stage) -> tuple[np.ndarray, np.ndarray]:
-    near, rows = read_lists(neighbors, block), slice(*edge_bounds(neighbors)[block:][:2])
-    scale, named = own["scale"].whole(), own["scratch_named"].whole()
+    near, rows = read_lists(neighbors, block), slice(*edge_bounds(neighbors)[block : block + 2])
+    scale, in_degree = own["scale"].whole(), own["scratch_in_degree"].whole()
     mass = graph.masses(near, scale[rows], scale, own["scratch_copies"].read_block(block))
-    return mass, graph.densities(near, named[rows], named, mass)
+    return mass, graph.densities(near, in_degree[rows], in_degree, mass)
 
 
 def _parents(block: int, neighbors: Stage, own: Stage, n_clusters: int | None) -> np.ndarray:

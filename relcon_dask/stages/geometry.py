@@ -25,7 +25,7 @@ from relcon_dask.stages.records import read_record
 from relcon_dask.store import Stage
 
 DONORS = 5  # a row with blanks is judged as each of so many donors would complete it
-_CHANCES = 2**20  # at a time
+_CHANCES = 2**20  # rows times segments, to work out at a time
 
 
 class Seen(NamedTuple):
@@ -67,7 +67,8 @@ class Geometry:
 
     def located(self, block: int) -> np.ndarray:
         """A line of 32-bit cells for each point of a block: it, and its nearest under D̃."""
-        near, apart = (a[:, : VOTERS - 1] for a in read_edges(self.neighbors, block, False).table())
+        lists = read_edges(self.neighbors, block, keep=False).table()
+        near, apart = (each[:, : VOTERS - 1] for each in lists)
         x = self.points["x"]
         own = np.arange(*x.bounds[block : block + 2], dtype=np.int32)[:, None]
         floats = x.read_block(block), np.zeros(own.shape, np.float32), apart
@@ -80,17 +81,20 @@ class Geometry:
         rows = unit_rows(rows) if self.metric.number("cosine") else rows
         cells = kept_cells(metric, rows)
         codes = category_codes(rows, metric.coded, metric.categories)
-        values, parts = completed(metric, cells), list[tuple[np.ndarray, ...]]()
+        others = values = completed(metric, cells)
+        parts: list[tuple[np.ndarray, ...]] = []
         if located is not None:
             x, rest = np.hsplit(located, [self.points["x"].shape[1]])
             apart, near = np.hsplit(rest, 2)
             parts.append((x.view(np.float32), near, apart.view(np.float32)))
-        if len(others := values[0 if located is None else len(located) :]):
+            others = values[len(located) :]
+        if len(others):
             x = in_range(points_of(metric, others))
             parts.append((x, *stored_cells(self.points, self.exact).nearest(x, VOTERS)))
         x, near, apart = map(np.concatenate, zip(*parts, strict=True))
-        grouping, guesses = Grouping(self.fragments["fragment"].whole(), group), []
-        if len(gaps := np.flatnonzero(np.isnan(cells).any(axis=1))):
+        grouping = Grouping(self.fragments["fragment"].whole(), group)
+        gaps, guesses = np.flatnonzero(np.isnan(cells).any(axis=1)), []
+        if len(gaps):
             few = evenly_thinned(self.points, self.exact)
             filled = completions(metric, cells[gaps], DONORS)
             known = codes[gaps], words[gaps]
@@ -125,9 +129,8 @@ def likeliest(model: Model, view: View) -> tuple[np.ndarray, np.ndarray]:
 
 def likeliest_of_guesses(model: Model, guesses: list[View]) -> tuple[np.ndarray, np.ndarray]:
     """The segment with the most support among the guesses, and its mean chance."""
-    segments, chances = map(
-        np.array, zip(*(likeliest(model, each) for each in guesses), strict=True)
-    )
+    found = [likeliest(model, each) for each in guesses]
+    segments, chances = map(np.array, zip(*found, strict=True))
     support = ((segments[:, None] == segments) * chances).mean(axis=1)
     best = support.argmax(axis=0), np.arange(segments.shape[1])
     return segments[best], support[best]

@@ -1,7 +1,7 @@
 """Guided: a pass that samples far rows, so that the pool has small groups too."""
 
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,21 @@ from relcon_dask.guided.islands import find_islands
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.sensitivity import Chart
 from relcon_dask.numerics.rows import Rows, stacked
-from relcon_dask.stages.data import Scan, unchanged
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.data import Reread, Scan, unchanged
+from relcon_dask.stages.pool import Pool
 from relcon_dask.stages.work import Context
 
-_FAR_ROWS, _FAR_CELLS = 2000, 2**23  # to expect, at most
+_FAR_ROWS, _FAR_CELLS = 2000, 2**23  # the most that the pass is expected to sample
 _ISLANDERS = 12  # the rows that the pool should have of each island
+
+
+class _Far(NamedTuple):
+    """The distinct rows that one block gives to the sample."""
+
+    hashes: np.ndarray
+    rows: np.ndarray
+    counts: np.ndarray
+    values: Rows
 
 
 def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool:
@@ -43,7 +52,8 @@ def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool
     repeated = np.flatnonzero(~np.isin(random.rows, source.drawn.rows))
     chances[repeated] = random_rate  # by which their counts have been scaled
     sizes = counts / chances
-    if not len(islands := find_islands(chart, z, sizes / sizes.sum())):
+    islands = find_islands(chart, z, sizes / sizes.sum())
+    if not len(islands):
         return random
 
     island = np.r_[islands.of(random.values), islands.of(far.values)]
@@ -64,20 +74,26 @@ def search(context: Context, source: Scan, random: Pool, layout: Layout) -> Pool
     )
 
 
-def _far_rows(context: Context, source: Scan, *how: Any) -> Pool:
+def _far_rows(
+    context: Context, source: Scan, chart: Chart, rate: float, last_random: np.uint64
+) -> Pool:
     """Distinct ones, in the order of their hashes."""
-    found = context.map("sample", _far_in_block, [(each, *how) for each in source.rereads()])
-    hashes, rows, counts = (np.concatenate([each[i] for each in found]) for i in range(3))
+    arguments = [(each, chart, rate, last_random) for each in source.rereads()]
+    found: list[_Far] = context.map("sample", _far_in_block, arguments)
+    hashes = np.concatenate([each.hashes for each in found])
     _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
-    values = stacked([each[3] for each in found])[first].astype(np.float64)
-    return Pool(rows[first], np.bincount(same, counts).astype(np.int64), values, 0)
+    counts = np.bincount(same, np.concatenate([each.counts for each in found]))
+    return Pool(
+        rows=np.concatenate([each.rows for each in found])[first],
+        counts=counts.astype(np.int64),
+        values=stacked([each.values for each in found])[first].astype(np.float64),
+        n_random=0,
+    )
 
 
-def _far_in_block(
-    reread: Any, chart: Chart, rate: float, last_random: np.uint64
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, Rows]:
+def _far_in_block(reread: Reread, chart: Chart, rate: float, last_random: np.uint64) -> _Far:
     block, hashes = unchanged(reread)
     chances = rate * chart.sensitivities(chart.standardised(block))
     far = np.flatnonzero((hashes > last_random) & (hashes / 2.0**64 < chances))
     hashes, first, counts = np.unique(hashes[far], return_index=True, return_counts=True)
-    return hashes, reread[0] + far[first], counts, block[far[first]]
+    return _Far(hashes, reread.start + far[first], counts, block[far[first]])

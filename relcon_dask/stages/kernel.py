@@ -54,7 +54,8 @@ def sparse(
 
 def _outward(block: int, nearest: Stage, k: int | None) -> shuffle.Outbox:
     bounds = edge_bounds(nearest)
-    return graph.reversed_edges(read_edges(nearest, block, False), int(bounds[block]), bounds, k)
+    edges = read_edges(nearest, block, keep=False)
+    return graph.reversed_edges(edges, int(bounds[block]), bounds, k)
 
 
 def _rows(
@@ -64,7 +65,8 @@ def _rows(
     width: float | Stage,
     k: int | None,
 ) -> tuple[np.ndarray, ...]:
-    (block, inbox), bounds = item, edge_bounds(nearest)
+    block, inbox = item
+    bounds = edge_bounds(nearest)
     start, n, own = int(bounds[block]), int(bounds[-1]), read_edges(nearest, block, keep=False)
     pairs = graph.undirected_rows(own, inbox.read(graph.edge_type(own.distances.dtype)), start, k)
     widths = width["scales"].whole() if isinstance(width, Stage) else np.broadcast_to(width, n)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from relcon_dask.guided.islands import Islands
 from relcon_dask.guided.outliers import Usual, discounted
 from relcon_dask.numerics.rows import Rows, find_hashes
 from relcon_dask.stages import shuffle
-from relcon_dask.stages.data import Source, unchanged
+from relcon_dask.stages.data import Reread, Source, unchanged
 from relcon_dask.stages.geometry import Geometry, likeliest, likeliest_of_guesses
 from relcon_dask.stages.model import read_model
 from relcon_dask.stages.numbering import NEW_ROW, Before, keep_before, numbers_by_size
+from relcon_dask.stages.pool import Pool
 from relcon_dask.stages.records import read_record
-from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Parts, Stage
 
@@ -56,18 +56,17 @@ class Labeller:
             segments, chance = likeliest(model, seen.view)
             if len(seen.gaps):
                 segments[seen.gaps], chance[seen.gaps] = likeliest_of_guesses(model, seen.guesses)
-            beyond = np.ones(len(segments))
+            remoteness = np.ones(len(segments))
             if self.usual is not None:
-                beyond = self.usual.remoteness(rows[part])
+                remoteness = self.usual.remoteness(rows[part])
             if len(islands):
-                settled = np.append(self.model["island_segments"].whole(), LEFT)[
-                    islands.of(rows[part])
-                ]
-                on = settled != LEFT
-                segments[on], chance[on] = settled[on], 1
-            strengths = discounted(calibration.strengths(chance), beyond)
+                of_island = np.append(self.model["island_segments"].whole(), LEFT)
+                settled = of_island[islands.of(rows[part])]
+                is_settled = settled != LEFT
+                segments[is_settled], chance[is_settled] = settled[is_settled], 1
+            strengths = discounted(calibration.strengths(chance), remoteness)
             position = seen.view.points, seen.nearest.indices[:, 0]
-            parts.append((segments, strengths, beyond > 1, *position))
+            parts.append((segments, strengths, remoteness > 1, *position))
         *assigned, x, point = map(np.concatenate, zip(*parts, strict=True))
         return Assignment(*assigned), Position(x, point)
 
@@ -82,7 +81,7 @@ def label_rows(
     located = shuffle.gather(work, wanted, bounds, geometry.located, points["x"].bounds)
     found, items = _add_scratch(work, source), list(zip(source.rereads(), located, strict=True))
     work.each(_label_block, label, writes=found, own=items)
-    _finish(work, found, label.model, firm, outliers, None)
+    _finish(work, found, label.model, firm, outliers, numbers=None)
 
 
 @stage("labels")
@@ -125,28 +124,39 @@ def _points_of_rows(points: Stage, bounds: np.ndarray, block: int) -> np.ndarray
     return points["point_of_row"].take(np.arange(*bounds[block : block + 2]))
 
 
-def _label_block(item: tuple[Any, shuffle.Delivery], label: Labeller) -> tuple[np.ndarray, ...]:
-    rows, hashes = unchanged(item[0])
-    return *label(rows, item[1].read(np.int32))[0], hashes
+def _label_block(item: tuple[Reread, shuffle.Delivery], label: Labeller) -> tuple[np.ndarray, ...]:
+    reread, located = item
+    rows, hashes = unchanged(reread)
+    assigned, _ = label(rows, located.read(np.int32))
+    return *assigned, hashes
 
 
-def _place_block(reread: Any, label: Labeller) -> tuple[np.ndarray, ...]:
+def _place_block(reread: Reread, label: Labeller) -> tuple[np.ndarray, ...]:
     rows, hashes = unchanged(reread)
     assigned, position = label(rows)
     return *assigned, hashes, *position
 
 
-def _finish(work: Work, found: list[Parts], *how: Any) -> None:
+def _finish(
+    work: Work,
+    found: list[Parts],
+    model: Stage,
+    firm: np.ndarray,
+    outliers: bool,
+    numbers: np.ndarray | None,
+) -> None:
     own, n_rows = work.stage, int(found[0].bounds[-1])
     work.drop_caches()
     vectors = [own.add_long(name, n_rows) for name in ("cluster", "strength", "hash")]
-    work.once(_numbered, found, *how, writes=[own.add_whole("numbers"), *vectors])
+    writes = [own.add_whole("numbers"), *vectors]
+    work.once(_numbered, found, model, firm, outliers, numbers, writes=writes)
 
 
 def _numbered(
     parts: list[Parts], model: Stage, firm: np.ndarray, outliers: bool, numbers: np.ndarray | None
 ) -> tuple[np.ndarray, ...]:
-    found, hashes = Assignment(*(array.read() for array in parts[:-1])), parts[-1].read()
+    *assigned, hashes = (array.read() for array in parts)
+    found = Assignment(*assigned)
     _settle(found, hashes, model, firm)
     if numbers is None:
         count = model["island_segments"].read().max(initial=model.number("count") - 1) + 1
@@ -156,10 +166,10 @@ def _numbered(
 
 def _settle(found: Assignment, hashes: np.ndarray, model: Stage, firm: np.ndarray) -> None:
     """Sampled rows and their copies go as the fit left them, which knew their answers too."""
-    rows, named = firm[::-1].T  # the last answer about a row counts
+    rows, answered = firm[::-1].T  # the last answer about a row counts
     keys = np.r_[hashes[rows], model["sampled_hash"].read()]
     keys, first = np.unique(keys, return_index=True)
-    segments = np.r_[named, model["sampled_segment"].read()][first]
+    segments = np.r_[answered, model["sampled_segment"].read()][first]
     chances = np.r_[np.ones(len(rows)), model["sampled_chance"].read()][first]
     known, at = find_hashes(hashes, keys)
     found.segments[known] = segments[at]

@@ -15,8 +15,8 @@ from relcon_dask.stages.points import read_cells
 from relcon_dask.store import Stage, cache
 
 T = TypeVar("T")
-_PROBES = 24
-_FEW = 2**16
+_PROBES = 24  # cells that are searched for each new point
+_THINNED_POINTS = 2**16
 _FAR = 1e15  # in float32, the square of this is still finite
 _SORTED_BLOCK_CELLS = 2**22
 
@@ -77,20 +77,21 @@ def extended(points: Stage, values: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def evenly_thinned(points: Stage, exact: bool) -> Lookup:
-    """Guided: up to `_FEW` of the points, so that searching all over them reads nothing again."""
+    """Guided: few enough of the points to hold, so that searching all over them reads nothing."""
     x = points["x"]
-    if x.shape[0] <= _FEW:
+    if x.shape[0] <= _THINNED_POINTS:
         return stored_cells(points, exact)
 
     def sorted_out() -> tuple[cells.Cells, Batch]:
-        numbers = np.random.default_rng(0).permutation(np.arange(_FEW) * x.shape[0] // _FEW)
-        sample, n_cells = x.take(numbers, keep=False), cells.cell_count(_FEW)
+        spaced = np.arange(_THINNED_POINTS) * x.shape[0] // _THINNED_POINTS
+        numbers = np.random.default_rng(0).permutation(spaced)
+        sample, n_cells = x.take(numbers, keep=False), cells.cell_count(_THINNED_POINTS)
         tree = cells.grow_tree(sample[: cells.TRAINING_POINTS * n_cells], n_cells)
         found, order = cells.sort_into_cells(tree.centres, *cells.assign(tree, sample))
         return found, batch(sample[order], numbers[order])
 
     found, held = cache.fetch(points.share, (points.path, "thinned"), sorted_out)
-    return Lookup(points, found, np.array([0, _FEW]), _PROBES, held=held)
+    return Lookup(points, found, np.array([0, _THINNED_POINTS]), _PROBES, held=held)
 
 
 def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:
@@ -103,10 +104,11 @@ def fresh_cells(runtime: Runtime, points: Stage) -> Lookup:
     unit = float(np.median(np.abs(sample - centre).max(axis=1))) or 1.0
     tree = cells.grow_tree(in_range(sample, centre, unit), n_cells)
     shares = runtime.sweep("predict-cells", _assign, x.pieces, points, tree, centre, unit)
-    cell, distance = map(np.concatenate, zip(*(p for share in shares for p in share), strict=True))
+    blocks = [block for share in shares for block in share]
+    cell, distance = map(np.concatenate, zip(*blocks, strict=True))
     found, order = cells.sort_into_cells(tree.centres, cell, distance)
     bounds = np.r_[np.arange(0, n, max(1, _SORTED_BLOCK_CELLS // width)), n]
-    return Lookup(points, found, bounds, 0, order, centre, unit)
+    return Lookup(points, found, bounds, probes=0, order=order, centre=centre, unit=unit)
 
 
 def _assign(
@@ -116,4 +118,5 @@ def _assign(
 
 
 def in_range(x: np.ndarray, centre: np.ndarray | float = 0.0, unit: float = 1.0) -> np.ndarray:
+    """As float32, with none so far out that a squared distance would overflow."""
     return np.nan_to_num((x - centre) / unit, nan=_FAR).clip(-_FAR, _FAR).astype(np.float32)

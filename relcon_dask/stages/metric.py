@@ -13,8 +13,9 @@ from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.layout import Layout
 from relcon_dask.guided.metric import Metric, apply_metric
 from relcon_dask.numerics.rows import Rows, unit_rows
+from relcon_dask.stages.pool import Pool
 from relcon_dask.stages.records import arrays_of, read_record
-from relcon_dask.stages.sample import Pool, Pooled
+from relcon_dask.stages.sample import Pooled
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
@@ -34,9 +35,8 @@ def learned(
     """`shaping` and `hints` name pooled rows."""
     used = np.union1d(np.arange(min(pool.n_random, config.learning_size)), shaping.answered)
     rows = unit_rows(pool.values[used]) if cosine else pool.values[used]
-    return choose_metric(
-        rows, layout, shaping.renumbered(used, np.arange(len(used))), config, hints
-    )
+    evidence = shaping.renumbered(used, np.arange(len(used)))
+    return choose_metric(rows, layout, evidence, config, hints)
 
 
 @stage("metric", revision=9)

@@ -18,8 +18,8 @@ from relcon_dask.guided.sample import Sample, isolation, shares_of_table
 from relcon_dask.guided.text_experts import Bearings, Topics, Words
 from relcon_dask.stages.edges import read_edges
 from relcon_dask.stages.geometry import Geometry, Seen, likeliest_of_guesses
+from relcon_dask.stages.pool import Pool
 from relcon_dask.stages.records import arrays_of, read_record
-from relcon_dask.stages.sample import Pool
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage
 from relcon_dask.store.arrays import take_rows
@@ -36,7 +36,7 @@ _KINDS: dict[str, type[experts.Expert]] = {
         Topics,
     )
 }
-_PAST = 0.01  # the copies that a row counts as, if it is no longer in the table
+_PAST_COPIES = 0.01  # the copies that a row counts as, if it is no longer in the table
 
 
 class Grouped(NamedTuple):
@@ -92,7 +92,8 @@ def grouped(context: Context, geometry: Geometry, n_clusters: int | None) -> Gro
 
 
 def _summarise(geometry: Geometry, block: int) -> fragments.Summary:
-    x, (near, apart) = geometry.points["x"], read_edges(geometry.neighbors, block, False).table()
+    x = geometry.points["x"]
+    near, apart = read_edges(geometry.neighbors, block, keep=False).table()
     vectors = (geometry.fragments[name].whole() for name in ("scale", "mass", "fragment"))
     return fragments.summarise(x.read_block(block), near, apart, int(x.bounds[block]), *vectors)
 
@@ -106,12 +107,13 @@ def seen_in(geometry: Geometry, pool: Pool, rows: np.ndarray, group: np.ndarray)
 
 
 def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed:
-    (near, apart), metric = seen.nearest, read_record(geometry.metric, Metric)
+    near, apart = seen.nearest
+    metric = read_record(geometry.metric, Metric)
     fragment = geometry.fragments["fragment"].take(near[:, 0], keep=False)
     scales = geometry.fragments["scale"].take(near.ravel(), keep=False).reshape(near.shape)
     sample = Sample(
         view=seen.view,
-        mass=shares_of_table(np.where(pool.counts > 0, pool.weights, _PAST)),
+        mass=shares_of_table(np.where(pool.counts > 0, pool.weights, _PAST_COPIES)),
         past=pool.counts == 0,
         isolation=isolation(apart),
         scale=np.median(scales, axis=1),
@@ -125,7 +127,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         embedded=metric.embedded,
         novel=pool.novel,
     )
-    return Placed(sample, seen, pool, found, metric)
+    return Placed(sample=sample, seen=seen, pool=pool, grouped=found, metric=metric)
 
 
 def verdicts(
@@ -143,17 +145,13 @@ def verdicts(
     island = where.pool.island
     heeded = islands.heeded(layout, where.metric.weights)
     island = np.where(np.append(heeded, False)[island], island, -1)
-    fitted, of_island = with_islands(
-        assisted_fit(sample, evidence, delegated, config, names),
-        island,
-        len(islands),
-        sample.mass,
-        evidence,
-        not config.n_clusters,
-    )
+    fitted = assisted_fit(sample, evidence, delegated, config, names)
+    may_add = not config.n_clusters
+    fitted, of_island = with_islands(fitted, island, len(islands), sample.mass, evidence, may_add)
     segments, chances = fitted.chances.argmax(axis=1), fitted.chances.max(axis=1)
     free = ~np.isin(seen.gaps, evidence.answered)
-    if (free := free & (np.append(of_island, LEFT)[island[seen.gaps]] == LEFT)).any():
+    free &= np.append(of_island, LEFT)[island[seen.gaps]] == LEFT
+    if free.any():
         guessed, support = likeliest_of_guesses(fitted.model, seen.guesses)
         segments[seen.gaps[free]], chances[seen.gaps[free]] = guessed[free], support[free]
     return Verdicts(fitted, segments, chances, of_island)

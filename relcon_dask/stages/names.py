@@ -9,6 +9,7 @@ from relcon_dask.guided.evidence import Names
 from relcon_dask.tables.texts.vectors import Vectors
 from relcon_dask.taxonomy import SEPARATOR
 
+# Names that say nothing: a listed name must fit the texts better than these do.
 _IDLE = "class 1", "class 12", "group B", "segment 7", "category C", "type 4", "label 23", "item x"
 
 
@@ -18,7 +19,8 @@ def names_of(standing: Standing, vectors: Vectors | None) -> Names:
     pairs = [(place[p], place[c]) for p, children in standing.parents.items() for c in children]
     listed = [name in standing.descriptions and name not in standing.parents for name in names]
     texts = [_text(standing.wordings.get(n, n), standing.descriptions.get(n)) for n in names]
-    texts += _IDLE if any(listed) else []
+    if any(listed):
+        texts += _IDLE
     points = vectors.embeddings(texts) if vectors and texts else np.empty((len(texts), 0))
     return Names(
         points=points[: len(names)],

@@ -40,10 +40,8 @@ def _density(
     item: tuple[int, shuffle.Inbox], points: Stage, k: int | None, bounds: np.ndarray
 ) -> np.ndarray:
     span, inbox = item
-    (start, stop), (point, *tallies) = (
-        bounds[span : span + 2],
-        inbox.read(np.int32).reshape(-1, 3).T,
-    )
+    start, stop = bounds[span : span + 2]
+    point, *tallies = inbox.read(np.int32).reshape(-1, 3).T
     totals = np.array([np.bincount(point - start, each, stop - start) for each in tallies])
     return nbc.density_factor(totals, _counts(points, k)[start:stop])
 
@@ -51,11 +49,10 @@ def _density(
 @stage("labels")
 def labels(work: Work, points: Stage, neighbors: Stage, density: Stage) -> None:
     dense, tick = density["ndf"].read() >= 1, work.rounds()
+    blocks = neighbors["indptr"].pieces
     seeds, before = nbc.first_seeds(dense), None
     while before is None or not np.array_equal(seeds, before):
-        lowered = work.sweep(
-            _spread, neighbors["indptr"].pieces, neighbors, dense, seeds, step="nbc"
-        )
+        lowered = work.sweep(_spread, blocks, neighbors, dense, seeds, step="nbc")
         seeds, before = nbc.shortcut(np.minimum.reduce(lowered)), seeds
         tick()
     work.put_long("cluster", nbc.number_clusters(seeds)[points["point_of_row"].read()])

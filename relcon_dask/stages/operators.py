@@ -83,6 +83,6 @@ Operator = Tiles | RowBlocks
 
 
 def kernel_operator(kernel: Stage, n_points: int) -> Operator:
-    return (
-        Tiles(kernel["tiles"], n_points) if "tiles" in kernel else RowBlocks(matrix_arrays(kernel))
-    )
+    if "tiles" in kernel:
+        return Tiles(kernel["tiles"], n_points)
+    return RowBlocks(matrix_arrays(kernel))

@@ -9,7 +9,7 @@ from relcon_dask.errors import InputError
 from relcon_dask.numerics import cells
 from relcon_dask.numerics.rows import Distinct, Rows, distinct, row_hashes, unit_rows
 from relcon_dask.stages import cell_order, cell_tree, hash_order, shuffle
-from relcon_dask.stages.data import Source, unchanged
+from relcon_dask.stages.data import Reread, Source, unchanged
 from relcon_dask.stages.metric import Transform, transform
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Array, Chunked, Parts, Stage
@@ -17,7 +17,7 @@ from relcon_dask.store import Array, Chunked, Parts, Stage
 
 @stage("points")
 def in_row_order(work: Work, source: Source, metric: str, block_rows: int) -> None:
-    """The published NBC numbers its clusters by row order, so the points keep it."""
+    """The published NBC numbers its segments by row order, so the points keep it."""
     (mapped, _), own = _map_rows(work, source, partial(plain_points, metric=metric)), work.stage
     work.once(_distinct, own, source.copies, writes=_add_distinct(own))
     x, vectors = _add_points(own, block_rows)
@@ -46,7 +46,7 @@ def in_cell_order(work: Work, source: Source, metric: Stage, block_rows: int) ->
     work.each(_assign, mapped, tree, writes=places, batched=True)
 
     branches, cell_bounds, centres = tree
-    placed, n_cells = cell_order.Placed(hashes, *places), int(cell_bounds.read()[-1])
+    placed, n_cells = cell_order.RowCells(hashes, *places), int(cell_bounds.read()[-1])
     cell_order.sort(work, placed, centres, n_cells, source.copies, block_rows)
     x = own.add_chunked("x", (order.count, branches.read().shape[1]), (block_rows,))
     first = partial(_first_rows, own["first_row"], x.bounds)
@@ -65,7 +65,7 @@ def _map_rows(work: Work, source: Source, transform: Transform) -> tuple[Parts, 
     return mapped, hashes
 
 
-def _map_block(reread: tuple[Any, ...], transform: Transform) -> tuple[np.ndarray, np.ndarray]:
+def _map_block(reread: Reread, transform: Transform) -> tuple[np.ndarray, np.ndarray]:
     x = transform(unchanged(reread)[0])
     return x, row_hashes(x)
 
@@ -89,8 +89,8 @@ def _add_points(own: Stage, block_rows: int) -> tuple[Chunked, list[Array]]:
     """The points, and the arrays of a `Distinct`."""
     (n, width), rows = own["scratch_shape"].read(), own["scratch_rows"].bounds[-1]
     first = own.add_chunked("first_row", (n,), (block_rows,))
-    vectors = [first, own.add_long("counts", n), own.add_long("point_of_row", rows)]
-    return own.add_chunked("x", (n, width), (block_rows,)), [*vectors]
+    vectors: list[Array] = [first, own.add_long("counts", n), own.add_long("point_of_row", rows)]
+    return own.add_chunked("x", (n, width), (block_rows,)), vectors
 
 
 def _by_first_row(own: Stage) -> Distinct:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MOST_REPEATED = 1000  # rows, since each must be this part of the table
+MOST_REPEATED = 1000  # the most such rows, since each must be a thousandth of the table
 _FEWEST_COPIES = 50
 
 

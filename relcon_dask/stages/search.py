@@ -1,5 +1,7 @@
 """Guided: neighbours under D from a few cells, and under D̃ from among those."""
 
+from functools import partial
+
 import numpy as np
 
 from relcon_dask.guided.graph import feature_weight
@@ -11,11 +13,11 @@ from relcon_dask.stages.edges import add_edges, edge_bounds, read_edges
 from relcon_dask.stages.exact import add_nearest, describe_nearest
 from relcon_dask.stages.features import Features
 from relcon_dask.stages.points import read_cells
-from relcon_dask.stages.stored import Stored
+from relcon_dask.stages.stored_points import StoredPoints
 from relcon_dask.stages.work import Work, stage
 from relcon_dask.store import Stage
 
-_SAMPLE = 256
+_SAMPLE = 256  # points by which a search is tuned, and as many by which it is judged
 # The exact search is quick if few cells hold nearly all neighbours, and not many more are in reach.
 _FEW_PROBES, _FEW_IN_REACH = 4, 512
 
@@ -23,11 +25,11 @@ _FEW_PROBES, _FEW_IN_REACH = 4, 512
 @stage("nearest", revision=4)
 def under_d(work: Work, points: Stage, k: int, scale_rank: int, exact: bool) -> None:
     """Each point's k nearest. A sample says how many cells to search, and another how that did."""
-    stored, writes = Stored(points), add_nearest(work.stage, points)
+    stored, writes = StoredPoints(points), add_nearest(work.stage, points)
     n, n_cells = int(stored.bounds[-1]), len(points["radii"].read())
     k = min(k, n - 1)
     if n_cells == 1:  # searching the only cell leaves nothing out
-        work.each(_search, stored, k, scale_rank, 1, False, writes=writes)
+        work.each(partial(_search, probes=1, exact=False), stored, k, scale_rank, writes=writes)
         work.keep(probes=0, recall=_recall(work, stored))
         return
 
@@ -57,7 +59,7 @@ def _trial(
 
 
 def _search(
-    block: int, stored: Stored, k: int, scale_rank: int, probes: int, exact: bool
+    block: int, stored: StoredPoints, k: int, scale_rank: int, probes: int, exact: bool
 ) -> tuple[np.ndarray, ...]:
     found = cells.search(stored.index(), stored.block(block), k, probes, exact)
     return describe_nearest(Edges.from_table(*found), scale_rank)
@@ -66,7 +68,7 @@ def _search(
 @stage("nearest", revision=2)
 def supplied(work: Work, points: Stage, graph: np.ndarray, scale_rank: int) -> None:
     """`graph` has each row's neighbours as row numbers, padded with -1."""
-    stored, own = Stored(points), np.arange(points["x"].shape[0])[:, None]
+    stored, own = StoredPoints(points), np.arange(points["x"].shape[0])[:, None]
     listed = np.append(points["point_of_row"].read(), NOBODY).astype(np.int32)
     listed = np.sort(listed[graph[points["first_row"].read()]], axis=1)
     listed[(listed == own) | (np.diff(listed, axis=1, prepend=-1) == 0)] = NOBODY
@@ -77,7 +79,7 @@ def supplied(work: Work, points: Stage, graph: np.ndarray, scale_rank: int) -> N
 
 
 def _measure(
-    item: tuple[int, np.ndarray], stored: Stored, k: int, scale_rank: int
+    item: tuple[int, np.ndarray], stored: StoredPoints, k: int, scale_rank: int
 ) -> tuple[np.ndarray, ...]:
     """D to the listed neighbours. Points that list too few, as copies may, are searched for."""
     block, listed = item
@@ -87,7 +89,8 @@ def _measure(
         gaps = own.x[real] - stored.points["x"].take(others[real])
         distances[real, column] = np.linalg.norm(gaps, axis=1)
     found = nearest.rerank(listed, distances, k)
-    if (short := (found.indices == NOBODY).any(axis=1)).any():
+    short = (found.indices == NOBODY).any(axis=1)
+    if short.any():
         again = cells.search(stored.index(), own.take(short), k, 4 * _FEW_PROBES, exact=False)
         found.indices[short], found.distances[short] = again
     return describe_nearest(Edges.from_table(*found), scale_rank)
@@ -106,7 +109,9 @@ def under_modified(
     """The k nearest under D̃ of each point's nearest under D; with `exact`, of all points."""
     if alpha is None:
         alpha = feature_weight(work.map(_median_scale, [near])[0], features.count)
-    stored = Stored(points, features, alpha) if alpha and features.count else Stored(points)
+    stored = (
+        StoredPoints(points, features, alpha) if alpha and features.count else StoredPoints(points)
+    )
     writes = add_edges(work.stage, stored.bounds)
     work.each(_rerank, stored, near, k, exact, writes=writes, batched=True)
     work.keep(alpha=alpha, recall=_recall(work, stored))
@@ -116,7 +121,7 @@ def _median_scale(near: Stage) -> float:
     return float(np.median(near["scales"].read()))
 
 
-def _rerank(block: int, stored: Stored, near: Stage, k: int, exact: bool) -> Edges:
+def _rerank(block: int, stored: StoredPoints, near: Stage, k: int, exact: bool) -> Edges:
     plain = Nearest(*read_edges(near, block, keep=False).table())
     if stored.features is None or not plain.indices.size:
         return Edges.from_table(*plain.first(k))
@@ -125,7 +130,7 @@ def _rerank(block: int, stored: Stored, near: Stage, k: int, exact: bool) -> Edg
 
 
 def _under_modified(
-    stored: Stored, numbers: np.ndarray, plain: Nearest, k: int, exact: bool
+    stored: StoredPoints, numbers: np.ndarray, plain: Nearest, k: int, exact: bool
 ) -> Nearest:
     """`plain` has the nearest under D of the points with these `numbers`."""
     assert stored.features is not None
@@ -135,17 +140,18 @@ def _under_modified(
     distances[plain.indices == NOBODY] = np.inf
     found = nearest.rerank(plain.indices, distances, k)
     # Any other point has D̃ ≥ D ≥ the last candidate's D.
-    if exact and (unsure := found.distances[:, -1] >= plain.distances[:, -1]).any():
+    unsure = found.distances[:, -1] >= plain.distances[:, -1]
+    if exact and unsure.any():
         cells.make_exact(found, stored.index(), stored.take(numbers), unsure, stored.alpha)
     return found
 
 
-def _sample(stored: Stored, seed: int) -> np.ndarray:
+def _sample(stored: StoredPoints, seed: int) -> np.ndarray:
     n = int(stored.bounds[-1])
     return np.sort(np.random.default_rng(seed).choice(n, min(n, _SAMPLE), replace=False))
 
 
-def _recall(work: Work, stored: Stored) -> float:
+def _recall(work: Work, stored: StoredPoints) -> float:
     """The share of a sample's true neighbours that this stage's lists hold."""
     sample = _sample(stored, 1)
     found = _listed(work, sample)

@@ -19,16 +19,22 @@ from relcon_dask.store import Parts, fingerprint
 Outbox = tuple[np.ndarray, np.ndarray]
 
 
+# A line of an exchange's index: the bytes of a sender's piece that are for one receiver.
+_FIELDS = "receiver", "sender", "start", "stop", "crc32c"
+_RANGE = np.dtype([(name, np.int64) for name in _FIELDS])
+
+
 class Inbox:
     """What one task has been sent. It is no dataclass, since Dask would search each for tasks."""
 
     def __init__(self, sent: Parts, ranges: np.ndarray) -> None:
-        """`ranges` is (senders, 4): the sender, its first and last byte + 1, and their CRC-32C."""
+        """`ranges` has a `_RANGE` for each sender that has anything for it."""
         self.sent, self.ranges = sent, ranges
 
     def read(self, dtype: DTypeLike) -> np.ndarray:
         """The records, in the order of their senders."""
-        return np.frombuffer(self.sent.read_ranges(self.ranges), dtype)
+        fields = (self.ranges[name].tolist() for name in ("sender", "start", "stop", "crc32c"))
+        return np.frombuffer(self.sent.read_ranges(*fields), dtype)
 
 
 def outbox(records: np.ndarray, receiver: np.ndarray, receivers: int) -> Outbox:
@@ -52,23 +58,24 @@ def send(
     index = work.stage.add_parts(f"scratch_{name}_index", pieces, "int64")
     senders = list(enumerate(items))
     work.each(_send, task, arguments, writes=[sent, index], own=senders, batched=True)
-    lines = index.read()
-    lines = lines[np.argsort(lines[:, 0], kind="stable")]
-    starts = np.searchsorted(lines[:, 0], np.arange(1, receivers))
-    return [Inbox(sent, ranges) for ranges in np.split(lines[:, 1:], starts)]
+    ranges = index.read().ravel().view(_RANGE)
+    ranges = ranges[np.argsort(ranges["receiver"], kind="stable")]
+    starts = np.searchsorted(ranges["receiver"], np.arange(1, receivers))
+    return [Inbox(sent, own) for own in np.split(ranges, starts)]
 
 
 def _send(
-    sender: tuple[int, Any], task: Callable[..., Outbox], arguments: tuple
+    numbered: tuple[int, Any], task: Callable[..., Outbox], arguments: tuple
 ) -> tuple[np.ndarray, np.ndarray]:
-    records, starts = task(sender[1], *arguments)
+    sender, item = numbered
+    records, starts = task(item, *arguments)
     content = np.ascontiguousarray(records).reshape(-1).view(np.uint8)
     lines = [
-        (receiver, sender[0], start, stop, google_crc32c.value(content[start:stop]))
+        (receiver, sender, start, stop, google_crc32c.value(content[start:stop]))
         for receiver, (start, stop) in enumerate(pairwise((starts * records[:1].nbytes).tolist()))
         if stop > start
     ]
-    return content, np.array(lines, np.int64).reshape(-1, 5)
+    return content, np.array(lines, np.int64).reshape(-1, len(_FIELDS))
 
 
 @dataclass(frozen=True)
@@ -121,9 +128,9 @@ def _reply(
 ) -> Outbox:
     block, inbox = item
     counts = np.zeros(askers + 1, np.int64)
-    counts[inbox.ranges[:, 0] + 1] = _lengths(inbox)
+    counts[inbox.ranges["sender"] + 1] = _lengths(inbox)
     return rows(block).take(inbox.read(np.int32) - holding[block], axis=0), np.cumsum(counts)
 
 
 def _lengths(requests: Inbox) -> np.ndarray:
-    return (requests.ranges[:, 2] - requests.ranges[:, 1]) // np.int32().itemsize
+    return (requests.ranges["stop"] - requests.ranges["start"]) // np.int32().itemsize

@@ -9,14 +9,14 @@ import numpy as np
 from relcon_dask.numerics import cells, nearest
 from relcon_dask.numerics.graph import NOBODY
 from relcon_dask.numerics.nearest import MARGIN, Batch, Nearest
-from relcon_dask.stages.stored import Stored
+from relcon_dask.stages.stored_points import StoredPoints
 from relcon_dask.stages.work import Work
 
 _CANDIDATES = 8  # under D, for each neighbour under D̃
 
 
 def find(
-    work: Work, stored: Stored, numbers: np.ndarray, k: int, within: np.ndarray | None = None
+    work: Work, stored: StoredPoints, numbers: np.ndarray, k: int, within: np.ndarray | None = None
 ) -> tuple[Batch, Nearest]:
     """The points with these ascending `numbers`, and the k nearest of each.
 
@@ -32,7 +32,7 @@ def find(
 
 
 def _queries(
-    blocks: range, stored: Stored, numbers: np.ndarray, k: int, within: np.ndarray | None
+    blocks: range, stored: StoredPoints, numbers: np.ndarray, k: int, within: np.ndarray | None
 ) -> list[tuple[Batch, np.ndarray]]:
     """For each block that has some: those points, and a bound on their kth distance."""
     parts, starts = [], np.searchsorted(numbers, stored.bounds)
@@ -50,11 +50,13 @@ def _queries(
     return parts
 
 
-def _among(blocks: range, stored: Stored, queries: Batch, k: int, within: np.ndarray) -> Nearest:
+def _among(
+    blocks: range, stored: StoredPoints, queries: Batch, k: int, within: np.ndarray
+) -> Nearest:
     """Those within some D̃ are within it under D too, which spares reading most of V."""
     width = k if stored.features is None else _CANDIDATES * k
     plain, everyone = Nearest.empty(len(within), width, within), np.ones(len(within), bool)
-    cells.make_exact(plain, Stored(stored.points).index().only(blocks), queries, everyone)
+    cells.make_exact(plain, StoredPoints(stored.points).index().only(blocks), queries, everyone)
     if stored.features is None:
         return plain
     row, column = np.nonzero(plain.indices != NOBODY)

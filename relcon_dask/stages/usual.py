@@ -10,13 +10,15 @@ from relcon_dask.guided.outliers import FEWEST_ROWS, Usual, find_usual
 from relcon_dask.numerics.rows import unit_rows
 from relcon_dask.params import Settings
 from relcon_dask.runtime.thread_limits import serial_blas
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 from relcon_dask.store import Stage
 from relcon_dask.tables import Encoding
 from relcon_dask.tables.kinds.date import Date
 
-_SPARSE_AMOUNTS = 2000
-_COMMON = 0.02  # a row whose copies are this share of the table is usual, however far it lies
+_SPARSE_AMOUNTS = 2000  # of a sparse table's columns, the weightiest so many have a range checked
+# The sample has each distinct row once, so one that many rows repeat, as dormant customers do, can
+# look like a lone stray. If its copies make up this share of the table, it is usual wherever it is.
+_COMMON_SHARE = 0.02
 
 
 def usual_of(
@@ -37,14 +39,21 @@ def usual_of(
     if not isinstance(pool.values, np.ndarray):
         amounts = np.sort(amounts[np.argsort(-weights[amounts], kind="stable")[:_SPARSE_AMOUNTS]])
     is_item = encoding.layout.roles == ITEM
+    # The items of one embedding count as one unit, and any other column as a unit of its own.
     units = np.where(is_item, encoding.width + encoding.origins, np.arange(encoding.width))
     with serial_blas():
         usual = find_usual(pool.values, pool.island, weights * heeded, units, amounts, cosine)
-        common = np.flatnonzero(pool.weights >= max(_COMMON * pool.weights.sum(), FEWEST_ROWS))
-        if len(common) and (is_far := usual.remoteness(pool.values[common]) > 1).any():
-            usual = usual.including(pool.values[common[is_far]])
+        usual = _with_common_rows(usual, pool)
     texts = encoding.text_columns(ignored)
     is_needed = texts_prevail(texts, encoding.layout, weights)
     if is_needed and not are_wordless(pool.values, texts).any():
         return replace(usual, texts=texts)
     return usual
+
+
+def _with_common_rows(usual: Usual, pool: Pool) -> Usual:
+    common = np.flatnonzero(pool.weights >= max(_COMMON_SHARE * pool.weights.sum(), FEWEST_ROWS))
+    if not len(common):
+        return usual
+    far = common[usual.remoteness(pool.values[common]) > 1]
+    return usual.including(pool.values[far]) if len(far) else usual

@@ -75,10 +75,12 @@ def _complete(context: Context, name: str, inputs: Any, fill: Callable[["Work"],
     context.progress.start(name)
     context.progress.uses(stage_path(name, key))
     found = context.store.find(name, key)
-    work = Work(
-        context, found or context.store.begin(name, key, inputs, context.real), found is not None
-    )
-    outcome = "computed" if found is None else "repaired" if found.sealed else "resumed"
+    if found is None:
+        work = Work(context, context.store.begin(name, key, inputs, context.real), begun=False)
+        outcome = "computed"
+    else:
+        work = Work(context, found, begun=True)
+        outcome = "repaired" if found.sealed else "resumed"
     with context.runtime.span(name):
         if work.stage.sealed and not work.lacks(*work.stage.arrays()):
             outcome = "reused"
@@ -209,7 +211,7 @@ def _delete(share: range, own: Stage, paths: list[str]) -> None:
 
 
 def release(run: str) -> None:
-    """What a process has kept for a run."""
+    """Free what this process has kept for a run."""
     cache.release(run)
     return_freed_memory()
 

@@ -28,8 +28,9 @@ def take_rows(
     """The given rows of the blocks that `load` gives. It is called once for each that has any."""
     order = np.argsort(rows, kind="stable")
     ends = np.searchsorted(rows[order], bounds)
+    blocks = np.flatnonzero(np.diff(ends)) if len(rows) else [0]  # one gives the shape and type
     out = None
-    for block in np.flatnonzero(np.diff(ends)) if len(rows) else [0]:
+    for block in blocks:
         values, places = load(int(block)), order[ends[block] : ends[block + 1]]
         if out is None:
             out = np.empty((len(rows), *values.shape[1:]), values.dtype)
@@ -105,7 +106,8 @@ class Array(ABC):
         """To xarray a name has one length in a group, so most names begin with their array's."""
         known = len(self.dimensions) == len(shape)
         names = self.dimensions if known else [f"dim{i}" for i in range(len(shape))]
-        own, shared = path.rpartition("/")[2], _SHARED if path == self.path else ()
+        own = path.rpartition("/")[2]
+        shared = _SHARED if path == self.path else ()  # a part has only some of the rows
         names = [name if name in shared else f"{own}_{name}" for name in names]
         self.backend.create(path, shape, chunks, self.dtype, names)
 
@@ -228,9 +230,10 @@ class Parts(_InBlocks):
     def read(self) -> np.ndarray:
         return np.concatenate([self.read_piece(piece) for piece in range(self.pieces)])
 
-    def read_ranges(self, ranges: np.ndarray) -> bytes:
-        """Of a vector in parts: for each line (piece, start, stop, CRC-32C), those bytes."""
-        pieces, starts, stops, checksums = ranges.T.tolist()
+    def read_ranges(
+        self, pieces: list[int], starts: list[int], stops: list[int], checksums: list[int]
+    ) -> bytes:
+        """Of a vector in parts: a range of bytes of each piece, checked against its CRC-32C."""
         paths = list(map(self._path, pieces))
         found = self.backend.read_ranges(paths, starts, stops)
         for path, content, checksum in zip(paths, found, checksums, strict=True):

@@ -58,7 +58,8 @@ class Memory:
         return self._items[path][where]
 
     def read_ranges(self, paths: list[str], starts: list[int], stops: list[int]) -> list[Any]:
-        return [self._items[p][a:b] for p, a, b in zip(paths, starts, stops, strict=True)]
+        ranges = zip(paths, starts, stops, strict=True)
+        return [self._items[path][start:stop] for path, start, stop in ranges]
 
     def remove(self, path: str) -> None:
         for key in [key for key in self._items if f"{key}/".startswith(f"{path}/")]:
@@ -220,7 +221,8 @@ class Folder:
             if self.is_local:
                 metadata = json.loads(Path(self.url, path, "zarr.json").read_bytes())
                 if chunk := encode_chunk(metadata, where, values):
-                    self.put(f"{path}/{chunk[0]}", *chunk[1:])
+                    name, body, checksum = chunk
+                    self.put(f"{path}/{name}", body, checksum)
                     return
             array = zarr.open_array(self._zarr, path=path, mode="r+", zarr_format=3)
             array.with_config({"write_empty_chunks": True})[where] = values
@@ -249,8 +251,8 @@ class Folder:
                 if self.is_local:
                     return list(map(read_range, names, starts, stops))
                 found = self.files.cat_ranges(names, starts, stops, on_error="return")
-                for fault in (each for each in found if isinstance(each, Exception)):
-                    raise fault
+                if faults := [each for each in found if isinstance(each, Exception)]:
+                    raise faults[0]
             except FileNotFoundError as error:
                 raise damage(self.url, paths[0].rpartition("/")[0], error) from error
         return found
@@ -264,11 +266,23 @@ class Folder:
                 if "zarr.json" in names:
                     folders.append(folder)
                     ours = [name for name in names if _OUR_FILE.fullmatch(name)]
-                    for name in sorted(ours, key="zarr.json".__eq__):
+                    # The metadata goes last, so that an interrupted deletion can be done again.
+                    for name in sorted(ours, key=lambda name: name == "zarr.json"):
                         self.files.rm_file(f"{folder}/{name}")
-            for folder in reversed(folders if self.is_local else []):
-                with contextlib.suppress(OSError):  # it holds somebody else's files
-                    os.rmdir(folder)
+            if self.is_local:
+                for folder in reversed(folders):
+                    with contextlib.suppress(OSError):  # it holds somebody else's files
+                        os.rmdir(folder)
+
+    def remove_file(self, key: str) -> None:
+        with self.explained("delete from"):
+            self.files.rm_file(f"{self.url}/{key}")
+
+    def remove_partial_files(self, path: str) -> None:
+        """Those that a killed writer left in one folder."""
+        for name in self.children(path):
+            if _OUR_FILE.fullmatch(name) and name.endswith(".partial"):
+                self.remove_file(f"{path}/{name}")
 
 
 class TemporaryFolder(Folder):

@@ -1,5 +1,6 @@
 """Pieces of bytes, with checksums, for a stage that cannot know its shape before it has run."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -10,6 +11,8 @@ import numpy as np
 
 from relcon_dask.errors import DamageError
 from relcon_dask.store.backends import Folder, damage
+
+_NAME = re.compile(r"c(\.\d+)+")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,10 @@ class Blobs:
                 else:
                     content = np.frombuffer(self.folder.files.cat_file(f"{url}/{name}"), np.uint8)
             except (FileNotFoundError, ValueError):
-                raise damage(url, name, "it is missing or empty") from None
+                raise DamageError(
+                    f"The store {url} no longer holds {name}: it was pruned or damaged. Run the"
+                    " same fit, or open the interview, again. No answer is lost."
+                ) from None
         if google_crc32c.value(content[:-4]).to_bytes(4, "little") != content[-4:].tobytes():
             raise damage(url, name, "its checksum is wrong")
         return content[:-4]
@@ -44,6 +50,14 @@ class Blobs:
             self.read(key)
             return True
         return False
+
+    def listed(self) -> list[tuple[int, ...]]:
+        """The keys of those that are there, intact or not."""
+        names = filter(_NAME.fullmatch, self.folder.children(self.path))
+        return [tuple(map(int, name.split(".")[1:])) for name in names]
+
+    def remove(self, key: tuple[int, ...]) -> None:
+        self.folder.remove_file(self._name(key))
 
     def _name(self, key: tuple[int, ...]) -> str:
         return f"{self.path}/c.{'.'.join(map(str, key))}"

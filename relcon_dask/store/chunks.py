@@ -41,10 +41,13 @@ def encode_chunk(
 ) -> tuple[str, np.ndarray, bytes] | None:
     """The file name, bytes and checksum of `values`, if at `where` they are exactly one chunk."""
     found = _plain_chunk(metadata, where)
-    if found is None or list(np.shape(values)) != found[1]:
+    if found is None:
         return None
-    body = np.ascontiguousarray(values, found[2]).reshape(-1).view(np.uint8)
-    return found[0], body, google_crc32c.value(body).to_bytes(4, "little")
+    key, chunk, dtype = found
+    if list(np.shape(values)) != chunk:
+        return None
+    body = np.ascontiguousarray(values, dtype).reshape(-1).view(np.uint8)
+    return key, body, google_crc32c.value(body).to_bytes(4, "little")
 
 
 def read_range(file: str, start: int, stop: int) -> bytes:
@@ -68,7 +71,7 @@ def _plain_chunk(metadata: dict[str, Any], where: Any) -> tuple[str, list[int], 
 
 def _place(where: Any, shape: list[int], chunk: list[int]) -> list[int] | None:
     """The position in the grid of the full chunk that `where` selects, if it selects just that."""
-    slices = () if where is ... else where if isinstance(where, tuple) else (where,)
+    slices = () if where is ... else np.index_exp[where]
     if not all(isinstance(each, slice) for each in slices):
         return None
     slices += (slice(None),) * (len(shape) - len(slices))

@@ -40,7 +40,9 @@ def _of_texts(texts: pa.Array) -> str:
     """What `describe` gives for a NumPy array of the same, worked out a few at a time."""
     digest = hashlib.sha256(b'["[')
     for start in range(0, len(texts), 2**16):
-        listed = ", " * bool(start) + json.dumps(texts[start : start + 2**16].tolist())[1:-1]
+        if start:
+            digest.update(b", ")
+        listed = json.dumps(texts[start : start + 2**16].tolist())[1:-1]
         digest.update(json.dumps(listed)[1:-1].encode())
     digest.update(b']"]')
     return digest.hexdigest()[:32]

@@ -153,8 +153,13 @@ def process_gone(record: Record) -> bool:
         return isinstance(error, psutil.NoSuchProcess)
 
 
+def process_alive(record: Record) -> bool:
+    """Whether the writer ran on this machine, and has not ended. Of another, neither is known."""
+    return record.get("machine") == _machine() and not process_gone(record)
+
+
 def _machine() -> str:
-    """Within what a process id means one process. Containers may share a host name."""
+    """Where a process id means one process. The host name won't do: containers may share it."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot} {os.readlink('/proc/self/ns/pid')}"

@@ -135,12 +135,16 @@ class Store:
     def finished(self, name: str, fingerprint: str) -> Stage:
         """A stage of a finished run."""
         stage = self.find(name, fingerprint)
-        if stage is None or not stage.sealed:
+        if stage is not None and stage.sealed:
+            return stage
+        lost = f"The store {self.url} no longer holds {stage_path(name, fingerprint)}"
+        last = self.run_record()
+        if last is not None and last["stages"].get(name) != fingerprint:
             raise DamageError(
-                f"The store {self.url} no longer holds {stage_path(name, fingerprint)}: it was"
-                " pruned or damaged. Run the same fit again to restore it."
+                f"{lost}: a later run has replaced this model's, which was then pruned. Run the"
+                " same fit again to restore it, or use RelCon.load for the later run."
             )
-        return stage
+        raise DamageError(f"{lost}: it is damaged. Run the same fit again to restore it.")
 
     def copy_of(self, stage: Stage) -> Stage:
         """A finished stage of another store, in this one. A damaged copy is replaced."""

@@ -26,8 +26,8 @@ def _of_experts(names: list[str], arrays: dict[str, Spec]) -> dict[str, Spec]:
 
 
 _CUT = {
-    "cells": Spec("int64", "group", "each group's cluster at one level of a tree"),
-    "chances": Spec("float32", "cell segment", "each cluster's segments; empty if it is one"),
+    "cells": Spec("int64", "group", "each group's branch at one level of a tree"),
+    "chances": Spec("float32", "cell segment", "each branch's segments; empty if it is one"),
 }
 _MIXTURE = {
     "means": Spec("float64", "segment axis", "the centre of each segment's Gaussian"),
@@ -201,13 +201,13 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "names": Spec("str", "name", "those of the first segments, in order"),
         "kind": Spec("str", "one", "how the triplets were read: picked or odd_one_out"),
         "group": Spec("int64", "fragment", "the group that each fragment was pooled into"),
-        "merges": Spec("int64", "merge end", "pairs of fragments whose clusters join, in order"),
+        "merges": Spec("int64", "merge end", "pairs of fragments whose branches join, in order"),
         "experts": Spec("str", "expert", "those that count. Each one's arrays bear its name."),
         "expert_kinds": Spec("str", "expert", "the class of each, such as Cut or Mixture"),
         "weights": Spec("float64", "expert", "what each one's scores are multiplied by"),
         **_of_experts(["start"], _CUT),
         **_of_experts(["gaussians"], _MIXTURE),
-        # The experts "rough" and "forest" are read, and no longer written.
+        # Only older stores have the experts "rough" and "forest".
         **_of_experts(["smooth", "directions", "rough"], _KERNEL_MACHINE),
         **_of_experts(["start", "rules", "forest"], _TREES),
         **_of_experts(["names"], _BEARINGS),
@@ -224,16 +224,20 @@ SCHEMA: dict[str, dict[str, Spec]] = {
         "ceiling": Spec("float64", "", "the highest strength"),
         "shift": Spec("float64", "", "added to the logit of a chance, on the way to a strength"),
         "agreement": Spec("float64", "estimate", "with the ends of its interval; empty if unknown"),
-        "reach": Spec("float64", "segment", "no longer written or read"),
+        "reach": Spec("float64", "segment", "only in older stores, and not read"),
     },
     "labels": {
-        "cluster": Spec("int64", "row", "each row's, from 0; -1 is noise, -2 not yet known"),
+        "cluster": Spec(
+            "int64", "row", "each row's segment, from 0; -1 is noise, -2 not yet known"
+        ),
         "strength": Spec("float32", "row", "guided: the chance that the analyst would agree"),
         "hash": Spec("uint64", "row", "guided: of the row's encoded cells, to know it again"),
         "x": Spec("float32", "row axis", "after an interview: the row, under the metric"),
         "point": Spec("int32", "row", "after an interview: the sampled point nearest to it"),
-        "numbers": Spec("int64", "cluster", "guided: the label of each cluster of the cut"),
-        "before": Spec("int64", "row", "after a previous run: the row's cluster then; -2 if new"),
-        "sizes_before": Spec("int64", "number", "after a previous run: its clusters' sizes"),
+        "numbers": Spec(
+            "int64", "cluster", "guided: the number that each of the model's segments goes by"
+        ),
+        "before": Spec("int64", "row", "after a previous run: the row's segment then; -2 if new"),
+        "sizes_before": Spec("int64", "number", "after a previous run: its segments' sizes"),
     },
 }

@@ -49,7 +49,9 @@ class Stage:
         if "chunks" in layout:
             shape, chunks = tuple(layout["shape"]), tuple(layout["chunks"])
             return Chunked(*common, block_bounds(shape[0], chunks[0]), shape, chunks)
-        return Parts(*common, np.array(layout["bounds"])) if "bounds" in layout else Whole(*common)
+        if "bounds" in layout:
+            return Parts(*common, np.array(layout["bounds"]))
+        return Whole(*common)
 
     def arrays(self) -> list[Array]:
         return [self[name] for name in self.record["arrays"]]

@@ -20,7 +20,8 @@ class Recorder(Progress):
     def __init__(self, folder: Folder, shown: Progress, dashboard: str | None) -> None:
         self._shown = shown
         self._steps: dict[str, Record] = {}
-        self.needs: list[str] = []  # the paths of the stages that a resumed run would want
+        self.needs: list[str] = []  # the paths of the store's copy of a large table
+        self.to_resume: list[str] = []  # those of the other stages that a resumed run would want
         self.summary: Record = {
             "state": "running",
             "started": time.time(),
@@ -31,7 +32,9 @@ class Recorder(Progress):
 
     def _report(self) -> Record:
         # This runs on the heartbeat's thread, so entries are replaced and never changed.
-        return self.summary | {"stages": self._steps.copy(), "needs": sorted(set(self.needs))}
+        summary = self.summary
+        needs = [] if summary["state"] == "finished" else sorted({*self.to_resume, *self.needs})
+        return summary | {"stages": self._steps.copy(), "needs": needs, "table_copy": [*self.needs]}
 
     def keep_block(self, problem: str, planned: int) -> int:
         """The block size that this store has used for `problem`, unless that no longer fits.
@@ -48,7 +51,7 @@ class Recorder(Progress):
         self._shown.start(stage)
 
     def uses(self, path: str) -> None:
-        self.needs.append(path)
+        self.to_resume.append(path)
 
     def advance(self, stage: str, done: int, total: int | None) -> None:
         self._steps[stage] = self._steps.get(stage, {}) | {"done": done, "total": total}
@@ -70,7 +73,7 @@ def recorded(folder: Folder, shown: Progress, dashboard: str | None) -> Iterator
     with recorder.claim:
         try:
             earlier = folder.attributes(lock.STATUS) or {}
-            recorder.needs += earlier.get("needs", [])
+            recorder.to_resume += earlier.get("needs", [])
             recorder.summary |= {"blocks": earlier.get("blocks", {})}
             yield recorder
         except KeyboardInterrupt:
@@ -81,7 +84,6 @@ def recorded(folder: Folder, shown: Progress, dashboard: str | None) -> Iterator
             cause = str(error) if isinstance(error, RelConError) else type(error).__name__
             recorder.summary |= {"state": "failed", "error": cause}
             raise
-        recorder.needs.clear()
         recorder.summary |= {"state": "finished"}
 
 

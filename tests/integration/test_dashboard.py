@@ -39,7 +39,8 @@ def test_stages_are_named_on_the_page_and_are_spans(tmp_path, monkeypatch, metho
             browser.get("about:blank")
             shown.append(last_attempt(Store.open(store).folder)["dashboard"])
 
-    program("chromium"), program("chromedriver")
+    program("chromium")
+    program("chromedriver")
     with (
         chromium() as browser,
         processes.scheduler() as cluster,

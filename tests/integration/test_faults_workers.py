@@ -116,7 +116,8 @@ def _doubled(share, number, fatal):
 
 def test_quick_sweeps_skip_the_queue_and_outlive_a_worker(pool, tmp_path, monkeypatch):
     monkeypatch.setattr("relcon_dask.runtime.workers._QUICK", 1000)
-    pool.add(), pool.add()
+    pool.add()
+    pool.add()
     fatal = SimpleNamespace(number=25, mark=tmp_path / "died")
     sweep = Workers(pool.client).repeated("twice", _doubled, 4)
 
@@ -183,13 +184,15 @@ def _pause_all_at(stage, pool, monkeypatch, in_cache):
     def start(_, name):
         if name == stage:
             pool.client.run(_fill_memory, in_cache)
-            in_cache or until(lambda: statuses() == {"paused"})
+            if not in_cache:
+                until(lambda: statuses() == {"paused"})
 
     monkeypatch.setattr(Progress, "start", start)
 
 
 def test_every_worker_pauses_for_good(pool, tmp_path, monkeypatch, impatient, caplog, outcomes):
-    pool.add(), pool.add()
+    pool.add()
+    pool.add()
     with monkeypatch.context() as patch, pytest.raises(ResourceError) as raised:
         _pause_all_at("kernel", pool, patch, in_cache=False)
         jobs.fit("paper", tmp_path / "run.zarr")

@@ -153,7 +153,13 @@ def command(folder, method, name, *more):
 
 def _kill_at(stage, pid):
     start = Console.start
-    Console.start = lambda self, s: (s == stage and os.kill(pid, signal.SIGKILL), start(self, s))
+
+    def killing(self, name):
+        if name == stage:
+            os.kill(pid, signal.SIGKILL)
+        start(self, name)
+
+    Console.start = killing
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def month(count, seed):
 
 OLD, NEW = month(1000, 0), month(1500, 1)
 RENAMED = NEW.replace({"contract": {"Month-to-month": "Monthly"}})
-SAID = '"contract" has the new value "Monthly"'
+RENAMING_NOTE = '"contract" has the new value "Monthly"'
 
 
 def drift(model, rows):
@@ -79,7 +79,7 @@ def test_a_renamed_category_is_named_with_both_values(model, caplog):
     assert (found["column"], found["change"]) == ("contract", "new values")
     assert (found["new_values"], found["gone_values"]) == (["Monthly"], ["Month-to-month"])
     now, before = ((each["contract"] == CONTRACTS[0]).mean() for each in (NEW, OLD))
-    assert f"{SAID} ({now:.0%} of rows)" in found["text"]
+    assert f"{RENAMING_NOTE} ({now:.0%} of rows)" in found["text"]
     assert f'"Month-to-month" ({before:.0%} before)' in found["text"]
     assert caplog.text.count(found["text"]) == 1
     assert changed(model, RENAMED[:20]) == {"contract": "new values"}
@@ -132,10 +132,10 @@ def test_the_findings_go_wherever_the_frame_does(folder, tmp_path):
 def test_users_of_the_command_and_of_plain_python_are_told(folder, tmp_path, capsys):
     RENAMED.to_csv(new := tmp_path / "new.csv", index=False)
     assert main(["predict", str(folder / "store"), str(new), "--labels", str(tmp_path / "a")]) == 0
-    assert "".join(capsys.readouterr()).count(SAID) == 1
+    assert "".join(capsys.readouterr()).count(RENAMING_NOTE) == 1
     script = "import sys, relcon_dask; relcon_dask.RelCon.load(sys.argv[1]).predict(sys.argv[2])"
     command = [sys.executable, "-c", script, folder / "model.npz", new]
-    assert subprocess.run(command, capture_output=True, text=True).stderr.count(SAID) == 1
+    assert subprocess.run(command, capture_output=True, text=True).stderr.count(RENAMING_NOTE) == 1
 
 
 def test_a_new_value_is_spelt_out_however_its_column_is_headed(folder, tmp_path):
@@ -210,11 +210,8 @@ def test_a_sparse_column_that_has_emptied_is_found(rng):
 
 
 def test_a_large_dask_array_is_sampled_throughout_and_read_once(rng):
-    model, x, reads = (
-        RelCon("paper").fit(rng.normal(size=(600, 3))),
-        rng.normal(size=(150_000, 3)),
-        [],
-    )
+    model = RelCon("paper").fit(rng.normal(size=(600, 3)))
+    x, reads = rng.normal(size=(150_000, 3)), []
     x[100_000:, 1] += 9
 
     def read(block):

@@ -52,7 +52,10 @@ def test_an_array_of_one_chunk_is_read_whole(tmp_path, shape):
 @pytest.mark.parametrize("harm", [lambda b: b"", lambda b: b[:-8], lambda b: b"\1" + b[1:], None])
 def test_damage_is_left_to_zarr(tmp_path, harm):
     metadata, chunk = stored(tmp_path, np.zeros(4), (4,)), tmp_path / "a" / "c.0"
-    chunk.write_bytes(harm(chunk.read_bytes())) if harm else chunk.unlink()
+    if harm is None:
+        chunk.unlink()
+    else:
+        chunk.write_bytes(harm(chunk.read_bytes()))
     assert read_chunk(str(tmp_path / "a"), metadata, ...) is None
 
 

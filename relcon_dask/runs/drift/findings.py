@@ -112,9 +112,8 @@ def _summary(drift: _Drift) -> str:
     ]
     if rest := [each["column"] for each in drift.findings if each not in chosen][:_SENTENCES]:
         n_more = drift.n_columns - (len(sentences) - 1) - len(rest)
-        sentences.append(
-            f"Also changed: {listed(rest)}" + (f" and {n_more:,} more." if n_more else ".")
-        )
+        more = f" and {n_more:,} more" if n_more else ""
+        sentences.append(f"Also changed: {listed(rest)}{more}.")
     return " ".join(sentences)
 
 
@@ -125,9 +124,11 @@ def _changes(reference: Reference, new: NewRows, n_tests: int) -> dict[str, list
         encoding, new.values, np.ones(n_new), reference.columns, reference.cuts, origins
     )
     of_column = origins.searchsorted(encoding.origins[reference.columns])
-    everywhere, had, has = np.arange(len(origins)), 1 - reference.blank, 1 - now.blank
+    every = np.arange(len(origins))
+    origin_of = {"below": of_column, "above": of_column, "blank": every, "strange": every}
+    had, has = 1 - reference.blank, 1 - now.blank
     changes: dict[str, list[_Change]] = {}
-    for trait, own in zip(now._fields, (of_column, of_column, everywhere, everywhere), strict=True):
+    for trait, own in origin_of.items():
         before, after = (
             getattr(each, trait).astype(np.float64).reshape(len(own), -1 if len(own) else 1)
             for each in (reference, now)
@@ -141,7 +142,14 @@ def _changes(reference: Reference, new: NewRows, n_tests: int) -> dict[str, list
         sizes = change_sizes(least, most, n_fitted, after, n_cells, n_tests)
         for place in np.flatnonzero(sizes.any(axis=1)).tolist():
             k = int(sizes[place].argmax())
-            change = _Change(sizes[place, k], trait, before[place, k], after[place, k], place, k)
+            change = _Change(
+                size=sizes[place, k],
+                trait=trait,
+                fitted=before[place, k],
+                new=after[place, k],
+                place=place,
+                quantile=k,
+            )
             changes.setdefault(encoding.columns[origins[own[place]]], []).append(change)
     return changes
 
@@ -201,11 +209,8 @@ def _on_new_values(
     name: str, size: float, values: Counter[str], n_new: int, gone: dict[str, float | None]
 ) -> Finding:
     common = values.most_common(_MOST_VALUES)
-    named = ", ".join(f"{quoted(value)} ({percent(n / n_new)} of rows)" for value, n in common)
-    text = (
-        f"{quoted(name)} has {'new values' if values.keys() - {common[0][0]} else 'the new value'}"
-    )
-    text += f" {named}"
+    shown = ", ".join(f"{quoted(value)} ({percent(n / n_new)} of rows)" for value, n in common)
+    text = f"{quoted(name)} has {'new values' if len(values) > 1 else 'the new value'} {shown}"
     if n_others := values.total() - sum(n for _, n in common):
         text += f" and {len(values) - len(common):,} more ({percent(n_others / n_new)})"
     if gone:

@@ -16,7 +16,7 @@ _AMONG_NAMES = 0.2  # `Category.claim` gives no levels to a column whose common 
 
 
 def size_of_rise(kind: Category, n_fitted: float, count: int, n_new: int, n_tests: int) -> float:
-    """`change_sizes` for one nameless value in `count` rows. Were it common, it had been a level.
+    """`change_sizes` for one nameless value in `count` rows. A common one would be a level.
 
     So this needs no reference. It could have been any of many values, which count as more tests.
     """
@@ -43,7 +43,8 @@ def read_new_values(new: NewRows, names: list[str]) -> dict[str, Counter[str]]:
         name: are_nameless(kind, encoded_cells(encoding, new.values, name), slice(None))
         for name, kind in kinds.items()
     }
-    if not (wanted := np.any(list(nameless.values()), axis=0)).any():
+    wanted = np.any(list(nameless.values()), axis=0)
+    if not wanted.any():
         return found
     original = new.table.original(new.rows[wanted], names)
     for name, kind in kinds.items():

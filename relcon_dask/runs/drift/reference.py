@@ -118,7 +118,7 @@ def shares_of(
 def margins_of(cuts: np.ndarray) -> np.ndarray:
     """A cell that is this near a cut is on neither side, so that rounding a value is no change."""
     with np.errstate(over="ignore"):
-        spread = np.nan_to_num(cuts[:, [-2]] - cuts[:, [1]])
+        spread = np.nan_to_num(cuts[:, QUANTILES == 0.95] - cuts[:, QUANTILES == 0.05])
     return np.where(spread > 0, 1e-3 * spread, 1e-6 * np.abs(cuts))
 
 

@@ -12,7 +12,7 @@ from relcon_dask.store import Stage
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredPoints:
     """The points, and for D̃ their features, as an index to search."""
 
     points: Stage
