@@ -94,11 +94,11 @@ def fit(
             )
         if earlier is not None:
             own = context.stages["labels"]
-            names = scanned.standing.names if "model" in context.stages else []
+            names = scanned.standing.names if settings.method == "guided" else []
             numbers = numbering.following(own, names, earlier(scanned.drawn))
             numbering.renumber(context, own, numbers, before)
-        record = _record(context, table, answers.files, parameters, steps, followed)
-        return _finished(context, Run(store, record), parameters, notes, (), replaces=True)
+        record = _record(context, table, answers.files, parameters, steps=steps, followed=followed)
+        return _finished(context, Run(store, record), parameters, notes, given=(), replaces=True)
 
 
 def scan(
@@ -147,7 +147,8 @@ def apply(
         else:
             source = source.embedded(table)
             pipeline.applied(context, source, trained, pooled, pooled.unfitted, settings, before)
-        record = _record(context, table, standing.answers.files, parameters, steps, followed)
+        files = standing.answers.files
+        record = _record(context, table, files, parameters, steps=steps, followed=followed)
         return _finished(context, Run(store, record), parameters, notes, given, replaces=False)
 
 
@@ -168,9 +169,9 @@ def _running(
     last: Run | None = None,
     interview: bool = False,
 ) -> Iterator[tuple[Context, Store]]:
-    settings, names = Settings.checked(parameters), len(standing.names) - len(standing.parents)
-    if settings.method == "guided" and names > (settings.n_clusters or names):
-        raise InputError(f"n_clusters is {settings.n_clusters}, but {names} segments have names.")
+    settings, n_named = Settings.checked(parameters), len(standing.names) - len(standing.parents)
+    if settings.method == "guided" and settings.n_clusters and n_named > settings.n_clusters:
+        raise InputError(f"n_clusters is {settings.n_clusters}, but {n_named} segments have names.")
     with contextlib.ExitStack() as stack:
         runtime = stack.enter_context(active_runtime())
         stack.enter_context(compile_notice(progress.note))
@@ -208,13 +209,13 @@ def _scanned(
     _check_disk(context, _problem(table, standing.answers, interview), source.n_distinct, settings)
     key = context.stages["data"].fingerprint
     pool = sample.drawn(context, source)
-    if settings.method == "guided" and settings.metric != "cosine":  # which goes by no amounts
+    if settings.method == "guided" and settings.metric != "cosine":  # cosine ignores amounts
         pool = islands.search(context, source, pool, table.encoding.layout)
     pool = replace(pool, values=table.embedded_rows(pool.rows, pool.values))
     if previous is not None:
         pool = replace(pool, novel=_novel(pool, table.encoding, source, previous))
     outcomes_key = context.stages["outcomes"].fingerprint if table.outcomes else None
-    return Scanned(table, source, key, pool, standing, outcomes_key)
+    return Scanned(table, source, key, drawn=pool, standing=standing, outcomes_key=outcomes_key)
 
 
 def _novel(pool: sample.Pool, encoding: Encoding, source: data.Scan, previous: Run) -> np.ndarray:
@@ -316,9 +317,16 @@ def as_json(values: dict[str, Any]) -> dict[str, Any]:
 def _problem(table: Table, answers: Answers, interview: bool = False) -> Problem:
     features = int(answers.is_in("kind", ["triplet", "odd one out", "cannot link"]).sum())
     ends = len(np.unique(answers["rows"][answers.is_in("kind", ["must link"])[answers.owners]]))
-    sizes = table.held_bytes, table.chunk_rows, 0 if table.ids is None else table.ids.nbytes
     return Problem(
-        table.n_rows, table.n_columns, features, ends, table.is_sparse, *sizes, interview
+        rows=table.n_rows,
+        columns=table.n_columns,
+        features=features,
+        link_ends=ends,
+        sparse=table.is_sparse,
+        held_bytes=table.held_bytes,
+        chunk_rows=table.chunk_rows,
+        id_bytes=0 if table.ids is None else table.ids.nbytes,
+        interview=interview,
     )
 
 
@@ -344,7 +352,7 @@ def _frozen_metric(
 def kept_metric(last: Run | None, encoding: Encoding, settings: Settings) -> Stage | None:
     """The last run's, for a warm start. None if there is none, or this is the first run."""
     warm = settings.warm_start and settings.method == "guided"
-    if not warm or last is None or "metric" not in last:
+    if not warm or last is None or not last.is_guided:
         return None
     same_columns = last.encoding.display_names == encoding.display_names
     if not same_columns or last.settings.metric != settings.metric:

@@ -4,7 +4,7 @@ import html
 import os
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from relcon_dask import driver
 from relcon_dask.answers import Answers, read_answers
+from relcon_dask.answers.folds import arrival_of
 from relcon_dask.answers.ids import named_id_column, with_named_ids
 from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.reading import in_usual_spelling
+from relcon_dask.answers.row_labels import names_of_rows
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Clustering, audit
 from relcon_dask.explain.changes import changes
@@ -67,10 +69,10 @@ class RelCon(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     method : {"guided", "paper"}
-        "guided" learns a metric from the answers and picks the number of clusters. "paper" is
+        "guided" learns a metric from the answers and picks the number of segments. "paper" is
         Lasek and Lasek's method as published, and takes time quadratic in the rows.
     n_clusters : int, optional
-        Guided: the number of clusters, if it is known.
+        Guided: the number of segments, if it is known.
     n_neighbors : int
         NBC's k.
     n_eigenpairs : int, optional
@@ -99,7 +101,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     scaling : {"auto", "given", "standardised", "logs", "ranks"}
         Guided: how columns are put on one scale. "auto" lets the table and the answers decide.
     outliers : bool
-        Guided: label rows that are far from every cluster -1.
+        Guided: label rows that are far from every segment -1.
     warm_start : bool
         Guided: keep the metric of the last fit, or of the run in `store`, and redo only what
         the new answers change. The result may differ from a fresh fit's.
@@ -142,8 +144,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_ : (n,) int
-        Each row's cluster; -1 is noise. A first fit numbers them from 0. After an interview, or
-        with `previous`, a cluster keeps the number that it had, so there may be gaps.
+        Each row's segment; -1 is noise. A first fit numbers them from 0. After an interview, or
+        with `previous`, a segment keeps the number that it had, so there may be gaps.
     n_clusters_ : int
         How many there are.
     cluster_names_ : dict
@@ -152,7 +154,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     offered_names_ : dict
         For each label with no name, one made of its marking words or main traits, if it has any.
     levels_ : DataFrame
-        Indexed by name, a line for each cluster and each parent: its `level` (1 is the coarsest),
+        Indexed by name, a line for each segment and each parent: its `level` (1 is the coarsest),
         `parent`, `rows` and `share`. Children follow their parent. See `labels_at`.
     agreement_ : float or None
         The share of all rows that the analyst would place as the model does. It is estimated from
@@ -169,7 +171,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     ndf_ : (n,) float
         NBC's density factor.
     strengths_ : (n,) float
-        Guided: the chance that the analyst would put each row in its cluster.
+        Guided: the chance that the analyst would put each row in its segment.
     column_weights_ : Series
         Guided: how much the model relies on each column. They sum to 1.
     scaling_ : {"given", "standardised", "logs", "ranks"}
@@ -183,6 +185,9 @@ class RelCon(ClusterMixin, BaseEstimator):
     notes_ : list of str
         How the input was treated, and whatever else the run had to say.
     """
+
+    # With metadata routing, a pipeline's `score` fails unless its last step knows this name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
 
     _source: Any = None  # what was fitted, for its original cells; a pickle leaves it out
     _file: ModelFile | None = None  # in place of a run, if one was loaded
@@ -280,8 +285,12 @@ class RelCon(ClusterMixin, BaseEstimator):
         have rows (a, b). Each is an array, a frame or a file, and holds row numbers from 0, or
         ids if `id_column` is set. `y` is ignored.
 
-        `examples` names the segment of some rows: a mapping or a Series from row to name, a frame
-        with those two columns, or files.
+        `examples` names the segment of some rows. It is a list, an array or a column with one label
+        for each row, and -1, None or NaN for the unlabelled. Or it is a mapping or a Series from
+        row to name, a frame with those two columns, or files.
+
+        In scikit-learn's cross-validation, one label for each row follows its row into each fold.
+        So do answers by id, and a fold leaves out those about other rows. Row numbers are refused.
 
         `segments` lists the names that segments should have: as a list, a mapping from each to
         its description, a frame with the columns name and description, or a file. Texts are sorted
@@ -298,16 +307,24 @@ class RelCon(ClusterMixin, BaseEstimator):
         """
         if y is not None and np.asarray(y).shape[1:] == (3,):
             raise InputError("y has three columns. Pass triplets by name: fit(X, triplets=T).")
-        if y is not None:
+        if y is not None and examples is None:
             current_progress().note(
                 "y is ignored. To name the segment of some rows, pass examples."
             )
         Settings.checked(self.get_params())  # before the input is read, which may take long
+        about_rows = triplets, must_link, cannot_link, examples, answers, neighbor_graph
+        arrival = arrival_of(X, about_rows)
+        if neighbor_graph is not None and arrival.fold is not None:
+            raise InputError(
+                "neighbor_graph holds row numbers, which would name other rows in a fold of"
+                " cross-validation. Leave it out."
+            )
         earlier = None if previous is None else open_previous(previous, self.store)
         table, given = read_inputs(
             self,
             X,
             earlier,
+            arrival=arrival,
             triplets=triplets,
             weights=weights,
             must_link=must_link,
@@ -317,13 +334,26 @@ class RelCon(ClusterMixin, BaseEstimator):
             segments=segments,
         )
         graph = None if neighbor_graph is None else read_graph(neighbor_graph, table.n_rows)
-        how: dict[str, Any] = {"last": earlier or getattr(self, "_run", None), "previous": earlier}
-        if earlier is not None:
-            old, how["earlier"], how["before"], how["followed"] = carried(earlier, table)
-            given = in_usual_spelling(Answers.joined([old, given]))
-        parameters, progress = self.get_params(), current_progress()
-        run = driver.fit(table, given, parameters, progress, neighbor_graph=graph, **how)
-        run = with_growth(run, None if earlier is None else Baseline.of(earlier))
+        fit = partial(
+            driver.fit,
+            parameters=self.get_params(),
+            progress=current_progress(),
+            neighbor_graph=graph,
+        )
+        if earlier is None:
+            run = with_growth(fit(table, given, last=getattr(self, "_run", None)), None)
+        else:
+            old = carried(earlier, table)
+            run = fit(
+                table,
+                in_usual_spelling(Answers.joined([old.answers, given])),
+                last=earlier,
+                previous=earlier,
+                earlier=old.earlier,
+                before=old.before,
+                followed=old.segments,
+            )
+            run = with_growth(run, Baseline.of(earlier))
         return self._adopt(run, X if table.prose is None else table)  # which has the embeddings
 
     def interview(
@@ -354,34 +384,45 @@ class RelCon(ClusterMixin, BaseEstimator):
             interview.list_segments(listed)
         return interview
 
-    def score(self, X: Any, y: Any) -> float:
-        """The adjusted Rand index of `predict(X)` against the classes y. Noise rows stand alone."""
-        labels = self.predict(X)
-        return float(
-            adjusted_rand_score(
-                np.ravel(y), np.where(labels < 0, -1 - np.arange(len(labels)), labels)
+    def score(self, X: Any, y: Any = None) -> float:
+        """The adjusted Rand index of `predict(X)` against y, on the rows that have a label.
+
+        y has a name or a number for each row, and -1, None or NaN for the unlabelled, as `examples`
+        does. Noise rows stand alone.
+        """
+        if y is None:
+            raise InputError(
+                "score needs y: a label for each row, with -1 for a row that has none."
             )
-        )
+        labels = self.predict(X)
+        names, _ = names_of_rows(y, "y", len(labels))
+        if not (is_labelled := pd.notna(names)).any():
+            raise InputError(
+                "y has no labelled row to score: each is -1 or missing. In cross-validation,"
+                " shuffle the rows or use fewer folds, so that each fold has some."
+            )
+        apart = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
+        return float(adjusted_rand_score(pd.factorize(names[is_labelled])[0], apart[is_labelled]))
 
     def fit_predict(self, X: Any, y: Any = None, **answers: Any) -> np.ndarray:
         """`fit`, then return `labels_`."""
         return self.fit(X, y, **answers).labels_
 
     def predict(self, X: Any) -> np.ndarray:
-        """The cluster of each new row. X is anything that `fit` takes, and is treated alike.
+        """The segment of each new row. X is anything that `fit` takes, and is treated alike.
 
         Columns are matched by name. A row that was fitted gets its label in `labels_`.
         """
         table = self._new_rows(X)
-        return (
-            self._file.predict(table) if self._file else predict(self._for_new_rows, table)
-        ).labels
+        if self._file:
+            return self._file.predict(table).labels
+        return predict(self._for_new_rows, table).labels
 
     def predict_table(self, X: Any) -> pd.DataFrame:
-        """`predict`, with a line per row: its id or number, cluster, strength and `unusual`.
+        """`predict`, with a line per row: its id or number, `cluster`, strength and `unusual`.
 
         Where the rows as a whole are unlike the fitted ones, a note and `attrs["drift"]` say how.
-        `unusual` flags rows that are unlike any cluster. "paper" gives no strength. The lines are
+        `unusual` flags rows that are unlike any segment. "paper" gives no strength. The lines are
         in X's order and indexed from 0: for a frame's own index, use `.set_axis(X.index)`.
         """
         table = self._new_rows(X)
@@ -435,13 +476,13 @@ class RelCon(ClusterMixin, BaseEstimator):
     def labels_at(self, level: int) -> np.ndarray:
         """Each row's name at a level of the taxonomy: at 1, "Cards" for one of "Cards::Lost".
 
-        A cluster with a shorter name stands for itself, so the levels nest exactly.
+        A segment with a shorter name stands for itself, so the levels nest exactly.
         """
         run = self._fitted
         return run.taxonomy.labels_at(run.names_in_use, run.labels, level)
 
     def cut(self, n_clusters: int) -> np.ndarray:
-        """Guided: labels with fewer or more clusters. The model stays as it is."""
+        """Guided: labels with fewer or more segments. The model stays as it is."""
         return cut(self._fitted, n_clusters)
 
     def suggest(
@@ -470,7 +511,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     def audit(self) -> pd.DataFrame:
         """One line per answer: its kind, origin, rows a, b and c, verdict and what it contradicts.
 
-        The verdict is "borne out" or "overruled" by the clusters, or else "undecided". It is
+        The verdict is "borne out" or "overruled" by the segments, or else "undecided". It is
         "changed" or "dropped" if one of the rows has changed since, or has left the table.
         """
         if self._unfinished:
@@ -517,7 +558,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         """Write the results into a folder, and return the files' paths.
 
         They are labels.csv, answers.csv, report.html, rules.txt, rules.sql, model.npz and
-        summary.xlsx, or `only` some of them; and levels.csv, if any cluster has a parent. model.npz
+        summary.xlsx, or `only` some of them; and levels.csv, if any segment has a parent. model.npz
         is a model file: it holds no row of the table, and `load` takes it. `only` may also name
         labels.parquet.
 
@@ -552,7 +593,7 @@ class RelCon(ClusterMixin, BaseEstimator):
             write_new_labels(lines, table, destination, replace, inputs)
 
     def _finish_interview(self) -> None:
-        """If a loaded store's has gone on. Results that lack its answers must not be taken away."""
+        """That of a loaded store, if it has gone on, so that no export lacks its answers."""
         if self._unfinished is None:
             return
         if reopened(self._run) is not None:
@@ -576,7 +617,7 @@ class RelCon(ClusterMixin, BaseEstimator):
         return plot(self._fitted, kind)
 
     def changes(self) -> pd.DataFrame:
-        """After a fit with `previous`: how many rows went from each cluster to each.
+        """After a fit with `previous`: how many rows went from each segment to each.
 
         The columns are before, after, rows and change: "stayed", "moved", "split", "merged",
         "joined" or "left".
@@ -648,11 +689,13 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def agreement_(self) -> float | None:
-        return agreement[0] if (agreement := self._for_new_rows.agreement) else None
+        agreement = self._for_new_rows.agreement
+        return agreement[0] if agreement else None
 
     @property
     def agreement_interval_(self) -> tuple[float, ...] | None:
-        return agreement[1:] if (agreement := self._for_new_rows.agreement) else None
+        agreement = self._for_new_rows.agreement
+        return agreement[1:] if agreement else None
 
     @property
     def strengths_(self) -> np.ndarray:
@@ -697,7 +740,7 @@ class RelCon(ClusterMixin, BaseEstimator):
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
-        """In a notebook, a fitted model shows its clusters. The usual diagram would read all V."""
+        """In a notebook, a fitted model shows its segments. The usual diagram would read all V."""
         diagram = super()._repr_html_
         if not hasattr(self, "_run"):
             return diagram
@@ -739,7 +782,7 @@ def read_inputs(
         how["store"] = model.store
     taken = {} if previous is None else table_options(previous, model.get_params())
     how |= earlier_options(previous, how.get("store"))
-    how["earlier_store"] = previous and previous.store.url
+    how["earlier_store"] = None if previous is None else previous.store.url
     try:
         table = open_table(X, **how | taken)
     except MissingColumnError as error:

@@ -127,7 +127,7 @@ class Location:
         with self.explained(), ExitStack() as stack:
             filesystem, path = self.resolve()
             file = stack.enter_context(filesystem.open(path, "rb"))
-            unpack = unpacked and _unpacker(file)
+            unpack = _unpacker(file) if unpacked else None
             yield stack.enter_context(unpack(file)) if unpack else file
 
     def read(self, start: int = 0, size: int = -1) -> bytes:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -103,9 +103,8 @@ class Upgrade:
 
     def stage(self, name: str) -> Stage:
         if name not in self._made:
-            arrays = {"answers": self._answers, "metric": self._metric, "model": self._model}[
-                name
-            ]()
+            makers = {"answers": self._answers, "metric": self._metric, "model": self._model}
+            arrays = makers[name]()
             made = Store.in_memory().begin(name, fingerprint(name, arrays), {}, "float32")
             for array in arrays.keys() & SCHEMA[name].keys():
                 made.add_whole(array).write_piece(0, arrays[array])
@@ -145,7 +144,7 @@ class Upgrade:
         return old | added | {"ruled": np.empty(0, np.int64)}
 
     def _model(self) -> dict[str, Any]:
-        """Format 1 weighed the neighbours' votes against a Gaussian for each cluster."""
+        """Format 1 weighed the neighbours' votes against a Gaussian for each segment."""
         old = self._arrays("tree")
         labels = old["of_fragment"][self._old("fragments")["fragment"].read()]
         labels[old["sampled"][old["pinned"] >= 0]] = old["pinned"][old["pinned"] >= 0]
@@ -235,13 +234,13 @@ class Upgrade:
         """Whether the interview has moved on since this run, which did not count its steps."""
         shape = Shape(self._n_rows, self.encoding, "indptr" in self._old("sample"))
 
-        def told(answers: Answers) -> set[tuple]:
+        def compared(answers: Answers) -> set[tuple]:
             standing, steps = Standing(answers, shape), answers["step"]
             lines = np.flatnonzero(standing.stands & ~np.isin(steps, [GIVEN, _OLD_CARRIED]))
             return {(steps[i], answers["value"][i], *standing.rows[i]) for i in lines}
 
         now = Answers.joined([step.answers for step in journal.steps])
-        return told(now) != told(stored_answers(self.stage("answers")))
+        return compared(now) != compared(stored_answers(self.stage("answers")))
 
 
 def _with_plain_names(answers: Answers) -> Answers:
@@ -339,20 +338,29 @@ def _old_steps(store: Store, names: list[str]) -> Iterator[Step]:
         standing.append(name)
 
 
+class _OldLine(NamedTuple):
+    kind: str
+    rows: list[int]
+    name: str | None = None
+    sampling: str = "shown"
+    mark: str = ""  # at the end of its origin
+
+
 def _old_answers(old: dict[str, Any], index: int) -> Answers:
-    lines = [(WITHDRAWAL, rows, None, "shown", "") for rows in old["withdrawn"]]
+    lines = [_OldLine(WITHDRAWAL, rows) for rows in old["withdrawn"]]
     for row, name, manner in old["examples"]:
-        lines.append((_MANNERS[manner][0], [row], name, _MANNERS[manner][1], _MARKS[manner]))
+        kind, sampling = _MANNERS[manner]
+        lines.append(_OldLine(kind, [row], name=name, sampling=sampling, mark=_MARKS[manner]))
     if old["rows"] and not old["examples"]:
         kind, rows = as_answer(old["kind"], old["rows"], old["reply"])
-        lines.append((kind, rows, None, "random" if old["drawn"] else "shown", ""))
+        lines.append(_OldLine(kind, rows, sampling="random" if old["drawn"] else "shown"))
     return Answers.of(
-        [len(line[1]) for line in lines],
-        np.array([row for line in lines for row in line[1]], np.int64),
+        [len(line.rows) for line in lines],
+        np.array([row for line in lines for row in line.rows], np.int64),
         step=_old_step(index),
         source=INTERVIEW,
-        kind=[line[0] for line in lines],
-        value=[line[2] for line in lines],
-        sampling=[line[3] for line in lines],
-        origin=[f"{INTERVIEW}[{index}]{line[4]}" for line in lines],
+        kind=[line.kind for line in lines],
+        value=[line.name for line in lines],
+        sampling=[line.sampling for line in lines],
+        origin=[f"{INTERVIEW}[{index}]{line.mark}" for line in lines],
     )

@@ -18,7 +18,7 @@ from relcon_dask.wording import count, few, listed, percent, quoted
 
 _COORDINATES = 3  # columns
 _DOMINANT = 0.9  # of the distance
-_GROWING = 8  # groups that are pointed out
+_GROWING = 8  # segments that are pointed out
 
 
 def opening_notes(table: Table, standing: Standing, settings: Settings) -> list[str]:
@@ -42,7 +42,9 @@ def _empty_names(run: Run) -> list[str]:
 
 def _dominant_column(run: Run) -> list[str]:
     """A column in large units can silence the rest. Up to three are taken for coordinates."""
-    if "metric" not in run or run.scaling != "given" or len(run.encoding.columns) <= _COORDINATES:
+    if not run.is_guided or run.scaling != "given":
+        return []
+    if len(run.encoding.columns) <= _COORDINATES:
         return []
     weights = run.metric_shares()
     if weights.max() < _DOMINANT:
@@ -63,17 +65,17 @@ def rows_in_common(run: Run) -> EarlierRows | None:
 
 
 def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
-    """A sentence for each group that is new since the previous run, or has grown fast."""
+    """A sentence for each segment that is new since the previous run, or has grown fast."""
     found = [] if earlier is None else fast_growth(earlier, run.labels)
     notes = []
     for each in found[:_GROWING]:
         name = run.names_in_use[each.cluster]
-        then = f"about {each.rows_before:,} ({percent(each.share_before)})"
+        heading, then = "A new group" if each.is_new else "Grown fast", "none"
+        if each.rows_before:
+            then = f"about {each.rows_before:,} ({percent(each.share_before)})"
         notes.append(
-            f"{'A new group' if each.is_new else 'Grown fast'}:"
-            f" {quoted(name, len(name))} has {count(each.rows, 'row')}"
-            f" ({percent(each.share)} of the table), up from "
-            f"{then if each.rows_before else 'none'} in the previous run."
+            f"{heading}: {quoted(name, len(name))} has {count(each.rows, 'row')}"
+            f" ({percent(each.share)} of the table), up from {then} in the previous run."
         )
     if smaller := len(found[_GROWING:]):
         notes.append(f"Also new or grown fast: {count(smaller, 'smaller group')}.")
@@ -95,7 +97,7 @@ def replacement_notes(run: Run) -> list[str]:
             return [
                 *notes,
                 "The store's last run was on other rows, and this one replaces it. To keep answers"
-                " and cluster numbers from one table to the next, give it as previous"
+                " and segment numbers from one table to the next, give it as previous"
                 " (--previous), with a new store.",
             ]
         old, new = last.standing, run.standing

@@ -48,8 +48,10 @@ class Run:
 
     @classmethod
     def last_in(cls, store: Store | None) -> "Run | None":
-        record = store and store.run_record()
-        return cls(store, record) if store and record else None
+        if store is None:
+            return None
+        record = store.run_record()
+        return cls(store, record) if record else None
 
     @classmethod
     def open(cls, location: str | os.PathLike[str]) -> "Run":
@@ -86,10 +88,19 @@ class Run:
                 preflight.check_readers(runtime, self.store.folder)
             yield runtime
 
+    @property
+    def is_guided(self) -> bool:
+        """Whether its stages are. An interview's may stand in for those of the paper's method."""
+        return "metric" in self
+
     def require_guided(self, purpose: str) -> "Run":
         if self.settings.method != "guided":
             raise MethodError(f'{purpose} needs a model fitted with method="guided".')
         return self
+
+    @property
+    def _full_record(self) -> dict[str, Any]:
+        return self._upgrade.defaults | self.record
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -120,7 +131,7 @@ class Run:
     @property
     def files(self) -> list[str]:
         """Those that the table and the answers came from."""
-        return (self._upgrade.defaults | self.record)["files"]
+        return self._full_record["files"]
 
     @property
     def table_file(self) -> str | None:
@@ -129,22 +140,22 @@ class Run:
 
     @property
     def decimal(self) -> str:
-        return (self._upgrade.defaults | self.record)["decimal"]
+        return self._full_record["decimal"]
 
     @property
     def headings(self) -> dict[str, list[str]]:
         """See `Table.headings`."""
-        return (self._upgrade.defaults | self.record)["headings"]
+        return self._full_record["headings"]
 
     @property
     def types(self) -> dict[str, str]:
         """See `Table.types`."""
-        return (self._upgrade.defaults | self.record)["types"]
+        return self._full_record["types"]
 
     @property
     def untidy(self) -> list[str]:
         """See `Table.untidy`."""
-        return (self._upgrade.defaults | self.record)["untidy"]
+        return self._full_record["untidy"]
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -210,7 +221,7 @@ class Run:
 
     @cached_property
     def strengths(self) -> np.ndarray | None:
-        return self["labels"]["strength"].read() if "metric" in self else None
+        return self["labels"]["strength"].read() if self.is_guided else None
 
     @property
     def scaling(self) -> str:
@@ -235,7 +246,7 @@ class Run:
 
     @cached_property
     def given_names(self) -> dict[int, str]:
-        """The clusters that examples have named."""
+        """The segments that examples have named."""
         if "model" not in self:
             return {}
         numbers, names = self["labels"]["numbers"].read(), self["model"]["names"].read()
@@ -248,7 +259,7 @@ class Run:
 
     @property
     def before(self) -> Before | None:
-        """The rows' clusters in the previous run, if this one followed it and both have ids."""
+        """The rows' segments in the previous run, if this one followed it and both have ids."""
         own = self["labels"]
         return Before(own["before"].read(), own["sizes_before"].read()) if "before" in own else None
 
@@ -296,7 +307,7 @@ class Run:
         return self.taxonomy.sizes(sizes[sizes > 0].rename(self.names_in_use))
 
     def name_columns(self, labels: np.ndarray) -> dict[str, Any]:
-        """The name of each label's cluster, and those of its parents; if any has been named."""
+        """The name of each label's segment, and those of its parents; if any has been named."""
         if not self.given_names:
             return {}
         depth = self.taxonomy.depth(self.given_names.values())
@@ -305,12 +316,12 @@ class Run:
     @property
     def agreement(self) -> tuple[float, ...] | None:
         """The estimate and the ends of its interval, if the answers can tell."""
-        return (
-            tuple(self["model"]["agreement"].read().tolist()) or None if "model" in self else None
-        )
+        if "model" not in self:
+            return None
+        return tuple(self["model"]["agreement"].read().tolist()) or None
 
     def table(self, labels: np.ndarray | None = None) -> pd.DataFrame:
-        """One line per row: its id or number, its cluster and, with no other `labels`, strength."""
+        """One line per row: its id or number, its segment and, with no other `labels`, strength."""
         if labels is not None:
             return label_table(self.encoding, self.ids, labels)
         return pd.concat(self.table_parts(), ignore_index=True)
@@ -327,7 +338,7 @@ class Run:
                 self.encoding,
                 data["ids"].read_block(block).astype(object) if "ids" in data else None,
                 labels,
-                own["strength"].read_block(block) if "metric" in self else None,
+                own["strength"].read_block(block) if self.is_guided else None,
                 first_row=start,
                 previous_cluster=before,
                 **self.name_columns(labels),

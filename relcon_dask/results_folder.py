@@ -24,7 +24,7 @@ FILES = (
     *("labels.csv", "answers.csv", "report.html", "rules.txt", "rules.sql", "model.npz"),
     "summary.xlsx",
 )
-LEVELS = "levels.csv"  # by default only if a cluster has a parent, or to replace a stale one
+LEVELS = "levels.csv"  # by default only if a segment has a parent, or to replace a stale one
 VIEW = "view.sql"  # only for a table that is named
 _ALL = *FILES, LEVELS, VIEW, "labels.parquet"
 

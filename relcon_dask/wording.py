@@ -21,8 +21,10 @@ def size(amount: float) -> str:
 
 def percent(share: float) -> str:
     """Only none is 0%, and only all is 100%."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
@@ -69,7 +71,7 @@ def did_you_mean(value: str, known: Iterable[str]) -> str:
 
 
 def unused_name(label: int, taken: Collection[str]) -> str:
-    """What to call a cluster that the analyst has not named."""
+    """What to call a segment that the analyst has not named."""
     name = f"cluster {label}" if label >= 0 else "noise"
     while name in taken:
         name += " (unnamed)"

@@ -12,6 +12,7 @@ import zarr
 from samples import blobs, picked
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -105,3 +106,17 @@ def test_results_that_do_not_exist_say_why():
     assert model.notes_ == ['method="paper" does not use n_clusters.']
     with pytest.raises(AttributeError, match='method="guided"'):
         _ = model.strengths_
+
+
+def test_score_goes_by_the_rows_that_have_a_label():
+    model = RelCon().fit(X)
+    known, wrong = np.arange(len(X)) % 3 == 0, np.arange(len(X)) // 7 % 2
+    expected = adjusted_rand_score((Y + wrong)[known], model.labels_[known])
+    assert 0 < expected < 1
+    for unknown in -1, np.nan, None:
+        assert model.score(X, np.where(known, Y + wrong, unknown)) == pytest.approx(expected)
+    names = [f"kind {y}" if is_known else None for y, is_known in zip(Y, known, strict=True)]
+    assert model.score(X, names) == 1
+    for y, fault in ([-1] * 150, "no labelled row"), (Y[1:], "149 labels"), (None, "needs y"):
+        with pytest.raises(ValueError, match=fault):
+            model.score(X, y)

@@ -59,7 +59,7 @@ def in_common(
             places[np.isin(new.keys, part.keys)] = -1
     if exact:
         places[new.derived] = -1
-    whole = sparse.hstack([part.cells for part in parts], format="csr") if parts[1:] else rows
+    whole = sparse.hstack([part.cells for part in parts], format="csr") if len(parts) > 1 else rows
     return whole[:, places[places >= 0]], np.flatnonzero(places >= 0)
 
 

@@ -41,16 +41,29 @@ def example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:
     heading = source.index.name if isinstance(source, pd.Series) else None
     rows = Column.of(str(heading or ""), list(source.keys()))
     labels = Column.of("", [name for _, name in source.items()])
+    places = forms.indexed("examples", len(source))
+    found = AnswerTable("examples", places, others=[], required=[rows, labels])
     if isinstance(source, pd.Series) and heading is None and source.index.dtype.kind in "iu":
-        index, by_id = source.index[labels.filled], finder.by_id(rows)[labels.filled, 0]
-        has_own_ids = not finder.takes_numbers and finder.id_column != "index"
-        if has_own_ids and index.isin(range(finder.table.n_rows)).all() and any(by_id != index):
+        _check_unnamed_index(source.index, found, finder)
+    return [found]
+
+
+def _check_unnamed_index(index: pd.Index, found: AnswerTable, finder: RowFinder) -> None:
+    """Its whole numbers could be ids, row numbers, or what is left of a shuffled frame's index."""
+    (rows, labels), n_rows = found.required, finder.table.n_rows
+    if finder.takes_numbers:
+        if len(index) == n_rows and index.is_unique and not index.is_monotonic_increasing:
+            found.notes.append(
+                "Took the index of examples for row numbers. If its labels are in the order of the"
+                " rows instead, pass examples.to_numpy()."
+            )
+    elif finder.id_column != "index":
+        numbers, by_id = index[labels.filled], finder.by_id(rows)[labels.filled, 0]
+        if numbers.isin(range(finder.arrival.n_whole or n_rows)).all() and any(by_id != numbers):
             raise InputError(
                 "The index of examples could hold positions, but the table has ids. Index it by id"
                 " and name its index, as X.set_index(id_column)[name] does, or give a dict."
             )
-    places = forms.indexed("examples", len(source))
-    return [AnswerTable("examples", places, others=[], required=[rows, labels])]
 
 
 def read_examples(found: AnswerTable, finder: RowFinder) -> Answers:
@@ -87,12 +100,14 @@ def segment_column(found: AnswerTable) -> Column:
     labels = pd.DataFrame({key: label_names(each) for key, each in columns.items() if key != "by"})
     keys = [key for key in NAME_HEADINGS if key in labels and labels[key].count()]
     shared = [key for key in labels if labels[key].nunique() < 0.8 * labels[key].count()]
-    if "strength" in columns:  # a labels file, whose clusters go by name if they have one
+    if "strength" in columns:  # a labels file, whose segments go by name if they have one
         keys = [key for key in keys if key != "cluster"] or keys
     elif "name" in keys and "name" not in shared:  # so it may be each row's own
         rivals = [key for key in shared if labels[key].nunique() > 1]
         keys = [key for key in keys if key != "name"] or ["name", *rivals]
-    if len({tuple(pd.factorize(labels[key])[0]) for key in keys}) > 1:  # they part the rows unalike
+    if (
+        len({tuple(pd.factorize(labels[key])[0]) for key in keys}) > 1
+    ):  # they group rows differently
         raise InputError(
             f"{found.source}: the segments could be under any of"
             f' {listed([columns[key].heading for key in keys])}. Head the right one "segment".'

@@ -150,7 +150,9 @@ def each_source(given: Any) -> list[Any]:
     """The files and frames in an argument that may be a list of them."""
     if not isinstance(given, list | tuple):
         return [] if given is None else [given]
-    return list(given) if not given or is_table(given[0]) or isinstance(given[0], dict) else [given]
+    if not given or is_table(given[0]) or isinstance(given[0], dict):
+        return list(given)
+    return [given]
 
 
 def answer_tables(given: Any, argument: str, form: Form) -> list[AnswerTable]:
@@ -174,11 +176,14 @@ def read_table(source: Any, argument: str, known: IsHeader) -> AnswerTable:
     if location.read(0, 6) == b"\x93NUMPY":
         with location.open() as file:
             found = read_table(pd.DataFrame(np.lib.format.read_array(file)), name, known)
-        return replace(found, others=[Column(*each[:2]) for each in found.others], is_file=True)
+        columns = [Column(each.heading, each.text) for each in found.others]
+        return replace(found, others=columns, is_file=True)
     opened, texts, places = file_columns(location, Options(), known)
     header = opened.names if opened.named else [""] * len(texts)
-    if places and not opened.named and known(first := [text[0].as_py() for text in texts]):
-        header, texts, places = first, [text[1:] for text in texts], places[1:]
+    if places and not opened.named:
+        first = [text[0].as_py() for text in texts]
+        if known(first):
+            header, texts, places = first, [text[1:] for text in texts], places[1:]
     # A guessed encoding needs no note here: a wrong one leaves an id unmatched, which is an error.
     notes = [note for note in opened.notes if "above the table" in note]
     if not places:

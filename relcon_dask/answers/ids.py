@@ -67,10 +67,10 @@ class IdTally(NamedTuple):
             return False
         if not self.contradicted and (is_named or 2 * self.confirmed >= self.shared):
             return True
-        return not _could_be_a_count(ids)
+        return not could_be_a_count(ids)
 
 
-def _could_be_a_count(ids: pa.Array) -> bool:
+def could_be_a_count(ids: pa.Array) -> bool:
     """Such as 1, 2, 3 or C-001, C-002, C-003, in any order."""
     if len(pc.replace_substring_regex(ids, r"\d+", "").unique()) > 1:
         return False

@@ -115,7 +115,8 @@ class Journal:
     def next_name(self) -> str:
         self.sync()
         names = [*(step.name for step in self.written[-1:]), *self.damaged]
-        return f"{int(max(names)[:8]) + 1 if names else 0:08}-{uuid.uuid4().hex[:8]}"
+        number = int(max(names)[:8]) + 1 if names else 0
+        return f"{number:08}-{uuid.uuid4().hex[:8]}"
 
     def append(self, step: Step) -> None:
         """If the store can't be written, this raises, and the step has not been taken."""
@@ -144,7 +145,7 @@ class Journal:
         """Something that is no step, as it was last kept by any sitting."""
         if self._store is None:
             return self._records.get(name)
-        return _checked(self._store.folder.attributes(f"{GROUP}/{name}"))
+        return _if_intact(self._store.folder.attributes(f"{GROUP}/{name}"))
 
     def records(self, prefix: str) -> list[dict[str, Any]]:
         """Those whose names start so, and that were there at the last `sync`."""
@@ -155,7 +156,7 @@ class Journal:
         self._records[name] = record
         if self._store is not None:
             self._start()
-            self._store.folder.set_attributes(f"{GROUP}/{name}", _sealed(record))
+            self._store.folder.set_attributes(f"{GROUP}/{name}", _with_checksum(record))
 
     def include(self, steps: list[Step]) -> None:
         """In memory alone."""
@@ -173,25 +174,27 @@ class Journal:
         self._start()
         for key in step.answers.encodings.keys() - self._encodings.keys():
             encoding = step.answers.encodings[key]
-            folder.set_attributes(f"{GROUP}/table-{key}", _sealed({"encoding": encoding.to_json()}))
+            folder.set_attributes(
+                f"{GROUP}/table-{key}", _with_checksum({"encoding": encoding.to_json()})
+            )
             self._encodings[key] = encoding
         plain = {each.name: getattr(step, each.name) for each in fields(step)}
         content = {
             "answers": base64.b64encode(step.answers.to_bytes()).decode(),
             "tables": list(step.answers.encodings),
         }
-        folder.set_attributes(f"{GROUP}/{step.name}", _sealed(plain | content))
+        folder.set_attributes(f"{GROUP}/{step.name}", _with_checksum(plain | content))
         with contextlib.suppress(StoreError):  # it only shows if this step goes missing
             folder.set_attributes(GROUP, {"last": step.name})
 
     def _read(self, name: str) -> Step | None:
         assert self._store is not None
         folder = self._store.folder
-        if (saved := _checked(folder.attributes(f"{GROUP}/{name}"))) is None:
+        if (saved := _if_intact(folder.attributes(f"{GROUP}/{name}"))) is None:
             return None
         tables = saved.pop("tables")
         for key in set(tables) - self._encodings.keys():
-            if (table := _checked(folder.attributes(f"{GROUP}/table-{key}"))) is None:
+            if (table := _if_intact(folder.attributes(f"{GROUP}/table-{key}"))) is None:
                 return None
             self._encodings[key] = Encoding.from_json(table["encoding"])
         encodings = {key: self._encodings[key] for key in tables}
@@ -203,10 +206,10 @@ def _checksum(record: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _sealed(record: dict[str, Any]) -> dict[str, Any]:
+def _with_checksum(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"checksum": _checksum(record)}
 
 
-def _checked(saved: dict[str, Any] | None) -> dict[str, Any] | None:
+def _if_intact(saved: dict[str, Any] | None) -> dict[str, Any] | None:
     record = dict(saved or {})
     return record if record.pop("checksum", None) == _checksum(record) else None

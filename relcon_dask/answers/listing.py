@@ -70,8 +70,15 @@ def listing(described: dict[str, str | None], weight: float = 1.0) -> Answers:
         each and json.dumps({"description": each}, ensure_ascii=False)
         for each in described.values()
     ]
-    told = {"kind": LISTED, "value": list(described), "sampling": "chosen", "details": details}
-    return Answers.of(np.zeros(len(described), int), np.empty(0, np.int64), weight=weight, **told)
+    return Answers.of(
+        sizes=np.zeros(len(described), int),
+        rows=np.empty(0, np.int64),
+        kind=LISTED,
+        value=list(described),
+        weight=weight,
+        sampling="chosen",
+        details=details,
+    )
 
 
 def pasted(text: str) -> Any:
@@ -110,7 +117,8 @@ def _table(source: Any) -> AnswerTable:
     items = list(source.items() if isinstance(source, Mapping) else source)
     pairs = [tuple(each) if pd.api.types.is_list_like(each) else (each, None) for each in items]
     for i, pair in enumerate(pairs):
-        if isinstance(items[i], Mapping) or [*map(pd.api.types.is_scalar, pair)] != [True, True]:
+        is_pair = len(pair) == 2 and all(map(pd.api.types.is_scalar, pair))
+        if isinstance(items[i], Mapping) or not is_pair:
             raise InputError(
                 f"segments[{i}] must be a name, or a name and its description, not"
                 f" {quoted(items[i])}."
@@ -175,9 +183,11 @@ def _lines(source: str, text: str) -> AnswerTable | None:
     if '\t"' in text:  # a spreadsheet has quoted a cell of several lines
         rows = csv.reader(text.lstrip("\ufeff").splitlines(keepends=True), "excel-tab")
         lines = ["\t".join(" ".join(cell.split()) for cell in row) for row in rows]
-    pairs = [re.sub(_BULLET, "", line).partition("\t")[::2] for line in lines]
+    parted = (re.sub(_BULLET, "", line).partition("\t") for line in lines)
+    pairs = [(name, description) for name, _, description in parted]
     places = [f"{source}, line {number + 1}" for number in range(len(pairs))]
-    return _of_pairs(source, places[is_headed:], pairs[is_headed:])
+    start = 1 if is_headed else 0
+    return _of_pairs(source, places[start:], pairs[start:])
 
 
 def _of_pairs(source: str, places: list[str], pairs: list[tuple]) -> AnswerTable:

@@ -19,7 +19,7 @@ from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.parts import computed, task
 from relcon_dask.wording import count, listed
 
-_FEWEST_FOUND = 0.1  # the share of a file's rows, below which it must be about another table
+FEWEST_FOUND = 0.1  # the share of a file's rows, below which it must be about another table
 
 
 class Sought(NamedTuple):
@@ -59,15 +59,18 @@ def matched(answers: Answers, table: Table, ids_may_last: bool = True) -> Answer
     keys, tables = pd.factorize(answers["tables"], use_na_sentinel=False)
     for number, key in enumerate(tables):
         own = unproven & (keys == number)
-        tally = IdTally(*(int(np.sum(own & each)) for each in (shared, confirmed, contradicted)))
-        if ids_may_last and tally.ids_last(table.ids, not table.encoding.id_is_inferred):
+        tally = IdTally(
+            shared=int(shared[own].sum()),
+            confirmed=int(confirmed[own].sum()),
+            contradicted=int(contradicted[own].sum()),
+        )
+        if ids_may_last and tally.ids_last(table.ids, is_named=not table.encoding.id_is_inferred):
             lasting[own] = True
         elif tally.shared or pd.isna(key):
             ids[own] = None  # here they would name other rows
     follows_id = ~unproven | confirmed | (lasting & shared)
-    rows, states = (
-        np.where(follows_id, by_id[each], by_cells[each]) for each in ("rows", "states")
-    )
+    rows = np.where(follows_id, by_id["rows"], by_cells["rows"])
+    states = np.where(follows_id, by_id["states"], by_cells["states"])
     return answers.with_columns(rows=rows, states=states, ids=ids)
 
 
@@ -77,7 +80,7 @@ def matched_by_hash(answers: Answers, table: Table, source: str) -> Answers:
         return answers
     answers = matched(answers, table)
     same = answers["states"][answers.has("hashes")] == UNCHANGED
-    if same.mean() < _FEWEST_FOUND:
+    if same.mean() < FEWEST_FOUND:
         raise InputError(
             f"{table.name} has hardly any of the rows that {source} is about, as they were."
             " If its values, its columns or their kinds have changed, give the answers' store as"
@@ -93,7 +96,7 @@ def _located(answers: Answers, table: Table, ids: pa.Array | None) -> Answers:
     """By these ids of the table, or else by cells alone. It is read once."""
     rows, states = answers["rows"].copy(), np.full(answers.offsets[-1], UNCHANGED, np.int8)
     hashes, kept = answers.arrow("hashes").fill_null(0).to_numpy().copy(), answers.has("cells")
-    by_id, searches = np.zeros(len(rows), bool), []
+    by_id, searched, searches = np.zeros(len(rows), bool), [], []
     keys, tables = pd.factorize(answers["tables"], use_na_sentinel=False)
     for number, key in enumerate(tables):
         items, encoding = np.flatnonzero(keys == number), answers.encodings.get(key, table.encoding)
@@ -105,11 +108,12 @@ def _located(answers: Answers, table: Table, ids: pa.Array | None) -> Answers:
         cells = unpacked(answers.arrow("cells").take(own), encoding.width)
         columns, hashes[own] = _hashes_in_common(cells, encoding, table.encoding)
         items = items[answers.has("hashes")[items]]
-        searches.append((items, Sought(columns, hashes[items], rows[items])))
+        if len(items):
+            searched.append(items)
+            searches.append(Sought(columns, hashes[items], rows[items]))
 
     rows[rows >= table.n_rows] = -1
-    searches = [each for each in searches if len(each[0])]
-    for (items, _), found in zip(searches, _search([s for _, s in searches], table), strict=True):
+    for items, found in zip(searched, _search(searches, table), strict=True):
         # A file's a, b and c are taken for ids only where they mostly bear that out.
         trusted = by_id[items] & (found.at_hint.sum() >= (rows[items] >= 0).sum() / 2)
         trusted = (by_id & kept)[items] | (trusted & (rows[items] >= 0))
@@ -131,7 +135,11 @@ def tally_of_ids(values: Rows, at_id: np.ndarray, encoding: Encoding, table: Tab
     columns, hashes = _hashes_in_common(sparse.csr_array(values), encoding, table.encoding)
     [found], shared = _search([Sought(columns, hashes, at_id)], table), at_id >= 0
     contradicted = shared & ~found.at_hint & (found.elsewhere >= 0)
-    return IdTally(*(int(each.sum()) for each in (shared, found.at_hint, contradicted)))
+    return IdTally(
+        shared=int(shared.sum()),
+        confirmed=int(found.at_hint.sum()),
+        contradicted=int(contradicted.sum()),
+    )
 
 
 def same_id_column(old: Encoding, new: Encoding) -> bool:
@@ -246,8 +254,8 @@ def with_fates(answers: Answers, opening: Iterable[str] = ()) -> Answers:
         )
     if changed or gone:
         kept = answers.has("cells")[answers["states"] != UNCHANGED].any()
-        taught = "still teach the guided method, by the cells that were seen"
+        use = "still teach the guided method, by the cells that were seen"
         sentences.append(
-            f"Answers about those {taught if kept else 'are left out'}. The audit lists them."
+            f"Answers about those {use if kept else 'are left out'}. The audit lists them."
         )
     return replace(answers, notes=(*answers.notes, " ".join(sentences)))

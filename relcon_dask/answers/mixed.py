@@ -30,7 +30,7 @@ from relcon_dask.taxonomy import SEPARATOR
 from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 FORM = Form([["kind"], ["a", "row a"]])
-_WIDTHS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS, LISTED], 0)
+_N_ROWS = COMPARISONS | NAMINGS | dict.fromkeys([*STEERING, *MARKS, LISTED], 0)
 
 
 def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> Answers:
@@ -41,10 +41,10 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
         return np.where(given.filled, given.values(), np.array(default, object))
 
     kinds, details, hashed = _kinds(found), column("details"), column("hashes")
-    names, widths = _names(found, kinds), np.array([_WIDTHS[kind] for kind in kinds], int)
+    names, widths = _names(found, kinds), np.array([_N_ROWS[kind] for kind in kinds], int)
     is_mark, is_listed = np.isin(kinds, MARKS), kinds == LISTED
     details[is_listed] = [_description(cell) for cell in details[is_listed]]
-    if found.find("verdict") and not found.find("step"):  # as release 0.2 wrote it
+    if found.find("verdict") and not found.find("step"):  # release 0.2, whose names had no parents
         details[[SEPARATOR in (name or "") for name in names]] = PLAIN
     marks = np.flatnonzero(is_mark & (weights > 0))
     names[marks] = _marked_columns(found, marks, names, finder.table)
@@ -56,7 +56,7 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
     is_own = np.arange(3) < widths[:, None]
     if (extra := np.column_stack([each.filled for each in items]) & ~is_own).any():
         kind = kinds[extra.any(axis=1).argmax()]
-        about = f"{quoted(kind)} is about {count(_WIDTHS[kind], 'row')}"
+        about = f"{quoted(kind)} is about {count(_N_ROWS[kind], 'row')}"
         raise InputError(f"{found.place(extra)}: {about}, but the line has more.")
     needed = is_own & ((weights > 0) & pd.isna(hashed))[:, None]
     rows = np.where(needed, finder.rows(found, items, needed), finder.by_number(*items))
@@ -69,8 +69,12 @@ def read_mixed(found: AnswerTable, weights: np.ndarray, finder: RowFinder) -> An
             sizes.append(0)
             continue
         sizes.append(width or _rows_steered(details[i], names[i], place))
-        positions += list(rows[i, :width]) or [-1] * sizes[-1]  # steering knows only hashes
-        known_ids += list(ids[i, :width]) or [None] * sizes[-1]
+        if width:
+            positions += list(rows[i, :width])
+            known_ids += list(ids[i, :width])
+        else:  # steering knows only hashes
+            positions += [-1] * sizes[-1]
+            known_ids += [None] * sizes[-1]
         if width and not hashed[i]:
             hashes += [None] * width
         else:
@@ -131,9 +135,9 @@ def _marked_columns(
 
 def _kinds(found: AnswerTable) -> np.ndarray:
     kinds = np.array([heading_key(cell) for cell in found.required[0].text.to_pylist()], object)
-    if (unknown := ~np.isin(kinds, list(_WIDTHS))).any():
+    if (unknown := ~np.isin(kinds, list(_N_ROWS))).any():
         kind = kinds[unknown.argmax()]
-        fault = f"must be one of {listed(list(_WIDTHS), 99)}.{did_you_mean(kind, _WIDTHS)}"
+        fault = f"must be one of {listed(list(_N_ROWS), 99)}.{did_you_mean(kind, _N_ROWS)}"
         raise InputError(f"{found.place(unknown)}: the kind is {quoted(kind)}, but {fault}")
     return kinds
 
@@ -141,8 +145,8 @@ def _kinds(found: AnswerTable) -> np.ndarray:
 def _rows_steered(details: str | None, name: str | None, place: str) -> int:
     """The number of rows that a rename, merge or split recorded, if its line is as exported."""
     with contextlib.suppress(ValueError, TypeError, KeyError):
-        told = json.loads(details or "")
-        old, new, groups = told["named"], told["names"], told["groups"]
+        step = json.loads(details or "")
+        old, new, groups = step["named"], step["names"], step["groups"]
         types = {(type(g["name"] or ""), type(g["steered"]), type(g["rows"])) for g in groups}
         is_sound = types <= {(str, bool, int)} and all(type(each) is str for each in old + new)
         if is_sound and type(new) is list and len(new) in (1, 2) and name == " and ".join(new):

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from relcon_dask.answers.folds import Arrival
 from relcon_dask.answers.forms import WHOLE, AnswerTable, Column, heading_key, whole_number
-from relcon_dask.answers.ids import id_heading, places_of_ids
+from relcon_dask.answers.ids import could_be_a_count, id_heading, places_of_ids
 from relcon_dask.errors import InputError
 from relcon_dask.tables import Table, cells
 from relcon_dask.tables.kinds.number import is_number
 from relcon_dask.tables.sheets import unguarded
-from relcon_dask.wording import did_you_mean, listed, quoted
+from relcon_dask.wording import count, did_you_mean, listed, quoted
 
 ROW_HEADINGS = "row", "row number", "row a"
 
@@ -20,8 +21,10 @@ ROW_HEADINGS = "row", "row number", "row a"
 class RowFinder:
     """Answers hold ids if the user named the id column, and either kind if it was inferred."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, arrival: Arrival | None = None) -> None:
         self.table, self.id_column = table, table.encoding.id_column or "id"
+        self.arrival = arrival or Arrival()
+        self.in_fold = self.arrival.fold is not None
         self.is_inferred = table.ids is not None and table.encoding.id_is_inferred
         self.takes_numbers = table.ids is None or self.is_inferred
 
@@ -55,50 +58,106 @@ class RowFinder:
         added = [found.find(id_heading(self.id_column, letter)) for letter in letters]
         return [] if self.table.ids is None or None in added else list(filter(None, added))
 
+    def has_lasting_ids(self, found: AnswerTable) -> bool:
+        """Whether a sheet names rows by ids that can't have been given to other rows since."""
+        if not self.is_inferred:
+            return not self.takes_numbers
+        added = found.find(id_heading(self.id_column, "a"))
+        if added is None or could_be_a_count(self.table.ids):
+            return False
+        return bool(added.filled.all() and (self.by_id(added) >= 0).any())
+
     def same_rows(self, found: AnswerTable, odd: Column) -> np.ndarray:
         """(answers, 3) whether the cell under `odd` names a, b or c, as their own cells do."""
         added = self.added_ids(found, found.required)
         by_id, by_number = self.by_id(odd), self.by_number(odd)
         same = (by_id == self.by_id(*added or found.required)) & (by_id >= 0)
+        if self.in_fold:  # which may lack the row
+            cells_of_rows = np.column_stack([each.values() for each in added or found.required])
+            same |= (cells_of_rows == odd.values()[:, None]) & odd.filled[:, None]
         if self.takes_numbers or added:
             same &= ~np.reshape(odd.is_number & (by_number[:, 0] >= 0), (-1, 1))
             same |= (by_number == self.by_number(*found.required)) & (by_number >= 0)
         return same
 
     def rows(self, found: AnswerTable, columns: list[Column], needed: np.ndarray) -> np.ndarray:
-        """(answers, columns) rows, or -1. Those that are `needed` must differ, and must exist
-        unless an added id says that they have left the table."""
+        """(answers, columns) rows, or -1.
+
+        Those that are `needed` must differ. They must exist too, unless an added id says that they
+        have left the table, or the table is a fold of the one that the ids are from.
+        """
         by_id, by_number = self.by_id(*columns), self.by_number(*columns)
         needed, has_id = np.broadcast_to(needed, by_id.shape), np.zeros(by_id.shape, bool)
-        counted = self._counted(found, columns, needed)
-        rows = np.where(counted, by_number, by_id)
+        is_row_number = self._are_row_numbers(found, columns, needed)
+        rows = np.where(is_row_number, by_number, by_id)
         if added := self.added_ids(found, columns):
-            now, has_id = self.by_id(*added), np.column_stack([each.filled for each in added])
-            moved = needed & has_id & ((now != by_number) | (now < 0))
-            if self.is_inferred and (now < 0).all():  # they have been given out afresh
-                has_id[:] = False
-            if self.is_inferred and moved.any():
-                how = "ids, and left out rows that are gone" if has_id.any() else "row numbers"
-                found.notes.append(f"{found.place(moved)}: that row has another id. Went by {how}.")
+            now, has_id = self._by_added_ids(found, added, by_number, needed)
             rows = np.where(has_id, now, rows)
-        if self.table.ambiguous_index and (unsure := needed & counted & ~has_id).any():
-            raise InputError(
-                f"{found.place(unsure)} could hold positions or labels of the data frame's index,"
-                " which is not 0, 1, 2, ... For labels, set id_column to the index's name, or to"
-                ' "index" if it has none. For positions, pass X.reset_index(drop=True).'
-            )
-        wrong = (rows < 0) & ~(has_id & self.is_inferred)
+        self._refuse_unclear_numbers(found, needed & is_row_number & ~has_id)
+        may_lack = has_id & self.is_inferred
+        if self.in_fold:
+            may_lack = np.column_stack([each.filled for each in columns])
+            if n_outside := int((needed & (rows < 0)).any(axis=1).sum()):
+                found.notes.append(
+                    f"Left out {count(n_outside, 'answer')} of {found.source} about ids that this"
+                    " fold lacks."
+                )
+        wrong = (rows < 0) & ~may_lack
         for j in range(1, len(columns)):
             wrong[:, j] |= (rows[:, :j] == rows[:, [j]]).any(axis=1) & (rows[:, j] >= 0)
         if (wrong & needed).any():
             i, j = np.argwhere(wrong & needed)[0]
             cell = unguarded((added if has_id[i, j] else columns)[j].text[i].as_py())
             twice = f"{quoted(cell)} appears twice, but an answer needs different rows."
-            fault = self._unknown(cell, counted[i, j]) if rows[i, j] < 0 else twice
+            fault = self._unknown(cell, is_row_number[i, j]) if rows[i, j] < 0 else twice
             raise InputError(f"{found.places[i]}: {fault}")
         return rows
 
-    def _counted(self, found: AnswerTable, columns: list[Column], needed: np.ndarray) -> np.ndarray:
+    def _by_added_ids(
+        self, found: AnswerTable, added: list[Column], by_number: np.ndarray, needed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have these ids, and flags for the cells that go by those."""
+        rows, has_id = self.by_id(*added), np.column_stack([each.filled for each in added])
+        moved = needed & has_id & ((rows != by_number) | (rows < 0))
+        if not self.is_inferred or self.in_fold:
+            return rows, has_id
+        if (rows >= 0).any():
+            if moved.any():
+                found.notes.append(
+                    f"{found.place(moved)}: that row has another id. Went by ids, and left out rows"
+                    " that are gone."
+                )
+            return rows, has_id
+        # The ids may have been given out afresh, but only hashes can show that the rows are there.
+        if (unproven := moved & ~found.optional("hashes").filled[:, None]).any():
+            raise InputError(
+                f"{found.place(unproven)}: {self.table.name} has none of the ids in {found.source}."
+                " If its rows are the same and in the same order, delete"
+                f" {listed([each.heading for each in added])} there, to go by the row numbers."
+            )
+        return rows, np.zeros_like(has_id)
+
+    def _refuse_unclear_numbers(self, found: AnswerTable, is_row_number: np.ndarray) -> None:
+        if not is_row_number.any():
+            return
+        if self.in_fold:
+            raise InputError(
+                f"{found.place(is_row_number)}: row numbers can't be followed into a fold of"
+                " cross-validation, where they would name other rows. Give examples as a list or an"
+                " array with one label for each row, and -1 for none. Or give any answers by id:"
+                ' pass a data frame, and set id_column to its column of ids, or to "index". In a'
+                ' pipeline, set_output(transform="pandas") keeps the index.'
+            )
+        if self.table.ambiguous_index:
+            raise InputError(
+                f"{found.place(is_row_number)} could hold positions or labels of the data frame's"
+                " index, which is not 0, 1, 2, ... For labels, set id_column to the index's name,"
+                ' or to "index" if it has none. For positions, pass X.reset_index(drop=True).'
+            )
+
+    def _are_row_numbers(
+        self, found: AnswerTable, columns: list[Column], needed: np.ndarray
+    ) -> np.ndarray:
         """Which cells are row numbers. One table's whole numbers all are, or else none is."""
         heading, own = heading_key(columns[0].heading), heading_key(self.id_column)
         says_rows = heading in ROW_HEADINGS and heading != own
@@ -113,6 +172,8 @@ class RowFinder:
         if heading in (own, f"{own} id") and own not in ROW_HEADINGS:
             return np.full(by_id.shape, heading == "id" and (by_id[needed] < 0).all())
         whole = [cells.flags(pc.match_substring_regex(each.text, WHOLE)) for each in columns]
+        if self.in_fold:  # where an id that is missing proves nothing
+            return np.column_stack(whole)
         numbers = np.column_stack(whole) | (by_id < 0)
         if says_rows or self.added_ids(found, columns):
             return numbers
@@ -136,12 +197,12 @@ class RowFinder:
             found.notes.append(f"Read row numbers, not ids, since {found.place(no_id)} has no id.")
         return numbers
 
-    def _unknown(self, cell: str, is_counted: bool) -> str:
+    def _unknown(self, cell: str, is_row_number: bool) -> str:
         table, column = self.table, self.table.encoding.id_column
         where = f"column {quoted(column)} of {table.name}" if column else table.name
         if not cell:
             return "a cell is empty. Fill it in, or remove the answer."
-        if table.ids is None or (is_counted and whole_number(cell)):
+        if table.ids is None or (is_row_number and whole_number(cell)):
             used, hint = set(table.encoding.columns), ""
             if table.encoding.named or not is_number(cell):
                 unused = [name for name in table.encoding.source_columns if name not in used]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from relcon_dask.answers.examples import label_names
 from relcon_dask.answers.forms import AnswerTable, Column, Form
-from relcon_dask.answers.matching import matched
+from relcon_dask.answers.matching import FEWEST_FOUND, matched
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.table import SKIP, UNCHANGED, Answers
 from relcon_dask.errors import InputError
@@ -31,7 +31,7 @@ _PAIR_REPLIES = {
 def in_words(cell: str) -> str:
     """A typed reply, whatever its case, spacing and final dot. A dash is a question mark."""
     words = " ".join(re.sub(r"[_-]|(?<=\w)[.!]$", " ", cell.casefold()).split())
-    return words or "?" * len(cell)
+    return "?" if cell and not words else words
 
 
 def read_names(found: AnswerTable, finder: RowFinder) -> Answers:
@@ -78,7 +78,8 @@ def read_pairs(found: AnswerTable, finder: RowFinder) -> Answers:
 
 def _pair_kind(cell: str) -> str | None:
     words = in_words(cell)
-    return next((kind for kind, said in _PAIR_REPLIES.items() if re.fullmatch(said, words)), None)
+    kinds = (kind for kind, pattern in _PAIR_REPLIES.items() if re.fullmatch(pattern, words))
+    return next(kinds, None)
 
 
 def note_unanswered(found: AnswerTable, flags: np.ndarray) -> None:
@@ -118,16 +119,50 @@ def row_hashes(found: AnswerTable, width: int, needed: np.ndarray) -> np.ndarray
     return hashes
 
 
-def noting_other_rows(sheets: list[Answers], table: Table) -> Answers:
-    """No answers, but a note if any of these name rows that are not as their sheet showed them."""
-    answers = Answers.joined([each for each in sheets if each.has("hashes").any()])
-    now = matched(answers, table)
-    differs = (now["states"] != UNCHANGED) | (now["rows"] != answers["rows"])
-    if not len(lines := np.unique(answers.owners[differs])):
-        return Answers()
+def with_present_rows(given: Answers, sheet: str, table: Table) -> Answers:
+    """Those about rows that have the cells which were shown, wherever those rows are now.
+
+    A row with a named id stays that row.
+    """
+    if not (is_hashed := given.has("hashes")).any():
+        return given
+    found, notes = matched(given, table), list(given.notes)
+    is_lost, has_moved = found["states"] != UNCHANGED, found["rows"] != given["rows"]
+    if table.ids is not None and not table.encoding.id_is_inferred:
+        is_lost |= has_moved
+    remedy = 'To apply them to the rows as they are now, delete the column "hashes".'
+    if np.mean(~is_lost[is_hashed]) < FEWEST_FOUND:
+        raise InputError(
+            f"{sheet} was written for another table, or for an earlier state of this one:"
+            f" {table.name} has hardly any of its rows with the cells that they had. Tell its"
+            f" answers to the store that it came from. {remedy}"
+        )
+    lines, origins = np.arange(len(given)), given["origin"]
+    lost = np.isin(lines, given.owners[is_lost])
+    if lost.any():
+        notes.append(
+            f"Left out {count(lost.sum(), 'answer')} about rows that have changed or gone since the"
+            f" sheet was written, the first at {origins[lost][0]}. {remedy}"
+        )
+    if (moved := np.isin(lines, given.owners[has_moved]) & ~lost).any():
+        notes.append(
+            f"The rows of {count(moved.sum(), 'answer')} are elsewhere in the table, and were found"
+            f" by their cells. The first is at {origins[moved][0]}."
+        )
+    return replace(found.only(~lost), notes=tuple(notes))
+
+
+def noting_changed_rows(given: Answers, table: Table) -> Answers:
+    """For a sheet whose ids say which rows it means, whatever their cells are now."""
+    if not given.has("hashes").any():
+        return given
+    now = matched(given, table)
+    differs = (now["states"] != UNCHANGED) | (now["rows"] != given["rows"])
+    if not len(lines := np.unique(given.owners[differs])):
+        return given
     note = (
         f"The rows of {count(len(lines), 'answer')} don't have the cells that they had when their"
-        f" sheet was written, the first at {answers['origin'][lines[0]]}. Those were applied to the"
-        " rows that they name now. If the sheet is for another table, leave it out."
+        f" sheet was written, the first at {given['origin'][lines[0]]}. Those were applied to the"
+        " rows that have their ids."
     )
-    return replace(Answers(), notes=(note,))
+    return replace(given, notes=(*given.notes, note))

@@ -245,10 +245,14 @@ class Standing:
         answers, found = self.answers, np.full(len(self.answers), -1)
         about = answers.is_in("kind", [*COMPARISONS, *NAMINGS, PROPOSAL, WITHDRAWAL])
         about &= ~answers.about_columns & (self.rows != UNKNOWN).all(axis=1)
-        aimed = about & answers.is_in("kind", [WITHDRAWAL]) & answers.has("details")
-        if aimed.any():
-            found = self._withdrawn(np.flatnonzero(about & ~aimed), np.flatnonzero(aimed))
-        lines = np.flatnonzero(about & ~aimed & (found < 0) & ~answers.is_in("kind", [PROPOSAL]))
+        is_specific = about & answers.is_in("kind", [WITHDRAWAL]) & answers.has("details")
+        if is_specific.any():
+            found = self._withdrawn(
+                np.flatnonzero(about & ~is_specific), np.flatnonzero(is_specific)
+            )
+        lines = np.flatnonzero(
+            about & ~is_specific & (found < 0) & ~answers.is_in("kind", [PROPOSAL])
+        )
         if not len(lines) or not self.steps[-1]:
             return found
         question = np.unique(np.sort(self.rows[lines]), axis=0, return_inverse=True)[1].ravel()
@@ -288,8 +292,10 @@ class Standing:
         for line in np.union1d(lines, withdrawals).tolist():
             if kinds[line] != WITHDRAWAL:
                 earlier[by[line], kinds[line], values[line], rows[line]].append(line)
-            elif (said := answers.details(line)) and (same := earlier[*said["of"], rows[line]]):
-                found[same.pop()] = line
+            elif details := answers.details(line):
+                same = earlier[*details["of"], rows[line]]
+                if same:
+                    found[same.pop()] = line
         return found
 
     def _later_marks(self) -> np.ndarray:
@@ -303,13 +309,15 @@ class Standing:
             if line < last[column]:
                 found[line] = last[column]
         lines, listed = np.flatnonzero(answers.is_in("kind", [LISTED])), dict[str, tuple]()
-        told = (answers[name][lines] for name in ("value", "details", "weight"))
-        for line, name, *said in zip(lines, *told, strict=True):
-            earlier, said_then = listed.get(name, (line, None))
-            if said == said_then:
+        columns = (answers[name][lines] for name in ("value", "details", "weight"))
+        for line, name, *entry in zip(lines, *columns, strict=True):
+            earlier, earlier_entry = listed.get(name, (line, None))
+            if entry == earlier_entry:
                 found[line] = earlier
-            else:
-                found[earlier], found[line], listed[name] = line, -1, (line, said)
+                continue
+            if earlier != line:
+                found[earlier] = line
+            listed[name] = line, entry
         return found
 
     def _steer(self) -> None:

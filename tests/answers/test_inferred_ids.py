@@ -50,7 +50,6 @@ def saved(tmp_path):
         (table_with(np.arange(N)), "a,b,c\n1,2,3\n"),
         (COUNTED, "a,b,c,customerID (a),customerID (b),customerID (c)\n7,8,3,2,3,\n"),
         (TEXT, "a,b,c,odd,customerID (a),customerID (b),customerID (c)\n1,3,2,C3,C1,C3,C2\n"),
-        (TEXT, "a,b,c,customerID (a),customerID (b),customerID (c)\n1,2,3,X1,X2,X3\n"),
     ],
 )
 def test_ids_and_row_numbers_both_name_rows(table, triplets, saved):
@@ -110,6 +109,12 @@ def test_a_sheet_leaves_out_a_row_that_has_gone_and_follows_the_others(saved):
     answers = read_answers(TEXT, triplets=sheet)
     assert (rows_of(answers), rows_of(answers, "skip")) == ([[1, 2, 3]], [[7, 8, 9]])
     assert "left out" in answers.notes[0]
+
+
+def test_row_numbers_do_not_stand_in_for_ids_that_are_all_gone(saved):
+    sheet = saved("a,b,c,customerID (a),customerID (b),customerID (c)\n1,2,3,X1,X2,X3\n")
+    with pytest.raises(InputError, match="has none of the ids"):
+        read_answers(TEXT, triplets=sheet)
 
 
 def test_a_blank_is_not_the_id_0(saved):

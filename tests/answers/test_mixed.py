@@ -70,6 +70,18 @@ def test_a_bad_line_is_named(columns, message):
         read(columns)
 
 
+def test_a_question_sheet_names_no_other_rows_of_a_table_in_another_order():
+    table = TABLE[:40].drop(columns="id")
+    sheet = RelCon().fit(table).suggest(4, kind="name").assign(segment="x")
+    other = table[::-1].reset_index(drop=True)
+    assert read_answers(open_table(other), answers=sheet)["rows"].tolist() == [*39 - sheet["a"]]
+    with pytest.raises(InputError, match="written for another table"):
+        read_answers(open_table(other.drop(columns="km")), answers=sheet)
+    by_id = sheet.assign(a=TABLE["id"][sheet["a"]].to_numpy())
+    with_ids = open_table(TABLE[:40].drop(columns="km"), id_column="id")
+    assert read_answers(with_ids, answers=by_id)["rows"].tolist() == [*sheet["a"]]
+
+
 @pytest.fixture(scope="module", params=["id", None])
 def exported(request, tmp_path_factory):
     table = TABLE if request.param else TABLE.drop(columns="id")
@@ -102,7 +114,7 @@ def test_it_gives_the_same_segments_on_the_table_in_another_order(exported, tmp_
     other = table.sample(frac=1, random_state=0)
     other[table.columns[::-1]].to_csv(tmp_path / "other.csv", index=False)
     other.to_csv(tmp_path / "same.csv", index=False)
-    ids = ["--id-column", "id"] * ("id" in table)
+    ids = ["--id-column", "id"] if "id" in table else []
     for name, least in ("same", 1), ("other", 0.95):
         line = f"run {tmp_path}/{name}.csv --answers {path} --store {tmp_path}/{name}"
         assert main([*line.split(), *ids]) == 0

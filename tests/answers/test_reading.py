@@ -228,7 +228,7 @@ def test_a_series_of_examples_is_never_guessed_at():
     frame = pd.DataFrame({"id": [1, 2, 3], "x": [0.5, 1, 4], "segment": [None, "p", "q"]})
     table = open_table(frame, id_column="id", columns="x")
     with pytest.raises(InputError, match="could hold positions"):
-        read_answers(table, examples=frame["segment"])
+        read_answers(table, examples=frame["segment"].dropna())
     answers = read_answers(table, examples=frame.set_index("id")["segment"])
     assert rows_of(answers, "example") == [[1], [2]]
     with pytest.raises(InputError, match="positions or labels"):

@@ -1,0 +1,134 @@
+"""In scikit-learn's model selection and pipelines, an answer keeps its row or is refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from relcon_dask import RelCon
+from relcon_dask.errors import InputError
+from relcon_dask.estimator import run_of
+
+N = 30
+ROWS = np.arange(N)
+X = np.column_stack([ROWS, 100.0 * (ROWS % 2)])  # a row's first cell is its number
+Y = np.where(ROWS % 2, "odd", "even")
+LABELS = np.where(ROWS % 3, None, Y)
+FRAME = pd.DataFrame(X, columns=["p", "q"])
+SHUFFLED = np.random.default_rng(0).permutation(N)
+IDS = np.array([f"C{row}" for row in ROWS])
+SPLIT = next(KFold(3, shuffle=True, random_state=0).split(X))
+TRAIN = SPLIT[0]
+
+
+def fitted_in_fold(model, x, split=SPLIT, **params):
+    found = cross_validate(
+        model, x, Y, cv=[split], params=params, error_score="raise", return_estimator=True
+    )
+    return found["estimator"][0]
+
+
+def told(model, train=TRAIN):
+    """Each answer's rows, by their numbers in the whole table, and its name."""
+    answers = run_of(model).answers
+    rows = np.split(train[answers["rows"]], answers.offsets[1:-1])
+    return [(each.tolist(), name) for each, name in zip(rows, answers["value"], strict=True)]
+
+
+def labelled(train=TRAIN):
+    return [([row], LABELS[row]) for row in train if LABELS[row]]
+
+
+def without_index(model):
+    return make_pipeline(FunctionTransformer(np.asarray), model)
+
+
+@pytest.mark.parametrize(
+    ("x", "examples"),
+    [
+        (X, list(LABELS)),
+        (X, pd.Series(LABELS)),
+        (FRAME, pd.Series(LABELS)),
+        (FRAME.set_axis(SHUFFLED), LABELS),
+        (FRAME.set_axis(SHUFFLED), pd.Series(LABELS, SHUFFLED)),
+        (FRAME.set_axis(IDS), pd.Series(LABELS)),
+        (FRAME.set_axis(IDS), {IDS[row]: name for row, name in enumerate(LABELS)} | {"C30": None}),
+        (FRAME.assign(customerID=IDS), pd.Series(LABELS, IDS).dropna()),
+    ],
+)
+def test_examples_follow_their_rows_into_a_fold(x, examples):
+    assert told(fitted_in_fold(RelCon(), x, examples=examples)) == labelled()
+
+
+@pytest.mark.parametrize("routed", [False, True])
+def test_they_follow_through_a_search_and_a_pipeline_that_drops_the_index(routed):
+    frame, examples = FRAME.set_axis(SHUFFLED), pd.Series(LABELS, SHUFFLED)
+    with sklearn.config_context(enable_metadata_routing=routed):
+        steps = without_index(RelCon().set_fit_request(examples=True) if routed else RelCon())
+        key = "examples" if routed else "relcon__examples"
+        assert told(fitted_in_fold(steps, frame, **{key: examples})[-1]) == labelled()
+        search = GridSearchCV(steps, {}, cv=[SPLIT], error_score="raise")
+        search.fit(frame, LABELS, **{key: examples})
+        assert told(search.best_estimator_[-1], ROWS) == labelled(ROWS)
+        with pytest.raises(InputError, match="one label for each row"):
+            search.fit(X, Y, **{key: {3: "odd"}})
+
+
+def test_a_series_follows_through_nested_folds():
+    search = GridSearchCV(RelCon(), {}, cv=[next(KFold(4).split(TRAIN))], error_score="raise")
+    search = fitted_in_fold(search, X, examples=pd.Series(LABELS))
+    assert told(search.best_estimator_) == labelled()
+
+
+@pytest.mark.parametrize("x", [X, FRAME, FRAME.assign(customerID=ROWS + 1)])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"examples": {3: "odd"}},
+        {"examples": pd.Series(Y[:20])},  # as long as a fold
+        {"examples": pd.Series(Y, SHUFFLED)},
+        {"examples": [("3", "odd")]},
+        {"triplets": np.array([[0, 2, 1]])},
+        {"must_link": [(0, 2)]},
+        {"cannot_link": [(0, 1)]},
+        {"answers": pd.DataFrame({"kind": ["example"], "a": [3], "name": ["odd"]})},
+        {"neighbor_graph": np.zeros((N, 2), int)},
+    ],
+)
+def test_row_numbers_are_refused_in_a_fold(x, params):
+    with pytest.raises(InputError, match="would name other rows"):
+        cross_val_predict(RelCon(), x, cv=KFold(3, shuffle=True, random_state=0), params=params)
+
+
+def test_a_fold_leaves_out_comparisons_with_the_ids_of_other_rows():
+    (a, b, c), other = TRAIN[-3:].tolist(), SPLIT[1][0]
+    sheet = pd.DataFrame({"a": a, "b": b, "c": [c, other], "odd": [c, other]})
+    answers = {"triplets": sheet, "must_link": [(other, a), (a, c)]}
+    model = fitted_in_fold(RelCon(id_column="index"), FRAME, **answers)
+    assert told(model) == [([a, b, c], None), ([a, c], None)]
+    assert "Left out 1 answer of must_link" in " ".join(model.notes_)
+    with pytest.raises(InputError, match="no row has the id"):
+        model.fit(FRAME.iloc[TRAIN], **answers)
+
+
+def test_row_numbers_hold_wherever_the_rows_are_the_whole_table():
+    cloned = clone(RelCon()).fit(X, triplets=[(0, 2, 1)])
+    on_all = fitted_in_fold(RelCon(), X, (ROWS, ROWS), triplets=[(0, 2, 1)])
+    assert told(cloned, ROWS) == told(on_all, ROWS) == [([0, 2, 1], None)]
+
+
+class NamesItsFirstRow(BaseEstimator):
+    def fit(self, x, y):
+        self.model_ = RelCon().fit(x, examples={0: y[0]})
+        return self
+
+    def score(self, x, y):
+        return self.model_.score(x, y)
+
+
+def test_an_estimator_may_number_the_rows_of_its_own_fold():
+    assert told(fitted_in_fold(NamesItsFirstRow(), X).model_) == [([TRAIN[0]], Y[TRAIN[0]])]
