@@ -1,5 +1,6 @@
 """One person's open questions. Each stays as it is until they take a step."""
 
+from relcon_dask.answers import Standing
 from relcon_dask.answers.journal import Step
 from relcon_dask.guided.evidence import NO_ROW
 from relcon_dask.interview import choosing, selections
@@ -30,10 +31,13 @@ class Asking:
             _, steps, standing = workspace.timeline.now()
             chosen = self._rejected(draft, steps)[:n] if kind == "name" else []
             taken = [*choosing.open_rows(journal, key, by), *(each.rows[0] for each in chosen)]
-            fill = workspace.drafter.fills_blanks
-            chooser = choosing.chooser_for(draft, standing, fill, len(steps), by, taken)
-            last = self._last_compared(steps)
-            chosen += choosing.picks(draft, standing, chooser, kind, n - len(chosen), by, last)
+            fill, last = workspace.drafter.fills_blanks, self._last_compared(steps)
+            chooser = choosing.chooser_for(
+                draft, standing, fill=fill, seed=len(steps), by=by, taken=taken
+            )
+            chosen += choosing.picks(
+                draft, standing, chooser, kind=kind, n=n - len(chosen), by=by, last=last
+            )
             choosing.keep_open(journal, key, by, chosen)
         asker = self._asker(draft)
         return list(filter(None, (asker.posed(kind, each) for each in chosen)))
@@ -44,17 +48,16 @@ class Asking:
     def reopen(self, step: Step) -> None:
         """Ask the question of a step that has been undone, if it had one."""
         self._open, rows = {}, self._workspace.timeline.rows_of(step)
-        if step.subject is not None and None not in rows:
-            answered = self._sitting.now().standing.evidence.rows.tolist()
-            pick = Pick(
-                rows=list(rows),
-                subject=step.subject,
-                drawn=step.answers["sampling"][0] == "random",
-                blind=step.guess is None
-                and any({*rows} == {*each} - {NO_ROW} for each in answered),
-            )
-            if again := self._asker(self._workspace.last_draft).posed(step.kind, pick):
-                self._open[step.kind] = again
+        if step.subject is None or None in rows:
+            return
+        pick = Pick(
+            rows=list(rows),
+            subject=step.subject,
+            drawn=step.answers["sampling"][0] == "random",
+            blind=step.guess is None and _is_answered(rows, self._sitting.now().standing),
+        )
+        if again := self._asker(self._workspace.last_draft).posed(step.kind, pick):
+            self._open[step.kind] = again
 
     def _asker(self, draft: Draft) -> Asker:
         table = self._workspace.table
@@ -70,3 +73,8 @@ class Asking:
         if last is None or last.kind not in ("same", "odd_one_out") or last.reply is None:
             return None
         return self._workspace.timeline.rows_of(last)[last.subject or 0]
+
+
+def _is_answered(rows: tuple[int, ...], standing: Standing) -> bool:
+    """A step doesn't record that its question was blind, but the colleague's answer shows it."""
+    return any({*rows} == {*each} - {NO_ROW} for each in standing.evidence.rows.tolist())

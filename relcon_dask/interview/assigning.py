@@ -8,7 +8,7 @@ import numpy as np
 from relcon_dask.guided.config import Config
 from relcon_dask.interview import choosing, proposals
 from relcon_dask.interview.chooser import NAMING, doubt_of
-from relcon_dask.interview.choosing import WIDTHS
+from relcon_dask.interview.choosing import QUESTION_WIDTHS
 from relcon_dask.interview.drafts import Draft
 
 DESCRIBE = "describe"  # a kind of question
@@ -16,7 +16,7 @@ CHECK_EVERY = 4  # one question in so many is about rows that people have answer
 
 
 def assigned(
-    draft: Draft, fill: bool, by: str, person: str | None, kind: str, n: int
+    draft: Draft, *, fill: bool, by: str, person: str | None, kind: str, n: int
 ) -> list[list[int]]:
     """Up to n that it has not been asked already, unless its answer was withdrawn.
 
@@ -26,9 +26,9 @@ def assigned(
     own = answers.model_labelled & answers.is_in("by", [by]) & (standing.replaced_by < 0)
     sizes = np.diff(answers.offsets)
     if kind == DESCRIBE:
-        described = standing.items[(own & (sizes > max(WIDTHS.values())))[answers.owners]]
+        described = standing.items[(own & (sizes > max(QUESTION_WIDTHS.values())))[answers.owners]]
         return proposals.typical_rows(draft, described)[:n]
-    width = WIDTHS[kind]
+    width = QUESTION_WIDTHS[kind]
     earlier = standing.rows[own & (sizes == width), :width]
     asked = set(map(frozenset, earlier.tolist()))
     rng = np.random.default_rng([zlib.crc32(f"{by} {person}".encode()), len(asked)])
@@ -42,10 +42,11 @@ def assigned(
     if kind == "name":
         others = unasked(_to_name(draft, earlier, rng)[:, None].tolist())
     else:
+        seed = int(rng.integers(2**31))
         chooser = choosing.chooser_for(
-            draft, standing, fill, int(rng.integers(2**31)), by, earlier.ravel()
+            draft, standing, fill=fill, seed=seed, by=by, taken=earlier.ravel()
         )
-        chosen = choosing.picks(draft, standing, chooser, kind, n, by=None)
+        chosen = choosing.picks(draft, standing, chooser, kind=kind, n=n, by=None)
         others = unasked([each.rows for each in chosen])
     checks, found = unasked(_checks(draft, width, n, rng)), list[list[int]]()
     while len(found) < n:
@@ -77,8 +78,10 @@ def _checks(draft: Draft, width: int, n: int, rng: np.random.Generator) -> list[
     places = draft.pool.places_of_rows(draft.pooled.standing.evidence.mentioned)
     places = rng.permutation(places[places >= 0])
     rows = draft.pool.rows[places]
-    if width == 1 or len(rows) < width:
-        return rows[:, None].tolist() if width == 1 else []
+    if width == 1:
+        return rows[:, None].tolist()
+    if len(rows) < width:
+        return []
     ordered, found = rows[np.argsort(draft.labels[places], kind="stable")], []
     for start in rng.integers(len(rows) - width + 1, size=n):
         found.append(rng.permutation(ordered[start : start + width]).tolist())

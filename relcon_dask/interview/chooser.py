@@ -17,7 +17,7 @@ ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown
 SUSPECT_EVERY = 2  # one row in so many is one that an assistant may have named wrongly
 NOVELTY = 0.08  # regions are explored while a row has this chance to show a new segment
 _FIRST_LOOK = 20  # rows, before that chance is believed
-_LETTERS = 10  # odd ones out in a row, before random rows are shown
+_FORCED = 10  # odd ones out in a row, before random rows are shown
 _RIVALS = 4  # others that a set is compared with, before it counts as a segment of its own
 
 
@@ -74,8 +74,8 @@ class Chooser:
         # or of three. Such answers build no sets, and say most about random rows.
         declined = np.isin(evidence.kinds, ("all alike", "all different")).any()
         skipped = not np.isin(seen, answered).all()
-        letters = np.sum(evidence.kinds == "odd one out")
-        self.at_random = letters >= _LETTERS and not (declined or skipped)
+        n_odd = np.sum(evidence.kinds == "odd one out")
+        self.at_random = n_odd >= _FORCED and not (declined or skipped)
         self._gaps: np.ndarray | None = None
         self._n_named = int(np.sum(evidence.names >= 0))  # and then those that it has chosen
 
@@ -93,7 +93,8 @@ class Chooser:
             self.fresh[drawn] = False
             return Choice([drawn], drawn=True)
         row = self._of_unnamed_segment()
-        row = self._subject(NAMING) if row is None else row
+        if row is None:
+            row = self._subject(NAMING)
         return None if row is None else Choice([row])
 
     def _of_unnamed_segment(self) -> int | None:
@@ -102,7 +103,8 @@ class Chooser:
         tried = ~self.fresh & ~np.isin(rows, self.members)  # and skipped
         tried |= np.isin(rows, self.evidence.rows[self.evidence.names >= 0, 0])
         waiting = np.setdiff1d(self.labels[self.members], self.labels[tried])
-        if not len(rows := rows[self.fresh & np.isin(self.labels, waiting)]):
+        rows = rows[self.fresh & np.isin(self.labels, waiting)]
+        if not len(rows):
             return None
         largest = np.bincount(self.labels[rows]).argmax()
         row = central_row(self.smooth, rows[self.labels[rows] == largest])
@@ -125,13 +127,16 @@ class Chooser:
         rows = [row, *(rivals or self._with_strangers(self._rivals(row)))[: width - 1]]
         self._met.add(frozenset(self.sets[rows[1:]]))  # a sheet has many questions
         spare = np.argsort(-self.chances[row], kind="stable")[: 2 * width]
-        for segment in spare if len(rows) < width else ():
+        for segment in spare:
+            if len(rows) == width:
+                break
             own = np.flatnonzero(self.labels == segment)
             free = own[~np.isin(self.sets[own], self.sets[rows])]
-            if len(rows) < width and len(free) and segment not in self.labels[rows[1:]]:
+            if len(free) and segment not in self.labels[rows[1:]]:
                 rows.append(central_row(self.smooth, free))
         while len(rows) < width:
-            if not len(others := np.setdiff1d(np.arange(len(self.smooth)), rows)):
+            others = np.setdiff1d(np.arange(len(self.smooth)), rows)
+            if not len(others):
                 return None
             rows.append(int(self.rng.choice(others)))
         return Choice(rows)
@@ -143,8 +148,8 @@ class Chooser:
         sizes = np.bincount(self.sets[self.members])
         novelty = (sizes == 1).sum() / max(len(self.members), 1)  # Good and Turing's estimate
         explore = len(self.members) < _FIRST_LOOK or novelty > NOVELTY
-        if (islander := self._of_next_island()) is not None:
-            row = islander
+        if (of_island := self._of_next_island()) is not None:
+            row = of_island
         elif self.suspicion.any() and np.sum(~self.fresh) % SUSPECT_EVERY == 1:
             row = self._doubtful(self.suspicion, shortlist)
         elif explore and self.fresh[: len(self.sample.between)].any():

@@ -17,7 +17,7 @@ from relcon_dask.interview.drafts import Draft
 from relcon_dask.stages.sample import pooled
 from relcon_dask.store import fingerprint
 
-WIDTHS = {"name": 1, "same": 2, "odd_one_out": 3}  # the kinds of question, and their rows
+QUESTION_WIDTHS = {"name": 1, "same": 2, "odd_one_out": 3}  # the rows of each kind of question
 MOST = 1000  # questions at once
 OVERLAP_EVERY = 8  # one question in so many is one that another person has answered
 _OPEN = "open-"  # begins the name of the record of someone's open questions
@@ -38,7 +38,7 @@ def checked_count(n: Any, most: int = MOST) -> int:
 
 
 def chooser_for(
-    draft: Draft, standing: Standing, fill: bool, seed: int, by: str | None, taken: Any
+    draft: Draft, standing: Standing, *, fill: bool, seed: int, by: str | None, taken: Any
 ) -> Chooser:
     """By a draft that may be older than the answers. It leaves the `taken` rows to others."""
     pool, evidence = draft.pool, draft.pooled.evidence
@@ -47,7 +47,7 @@ def chooser_for(
     seen = np.r_[pool.places_of_rows(standing.skipped.ravel()), evidence.rows.ravel()]
     sample, seen = draft.placed.sample, np.unique(seen[seen >= 0])
     seed += zlib.crc32((by or "").encode())
-    chooser = Chooser(sample, draft.verdicts.fitted, evidence, pool, seen, seed)
+    chooser = Chooser(sample, draft.verdicts.fitted, evidence, pool, seen=seen, seed=seed)
     free = chooser.fresh & ~np.isin(pool.rows[: pool.n_drawn], taken)
     if free.any():
         chooser.fresh = free
@@ -58,20 +58,16 @@ def picks(
     draft: Draft,
     standing: Standing,
     chooser: Chooser,
+    *,
     kind: str,
     n: int,
     by: str | None,
     last: int | None = None,
 ) -> list[Pick]:
     """Up to n that differ. `last` is the row that their last comparison set out to place."""
-    pool, width, found = draft.pool, WIDTHS[kind], list[Pick]()
-    answers = standing.answers
-    is_alike = answers.is_in("kind", [*COMPARISONS, *NAMINGS, SKIP]) & ~answers.model_labelled
-    is_alike &= np.diff(answers.offsets) == width
-    asked = set(
-        map(frozenset, standing.rows[is_alike & (standing.replaced_by < 0), :width].tolist())
-    )
-    n_own = int(np.sum(is_alike & answers.is_in("by", [by])))
+    pool, width, found = draft.pool, QUESTION_WIDTHS[kind], list[Pick]()
+    is_alike, asked = _of_width(standing, width), _asked(standing, width)
+    n_own = int(np.sum(is_alike & standing.answers.is_in("by", [by])))
     overlaps = _overlaps(draft, standing, is_alike, width, by)
     [place] = pool.places_of_rows([-1 if last is None else last]).tolist()
     for attempt in range(_TRIES * n):
@@ -81,14 +77,44 @@ def picks(
         elif choice := _choice(chooser, width, place if attempt == 0 else -1):
             # In any fixed order, a row's place would be a hint.
             places = chooser.rng.permutation(choice.rows).tolist()
-            if frozenset(rows := pool.rows[places].tolist()) not in asked:
+            rows = pool.rows[places].tolist()
+            if frozenset(rows) not in asked:
                 asked.add(frozenset(rows))
-                found.append(Pick(rows, places.index(choice.rows[0]), choice.drawn))
+                found.append(Pick(rows, subject=places.index(choice.rows[0]), drawn=choice.drawn))
         else:
             break
         if len(found) == n:
             break
     return found
+
+
+def topped_up(
+    chosen: list[Pick], draft: Draft, width: int, n: int, rng: np.random.Generator
+) -> list[Pick]:
+    """Once every row of a small table has been shown, any that were never compared will do."""
+    pool, found = draft.pool, list(chosen)
+    asked = _asked(draft.pooled.standing, width) | {frozenset(each.rows) for each in chosen}
+    for _ in range(_TRIES * n):
+        if len(found) == n:
+            break
+        rows = rng.choice(pool.rows[: pool.n_random], width, replace=False).tolist()
+        if frozenset(rows) not in asked:
+            asked.add(frozenset(rows))
+            found.append(Pick(rows))
+    return found
+
+
+def _of_width(standing: Standing, width: int) -> np.ndarray:
+    """Flags for people's answers and skips that are about so many rows."""
+    answers = standing.answers
+    is_reply = answers.is_in("kind", [*COMPARISONS, *NAMINGS, SKIP]) & ~answers.model_labelled
+    return is_reply & (np.diff(answers.offsets) == width)
+
+
+def _asked(standing: Standing, width: int) -> set[frozenset[int]]:
+    """The rows of each of those that has not been replaced."""
+    rows = standing.rows[_of_width(standing, width) & (standing.replaced_by < 0), :width]
+    return set(map(frozenset, rows.tolist()))
 
 
 def _choice(chooser: Chooser, width: int, last: int) -> Choice | None:

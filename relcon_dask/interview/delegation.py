@@ -11,16 +11,12 @@ import numpy as np
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.journal import DELEGATED, Journal, Step
 from relcon_dask.answers.spelling import Spellings
-from relcon_dask.answers.table import (
-    INTERVIEW,
-    MODEL_LABELLED,
-    PROPOSAL,
-    as_answer,
-)
+from relcon_dask.answers.table import INTERVIEW, MODEL_LABELLED, PROPOSAL, as_answer
 from relcon_dask.errors import InputError
 from relcon_dask.interview import proposals
 from relcon_dask.interview.assigning import DESCRIBE, assigned
-from relcon_dask.interview.choosing import WIDTHS, Pick
+from relcon_dask.interview.authors import refuse_namesake as refuse_namesake
+from relcon_dask.interview.choosing import QUESTION_WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.questions import Asker, Question, checked_reply
 from relcon_dask.interview.review import DISMISS
@@ -31,7 +27,7 @@ from relcon_dask.wording import quoted
 
 Answerer = Callable[[Question], Any]
 
-KINDS = (*WIDTHS, DESCRIBE)
+KINDS = (*QUESTION_WIDTHS, DESCRIBE)
 MOST = 100_000  # questions in one call
 _COLUMNS = 40  # the most that an assistant is shown, unless they are named
 _BATCH = 25, 200  # the fewest and the most questions between refits; else half as many as so far
@@ -60,14 +56,6 @@ def shown_columns(workspace: Workspace, columns: Sequence[str] | str | None) -> 
     return found
 
 
-def refuse_namesake(standing: Standing, by: str | None, is_assistant: bool) -> None:
-    answers = standing.answers
-    others = set(answers["by"][answers.has("by") & (answers.model_labelled != is_assistant)])
-    if by is not None and by.casefold() in map(str.casefold, others):
-        whose = "a person's" if is_assistant else "an assistant's"
-        raise InputError(f"{quoted(by)} is {whose} name in this interview. Choose another.")
-
-
 def n_asked(journal: Journal, by: str) -> int:
     """All questions that an assistant has been asked in this store, withdrawn or not."""
     return sum(step.kind == DELEGATED and step.by == by for step in journal.written)
@@ -86,7 +74,7 @@ class Delegation:
     """One call of `Interview.delegate`."""
 
     def __init__(
-        self, workspace: Workspace, by: str, person: str | None, kind: str, columns: list[str]
+        self, workspace: Workspace, *, by: str, person: str | None, kind: str, columns: list[str]
     ) -> None:
         has_names = bool(workspace.timeline.now().standing.names)
         if kind == "name" and workspace.settings.n_clusters is not None and not has_names:
@@ -98,34 +86,35 @@ class Delegation:
         self._workspace, self._by, self._kind, self._columns = workspace, by, kind, columns
         self._journal = workspace.timeline.journal
         self._earlier = {step.name for step in self._journal.written}
-        self._standing: tuple[int, Standing] | None = None
+        self._standing: Standing | None = None
+        self._n_steps = 0  # of people's, that it takes in
 
     def run(self, answerer: Answerer, n: int) -> Delegated:
         """It stops early if no question is left, or if people withdraw the assistant's answers."""
-        tally = Counter[str]()
+        counts = Counter[str]()
         try:
-            while tally.total() < n:
+            while counts.total() < n:
                 draft = self._workspace.current()[0]
                 size = int(np.clip(len(draft.pooled.delegated) // 2, *_BATCH))
-                if not (batch := self._questions(draft, min(n - tally.total(), size))):
+                if not (batch := self._questions(draft, min(n - counts.total(), size))):
                     break
                 spellings = Spellings([*batch[0].names, *draft.pooled.standing.names])
                 known = {step.name for step in self._journal.written}
                 for question in batch:
                     if self._was_asked(question, known):
                         continue
-                    tally[self._keep(question, answerer(question), spellings)] += 1
+                    counts[self._keep(question, answerer(question), spellings)] += 1
                     if is_dismissed(self._journal, self._by, self._earlier):
-                        return Delegated(**tally)
+                        return Delegated(**counts)
         finally:
             self._workspace.embed_names()
-        return Delegated(**tally)
+        return Delegated(**counts)
 
     def _questions(self, draft: Draft, n: int) -> list[Question]:
         """Their rows are read from the table at once."""
         table, standing = self._workspace.table, draft.pooled.standing
         fill = self._workspace.drafter.fills_blanks
-        chosen = assigned(draft, fill, self._by, self._person, self._kind, n)
+        chosen = assigned(draft, fill=fill, by=self._by, person=self._person, kind=self._kind, n=n)
         asker = Asker(table, draft, standing, read=lambda rows: cells.loc[list(rows)])
         rows = [row for each in chosen for row in each]
         rows += draft.pool.rows[asker.examples.index].tolist()
@@ -161,18 +150,19 @@ class Delegation:
             except InputError:
                 answer, outcome = self._answer(question, None, spellings), "unusable"
             origin = f"{INTERVIEW}[{int(step[:8])}] ({MODEL_LABELLED})"
-            place = {"source": MODEL_LABELLED, "origin": origin}
-            answer = answer.with_columns(step=step, by=self._by, sampling="shown", **place)
+            answer = answer.with_columns(
+                step=step, by=self._by, sampling="shown", source=MODEL_LABELLED, origin=origin
+            )
             key = self._workspace.timeline.key
-            self._journal.append(Step(step, DELEGATED, self._by, key, answers=answer))
+            self._journal.append(Step(step, DELEGATED, by=self._by, table=key, answers=answer))
         return outcome
 
     def _answer(self, question: Question, reply: Any, spellings: Spellings) -> Answers:
         record = self._workspace.record
         if question.kind == DESCRIBE and reply is not None:
             name, details = proposals.checked(reply)
-            told = {"kind": PROPOSAL, "value": _plain(name), "details": details}
-            return record.one(np.array(question.rows), None, **told)
+            shown = np.array(question.rows)
+            return record.one(shown, kind=PROPOSAL, value=_plain(name), details=details)
         if question.kind == "name" and isinstance(reply, bool | np.bool_ | bytes):
             raise InputError(f"{reply!r} is no name.")
         reply = checked_reply(question.kind, reply)
@@ -191,9 +181,9 @@ class Delegation:
     def _peoples_standing(self) -> Standing:
         """With all of people's steps. It is worked out again only when they have taken another."""
         n_steps = sum(step.kind != DELEGATED for step in self._journal.written)
-        if self._standing is None or self._standing[0] != n_steps:
-            self._standing = n_steps, self._workspace.timeline.now().standing
-        return self._standing[1]
+        if self._standing is None or self._n_steps != n_steps:
+            self._standing, self._n_steps = self._workspace.timeline.now().standing, n_steps
+        return self._standing
 
 
 def _alphabetical(name: str) -> tuple[str, str]:

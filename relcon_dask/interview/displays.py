@@ -18,7 +18,7 @@ def keep(sitting: Sitting, table: Table, column: str | int, display: str | None)
     if display not in (*DISPLAYS, None):
         raise InputError(f'A column is "pinned", "hidden" or None, not {quoted(display)}.')
     [name] = find_shown([column], table.encoding, table.name)
-    lines = [line for line in _lines(sitting) if line[:2] != [sitting.by, name]]
+    lines = [[by, own, how] for by, own, how in _lines(sitting) if (by, own) != (sitting.by, name)]
     if display is not None:
         lines.append([sitting.by, name, display])
     sitting.journal.keep(_RECORD, {"displays": lines})

@@ -44,9 +44,9 @@ def disputed(
     """Each person's last reply. A move settles all before it, and a merge will settle synonyms."""
     answers, found = standing.answers, {}
     kinds, authors = answers["kind"], answers.authors
-    for rows, said in replies(standing, standing.lines).items():
-        settled = max((line for line in said if kinds[line] == "move"), default=0)
-        own = {authors[line]: reply for line, reply in said.items() if line >= settled}
+    for rows, given in replies(standing, standing.lines).items():
+        settled = max((line for line in given if kinds[line] == "move"), default=0)
+        own = {authors[line]: reply for line, reply in given.items() if line >= settled}
         differ = any(not agree(standing, a, b) for a in own.values() for b in own.values())
         if differ and not any(set(own.values()) <= names for names in synonyms):
             found[rows] = own
@@ -56,12 +56,13 @@ def disputed(
 def settlement(standing: Standing, record: Recorder, rows: np.ndarray, reply: Any) -> Answers:
     """An answer to a comparison, after the withdrawals of those that differ from it."""
     question = QUESTIONS[len(rows)]
-    if (reply := checked_reply(question, reply)) is None:
+    reply = checked_reply(question, reply)
+    if reply is None:
         raise InputError("To settle a dispute, give the reply that is right.")
     kind, ordered = as_answer(question, rows.tolist(), reply)
     ascending = tuple(sorted(ordered))
     right = as_reply(kind, ordered, None, ascending)
-    said = replies(standing, standing.lines)[ascending]
-    wrong = np.array([line for line, each in said.items() if each != right], np.int64)
+    given = replies(standing, standing.lines)[ascending]
+    wrong = np.array([line for line, each in given.items() if each != right], np.int64)
     answer = record.one(np.array(ordered), kind=kind, sampling="shown")
     return Answers.joined([withdrawals(standing, wrong), answer])

@@ -22,22 +22,22 @@ def doubts(draft: Draft) -> pd.DataFrame:
     for reason, found in ("changed", _changed(draft, rows)), ("overruled", _doubted(draft)):
         for line, labels in found:
             own = tuple(rows[line][rows[line] >= 0].tolist())
-            said = kinds[line], origins[line], own, standing.values[line]
-            lines.append((*said, tuple(names[labels]), reason, keys[line]))
+            name, segments = standing.values[line], tuple(names[labels])
+            lines.append((kinds[line], origins[line], own, name, segments, reason, keys[line]))
     fields = ["kind", "origin", "rows", "name", "segments", "reason", "answer"]
     return pd.DataFrame(lines, columns=fields, dtype=object)
 
 
 def _doubted(draft: Draft) -> Doubts:
     """Those about unchanged rows."""
-    standing, _, evidence, used, *_ = draft.pooled
-    labels, rather = np.append(draft.labels, -1)[evidence.rows], draft.verdicts.fitted.doubted
+    standing, evidence, used = draft.pooled.standing, draft.pooled.evidence, draft.pooled.used
+    labels, likelier = np.append(draft.labels, -1)[evidence.rows], draft.verdicts.fitted.doubted
     compared = np.isin(evidence.kinds, list(COMPARISONS))
     doubted = compared & (comparison_verdicts(evidence.kinds, labels) == OVERRULED)
     doubted |= (evidence.kinds == "example") & (labels[:, 0] != evidence.names)
-    labels[rather >= 0, 0] = rather[rather >= 0]
+    labels[likelier >= 0, 0] = likelier[likelier >= 0]
     present = (standing.evidence.rows[used] < standing.shape.n_rows).all(axis=1)
-    for i in np.flatnonzero((doubted | (rather >= 0)) & present):
+    for i in np.flatnonzero((doubted | (likelier >= 0)) & present):
         line, segment = standing.lines[used[i]], draft.names[labels[i, 0]]
         if compared[i] or not standing.taxonomy.is_within(segment, standing.values[line]):
             yield line, labels[i][labels[i] >= 0]

@@ -1,7 +1,7 @@
 """The guided method on a sample alone, which is quick enough to run between questions."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -119,7 +119,8 @@ class Drafter:
         self._config = config_of(self._settings)
         random = drawn.random()
         self._source = Source.of_rows(random.values, random.counts)
-        self._cached: dict[str, tuple[str, Any]] = {}
+        self._made: dict[str, Any] = {}
+        self._keys: dict[str, str] = {}  # of the inputs that each of those was made from
 
     def draft(self, standing: Standing) -> Draft:
         """Its segments are numbered by size."""
@@ -127,12 +128,13 @@ class Drafter:
         names = names_of(standing, self._vectors)
         with serial_blas():
             stages, placed = self._placed(found)
-            answers = found.evidence, found.delegated
-            verdicts = model.verdicts(placed, *answers, names, standing.layout, self._config)
+            verdicts = model.verdicts(
+                placed, found.evidence, found.delegated, names, standing.layout, self._config
+            )
         pool, count = found.pool, verdicts.n_segments
         first = np.where(pool.rows < 0, standing.shape.n_rows, pool.rows)
         numbers = numbering.numbers_by_size(verdicts.segments, count, first, pool.weights)
-        return Draft(found, stages, placed, verdicts, numbers)
+        return Draft(pooled=found, stages=stages, placed=placed, verdicts=verdicts, numbers=numbers)
 
     def as_run(self, draft: Draft) -> Run:
         """A run on the sampled rows, which labels new ones as a finished interview's would."""
@@ -149,11 +151,8 @@ class Drafter:
         return Run(Store(context.store.backend), record)
 
     def _placed(self, found: Pooled) -> tuple[dict[str, Stage], model.Placed]:
-        pool, shaping, cosine = (
-            found.pool,
-            found.evidence.shaping(),
-            self._settings.metric == "cosine",
-        )
+        pool, shaping = found.pool, found.evidence.shaping()
+        cosine = self._settings.metric == "cosine"
         layout, hints = found.standing.layout, metric.hints_of(found, self._config)
 
         def learn() -> Metric:
@@ -179,22 +178,21 @@ class Drafter:
         stages, geometry, grouped = self._kept("geometry", (learned, triplets), arrange)
         return stages, self._kept("placed", (geometry, pool), place)
 
-    def _kept(self, name: str, inputs: Any, make: Any) -> Any:
+    def _kept(self, name: str, inputs: Any, make: Callable[[], Any]) -> Any:
+        """What `make` gave last time, unless the inputs have changed."""
         key = fingerprint(inputs)
-        if self._cached.get(name, (None,))[0] != key:
-            self._cached[name] = key, make()
-        return self._cached[name][1]
+        if self._keys.get(name) != key:
+            self._made[name] = make()
+            self._keys[name] = key
+        return self._made[name]
 
     @contextlib.contextmanager
     def _context(self, store: Store) -> Iterator[Context]:
-        (rows, columns), is_sparse = (
-            self.drawn.values.shape,
-            not isinstance(self.drawn.values, np.ndarray),
-        )
+        n_rows, n_columns = self.drawn.values.shape
+        is_sparse = not isinstance(self.drawn.values, np.ndarray)
+        problem = Problem(rows=n_rows, columns=n_columns, features=0, sparse=is_sparse)
         with active_runtime(local=True) as runtime:
-            plan = make_plan(
-                Problem(rows, columns, 0, 0, is_sparse), self._settings, runtime.resources()
-            )
+            plan = make_plan(problem, self._settings, runtime.resources())
             context = Context(store.with_cache(plan.cache_bytes), runtime, plan, Quiet(), "float32")
             try:
                 yield context

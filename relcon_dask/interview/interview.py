@@ -18,23 +18,19 @@ from relcon_dask.interview import (
     displays,
     disputes,
     naming,
+    restoring,
     review,
     selections,
     steering,
     telling,
 )
 from relcon_dask.interview.asking import Asking
-from relcon_dask.interview.choosing import WIDTHS, checked_count
+from relcon_dask.interview.authors import checked_author, refuse_namesake, spelled_as
+from relcon_dask.interview.choosing import QUESTION_WIDTHS, checked_count
 from relcon_dask.interview.delegation import Answerer, Delegated, Delegation
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.overview import Overview, draft_of, with_inferred_ids
-from relcon_dask.interview.questions import (
-    Question,
-    checked_author,
-    checked_kinds,
-    checked_name,
-    checked_reply,
-)
+from relcon_dask.interview.questions import Question, checked_kinds, checked_name, checked_reply
 from relcon_dask.interview.sitting import Sitting
 from relcon_dask.interview.workspace import Workspace
 from relcon_dask.tables import Table
@@ -55,13 +51,14 @@ class Interview:
     Attributes
     ----------
     by : str or None
-        Who answers.
+        Who answers. A name that the interview knows keeps its spelling, whatever its case here.
     kinds : tuple of str
         The kinds of question that they may be asked, with the usual one first.
     """
 
     def __init__(self, workspace: Workspace, by: str | None, kinds: Sequence[str]) -> None:
-        delegation.refuse_namesake(workspace.timeline.now().standing, by, is_assistant=False)
+        refuse_namesake(workspace.timeline.now().standing, by, is_assistant=False)
+        by = workspace.person(by)
         self._workspace, self._sitting = workspace, Sitting(workspace.timeline, by)
         self._table, self._record = workspace.table, workspace.record
         self._asking = Asking(workspace, self._sitting)
@@ -86,15 +83,14 @@ class Interview:
 
     def tell(self, question: Question, reply: Any) -> None:
         """Answer a question; None skips it. With a store, the answer is there when this returns."""
-        if question.kind not in WIDTHS:
+        if question.kind not in QUESTION_WIDTHS:
             raise InputError("Only an assistant describes a segment. Use rename and describe.")
         reply = checked_reply(question.kind, reply)
         kind, rows = as_answer(question.kind, question.rows, reply)
         name = reply if kind == "example" else None
         if name is not None:
-            standing = self._standing()
             if name in question.names:  # it may have been renamed since it was asked
-                name = standing.present_name(name)
+                name = self._workspace.timeline.present_name(name)
             name = reply = self._admitted([name], [])[0]
         sampling = "random" if question._drawn else "shown"
         self._take(
@@ -126,6 +122,7 @@ class Interview:
         """Take back your last step, and ask its question again. False if there was none.
 
         That is the last of this sitting, or else the last under the same `by` before it began.
+        If it was a rename, colleagues' later answers go back to the old name too.
         """
         if (step := self._sitting.undo()) is None:
             return False
@@ -156,11 +153,12 @@ class Interview:
         if not isinstance(kind, str) or kind not in delegation.KINDS:
             raise InputError(f"kind must be one of {listed(list(delegation.KINDS))}, not {kind!r}.")
         n, author = checked_count(n, delegation.MOST), checked_author(by)
-        if author is None or author == self.by:
+        if author is None or author.casefold() == (self.by or "").casefold():
             raise InputError(f"An assistant needs a name of its own, not {by!r}.")
-        delegation.refuse_namesake(self._standing(), author, is_assistant=True)
+        refuse_namesake(self._standing(), author, is_assistant=True)
         shown = delegation.shown_columns(self._workspace, columns)
-        return Delegation(self._workspace, author, self.by, kind, shown).run(answerer, n)
+        work = Delegation(self._workspace, by=author, person=self.by, kind=kind, columns=shown)
+        return work.run(answerer, n)
 
     def rename(
         self,
@@ -232,10 +230,8 @@ class Interview:
         halves = list(map(Spellings().of, given))
         if len(halves) != 2 or halves[0] == halves[1]:
             raise InputError(f"A split needs two different names, not {names!r}.")
-        kinds, wanted = (
-            [step.kind for step in self._sitting.now().steps],
-            self._workspace.settings.n_clusters,
-        )
+        kinds = [step.kind for step in self._sitting.now().steps]
+        wanted = self._workspace.settings.n_clusters
         if wanted is not None and kinds.count("split") >= kinds.count("merge"):
             raise InputError(
                 f"n_clusters is {wanted}, so a split would dissolve another segment. Merge two"
@@ -259,7 +255,8 @@ class Interview:
         rows, rejected = (selections.found_rows(each, self._table) for each in (row, rejected))
         if not len(rows) + len(rejected) or np.isin(rejected, rows).any():
             raise InputError("A move needs some rows, and none of them can also be rejected.")
-        [segment], standing, answers = self._admitted([segment], []), self._standing(), []
+        [segment] = self._admitted([segment], [])
+        standing, answers = self._standing(), []
         if segment not in standing.names:
             draft, [segment] = self._meant([segment], seen)
             if segment in draft.names[draft.n_named :]:  # its stand-in becomes its name
@@ -286,7 +283,7 @@ class Interview:
         """Take back an answer or several, by their keys, whoever gave them and however long ago.
 
         Any that it had replaced stands again. A rename, a merge or a split goes with all else in
-        its step, and later answers keep the names that they were given.
+        its step. Later answers go back to a renamed segment's old name, and otherwise keep theirs.
 
         With `by`, all of that author's answers about rows go, in one step. An assistant that is
         still answering then stops.
@@ -296,16 +293,17 @@ class Interview:
         if by is not None and keys:
             raise InputError("Give the keys of some answers, or by, and not both.")
         if by is not None:
+            if isinstance(by, str):
+                by = spelled_as(by, standing.answers.distinct("by"))
             lines = review.lines_by(standing, by)
             words = f"Withdrew {count(len(lines), 'answer')} by {by}"
             self._take(review.DISMISS, review.withdrawals(standing, lines), reply=words)
-        elif len(lines := review.lines_of(standing, keys)):
-            self._take(
-                "withdraw",
-                review.withdrawals(standing, lines),
-                replaces=review.steering_step(standing, lines, own),
-                reply=f"Withdrew {count(len(lines), 'answer')}",
-            )
+        elif keys:
+            lines = review.lines_of(standing, keys)
+            step = review.steering_step(standing, lines, own)
+            parts = [review.withdrawals(standing, lines), restoring.rejoining(standing, step)]
+            words = f"Withdrew {count(len(lines), 'answer')}"
+            self._take("withdraw", Answers.joined(parts), replaces=step, reply=words)
 
     def correct(self, answer: str, reply: Any) -> None:
         """Give another reply in place of an answer about rows, by its key.
@@ -317,8 +315,8 @@ class Interview:
         if review.question_of(standing, line) == "name":
             [reply] = self._admitted([reply], [])
         answers = review.correction(standing, self._record, line, reply)
-        said = reply if answers.has("value").any() else answers["kind"][-1]
-        self._take("correct", answers, reply=f"Changed an answer to {said}")
+        words = reply if answers.has("value").any() else answers["kind"][-1]
+        self._take("correct", answers, reply=f"Changed an answer to {words}")
 
     def settle(self, rows: Sequence[int], reply: Any) -> None:
         """End one of `Team.disputes` by its `rows`, with the right reply to a question on them.
@@ -419,7 +417,14 @@ class Interview:
 
         if self._page is not None:
             self._page.close()
-        self._page = Page(self, show, pictures, pictures_folder, port, people)
+        self._page = Page(
+            self,
+            show=show,
+            pictures=pictures,
+            pictures_folder=pictures_folder,
+            port=port,
+            people=people,
+        )
         return self._page
 
     def _repr_html_(self) -> str:
@@ -450,8 +455,8 @@ class Interview:
         """With what other sittings have written."""
         return self._workspace.timeline.latest().standing
 
-    def _take(self, kind: str, answers: Answers, **told: Any) -> None:
-        self._sitting.take(kind, answers, **told)
+    def _take(self, kind: str, answers: Answers, **fields: Any) -> None:
+        self._sitting.take(kind, answers, **fields)
         self._asking.clear()
         if answers.has("value").any():
             self._workspace.embed_names()

@@ -19,7 +19,8 @@ def admitted(
     spelled = list(map(Spellings(kept).of, map(checked_name, names)))
     if most is not None:
         every = {*kept, *spelled}
-        if (count := len(every - {*standing.taxonomy.parents(every)})) > most:
+        count = len(every - {*standing.taxonomy.parents(every)})
+        if count > most:
             raise InputError(f"n_clusters is {most}, so there can't be {count} names.")
     return spelled
 
@@ -50,7 +51,8 @@ def _spelled(given: Answers, known: list[str]) -> Answers:
 
 def _changes(standing: Standing, given: Answers, lines: np.ndarray) -> Answers:
     """Those that put `given` in the place of some listed `lines`."""
-    before = dict(zip(*(standing.answers[n][lines] for n in ("value", "details")), strict=True))
+    answers = standing.answers
+    before = dict(zip(answers["value"][lines], answers["details"][lines], strict=True))
     now = dict(zip(given["value"], given["details"], strict=True))
     new = given.only(np.array([before.get(n, "") != now[n] for n in given["value"]], bool))
     dropped = listing(dict.fromkeys(name for name in before if name not in now), weight=0)

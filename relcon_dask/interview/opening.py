@@ -11,7 +11,7 @@ from relcon_dask.answers import Answers
 from relcon_dask.answers.journal import CARRIED, Journal, Step
 from relcon_dask.answers.matching import matched, refuse_unrelated, unrelated, with_fates
 from relcon_dask.explain.growth import Baseline, with_growth
-from relcon_dask.interview import segments
+from relcon_dask.interview import segment_numbers
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.previous import (
@@ -58,22 +58,23 @@ def open_interview(
         table, Answers.joined([new, stored]), parameters, current_progress(), previous or last
     )
     key, known = scanned.key, scanned.standing.answers
-    given = opening_notes(table, scanned.standing, settings)
+    notes = opening_notes(table, scanned.standing, settings)
 
-    moved = last is not None and last.key != key
-    follows = journal.segments is None or all(step.kind != CARRIED for step in journal.written)
+    is_other_table = last is not None and last.key != key
+    is_first_carry = journal.segments is None or all(
+        step.kind != CARRIED for step in journal.written
+    )
     _keep_carried(journal, known.only(known.carried), key)
     is_changed = last is not None and not _has_same_rows(last, scanned)
     if is_changed and len(stored):
-        known = with_fates(
-            known, ["The table is not as it was, and the answers follow their rows."]
-        )
+        opening = "The table is not as it was, and the answers follow their rows."
+        known = with_fates(known, [opening])
         current_progress().note(known.notes[-1])
-        given.append(known.notes[-1])
+        notes.append(known.notes[-1])
     elif is_changed:
         current_progress().note("The table is not as the store's last run read it.")
-    _keep_numbers(journal, scanned, last, brought if follows else None, by_id)
-    before = brought.before if brought else _before(last, table, moved, by_id)
+    _keep_numbers(journal, scanned, last, brought if is_first_carry else None, by_id=by_id)
+    before = brought.before if brought else _before(last, table, is_other_table, by_id)
     followed = previous or (last if is_changed else None)
     baseline = None if followed is None else Baseline.of(followed)
     segments_then = brought.segments if brought else _segments_then(last, is_changed, before)
@@ -89,7 +90,7 @@ def open_interview(
             before=before,
             steps=steps,
             followed=segments_then,
-            given=given,
+            given=notes,
         )
 
     def finish(draft: Draft, steps: int) -> Any:
@@ -154,13 +155,14 @@ def _keep_numbers(
         return
     else:
         every = np.arange(last.n_rows)
-        shown = segments.last_shown(journal, last.key, every)
+        shown = segment_numbers.last_shown(journal, last.key, every)
         if shown is None and "model" not in last:
             return
         earlier = shown or last.numbering(every)
         if last.key != scanned.key:
             earlier = _after_last_steps(last, earlier, scanned, by_id)
-    segments.keep_shown(journal, scanned.key, rows, replace(earlier, labels=earlier.labels[rows]))
+    of_sample = replace(earlier, labels=earlier.labels[rows])
+    segment_numbers.keep_shown(journal, scanned.key, rows, of_sample)
 
 
 def _after_last_steps(last: Run, shown: Earlier, scanned: driver.Scanned, by_id: bool) -> Earlier:
@@ -177,10 +179,10 @@ def _after_last_steps(last: Run, shown: Earlier, scanned: driver.Scanned, by_id:
     return earlier if related else replace(earlier, retired=shown.retired)
 
 
-def _before(last: Run | None, table: Table, moved: bool, by_id: bool) -> Before | None:
+def _before(last: Run | None, table: Table, is_other_table: bool, by_id: bool) -> Before | None:
     """A store that follows another goes on comparing its rows with that one's."""
     before = None if last is None else last.before
-    if last is None or before is None or not moved:
+    if last is None or before is None or not is_other_table:
         return before
     return Before(relocated(last, before.labels, table, by_id), before.sizes) if by_id else None
 

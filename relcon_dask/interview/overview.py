@@ -90,6 +90,7 @@ class Overview:
         table: Table,
         profiler: Profiler,
         draft: Draft,
+        *,
         steps: list[Step],
         placer: Placer,
         layout: MapLayout,
@@ -141,8 +142,9 @@ class Overview:
         smooth = draft.placed.sample.smooth[present]
         centres = pd.DataFrame(smooth).groupby(labels).transform("mean").to_numpy()
         nearness = pd.Series(-((smooth - centres) ** 2).sum(axis=1))
-        ranks = pd.DataFrame({0: nearness, 1: draft.strengths[present].round(2)}).groupby(labels)
-        return lines.assign(typicality=ranks.rank(pct=True).mean(axis=1).to_numpy())
+        scores = pd.DataFrame({"nearness": nearness, "strength": draft.strengths[present].round(2)})
+        ranks = scores.groupby(labels).rank(pct=True)
+        return lines.assign(typicality=ranks.mean(axis=1).to_numpy())
 
     @cached_property
     def levels(self) -> pd.DataFrame:
@@ -286,7 +288,7 @@ class Overview:
     def deciding_profile(self, segment: str) -> pd.DataFrame:
         """The same, with a line on each of the few columns that are enough to tell it apart."""
         inside = self._inside(segment)[: len(self._labels)]
-        return self._profiler.figures(inside, deciding_features(self._profiler, 1 * inside))
+        return self._profiler.figures(inside, deciding_features(self._profiler, inside.astype(int)))
 
     def halves(self, segment: str) -> list[tuple[np.ndarray, pd.DataFrame]]:
         """How `Interview.split` would part the segment: each half's rows, and its profile."""
@@ -304,7 +306,8 @@ class Overview:
         """Flags for the pool's rows that lie in a segment, or under a parent."""
         draft, standing = self._draft, self._draft.pooled.standing
         names = standing.taxonomy.descendants(segment, standing.names)
-        names += [segment] if not names or segment in standing.names else []
+        if not names or segment in standing.names:
+            names = [*names, segment]
         return np.isin(draft.labels, [steering.label_of(draft, name) for name in names])
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import silhouette_score
 
 from relcon_dask.numerics.rows import unit_rows
 
-FEWEST = 6  # segments, for parents to be of any use
+_FEWEST = 6  # segments, for parents to be of any use
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FILLERS = {"and", "or", "of", "the", "to", "for", "in", "on", "by", "not", "cluster"}
 
@@ -20,7 +20,7 @@ def families(centres: np.ndarray, names: list[str]) -> list[np.ndarray]:
     Of the cuts that leave three or more segments to a set on average, it takes the one with the
     best silhouette.
     """
-    if len(names) < FEWEST:
+    if len(names) < _FEWEST:
         return []
     words = [_words(name) for name in names]
     shared = [word for word, n in Counter(w for each in words for w in each).items() if n > 1]
@@ -29,7 +29,8 @@ def families(centres: np.ndarray, names: list[str]) -> list[np.ndarray]:
     points = np.c_[centres / radius, unit_rows(has) / 2 if shared else has]
     cuts = hierarchy.cut_tree(hierarchy.ward(points), range(2, len(names) // 3 + 1)).T
     best = max(cuts, key=lambda cut: silhouette_score(points, cut))
-    return [own for k in np.unique(best) if len(own := np.flatnonzero(best == k)) > 1]
+    sets = [np.flatnonzero(best == k) for k in np.unique(best)]
+    return [own for own in sets if len(own) > 1]
 
 
 def shared_word(names: list[str]) -> str | None:

@@ -28,7 +28,8 @@ class Placer:
     def __call__(self, rows: np.ndarray) -> Placement:
         places = self._draft.pool.places_of_rows(rows)
         found = self._sampled(places)
-        if len(others := np.flatnonzero(places < 0)):
+        others = np.flatnonzero(places < 0)
+        if len(others):
             with self._lock:
                 if new := sorted(set(rows[others].tolist()) - self._others.keys()):
                     lines = zip(*self._unsampled(np.array(new)), strict=True)

@@ -24,7 +24,7 @@ from relcon_dask.answers.matching import (
 )
 from relcon_dask.answers.table import CARRIED_OVER
 from relcon_dask.errors import InputError, StoreError
-from relcon_dask.interview.segments import last_shown
+from relcon_dask.interview.segment_numbers import last_shown
 from relcon_dask.interview.timeline import gathered
 from relcon_dask.interview.unfinished import Unfinished
 from relcon_dask.locations import Location, is_path
@@ -125,7 +125,7 @@ def carried(previous: Run, table: Table) -> Carried:
         )
     journal = migrations.open_journal(previous.store)
     migrations.refuse_stranded(previous.store, journal)
-    answers = matched(_marked(gathered(journal, previous.answers)), table, by_id)
+    answers = matched(_as_carried(gathered(journal, previous.answers)), table, by_id)
     refuse_unrelated(answers, previous.ids, table, "the previous store")
     answers = replace(answers, notes=tuple(journal.notes))
     if standing := len(Standing(answers, shape_of(table))):
@@ -137,8 +137,10 @@ def carried(previous: Run, table: Table) -> Carried:
     segments = PreviousSegments.of(labels, names)
     # A run that came after the interview lacks its names, but those keep their numbers too.
     shown = last_shown(journal, previous.key, np.empty(0, np.int64))
-    for name, number in shown.names.items() if shown else ():
-        names = names if name in names.values() else {number: name} | names
+    if shown:
+        for name, number in shown.names.items():
+            if name not in names.values():
+                names = {number: name} | names
     retired = max(previous.retired, int(labels.max()) + 1, max(names, default=-1) + 1)
     now = relocated(previous, labels, table, by_id)
     before = None
@@ -190,14 +192,14 @@ def share_ids(run: Run, table: Table) -> bool:
     pool = run.pool().present()
     if same_id_column(run.encoding, table.encoding):
         at_id = places_of_ids(table.ids, run.ids.take(pool.rows))
-        tally = tally_of_ids(pool.values, at_id, run.encoding, table)
-        return tally.ids_last(table.ids, is_named=not table.encoding.id_is_inferred)
+        fates = tally_of_ids(pool.values, at_id, run.encoding, table)
+        return fates.ids_last(table.ids, is_named=not table.encoding.id_is_inferred)
     rows = rows_with_cells(pool.values, run.encoding, table)
     same = pc.equal(run.ids.take(pool.rows[rows >= 0]), table.ids.take(rows[rows >= 0]))
     return 2 * same.true_count >= len(same) and pc.is_in(table.ids, run.ids).true_count > 0
 
 
-def _marked(answers: Answers) -> Answers:
+def _as_carried(answers: Answers) -> Answers:
     """Under steps of their own, which only the very same answers share."""
     content = fingerprint(*map(answers.arrow, ("step", "by", "kind", "value", "weight", "hashes")))
     steps = {

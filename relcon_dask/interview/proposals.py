@@ -33,9 +33,8 @@ def typical_rows(draft: Draft, described: np.ndarray) -> list[list[int]]:
 
 def checked(reply: Any) -> tuple[str, str | None]:
     """The name and the details, from a name alone or with its description."""
-    name, description = (
-        reply if isinstance(reply, tuple | list) and len(reply) == 2 else (reply, "")
-    )
+    is_pair = isinstance(reply, tuple | list) and len(reply) == 2
+    name, description = reply if is_pair else (reply, "")
     if not isinstance(description, str | None):
         raise InputError(f"A description must be some text, not {description!r}.")
     text = " ".join((description or "").split())[:_LONGEST]

@@ -11,7 +11,8 @@ import pandas as pd
 from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
 from relcon_dask.guided.tree import pairwise_squares
-from relcon_dask.interview.choosing import WIDTHS, Pick
+from relcon_dask.interview.authors import checked_author as checked_author
+from relcon_dask.interview.choosing import QUESTION_WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
@@ -40,8 +41,10 @@ class Question:
     ids : tuple
         Their ids, or their positions if the table has none.
     guess : str, bool or None
-        The reply that the model expects, if it has one. An assistant is not told it, nor is a
-        person whose reply is to be compared with a colleague's.
+        The reply that the model expects, if it has one and the question is not `blind`.
+    blind : bool
+        Whether the guess is withheld: from an assistant, or from a person whose reply is to be
+        compared with a colleague's.
     names : tuple of str
         The names that segments have so far. For "name" with a guess, the likeliest comes first.
     descriptions : dict
@@ -59,6 +62,7 @@ class Question:
     rows: tuple[int, ...]
     ids: tuple[Any, ...]
     guess: Any
+    blind: bool = field(repr=False)
     names: tuple[str, ...]
     descriptions: dict[str, str] = field(repr=False, compare=False)
     unlikely: tuple[str, ...] = field(repr=False)
@@ -100,6 +104,7 @@ class Asker:
             rows=tuple(pick.rows),
             ids=tuple(row_names(self.table.ids, np.array(pick.rows)).tolist()),
             guess=guess,
+            blind=pick.blind,
             names=tuple(names),
             descriptions={name: text for name, text in self.standing.descriptions.items() if text},
             unlikely=tuple(name for name in names if name in unlikely),
@@ -141,8 +146,9 @@ class Asker:
             return labels[0] == labels[1], [], names
         if kind == "odd_one_out":
             alone = [x for x, label in zip("abc", labels, strict=True) if labels.count(label) == 1]
-            guess = "all alike" if not alone else alone[0] if len(alone) == 1 else "all different"
-            return guess, [], names
+            if len(alone) == 1:
+                return alone[0], [], names
+            return "all different" if alone else "all alike", [], names
         guess = draft.names[labels[0]]
         if labels[0] >= draft.n_named or guess not in names:
             return None, [], names
@@ -155,9 +161,11 @@ class Asker:
 
 def checked_kinds(kinds: Sequence[str] | str | None) -> list[str]:
     """Those that are wanted, with the one that says most first."""
-    wanted = list(WIDTHS) if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
-    if not wanted or not all(isinstance(kind, str) and kind in WIDTHS for kind in wanted):
-        raise InputError(f"kinds must hold some of {listed(list(WIDTHS))}, not {kinds!r}.")
+    if kinds is None:
+        kinds = list(QUESTION_WIDTHS)
+    wanted = [kinds] if isinstance(kinds, str) else list(kinds)
+    if not wanted or not all(isinstance(kind, str) and kind in QUESTION_WIDTHS for kind in wanted):
+        raise InputError(f"kinds must hold some of {listed(list(QUESTION_WIDTHS))}, not {kinds!r}.")
     return [kind for kind in ("name", "odd_one_out", "same") if kind in wanted]
 
 
@@ -166,12 +174,6 @@ def checked_name(name: Any) -> str:
         raise InputError(f"A segment's name must be some text or a number, not {name!r}.")
     is_whole = isinstance(name, float | np.floating) and float(name).is_integer()
     return str(int(name) if is_whole else name).strip()
-
-
-def checked_author(by: Any) -> str | None:
-    if by is not None and not (isinstance(by, str) and by.strip()):
-        raise InputError(f"by must be the name of whoever answers, not {by!r}.")
-    return by and by.strip()
 
 
 def checked_reply(kind: str, reply: Any) -> Any:

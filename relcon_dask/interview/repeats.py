@@ -9,7 +9,7 @@ import numpy as np
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import INTERVIEW, SKIP
-from relcon_dask.interview.review import WIDTHS
+from relcon_dask.interview.review import ANSWER_WIDTHS
 
 
 class _Line(NamedTuple):
@@ -74,7 +74,8 @@ def _is_repeat(line: _Line, earlier: list[_Line], standing: Standing) -> bool:
     run has. It replaces such a line, and so is kept when another run replaces that one.
     """
     same = [each for each in earlier if _says_the_same(line, each)]
-    if stand := [each for each in same if standing.stands[each.number]]:
+    stand = [each for each in same if standing.stands[each.number]]
+    if stand:
         own = [each for each in stand if each.by == line.by]
         if own:
             return not all(standing.answers.filed[each.number] for each in own)
@@ -106,9 +107,9 @@ def _lines(answers: Answers, rows: np.ndarray, names: Sequence[str | None]) -> l
         answers[name] for name in ("by", "source", "kind", "weight", "value")
     )
     found, sizes = [], np.diff(answers.offsets)
-    for i in np.flatnonzero(answers.is_in("kind", [*WIDTHS, SKIP])).tolist():
+    for i in np.flatnonzero(answers.is_in("kind", [*ANSWER_WIDTHS, SKIP])).tolist():
         own = tuple(rows[i, : sizes[i]].tolist())
-        ordered = {"triplet": own, "odd one out": own[2:]}.get(kinds[i], ())
+        ordered = {"triplet": own, "odd one out": own[-1:]}.get(kinds[i], ())
         found.append(
             _Line(
                 number=i,

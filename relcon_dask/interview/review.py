@@ -20,14 +20,15 @@ from relcon_dask.answers.table import (
     as_answer,
 )
 from relcon_dask.errors import InputError
+from relcon_dask.interview.choosing import QUESTION_WIDTHS
 from relcon_dask.interview.questions import checked_reply
 from relcon_dask.interview.recording import Recorder
 from relcon_dask.tables import Table
 from relcon_dask.tables.table import row_names
 from relcon_dask.wording import listed, quoted
 
-WIDTHS = COMPARISONS | NAMINGS
-QUESTIONS = {1: "name", 2: "same", 3: "odd_one_out"}  # by the number of rows
+ANSWER_WIDTHS = COMPARISONS | NAMINGS  # the rows of each kind of answer about rows
+QUESTIONS = {width: kind for kind, width in QUESTION_WIDTHS.items()}
 DISMISS = "dismiss"  # the kind of step that withdraws all of one author's answers
 
 
@@ -42,7 +43,7 @@ def standing_answers(standing: Standing, table: Table) -> pd.DataFrame:
     answers, lines = standing.answers, _reviewed(standing)
     rows, ids = answers.first_three(answers["rows"]), answers.first_three(answers["ids"], None)
     ids[rows >= 0] = row_names(table.ids, rows[rows >= 0])
-    widths = [WIDTHS.get(kind, 0) for kind in answers["kind"][lines]]
+    widths = [ANSWER_WIDTHS.get(kind, 0) for kind in answers["kind"][lines]]
 
     def first(items: np.ndarray) -> list[tuple]:
         return [tuple(own[:n]) for own, n in zip(items[lines].tolist(), widths, strict=True)]
@@ -86,9 +87,9 @@ def lines_by(standing: Standing, by: Any) -> np.ndarray:
 def withdrawals(standing: Standing, lines: np.ndarray) -> Answers:
     """Of any answers but steering. Other people's about the same rows go on standing."""
     own = standing.answers.only(np.isin(np.arange(len(standing.answers)), lines))
-    about_rows = own.only(own.is_in("kind", [*WIDTHS, PROPOSAL]))
-    said = zip(*(about_rows[name] for name in ("by", "kind", "value")), strict=True)
-    details = [json.dumps({"of": each}, ensure_ascii=False) for each in said]
+    about_rows = own.only(own.is_in("kind", [*ANSWER_WIDTHS, PROPOSAL]))
+    withdrawn = zip(*(about_rows[name] for name in ("by", "kind", "value")), strict=True)
+    details = [json.dumps({"of": each}, ensure_ascii=False) for each in withdrawn]
     marks = own.only(own.about_columns)
     return Answers.joined(
         [
@@ -118,24 +119,27 @@ def steering_step(standing: Standing, lines: np.ndarray, own_steps: set[str]) ->
 def question_of(standing: Standing, line: int) -> str:
     """The kind of question whose reply could take that answer's place."""
     answers = standing.answers
-    if (kind := answers["kind"][line]) not in WIDTHS:
+    if (kind := answers["kind"][line]) not in ANSWER_WIDTHS:
         raise InputError(f"Only an answer about rows can be corrected. Withdraw {quoted(kind)}.")
     if min(answers.lines["rows"][line].as_py()) < 0:
         raise InputError("A row of that answer has left the table, so it can only be withdrawn.")
-    return QUESTIONS[WIDTHS[kind]]
+    return QUESTIONS[ANSWER_WIDTHS[kind]]
 
 
 def correction(standing: Standing, record: Recorder, line: int, reply: Any) -> Answers:
     """A withdrawal, and an answer about the same rows as they are now."""
     answers, question = standing.answers, question_of(standing, line)
-    if (reply := checked_reply(question, reply)) is None:
+    reply = checked_reply(question, reply)
+    if reply is None:
         raise InputError("A correction needs a reply. To give none, withdraw the answer.")
     kind, rows = as_answer(question, answers.lines["rows"][line].as_py(), reply)
     sampling = standing.sampling[line]
     if sampling == "selected" or answers.worst_states()[line] != UNCHANGED:
         sampling = "chosen"
-    told = {"kind": answers["kind"][line], "value": reply} if question == "name" else {"kind": kind}
-    new = record.one(np.array(rows), sampling=sampling, **told)
+    if question == "name":  # a move stays a move
+        new = record.one(np.array(rows), sampling=sampling, kind=answers["kind"][line], value=reply)
+    else:
+        new = record.one(np.array(rows), sampling=sampling, kind=kind)
     return Answers.joined([withdrawals(standing, np.array([line])), new])
 
 

@@ -19,9 +19,8 @@ from relcon_dask.wording import count, quoted
 
 def checked_positions(rows: Any, table: Table) -> np.ndarray:
     given = np.ravel(rows)
-    if len(given) and (
-        given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= table.n_rows
-    ):
+    is_position = given.dtype.kind in "iu" and np.all((given >= 0) & (given < table.n_rows))
+    if len(given) and not is_position:
         raise InputError(
             f"Rows go by their positions in {table.name}, from 0 to {table.n_rows - 1}, and not"
             f" as in {quoted(rows)}."
@@ -77,9 +76,8 @@ def rejections(
 def still_to_name(standing: Standing, steps: list[Step], by: str | None) -> np.ndarray:
     """The rows that someone has rejected from a segment, and not named or skipped since."""
     answers = standing.answers
-    own = answers.is_in(
-        "step", [step.name for step in steps if step.kind == "move" and step.by == by]
-    )
+    own_moves = [step.name for step in steps if step.kind == "move" and step.by == by]
+    own = answers.is_in("step", own_moves)
     rows = standing.rows[own & answers.is_in("kind", ["cannot link"]) & standing.stands, 0]
     return rows[(rows < standing.shape.n_rows) & ~np.isin(rows, standing.skipped[:, 0])]
 
@@ -87,6 +85,11 @@ def still_to_name(standing: Standing, steps: list[Step], by: str | None) -> np.n
 def in_words(table: Table, rows: np.ndarray, rejected: np.ndarray, segment: str) -> str:
     if not len(rows):
         return f"Rejected {count(len(rejected), 'row')} from {segment}"
-    moved = f"row {rows[0]}" if table.ids is None else row_names(table.ids, rows[0])
+    if len(rows) > 1:
+        moved = count(len(rows), "row")
+    elif table.ids is None:
+        moved = f"row {rows[0]}"
+    else:
+        moved = row_names(table.ids, rows[0])
     others = f", and rejected {len(rejected):,}" if len(rejected) else ""
-    return f"Moved {count(len(rows), 'row') if len(rows) > 1 else moved} to {segment}{others}"
+    return f"Moved {moved} to {segment}{others}"

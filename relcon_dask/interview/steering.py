@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -14,12 +15,11 @@ from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import BORNE_OUT, comparison_verdicts
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.recording import Recorder
-from relcon_dask.numerics.rows import Rows
 from relcon_dask.taxonomy import SEPARATOR
 from relcon_dask.wording import did_you_mean, listed, quoted
 
 _SHOWN = 600  # random rows, whose segments a step records
-_STEERED, _STANDING = 30, 3  # the fewest rows of a segment that it is about, and of any other
+_FEWEST_OWN, _FEWEST_OTHER = 30, 3  # the fewest rows of a segment that it is about, and of others
 _FAINT = 0.01  # the weight of all columns in a split, for rows that the metric can't tell apart
 
 
@@ -45,9 +45,8 @@ def as_seen(draft: Draft, seen: Draft, segments: list[str]) -> Draft:
     """
     evidence = draft.pooled.evidence
     labels, numbers = draft.verdicts.segments.copy(), draft.numbers.tolist()
-    for segment in set(segments) & set(seen.names[seen.n_named :]) - set(
-        draft.names[: draft.n_named]
-    ):
+    still_unnamed = set(seen.names[seen.n_named :]) - set(draft.names[: draft.n_named])
+    for segment in set(segments) & still_unnamed:
         own = seen.names.index(segment)
         places = draft.pool.places_of_hashes(seen.pool.hashes[seen.labels == own])
         places = np.setdiff1d(places[places >= 0], evidence.rows[evidence.names >= 0, 0])
@@ -73,7 +72,8 @@ def halves(draft: Draft, segment: str) -> tuple[np.ndarray, np.ndarray]:
     if len(np.unique(points[present], axis=0)) < 2:
         raise InputError(f"The rows of {quoted(segment)} are all alike, so it cannot be split.")
     side = KMeans(2, n_init=3, random_state=0).fit(points[present]).predict(points) == 1
-    side ^= 2 * side[present].sum() > present.sum()
+    if 2 * side[present].sum() > present.sum():
+        side = ~side
     return members[~side], members[side]
 
 
@@ -102,7 +102,7 @@ def steered(
     named = [each for each in segments if draft.names.index(each) < draft.n_named]
     needs_rows = len(names) > 1 or any(_lacks_examples(draft, each) for each in segments)
     shown = names if needs_rows else []  # or else the names say it all
-    line = _line(draft, record, kind, named, names, after, shown)
+    line = _line(draft, record, kind, named=named, names=names, after=after, shown=shown)
     return Answers.joined([line, _overturned(draft, after)])
 
 
@@ -138,11 +138,13 @@ def renamed(draft: Draft, record: Recorder, names: dict[str, str]) -> Answers:
         after[draft.labels == draft.names.index(old)] = number
     # No segment may take a name before another has given it up.
     needs = {old: {names[old]} & names.keys() - {old} for old in names}
-    for old in (old for old in TopologicalSorter(needs).static_order() if old not in unnamed):
-        lines.append(_line(draft, record, "rename", [old], [names[old]], after, []))
+    line = partial(_line, draft, record, "rename", after=after)
+    for old in TopologicalSorter(needs).static_order():
+        if old not in unnamed:
+            lines.append(line(named=[old], names=[names[old]], shown=[]))
     if kept:
         shown = [names[old] for old in kept]
-        lines.append(_line(draft, record, "rename", [], shown[:1], after, shown, names))
+        lines.append(line(named=[], names=shown[:1], shown=shown, renames=names))
     return Answers.joined(lines)
 
 
@@ -172,6 +174,7 @@ def _line(
     draft: Draft,
     record: Recorder,
     kind: str,
+    *,
     named: list[str],
     names: list[str],
     after: np.ndarray,
@@ -186,16 +189,22 @@ def _line(
     kept = [(renames or {}).get(name, name) for name in draft.names[: draft.n_named]]
     given = [*kept, *[None] * (len(draft.names) - draft.n_named), *shown]
     groups, rows, places = [], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for label in np.unique(after).tolist() if shown else ():
+    labels = np.unique(after).tolist() if shown else []
+    for label in labels:
         is_new = label >= len(draft.names)
-        own = _shown(draft, np.flatnonzero(after == label), named if is_new else None)
-        groups.append({"name": given[label], "steered": is_new, "rows": len(own[0])})
-        rows.append(own[0])
-        places.append(own[1])
-    details = json.dumps({"named": named, "names": names, "groups": groups}, ensure_ascii=False)
-    values: Rows = draft.pool.values[np.concatenate(places)]
-    told = {"kind": kind, "value": " and ".join(names), "sampling": "shown", "details": details}
-    return record.one(np.concatenate(rows), values, **told)
+        members = np.flatnonzero(after == label)
+        own_rows, own_places = _shown(draft, members, named if is_new else None)
+        groups.append({"name": given[label], "steered": is_new, "rows": len(own_rows)})
+        rows.append(own_rows)
+        places.append(own_places)
+    return record.one(
+        np.concatenate(rows),
+        draft.pool.values[np.concatenate(places)],
+        kind=kind,
+        value=" and ".join(names),
+        sampling="shown",
+        details=json.dumps({"named": named, "names": names, "groups": groups}, ensure_ascii=False),
+    )
 
 
 def _shown(
@@ -206,13 +215,12 @@ def _shown(
     For one that the step is about, those are also the examples in it of the `named` segments, so
     that each follows its own half.
     """
-    least = _STANDING if named is None else _STEERED
+    least = _FEWEST_OTHER if named is None else _FEWEST_OWN
     members_now = members[draft.pool.rows[members] >= 0]
     places = members_now[: max(least, np.sum(members_now < _SHOWN))]
     standing, pooled = draft.pooled.standing, draft.pooled
-    examples = standing.rows[
-        standing.lines[np.isin(standing.values[standing.lines], named or [])], 0
-    ]
+    lines = standing.lines[np.isin(standing.values[standing.lines], named or [])]
+    examples = standing.rows[lines, 0]
     more = np.isin(pooled.rows, examples) & np.isin(pooled.places, members)
     more &= ~np.isin(pooled.rows, draft.pool.rows[places])
     rows = np.where(pooled.rows[more] < standing.shape.n_rows, pooled.rows[more], -1)

@@ -1,6 +1,7 @@
 """The next questions, as a sheet to fill in and tell."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,18 +16,18 @@ from relcon_dask.answers.sheets import REPLY_HEADINGS, hash_cell
 from relcon_dask.errors import InputError
 from relcon_dask.explain.profiles import telling_columns
 from relcon_dask.interview import choosing
-from relcon_dask.interview.choosing import WIDTHS, Pick
+from relcon_dask.interview.authors import checked_author, people_in, spelled_as
+from relcon_dask.interview.choosing import QUESTION_WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
-from relcon_dask.interview.questions import checked_author
 from relcon_dask.interview.unfinished import drafter_of
-from relcon_dask.numerics.rows import zeroed
+from relcon_dask.numerics.rows import Rows, zeroed
 from relcon_dask.results import Run
-from relcon_dask.runs.source import unchanged_table
+from relcon_dask.runs.source import reopened, unchanged_table
 from relcon_dask.tables import Table
+from relcon_dask.tables.kinds.category import OTHER
 from relcon_dask.tables.options import find_shown
 from relcon_dask.wording import listed
 
-_TRIES = 20  # for each question that is drawn to fill a sheet
 _JOURNALS = WeakKeyDictionary[Run, Journal]()  # of runs with no store, for people's open questions
 
 
@@ -44,11 +45,12 @@ def suggest(
     """A line per question: its rows, a blank reply, `by`, "age (a)", "age (b)", ..., and `hashes`.
 
     Under an inferred id, a, b and c are row numbers, and the ids are the first to be shown.
-    Columns that were not clustered are read from `source`, or else from the run's file.
+    Cells that the store does not keep are read from `source`, or else from the run's file.
     """
-    n, by, encoding = choosing.checked_count(n), checked_author(by), run.encoding
-    if not isinstance(kind, str) or kind not in WIDTHS:
-        raise InputError(f"kind must be one of {listed(list(WIDTHS))}, not {kind!r}.")
+    n, encoding = choosing.checked_count(n), run.encoding
+    by = spelled_as(checked_author(by), people_in(standing.answers))
+    if not isinstance(kind, str) or kind not in QUESTION_WIDTHS:
+        raise InputError(f"kind must be one of {listed(list(QUESTION_WIDTHS))}, not {kind!r}.")
     if show is None:
         shown = list(dict.fromkeys([*encoding.prose, *telling_columns(run)]))
     else:
@@ -57,18 +59,18 @@ def suggest(
     shown = [name for name in shown if not (adds_ids and name == encoding.id_column)]
     unclustered = [name for name in shown if name not in encoding.columns or name in encoding.prose]
     table = _table_with(unclustered, run, source) if unclustered else None
-    width = WIDTHS[kind]
-    if (n_rows := len(run.pool())) < width:
+    width = QUESTION_WIDTHS[kind]
+    n_rows = len(run.pool())
+    if n_rows < width:
         raise InputError(f"A question needs {width} different rows, and the table has {n_rows}.")
 
-    draft, chosen = _chosen(run, standing, embedder, kind, n, by)
+    draft, chosen = _chosen(run, standing, embedder, kind=kind, n=n, by=by)
     rows = np.array([each.rows for each in chosen], np.int64).reshape(-1, width)
     asked = dict(zip("abc", rows.T, strict=False))
-    values = [draft.pool.values[draft.pool.places_of_rows(own)] for own in rows.T]
-    cells = list(map(encoding.decode, values))
+    values = draft.pool.values[draft.pool.places_of_rows(rows.ravel())]
+    cells = _clustered_cells(run, rows.ravel(), values, shown, source)
     if table is not None:
-        for own, item in zip(rows.T, cells, strict=True):
-            item[unclustered] = table.original(own, unclustered).reset_index(drop=True)
+        cells[unclustered] = table.original(rows.ravel(), unclustered).reset_index(drop=True)
 
     sheet = {letter: own if adds_ids else run.names(own) for letter, own in asked.items()}
     sheet[REPLY_HEADINGS[kind]] = pd.Series([""] * len(rows), dtype=object)
@@ -77,12 +79,34 @@ def suggest(
     if adds_ids:
         sheet |= {id_heading(encoding.id_column, x): run.names(own) for x, own in asked.items()}
     for name in shown:
-        sheet |= {f"{name} ({x})": item[name] for x, item in zip(asked, cells, strict=True)}
+        for place, letter in enumerate(asked):
+            sheet[f"{name} ({letter})"] = cells[name][place::width].reset_index(drop=True)
     if kind == "name":
         sheet["sampling"] = ["random" if each.drawn else "shown" for each in chosen]
-    hashes = [cell_hashes(zeroed(own, encoding.derived), encoding.keys) for own in values]
-    sheet["hashes"] = list(map(hash_cell, np.column_stack(hashes).tolist()))
+    hashes = cell_hashes(zeroed(values, encoding.derived), encoding.keys)
+    sheet["hashes"] = list(map(hash_cell, hashes.reshape(-1, width).tolist()))
     return pd.DataFrame(sheet)
+
+
+def _clustered_cells(
+    run: Run, rows: np.ndarray, values: Rows, shown: list[str], source: Any
+) -> pd.DataFrame:
+    """The rows' encoded `values` as they read, with the blanks and rare values that those hide."""
+    table = cache(partial(reopened, run, source))  # which takes a pass over it
+    if run.settings.fills_blanks:
+        unfilled = run.unfilled_pool()
+        places = unfilled.places_of_rows(rows)
+        if np.all(places >= 0):
+            values = unfilled.values[places]
+        elif at_hand := table():
+            distinct, order = np.unique(rows, return_inverse=True)
+            values = at_hand.encoded(distinct)[order]
+    cells = run.encoding.decode(values)
+    for name in cells.columns.intersection(shown):
+        is_rare = cells[name].isin([OTHER]).to_numpy()
+        if is_rare.any() and (at_hand := table()):
+            cells.loc[is_rare, name] = at_hand.original(rows[is_rare], [name])[name].map(str).array
+    return cells
 
 
 def _table_with(unclustered: list[str], run: Run, source: Any) -> Table:
@@ -99,7 +123,7 @@ def _table_with(unclustered: list[str], run: Run, source: Any) -> Table:
 
 
 def _chosen(
-    run: Run, standing: Standing, embedder: Any, kind: str, n: int, by: str | None
+    run: Run, standing: Standing, embedder: Any, *, kind: str, n: int, by: str | None
 ) -> tuple[Draft, list[Pick]]:
     """As `Asking.many` chooses them."""
     drafter = drafter_of(run, embedder)
@@ -109,27 +133,11 @@ def _chosen(
     else:
         journal = Journal(run.store)
     taken = choosing.open_rows(journal, run.key, by)
-    chooser = choosing.chooser_for(draft, standing, drafter.fills_blanks, seed, by, taken)
-    chosen = choosing.picks(draft, standing, chooser, kind, n, by)
+    chooser = choosing.chooser_for(
+        draft, standing, fill=drafter.fills_blanks, seed=seed, by=by, taken=taken
+    )
+    chosen = choosing.picks(draft, standing, chooser, kind=kind, n=n, by=by)
     if kind != "name":
-        chosen = _filled(chosen, draft, WIDTHS[kind], n, chooser.rng)
+        chosen = choosing.topped_up(chosen, draft, QUESTION_WIDTHS[kind], n, chooser.rng)
     choosing.keep_open(journal, run.key, by, chosen)
     return draft, chosen
-
-
-def _filled(
-    chosen: list[Pick], draft: Draft, width: int, n: int, rng: np.random.Generator
-) -> list[Pick]:
-    """Once every row of a small table has been shown, any that were never compared will do."""
-    pool, standing, found = draft.pool, draft.pooled.standing, list(chosen)
-    earlier = np.r_[standing.evidence.rows, standing.skipped].tolist()
-    asked = {frozenset(row for row in rows if row >= 0) for rows in earlier}
-    asked |= {frozenset(each.rows) for each in chosen}
-    for _ in range(_TRIES * n):
-        if len(found) == n:
-            break
-        rows = rng.choice(pool.rows[: pool.n_random], width, replace=False).tolist()
-        if frozenset(rows) not in asked:
-            asked.add(frozenset(rows))
-            found.append(Pick(rows))
-    return found

@@ -65,8 +65,13 @@ class Team:
     @cached_property
     def disputes(self) -> pd.DataFrame:
         lines = [
-            (QUESTIONS[len(rows)], rows, tuple(row_names(self._ids, np.array(rows)).tolist()), said)
-            for rows, said in disputed(self._standing, self._pairs).items()
+            (
+                QUESTIONS[len(rows)],
+                rows,
+                tuple(row_names(self._ids, np.array(rows)).tolist()),
+                given,
+            )
+            for rows, given in disputed(self._standing, self._pairs).items()
         ]
         return pd.DataFrame(lines, columns=["kind", "rows", "ids", "replies"], dtype=object)
 
@@ -90,9 +95,9 @@ class Team:
         standing, answers = self._standing, self._standing.answers
         shared, agreed = np.zeros((2, len(answers)), bool)
         authors, is_persons = answers.authors, ~answers.model_labelled
-        for said in replies(standing, np.r_[standing.lines, standing.delegated_lines]).values():
-            for line, reply in said.items():
-                others = [said[i] for i in said if is_persons[i] and authors[i] != authors[line]]
+        for given in replies(standing, np.r_[standing.lines, standing.delegated_lines]).values():
+            for line, reply in given.items():
+                others = [given[i] for i in given if is_persons[i] and authors[i] != authors[line]]
                 shared[line] = bool(others)
                 agreed[line] = any(
                     agree(standing, reply, each) or {reply, each} in self._pairs for each in others

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.forms import each_source
@@ -16,7 +17,7 @@ from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import INTERVIEW, SKIP, UNCHANGED
 from relcon_dask.errors import InputError
 from relcon_dask.interview import repeats, review
-from relcon_dask.interview.delegation import refuse_namesake
+from relcon_dask.interview.authors import assistants_in, people_in, refuse_namesake, spelled_as
 from relcon_dask.interview.recording import Recorder
 from relcon_dask.interview.sitting import Sitting
 from relcon_dask.interview.workspace import Workspace
@@ -39,7 +40,7 @@ class Told(NamedTuple):
     left_out: int = 0  # of weight 0, about no row, or about rows that have changed or gone
 
 
-class Ready(NamedTuple):
+class ReadSheet(NamedTuple):
     """A sheet's answers about rows that are as it showed them."""
 
     sheet: Sheet
@@ -47,17 +48,18 @@ class Ready(NamedTuple):
     names: np.ndarray  # as the sheet's own renames, merges and splits leave them
 
 
-def read_sheets(given: Any, table: Table) -> list[Ready]:
+def read_sheets(given: Any, table: Table) -> list[ReadSheet]:
     """It needs no interview, and so can refuse bad input before one is opened."""
     finder, found = RowFinder(table), []
-    if not (sources := each_source(given)):
+    sources = each_source(given)
+    if not sources:
         raise InputError("Give a filled-in sheet: a file, a data frame, or a list of those.")
     for source in sources:
         sheet = read_sheet(source, SHEET, finder)
         answers = sheet.answers if sheet.is_matched else _with_present_rows(sheet, table)
         own = Standing(in_usual_spelling(answers), shape_of(table))
         answers = own.answers.with_columns(sampling=own.sampling)
-        is_about_rows = answers.is_in("kind", [*review.WIDTHS, SKIP])
+        is_about_rows = answers.is_in("kind", [*review.ANSWER_WIDTHS, SKIP])
         if n_others := int(np.sum(~is_about_rows)):
             note = (
                 f"Left out {count(n_others, 'line')} of {sheet.name}: a sheet tells only answers"
@@ -65,14 +67,15 @@ def read_sheets(given: Any, table: Table) -> list[Ready]:
             )
             answers = replace(answers, notes=(*answers.notes, note))
         kept = is_about_rows & (answers.worst_states() == UNCHANGED) & (own.replaced_by < 0)
-        found.append(Ready(sheet, answers.only(kept), own.values[kept]))
+        found.append(ReadSheet(sheet, answers.only(kept), own.values[kept]))
     return found
 
 
 def _with_present_rows(sheet: Sheet, table: Table) -> Answers:
     """Those that have the cells which were shown. A row with a named id stays that row."""
     given, notes = sheet.answers, list(sheet.answers.notes)
-    if not (is_hashed := given.has("hashes")).any():
+    is_hashed = given.has("hashes")
+    if not is_hashed.any():
         return given
     found = matched(given, table)
     is_lost, has_moved = found["states"] != UNCHANGED, found["rows"] != given["rows"]
@@ -92,7 +95,8 @@ def _with_present_rows(sheet: Sheet, table: Table) -> Answers:
             f"Left out {count(lost.sum(), 'answer')} about rows that have changed or gone since the"
             f" sheet was written, the first at {origins[lost][0]}. {remedy}"
         )
-    if (moved := np.isin(lines, given.owners[has_moved]) & ~lost).any():
+    moved = np.isin(lines, given.owners[has_moved]) & ~lost
+    if moved.any():
         notes.append(
             f"The rows of {count(moved.sum(), 'answer')} are elsewhere in the table, and were found"
             f" by their cells. The first is at {origins[moved][0]}."
@@ -102,33 +106,33 @@ def _with_present_rows(sheet: Sheet, table: Table) -> Answers:
 
 def tell_sheets(workspace: Workspace, sitting: Sitting, given: Any, by: str | None) -> Told:
     """A step for each sheet that says anything new. None is taken until all are seen to be good."""
-    sheets, tally, steps = read_sheets(given, workspace.table), Counter[str](), []
+    sheets, counts, steps = read_sheets(given, workspace.table), Counter[str](), []
     seen = [_with_cells(each.answers, workspace.record) for each in sheets]
     with sitting.journal.lock:
         standing = workspace.timeline.latest().standing
-        for number, (ready, answers) in enumerate(zip(sheets, seen, strict=True)):
+        for number, (read, answers) in enumerate(zip(sheets, seen, strict=True)):
             answers = _signed(answers, standing, by, sitting.by)
-            news = _news(answers, ready.names, standing)
-            after = Answers.joined([standing.answers, news.with_columns(step=f"{SHEET} {number}")])
-            after_it = Standing(after, standing.shape)
-            _refuse_more_names(standing, after_it, workspace.settings.n_clusters, ready.sheet.name)
-            standing = after_it
-            taken = int(news.is_in("kind", review.WIDTHS).sum())
+            news = _news(answers, read.names, standing)
+            joined = Answers.joined([standing.answers, news.with_columns(step=f"{SHEET} {number}")])
+            after = Standing(joined, standing.shape)
+            _refuse_more_names(standing, after, workspace.settings.n_clusters, read.sheet.name)
+            standing = after
+            taken = int(news.is_in("kind", review.ANSWER_WIDTHS).sum())
             skipped = int(news.is_in("kind", [SKIP]).sum())
-            tally.update(
+            counts.update(
                 taken=taken,
                 skipped=skipped,
-                blank=ready.sheet.n_blank,
+                blank=read.sheet.n_blank,
                 repeated=len(answers) - taken - skipped,
-                left_out=ready.sheet.n_lines - ready.sheet.n_blank - len(answers),
+                left_out=read.sheet.n_lines - read.sheet.n_blank - len(answers),
             )
             if len(news):
-                steps.append((news, f"Took {count(taken, 'answer')} from {ready.sheet.name}"))
+                steps.append((news, f"Took {count(taken, 'answer')} from {read.sheet.name}"))
         for news, words in steps:
             sitting.take_as_given(SHEET, news, sitting.by or _sole_person(news), reply=words)
     for note in dict.fromkeys(note for each in sheets for note in each.answers.notes):
         current_progress().note(note)
-    return Told(**tally)
+    return Told(**counts)
 
 
 def _with_cells(answers: Answers, record: Recorder) -> Answers:
@@ -146,8 +150,13 @@ def _signed(answers: Answers, standing: Standing, by: str | None, own: str | Non
     authors[is_unsigned & ~is_models] = by or own
     if is_models.all():
         authors[is_unsigned] = by
+    known = [*people_in(standing.answers), *filter(None, [own])]
+    for name in pd.unique(authors[~is_models]):
+        if name is not None:
+            known.append(spelled_as(name, known) or name)
+            authors[~is_models & (authors == name)] = known[-1]
     answers = answers.with_columns(by=authors)
-    people, assistants = _authors(answers, ~is_models), _authors(answers, is_models)
+    people, assistants = people_in(answers), assistants_in(answers)
     if both := sorted({*people, own} & {*assistants}, key=str):
         raise InputError(
             f"{quoted(both[0])} is a person's name, and is on model-labelled lines too. Give the"
@@ -158,13 +167,9 @@ def _signed(answers: Answers, standing: Standing, by: str | None, own: str | Non
     return repeats.with_earlier_authors(answers, standing)
 
 
-def _authors(answers: Answers, flags: np.ndarray) -> list[str]:
-    return answers.only(flags).distinct("by")
-
-
 def _sole_person(answers: Answers) -> str | None:
     """Who may undo the step, if the sitting has no name of its own."""
-    people = _authors(answers, ~answers.model_labelled)
+    people = people_in(answers)
     return people[0] if len(people) == 1 else None
 
 

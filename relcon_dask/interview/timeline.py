@@ -9,6 +9,7 @@ from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.journal import CARRIED, DELEGATED, Journal, Step
 from relcon_dask.answers.standing import Shape
 from relcon_dask.answers.table import GONE
+from relcon_dask.interview.restoring import renames_in
 
 _NOT_TAKEN = CARRIED, DELEGATED  # kinds of step that no person took
 
@@ -83,16 +84,30 @@ class Timeline:
         self.journal.sync()
         return self.now()
 
+    def present_name(self, name: str) -> str:
+        """What has become of a name that was shown, even if its rename has been taken back."""
+        standing = self.latest().standing
+        name = standing.present_name(name)
+        if name in standing.names:
+            return name
+        stand = {step.name for step in self.journal.steps}
+        gone = [step.answers for step in self.journal.written if step.name not in stand]
+        for old, new in reversed(renames_in(Answers.joined(gone))):
+            if new == name:
+                name = old
+        return standing.present_name(name)
+
     def lines_of(self, step: Step) -> Answers:
         """Its answers, with their rows in the present table."""
         if step.name not in self._found:
             here = step.table == self.key
             own = step.answers
-            # Failing that, its sitting has another table open, or its cells are not known yet.
-            known = own.has("cells") & here
-            self._found[step.name] = _best(step, self._known, here) or own.with_columns(
-                rows=np.where(known, own["rows"], -1), states=np.where(known, own["states"], GONE)
-            )
+            found = _best(step, self._known, here)
+            if not found:  # its sitting has another table open, or its cells are not known yet
+                known = own.has("cells") & here
+                rows = np.where(known, own["rows"], -1)
+                found = own.with_columns(rows=rows, states=np.where(known, own["states"], GONE))
+            self._found[step.name] = found
         return self._found[step.name]
 
     def rows_of(self, step: Step) -> tuple[Any, ...]:

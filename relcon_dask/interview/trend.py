@@ -18,7 +18,7 @@ _ROUGH = 0.2  # the width of an interval that leaves the matter open
 _GOOD = 0.8  # the share of replies that a settled model foresees
 
 
-class Tally(NamedTuple):
+class AnswerCounts(NamedTuple):
     """Of people's answers about rows that stand."""
 
     answers: int  # that were given one by one
@@ -26,28 +26,42 @@ class Tally(NamedTuple):
     selected: int  # rows that were named many at once
 
     @classmethod
-    def of(cls, steps: list[Step], standing: Standing) -> "Tally":
+    def of(cls, steps: list[Step], standing: Standing) -> "AnswerCounts":
         answers = standing.answers
         own = answers.is_in("step", [name for step in steps for name in step.held])
-        counted = standing.stands & answers.is_in("kind", [*COMPARISONS, *NAMINGS])
-        counted &= ~answers.model_labelled
-        single = counted & (standing.sampling != "selected")
-        selected = counted & ~single & answers.is_in("kind", NAMINGS)
-        return cls(int(single.sum()), int((single & ~own).sum()), int(selected.sum()))
+        single = _given_singly(standing)
+        named = standing.stands & answers.is_in("kind", NAMINGS) & ~answers.model_labelled
+        return cls(
+            answers=int(single.sum()),
+            brought=int((single & ~own).sum()),
+            selected=int((named & ~single).sum()),
+        )
+
+
+def _given_singly(standing: Standing) -> np.ndarray:
+    answers = standing.answers
+    about_rows = standing.stands & answers.is_in("kind", [*COMPARISONS, *NAMINGS])
+    return about_rows & ~answers.model_labelled & (standing.sampling != "selected")
 
 
 def trend(steps: list[Step], standing: Standing, now: tuple[float, ...] | None) -> pd.DataFrame:
-    """The agreement and its interval after each number of answers, where it was known."""
-    known = [*(step.agreement for step in _answered(steps)), now]
-    first = Tally.of(steps, standing).answers + 1 - len(known)
-    lines = [(n, *each) for n, each in enumerate(known, first) if each and n >= 0]
+    """The agreement and its interval after each number of answers, where it was known.
+
+    A step has the agreement from before its reply, and a reply is one line of the answers.
+    """
+    single = _given_singly(standing)
+    n_before = dict(zip(standing.answers["step"], (single.cumsum() - single).tolist(), strict=True))
+    known = {n_before[step.held[0]]: step.agreement for step in _answered(steps)}
+    known[int(single.sum())] = list(now or ())
+    lines = [(n, *agreement) for n, agreement in known.items() if agreement]
     return pd.DataFrame(lines, columns=["answers", "agreement", "low", "high"])
 
 
 def advice(steps: list[Step], standing: Standing, now: tuple[float, ...] | None) -> str:
     """A plain sentence or two."""
     recent = _answered(steps)[-_RECENT:]
-    if (lacking := _RECENT - Tally.of(steps, standing).answers) > 0:
+    lacking = _RECENT - AnswerCounts.of(steps, standing).answers
+    if lacking > 0:
         return f"Too early to tell. Give {count(lacking, 'more answer')}."
     if any(step.kind == "split" for step in steps[-_RECENT // 2 :]):
         return "You have just split a segment. More answers will settle its halves."
@@ -55,14 +69,15 @@ def advice(steps: list[Step], standing: Standing, now: tuple[float, ...] | None)
         return "New segments are still turning up, so keep going."
     if now is None:
         return _by_guesses(recent)
-    if moving := movement([*(step.agreement[0] for step in recent if step.agreement), now[0]]):
+    estimate, low, high = now
+    if moving := movement([*(step.agreement[0] for step in recent if step.agreement), estimate]):
         return moving
-    if now[2] - now[1] > _ROUGH or not all(step.agreement for step in recent):
+    if high - low > _ROUGH or not all(step.agreement for step in recent):
         return "The estimate is still rough. More answers will sharpen it."
     if len(recent) < _RECENT:
         more = count(_RECENT - len(recent), "more answer")
         return f"This rests on earlier answers. Give {more} to see if it holds."
-    if now[0] < _GOOD:
+    if estimate < _GOOD:
         return (
             "The agreement has stopped rising. Look for segments that need a name, a merge or a"
             " split."

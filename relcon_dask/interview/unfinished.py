@@ -11,7 +11,7 @@ from relcon_dask.driver import apply, kept_metric
 from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import Clustering
 from relcon_dask.interview.drafts import Draft, Drafter
-from relcon_dask.interview.segments import last_shown
+from relcon_dask.interview.segment_numbers import last_shown
 from relcon_dask.interview.team import Team
 from relcon_dask.interview.timeline import Timeline
 from relcon_dask.progress import Quiet, current_progress
@@ -79,9 +79,15 @@ class Unfinished:
         elif table := reopened(old):
             table = replace(table, read_outcomes=list)  # the run keeps those that it read
             source = source_of(table, old.settings.fills_blanks)
-            how = old.parameters | {"store": None}, Quiet()
             new = apply(
-                table, source, draft.pooled, draft.trained(), *how, before=old.before, steps=0
+                table,
+                source,
+                draft.pooled,
+                draft.trained(),
+                parameters=old.parameters | {"store": None},
+                progress=Quiet(),
+                before=old.before,
+                steps=0,
             )
             labelled = new["labels"]
         else:
@@ -116,7 +122,8 @@ class Unfinished:
     def _places(self) -> np.ndarray:
         """Of the table's rows in the pool, or −1."""
         pool = self.draft.pool.present()
-        if "hash" not in (stored := self._run["labels"]):
+        stored = self._run["labels"]
+        if "hash" not in stored:
             return pool.places_of_rows(np.arange(self._run.n_rows))
         return pool.places_of_hashes(stored["hash"].read())
 

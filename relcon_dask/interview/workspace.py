@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from relcon_dask.explain.profiles import Profiler
+from relcon_dask.interview.authors import people_in, spelled_as
 from relcon_dask.interview.drafts import Draft, Drafter
 from relcon_dask.interview.map_layout import MapLayout
 from relcon_dask.interview.overview import Overview
 from relcon_dask.interview.placing import Placer
 from relcon_dask.interview.recording import Recorder
-from relcon_dask.interview.segments import Numbers
+from relcon_dask.interview.segment_numbers import Numbers
 from relcon_dask.interview.timeline import Moment, Timeline
 from relcon_dask.params import Settings
 from relcon_dask.stages.names import names_of
@@ -18,6 +19,11 @@ from relcon_dask.stages.sample import is_filled
 from relcon_dask.tables import Table
 
 _STALE = 0.03  # the draft is fitted again when the steps have grown by this share
+
+
+class _Drafted(NamedTuple):
+    draft: Draft
+    moment: Moment
 
 
 class Workspace:
@@ -35,30 +41,45 @@ class Workspace:
         self._numbers = Numbers(timeline.journal, timeline.key)
         self._drafted, self._layout = self._drafted_at(timeline.now()), MapLayout()
         self._profiler: Profiler | None = None
+        self._people: list[str] = []  # who have opened it here, and may not have answered yet
+
+    def person(self, by: str | None) -> str | None:
+        """The name that someone who joins answers under."""
+        by = spelled_as(by, [*people_in(self.timeline.now().standing.answers), *self._people])
+        if by is not None and by not in self._people:
+            self._people.append(by)
+        return by
 
     @property
     def last_draft(self) -> Draft:
         """However many steps have come since."""
-        return self._drafted[0]
+        return self._drafted.draft
 
     def recent_draft(self) -> Draft:
-        """One that lacks no more than a few replies."""
+        """One that lacks no more than a few of the replies that the journal has taken in."""
         draft, moment = self._drafted
-        return draft if _is_fresh(moment, self.timeline.now()) else self.current()[0]
+        return draft if _is_fresh(moment, self.timeline.now()) else self._refitted().draft
 
     def current(self) -> tuple[Draft, int]:
         """The draft for all steps, and their number. Another thread may ask and tell meanwhile."""
-        with self._fitting:
-            if (moment := self.timeline.latest()) is not self._drafted[1]:
-                self._drafted = self._drafted_at(moment)
-            return self._drafted[0], moment.written
+        self.timeline.journal.sync()
+        draft, moment = self._refitted()
+        return draft, moment.written
 
     def overview(self) -> Overview:
         with self._fitting:
-            self.current()
-            (draft, moment), familiar = self._drafted, self._numbers.familiar
-        profiler, placer = self._profiler_for(draft), Placer(draft, self.drafter, self.record)
-        return Overview(self.table, profiler, draft, moment.steps, placer, self._layout, familiar)
+            self.timeline.journal.sync()
+            draft, moment = self._refitted()
+            familiar = self._numbers.familiar
+        return Overview(
+            self.table,
+            self._profiler_for(draft),
+            draft,
+            steps=moment.steps,
+            placer=Placer(draft, self.drafter, self.record),
+            layout=self._layout,
+            familiar=familiar,
+        )
 
     def finish(self) -> Any:
         """One at a time, since a store has one writer."""
@@ -70,14 +91,22 @@ class Workspace:
         if self.table.prose:
             names_of(self.timeline.now().standing, self.table.vectors)
 
-    def _drafted_at(self, moment: Moment) -> tuple[Draft, Moment]:
-        return self._numbers.renumbered(self.drafter.draft(moment.standing)), moment
+    def _refitted(self) -> _Drafted:
+        with self._fitting:
+            moment = self.timeline.now()
+            if moment is not self._drafted.moment:
+                self._drafted = self._drafted_at(moment)
+            return self._drafted
+
+    def _drafted_at(self, moment: Moment) -> _Drafted:
+        return _Drafted(self._numbers.renumbered(self.drafter.draft(moment.standing)), moment)
 
     def _profiler_for(self, draft: Draft) -> Profiler:
         profiler, ignored = self._profiler, draft.pooled.standing.ignored
         if profiler is None or profiler.ignored != ignored:
             pool, table = self.drafter.drawn, self.table
-            pool = pool.with_blanks(table) if is_filled(table, self.drafter.fills_blanks) else pool
+            if is_filled(table, self.drafter.fills_blanks):
+                pool = pool.with_blanks(table)
             weights = draft.stages["metric"]["weights"].read()
             profiler = self._profiler = Profiler(
                 table.encoding, pool, weights, ignored, lambda: table

@@ -2,10 +2,10 @@
 
 server, handlers        the address and its guards; a handler for each request
 request                 a request's fields, checked
-board                   what all its people share: the refits and Finish
+shared                  what all its people share: the refits and Finish
 presenter, steps        one person's state as JSON; the steps that the page may take
 news, team_list         what the others have last done; who has answered, and where they differ
-summary                 an overview, as the page shows it
+snapshot                an overview, as the page shows it
 row_list, answer_list   the lists of rows and of answers, filtered and sorted
 filters                 what is typed above a column of a list
 cells, cards            the table's own cells; single rows, as the page shows them

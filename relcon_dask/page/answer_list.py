@@ -12,7 +12,7 @@ from relcon_dask.answers.table import INTERVIEW, MODEL_LABELLED, NAMINGS, STEERI
 from relcon_dask.explain.audit import PHRASES
 from relcon_dask.interview.overview import Overview
 from relcon_dask.interview.review import QUESTIONS
-from relcon_dask.page.cards import Cards
+from relcon_dask.page.cards import CardMaker
 from relcon_dask.page.request import Json, Request
 from relcon_dask.page.team_list import UNSIGNED
 
@@ -26,10 +26,11 @@ _STEERED = {
 
 def listed(
     answers: pd.DataFrame,
+    *,
     own_steps: set[str],
     overview: Overview,
     present: dict[str, str],
-    cards: Cards,
+    cards: CardMaker,
     request: Request,
 ) -> Json:
     """`present` has the names that the overview's segments have been given since."""
@@ -56,19 +57,21 @@ def listed(
     if (person := request.get("person", str)) is not None:
         lines = lines[lines["person"] == person]
     lines = lines.sort_values("model_labelled", kind="stable")
-    start = min(max(request.get("start", int, 0), 0), max(len(lines) - 1, 0)) // _LINES * _LINES
+    start = max(min(request.get("start", int, 0), len(lines) - 1), 0)
+    start -= start % _LINES
     shown = []
     for line in lines[start : start + _LINES].itertuples():
         own, reason = [placed.get(row) for row in line.rows], None
         if line.Index in doubts.index:
-            rather, reason = doubts.loc[line.Index, ["segments", "reason"]]
-            own = [present[name] for name in rather] if len(rather) == len(own) else own
-        told = {"reason": reason, "together": together[line.step], "own": line.step in own_steps}
-        shown.append(_line(line, own, cards) | told)
+            likelier, reason = doubts.loc[line.Index, ["segments", "reason"]]
+            if len(likelier) == len(own):
+                own = [present[name] for name in likelier]
+        more = {"reason": reason, "together": together[line.step], "own": line.step in own_steps}
+        shown.append(_line(line, own, cards) | more)
     return found | {"lines": shown, "count": len(lines), "start": start, "size": _LINES}
 
 
-def _line(line: Any, segments: list[str | None], cards: Cards) -> Json:
+def _line(line: Any, segments: list[str | None], cards: CardMaker) -> Json:
     """`placed` has the rows in the order in which the sentence names them."""
     ids = [
         f"{known} (gone)" if row is None and known else cards.id_of(row)
@@ -76,9 +79,10 @@ def _line(line: Any, segments: list[str | None], cards: Cards) -> Json:
     ]
     phrase = PHRASES[line.kind]
     order = sorted(range(len(ids)), key=lambda place: phrase.index(f"{{{place}}}"))
-    said = phrase.format(*[*ids, "", "", ""][:3], line.name)
+    a, b, c = [*ids, "", "", ""][:3]
+    sentence = phrase.format(a, b, c, line.name)
     if line.replaced and (line.kind != "merge" or len(line.replaced) > 1):
-        said = _STEERED[line.kind].format(" and ".join(line.replaced), line.name)
+        sentence = _STEERED[line.kind].format(" and ".join(line.replaced), line.name)
     return {
         "answer": line.Index,
         "step": line.step,
@@ -86,7 +90,7 @@ def _line(line: Any, segments: list[str | None], cards: Cards) -> Json:
         "question": None if None in line.rows else QUESTIONS.get(len(ids)),
         "rows": line.rows,
         "name": line.name,
-        "said": said,
+        "sentence": sentence,
         "person": line.person,
         "model_labelled": line.model_labelled,
         "placed": [{"id": ids[place], "segment": segments[place]} for place in order],

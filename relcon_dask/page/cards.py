@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from relcon_dask.page.cells import Cells, text_of
+from relcon_dask.page.cells import TableCells, text_of
 from relcon_dask.page.pictures import Pictures
 from relcon_dask.page.request import Json
 from relcon_dask.tables.table import row_names
 
 
-class Cards:
-    def __init__(self, cells: Cells, pictures: Pictures | None) -> None:
+class CardMaker:
+    def __init__(self, cells: TableCells, pictures: Pictures | None) -> None:
         self.cells, self.table, self._pictures = cells, cells.table, pictures
 
     def id_of(self, row: int | None) -> str:
@@ -20,7 +20,6 @@ class Cards:
 
     def of(self, rows: Sequence[int], columns: list[str]) -> list[Json]:
         """`cells` and `ranks` follow `columns`."""
-        pictures = self._pictures
         frame = self.cells.frame(rows, columns)
         texts = frame.astype(object).map(text_of).to_numpy().tolist()
         ranks = [self.cells.ranks(name, frame[name]) for name in columns]
@@ -30,7 +29,7 @@ class Cards:
                 "id": self.id_of(row),
                 "cells": texts[i],
                 "ranks": [column[i] for column in ranks],
-                "picture": pictures and bool(self.picture(row)),
+                "picture": None if self._pictures is None else bool(self.picture(row)),
             }
             for i, row in enumerate(rows)
         ]

@@ -21,7 +21,7 @@ from relcon_dask.wording import quoted
 _LONGEST = 2000  # characters of a cell
 
 
-class Cells:
+class TableCells:
     """What has been read once is kept, since a large file is slow to pick rows from."""
 
     def __init__(

@@ -3,7 +3,7 @@
 from relcon_dask.answers.table import IGNORE, MATTERS
 from relcon_dask.interview.displays import HIDDEN, PINNED
 from relcon_dask.interview.overview import Overview
-from relcon_dask.page.cells import Cells
+from relcon_dask.page.cells import TableCells
 
 _PLACES = 10  # for columns that are shown unasked
 _DECIDING = 5  # columns that are sure of one
@@ -13,14 +13,13 @@ _FOLDED = 200
 class ColumnOrder:
     """At first the most telling columns have the places, in the table's order."""
 
-    def __init__(self, cells: Cells, overview: Overview) -> None:
+    def __init__(self, cells: TableCells, overview: Overview) -> None:
         self._cells, self._free = cells, set(cells.columns) - set(cells.shown)
         best = self._best(overview)
-        self._places, self._folded = (
-            [name for name in cells.columns if name in own]
-            for own in (set(best[:_PLACES]), set(best[:_FOLDED]))
-        )
-        cells.frame([], self._folded)
+        places, folded = set(best[:_PLACES]), set(best[:_FOLDED])
+        self._places = [name for name in cells.columns if name in places]
+        self._folded = [name for name in cells.columns if name in folded]
+        cells.frame([], self._folded)  # so that no question waits for the table
 
     def follow(self, overview: Overview) -> None:
         """A column that has come to decide takes the place of the least telling. No other moves."""
@@ -28,7 +27,7 @@ class ColumnOrder:
         for name in best[: min(max(len(overview.deciding_columns), 1), _DECIDING)]:
             if name not in places:
                 places[places.index(max(places, key=best.index))] = name
-        self._cells.frame([], places)  # so that no question waits for the table
+        self._cells.frame([], places)
         self._places, self._folded = places, list(dict.fromkeys(self._folded + places))
 
     def parted(self, displays: dict[str, str], marks: dict[str, str]) -> tuple[list[str], ...]:

@@ -91,7 +91,7 @@ class Finishing(Progress):
         self._set(working=f"Labelling every row: {stage}")
 
     def advance(self, stage: str, done: int, total: int | None) -> None:
-        self._set(working=f"Labelling every row: {stage}" + f", {done} of {total}" * bool(total))
+        self.start(f"{stage}, {done} of {total}" if total else stage)
 
     def _set(self, **changes: Any) -> None:
         self.state = self.state | changes
@@ -117,8 +117,10 @@ class Finishing(Progress):
             prefix="relcon-downloads-", ignore_cleanup_errors=True
         )
         self._set(rows=len(model.labels_), segments=model.n_clusters_, agreement=model.agreement_)
-        exporter, levels = exporter_of(model), [LEVELS] if model.levels_["level"].max() > 1 else []
-        self._write(exporter, "Writing the labels", ["labels.csv", "answers.csv", *levels])
+        exporter, files = exporter_of(model), ["labels.csv", "answers.csv"]
+        if model.levels_["level"].max() > 1:
+            files.append(LEVELS)
+        self._write(exporter, "Writing the labels", files)
         self._set(summary=_as_json(summary_table(exporter.facts)), working="Finding rules")
         self._rules = rules = exporter.rules
         found = {"lines": rules.table.to_dict("records"), "match": rules.match}

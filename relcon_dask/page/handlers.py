@@ -135,14 +135,17 @@ class _Api(_Guarded):
         try:
             request = Request.parsed(bytes(self.body))
             self.finish(await asyncio.to_thread(getattr(self.presenter, what), request))
+        except OutOfDate as error:
+            self.refuse(409, str(error))
+        except InputError as error:
+            self.refuse(400, str(error))
         except RelConError as error:
-            wrong = 400 if isinstance(error, InputError) else 503
-            self.refuse(409 if isinstance(error, OutOfDate) else wrong, str(error))
+            self.refuse(503, str(error))
 
 
 class _Picture(_Guarded):
     async def get(self, row: str) -> None:
-        await self.send(await asyncio.to_thread(self.presenter.deck.picture, int(row)))
+        await self.send(await asyncio.to_thread(self.presenter.card_maker.picture, int(row)))
 
 
 class _Download(_Guarded):

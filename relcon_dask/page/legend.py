@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 
 from relcon_dask.explain.report.facts import NOISE_COLOUR, colour, shown
-from relcon_dask.page.cells import Cells
+from relcon_dask.page.cells import TableCells
 from relcon_dask.page.request import Json
 
 _RAMP = "#4b5fc4", "#2a8bb8", "#22a884", "#8cbd2c", "#f0a81c"  # each lighter than the last
 _CATEGORIES = 10
 
 
-def legend(cells: Cells, rows: np.ndarray, column: str) -> Json:
+def legend(cells: TableCells, rows: np.ndarray, column: str) -> Json:
     """Fifths of an amount, or the commonest values. `codes` has each row's place in `classes`."""
     texts = cells.texts(rows, column).str.strip()
-    if is_ordered := cells.scale(column) is not None:
+    is_ordered = cells.scale(column) is not None
+    if is_ordered:
         amounts = pd.Series(cells.amounts(rows, column), texts.index)
         names, codes = _ranges(amounts, texts)
         steps = np.linspace(0, len(_RAMP) - 1, len(names)).round().astype(int)

@@ -32,4 +32,6 @@ def _in_words(step: Step) -> str:
     who = step.by or "Someone"
     if step.subject is not None and step.reply is None:
         return f"{who} skipped a question"
-    return f"{who} {_DONE.get(step.kind) or step.reply[0].lower() + step.reply[1:]}"
+    if step.kind in _DONE:
+        return f"{who} {_DONE[step.kind]}"
+    return f"{who} {step.reply[0].lower()}{step.reply[1:]}"

@@ -12,8 +12,7 @@ _SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif"}  # SVG c
 
 class Pictures:
     def __init__(self, table: Table, column: str, folder: str | Path | None) -> None:
-        encoding = table.encoding
-        [self.column] = find_shown(column, encoding, table.name)
+        [self.column] = find_shown(column, table.encoding, table.name)
         self._folder = checked_folder(folder)
 
     def file(self, cell: object) -> Path | None:

@@ -1,6 +1,7 @@
 """A list of rows: a segment's, a search's, a row's neighbours or a lasso's, filtered and sorted."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from relcon_dask.errors import InputError
 from relcon_dask.interview.overview import Overview
 from relcon_dask.page import filters
-from relcon_dask.page.cells import Cells, text_of
+from relcon_dask.page.cells import TableCells, text_of
 from relcon_dask.page.request import Json, Request
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.wording import quoted
@@ -17,16 +18,24 @@ from relcon_dask.wording import quoted
 _COLUMN = "column:"  # before the name of one of the table's, which might be "segment" too
 
 
+class _Search(NamedTuple):
+    text: str
+    columns: list[str]
+    rows: np.ndarray
+    matches: int  # in the whole table
+
+
 class RowList:
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: TableCells) -> None:
         self._cells = cells
-        self._searched: tuple[tuple, np.ndarray, int] | None = None
+        self._searched: _Search | None = None
 
     def listed(self, overview: Overview, request: Request, columns: list[str]) -> Json:
         """A search goes through the `columns` that questions have, and all that hold text."""
         if "search" in request:
-            rows, matches = self._search(overview, request.one("search", str), columns)
-            lines, hit = overview.locate(rows), self._hit(rows, request.one("search", str), columns)
+            search = self._search(overview, request.one("search", str), columns)
+            lines, matches = overview.locate(search.rows), search.matches
+            hit = self._hit(search.rows, search.text, columns)
         else:
             lines = self._chosen(overview, request)
             matches, hit = len(lines), []
@@ -54,20 +63,23 @@ class RowList:
             return overview.locate([])  # it has gone, or the refit that will show it is under way
         return overview.rows(segment)
 
-    def _search(self, overview: Overview, text: str, shown: list[str]) -> tuple[np.ndarray, int]:
+    def _search(self, overview: Overview, text: str, shown: list[str]) -> _Search:
         """It reads the whole table, so the last one is kept. A row's very id comes first."""
         cells, table, text = self._cells, self._cells.table, text.strip()
         columns = [name for name in cells.columns if name in shown or not cells.scale(name)]
-        if self._searched is None or self._searched[0] != (text, *columns):
+        last = self._searched
+        if last is None or (last.text, last.columns) != (text, columns):
             found, exact = overview.search(text, columns), []
             if table.ids is not None:
                 exact = np.flatnonzero(pc.equal(table.ids, text)).tolist()
             number = re.fullmatch(r"(?:row )?([0-9]{1,18})", text, re.IGNORECASE)
-            if number and (table.ids is None or table.encoding.id_is_inferred):
-                exact += [row for row in [int(number[1])] if row < table.n_rows]
+            takes_numbers = table.ids is None or table.encoding.id_is_inferred
+            if number and takes_numbers and int(number[1]) < table.n_rows:
+                exact.append(int(number[1]))
             rows = pd.unique(np.array([*exact, *found.index], np.int64))
-            self._searched = (text, *columns), rows, max(found.attrs["matches"], len(rows))
-        return self._searched[1:]
+            matches = max(found.attrs["matches"], len(rows))
+            last = self._searched = _Search(text, columns, rows, matches)
+        return last
 
     def _hit(self, rows: np.ndarray, text: str, columns: list[str]) -> list[str]:
         """For each word, a column in which the first row that was found has it."""

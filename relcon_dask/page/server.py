@@ -4,7 +4,7 @@ import asyncio
 import html
 import secrets
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -12,14 +12,14 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from relcon_dask.errors import InputError, ResourceError
+from relcon_dask.interview.authors import checked_people, spelled_as
 from relcon_dask.interview.interview import Interview, table_of
-from relcon_dask.page.board import Board
-from relcon_dask.page.cards import Cards
-from relcon_dask.page.cells import Cells
+from relcon_dask.page.cards import CardMaker
+from relcon_dask.page.cells import TableCells
 from relcon_dask.page.handlers import application
 from relcon_dask.page.pictures import Pictures
 from relcon_dask.page.presenter import Presenter
-from relcon_dask.wording import quoted
+from relcon_dask.page.shared import SharedState
 
 # Up to these sizes, a request gets a reason for its refusal. Past them, it is cut off.
 _HEADERS_READ, _BODY_READ = 2**24, 2**32
@@ -40,6 +40,7 @@ class Page:
     def __init__(
         self,
         interview: Interview,
+        *,
         show: Sequence[str] | str | None,
         pictures: str | None,
         pictures_folder: str | Path | None,
@@ -48,13 +49,13 @@ class Page:
     ) -> None:
         if not isinstance(port, int) or not 0 <= port < 2**16:
             raise InputError(f"port must be a whole number from 0 to 65535, not {port!r}.")
-        interviews, table = _interviews(interview, people), table_of(interview)
+        interviews, table = _interviews(interview, checked_people(people)), table_of(interview)
         images = None if pictures is None else Pictures(table, pictures, pictures_folder)
         if pictures is None and pictures_folder is not None:
             raise InputError("A pictures folder needs pictures: the column that names its files.")
         sampled = interview.overview().rows().index.to_numpy()
-        cells = Cells(table, sampled, show, [images.column] if images else [])
-        self._board = Board(interviews, Cards(cells, images))
+        cells = TableCells(table, sampled, show, [images.column] if images else [])
+        self._shared = SharedState(list(interviews.values()), CardMaker(cells, images))
         try:
             self._sockets = bind_sockets(port, "127.0.0.1")
         except OSError as error:
@@ -62,10 +63,13 @@ class Page:
                 f"Cannot listen on port {port}: {error.strerror}. Give another, or 0 for any."
             ) from None
         address = f"http://127.0.0.1:{self._sockets[0].getsockname()[1]}"
-        tokens = {each.by: secrets.token_urlsafe(24) for each in interviews}
-        self._presenters = {tokens[each.by]: Presenter(each, self._board) for each in interviews}
-        self.urls = {by: f"{address}/{token}/" for by, token in tokens.items() if by is not None}
-        self.url, self._stop = f"{address}/{tokens[interviews[0].by]}/", threading.Event()
+        tokens = {name: secrets.token_urlsafe(24) for name in interviews}
+        self._presenters = {
+            tokens[name]: Presenter(each, self._shared) for name, each in interviews.items()
+        }
+        urls = {name: f"{address}/{token}/" for name, token in tokens.items()}
+        self.url, self._stop = next(iter(urls.values())), threading.Event()
+        self.urls = {name: url for name, url in urls.items() if name is not None}
         self._thread = threading.Thread(target=asyncio.run, args=[self._serve()], daemon=True)
         self._thread.start()
 
@@ -77,7 +81,7 @@ class Page:
         """Stop serving. The interview keeps its answers, and may go on."""
         self._stop.set()
         self._thread.join()
-        self._board.close()
+        self._shared.close()
 
     def __enter__(self) -> Self:
         return self
@@ -105,19 +109,13 @@ class Page:
         await server.close_all_connections()
 
 
-def _interviews(interview: Interview, people: Sequence[str] | str | None) -> list[Interview]:
-    """One for each link. The interview's own comes first, unless it has no name and others do."""
-    given = [] if people is None else [people] if isinstance(people, str) else people
-    if not isinstance(given, Iterable):
-        raise InputError(f"people must be a list of names, not {people!r}.")
-    names: list[str] = []
-    for each in given:
-        if not isinstance(each, str) or not (name := each.strip()):
-            raise InputError(f"Each of the people must have a name, not {each!r}.")
-        if name in names:
-            raise InputError(
-                f"Two people are called {quoted(name)}. Give each a name of their own."
-            )
-        names.append(name)
-    colleagues = [interview.colleague(name) for name in names if name != interview.by]
-    return colleagues if colleagues and interview.by is None else [interview, *colleagues]
+def _interviews(interview: Interview, people: list[str]) -> dict[str | None, Interview]:
+    """One for each link, under the name as it was given.
+
+    The interview's own comes first, unless it has no name and others do.
+    """
+    own = spelled_as(interview.by, people)
+    found: dict[str | None, Interview] = {}
+    if own is not None or not people:
+        found[own] = interview
+    return found | {name: interview.colleague(name) for name in people if name != own}

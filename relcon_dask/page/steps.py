@@ -13,13 +13,13 @@ from relcon_dask.page.request import OutOfDate, Request
 from relcon_dask.wording import quoted
 
 
-def take(talk: Interview, request: Request, seen: Overview) -> None:
+def take(interview: Interview, request: Request, seen: Overview) -> None:
     """Any but a reply to a question, and an undo. `seen` is the overview that the page showed.
 
     A name that was picked from a list may have been changed since, unlike one that was `typed`.
     """
-    standing = sitting_of(talk).timeline.latest().standing
-    present = standing.present_name
+    timeline = sitting_of(interview).timeline
+    present = timeline.present_name
 
     def segment() -> str:
         name = request.one("segment", str)
@@ -33,45 +33,47 @@ def take(talk: Interview, request: Request, seen: Overview) -> None:
 
     def rows(field: str) -> pd.DataFrame:
         given = request.many(field, int) if field in request else []
-        return pd.DataFrame(index=pd.Index(checked_positions(given, table_of(talk)), name="row"))
+        return pd.DataFrame(
+            index=pd.Index(checked_positions(given, table_of(interview)), name="row")
+        )
 
     match request.one("action", str):
         case "rename":
-            talk.rename(segment(), request.one("name", str), seen=seen)
+            interview.rename(segment(), request.one("name", str), seen=seen)
         case "accept":
             name, text = request.one("name", str), request.one("text", str)
-            talk.rename(segment(), name, description=text, seen=seen)
+            interview.rename(segment(), name, description=text, seen=seen)
         case "merge":
-            if len(set(request.many("segments", str))) > len(set(segments())) == 1:
+            if len(set(segments())) == 1 and len(set(request.many("segments", str))) > 1:
                 raise OutOfDate(f"Those have just been merged, as {quoted(segments()[0])}.")
-            talk.merge(segments(), request.one("name", str), seen=seen)
+            interview.merge(segments(), request.one("name", str), seen=seen)
         case "split":
-            talk.split(segment(), request.many("names", str), seen=seen)
+            interview.split(segment(), request.many("names", str), seen=seen)
         case "group":
-            talk.group(segments(), request.one("parent", str), seen=seen)
+            interview.group(segments(), request.one("parent", str), seen=seen)
         case "list":
-            talk.list_segments(pasted(request.one("text", str)), add=True)
+            interview.list_segments(pasted(request.one("text", str)), add=True)
         case "describe":
-            talk.describe(segment(), request.one("text", str))
+            interview.describe(segment(), request.one("text", str))
         case "move":
-            talk.move(rows("rows"), segment(), rejected=rows("rejected"), seen=seen)
+            interview.move(rows("rows"), segment(), rejected=rows("rejected"), seen=seen)
         case "correct":
-            talk.correct(request.one("answer", str), reply())
+            interview.correct(request.one("answer", str), reply())
         case "settle":
-            talk.settle(request.many("rows", int), reply())
+            interview.settle(request.many("rows", int), reply())
         case "dismiss":
-            by, answers = request.one("assistant", str), standing.answers
+            by, answers = request.one("assistant", str), timeline.latest().standing.answers
             if by not in answers.authors[answers.model_labelled]:
                 raise InputError(f"No assistant is called {quoted(by)}.")
-            talk.withdraw(by=by)
+            interview.withdraw(by=by)
         case "withdraw" if "step" in request:
-            answers = talk.answers()
-            talk.withdraw(answers.index[answers["step"] == request.one("step", str)])
+            answers = interview.answers()
+            interview.withdraw(answers.index[answers["step"] == request.one("step", str)])
         case "withdraw":
-            talk.withdraw(request.one("answer", str))
+            interview.withdraw(request.one("answer", str))
         case "mark":
-            talk.mark_column(request.one("column", str), request.get("mark", str))
+            interview.mark_column(request.one("column", str), request.get("mark", str))
         case "display":
-            talk.display_column(request.one("column", str), request.get("display", str))
+            interview.display_column(request.one("column", str), request.get("display", str))
         case action:
             raise InputError(f"There is no such step as {quoted(action)}.")

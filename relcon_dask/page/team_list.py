@@ -9,7 +9,7 @@ from relcon_dask.answers import Standing
 from relcon_dask.answers.table import INTERVIEW
 from relcon_dask.interview.disputes import disputed
 from relcon_dask.interview.team import Team
-from relcon_dask.page.cards import Cards
+from relcon_dask.page.cards import CardMaker
 from relcon_dask.page.request import Json
 
 UNSIGNED = "An interview"  # the author of answers that were given under no name
@@ -18,12 +18,12 @@ _DISPUTES = 20  # that are shown at once
 
 def counted(team: Team, standing: Standing) -> Json | None:
     """What waits to be settled. None for someone who works alone."""
-    if len(team.authors) < 2 and not _assistants(standing):
+    if len(set(standing.answers.authors[standing.lines])) < 2 and not _assistants(standing):
         return None
     return {"disputes": len(team.disputes), "synonyms": len(team.synonyms)}
 
 
-def listed(team: Team, standing: Standing, cards: Cards, columns: list[str]) -> Json:
+def listed(team: Team, standing: Standing, cards: CardMaker, columns: list[str]) -> Json:
     """The `standing` may be later than the team. What has been settled since is left out."""
     synonyms = _synonyms(team, standing)
     still = disputed(standing, [{name for name, _ in pair} for pair in synonyms])
@@ -59,8 +59,8 @@ def _authors(team: Team, standing: Standing) -> list[Json]:
     for by in people + assistants:
         line = known.get(by, {"shared": 0, "agreed": 0, "reliability": None})
         reliability = None if pd.isna(line["reliability"]) else line["reliability"]
-        told = {"by": _shown(by), "reliability": reliability, "model_labelled": by in assistants}
-        lines.append(line | told | {"answers": counts[by]})
+        shown = {"by": _shown(by), "reliability": reliability, "model_labelled": by in assistants}
+        lines.append(line | shown | {"answers": counts[by]})
     return lines
 
 

@@ -1,5 +1,6 @@
 """Whole interviews with simulated answers, in a real browser against the real server."""
 
+import html
 import re
 import shlex
 import sqlite3
@@ -189,7 +190,7 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
         assert "No rule on the columns" in tab.text("dialog")
         check_screen(tab)
     assert (labels["name"] == topics[topic]).mean() > 0.98
-    assert "<p>refund</p>" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "refund" in re.split("<[^>]*>", (tmp_path / "out/report.html").read_text("utf-8"))
 
 
 def test_pinning_hiding_and_marking_columns_among_thousands(browser):
@@ -274,7 +275,7 @@ def test_the_tutorial_with_a_reload_a_second_tab_and_a_kill(browser, tmp_path, m
     summary = pd.read_excel("results/summary.xlsx", "Figures", index_col=0, engine="calamine")
     in_view = pd.read_sql(seen["churn"], seen["database"], index_col="segment")
     assert summary["churned"].idxmax() == in_view["churn"].idxmax() == "Lapsed"
-    assert "came from &#34;Regulars&#34;" in Path("next.html").read_text("utf-8")
+    assert 'came from "Regulars"' in html.unescape(Path("next.html").read_text("utf-8"))
 
 
 def test_a_full_disk_is_shown_and_the_answer_can_be_given_again(browser, tmp_path):

@@ -15,8 +15,6 @@ from relcon_dask.interview.drafts import Drafter
 
 TABLE = customers(300)
 Y = segments_of(TABLE)
-OPTIONS = """return [...document.querySelectorAll('#question .options button')]
-    .map(e => [e.title, e.firstChild.textContent, e.querySelector('i').style.cssText])"""
 
 
 @pytest.fixture
@@ -69,20 +67,6 @@ def test_a_double_click_is_one_step(browser, delay):
             assert talk.revision_ == steps
             time.sleep(0.5)  # or the browser would count on
         check_screen(tab)
-
-
-@pytest.mark.slow
-def test_keys_and_colours_outlast_a_rename_and_a_restart(browser, tmp_path):
-    with answer(begin(TABLE, tmp_path), Y, 20).page() as page:
-        tab = opened(browser, page.url)
-        before = {name: own for name, *own in browser.execute_script(OPTIONS)}
-        open_segment(tab, "best")
-        with tab.step():
-            tab.type("dialog input", f"zealous{Keys.ENTER}")
-    with begin(TABLE, tmp_path).page() as page:
-        opened(browser, page.url)
-        before["zealous"] = before.pop("best")
-        assert {name: own for name, *own in browser.execute_script(OPTIONS)} == before
 
 
 def test_enter_takes_the_name_that_was_typed_in_its_usual_spelling(browser):

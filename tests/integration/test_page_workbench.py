@@ -180,7 +180,7 @@ def test_names_are_pasted_and_described(browser):
 
 
 @pytest.mark.slow
-def test_next_month_counts_the_carried_answers_and_points_out_a_new_group(browser, tmp_path):
+def test_next_month_counts_the_carried_answers_and_points_out_a_new_segment(browser, tmp_path):
     answer(begin(TABLE, tmp_path), Y, 60).finish()
     new = customers(60, 1).assign(id=lambda t: "N" + t["id"], minutes=lambda t: t["minutes"] + 3000)
     talk = begin(pd.concat([TABLE, new], ignore_index=True), previous=tmp_path)
@@ -189,7 +189,7 @@ def test_next_month_counts_the_carried_answers_and_points_out_a_new_group(browse
         assert tab.text("#size") == "460 rows · 60 answers (60 from before)"
         assert "Too early" not in tab.text("#advice")
         assert "60 answers" in tab.text("#trend")
-        tab.click("#new-groups button")
+        tab.click("#new-segments button")
         assert all(
             each.startswith("NC") for each in tab.until(lambda: tab.texts(".lines td[title]"))
         )

@@ -297,7 +297,8 @@ def test_a_segment_that_leaves_takes_no_rows_and_one_that_arrives_is_new(way, tm
     if way == "merge":
         talk.merge(shown(talk)[[np.argmax(y[old] == k) for k in (2, 3)]])
         y = np.where(y == 3, 2, y)
-    answer(talk, y[old], 20 * (way == "odd_one_out"), "odd_one_out")
+    if way == "odd_one_out":
+        answer(talk, y[old], 20, "odd_one_out")
     used = set(talk.overview().segments["number"])
     labels = begin(table[now], tmp_path).finish().labels_
     assert ari(y[now], labels) > 0.98

@@ -47,7 +47,7 @@ def test_an_interview_shows_them_and_takes_either():
     history = talk.history()
     assert history["ids"][0] == (IDS[history["rows"][0][0]],)
     assert history["reply"][1:].tolist() == ["Moved 6 to by number", "Moved 5 to by id"]
-    sample = talk.overview().sample
+    sample = talk.overview().rows()
     assert sample.loc[[4, 5], ["id", "segment"]].to_numpy().tolist() == [
         ["5", "by id"],
         ["6", "by number"],

@@ -25,7 +25,7 @@ def test_finish_and_a_restart_keep_the_page(count, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(model, "assisted_fit")  # Finish fits nothing
         finished = talk.finish()
-    page = overview.sample.sort_index()
+    page = overview.rows().sort_index()
     assert names(finished).tolist() == page["segment"].tolist()
     assert finished.labels_.tolist() == overview.segments["number"][page["segment"]].tolist()
     assert shown(begin(TABLE, tmp_path)).equals(page["segment"])

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from customers import answer
 from samples import blobs, odd_one
 
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError
+from relcon_dask.interview.chooser import RANDOM_EVERY
 
 X, Y = blobs(size=40)
 PLAIN = pd.DataFrame(X.round(3), columns=["spend", "age"])
@@ -87,7 +89,7 @@ def test_replies_to_same_as_people_and_spreadsheets_write_them(model, talk):
 
 def test_sheets_of_names_measure_the_agreement(model):
     sheet = filled(model.suggest(48, kind="name"))
-    assert (sheet["sampling"] == "random").sum() == 6
+    assert (sheet["sampling"] == "random").sum() == 48 // RANDOM_EVERY
     assert RelCon().fit(TABLE, answers=sheet).agreement_ > 0.8
     assert RelCon().fit(TABLE, answers=sheet.drop(columns="sampling")).agreement_ is None
 
@@ -251,3 +253,14 @@ def test_a_page_that_is_open_sees_a_sheet_that_another_process_tells(relcon, nam
         talk.tell(question := talk.ask(), NAMES[question.rows[0]])
         assert talk.answers()["by"].tolist() == ["Ann", *["Bo"] * 6, "Ann"]
         assert len(talk.finish().audit()) == 8
+
+
+def test_a_sheet_that_is_told_midway_leaves_the_trend_so_far_where_it_was(talk):
+    before = answer(talk, NAMES, 30).overview().trend
+    answered = [row for (row,) in talk.history()["rows"]]
+    rows = np.setdiff1d(range(len(X)), answered)[:10]
+    talk.tell_sheet(pd.DataFrame({"row": rows, "segment": NAMES[rows]}))
+    after = answer(talk, NAMES, 1).overview().trend
+    assert len(before) > 1
+    pd.testing.assert_frame_equal(after[:-2], before[:-1])
+    assert after["answers"][-2:].tolist() == [40, 41]

@@ -62,7 +62,7 @@ def test_a_split_parts_a_segment_as_it_said_it_would_and_is_undone_whole():
 
 def test_unnamed_segments_are_called_as_in_the_last_overview():
     talk = answered(0)
-    seen = talk.overview().sample["segment"].sort_index().to_numpy()
+    seen = talk.overview().rows()["segment"].sort_index().to_numpy()
     first, second, third, fourth = (seen[k == Y][0] for k in range(4))
     talk.rename(first, "z")
     talk.merge([second, third], "both")
@@ -75,7 +75,7 @@ def test_a_merge_withdraws_the_comparisons_that_parted_its_segments():
     for _ in range(40):
         question = talk.ask("same")
         talk.tell(question, Y[question.rows[0]] == Y[question.rows[1]])
-    seen = talk.overview().sample["segment"].sort_index().to_numpy()
+    seen = talk.overview().rows()["segment"].sort_index().to_numpy()
     pairs = [sorted(Y[list(rows)]) for rows in talk.history()["rows"]]
     talk.merge([seen[k == Y][0] for k in (0, 1)], "both")
     model = talk.finish()
@@ -179,9 +179,9 @@ def test_the_manuals_example():
 def test_a_row_outside_the_sample_can_be_moved():
     x, y = blobs(size=2000)
     talk = RelCon().interview(x)
-    row = int(np.setdiff1d(np.arange(len(y)), talk.overview().sample.index)[0])
+    row = int(np.setdiff1d(np.arange(len(y)), talk.overview().rows().index)[0])
     talk.move(row, "mine")
-    assert talk.overview().sample.loc[row, "segment"] == named(talk.finish())[row] == "mine"
+    assert talk.overview().rows().loc[row, "segment"] == named(talk.finish())[row] == "mine"
 
 
 def test_a_segment_can_be_split_on_columns_that_the_answers_made_nothing_of():

@@ -34,6 +34,18 @@ def test_a_sheet_shows_its_rows_side_by_side(settings, form):
     pd.testing.assert_frame_equal(model.suggest(7), sheet)
 
 
+@pytest.mark.parametrize("settings", [{}, {"method": "paper"}, {"metric": "cosine"}])
+def test_a_sheet_shows_blanks_and_rare_values_as_the_table_has_them(settings):
+    table = pd.DataFrame(X[:40], columns=["spend", "age"])
+    table["age"] = table["age"].mask(table.index % 4 == 0)
+    table["plan"] = ["platinum", *np.resize(["gold", "silver"], 39)]
+    table["joined"] = pd.date_range("2024-01-01", periods=40)
+    sheet = RelCon(**settings).fit(table).suggest(40, list(table), kind="name")
+    shown = sheet.set_index("a").sort_index()
+    np.testing.assert_array_equal(shown["age (a)"], table["age"])
+    assert shown["plan (a)"].tolist() == table["plan"].tolist()
+
+
 def test_only_questions_left_blank_are_asked_again():
     model = RelCon().fit(X[:5])
     sheet = model.suggest(50)

@@ -1,5 +1,7 @@
 """Names as paths, and results at each level."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +43,7 @@ def test_every_result_has_each_level(tmp_path):
         assert (lines["name"].tolist(), lines["level_1"].tolist()) == (list(PATHS), list(FAMILY))
     joined = labels.merge(pd.read_csv(tmp_path / "levels.csv"), on="cluster")
     assert joined["parent"].tolist() == FAMILY.tolist()
-    assert "<h2>Levels</h2>" in (tmp_path / "report.html").read_text("utf-8")
+    assert "Levels" in re.split("<[^>]*>", (tmp_path / "report.html").read_text("utf-8"))
     with pytest.raises(InputError, match="level must be"):
         model.labels_at(0)
 

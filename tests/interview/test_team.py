@@ -32,7 +32,8 @@ def test_people_get_different_questions_but_for_a_few(apart, tmp_path):
     both = {q.rows for q in first} & {q.rows for q in second}
     blind = {q.rows for q in (first[4], second[4])}
     assert both == blind and len(both) == 2
-    assert first[4].guess is None and first[4].examples.index.notna().all()
+    assert [question for question in first if question.blind] == [first[4]]
+    assert first[4].guess is None
     assert ann.overview().team.authors[["answers", "shared", "agreed"]].values.tolist() == [
         [8, 2, 2],
         [8, 2, 2],
@@ -41,6 +42,53 @@ def test_people_get_different_questions_but_for_a_few(apart, tmp_path):
         bo.undo()
     assert bo.ask() == second[4]  # still with no guess
     assert ann.overview().team.authors["answers"].to_dict() == {"Ann": 8, "Bo": 4}
+
+
+def test_a_person_is_one_person_in_any_case(tmp_path):
+    table = TABLE[:40]
+    ann = begin(table, tmp_path, by="Ann")
+    assert ann.colleague("ANN").by == "Ann"
+    ann.tell(question := ann.ask(), "typo")
+    again = begin(table, tmp_path, by="ann")
+    again.tell(question, "meant")
+    others = table["id"].drop(index=question.rows[0])[:3]
+    again.tell_sheet(pd.DataFrame({"id": others, "segment": "x", "by": ["aNN", "Bo", "bo"]}))
+    assert again.answers()["by"].tolist() == ["Ann", "Ann", "Bo", "Bo"]
+    again.withdraw(by="BO")
+    assert again.answers()["name"].tolist() == ["meant", "x"]
+
+
+@pytest.mark.parametrize("way", ["undo", "withdraw"])
+def test_a_rename_that_is_taken_back_leaves_its_segment_whole(way, tmp_path):
+    def names(talk):
+        return talk.answers().query("kind == 'move' or kind == 'example'")["name"].tolist()
+
+    ann = begin(TABLE[:40], tmp_path, by="Ann")
+    bo = ann.colleague("Bo")
+    ann.move("C00001", "old")
+    ann.rename("old", "new")
+    bo.move("C00002", "new")
+    question = bo.ask()  # which offers the new name
+    if way == "undo":
+        ann.undo()
+    else:
+        ann.withdraw(ann.answers().query("kind == 'rename'").index)
+    bo.tell(question, "new")
+    assert names(bo) == names(begin(TABLE[:40], tmp_path)) == ["old", "old", "old"]
+    ann.undo()
+    assert names(ann)[:2] == (["old", "old"] if way == "undo" else ["new", "new"])
+    assert len(names(ann)) == (2 if way == "undo" else 3)
+
+
+def test_a_colleagues_later_rename_outlasts_the_undo_of_an_earlier_one():
+    ann = begin(TABLE[:40], by="Ann")
+    bo = ann.colleague("Bo")
+    ann.move("C00001", "first")
+    ann.rename("first", "second")
+    bo.rename("second", "third")
+    bo.move("C00002", "third")
+    ann.undo()
+    assert ann.overview().locate([1, 2])["segment"].tolist() == ["third", "third"]
 
 
 def test_other_words_for_a_segment_are_offered_as_synonyms_and_merged():

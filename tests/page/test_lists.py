@@ -9,7 +9,7 @@ from customers import answer, begin, customers, segments_of
 
 from relcon_dask import RelCon
 from relcon_dask.interview.interview import table_of
-from relcon_dask.page.cells import Cells
+from relcon_dask.page.cells import TableCells
 from relcon_dask.page.column_order import ColumnOrder
 from relcon_dask.page.legend import legend
 from relcon_dask.page.request import Request
@@ -20,7 +20,7 @@ TABLE = customers(60).assign(joined=DAYS, segment=list("ab") * 30, score=np.aran
 
 
 def cells_of(talk, show=None):
-    return Cells(table_of(talk), talk.overview().rows().index.to_numpy(), show, [])
+    return TableCells(table_of(talk), talk.overview().rows().index.to_numpy(), show, [])
 
 
 @pytest.fixture(scope="module")

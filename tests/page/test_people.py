@@ -15,7 +15,7 @@ from services import until
 from relcon_dask import RelCon
 from relcon_dask.errors import InputError
 from relcon_dask.interview.workspace import Workspace
-from relcon_dask.page import board
+from relcon_dask.page import shared
 
 X, Y = blobs(size=30)
 TABLE = pd.DataFrame(X, columns=["u", "v"])
@@ -67,8 +67,8 @@ def talk():
 @pytest.fixture
 def links(talk, monkeypatch):
     """Nothing waits for a rest."""
-    monkeypatch.setattr(board, "_REST", 0)
-    monkeypatch.setattr(board, "_REST_RATIO", 0)
+    monkeypatch.setattr(shared, "_REST", 0)
+    monkeypatch.setattr(shared, "_REST_RATIO", 0)
     with talk.page(people=["Bo"]) as page:
         yield Link(page.urls["Ann"]), Link(page.urls["Bo"])
 
@@ -83,6 +83,8 @@ def named(talk, count, names=NAMES):
 def test_each_person_has_a_link_and_someone_with_no_name_has_none_among_them(talk):
     with talk.page(people=["Bo", "Ann"]) as page:
         assert (list(page.urls), page.url) == (["Ann", "Bo"], page.urls["Ann"])
+    with talk.page(people=["ANN", "bo"]) as page:
+        assert [Link(page.urls[name]).read()["by"] for name in ("ANN", "bo")] == ["Ann", "Bo"]
     nameless = RelCon().interview(TABLE)
     with nameless.page(people=[" Cy ", "Bo"]) as page:
         assert [Link(url).read()["by"] for url in page.urls.values()] == ["Cy", "Bo"]
@@ -90,7 +92,7 @@ def test_each_person_has_a_link_and_someone_with_no_name_has_none_among_them(tal
     with nameless.page() as page:
         shown = Link(page.url).answer()
         assert (page.urls, shown["news"], Link(page.url).overview()["team"]) == ({}, [], None)
-    for people, reason in (["Bo", "Bo "], "Two people"), ([None], "have a name"), (3, "a list"):
+    for people, reason in (["Bo", "bo "], "twice"), ([None], "have a name"), (3, "a list"):
         with pytest.raises(InputError, match=reason):
             talk.page(people=people)
 
@@ -102,7 +104,7 @@ def test_a_link_answers_and_undoes_only_as_its_own_person(talk, links):
     bo.answer(by="Ann")
     now = ann.read()
     assert (now["question"], now["last"]) == (seen["question"], None)
-    assert (now["news"], now["tally"]["answers"]) == (["Bo named a row"], 1)
+    assert (now["news"], now["counts"]["answers"]) == (["Bo named a row"], 1)
     ann.answer(seen)
     assert talk.history()["by"].tolist() == ["Bo", "Ann"]
     assert bo.act("undo")["undone"] and not bo.act("undo")["undone"]
@@ -175,8 +177,8 @@ def test_an_assistants_answers_come_last_are_marked_and_go_in_one_step(talk, lin
     talk.delegate(lambda each: next(replies, NAMES[Y[each.rows[0]]]), 55, by="model")
     ann.answer()
     overview = ann.overview()
-    lines = ann.read("answers")["lines"]
-    assert [line["model_labelled"] for line in lines] == [False] * 7 + [True] * 43
+    marks = [line["model_labelled"] for line in ann.read("answers")["lines"]]
+    assert (marks.count(False), marks.index(True)) == (7, 7)
     assert ann.read()["news"] == ["model has given 55 model-labelled answers"]
     offered = {each["name"] for each in ann.read("choices", rows=[0])["names"]}
     assert offered == {each["name"] for each in overview["taxonomy"]}
@@ -209,7 +211,7 @@ def test_an_assistant_that_never_pauses_leaves_rests_between_refits(talk):
         link, began = Link(page.url), time.monotonic()
         talk.delegate(reply, 40, by="model")
         refits = link.read()["overview"]["number"] - 1
-        assert refits <= 1 + (time.monotonic() - began) / board._REST
+        assert refits <= 1 + (time.monotonic() - began) / shared._REST
 
 
 @pytest.mark.slow

@@ -216,7 +216,7 @@ def test_unnamed_segments_say_what_they_are(tmp_path):
     overview = talk.overview()
     assert overview.offered_names.keys() == set(overview.segments.index)
     for segment, offered in overview.offered_names.items():
-        request = WANTED[overview.sample.index[overview.sample["segment"] == segment][0]]
+        request = WANTED[overview.rows(segment).index[0]]
         words = overview.profile(segment).query("kind == 'word'")["column"].tolist()
         assert offered.startswith(", ".join(words[:3]))
         assert words[0] in " ".join(REQUESTS[request])

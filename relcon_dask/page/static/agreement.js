@@ -8,7 +8,7 @@ const [WIDTH, HEIGHT, LEFT, BELOW] = [230, 72, 38, 15];
 let drawn;
 
 function chart(trend) {
-  const most = Math.max(state.tally.answers, trend.at(-1)?.answers ?? 0, 1);
+  const most = Math.max(state.counts.answers, trend.at(-1)?.answers ?? 0, 1);
   const x = (answers) => LEFT + ((WIDTH - LEFT - 5) * answers) / most;
   const y = (share) => 6 + (HEIGHT - BELOW - 6) * (1 - share);
   const path = (name) => trend.map((each) => `${x(each.answers)},${y(each[name])}`);
@@ -21,7 +21,7 @@ function chart(trend) {
       makeSvg("line", { x1: LEFT, x2: WIDTH, y1: y(share), y2: y(share) }),
       text(LEFT - 5, y(share) + 3, percent(share)),
     ]),
-    text(WIDTH, HEIGHT - 2, count(state.tally.answers, "answer")),
+    text(WIDTH, HEIGHT - 2, count(state.counts.answers, "answer")),
     makeSvg("polygon", { points: [...path("high"), ...path("low").reverse()].join(" ") }),
     makeSvg("polyline", { points: path("agreement").join(" ") }),
     last && makeSvg("circle", { cx: x(last.answers), cy: y(last.agreement), r: 3.5 }),
@@ -30,8 +30,8 @@ function chart(trend) {
 
 export function drawAgreement() {
   const { number, trend, agreement, advice, doubts } = state.overview;
-  if (drawn === `${number} ${state.tally.answers}`) return;
-  drawn = `${number} ${state.tally.answers}`;
+  if (drawn === `${number} ${state.counts.answers}`) return;
+  drawn = `${number} ${state.counts.answers}`;
   byId("agreement").textContent = agreement ? percent(agreement[0]) : "Not known yet";
   byId("agreement").className = agreement ? "" : "unknown";
   byId("interval").textContent = agreement

@@ -19,7 +19,7 @@ function verdict({ placed, name, reason }) {
 }
 
 function item(line) {
-  const { answer, step, kind, question, rows, name, said, person, reason, together, own, model_labelled: isModels } = line;
+  const { answer, step, kind, question, rows, name, sentence, person, reason, together, own, model_labelled: isModels } = line;
   const control = (words, onclick) => button(words, onclick, { "data-id": `${words} ${answer}` });
   const isMine = !state.overview.team || person === state.by;
   const isSteering = ["rename", "merge", "split"].includes(kind); // it goes with its whole step
@@ -28,7 +28,7 @@ function item(line) {
   return make(
     `li.answer.${reason ? "doubted" : ""}`,
     pointing({ row: rows[0] ?? null }),
-    make("div", {}, make("p", {}, reason && make("b.badge", {}, "second look"), isModels && modelLabelled(), said), make("p.caption", {}, [person, verdict(line)].filter(Boolean).join(" · "))),
+    make("div", {}, make("p", {}, reason && make("b.badge", {}, "second look"), isModels && modelLabelled(), sentence), make("p.caption", {}, [person, verdict(line)].filter(Boolean).join(" · "))),
     reason && question === "name" && control(isMine ? "Keep my answer" : "Keep it", () => act("move", { rows, segment: name })),
     change && control("Change…", change),
     (!isSteering || (own && together === 1)) && control("Withdraw", () => act("withdraw", { answer })),

@@ -22,8 +22,13 @@ export function picture(row) {
   return make("img", { src: `picture/${row.row}`, alt: `The picture of ${row.id}` });
 }
 
+function levelOf(rank) {
+  if (rank >= 1 - EXTREME) return "high";
+  return rank <= EXTREME ? "low" : "";
+}
+
 function measured(cell, rank) {
-  const level = rank >= 1 - EXTREME ? "high" : rank <= EXTREME ? "low" : "";
+  const level = levelOf(rank);
   const title = `Higher than ${percent(rank)} of rows`;
   const bar = make("i", { style: { width: `${100 * rank}%` } });
   return make(

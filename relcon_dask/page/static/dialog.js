@@ -40,7 +40,10 @@ export const openAbove = (title, ...parts) => open(above, title, parts);
 export function follow(body, draw) {
   let drawn;
   body.redraw = () => {
-    if (drawn !== (drawn = `${state.revision} ${state.overview.number}`)) draw();
+    const now = `${state.revision} ${state.overview.number}`;
+    if (drawn === now) return;
+    drawn = now;
+    draw();
   };
   body.redraw();
 }

@@ -1,7 +1,7 @@
 // Finishing: progress, the summary, the downloads and the rules.
 
 import { openDialog } from "./dialog.js";
-import { grid, make, present, section, swatch } from "./dom.js";
+import { grid, make, section, swatch, update } from "./dom.js";
 import { act, on, state } from "./server.js";
 import { sqlPanel } from "./sql_panel.js";
 import { count, percent } from "./wording.js";
@@ -16,7 +16,7 @@ const FILES = {
   "model.npz": ["Model file", "Labels new rows, and holds none"],
   "levels.csv": ["Levels", "The size of each parent and segment"],
 };
-let parts; // the open dialog's elements, each with what it was last drawn from
+let parts; // the open dialog's elements
 
 function status({ working, error, rows, segments, agreement, written }) {
   const again = (words) => make("button", { onclick: openFinish }, words);
@@ -85,10 +85,7 @@ function draw() {
     [[finishing.ready, finishing.fileMatch], () => files(finishing)],
     [finishing.rules ?? null, () => finishing.rules && rules(finishing.rules)],
   ];
-  wanted.forEach(([facts, build], i) => {
-    if (parts[i].facts !== JSON.stringify(facts)) parts[i].replaceChildren(...present([build()]));
-    parts[i].facts = JSON.stringify(facts);
-  });
+  wanted.forEach(([facts, build], i) => update(parts[i], facts, build));
 }
 
 export function openFinish() {

@@ -16,11 +16,11 @@ function inWords({ kind, ids, reply }) {
 }
 
 /** Either step ends the query. */
-function queried({ id, rows, said, guess, answer }) {
+function queried({ id, rows, reply, guess, answer }) {
   return [
-    make("p", {}, `You said ${said} for ${id}. The model expected ${guess}.`),
+    make("p", {}, `You said ${reply} for ${id}. The model expected ${guess}.`),
     button(make("span.clip", {}, `Change to ${guess}`), () => act("correct", { answer, segment: guess })),
-    button("Keep my answer", () => act("move", { rows, segment: said })),
+    button("Keep my answer", () => act("move", { rows, segment: reply })),
   ];
 }
 
@@ -41,7 +41,8 @@ on("step", (reply, action, { column, isUndo }) => {
   const before = state.displays.find(([name]) => name === column)?.[1];
   displayed = action === "display" && !isUndo ? { column, display: before, isUndo: true } : null;
   if (reply.undone) undone = { ...reply.undone, revision: reply.revision };
-  query = reply.query ?? (reply.undone || !reply.last?.ids.length ? null : query);
+  if (reply.query) query = reply.query;
+  else if (reply.undone || !reply.last?.ids.length) query = null;
 });
 byId("undo").addEventListener("click", async () => {
   if (displayed) return act("display", displayed);

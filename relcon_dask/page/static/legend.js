@@ -35,7 +35,9 @@ export function drawLegend(changed) {
   const option = (value, words) => make("option", { value, selected: value === column }, `Colour: ${words}`);
   update(choice, names, () => [option("", "segment"), names.map((name) => option(name, name))]);
   recolour = changed;
-  if (drawn !== (drawn = state.overview.dots.rows.length) && column) load();
+  const size = state.overview.dots.rows.length;
+  if (size !== drawn && column) load();
+  drawn = size;
 }
 
 choice.addEventListener("change", () => {

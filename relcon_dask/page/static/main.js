@@ -19,14 +19,14 @@ import { showView } from "./views.js";
 import { count, grouped } from "./wording.js";
 
 function drawHeader() {
-  const { table, tally, by } = state;
+  const { table, counts, by } = state;
   const name = table.name === "X" ? "Your table" : table.name;
-  const brought = tally.brought ? ` (${grouped(tally.brought)} from before)` : "";
-  const selected = tally.selected ? ` · ${count(tally.selected, "row")} named in bulk` : "";
+  const brought = counts.brought ? ` (${grouped(counts.brought)} from before)` : "";
+  const selected = counts.selected ? ` · ${count(counts.selected, "row")} named in bulk` : "";
   document.title = [by, name, "relcon"].filter(Boolean).join(" · ");
   Object.assign(byId("who"), { textContent: `You are ${by}`, hidden: !by });
   byId("title").textContent = name;
-  byId("size").textContent = `${count(table.rows, "row")} · ${count(tally.answers, "answer")}${brought}${selected}`;
+  byId("size").textContent = `${count(table.rows, "row")} · ${count(counts.answers, "answer")}${brought}${selected}`;
 }
 
 const parts = [drawHeader, drawQuestion, drawLastStep, drawRows, drawAnswers, drawColumns, drawTeam, drawSegments, drawAgreement, drawMap];

@@ -114,8 +114,9 @@ function select(test, title) {
 
 export function drawMap() {
   const { number, dots: own } = state.overview;
-  if (layout !== (layout = own.map)) fetchLayout();
-  if (drawn !== (drawn = number)) classify();
+  if (layout !== own.map) fetchLayout();
+  if (drawn !== number) classify();
+  [layout, drawn] = [own.map, number];
   drawLegend(classify);
   repaint();
 }

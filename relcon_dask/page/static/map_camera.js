@@ -48,8 +48,10 @@ export function listen({ moved, hovered, clicked, lassoed, entered }) {
   });
   canvas.addEventListener("pointermove", ({ offsetX: x, offsetY: y }) => {
     if (!drag) return hovered(x, y);
-    if (drag.path) (camera.lasso = drag.path).lineTo(x, y);
-    else pan(x - drag.x, y - drag.y);
+    if (drag.path) {
+      drag.path.lineTo(x, y);
+      camera.lasso = drag.path;
+    } else pan(x - drag.x, y - drag.y);
     Object.assign(drag, { x, y, travelled: drag.travelled + Math.hypot(x - drag.x, y - drag.y) });
     moved();
   });

@@ -9,7 +9,7 @@ const FEW = 12; // names. Of more, those that are not lit are left out.
 const SHIFTS = [[0, -1], [0, 0], [0, 1], [-0.5, 0], [0.5, 0], [-0.5, -1], [0.5, 1], [0.5, -1], [-0.5, 1], [0, -2], [0, 2]];
 const holder = byId("tags");
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
-const tags = new Map(); // by their words, so that a pan only moves them
+const tags = new Map(); // by name, so that a pan only moves them
 
 /** Where most of the dots share a cell with this side. */
 function anchor(dots, side) {
@@ -36,8 +36,7 @@ function tagOf(own, words, widest) {
 
 /** Those that are lit come first, and then the largest. `dots` are the ones in view. */
 export function drawTags(dots, width, height) {
-  const lit = (own) => own.filter((dot) => dot.isLit);
-  const classes = [...Map.groupBy(dots, (dot) => dot.class)].map(([own, all]) => ({ own, all, lit: lit(all) }));
+  const classes = [...Map.groupBy(dots, (dot) => dot.class)].map(([own, all]) => ({ own, all, lit: all.filter((dot) => dot.isLit) }));
   classes.sort((a, b) => b.lit.length - a.lit.length || b.all.length - a.all.length);
   const leaves = Map.groupBy(classes, ({ own }) => leaf(own.name));
   const [boxes, placed] = [[], new Set()];

@@ -3,10 +3,11 @@
 import { actAndClose, fillWith, openDialog, waiting } from "./dialog.js";
 import { field, form, make, section, swatch } from "./dom.js";
 import { hold, read, segmentNamed, state } from "./server.js";
+import { nameInput } from "./steering_dialogs.js";
 
 /** A form for one parent. Of the `names`, the `ticked` ones go under it. */
 function family(parent, names, ticked, seen) {
-  const input = make("input", { value: parent, required: true, maxlength: 200, autocomplete: "off" });
+  const input = nameInput(parent);
   const boxes = names.map(() => make("input", { type: "checkbox", checked: ticked }));
   const member = (name, i) =>
     make("li", {}, make("label", {}, boxes[i], swatch(segmentNamed(name)?.colour), make("span", {}, name)));

@@ -45,6 +45,11 @@ export function drawHead(columns, list, { outdate, relist, tickAll }) {
   });
 }
 
+function givenName(given, segment) {
+  if (given === segment) return make("span.given", {}, "✓ named");
+  return make("span.problem", { title: given }, `${state.overview.team ? "named" : "you said"} ${leaf(given)}`);
+}
+
 /** `actions` has `tick`, `move` and `like`. Only the rows that `canTick` have a box. */
 export function drawBody({ rows, columns }, canTick, actions) {
   const line = (card) => {
@@ -52,14 +57,13 @@ export function drawBody({ rows, columns }, canTick, actions) {
     const onclick = (event) => actions.tick(row, event.target.checked, event.shiftKey);
     const box = make("input", { type: "checkbox", "aria-label": `Tick ${id}`, "data-id": `tick ${row}`, disabled: !canTick(card), onclick });
     const name = placedIn(card);
-    const said = given === name ? make("span.given", {}, "✓ named") : given && make("span.problem", { title: given }, `${state.overview.team ? "named" : "you said"} ${leaf(given)}`);
     return make(
       "tr",
       { "data-row": row, ...pointing({ row }) },
       make("td", {}, box),
       make("td", {}, link(id, () => actions.move(card), { title: "See the whole row, or move it", "data-id": `move ${row}` })),
       make("td", { title: name }, make("span.named", {}, swatch(segmentNamed(name)?.colour), make("span.clip", {}, leaf(name)))),
-      make("td", {}, said || percent(strength)),
+      make("td", {}, given ? givenName(given, name) : percent(strength)),
       hasPictures() && make("td", {}, card.picture != null && picture(card)),
       columns.map((column, j) => make(isProse(column) ? "td.prose" : "td", { title: cells[j] }, make("span", {}, text(cells[j])))),
       make("td", {}, link("More like this", () => actions.like(card), { "data-id": `like ${row}` })),

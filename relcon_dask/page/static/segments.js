@@ -12,7 +12,8 @@ const closed = new Set(); // parents whose children are folded away
 let current; // the name of the one line that Tab stops at
 
 function fold(name, isClosed) {
-  closed[isClosed ? "add" : "delete"](name);
+  if (isClosed) closed.add(name);
+  else closed.delete(name);
   drawSegments();
 }
 
@@ -35,7 +36,8 @@ function item({ name, level, rows, share, description, own, isParent, colour, na
     make("span.figure.muted", {}, percent(share)),
   );
   const folding = { tabindex: -1, "aria-label": `Fold ${name}`, "aria-expanded": `${!closed.has(name)}`, onclick: () => fold(name, !closed.has(name)) };
-  const opening = link(proposal ? "Edit" : named ? "Open" : "Name", () => openSegment(name), { tabindex, "aria-label": `Open ${name}`, "data-id": `open ${name}` });
+  const verb = named ? "Open" : "Name";
+  const opening = link(proposal ? "Edit" : verb, () => openSegment(name), { tabindex, "aria-label": `Open ${name}`, "data-id": `open ${name}` });
   const accepting = proposal && link("Accept", accept, { tabindex, "aria-label": `Accept ${proposal.name} for ${name}`, "data-id": `accept ${name}` });
   return make(
     `li.${named ? "" : "unnamed"}.${isParent ? "parent" : ""}.${proposal ? "proposed" : ""}`,
@@ -61,11 +63,11 @@ function lines() {
   return all.filter((line) => found.some(({ name }) => isWithin(name, line.name)));
 }
 
-function drawNewGroups() {
+function drawNewSegments() {
   const found = state.overview.segments.filter((each) => each.new);
   const open = ({ name }) => link(name, () => openSegment(name), { "data-id": name });
-  byId("new-groups").hidden = !found.length;
-  update(byId("new-groups"), found.map((each) => each.name), () => [`${count(found.length, "new group")} to name:`, found.slice(0, 3).map(open)]);
+  byId("new-segments").hidden = !found.length;
+  update(byId("new-segments"), found.map((each) => each.name), () => [`${count(found.length, "new segment")} to name:`, found.slice(0, 3).map(open)]);
 }
 
 export function drawSegments() {
@@ -75,7 +77,7 @@ export function drawSegments() {
   byId("updating").hidden = !state.updating || Boolean(state.failure);
   byId("parents").hidden = segments.length < 3;
   filter.placeholder = `Filter ${count(segments.length, "segment")}`;
-  drawNewGroups();
+  drawNewSegments();
   update(tree, [number, filter.value, [...closed]], () => {
     const shown = lines();
     if (!shown.some(({ name }) => name === current)) current = shown[0]?.name;

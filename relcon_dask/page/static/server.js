@@ -88,7 +88,8 @@ export async function refresh() {
 }
 
 export function setKind(kind) {
-  sessionStorage.setItem("kind", (state.kind = kind));
+  state.kind = kind;
+  sessionStorage.setItem("kind", kind);
   return refresh();
 }
 

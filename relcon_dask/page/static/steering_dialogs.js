@@ -35,7 +35,8 @@ export function openSplit({ name, named, number, seen }) {
   follow(openDialog(title, holder), () => {
     const now = (named && segmentNumbered(number)?.name) || name;
     if (inputs[0].value === name) inputs[0].value = now;
-    title.textContent = `Split ${(name = now)}`;
+    name = now;
+    title.textContent = `Split ${name}`;
   });
   hold(title, () => seen);
   fillWith(holder, async () => {

@@ -5,9 +5,9 @@ import { grid, make } from "./dom.js";
 import { read, state } from "./server.js";
 
 function traitLine({ column, inside, outside, separation, band, repeats, blank }, decides) {
-  const higher = separation > 0;
+  const direction = separation > 0 ? make("td.high", {}, "▲ higher") : make("td.low", {}, "▼ lower");
   const also = repeats.length > 0 && make("span.caption", {}, `goes with ${repeats.join(", ")}`);
-  const cue = band ? make("td.muted", {}, "of rows") : make(higher ? "td.high" : "td.low", {}, higher ? "▲ higher" : "▼ lower");
+  const cue = band ? make("td.muted", {}, "of rows") : direction;
   const mark = decides && make("span.decides", {}, "◆ decides");
   const name = make("td", {}, breakable(column), band && `: ${band}`, mark, blank && make("span.caption", {}, blank), also);
   return make("tr", {}, name, make("td", {}, inside), make("td.muted", {}, outside), cue);

@@ -6,7 +6,7 @@ import { emit, state } from "./server.js";
 const tabs = [...byId("views").children];
 export let view;
 
-export function enlargeMap(isLarge) {
+function enlargeMap(isLarge) {
   document.body.classList.toggle("enlarged", isLarge);
   byId("enlarge").setAttribute("aria-pressed", isLarge);
 }

@@ -11,8 +11,8 @@ from relcon_dask.page.request import Json
 _ROWS = 6  # typical ones, and borderline ones
 
 
-class Summary:
-    """`number` counts the summaries of one page.
+class Snapshot:
+    """`number` counts the snapshots of one page.
 
     It takes in each person's steps up to their `revisions`, and the journal's up to `written`.
     """

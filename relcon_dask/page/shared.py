@@ -1,33 +1,33 @@
-"""What all the people of one page share: the refits, their summaries, and Finish."""
+"""What all the people of one page share: the refits, their snapshots, and Finish."""
 
 import threading
 import time
 
 from relcon_dask.interview.interview import Interview, workspace_of
-from relcon_dask.page.cards import Cards
+from relcon_dask.page.cards import CardMaker
 from relcon_dask.page.column_order import ColumnOrder
 from relcon_dask.page.finishing import Finishes
-from relcon_dask.page.summary import Summary
+from relcon_dask.page.snapshot import Snapshot
 from relcon_dask.progress import logger
 
 _SYNC = 1.0  # seconds between two looks at the store, for other processes' steps
 _REST, _REST_RATIO = 2.0, 2  # after a refit: at least these seconds, and this multiple of its own
 
 
-class Board:
+class SharedState:
     """A step on the page is refitted at once. Any other waits until the last refit has had a rest.
 
     So an assistant that answers without pause leaves most of the time to the people.
     """
 
-    def __init__(self, interviews: list[Interview], cards: Cards) -> None:
+    def __init__(self, interviews: list[Interview], cards: CardMaker) -> None:
         self._interviews, self._timeline = interviews, workspace_of(interviews[0]).timeline
-        self.deck, self.finishes = cards, Finishes(interviews[0])
+        self.card_maker, self.finishes = cards, Finishes(interviews[0])
         self.earlier = {step.name for step in self._timeline.journal.written}
-        self.summary = self._summarised(1)
-        self.order = ColumnOrder(cards.cells, self.summary.overview)
+        self.snapshot = self._new_snapshot(1)
+        self.order = ColumnOrder(cards.cells, self.snapshot.overview)
         self._refitting, self._is_closed = threading.Lock(), False
-        self._failure: tuple[int, str] | None = None  # the number of steps that could not be fitted
+        self._failures: dict[int, str] = {}  # by the number of steps that could not be fitted
         self._sync_at = self._rested_at = time.monotonic()
 
     def close(self) -> None:
@@ -38,8 +38,7 @@ class Board:
     @property
     def failure(self) -> str | None:
         """Why the present steps could not be fitted."""
-        failure = self._failure
-        return failure[1] if failure and failure[0] == self._written else None
+        return self._failures.get(self._written)
 
     def sync(self) -> None:
         """Take in other processes' steps, unless that has just been done."""
@@ -62,13 +61,13 @@ class Board:
     def _is_due(self) -> bool:
         if self._is_closed or self.failure:
             return False
-        if self.summary.revisions != self._revisions():
+        if self.snapshot.revisions != self._revisions():
             return True
-        return self.summary.written != self._written and time.monotonic() >= self._rested_at
+        return self.snapshot.written != self._written and time.monotonic() >= self._rested_at
 
-    def _summarised(self, number: int) -> Summary:
+    def _new_snapshot(self, number: int) -> Snapshot:
         revisions, written = self._revisions(), self._written  # the overview has at least these
-        return Summary(self._interviews[0].overview(), number, revisions, written)
+        return Snapshot(self._interviews[0].overview(), number, revisions, written)
 
     def _refit(self) -> None:
         try:
@@ -83,9 +82,9 @@ class Board:
     def _refit_once(self) -> None:
         written = self._written
         try:
-            summary = self._summarised(self.summary.number + 1)
-            self.order.follow(summary.overview)
-            self.summary = summary
+            snapshot = self._new_snapshot(self.snapshot.number + 1)
+            self.order.follow(snapshot.overview)
+            self.snapshot = snapshot
         except Exception as error:  # the answers are stored, so the analyst may go on or undo
             logger.exception("The refit failed.")
-            self._failure = written, f"The segments could not be updated: {error}"
+            self._failures = {written: f"The segments could not be updated: {error}"}
