@@ -370,11 +370,49 @@ def test_a_heading_keeps_its_space(spaced, database):
     assert 'spaces around " spend"' in spaced[1].file_text()
 
 
+@pytest.fixture(scope="module", params=["levels", "amounts", "money", "dates"])
+def later_rows(request):
+    """Rules from a tidy table, and rows that are spelt as none of its own were."""
+    plans = np.array(["Gold", "Basic", "trial", "plan"])
+    tidy, later = {
+        "levels": (plans[GROUP], ["GOLD", " basic", "Trial ", "plan", "Göld"]),
+        "amounts": (AMOUNT.astype(str), ["100.5", "3100", "n/a", "?", ""]),
+        "money": ([f"${x:,.2f}" for x in AMOUNT], ["$100.50", "$3,100.00", "n/a", "?", ""]),
+        "dates": (MOMENTS.strftime("%Y-%m-%d"), ["2024-03-09", "2024-03-12", "n/a", "?", ""]),
+    }[request.param]
+    table = pa.table({"id": ROWS, "plan": list(tidy)})
+    model = RelCon(id_column="id").fit(table, examples=dict(enumerate(NAMES[GROUP])))
+    rules, later = model.rules(), pa.table({"id": range(len(later)), "plan": later})
+    wanted = [model.cluster_names_[label] for label in rules.predict(later)]
+    if request.param == "levels":
+        assert wanted[:4] == NAMES.tolist()
+    else:  # a blank is like the middle
+        assert wanted[:2] == NAMES[[0, 3]].tolist() and set(wanted[2:]) <= set(NAMES[1:3])
+    return request.param, later, rules, wanted
+
+
+def test_later_rows_may_have_new_spellings_and_new_marks_for_a_blank(later_rows, database):
+    what, *case = later_rows
+    if what in ("amounts", "money") and database.dialect in ("postgresql", "duckdb"):
+        with pytest.raises((duckdb.ConversionException, adbc_driver_postgresql.dbapi.Error)):
+            check(database, *case)
+    else:
+        check(database, *case)
+
+
+def test_mariadb_refuses_the_default_dialect_where_it_would_misread_it(mariadb):
+    table = pa.table({"id": ROWS, "plan": np.array(["007", "008", "009", "010"])[GROUP]})
+    mariadb.load(table)
+    with pytest.raises(pymysql.ProgrammingError, match="TEXT"):
+        mariadb.run(f"SELECT {rules_for(table)[0].sql} FROM t")
+
+
 def test_sqlite_does_not_take_a_missing_column_for_text(plain):
     database, rules = SQLite("sqlite", sqlite3.connect(":memory:")), plain[1]
     database.load(plain[0].drop_columns("spend"))
     with pytest.raises(sqlite3.OperationalError, match="no such column: spend"):
         database.run(f"SELECT {rules.in_dialect('sqlite').sql} FROM t")
+    assert set(database.run(f"SELECT {rules.sql} FROM t")) == {(None,)}
     database.run(rules.view("t"))
     with pytest.raises(sqlite3.OperationalError, match=r"no such column: t\.spend"):
         database.run("SELECT * FROM segments")

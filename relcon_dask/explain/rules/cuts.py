@@ -42,14 +42,15 @@ def widest_cut(
     costs = wrong[own] + surcharges
     # All of the slack is worth it for a gap that is wider by a tenth of the span.
     merits = np.where(costs < costs.min() + slack, 10 * gaps[own] - costs / slack, -np.inf)
-    at = places[j := int(merits.argmax())]
-    return Parting(j, ordered[at, j], ordered[at + 1, j], 2 * wrong_if_above[at, j] <= n)
+    j = int(merits.argmax())
+    at = places[j]
+    return Parting(j, ordered[at, j], ordered[at + 1, j], is_above=2 * wrong_if_above[at, j] <= n)
 
 
 def setting_apart(
     x: np.ndarray, codes: np.ndarray, spans: np.ndarray, fewest: float
 ) -> tuple[int, Parting] | None:
-    """The label of over so few rows that the widest gap parts from all others, if any gap does."""
+    """The label, of over `fewest` rows, that the widest gap parts from all others; if any."""
     if not x.size:
         return None
     sizes, widest, found = np.bincount(codes), 0.0, None
@@ -60,8 +61,10 @@ def setting_apart(
         for below, above in (others, own), (own, others):
             lows, highs = below.max(axis=0), above.min(axis=0)
             gaps = (highs - lows) / np.where(spans > 0, spans, 1)
-            if gaps[j := int(gaps.argmax())] > widest:
-                widest, found = gaps[j], (code, Parting(j, lows[j], highs[j], above is own))
+            j = int(gaps.argmax())
+            if gaps[j] > widest:
+                widest = gaps[j]
+                found = code, Parting(j, lows[j], highs[j], is_above=above is own)
     return found
 
 

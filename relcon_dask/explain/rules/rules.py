@@ -1,7 +1,6 @@
-"""`Rules`, and how a run gets them."""
+"""`Rules`: what a user gets of them, in words and in SQL."""
 
 import copy
-import math
 import textwrap
 from typing import Any
 
@@ -14,36 +13,18 @@ from relcon_dask.explain.rules.dialects import (
     checked_dialect,
     checked_table,
 )
-from relcon_dask.explain.rules.spellings import can_read, heading_notes, read_spellings
 from relcon_dask.explain.rules.statements import RuleSet, in_words, remaining_values
 from relcon_dask.explain.rules.tree import (
-    Condition,
     Rule,
     apply_rules,
-    cost_of,
-    grow_rules,
-    merged,
     rules_met,
 )
-from relcon_dask.export.quantities import FEWEST_ROWS, Quantity, compounds, facts, most_telling
-from relcon_dask.guided.layout import CODE
-from relcon_dask.numerics.rows import Rows
 from relcon_dask.plan import read_rows
 from relcon_dask.results import Run
-from relcon_dask.runs.source import labelled_rows
-from relcon_dask.tables import Encoding, Table, open_table
-from relcon_dask.tables.kinds.boolean import WORDS
+from relcon_dask.tables import open_table
 from relcon_dask.tables.kinds.spelling import Spelling
 from relcon_dask.wording import count, listed, percent, quoted
 
-_ROWS, _HELD_OUT = 6000, 0.2
-_COLUMNS = 80  # of a wider table, rules choose among the most telling
-_FEW = 3  # rules to a cluster
-_PRICE = 0.002  # the share of rows that one more rule must put right
-_FEWEST_PUT_RIGHT = 2.5  # rows: a rule for a row or two holds for no new ones
-_SMALLEST = 0.01  # the share that a smaller cluster counts as, so that it is worth a rule
-_GOOD_ENOUGH = 0.02  # with a larger share of wrong rows, sums and ratios are tried
-_POOR, _HOPELESS = 0.04, 0.1  # and between these, more rules
 _USABLE = 0.8  # the least match at which SQL is written
 _READING = (  # the run's settings by which new rows are read too
     "missing",
@@ -66,7 +47,7 @@ class Rules:
     Attributes
     ----------
     table : DataFrame
-        A line for each rule: its `cluster`, that cluster's `name`, the `rule` in words, and the
+        A line for each rule: its `cluster`, that segment's `name`, the `rule` in words, and the
         `share` of rows for which it holds.
     match : float
         The share of held-out rows on which the rules give the model's label.
@@ -94,7 +75,7 @@ class Rules:
         shares = np.bincount(met, pool.weights, len(rules)) / pool.weights.sum()
         labels = np.array([rule.label for rule in rules])
         order = np.lexsort([-shares, labels, -np.bincount(labels + 1, shares)[labels + 1]])
-        rules, shares = [rules[i] for i in order], shares[order]  # the largest cluster's first
+        rules, shares = [rules[i] for i in order], shares[order]  # the largest segment's first
         remaining = remaining_values(encoding, rules, pool.values)
         lines = [(r.label, names[r.label], in_words(encoding, r, remaining)) for r in rules]
         self._set = RuleSet(rules, encoding, names, spellings)
@@ -198,19 +179,22 @@ class Rules:
     def file_text(self, table: str | None = None) -> str:
         """The content of rules.sql, or with a `table`, of view.sql."""
         code = self.sql if table is None else self.view(table)
-        about = [f"Dialect: {DIALECTS[self.dialect] if self.dialect else DEFAULT_TITLE}."]
         if self.dialect is None:
-            about[0] += " Other databases may misread it: export it with their dialect."
+            about = [f"Dialect: {DEFAULT_TITLE}. For another database, export it with its dialect."]
+        else:
+            about = [f"Dialect: {DIALECTS[self.dialect]}."]
         about.append(f"Matches the model on {self.match:.1%} of held-out rows.")
         if self._obstacle:
             return f"{_comments(about)}\n{code}\n"
         if table is not None:
             about.append(f"The segment's name is in the column {self._new_column}.")
             code += ";"
+        elif self.dialect is None and len(self.table) > 1:
+            about.append("If the table lacks one of these columns, SQLite gives NULL for each row.")
         return f"{_comments(about + self.notes)}\n{code}\n"
 
     def predict(self, X: Any) -> np.ndarray:
-        """The cluster that the rules give each row. X is anything that `RelCon.fit` takes."""
+        """The label that the rules give each row. X is anything that `RelCon.fit` takes."""
         rules, encoding = self._set.rules, self._set.encoding
         table = open_table(X, encoding=encoding, **self._reading)
         blocks = table.bare_blocks(read_rows(table.n_columns, table.is_sparse), fill=False)
@@ -221,81 +205,3 @@ def _comments(sentences: list[str]) -> str:
     """No line break in a user's text outlasts the wrapping, so none can end a comment."""
     lines = (line for each in sentences for line in textwrap.wrap(" ".join(each.splitlines()), 97))
     return "\n".join(f"-- {line}" for line in lines)
-
-
-def find_rules(run: Run, table: Table | None) -> Rules:
-    """From the run's sample. The SQL follows the spellings of `table`, if that is at hand."""
-    encoding, (rows, labels) = run.encoding, labelled_rows(run, None, _ROWS)
-    held = int(_HELD_OUT * len(labels))
-    unreadable = [c for c, kind in encoding.kinds.items() if not kind.can_state(Spelling(c))]
-    spellings: dict[str, Spelling] = {}
-    taught = held + _with_small_repeated(labels[held:])
-    while True:
-        rules = merged(_grown(encoding, rows[taught], labels[taught], unreadable + run.ignored))
-        inputs = {j for rule in rules for each in rule.conditions for j in each.quantity.inputs}
-        used = sorted({encoding.columns[encoding.origins[j]] for j in inputs})
-        spellings |= read_spellings(run, table, [*{*used} - spellings.keys()])
-        if not (more := [n for n in used if not can_read(encoding.kind(n), spellings[n])]):
-            break
-        unreadable += more
-    decimals = [encoding.spans[n].start for n in used if spellings[n].holds == "decimals"]
-    rules = [_with_room_for_rounding(rule, decimals) for rule in rules]
-    judged = slice(held or None)
-    match = float(np.mean(apply_rules(rules, rows[judged], encoding) == labels[judged]))
-    notes = [f"Rules leave out {listed(unreadable)}, which SQL cannot read."] if unreadable else []
-    spellings = {name: spellings[name] for name in used}
-    unspelt = [name for name in used if name in run.untidy] if table is None else []
-    return Rules(run, rules, spellings, match, notes + heading_notes(spellings), unspelt)
-
-
-def _with_room_for_rounding(rule: Rule, decimals: list[int]) -> Rule:
-    """Arrow reads the decimal 0.7 as the double above 0.7, yet it is to be "at most 0.7"."""
-
-    def raised(cut: float) -> float:
-        return cut + 2 * math.ulp(cut) if math.isfinite(cut) and cut != 0 else cut
-
-    conditions = []
-    for quantity, low, high in rule.conditions:
-        if quantity in (Quantity((column,)) for column in decimals):
-            low, high = raised(low), raised(high)
-        conditions.append(Condition(quantity, low, high))
-    return Rule(rule.label, conditions)
-
-
-def _with_small_repeated(labels: np.ndarray) -> np.ndarray:
-    """Each row's place, and again for those of a small cluster that has enough to go by."""
-    _, own, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    wanted = min(_SMALLEST, 0.5 / len(sizes)) * len(labels)
-    times = np.where(sizes[own] >= FEWEST_ROWS, np.ceil(wanted / sizes[own]), 1)
-    return np.arange(len(labels)).repeat(np.where(labels < 0, 1, times).astype(int))
-
-
-def _grown(encoding: Encoding, rows: Rows, labels: np.ndarray, left_out: list[str]) -> list[Rule]:
-    """With sums and ratios if they pay for their length."""
-
-    def wrong(rules: list[Rule]) -> float:
-        return float(np.mean(apply_rules(rules, rows, encoding) != labels))
-
-    def place(column: int) -> tuple[int, bool]:
-        """In the table's order. A level "No" comes last, since it reads badly after "is not"."""
-        level = encoding.display_names[column].rpartition(" = ")[2]
-        return encoding.origins[column], not WORDS.get(level.lower(), True)
-
-    allowed = encoding.apart_from(left_out)
-    amounts = np.flatnonzero(allowed & (encoding.layout.roles != CODE))
-    columns = most_telling(encoding.fill(rows), labels, amounts, _COLUMNS)
-    # Of two quantities that part the rows alike, the tree takes the first.
-    found = facts(encoding, rows, labels, allowed)
-    plain = [each for each in found if each.blank]
-    plain += [Quantity((j,)) for j in sorted(columns.tolist(), key=place)]
-    plain += [each for each in found if each.among]
-    least = min(_FEWEST_PUT_RIGHT / len(labels), _GOOD_ENOUGH)
-    price = usual = max(_PRICE, least)
-    rules = grow_rules(plain, rows, labels, encoding, price)
-    if (missed := wrong(rules)) > _GOOD_ENOUGH or len(rules) > _FEW * len(np.unique(labels)):
-        price = max(_PRICE / 4, least) if _POOR < missed < _HOPELESS else usual
-        more = compounds(encoding, rows, labels, columns) if encoding.named else []
-        tried = [plain] * (price < usual) + [plain + more] * bool(more)
-        longer = [grow_rules(each, rows, labels, encoding, price) for each in tried]
-        rules = min([rules, *longer], key=lambda each: cost_of(each, rows, labels, encoding, price))
-    return rules

@@ -29,7 +29,8 @@ _CONTENTS: dict[str, Contents] = {
 
 def read_spellings(run: Run, table: Table | None, names: list[str]) -> dict[str, Spelling]:
     """One pass over these columns of the whole table, if there is one."""
-    encoding, source = run.encoding, run if table is None else table
+    encoding = run.encoding
+    source = run if table is None else table
     fills, found = encoding.fills or np.zeros(encoding.width), {}
     for name in names:
         heading, *keys = source.headings.get(name, [name])

@@ -43,11 +43,10 @@ def clauses(encoding: Encoding, rule: Rule) -> Iterator[Clause]:
     for subject, cuts in groups.items():
         name, kind = encoding.source(subject.columns[0])
         blank = groups.get(subject._replace(blank=True), [])
-        if subject.blank or not any(cut.low > -math.inf for cut in blank):
-            yield from (
-                Clause(subject, name, kind, cut)
-                for cut in (cuts if subject.blank else kind.joined(cuts))
-            )
+        if subject.blank:
+            yield from (Clause(subject, name, kind, cut) for cut in cuts)
+        elif not any(cut.low > -math.inf for cut in blank):
+            yield from (Clause(subject, name, kind, cut) for cut in kind.joined(cuts))
 
 
 def remaining_values(encoding: Encoding, rules: list[Rule], rows: Rows) -> dict[str, str]:
@@ -65,7 +64,7 @@ def remaining_values(encoding: Encoding, rules: list[Rule], rows: Rows) -> dict[
                 unnamed.setdefault(name, set(kind.levels)).difference_update(asked)
     stated = [each for rule in rules for each in clauses(encoding, rule)]
     found = {}
-    for name, kind, cut in (each[1:] for each in stated):
+    for _, name, kind, cut in stated:
         if len(unnamed.get(name, ())) != 1 or not _lacks_all_but_one(kind, cut):
             continue
         if (rows[:, encoding.spans[name]].sum(axis=1) == 1).all():
@@ -84,7 +83,7 @@ def in_words(encoding: Encoding, rule: Rule, remaining: dict[str, str]) -> str:
             return f"{name} is {'blank' if cut.low > -math.inf else 'not blank'}"
         if name in remaining and _lacks_all_but_one(kind, cut):
             return f"{name} is {remaining[name]}"
-        return kind.words(_formula(encoding, quantity) if quantity.inputs[1:] else name, cut)
+        return kind.words(_formula(encoding, quantity) if len(quantity.inputs) > 1 else name, cut)
 
     return " and ".join(stated(*each) for each in clauses(encoding, rule)) or "every row"
 
@@ -95,5 +94,5 @@ def _formula(encoding: Encoding, quantity: Quantity) -> str:
     total = total.removeprefix("+ ")
     if quantity.divisor is None:
         return total
-    total = f"({total})" if quantity.columns[1:] else total
+    total = f"({total})" if len(quantity.columns) > 1 else total
     return f"{total} / {encoding.display_names[quantity.divisor]}"

@@ -103,14 +103,17 @@ def grow_rules(
     x = evaluate(quantities, rows, encoding)
     whole = [encoding.source(q.columns[0])[1].is_cut_whole and not q.blank for q in quantities]
     x[:, whole] = np.floor(x[:, whole])
-    search = _Search(quantities, whole, np.ptp(x, axis=0), classes, price * len(x))
+    search = _Search(
+        quantities, whole=whole, spans=np.ptp(x, axis=0), classes=classes, price=price * len(x)
+    )
     found = search.candidates(x, codes, {})
 
     # By entropy, a small segment waits for its turn until other cuts have gone through it.
     first, path = list[Rule](), Path()
     while len(codes) and (apart := setting_apart(x, codes, search.spans, search.price)):
         code, parting = apart
-        own, path = search.sides(path, parting)[:: -1 if parting.is_above else 1]
+        below, above = search.sides(path, parting)
+        own, path = (above, below) if parting.is_above else (below, above)
         first.append(Rule(int(classes[code]), list(own.values())))
         x, codes = x[codes != code], codes[codes != code]
     if first:
@@ -156,7 +159,8 @@ class _Search:
                 forest.columns[node] = LEAF
         costs: dict[int, float] = {}
         for node, tally in reversed(tallies.items()):
-            costs[node], first = tally.sum() - tally.max() + self.price, forest.children[node]
+            costs[node] = tally.sum() - tally.max() + self.price
+            first = forest.children[node]
             if forest.columns[node] != LEAF and costs[first] + costs[first + 1] < costs[node]:
                 costs[node] = costs[first] + costs[first + 1]
             else:

@@ -47,10 +47,18 @@ def blank_test(writer: Writer, kind: Kind, column: Spelling) -> Node:
     cell = writer.cell(column)
     if isinstance(kind, Boolean):
         return _none_of(cell, _flag(writer, column), _flags(writer, column, [0, 1]))
+    tests = [_is_null(cell)]
     marks = [text for text, value in column.values.items() if math.isnan(value)]
-    if not (listed := _strings(writer, marks)):
-        return _is_null(cell)
-    return _any_of([_is_null(cell), _among(writer.exact(writer.text(cell)), listed)])
+    if isinstance(kind, Date) and _may_be_text(writer, column):
+        tests.append(negated(writer.has_digit(cell)))
+    if listed := _strings(writer, marks):
+        tests.append(_among(writer.exact(writer.text(cell)), listed))
+    return _any_of(tests)
+
+
+def _may_be_text(writer: Writer, column: Spelling) -> bool:
+    """If so, later rows may have marks for a blank that the table had not."""
+    return column.holds in ("text", "unknown") or not writer.has_typed_columns
 
 
 def negated(test: Node) -> Node:
@@ -78,7 +86,7 @@ def _amount(writer: Writer, column: Spelling, as_double: bool = False) -> Node:
     """What was text in the table may be text or a number in the database."""
     cell = writer.cell(column)
     is_ready = column.holds in ("integers", "doubles") and not column.keys
-    if is_ready and writer.mixes_numbers and not as_double:
+    if is_ready and writer.has_typed_columns and writer.mixes_numbers and not as_double:
         return cell
     cleaning = Cleaning.of(column)
     value = writer.text(cell) if cleaning.swaps or cleaning.is_padded else cell
@@ -87,6 +95,8 @@ def _amount(writer: Writer, column: Spelling, as_double: bool = False) -> Node:
     value = writer.double(exp.Trim(this=value) if cleaning.is_padded else value)
     if cleaning.scale != 1:
         value = exp.Div(this=value, expression=number(cleaning.scale), typed=True)
+    if writer.casts_any_text:
+        value = exp.case().when(writer.has_digit(cell), value)
     if not cleaning.exceptions:
         return value
     listed = exp.case(writer.exact(writer.text(cell)))
@@ -110,6 +120,10 @@ def _flag(writer: Writer, column: Spelling) -> Node:
     cell = writer.cell(column)
     if column.holds == "booleans" and not column.keys and not writer.writes_booleans:
         cell = exp.cast(cell, "int")
+    return _trimmed_lower(writer, cell)
+
+
+def _trimmed_lower(writer: Writer, cell: Node) -> Node:
     return exp.Lower(this=exp.Trim(this=writer.text(cell)))
 
 
@@ -131,15 +145,26 @@ def _category_test(writer: Writer, kind: Category, column: Spelling, cut: Cut) -
         value = _flag(writer, column)
         lowered = {text.strip(" ").lower() for text in texts}
         usual = {"true", "1"} if flags[0] else {"false", "0"}
-        texts = lowered | usual
+        listed = _strings(writer, lowered | usual)
+    elif _has_words(kind):
+        # Databases differ in the letters that they lower, and in the spaces that they trim.
+        value = writer.exact(_trimmed_lower(writer, cell))
+        trimmed = {text.strip(" ") for text in texts} | {text.strip() for text in texts}
+        listed = [exp.Lower(this=each) for each in _strings(writer, trimmed)]
     elif column.keys:
-        value = writer.exact(writer.text(cell))
+        value, listed = writer.exact(writer.text(cell)), _strings(writer, texts)
     elif all(map(PLAIN.fullmatch, texts)):
-        value = cell  # a database that has loaded '007' as 7 reads the literal in the same way
+        # A database that has loaded '007' as 7 reads the literal in the same way.
+        value, listed = cell, _strings(writer, texts)
     else:
-        value = writer.exact(cell)
-    listed = _strings(writer, texts)
+        value, listed = writer.exact(cell), _strings(writer, texts)
     return _among(value, listed) if cut.low > -math.inf else _none_of(cell, value, listed)
+
+
+def _has_words(kind: Category) -> bool:
+    """Then a database holds it as text. It may load others as numbers, times or booleans."""
+    values = *kind.levels, *kind.others
+    return any(value[:1].isalpha() and value.lower() not in WORDS for value in values)
 
 
 def _date_tests(writer: Writer, column: Spelling, cut: Cut) -> list[Node]:
@@ -149,8 +174,7 @@ def _date_tests(writer: Writer, column: Spelling, cut: Cut) -> list[Node]:
     is_blank = blank_test(writer, Date(), column)
     if cut.low < column.fill <= cut.high:
         return [_any_of([is_blank, exp.and_(*tests)])]
-    has_marks = any(map(math.isnan, column.values.values()))
-    return [negated(is_blank), *tests] if has_marks else tests
+    return [negated(is_blank), *tests] if _may_be_text(writer, column) else tests
 
 
 def _strings(writer: Writer, texts: Iterable[str]) -> list[Node]:
@@ -162,7 +186,7 @@ def _is_null(value: Node) -> Node:
 
 
 def _any_of(tests: list[Node]) -> Node:
-    return exp.paren(exp.or_(*tests)) if tests[1:] else tests[0]
+    return exp.paren(exp.or_(*tests)) if len(tests) > 1 else tests[0]
 
 
 def _among(value: Node, listed: list[Node]) -> Node:

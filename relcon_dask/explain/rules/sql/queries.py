@@ -11,6 +11,9 @@ from relcon_dask.explain.rules.sql import conditions
 from relcon_dask.explain.rules.sql.writers import WRITERS, Node, Writer, number
 from relcon_dask.explain.rules.statements import Clause, RuleSet, clauses
 from relcon_dask.export.quantities import Quantity
+from relcon_dask.tables.cells import level_key
+from relcon_dask.tables.kinds import Kind
+from relcon_dask.tables.kinds.category import Category
 from relcon_dask.wording import quoted
 
 _ALIAS = "t"
@@ -53,11 +56,33 @@ def _case(writer: Writer, rules: RuleSet) -> str:
     if not first:
         return names[last.label]
     lines = ["CASE"]
+    if missing := _missing_column_tests(writer, rules):
+        lines += ["  WHEN " + "\n    OR ".join(map(writer.sql, missing)), "    THEN NULL"]
     for rule in first:
         tests = [t for each in clauses(rules.encoding, rule) for t in _tests(writer, rules, each)]
         lines.append("  WHEN " + "\n   AND ".join(map(writer.sql, tests)))
         lines.append(f"    THEN {names[rule.label]}")
     return "\n".join([*lines, f"  ELSE {names[last.label]}", "END"])
+
+
+def _missing_column_tests(writer: Writer, rules: RuleSet) -> list[Node]:
+    """Each is true if a column's name has been taken for text, which a qualified name never is.
+
+    MySQL and Spark take every name in double quotes for text, and refuse these casts.
+    """
+    if writer.alias or not writer.quotes_may_be_text:
+        return []
+    headings = {
+        column.heading
+        for name, column in rules.spellings.items()
+        if not _is_a_value(column.heading, rules.encoding.kind(name))
+    }
+    return [writer.text(writer.name(each)).eq(writer.string(each)) for each in sorted(headings)]
+
+
+def _is_a_value(heading: str, kind: Kind) -> bool:
+    """As in a column "vip" whose cells are "vip" or blank."""
+    return isinstance(kind, Category) and level_key(heading) in map(level_key, kind.codes.values())
 
 
 def _tests(writer: Writer, rules: RuleSet, clause: Clause) -> list[Node]:

@@ -45,7 +45,10 @@ class Writer:
     alias: str | None = None  # of the table, if columns are to be qualified
 
     generator: ClassVar[str]  # sqlglot's name for the dialect
-    has_nan: ClassVar[bool] = True  # whether a float may be NaN or infinite
+    has_nan: ClassVar[bool] = True  # whether a number, as it is read, may be NaN or infinite
+    has_typed_columns: ClassVar[bool] = True  # whether a column of numbers can hold nothing else
+    casts_any_text: ClassVar[bool] = False  # whether text that is no number is cast to 0
+    quotes_may_be_text: ClassVar[bool] = False  # whether a missing column's name is taken for text
     has_empty_text: ClassVar[bool] = True  # whether '' differs from NULL
     writes_booleans: ClassVar[bool] = True  # whether a boolean can be cast to text
     mixes_numbers: ClassVar[bool] = True  # whether a CASE may give an integer or a float
@@ -83,6 +86,10 @@ class Writer:
     def double(self, value: Node) -> Node:
         return exp.cast(value, "double")
 
+    def has_digit(self, cell: Node) -> Node:
+        """True of any number or date, and not of a word for a blank, NaN or an infinity."""
+        return exp.RegexpLike(this=self.text(cell), expression=self.string(".*[0-9].*"))
+
     def is_finite(self, value: Node) -> Node:
         """Not true of NULL, nor of NaN, whether that is the greatest number or is unordered."""
         return exp.Abs(this=value) < exp.Literal(this="1e308", is_string=False)
@@ -112,6 +119,10 @@ class DuckDB(Writer):
 
 class SQLite(Writer):
     generator = "sqlite"
+    has_nan, has_typed_columns, casts_any_text = False, False, True
+
+    def has_digit(self, cell: Node) -> Node:
+        return exp.Glob(this=self.text(cell), expression=self.string("*[0-9]*"))
 
     def nested(self, record: Node, keys: tuple[str, ...]) -> Node:
         return call("JSON_EXTRACT", record, self.string(_json_path(keys)))
@@ -132,9 +143,11 @@ def _sqlite_day(text: Node) -> Node:
 
 
 class DuckDBAndSQLite(DuckDB):
-    def is_finite(self, value: Node) -> Node:
-        """Its text ends in a digit, unlike nan or inf. SQLite has no ISFINITE."""
-        return exp.Glob(this=self.text(value), expression=self.string("*[0-9]"))
+    has_nan, has_typed_columns, casts_any_text = False, False, True
+    quotes_may_be_text = True
+
+    def has_digit(self, cell: Node) -> Node:
+        return exp.Glob(this=self.text(cell), expression=self.string("*[0-9]*"))
 
     def compare_moment(self, cell: Node, sign: Any, day: str) -> Node:
         """Only SQLite calls a type 'text'."""
@@ -152,7 +165,11 @@ class PostgreSQL(Writer):
 
 
 class MySQL(Writer):
-    generator, has_nan = "mysql", False
+    generator, has_nan, casts_any_text = "mysql", False, True
+
+    def has_digit(self, cell: Node) -> Node:
+        """MariaDB has no REGEXP_LIKE."""
+        return call("REGEXP_INSTR", self.text(cell), self.string("[0-9]")) > number(0)
 
     def string(self, text: str) -> Node:
         """In hexadecimal if it needs a backslash, whose meaning depends on the session's mode."""
@@ -210,7 +227,7 @@ class Spark(Writer):
     def string(self, text: str) -> Node:
         """Spark fills in ${variables} even inside quotes."""
         pieces = [*map(exp.Literal.string, re.split(r"(?<=\$)(?=\{)", text))]
-        return call("CONCAT", *pieces) if pieces[1:] else pieces[0]
+        return call("CONCAT", *pieces) if len(pieces) > 1 else pieces[0]
 
 
 class SQLServer(Writer):
@@ -224,6 +241,9 @@ class SQLServer(Writer):
 
     def text(self, value: Node) -> Node:
         return exp.cast(value, "nvarchar(4000)")
+
+    def has_digit(self, cell: Node) -> Node:
+        return exp.Like(this=self.text(cell), expression=self.string("%[0-9]%"))
 
     def exact(self, value: Node) -> Node:
         return exp.Collate(this=self.text(value), expression=exp.var("Latin1_General_100_BIN2"))
