@@ -14,7 +14,7 @@ from relcon_dask.interview.questions import Question
 from relcon_dask.tables.kinds.embedding import Embedding
 from relcon_dask.wording import count, listed
 
-ENOUGH_ANSWERS = 20  # of people's, for it to begin
+_ENOUGH_ANSWERS = 20  # of people's, for it to begin
 _PORTION = 25  # rows that are named by the same names and examples
 _MOST_PROPOSALS = 10  # before each portion
 _POLL = 0.5  # seconds between looks at people's answers
@@ -96,7 +96,7 @@ class Background:
         """Portion by portion, until there is an `_ending`."""
         if not self._ending() and not self._has_guidance():
             self._say(
-                f"The assistant waits until people have given {ENOUGH_ANSWERS} answers, or a list"
+                f"The assistant waits until people have given {_ENOUGH_ANSWERS} answers, or a list"
                 " of segments."
             )
         was_idle = False
@@ -128,7 +128,7 @@ class Background:
 
     def _has_guidance(self) -> bool:
         standing = self._timeline.now().standing
-        return len(standing.lines) >= ENOUGH_ANSWERS or len(standing.listed) > 1
+        return len(standing.lines) >= _ENOUGH_ANSWERS or len(standing.listed) > 1
 
     def _ending(self) -> str | None:
         """Why it is to ask no more, if so."""

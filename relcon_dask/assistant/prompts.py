@@ -16,7 +16,7 @@ from relcon_dask.interview.delegation import DESCRIBE
 from relcon_dask.interview.questions import Question
 from relcon_dask.wording import count
 
-LONGEST = 12_000  # characters of data in a prompt, or some 4,000 tokens
+LONGEST_DATA = 12_000  # characters of data in a prompt, or some 4,000 tokens
 _CELL_LIMITS = 1000, 300, 100, 30  # characters; the first is used that leaves room for examples
 _FEWEST_ROWS = 3  # of a segment that is to be described
 _BETWEEN_ITEMS = re.compile(r"np\.\w+|array|tensor|dtype=\S*|\.\.\.|[\s,;\[\]{}()]")
@@ -83,20 +83,20 @@ def _fitted(question: Question, table: pd.DataFrame, examples: pd.DataFrame) -> 
     for limit in _CELL_LIMITS:
         rows = _records(table, limit)
         data = _data(question, rows, limit)
-        if len(_as_json(data)) <= LONGEST * 2 / 3:
+        if len(_as_json(data)) <= LONGEST_DATA * 2 / 3:
             break
-    while len(_as_json(data)) > LONGEST and len(rows) > _FEWEST_ROWS:
+    while len(_as_json(data)) > LONGEST_DATA and len(rows) > _FEWEST_ROWS:
         rows = rows[:-1]
         data = _data(question, rows, limit)
-    if len(_as_json(data)) > LONGEST:
+    if len(_as_json(data)) > LONGEST_DATA:
         raise InputError(
             f"A question with {count(table.shape[1], 'column')} and"
-            f" {count(len(question.names), 'name')} does not fit in a prompt of {LONGEST:,}"
+            f" {count(len(question.names), 'name')} does not fit in a prompt of {LONGEST_DATA:,}"
             " characters. Name fewer columns for the assistant."
         )
     for name, row in zip(examples.index, _records(examples, limit), strict=True):
         data["examples"].append({"row": row, "segment": name})
-        if len(_as_json(data)) > LONGEST:
+        if len(_as_json(data)) > LONGEST_DATA:
             data["examples"].pop()
     return data
 

@@ -157,8 +157,8 @@ def _forms(schema: dict[str, Any]) -> list[dict[str, Any]]:
     """A request's options, best first. Some servers take no schema, and some models no limits."""
     limits = {"temperature": 0, "max_tokens": _MOST_TOKENS}
     described = {"name": "reply", "strict": True, "schema": schema}
-    held = {"response_format": {"type": "json_schema", "json_schema": described}}
-    return [limits | held, limits, {}]
+    structured = {"response_format": {"type": "json_schema", "json_schema": described}}
+    return [limits | structured, limits, {}]
 
 
 def _text_of(body: bytes) -> str:

@@ -90,8 +90,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = build_parser()
     arguments, extra = parser.parse_known_args(argv)
     if extra:
-        hint = ". For several values, repeat the flag, as in --triplets A --triplets B"
-        hint = "" if any(word.startswith("-") for word in extra) else hint
+        hint = ""
+        if not any(word.startswith("-") for word in extra):
+            hint = ". For several values, repeat the flag, as in --triplets A --triplets B"
         # A space in a password splits its URL, and the rest then ends in @host.
         words = re.sub(r".*@\S*", "...", " ".join(extra), flags=re.DOTALL)
         parser.error(f"unrecognized arguments: {words}{hint}")

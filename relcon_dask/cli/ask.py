@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from relcon_dask.cli import assistant, options
 from relcon_dask.errors import InputError
-from relcon_dask.wording import quoted
 
 if TYPE_CHECKING:
     from relcon_dask.cli.job import Job
@@ -27,14 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [DATA | JOB.toml] --store PATH [options]"
     parser.add_argument("data", nargs="?", metavar="DATA", help=options.DATA.help)
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
-    options.add_options(parser, "stores", [options.STORE, options.PREVIOUS])
+    options.add_options(parser, "where answers are kept", [options.STORE, options.PREVIOUS])
     options.add_options(parser, "answers", [options.SEGMENTS])
     page = parser.add_argument_group("the page")
     page.add_argument(
         "--by",
         action="append",
         metavar="NAME",
-        help="who answers; kept with each answer (repeat it for a link for each person)",
+        help="who answers; repeat it to give each person a link of their own",
     )
     page.add_argument(
         "--show",
@@ -46,39 +45,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     page.add_argument("--pictures-folder", metavar="PATH", help="the folder that holds them")
     add_serving_arguments(page)
     assistant.add_arguments(parser)
-    options.add_options(parser, "method", options.METHOD)
-    options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
-    options.add_options(parser, "cluster", options.CLUSTER)
+    options.add_options(parser, "the method (the defaults suit most tables)", options.METHOD)
+    options.add_options(parser, "reading the table", [*options.COLUMNS, *options.FILE_FORMAT])
+    options.add_cluster(parser)
 
 
 def add_serving_arguments(parser: Any) -> None:
-    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1; by default a free one")
+    parser.add_argument(
+        "--port", type=int, default=0, help="the page's port on 127.0.0.1; by default a free one"
+    )
     parser.add_argument("--no-browser", action="store_true", help="only print the link")
 
 
 def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.outputs import check_apart
     from relcon_dask.cli.working import working_on
+    from relcon_dask.interview.authors import checked_people
     from relcon_dask.locations import without_secrets
     from relcon_dask.page.pictures import checked_folder
     from relcon_dask.store import Store
     from relcon_dask.tables.encoding import loose
     from relcon_dask.tables.options import find_shown
 
-    people = _people(arguments.by or [])
+    people = checked_people(arguments.by)
     chat = assistant.flagged(arguments, people)
-    job, look = _job(arguments)
+    job, page_options = _job(arguments)
     store, previous = job.values["store"], job.values.get("previous")
     check_apart([store], job.inputs)
     job.check_inputs()
-    if look.get("pictures"):
-        look["pictures_folder"] = str(checked_folder(look.get("pictures_folder")))
+    if page_options.get("pictures"):
+        page_options["pictures_folder"] = str(checked_folder(page_options.get("pictures_folder")))
     with working_on(job.cluster, arguments.quiet):
         model, table = job.opened()
-        if arguments.show is None and "show" in look:  # as last time, if the table still has them
+        if (
+            arguments.show is None and "show" in page_options
+        ):  # as last time, if the table still has them
             known = set(map(loose, table.encoding.shown_columns))
-            look["show"] = [name for name in look["show"] if loose(name) in known]
-        wanted = [*look.get("show", []), *filter(None, [look.get("pictures")])]
+            page_options["show"] = [name for name in page_options["show"] if loose(name) in known]
+        wanted = [*page_options.get("show", []), *filter(None, [page_options.get("pictures")])]
         find_shown(wanted, table.encoding, table.name)
         if arguments.assistant_column:
             find_shown(arguments.assistant_column, table.encoding, table.name)
@@ -86,8 +90,8 @@ def execute(arguments: argparse.Namespace) -> None:
         first = people[0] if people else None
         interview = model.interview(table, previous=previous, by=first, segments=segments)
         assistance = assistant.at_work(chat, interview, arguments)
-        with interview.page(**look, people=people, port=arguments.port) as page:
-            Store.open(store).backend.set_attributes(_GROUP, look)
+        with interview.page(**page_options, people=people, port=arguments.port) as page:
+            Store.open(store).backend.set_attributes(_GROUP, page_options)
             again = f"relcon ask --store {shlex.quote(without_secrets(str(store)))}"
             again += "".join(f" {_flag('--by', name)}" for name in people)
             if len(people) > 1:
@@ -102,16 +106,6 @@ def execute(arguments: argparse.Namespace) -> None:
             with assistance:
                 while page.is_open:
                     time.sleep(0.2)
-
-
-def _people(names: list[str]) -> list[str]:
-    people = [name.strip() for name in names]
-    for name in people:
-        if not name:
-            raise InputError("--by needs the name of whoever answers.")
-        if people.count(name) > 1:
-            raise InputError(f"--by names {quoted(name)} twice. Each person needs their own name.")
-    return people
 
 
 def _flag(flag: str, value: str) -> str:
@@ -138,13 +132,13 @@ def _job(arguments: argparse.Namespace) -> tuple["Job", dict[str, Any]]:
             f"{job.file} names files of answers. `relcon run` it, and then `relcon ask --store"
             f" {job.values['store']}` goes on from those."
         )
-    look = {name: flags[name] for name in _KEPT if flags[name] is not None}
+    page_options = {name: flags[name] for name in _KEPT if flags[name] is not None}
     if Store.check_place(job.values["store"]):
         store = Store.open(job.values["store"])
         stored = (store.run_record() or {}).get("parameters", {})
         job = replace(job, stored=options.picked(stored, options.PARAMETERS))
-        look = (store.backend.attributes(_GROUP) or {}) | look
-    return job, look
+        page_options = (store.backend.attributes(_GROUP) or {}) | page_options
+    return job, page_options
 
 
 def _has_screen() -> bool:

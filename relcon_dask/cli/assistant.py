@@ -20,10 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--assistant",
         metavar="URL",
-        help="send rows to this OpenAI-compatible server, whose model then answers too",
+        help="send rows to this OpenAI-compatible server, whose language model then answers too",
     )
-    group.add_argument("--assistant-model", metavar="NAME", help="as that server knows it")
-    group.add_argument("--goal", metavar="SENTENCE", help="what the segments are for")
+    group.add_argument(
+        "--assistant-model", metavar="NAME", help="the model, as that server knows it"
+    )
+    group.add_argument(
+        "--goal", metavar="SENTENCE", help="what the segments are for, which the model is told"
+    )
     group.add_argument(
         "--budget",
         type=int,

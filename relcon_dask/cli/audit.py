@@ -4,9 +4,11 @@ Where several have answered, it also shows how reliably, and where they differ.
 """
 
 import argparse
+import math
 import shlex
 from typing import TYPE_CHECKING, Any
 
+from relcon_dask.cli import options
 from relcon_dask.wording import count, few, percent, quoted
 
 if TYPE_CHECKING:
@@ -16,8 +18,10 @@ _SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
-    parser.add_argument("--out", metavar="FILE", help="a CSV file with a line for every answer")
+    options.add_store(parser)
+    parser.add_argument(
+        "--out", metavar="FILE", help="also write a CSV file with a line for every answer"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -45,11 +49,11 @@ def execute(arguments: argparse.Namespace) -> None:
     print(audit_summary(lines))
     doubtful = doubtful_answers(lines)
     for line in doubtful.head(_SHOWN).itertuples():
-        said = phrase_of(line).format(
+        statement = phrase_of(line).format(
             *map(quoted, (line.a, line.b, line.c, getattr(line, "name", "")))
         )
         conflict = f"; contradicts {line.contradicts}" if line.contradicts else ""
-        print(f"{line.origin}: {said}: {line.verdict}{conflict}")
+        print(f"{line.origin}: {statement}: {line.verdict}{conflict}")
     if len(doubtful) > _SHOWN:
         print(f"... and {len(doubtful) - _SHOWN:,} more. --out FILE has them all.")
     standing = clustering.standing
@@ -67,9 +71,9 @@ def execute(arguments: argparse.Namespace) -> None:
 
 def _print_authors(authors: "pd.DataFrame") -> None:
     print("Who answered:")
-    for line in authors.fillna({"reliability": -1}).itertuples():
+    for line in authors.itertuples():
         noun = "model-labelled answer" if line.model_labelled else "answer"
-        reliability = percent(line.reliability) if line.reliability >= 0 else "not known"
+        reliability = "not known" if math.isnan(line.reliability) else percent(line.reliability)
         text = f"  {quoted(line.Index)}: {count(line.answers, noun)}, reliability {reliability}"
         if line.shared:
             others = "people" if line.model_labelled else "others"

@@ -1,4 +1,4 @@
-"""Write a finished run's labels for another number of clusters. The store does not change."""
+"""Write a finished run's labels for another number of segments. The store does not change."""
 
 import argparse
 
@@ -7,8 +7,10 @@ from relcon_dask.cli.display import summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
-    parser.add_argument("--n-clusters", type=int, required=True, metavar="K")
+    options.add_store(parser)
+    parser.add_argument(
+        "--n-clusters", type=int, required=True, metavar="K", help="how many segments"
+    )
     options.add_labels(parser)
 
 

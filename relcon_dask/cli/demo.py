@@ -30,6 +30,7 @@ def execute(arguments: argparse.Namespace) -> None:
     words = [str(table.absolute()), f"--store={store}", "--id-column=customer", "--show=last_order"]
     words.append("--column-kinds=last_order=text")  # only shown, so that no model is downloaded
     words += [f"--outcome={name}" for name in pd.read_csv(table, nrows=0) if name in OUTCOMES]
-    ask.add_arguments(parser := argparse.ArgumentParser())
+    parser = argparse.ArgumentParser()
+    ask.add_arguments(parser)
     print(f"The simulated customers are in {table}.", flush=True)
     ask.execute(parser.parse_args(words, arguments))

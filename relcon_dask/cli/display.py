@@ -97,10 +97,11 @@ def steps(done: int, total: int | None) -> str:
 def summary(labels: np.ndarray) -> str:
     sizes = np.bincount(labels + 1)[1:]
     sizes = np.sort(sizes[sizes > 0])[::-1]
-    text = f"{count(len(labels), 'row')} in {count(len(sizes), 'cluster')}"
+    text = f"{count(len(labels), 'row')} in {count(len(sizes), 'segment')}"
     if len(sizes):
         shown = [f"{size:,}" for size in sizes]
-        shown = shown if len(shown) <= _SIZES else [*shown[: _SIZES - 2], "...", shown[-1]]
+        if len(shown) > _SIZES:
+            shown = [*shown[: _SIZES - 2], "...", shown[-1]]
         text += f" (sizes {' / '.join(shown)})"
     noise = int((labels < 0).sum())
     return text + (f", with {count(noise, 'row')} of noise." if noise else ".")

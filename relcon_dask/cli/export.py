@@ -12,7 +12,7 @@ from relcon_dask.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    options.add_store(parser)
     parser.add_argument("--out", metavar="FOLDER", help="where to write the files")
     parser.add_argument(
         "--only",
@@ -23,13 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dialect",
         metavar="NAME",
-        help="of the SQL, such as postgres or mysql; by default DuckDB and SQLite both run it",
+        help="the database that the SQL is for, such as postgres, mysql or bigquery; by default"
+        " DuckDB and SQLite",
     )
     parser.add_argument(
         "--table", metavar="NAME", help="also write view.sql, a view of this table of your database"
     )
     options.add_labels(parser, required=False)
-    options.add_options(parser, "cluster", options.CLUSTER)
+    options.add_cluster(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -54,5 +55,7 @@ def execute(arguments: argparse.Namespace) -> None:
             model.write_labels(arguments.labels, replace=arguments.replace)
             print_written("Labels", arguments.labels)
         if arguments.out is not None:
-            how = {"dialect": arguments.dialect, "table": arguments.table}
-            print(*model.export(arguments.out, arguments.only, **how), sep="\n")
+            paths = model.export(
+                arguments.out, arguments.only, dialect=arguments.dialect, table=arguments.table
+            )
+            print(*paths, sep="\n")

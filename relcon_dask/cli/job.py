@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import tomllib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,9 @@ from typing import Any
 from sklearn.base import clone
 
 from relcon_dask.cli import options
-from relcon_dask.cli.options import Option, picked
-from relcon_dask.databases import Address, check_source, refuse_bare_database, relative_to
+from relcon_dask.cli.job_file import read_job_file
+from relcon_dask.cli.options import picked
+from relcon_dask.databases import Address, check_source, refuse_bare_database
 from relcon_dask.errors import InputError, MissingColumnError
 from relcon_dask.estimator import RelCon, read_inputs
 from relcon_dask.interview.previous import open_previous
@@ -21,21 +21,9 @@ from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.runtime.spec import ClusterSpec
 from relcon_dask.tables import Table
-from relcon_dask.wording import did_you_mean, listed, quoted
+from relcon_dask.wording import quoted
 
-_TOP = [
-    options.DATA,
-    options.SEGMENTS,
-    options.GRAPH,
-    options.PREVIOUS,
-    *options.ANSWERS,
-    *options.OUTPUTS,
-    options.REPLACE,
-    *options.PARAMETERS,
-]
-_COLUMNS = "id_column", "columns", "drop_columns", "column_kinds"
-_CLUSTER = [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]
-_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
+_NAMING_COLUMNS = "id_column", "columns", "drop_columns", "column_kinds"
 
 
 @dataclass(frozen=True)
@@ -51,10 +39,10 @@ class Job:
         flags = dict(vars(arguments))
         is_job = flags["data"].lower().endswith(".toml") and not is_database(flags["data"])
         file = flags.pop("data") if is_job else None
-        values, cluster = _read(file) if file else ({}, {})
+        values, cluster = read_job_file(file) if file else ({}, {})
         spec = ClusterSpec.checked(cluster, picked(flags, options.CLUSTER))
         spec = replace(spec, folder=os.path.dirname(file or ""))
-        values |= picked(flags, _TOP)
+        values |= picked(flags, options.JOB)
         if "column_kinds" in values:
             values["column_kinds"] = dict(map(_name_and_kind, values["column_kinds"]))
         job = cls(values, spec, file)
@@ -86,9 +74,11 @@ class Job:
                 reader = model if keep else clone(model).set_params(store=None)
                 return model, read_inputs(reader, self.values["data"], self.previous)[0]
             except MissingColumnError as error:
-                named = {key: getattr(model, key) for key in _COLUMNS if key not in self.values}
-                left = {key: _without(names, error.column) for key, names in named.items()}
-                if left == named:
+                earlier = {
+                    key: getattr(model, key) for key in _NAMING_COLUMNS if key not in self.values
+                }
+                left = {key: _without(names, error.column) for key, names in earlier.items()}
+                if left == earlier:
                     raise
                 model.set_params(**left)
                 current_progress().note(
@@ -124,56 +114,6 @@ def _name_and_kind(text: str) -> tuple[str, str]:
     if not sign:
         raise InputError(f"Give column_kinds as in plan=category, not {quoted(text)}.")
     return name.strip(), kind.strip()
-
-
-def _read(file: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The file's top-level values, and those of its [cluster] section."""
-    location = Location.of(file)
-    try:
-        document = tomllib.loads(location.read().decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{location.name} is not valid TOML: {error}.") from None
-    section = document.pop("cluster", {})
-    if not isinstance(section, dict):
-        raise InputError(f"{location.name}: cluster must be a section, headed [cluster].")
-    for name in document.keys() & {option.name for option in _CLUSTER}:
-        raise InputError(f"{location.name}: {name} belongs in the [cluster] section.")
-    for name in section.keys() & {option.name for option in _TOP}:
-        raise InputError(f"{location.name}: {name} belongs above the [cluster] section.")
-    folder = os.path.dirname(file)
-    values = _checked(document, _TOP, location.name, folder)
-    if "data" not in values:
-        raise InputError(f'{location.name} names no data. Add a line such as data = "table.csv".')
-    return values, _checked(section, _CLUSTER, f"{location.name}, [cluster]", folder)
-
-
-def _checked(given: dict[str, Any], known: list[Option], place: str, folder: str) -> dict[str, Any]:
-    by_name, values = {option.name: option for option in known}, {}
-    for name, value in given.items():
-        if name not in by_name:
-            hint = did_you_mean(name, [*by_name, "cluster"])
-            raise InputError(f"{place}: there is no setting {quoted(name)}.{hint}")
-        option = by_name[name]
-        if option.metavar == "NAME=KIND" and isinstance(value, dict):
-            value = [f"{key}={item}" for key, item in value.items()]
-        items = value if option.many and isinstance(value, list) else [value]
-        items = [_item(option, item, place, folder) for item in items]
-        values[name] = items if option.many else items[0]
-    return values
-
-
-def _item(option: Option, value: Any, place: str, folder: str) -> Any:
-    if option.type is float and type(value) is int:
-        value = float(value)
-    if type(value) is not option.type or (option.choices and value not in option.choices):
-        wanted = f"one of {listed(option.choices)}" if option.choices else _WORDS[option.type]
-        given = "" if "://" in str(value) else f", not {quoted(value)}"  # it may hold a password
-        raise InputError(f"{place}: {option.name} must be {wanted}{given}.")
-    if option.path and isinstance(value, str) and is_database(value):
-        return relative_to(folder, value)
-    if option.path and isinstance(value, str) and "://" not in value:
-        return os.path.join(folder, os.path.expanduser(value))
-    return value
 
 
 def _without(names: Any, column: str) -> Any:

@@ -32,11 +32,11 @@ DATA = _path(
     " URL that ends in #table or #SELECT ...",
 )
 ANSWERS = [
-    _path("triplets", "rows a,b,c: a is closer to b than to c; or a question sheet", many=True),
-    _path("must_link", "rows a,b that belong together", many=True),
-    _path("cannot_link", "rows a,b that belong apart", many=True),
-    _path("examples", "rows id,segment: the name of each row's segment", many=True),
-    _path("answers", "answers of any kind, such as an exported answers.csv", many=True),
+    _path("triplets", "a file of lines a,b,c: row a is more like b than like c", many=True),
+    _path("must_link", "a file of lines a,b: two rows that belong together", many=True),
+    _path("cannot_link", "a file of lines a,b: two rows that belong apart", many=True),
+    _path("examples", "a file of lines id,segment: a row, and its segment's name", many=True),
+    _path("answers", "a filled-in question sheet, or an exported answers.csv", many=True),
 ]
 SEGMENTS = _path(
     "segments",
@@ -44,9 +44,11 @@ SEGMENTS = _path(
 )
 GRAPH = _path("neighbor_graph", "guided: each row's neighbours, as .npy or a sparse .npz")
 PREVIOUS = _path(
-    "previous", "the store of a run on an earlier table: keep its answers and numbers", "STORE"
+    "previous", "the store of an earlier table, whose answers and segments carry over", "STORE"
 )
-STORE = _path("store", "a Zarr store for every stage; a rerun skips what it holds", "PATH")
+STORE = _path(
+    "store", "a folder or URL that keeps the work and the answers, for later commands", "PATH"
+)
 LABELS = _path(
     "labels",
     "where each row's segment goes: a CSV file, a .parquet file, or a database's URL#table",
@@ -55,25 +57,28 @@ LABELS = _path(
 REPLACE = Option("replace", bool, "let the labels replace a table that is in the database")
 OUTPUTS = [
     LABELS,
-    _path("distances", "the modified distances, as an n by n Zarr array", "PATH"),
-    _path("performance_report", "Dask's performance report, as HTML"),
+    _path("distances", "write the distance between every two rows, as a Zarr array", "PATH"),
+    _path("performance_report", "write Dask's performance report, as HTML; it needs workers"),
 ]
 METHOD = [
-    _choice("method", "guided (the default) learns a metric; paper is the published method"),
-    Option("n_clusters", int, "guided: the number of clusters, if it is known", "K"),
-    Option("n_neighbors", int, "NBC's k", "K"),
-    Option("n_eigenpairs", int, "the width of the diffusion map", "M"),
-    Option("t", float, "the diffusion time"),
-    Option("alpha", float, "the weight of each feature in the modified distance"),
+    _choice(
+        "method",
+        "guided, the default, learns from the answers what matters; paper is the published method",
+    ),
+    Option("n_clusters", int, "guided: the number of segments, if it is known", "K"),
+    Option("n_neighbors", int, "the neighbours by which a row's density is judged", "K"),
+    Option("n_eigenpairs", int, "the dimensions of the diffusion map", "M"),
+    Option("t", float, "the diffusion time, in steps of the random walk"),
+    Option("alpha", float, "the weight of each triplet's feature in the modified distance"),
     _choice("metric", "the distance between rows"),
-    _choice("kernel", "the kernel function"),
+    _choice("kernel", "how similarity falls with distance"),
     Option("bandwidth", float, "the kernel's width; by default the median distance", "WIDTH"),
     _choice("layout", "paper: a kernel over every pair, or over neighbours"),
     Option("kernel_neighbors", int, "the sparse kernel's links per point", "K"),
     _choice("search", "guided: auto is approximate where an exact search would be slow"),
     _choice("answer_kind", "guided: whether triplets were picked, or random ones were shown"),
     _choice("scaling", "guided: how columns are put on one scale"),
-    Option("outliers", bool, "guided: label rows that are far from every cluster -1"),
+    Option("outliers", bool, "guided: label rows that are far from every segment -1"),
     Option("warm_start", bool, "guided: keep the metric of the run in the store"),
     Option("block_size", int, "points per task; planned by default", "N"),
 ]
@@ -97,20 +102,21 @@ COLUMNS = [
         many=True,
     ),
     Option("embedder", str, 'what embeds texts: a model\'s name, a folder, or "words"', "NAME"),
-    Option("missing", str, "whether to accept empty cells", choices=("auto", "error", "impute")),
+    Option("missing", str, "what to do about empty cells", choices=("auto", "error", "impute")),
 ]
 # How one file was saved. The next may differ, so a command never takes these from a stored run.
-DIALECT = [
+FILE_FORMAT = [
     Option("separator", str, 'a text file\'s separator, or "tab"; detected by default', "CHAR"),
-    Option("decimal", str, "its decimal mark, a point or a comma", "CHAR"),
-    Option("text_encoding", str, "its encoding, such as cp1252", "NAME"),
-    Option("header", bool, "whether its first line names the columns"),
+    Option("decimal", str, "the decimal mark, a point or a comma", "CHAR"),
+    Option("text_encoding", str, "a text file's encoding, such as cp1252", "NAME"),
+    Option("header", bool, "whether the first line names the columns"),
     Option("sheet", str, "the sheet to read, in a workbook with several", "NAME"),
     Option("day_first", bool, "whether 01/02/2024 is in February"),
     Option("first_year", int, "the earliest year that two digits can mean, such as 1930", "YEAR"),
 ]
-DETECTED: dict[str, Any] = dict.fromkeys(option.name for option in DIALECT)
-PARAMETERS = [*METHOD, *COLUMNS, *DIALECT, STORE]  # those of `RelCon`
+DETECTED: dict[str, Any] = dict.fromkeys(option.name for option in FILE_FORMAT)
+PARAMETERS = [*METHOD, *COLUMNS, *FILE_FORMAT, STORE]  # those of `RelCon`
+JOB = [DATA, SEGMENTS, GRAPH, PREVIOUS, *ANSWERS, *OUTPUTS, REPLACE, *PARAMETERS]
 
 # The job file's [cluster] section.
 CLUSTER = [
@@ -157,6 +163,15 @@ def add_options(parser: argparse.ArgumentParser, title: str, options: Iterable[O
         repeat = " (may be repeated)" if option.many else ""
         flags = filter(None, ["--" + option.name.replace("_", "-"), option.alias])
         group.add_argument(*flags, help=option.help + repeat, **how)
+
+
+def add_store(parser: argparse.ArgumentParser) -> None:
+    """For a command that works on one that exists."""
+    parser.add_argument("store", metavar="STORE", help="as given to --store in relcon ask or run")
+
+
+def add_cluster(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, "where the work runs", CLUSTER)
 
 
 def add_labels(parser: argparse.ArgumentParser, required: bool = True) -> None:

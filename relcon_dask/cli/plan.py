@@ -1,4 +1,4 @@
-"""Show what a run would need, without starting it.
+"""Show the memory, disk and time that a run would need, without starting it.
 
 It takes the arguments of `relcon run`.
 """
@@ -19,23 +19,29 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.runtime import connect
 
     job = Job.from_arguments(arguments)
-    has = connect.resources(job.cluster)
+    resources = connect.resources(job.cluster)
     model, table = job.opened(keep=False)
     settings = Settings.checked(model.get_params())
     answers = read_inputs(model, table, None, **options.picked(job.values, options.ANSWERS))[1]
-    plan = driver.plan_fit(table, answers, model.get_params(), has)
-    threads = count(has.threads, "thread")
-    workers = f"{count(has.workers, 'worker')} with {threads} each"
+    plan = driver.plan_fit(table, answers, model.get_params(), resources)
+    threads = count(resources.threads, "thread")
+    workers = f"{count(resources.workers, 'worker')} with {threads} each"
     triplets = int(answers.is_in("kind", ["triplet", "odd one out"]).sum())
     others = len(answers) - triplets - int(answers.is_in("kind", ["skip"]).sum())
+    inputs = [
+        count(table.n_rows, "row"),
+        count(table.n_columns, "encoded column"),
+        count(triplets, "triplet"),
+    ]
+    if others:
+        inputs.append(count(others, "other answer"))
     lines = {
-        "Input": f"{count(table.n_rows, 'row')}, {count(table.n_columns, 'encoded column')},"
-        f" {count(triplets, 'triplet')}" + f", {count(others, 'other answer')}" * bool(others),
+        "Input": ", ".join(inputs),
         "Method": f"{settings.method}, with a {settings.layout} kernel",
-        "Runs on": f"{threads} in this process" if has.in_process else workers,
+        "Runs on": f"{threads} in this process" if resources.in_process else workers,
         "Block size": count(plan.block_rows, "point"),
-        "Memory per worker": f"{size(plan.worker_bytes)} of {size(has.memory)}",
-        "Memory on the driver": f"{size(plan.driver_bytes)} of {size(has.driver_memory)}",
+        "Memory per worker": f"{size(plan.worker_bytes)} of {size(resources.memory)}",
+        "Memory on the driver": f"{size(plan.driver_bytes)} of {size(resources.driver_memory)}",
         "Disk": size(plan.disk_bytes),
         "Time": f"roughly {duration(plan.seconds)}",
     }

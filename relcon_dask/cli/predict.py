@@ -1,4 +1,4 @@
-"""Give new rows the clusters of a finished run. The store does not change."""
+"""Give new rows the segments of a finished run. The store does not change."""
 
 import argparse
 
@@ -8,16 +8,16 @@ from relcon_dask.wording import count
 
 _READING = [
     *(o for o in options.COLUMNS if o.name in ("id_column", "embedder", "missing")),
-    *options.DIALECT,
+    *options.FILE_FORMAT,
 ]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE", help="a store, or a model file")
+    parser.add_argument("store", metavar="STORE", help="a store, or the model.npz of an export")
     parser.add_argument("data", metavar="DATA", help=options.DATA.help)
     options.add_labels(parser)
     options.add_options(parser, "reading the table", _READING)
-    options.add_options(parser, "cluster", options.CLUSTER)
+    options.add_cluster(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -37,5 +37,5 @@ def execute(arguments: argparse.Namespace) -> None:
         table, lines = predicted(model, arguments.data)
     write_new_labels(lines, table, arguments.labels, arguments.replace, inputs)
     print(summary(lines["cluster"].to_numpy()))
-    print(f"Unlike any cluster: {count(lines['unusual'].sum(), 'row')}.")
+    print(f"Unlike any segment: {count(lines['unusual'].sum(), 'row')}.")
     print_written("Labels", arguments.labels)

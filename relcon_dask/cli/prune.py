@@ -1,16 +1,18 @@
-"""Delete a store's superseded stages.
+"""Free disk space, by deleting the stages that only a store's earlier runs used.
 
-The last finished run stays, and so does whatever a later, unfinished one would resume from.
+The interview's answers and the last finished run stay, and so does whatever a later, unfinished
+run would resume from.
 """
 
 import argparse
 
+from relcon_dask.cli import options
 from relcon_dask.cli.display import Console
 from relcon_dask.wording import count, size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    options.add_store(parser)
     parser.add_argument("--dry-run", action="store_true", help="list them, and delete nothing")
 
 

@@ -2,13 +2,17 @@
 
 import argparse
 
+from relcon_dask.cli import options
 from relcon_dask.cli.startup import loading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    options.add_store(parser)
     parser.add_argument(
-        "--out", default="report.html", metavar="FILE", help="the page, or an .xlsx (%(default)s)"
+        "--out",
+        default="report.html",
+        metavar="FILE",
+        help="the file to write; one that ends in .xlsx is a workbook (%(default)s)",
     )
 
 

@@ -1,4 +1,4 @@
-"""Cluster a table, steered by answers."""
+"""Sort a table's rows into segments, steered by any files of answers."""
 
 import argparse
 import time
@@ -22,9 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     options.add_options(parser, "answers", [*options.ANSWERS, options.SEGMENTS, options.PREVIOUS])
     options.add_options(parser, "outputs", [options.STORE, *options.OUTPUTS, options.REPLACE])
-    options.add_options(parser, "method", [*options.METHOD, options.GRAPH])
-    options.add_options(parser, "reading the table", [*options.COLUMNS, *options.DIALECT])
-    options.add_options(parser, "cluster", options.CLUSTER)
+    options.add_options(
+        parser, "the method (the defaults suit most tables)", [*options.METHOD, options.GRAPH]
+    )
+    options.add_options(parser, "reading the table", [*options.COLUMNS, *options.FILE_FORMAT])
+    options.add_cluster(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -34,7 +36,7 @@ def execute(arguments: argparse.Namespace) -> None:
         from relcon_dask.cli.working import working_on
         from relcon_dask.estimator import run_of
         from relcon_dask.explain.audit import audit_summary
-        from relcon_dask.explain.changes import describe_changes
+        from relcon_dask.explain.changes import describe_changes, flows_of
         from relcon_dask.export.labels import write_run_labels
 
     started = time.monotonic()
@@ -56,7 +58,7 @@ def execute(arguments: argparse.Namespace) -> None:
             model.write_distances(job.values["distances"])
             console.finish("distances", time.monotonic() - begun, "written")
     print(f"{summary(model.labels_)} Took {duration(time.monotonic() - started)}.")
-    for sentence in describe_changes(run):
+    for sentence in describe_changes(run, flows_of(run)):
         print(sentence)
     if len(run.standing):
         print(audit_summary(model.audit()))
@@ -68,10 +70,10 @@ def execute(arguments: argparse.Namespace) -> None:
 
 def check_outputs(job: "Job") -> None:
     """Refuse now, and change nothing, what would be refused after the workers have started."""
-    from relcon_dask.cli.outputs import check_apart, check_writable
+    from relcon_dask.cli.outputs import check_apart
     from relcon_dask.export.distances import check_target
     from relcon_dask.export.labels import check_destination
-    from relcon_dask.locations import is_database
+    from relcon_dask.locations import check_writable, is_database
     from relcon_dask.store import Store
 
     given = options.picked(job.values, [options.STORE, *options.OUTPUTS])

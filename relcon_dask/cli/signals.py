@@ -20,10 +20,10 @@ class Stopped(KeyboardInterrupt):
         self.signal = signal.Signals(number)
 
     def __str__(self) -> str:
-        near_limit = self.signal.name == WALLTIME_SIGNAL and "SLURM_JOB_ID" in os.environ
-        return (
-            f"stopped by {self.signal.name}" + ", as the job's walltime is nearly up" * near_limit
-        )
+        text = f"stopped by {self.signal.name}"
+        if self.signal.name == WALLTIME_SIGNAL and "SLURM_JOB_ID" in os.environ:
+            text += ", as the job's walltime is nearly up"
+        return text
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from typing import Any
 
+from relcon_dask.cli import options
 from relcon_dask.cli.display import printable, steps
 from relcon_dask.errors import ResourceError
 from relcon_dask.wording import count, duration
@@ -22,7 +23,7 @@ _STATES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    options.add_store(parser)
     parser.add_argument("--json", action="store_true", help="print the record, for scripts")
 
 
@@ -31,15 +32,16 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.store.status import SUBMITTED, last_attempt
 
     store = Store.open(arguments.store)
-    record, has_result = last_attempt(store.folder), store.run_record() is not None
+    record, result = last_attempt(store.folder), store.run_record()
     submitted = store.folder.attributes(SUBMITTED)
     in_slurm = queue_lines(submitted) if submitted else []
     if arguments.json:
-        record = (record or {"state": "queued"}) | {"slurm": in_slurm} if in_slurm else record
+        if in_slurm:
+            record = (record or {"state": "queued"}) | {"slurm": in_slurm}
         print(json.dumps(record, indent=1))
         return
     if record is None:
-        print(printable("\n".join(["Finished." if has_result else "No run has begun.", *in_slurm])))
+        print(printable("\n".join(["Finished." if result else "No run has begun.", *in_slurm])))
         return
     running = record["state"] == "running"
     lines = [
@@ -54,9 +56,9 @@ def execute(arguments: argparse.Namespace) -> None:
         lines.append(f"Dashboard: {record['dashboard']}")
     for name, stage in record["stages"].items():
         lines.append(f"  {name:<11} {_stage(stage, record['updated'], running)}")
-    if has_result and record["state"] != "finished":
+    if result and record["state"] != "finished":
         lines.append("The store also holds the result of an earlier run.")
-    if has_result and (store.run_record() or {}).get("steps", 0) is None:
+    if result and result.get("steps", 0) is None:  # as `Run.has_all_labels`, without its imports
         lines.append("That opened an interview. Only its sample has labels until it is finished.")
     print(printable("\n".join(lines + in_slurm)))
 

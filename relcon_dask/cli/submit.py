@@ -1,4 +1,4 @@
-"""Send a whole job, driver included, to SLURM, and print its id."""
+"""Queue a job file's run on a SLURM cluster, and print its job's id."""
 
 import argparse
 import sys

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 
+from relcon_dask.cli import options
 from relcon_dask.errors import InputError
 from relcon_dask.wording import count, listed
 
@@ -16,7 +17,7 @@ _NAMES = 30  # that are listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    options.add_store(parser)
     parser.add_argument("-n", type=int, default=10, help="how many questions (%(default)s)")
     parser.add_argument("--out", required=True, metavar="FILE", help="the new CSV file to write")
     parser.add_argument(

@@ -1,4 +1,4 @@
-"""Put the answers of filled-in sheets into a store's interview.
+"""Add the answers of filled-in question sheets to a store.
 
 Telling a sheet again adds only the lines that are new or corrected.
 """
@@ -19,12 +19,12 @@ _WITHOUT_TABLE = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
+    options.add_store(parser)
     parser.add_argument(
         "sheets", nargs="+", metavar="SHEET", help="a question sheet, or any file of answers"
     )
     parser.add_argument("--by", metavar="NAME", help="who answered, where a sheet doesn't say")
-    options.add_options(parser, "cluster", options.CLUSTER)
+    options.add_cluster(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,8 @@
-"""Find missing or damaged chunks and steps in a store. The same run again repairs the chunks."""
+"""Check a store for missing or damaged parts.
+
+The command that made the run repairs its data, if you give it again. An interview's damaged answers
+can be restored only from a copy of the store.
+"""
 
 import argparse
 
@@ -9,8 +13,8 @@ from relcon_dask.wording import count, few
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("store", metavar="STORE")
-    options.add_options(parser, "cluster", options.CLUSTER)
+    options.add_store(parser)
+    options.add_cluster(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -32,10 +36,10 @@ def execute(arguments: argparse.Namespace) -> None:
         verdict = "DAMAGED" if journal.damaged else f"{count(len(journal.written), 'step')} intact"
         print(f"{'interview':<11} {verdict}")
     if journal.damaged:
-        repair = (
-            [f"The same run again repairs the {count(faults, 'other part')}."] if faults else []
-        )
-        raise DamageError(" ".join(journal.notes + repair))
+        sentences = list(journal.notes)
+        if faults:
+            sentences.append(f"The same run again repairs the {count(faults, 'other part')}.")
+        raise DamageError(" ".join(sentences))
     if faults:
         raise DamageError(
             f"Found {count(faults, 'missing or damaged part')}. The same run again repairs them."
@@ -46,4 +50,5 @@ def execute(arguments: argparse.Namespace) -> None:
 def _which(numbers: list[int]) -> str:
     if not numbers:
         return "its record is missing or damaged"
-    return f"chunk{'s' * (len(numbers) > 1)} {few(numbers, 8)}"
+    noun = "chunk" if len(numbers) == 1 else "chunks"
+    return f"{noun} {few(numbers, 8)}"

@@ -1,4 +1,4 @@
-"""Which answers the clusters bear out, which they overrule, and which contradict each other."""
+"""Which answers the segments bear out, which they overrule, and which contradict each other."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,11 +18,9 @@ from relcon_dask.tables.table import row_names
 from relcon_dask.wording import count
 
 VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
-CHANGED, DROPPED = (
-    "changed",
-    "dropped",
-)  # one of its rows has other cells now, or has left the table
-NOTED = "noted"  # a mark or a listed name, which the clusters can neither bear out nor overrule
+CHANGED = "changed"  # one of its rows has other cells now
+DROPPED = "dropped"  # one of its rows has left the table
+NOTED = "noted"  # a mark or a listed name, which the segments can neither bear out nor overrule
 # What each kind of answer says of its rows a, b and c.
 PHRASES = {
     "triplet": "{0} is more like {1} than {2}",
@@ -40,7 +38,7 @@ PHRASES = {
     "matters": "the column {3} matters",
     "ignore": "ignore the column {3}",
 }
-_LISTED = 12  # origins in one cell
+_MOST_ORIGINS = 12  # in one cell
 
 
 class Clustering(NamedTuple):
@@ -75,12 +73,12 @@ def audit(clustering: Clustering, to_show: bool = False) -> pd.DataFrame:
             if kinds[other] == "must link":
                 against.setdefault(other, {answer, *others} - {other})
     contradicts = np.full(len(answers), "", object)
-    contradicts[list(against)] = [_listed(origins, each) for each in against.values()]
+    contradicts[list(against)] = [_origins_cell(origins, each) for each in against.values()]
     encoding, ids = standing.shape.encoding, _ids(clustering)
     are_added = encoding.id_is_inferred and not to_show
     items = ids if ids and not are_added else _row_numbers(answers)
     columns = {"kind": kinds, "origin": origins, **items}
-    columns |= {"verdict": verdicts(clustering), "contradicts": contradicts}
+    columns |= {"verdict": _verdicts(clustering), "contradicts": contradicts}
     for heading, name in ("name", "value"), ("by", "by"):
         if answers.has(name)[standing.stands].any():
             columns[heading] = answers[name]
@@ -105,22 +103,21 @@ def answers_file(clustering: Clustering) -> pd.DataFrame:
     return lines.assign(**{name: each[standing.stands] for name, each in columns.items()})
 
 
-def peoples(lines: pd.DataFrame) -> pd.DataFrame:
+def by_people(lines: pd.DataFrame) -> pd.DataFrame:
     """The lines of an audit that are not model-labelled."""
     return lines[~lines["model_labelled"]] if "model_labelled" in lines else lines
 
 
 def audit_summary(lines: pd.DataFrame) -> str:
     """An audit in a sentence or two. Model-labelled answers have a sentence of their own."""
-    own = peoples(lines)
+    own = by_people(lines)
     if len(own) == len(lines):
         return _peoples_summary(own)
     others = lines["verdict"][lines["model_labelled"]]
     n_borne_out = np.sum(others == BORNE_OUT)
-    return (
-        f"{_peoples_summary(own) if len(own) else 'No answers by people.'} Apart from those,"
-        f" {count(len(others), 'model-labelled answer')}: {n_borne_out:,} borne out."
-    )
+    first = _peoples_summary(own) if len(own) else "No answers by people."
+    answers = count(len(others), "model-labelled answer")
+    return f"{first} Apart from those, {answers}: {n_borne_out:,} borne out."
 
 
 def _peoples_summary(lines: pd.DataFrame) -> str:
@@ -144,7 +141,7 @@ def _peoples_summary(lines: pd.DataFrame) -> str:
 
 def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
     """People's lines of an audit that deserve a second look, contradictions first."""
-    lines = peoples(lines)
+    lines = by_people(lines)
     doubtful = lines[
         lines["verdict"].isin([OVERRULED, CHANGED, DROPPED]) | (lines["contradicts"] != "")
     ]
@@ -154,14 +151,14 @@ def doubtful_answers(lines: pd.DataFrame) -> pd.DataFrame:
 def phrase_of(line: Any) -> str:
     """That of `PHRASES` for a line of an audit."""
     if line.kind == "example" and pd.isna(getattr(line, "name", None)):
-        return "{0} was given a name"  # which format 2 did not keep, once the row had gone
+        return "{0} was given a name"  # a store of format 2 lacks it, if the row has gone
     return PHRASES[line.kind]
 
 
 def comparison_verdicts(kinds: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """From the (answers, 3) labels of their rows. Noise, −1, is with no row.
 
-    A triplet is undecided if its rows are all in one cluster, or all in different ones.
+    A triplet is undecided if its rows are all in one segment, or all in different ones.
     """
     a, b, c = labels.T
     ab, ac, bc = ((p == q) & (p >= 0) for p, q in ((a, b), (a, c), (b, c)))
@@ -177,7 +174,7 @@ def comparison_verdicts(kinds: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return found.astype(object)
 
 
-def verdicts(clustering: Clustering) -> np.ndarray:
+def _verdicts(clustering: Clustering) -> np.ndarray:
     """For each line of the table of answers."""
     standing, answers = clustering.standing, clustering.standing.answers
 
@@ -186,13 +183,14 @@ def verdicts(clustering: Clustering) -> np.ndarray:
         found[present] = clustering.labels(rows[present])
         return found
 
-    labels, numbers = labels_of(standing.rows), {name: k for k, name in clustering.names.items()}
+    labels = labels_of(standing.rows)
+    numbers = {name: k for k, name in clustering.names.items()}
     found = comparison_verdicts(answers["kind"], labels)
-    named = answers.is_in("kind", table.NAMINGS)
-    pairs = list(zip(labels[named, 0].tolist(), standing.values[named], strict=True))
+    is_naming = answers.is_in("kind", table.NAMINGS)
+    pairs = list(zip(labels[is_naming, 0].tolist(), standing.values[is_naming], strict=True))
     is_within, given = standing.taxonomy.is_within, clustering.names
     true = {(k, name) for k, name in set(pairs) if k in given and is_within(given[k], name)}
-    found[named] = [BORNE_OUT if pair in true else OVERRULED for pair in pairs]
+    found[is_naming] = [BORNE_OUT if pair in true else OVERRULED for pair in pairs]
     found[standing.listed] = NOTED
     steering = answers.is_in("kind", table.STEERING)
     for line in np.flatnonzero(steering).tolist():
@@ -202,9 +200,10 @@ def verdicts(clustering: Clustering) -> np.ndarray:
         holds = all(2 * np.sum(own == number) >= np.sum(own >= 0) for own, number in groups)
         found[line] = BORNE_OUT if holds else OVERRULED
     if clustering.settings.method == "paper":
-        found[named | steering] = UNDECIDED
+        found[is_naming | steering] = UNDECIDED
     states = answers.worst_states()
-    found[states == table.CHANGED], found[states == table.GONE] = CHANGED, DROPPED
+    found[states == table.CHANGED] = CHANGED
+    found[states == table.GONE] = DROPPED
     for line, column in standing.column_of.items():
         found[line] = NOTED if column in standing.shape.encoding.spans else DROPPED
     return found
@@ -230,6 +229,10 @@ def _hash_cells(answers: Answers) -> list[str]:
     return ["" if None in own else hash_cell(own) for own in answers.lines["hashes"].to_pylist()]
 
 
-def _listed(places: np.ndarray, answers: set[int]) -> str:
-    text = "; ".join(places[answer] for answer in sorted(answers)[:_LISTED])
-    return text if len(answers) <= _LISTED else f"{text}; and {len(answers) - _LISTED:,} more"
+def _origins_cell(origins: np.ndarray, answers: set[int]) -> str:
+    text = "; ".join(origins[answer] for answer in sorted(answers)[:_MOST_ORIGINS])
+    return (
+        text
+        if len(answers) <= _MOST_ORIGINS
+        else f"{text}; and {len(answers) - _MOST_ORIGINS:,} more"
+    )

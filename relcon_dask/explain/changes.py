@@ -1,4 +1,4 @@
-"""How a run's clusters differ from those of the previous run that it followed."""
+"""How a run's segments differ from those of the previous run that it followed."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from relcon_dask.results import Run
 from relcon_dask.stages.numbering import NEW_ROW, PreviousSegments
 from relcon_dask.wording import count, few, percent, quoted, unused_name
 
-_SPLIT = 0.2  # of a cluster's remaining rows; a smaller flow is a move
+_SPLIT = 0.2  # of a segment's remaining rows; a smaller flow is a move
 _NOTABLE = 0.02  # of a segment's rows; a smaller flow is left out of its summary
 _SHOWN = 8
 
@@ -17,8 +17,8 @@ _SHOWN = 8
 def changes(run: Run) -> pd.DataFrame:
     """One line per flow of rows: before, after, rows and change.
 
-    The change is "stayed", "moved", "split" (a fifth or more of a cluster went to a new one),
-    "merged" (most of a cluster that is no more went to another), "joined" or "left" (the table).
+    The change is "stayed", "moved", "split" (a fifth or more of a segment went to a new one),
+    "merged" (most of a segment that is no more went to another), "joined" or "left" (the table).
     """
     if (earlier := run.before) is None:
         raise InputError(
@@ -49,14 +49,19 @@ def changes(run: Run) -> pd.DataFrame:
     return flows
 
 
-def describe_changes(run: Run) -> list[str]:
-    """What has grown, and then the gist of `changes`, a sentence a line. A first run has none."""
+def flows_of(run: Run) -> pd.DataFrame | None:
+    """Its `changes`, if its rows can be compared with those of a previous run."""
+    return None if run.before is None else changes(run)
+
+
+def describe_changes(run: Run, flows: pd.DataFrame | None) -> list[str]:
+    """What has grown, and then the gist of its `flows`, a sentence a line. A first run has none."""
     if run.later_journal() is None:
         lines = list(run.record.get("growth", []))
     else:  # the segments may have changed since
         lines = growth_notes(run, rows_in_common(run))
-    if run.before is not None:
-        lines += _describe_flows(run, changes(run))
+    if flows is not None:
+        lines += _describe_flows(run, flows)
     if (sizes := _sizes_before(run)) is not None:
         before, after = set(np.flatnonzero(sizes).tolist()), run.names_in_use.keys() - {-1}
         for title, numbers in ("New segments", after - before), ("Segments gone", before - after):
@@ -91,11 +96,13 @@ def _describe_flows(run: Run, flows: pd.DataFrame) -> list[str]:
     return lines
 
 
-def change_by_segment(run: Run, previous: PreviousSegments, sizes: pd.Series) -> pd.DataFrame:
+def change_by_segment(
+    run: Run, previous: PreviousSegments, flows: pd.DataFrame | None, sizes: pd.Series
+) -> pd.DataFrame:
     """For each label of `sizes`: its `previous_rows`, and the `change` in a few words."""
     moves = pd.DataFrame(columns=["before", "after", "rows"])
-    if run.before is not None:
-        flows = changes(run).sort_values("rows", ascending=False, kind="stable")
+    if flows is not None:
+        flows = flows.sort_values("rows", ascending=False, kind="stable")
         moves = flows[flows["change"].isin(["moved", "split", "merged"])]
     then = dict(enumerate(previous.sizes)) | {-1: max(previous.n_rows - sum(previous.sizes), 0)}
     names, lines = dict(enumerate(previous.names)), []
@@ -119,8 +126,8 @@ def _resizing(rows: int, n_rows: int, earlier: int, previous: PreviousSegments) 
     if not earlier:
         return "New."
     about = "about " if previous.is_estimate else ""
-    shares = percent(earlier / previous.n_rows), percent(rows / n_rows)
-    of_all = f", from {shares[0]} to {shares[1]} of all" if shares[0] != shares[1] else ""
+    then, now = percent(earlier / previous.n_rows), percent(rows / n_rows)
+    of_all = f", from {then} to {now} of all" if then != now else ""
     if rows == earlier:
         return f"As many as before{of_all}."
     return f"{'Up' if rows > earlier else 'Down'} {about}{abs(rows - earlier):,}{of_all}."

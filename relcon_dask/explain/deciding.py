@@ -19,12 +19,12 @@ def deciding_features(profiler: Profiler, labels: np.ndarray) -> list[int]:
     Many columns may follow the segments. These are enough to make them.
     """
     distinct, own = np.unique(labels, return_inverse=True)
-    count = len(distinct)
-    if count < 2 or not profiler.features:
+    n_labels = len(distinct)
+    if n_labels < 2 or not profiler.features:
         return []
     tried = np.argsort(-profiler.explained(labels), kind="stable")[:_FEATURES]
-    size = int(np.clip(len(labels) // count, 1, _ROWS))
-    rows = np.concatenate([np.resize(np.flatnonzero(own == k), size) for k in range(count)])
+    size = int(np.clip(len(labels) // n_labels, 1, _ROWS))
+    rows = np.concatenate([np.resize(np.flatnonzero(own == k), size) for k in range(n_labels)])
     values, own = profiler.ranks[np.ix_(rows, tried)], own[rows]
     tree = grow_trees(ranked(values), own, price=_GAIN * size)
     entropies = {node: _entropy(own[reached]) for node, reached in tree.visits(values, 0)}
@@ -53,6 +53,6 @@ def likeness(profiler: Profiler, profile: pd.DataFrame) -> np.ndarray:
     for line in profile[profile["column"].isin(places) & (profile["kind"] != WORD)].itertuples():
         cells = profiler.values[:, places[line.column]]
         if not np.isnan(line.low):
-            cells = 1.0 * ((line.low <= cells) & (cells <= line.high))
+            cells = ((line.low <= cells) & (cells <= line.high)).astype(float)
         found += abs(line.separation) * (abs(cells - line.inside) < abs(cells - line.outside))
     return found

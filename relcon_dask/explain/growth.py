@@ -1,4 +1,4 @@
-"""Pointing out the groups that are new since the previous run, or have grown fast."""
+"""Pointing out the segments that are new since the previous run, or have grown fast."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Baseline(NamedTuple):
     encoding: Encoding
     pool: Pool
     labels: np.ndarray  # of the pool's rows
-    sizes: np.ndarray  # of the clusters
+    sizes: np.ndarray  # of the segments
 
     @classmethod
     def of(cls, run: Run) -> "Baseline":
@@ -36,7 +36,8 @@ def with_growth(run: Run, baseline: Baseline | None) -> Run:
     """A run that has just finished, with notes on what has grown. Its store gets them too."""
     earlier = None if baseline is None else _labelled_afresh(baseline, run)
     if notes := growth_notes(run, earlier or rows_in_common(run)):
-        run.record["growth"], run.record["notes"] = notes, run.notes + notes
+        run.record["growth"] = notes
+        run.record["notes"] = run.notes + notes
         run.store.record_run(run.record)
     for note in notes:
         current_progress().note(note)

@@ -42,15 +42,17 @@ class _Moments(NamedTuple):
 def measures(outcomes: list[Outcome], labels: np.ndarray) -> list[Measure]:
     """Blanks are left out, as pandas leaves them out."""
     found = []
-    for column, kind, values, levels in outcomes:
-        filled = ~np.isnan(values)
-        values, groups, size = values[filled], labels[filled] + 1, labels.max() + 2
-        if kind != Category.name:
-            found.append(_measure(column, kind, values, groups, size))
+    for outcome in outcomes:
+        column, filled = outcome.column, ~np.isnan(outcome.values)
+        values, groups, size = outcome.values[filled], labels[filled] + 1, labels.max() + 2
+        if outcome.kind != Category.name:
+            found.append(_measure(column, outcome.kind, values, groups, size))
             continue
         own = [
-            _measure(f"{column} = {level}", Boolean.name, 1.0 * (values == place), groups, size)
-            for place, level in enumerate(levels)
+            _measure(
+                f"{column} = {level}", Boolean.name, (values == place).astype(float), groups, size
+            )
+            for place, level in enumerate(outcome.levels)
         ]
         commonest = int(np.argmax([each.overall for each in own]))
         own[commonest] = own[commonest]._replace(is_implied=True)

@@ -1,4 +1,4 @@
-"""The columns that tell clusters apart, judged on a sample of rows."""
+"""The columns that tell segments apart, judged on a sample of rows."""
 
 import copy
 from collections.abc import Callable, Collection
@@ -21,18 +21,31 @@ from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.category import Category
 
 _MAX_COLUMNS = 4096  # of a wider table, only this many are looked at
-_NOISE = 3.0  # standard errors by which a column must set a cluster apart
+_NOISE = 3.0  # standard errors by which a column must set a segment apart
 _FAINT = 0.15  # a smaller separation is not worth a line, however sure
 _BAND_ROWS = 10  # fewer can lie close together by chance
 _BAND = 0.7  # the least separation of a band
 _SAME_FACT = 0.65  # two columns whose ranks correlate so well say one thing
 _NAMED = 3  # values of a category, on one line
-_NO_RANGE = np.nan, np.nan
-_FIELDS = "cluster column kind inside outside separation low high repeats blank blank_outside"
+
+
+class _Line(NamedTuple):
+    """Of a profile. `cluster_profiles` says what each field means."""
+
+    column: str
+    kind: str
+    inside: float
+    outside: float
+    separation: float
+    low: float = np.nan
+    high: float = np.nan
+    repeats: tuple[str, ...] = ()
+    blank: float = 0
+    blank_outside: float = 0
 
 
 class _Band(NamedTuple):
-    """A range of a column, and the shares of a cluster's rows and of the others that lie in it."""
+    """A range of a column, and the shares of a segment's rows and of the others that lie in it."""
 
     low: float
     high: float
@@ -92,7 +105,7 @@ class Profiler:
 
     @classmethod
     def of(cls, run: Run, open_table: Callable[[], Table | None] = lambda: None) -> "Profiler":
-        weights = run["metric"]["weights"].read() if "metric" in run else None
+        weights = run["metric"]["weights"].read() if run.settings.method == "guided" else None
         return cls(run.encoding, run.unfilled_pool(), weights, run.ignored, open_table)
 
     def among(self, kept: np.ndarray) -> "Profiler":
@@ -116,7 +129,7 @@ class Profiler:
         return np.maximum(self.share @ self.ranks**2, 1e-12)
 
     def explained(self, labels: np.ndarray) -> np.ndarray:
-        """For each of `features`, the share of its ranks' variance that lies between clusters."""
+        """For each of `features`, the share of its ranks' variance that lies between segments."""
         sizes, sums = self._sums(labels)
         return (sums**2 / np.maximum(sizes, 1e-12)).sum(axis=0) / self._variances
 
@@ -126,9 +139,9 @@ class Profiler:
         for feature, explained in zip(self.features, self.explained(labels), strict=True):
             merits[feature.source] = max(merits[feature.source], explained + 1e-9)
         for _, line, name in self._coded_lines(labels):
-            merits[name] = max(merits[name], line[4] ** 2)
+            merits[name] = max(merits[name], line.separation**2)
         merit = np.array([*merits.values()])
-        # Among columns that follow the clusters, prefer those that make them.
+        # Among columns that follow the segments, prefer those that make them.
         if weights is not None:
             merit *= np.sqrt(weights + 0.1 / len(merit))
         return [self.encoding.columns[i] for i in np.argsort(-merit, kind="stable")]
@@ -146,17 +159,16 @@ class Profiler:
             if (only is not None and cluster not in only) or not 0 < inside.sum() < len(labels):
                 continue
             found = self._profile(inside, shifts[cluster], telling, n)
-            for _, line, name in (each for each in coded if each[0] == cluster):
-                if name not in found or abs(found[name][4]) < line[4]:
+            for label, line, name in coded:
+                if label != cluster:
+                    continue
+                if name not in found or abs(found[name].separation) < line.separation:
                     found[name] = line
-            for name in sorted(found, key=lambda name: -abs(found[name][4]))[:n]:
-                gaps = self._shares(blanks(self.encoding, self.encoded, name), inside)
-                lines.append((cluster, *found[name], *gaps))
+            for name in sorted(found, key=lambda name: -abs(found[name].separation))[:n]:
+                lines.append((cluster, *self._with_blanks(found[name], name, inside)))
             for word, here, others in self._words.marking(self.rows[inside], self.rows[~inside]):
-                lines.append(
-                    (cluster, word, WORD, here, others, here - others, *_NO_RANGE, (), 0, 0)
-                )
-        return pd.DataFrame(lines, columns=_FIELDS.split())
+                lines.append((cluster, *_line_of_shares(word, WORD, here, others)))
+        return pd.DataFrame(lines, columns=["cluster", *_Line._fields])
 
     def figures(self, inside: np.ndarray, features: list[int]) -> pd.DataFrame:
         """A profile of the flagged rows, with a line on each of these features and on no other."""
@@ -168,24 +180,28 @@ class Profiler:
             if not ((has_values & inside).any() and (has_values & ~inside).any()):
                 continue
             if line := self._line(j, inside, shifts[j], bands.get(j)):
-                gaps = blanks(self.encoding, self.encoded, self.features[j].source)
-                lines.append((*line, (), *self._shares(gaps, inside)))
-        return pd.DataFrame(lines, columns=_FIELDS.split()[1:])
+                lines.append(self._with_blanks(line, self.features[j].source, inside))
+        return pd.DataFrame(lines, columns=list(_Line._fields))
 
-    def _coded_lines(self, labels: np.ndarray) -> list[tuple[int, tuple, str]]:
-        """A cluster, a line on the codes that mostly lie in it, and that column."""
+    def _with_blanks(self, line: _Line, name: str, inside: np.ndarray) -> _Line:
+        here, others = self._shares(blanks(self.encoding, self.encoded, name), inside)
+        return line._replace(blank=here, blank_outside=others)
+
+    def _coded_lines(self, labels: np.ndarray) -> list[tuple[int, _Line, str]]:
+        """A segment, a line on the codes that mostly lie in it, and that column."""
         found = []
         for label, quantity in codes_by_label(self.encoding, self.encoded, labels):
-            (name, kind), inside = self.encoding.source(*quantity.columns), labels == label
+            name, kind = self.encoding.source(*quantity.columns)
+            inside = labels == label
             if inside.all() or name in self.ignored:
                 continue
             has = np.isin(self.encoded[:, quantity.columns[0]], quantity.among)
-            (here, others), values = self._shares(has, inside), kind.values_of(0, quantity.among)
-            more = f" or {len(values) - _NAMED:,} more" if values[_NAMED:] else ""
+            here, others = self._shares(has, inside)
+            values = kind.values_of(0, quantity.among)
+            more = f" or {len(values) - _NAMED:,} more" if len(values) > _NAMED else ""
             heading = f"{name} = {', '.join(values[:_NAMED])}{more}"
             if here - others >= _BAND:
-                line = heading, Category.name, here, others, here - others, *_NO_RANGE, ()
-                found.append((label, line, name))
+                found.append((label, _line_of_shares(heading, Category.name, here, others), name))
         return found
 
     def _shares(self, flags: np.ndarray, inside: np.ndarray) -> list[float]:
@@ -193,31 +209,31 @@ class Profiler:
         return [np.average(flags[rows], weights=self.counts[rows]) for rows in (inside, ~inside)]
 
     def _sums(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each cluster's share of the rows (K, 1), and its weighted sum of ranks (K, columns)."""
+        """Each segment's share of the rows (K, 1), and its weighted sum of ranks (K, columns)."""
         inside, shape = np.flatnonzero(labels >= 0), (labels.max() + 1, len(labels))
         members = sparse.csr_array((self.share[inside], (labels[inside], inside)), shape)
         return members.sum(axis=1)[:, None], members @ self.ranks
 
     def _profile(
         self, inside: np.ndarray, shifts: np.ndarray, telling: np.ndarray, n: int
-    ) -> dict[str, tuple]:
+    ) -> dict[str, _Line]:
         """The lines, by the user's columns."""
         lines = {}
         error = np.sqrt((1 / self.counts[inside].sum() + 1 / self.counts[~inside].sum()) / 3)
         bands, separations = self._bands(inside, shifts, telling), shifts.copy()
         separations[list(bands)] = [band.inside - band.outside for band in bands.values()]
-        # Of two levels that say the same, the one that the cluster has reads better.
+        # Of two levels that say the same, the one that the segment has reads better.
         order = np.argsort(-np.abs(separations) - 1e-6 * (separations > 0), kind="stable")[: 6 * n]
         order = order[np.abs(separations[order]) >= np.clip(_NOISE * error, _FAINT, 0.9)]
-        for j, repeats in list(self._facts(order).items())[:n]:
+        for j, repeats in list(self._without_repeats(order).items())[:n]:
             if line := self._line(j, inside, separations[j], bands.get(j)):
-                lines[self.features[j].source] = *line, (*repeats,)
+                lines[self.features[j].source] = line._replace(repeats=tuple(repeats))
         return lines
 
     def _line(
         self, j: int, inside: np.ndarray, separation: float, band: _Band | None
-    ) -> tuple | None:
-        """From `column` to `high`. None if its figures would show no difference."""
+    ) -> _Line | None:
+        """None if its figures would show no difference."""
         _, heading, kind = self.features[j]
         if band is None:
             here, others = (
@@ -225,33 +241,35 @@ class Profiler:
                 for rows in (inside, ~inside)
             )
             if here != others or kind.is_share:
-                return heading, kind.name, here, others, separation, *_NO_RANGE
+                return _Line(heading, kind.name, inside=here, outside=others, separation=separation)
             # Equal medians, as of a column that is mostly 0, would hide the difference.
             band = self._band(j, inside, here, here)
-        low, high, here, others = band
-        if abs(here - others) < _FAINT:
+        if abs(band.inside - band.outside) < _FAINT:
             return None
-        return heading, kind.name, here, others, here - others, low, high
+        line = _line_of_shares(heading, kind.name, band.inside, band.outside)
+        return line._replace(low=band.low, high=band.high)
 
-    def _facts(self, order: np.ndarray) -> dict[int, list[str]]:
+    def _without_repeats(self, order: np.ndarray) -> dict[int, list[str]]:
         """Those of `order` that say something new, each with the user's columns that repeat it."""
         scaled = self.ranks[:, order] / np.sqrt(self._variances[order])
         alike = np.abs(scaled.T @ (scaled * self.share[:, None])) >= _SAME_FACT
-        facts: dict[int, list[str]] = {}
-        told = set()
+        repeats: dict[int, list[str]] = {}
+        seen = set()
         for place, j in enumerate(order.tolist()):
-            if (source := self.features[j].source) not in told:
-                told.add(source)
-                if first := [each for each in order[alike[place]].tolist() if each in facts]:
-                    facts[first[0]].append(source)
-                else:
-                    facts[j] = []
-        return facts
+            source = self.features[j].source
+            if source in seen:
+                continue
+            seen.add(source)
+            if earlier := [each for each in order[alike[place]].tolist() if each in repeats]:
+                repeats[earlier[0]].append(source)
+            else:
+                repeats[j] = []
+        return repeats
 
     def _bands(
         self, inside: np.ndarray, shifts: np.ndarray, columns: np.ndarray
     ) -> dict[int, _Band]:
-        """For those of `columns` where a range describes the cluster far better than a shift."""
+        """For those of `columns` where a range describes the segment far better than a shift."""
         bands = {}
         for j in columns.tolist():
             filled = inside & ~np.isnan(self.values[:, j])
@@ -270,21 +288,22 @@ class Profiler:
 
 
 def telling_columns(run: Run, n: int = 10) -> list[str]:
-    """The n columns of the user's table that say most about a row's cluster, the best first."""
-    profiler, weights = Profiler.of(run), run.metric_shares() if "metric" in run else None
+    """The n columns of the user's table that say most about a row's segment, the best first."""
+    profiler = Profiler.of(run)
+    weights = run.metric_shares() if run.settings.method == "guided" else None
     return profiler.telling(run.labels[profiler.rows], weights)[:n]
 
 
 def cluster_profiles(
     run: Run, n: int = 5, open_table: Callable[[], Table | None] = lambda: None
 ) -> pd.DataFrame:
-    """For each cluster, up to n columns that set it apart, the strongest first.
+    """For each segment, up to n columns that set it apart, the strongest first.
 
     The frame has cluster, column (such as "age", "plan = gold" or "refund = (blank)"), kind,
     inside, outside, separation, low, high, repeats, blank and blank_outside. `inside` and `outside`
-    are the medians of the filled cells in the cluster and in all other rows (dates in days since
+    are the medians of the filled cells in the segment and in all other rows (dates in days since
     1970), or for a "boolean" or "category" the share of rows. `separation` is the chance that a row
-    inside is higher than one outside, less the chance that it is lower. A cluster in the middle of
+    inside is higher than one outside, less the chance that it is lower. A segment in the middle of
     a column is neither: its line is about lying from `low` to `high`, which are NaN on other lines,
     and gives shares of rows as for a category. So does a line whose medians are equal, with both
     ends at that value. `repeats` are the columns that say the same, and so have no line of their
@@ -297,8 +316,12 @@ def cluster_profiles(
     return profiler.profiles(run.labels[profiler.rows], n)
 
 
+def _line_of_shares(heading: str, kind: str, inside: float, outside: float) -> _Line:
+    return _Line(heading, kind, inside=inside, outside=outside, separation=inside - outside)
+
+
 def _shifts(sizes: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """(clusters, features) the `separation` of each, from `Profiler._sums`."""
+    """(segments, features) the `separation` of each, from `Profiler._sums`."""
     return (2 * sums / np.maximum(sizes * (1 - sizes), 1e-12)).clip(-1, 1)
 
 

@@ -31,6 +31,7 @@ class SegmentSummary(NamedTuple):
         profiler: Profiler,
         profiles: pd.DataFrame,
         table: Table | None,
+        flows: pd.DataFrame | None,
     ) -> "SegmentSummary":
         """With a line for each label of `sizes`. `table` is the run's, for its latest outcomes."""
         names = [run.names_in_use[label] for label in sizes.index]
@@ -50,7 +51,7 @@ class SegmentSummary(NamedTuple):
             sums = np.bincount(run.labels + 1, run.strengths)[sizes.index + 1]
             segments["strength"] = (sums / sizes).where(sizes.index >= 0)
         if run.previous_segments is not None:
-            segments = segments.join(change_by_segment(run, run.previous_segments, sizes))
+            segments = segments.join(change_by_segment(run, run.previous_segments, flows, sizes))
         return cls(segments, measures(_latest_outcomes(run, table), run.labels))
 
     def headings(self, measure: Measure) -> dict[str, str]:
@@ -82,9 +83,11 @@ def _traits(
 
 def _deciding(profiler: Profiler, inside: np.ndarray, profile: pd.DataFrame) -> pd.DataFrame:
     """A line on each deciding column. Of a category's levels, the profile has the plainest."""
-    told = set(profile["column"])
-    plainest = {each.source: j for j, each in enumerate(profiler.features) if each.heading in told}
-    features = deciding_features(profiler, 1 * inside)
+    headings = set(profile["column"])
+    plainest = {
+        each.source: j for j, each in enumerate(profiler.features) if each.heading in headings
+    }
+    features = deciding_features(profiler, inside.astype(int))
     return profiler.figures(
         inside, [plainest.get(profiler.features[j].source, j) for j in features]
     )
@@ -94,7 +97,8 @@ def _latest_outcomes(run: Run, table: Table | None) -> list[Outcome]:
     """They are often filled in later, which leaves the table the run's own."""
     found = run.outcomes()
     try:
-        found += [] if table is None else table.outcomes
+        if table is not None:
+            found += table.outcomes
     except InputError as error:
         current_progress().note(f"{error} The outcomes are those that the run read.")
     return list({each.column: each for each in found}.values())

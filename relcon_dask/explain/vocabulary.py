@@ -1,4 +1,4 @@
-"""The words that mark a group of texts. They say what the items of an embedding cannot."""
+"""The words that mark a segment of texts. They say what the items of an embedding cannot."""
 
 import contextlib
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _PROSE = 3  # words to a cell, on average
 # Two characters of a script that has no spaces; or a word, but not the "didn" of "didn't".
 _TERM = rf"[{UNSPACED}]{{2}}|(?<!{LETTER}){LETTER}{{2,}}+(?!['’]t\b)"
 _WORDS = 10
-_RARE = 0.03  # a word in a smaller share of a group's rows says little of it
+_RARE = 0.03  # a word in a smaller share of a segment's rows says little of it
 _FEWEST_TEXTS = 10  # the words of fewer would quote them
 
 

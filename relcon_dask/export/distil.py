@@ -1,4 +1,4 @@
-"""Make a model file: teach a few small classifiers what the run does, and keep the best.
+"""Make a model file: train a few small classifiers on the run's labels, and keep the best.
 
 The run's own model can't leave the store, since it works by a row's neighbours among the table's.
 The file holds no statistic of fewer than five rows.
@@ -15,9 +15,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from relcon_dask.export import model_file
+from relcon_dask.export import classifiers
+from relcon_dask.export.classifiers import Arrays
 from relcon_dask.export.imitation import imitation
-from relcon_dask.export.model_file import Arrays, ModelFile
+from relcon_dask.export.model_file import ModelFile
 from relcon_dask.export.quantities import (
     FEWEST_ROWS,
     Quantity,
@@ -49,46 +50,51 @@ _GOOD_ENOUGH = 0.985
 
 def distil(run: Run, table: Table | None) -> ModelFile:
     """It learns from up to 20,000 rows of `table`, the run's own, or else from the run's sample."""
-    (rows, labels), cosine = labelled_rows(run, table, _ROWS), run.settings.metric == "cosine"
+    rows, labels = labelled_rows(run, table, _ROWS)
+    cosine, is_guided = run.settings.metric == "cosine", run.settings.method == "guided"
     encoding, common = _without_rare(run.encoding, rows)
-    filled, (classes, codes) = encoding.fill(rows), np.unique(labels, return_inverse=True)
+    filled = encoding.fill(rows)
+    classes, codes = np.unique(labels, return_inverse=True)
     allowed = encoding.apart_from(run.ignored) & ~np.isin(encoding.layout.roles, (WORD, IGNORED))
     columns = most_telling(filled, labels, common[allowed[common]], _COLUMNS)
     values = dense_columns(unit_rows(filled) if cosine else filled, columns)
     arrays = {"columns": columns} | _centre_and_scale(values)
-    scaled = model_file.scaled_columns(arrays, filled, cosine)
+    scaled = classifiers.scaled_columns(arrays, filled, cosine)
 
     held = int(_HELD_OUT * len(codes))
     known = facts(encoding, rows[held:], labels[held:], allowed)
     inputs = np.c_[scaled, evaluate(known, rows, encoding)].astype(np.float32)
-    judged, asked = slice(held or None), []
+    held_out, asked = slice(held or None), []
     chances: Arrays = {}
 
     def match(names: tuple[str, ...]) -> float:
         together = sum(chances[name] for name in names)
-        return float(np.mean(np.argmax(together, axis=1) == codes[judged]))
+        return float(np.mean(np.argmax(together, axis=1) == codes[held_out]))
 
     if len(columns) <= _FOREST_COLUMNS or len(classes) == 1:
         asked = [Quantity((j,)) for j in columns[:_FOREST_COLUMNS].tolist()] + known
-        asked += compounds(encoding, rows[held:], labels[held:], columns) if encoding.named else []
+        if encoding.named:
+            asked += compounds(encoding, rows[held:], labels[held:], columns)
         x = evaluate(asked, rows, encoding)
-        chances["forest"] = _forest(x[held:], codes[held:]).chances(x[judged], len(classes))
+        chances["forest"] = _forest(x[held:], codes[held:]).chances(x[held_out], len(classes))
     if not chances or (inputs.size and match(("forest",)) < _GOOD_ENOUGH):
         network = _Network(inputs.shape[1], len(classes))
-        trial = network.taught(inputs[held:], codes[held:], _ROWS_SEEN)
-        chances["network"] = model_file.network_chances(trial, inputs[judged])
-    best = max([*((name,) for name in chances), tuple(chances)], key=match)
+        trial = network.trained(inputs[held:], codes[held:], _ROWS_SEEN)
+        chances["network"] = classifiers.network_chances(trial, inputs[held_out])
+    alone, together = [(name,) for name in chances], tuple(chances)
+    best = max([*alone, together], key=match)
     is_wide = len(columns) > _FOREST_COLUMNS or bool(encoding.prose)
-    if is_wide and "model" in run and not run.shape.is_sparse and len(columns) and len(classes) > 1:
+    if is_wide and is_guided and not run.shape.is_sparse and len(columns) and len(classes) > 1:
         imitated = imitation(run, arrays, classes)
-        own = model_file.imitation_chances(arrays | imitated, filled[judged], cosine)
+        own = classifiers.imitation_chances(arrays | imitated, filled[held_out], cosine)
         chances["imitation"] = own
         best = max([("imitation",), best], key=match)
-        arrays |= imitated if "imitation" in best else {}
+        if "imitation" in best:
+            arrays |= imitated
     if "forest" in best:
-        arrays |= model_file.arrays_of_forest(_forest(x, codes))
+        arrays |= classifiers.arrays_of_forest(_forest(x, codes))
     if "network" in best:
-        arrays |= network.taught(inputs, codes, _ROWS_SEEN // 3)
+        arrays |= network.trained(inputs, codes, _ROWS_SEEN // 3)
 
     sure = np.mean([chances[name] for name in best], axis=0).max(axis=1).mean()
     strength = 1.0 if run.strengths is None else float(run.strengths.mean())
@@ -116,9 +122,13 @@ def distil(run: Run, table: Table | None) -> ModelFile:
 
 def _wordless(run: Run) -> dict[str, Any] | None:
     """The rule for rows with no text, if they have a segment by that alone."""
-    if "model" not in run or not len(texts := run.pool().islands.texts):
+    if run.settings.method != "guided":
         return None
-    if (segment := run["model"]["island_segments"].read()[-1]) == LEFT:
+    texts = run.pool().islands.texts
+    if not len(texts):
+        return None
+    segment = run["model"]["island_segments"].read()[-1]
+    if segment == LEFT:
         return None
     return {"columns": texts.tolist(), "label": int(run["labels"]["numbers"].read()[segment])}
 
@@ -173,7 +183,7 @@ class _Network:
         # scikit-learn gives two classes one output, so there is a third that no row has.
         self._count, self._classes = count, np.arange(max(count, 3))
 
-    def taught(self, x: np.ndarray, codes: np.ndarray, rows_seen: int) -> Arrays:
+    def trained(self, x: np.ndarray, codes: np.ndarray, rows_seen: int) -> Arrays:
         """It goes on from where it was."""
         learner = self._learner
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

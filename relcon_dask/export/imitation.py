@@ -7,7 +7,7 @@ near the sampled ones. What it makes of a text's words is a sum, which is copied
 import numpy as np
 from scipy.special import softmax
 
-from relcon_dask.export.model_file import Arrays, bearings, imitation_features
+from relcon_dask.export.classifiers import Arrays, directions, imitation_features
 from relcon_dask.guided.layout import ITEM, MEASURE
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.outliers import group_means
@@ -33,7 +33,7 @@ def imitation(run: Run, arrays: Arrays, classes: np.ndarray) -> Arrays:
     model, cosine = read_model(run["model"]), run.settings.metric == "cosine"
     geometry, group = run.geometry.of(run["model"]), run["model"]["group"].read()
     rows, rng = run.encoding.fill(run.pool().values), np.random.default_rng(0)
-    z = bearings(arrays, rows, cosine)
+    z = directions(arrays, rows, cosine)
     found = {"imitation_centres": unit_rows(group_means(z, len(z) // _ROWS_EACH)).astype("f2")}
     near = exact_neighbors(z, _NEIGHBORS).indices
     blended = np.isin(run.encoding.layout.roles, (ITEM, MEASURE))

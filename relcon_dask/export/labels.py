@@ -73,7 +73,8 @@ def _write(
         address = Address.of(destination)
         databases.write_table(address, _typed(frames, origin), replace, _sources(inputs), _OPTIONAL)
     elif os.fspath(destination).partition("?")[0].lower().endswith(_PARQUET):
-        pq.write_table(_typed(frames, origin), sink := pa.BufferOutputStream())
+        sink = pa.BufferOutputStream()
+        pq.write_table(_typed(frames, origin), sink)
         sheets.write_whole(destination, [sink.getvalue()])
     else:
         sheets.write_labels(destination, frames)

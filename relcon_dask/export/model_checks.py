@@ -123,9 +123,12 @@ def check_arrays(arrays: dict[str, np.ndarray], header: dict[str, Any], encoding
     }
     sizes = {"labels": len(header["labels"]), "quantiles": len(QUANTILES)}
     for part, members in _PARTS.items():
-        for name, form in members.items() if part in parts or is_needed.get(part) else ():
+        if part not in parts and not is_needed.get(part):
+            continue
+        for name, form in members.items():
             _require(name in arrays, f'it lacks the array "{name}"')
-            array, (holds, *dimensions) = arrays[name], form.split()
+            array = arrays[name]
+            holds, *dimensions = form.split()
             each = zip(dimensions, array.shape, strict=False)
             shape = tuple(sizes.setdefault(dimension, size) for dimension, size in each)
             fits = array.ndim == len(dimensions) and array.shape == shape

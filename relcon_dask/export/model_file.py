@@ -1,6 +1,6 @@
 """The model file: a small classifier that labels new rows without the store.
 
-It is a NumPy .npz archive with no pickle. `header` is JSON, and docs/exports.md names the rest.
+It is a NumPy .npz archive with no pickle. `header` is JSON, and the manual names the rest.
 Files of every version must load for good, so nothing here rests on the guided model's experts.
 """
 
@@ -12,18 +12,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from relcon_dask.errors import InputError
+from relcon_dask.export.classifiers import (
+    Arrays,
+    forest_of,
+    imitation_chances,
+    network_chances,
+    scaled_columns,
+)
 from relcon_dask.export.model_checks import check_arrays, check_header
 from relcon_dask.export.quantities import Quantity, evaluate
-from relcon_dask.guided.forest import LEAF, Forest
+from relcon_dask.guided.forest import Forest
 from relcon_dask.guided.islands import are_wordless
-from relcon_dask.guided.metric import dense_columns, word_codes
 from relcon_dask.guided.outliers import Usual, discounted
-from relcon_dask.guided.vocabulary import word_vectors
 from relcon_dask.locations import Location
-from relcon_dask.numerics.rows import Rows, unit_rows
+from relcon_dask.numerics.rows import Rows
 from relcon_dask.plan import read_rows
 from relcon_dask.runs.drift import Reference, map_and_sample, noted_drift
 from relcon_dask.runs.predict import Prediction, lines_of
@@ -33,7 +37,6 @@ from relcon_dask.taxonomy import Taxonomy
 from relcon_dask.wording import unused_name
 
 FORMAT, VERSION = "relcon-dask model", 2
-Arrays = dict[str, np.ndarray]
 _STEP = 4096  # rows at a time
 
 
@@ -93,7 +96,8 @@ class ModelFile:
     def to_bytes(self) -> bytes:
         header = json.dumps({"format": FORMAT, "version": VERSION} | self.header)
         arrays: dict[str, Any] = self.arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
-        np.savez_compressed(file := io.BytesIO(), **arrays)
+        file = io.BytesIO()
+        np.savez_compressed(file, **arrays)
         return file.getvalue()
 
     @cached_property
@@ -124,7 +128,7 @@ class ModelFile:
         return [name for name in self.encoding.kinds if name not in used]
 
     def _reference(self) -> Reference | None:
-        """The files of earlier releases have none."""
+        """A file need not have one."""
         if "drift_columns" not in self.arrays:
             return None
         return Reference(**{f.name: self.arrays[f"drift_{f.name}"] for f in fields(Reference)})
@@ -143,11 +147,11 @@ class ModelFile:
         return taxonomy.columns(known, labels, taxonomy.depth(self.header.get("paths", ())))
 
     def _block(self, block: Rows) -> tuple[np.ndarray, ...]:
-        parts, arrays, labels = [], self.arrays, np.array(self.header["labels"])
-        header, encoding = self.header, self.encoding
-        facts, asked = (
-            [Quantity(*q) for q in header.get(key, ())] for key in ("facts", "quantities")
-        )
+        header, arrays, encoding = self.header, self.arrays, self.encoding
+        labels = np.array(header["labels"])
+        facts = [Quantity(*each) for each in header.get("facts", ())]
+        asked = [Quantity(*each) for each in header["quantities"]]
+        parts = []
         for start in range(0, block.shape[0], _STEP):
             rows = block[start : start + _STEP]
             filled = encoding.fill(rows)
@@ -165,9 +169,8 @@ class ModelFile:
             strengths = discounted(chances.max(axis=1) * header["ceiling"], beyond)
             unusual = beyond > 1
             is_outlier = unusual & header.get("outliers", False)
-            parts.append(
-                (np.where(is_outlier, -1, labels[chances.argmax(axis=1)]), strengths, unusual)
-            )
+            likeliest = labels[chances.argmax(axis=1)]
+            parts.append((np.where(is_outlier, -1, likeliest), strengths, unusual))
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def _remoteness(self, rows: Rows, filled: Rows, scaled: np.ndarray) -> np.ndarray:
@@ -178,64 +181,3 @@ class ModelFile:
             )
         usual = Usual(**{each.name: self.arrays[f"usual_{each.name}"] for each in fields(Usual)})
         return usual.remoteness(filled if self.header["filled"] else rows)
-
-
-def scaled_columns(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
-    """asinh((value − centre) / scale), which tames long tails."""
-    values = dense_columns(unit_rows(rows) if cosine else rows, arrays["columns"])
-    return np.arcsinh((values - arrays["centre"]) / arrays["scale"]).astype(np.float32)
-
-
-def bearings(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
-    """The scaled columns, with tails that are hardly tamed, as vectors of length 1."""
-    scaled = scaled_columns(arrays | {"scale": 4 * arrays["scale"]}, rows, cosine)
-    return np.asarray(unit_rows(scaled), np.float32)
-
-
-def imitation_features(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
-    """The bearings, their soft assignment to some centres at two sharpnesses, and 1."""
-    z = bearings(arrays, rows, cosine)
-    cosines = z @ arrays["imitation_centres"].T.astype(np.float32)
-    parts = z, softmax(8 * cosines, axis=1), softmax(25 * cosines, axis=1), np.ones((len(z), 1))
-    return np.hstack(parts, dtype=np.float32)
-
-
-def imitation_chances(arrays: Arrays, rows: Rows, cosine: bool) -> np.ndarray:
-    scores = imitation_features(arrays, rows, cosine) @ arrays["imitation_weights"].astype("f4")
-    if "word_weights" in arrays:
-        words = word_codes(rows, arrays["word_columns"])
-        vectors = word_vectors(words, arrays["word_codes"], arrays["word_rarities"])
-        scores += vectors @ arrays["word_weights"].astype(np.float32)
-    return softmax(scores, axis=1)
-
-
-def network_chances(arrays: Arrays, scaled: np.ndarray) -> np.ndarray:
-    """One hidden layer of rectified units."""
-    hidden = np.maximum(scaled @ arrays["weights_1"].astype(np.float32) + arrays["bias_1"], 0)
-    return softmax(hidden @ arrays["weights_2"].astype(np.float32) + arrays["bias_2"], axis=1)
-
-
-def arrays_of_forest(forest: Forest) -> Arrays:
-    above = np.where(forest.columns == LEAF, 0, forest.children + 1)
-    links = {"roots": forest.roots, "asks": forest.columns, "below": forest.children}
-    links |= {"above": above}
-    return {name: each.astype(np.int32) for name, each in links.items()} | {"cuts": forest.cuts}
-
-
-def forest_of(arrays: Arrays, n_quantities: int, n_labels: int) -> Forest:
-    """A file's children may lie anywhere after their parent, so each pair is copied side by side.
-
-    The links are checked, since compiled code follows them.
-    """
-    roots, asks, below, above = (arrays[name] for name in ("roots", "asks", "below", "above"))
-    nodes, is_leaf = np.arange(len(asks)), asks == LEAF
-    has_label = (below >= 0) & (below < n_labels)
-    has_children = (asks >= 0) & (asks < n_quantities) & (below > nodes) & (above > nodes)
-    has_children &= (below < len(nodes)) & (above < len(nodes))
-    has_roots = len(roots) > 0 and np.isin(roots, nodes).all()
-    if not (has_roots and np.where(is_leaf, has_label, has_children).all()):
-        raise InputError("its forest is not made of trees")
-    order = np.r_[roots, np.where(is_leaf, nodes, [below, above]).T.ravel()]
-    children = np.where(is_leaf, below, len(roots) + 2 * nodes).astype(np.int32)
-    columns, cuts = asks.astype(np.int32), arrays["cuts"].astype(np.float64)
-    return Forest(np.arange(len(roots)), columns[order], cuts[order], children[order])

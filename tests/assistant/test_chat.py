@@ -17,7 +17,7 @@ from customers import answer, begin, customers, segments_of
 
 from relcon_dask import RelCon, RelConError
 from relcon_dask.assistant import ChatAssistant, Tally
-from relcon_dask.assistant.prompts import LONGEST
+from relcon_dask.assistant.prompts import LONGEST_DATA
 
 GOAL, KEY = "Sort customers for a campaign.", "sk-very-secret"
 TABLE = customers(120)
@@ -100,7 +100,7 @@ def test_long_cells_are_cut_and_the_prompt_is_bounded(server, question):
     long = about(question, wide, names=names, descriptions=dict.fromkeys(names, "why " * 200))
     assistant_of(server)(long)
     [request] = server.requests
-    assert len(request.body["messages"][1]["content"]) <= LONGEST
+    assert len(request.body["messages"][1]["content"]) <= LONGEST_DATA
     assert tuple(segment["name"] for segment in request.data["segments"]) == names
     assert list(request.data["rows"][0]) == list(wide) and request.data["examples"]
     with pytest.raises(RelConError, match=r"2,000 columns .* does not fit"):

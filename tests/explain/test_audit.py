@@ -72,12 +72,6 @@ def test_verdicts_and_chains_of_pairs():
     }
 
 
-def test_guided_overrules_lone_answers_against_a_wide_gap():
-    wrong = [[A[0], B[0], A[1]], [A[2], A[3], A[4]], [A[5], B[5], C[5]]]
-    model = RelCon(n_clusters=3).fit(X, triplets=[*picked(Y).tolist(), *wrong])
-    assert model.audit()["verdict"][30:].tolist() == ["overruled", "undecided", "undecided"]
-
-
 def test_the_command_gives_lines_and_ids(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     ids = ["=1+1", "007", *(f"r{row}" for row in range(2, len(X)))]

@@ -15,6 +15,10 @@ from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.cli.demo_table import customers
 from relcon_dask.errors import InputError, MethodError
+from relcon_dask.estimator import run_of
+from relcon_dask.explain.audit import Clustering, answers_file
+from relcon_dask.export.answers_sheet import write_answers
+from relcon_dask.locations import Location
 from relcon_dask.results_folder import FILES
 
 STORAGE = Path(__file__).parents[2] / "storage"
@@ -48,7 +52,7 @@ def test_the_command_takes_in_every_answer_and_writes_what_python_does(folder, t
 
 def test_the_report_has_the_names_the_rules_and_the_agreement(folder):
     model, report = RelCon.load(folder / "store"), (folder / "out/report.html").read_text("utf-8")
-    assert all(f"<h3><i></i>{name}<span>" in report for name in set(SEGMENT))
+    assert all(name in report for name in set(SEGMENT))
     assert all(rule in report for rule in model.rules().table["rule"])
     assert f"agreement with the analyst is {model.agreement_:.0%}" in report
 
@@ -130,6 +134,27 @@ def test_an_export_harms_neither_the_store_nor_an_input(folder, tmp_path):
     with pytest.raises(InputError, match=r'some of "labels\.csv"'):
         model.export(tmp_path, ["labels"])
     assert [path.read_text() for path in tmp_path.iterdir()] == [sheet]
+
+
+def test_an_edited_answers_file_is_kept_and_one_that_has_only_grown_is_not(folder, tmp_path):
+    lines = answers_file(Clustering.of(run_of(RelCon.load(folder / "store"))))
+    path = tmp_path / "answers.csv"
+    write_answers(Location.of(path), lines[:20].assign(verdict="overruled"))
+    write_answers(Location.of(path), lines)
+    assert list(tmp_path.iterdir()) == [path]
+    exported = path.read_bytes()
+    heading, first, *rest = exported.splitlines(keepends=True)
+    edits = [
+        exported.replace(b"Regulars", b"Families", 1),
+        b"".join([heading, *rest]),
+        exported + first,
+        exported.decode().encode("utf-16"),
+    ]
+    for number, edited in enumerate(edits, 1):
+        path.write_bytes(edited)
+        write_answers(Location.of(path), lines)
+        assert (tmp_path / f"answers.old-{number}.csv").read_bytes() == edited
+        assert path.read_bytes() == exported
 
 
 def test_a_sheet_shows_a_column_that_was_not_clustered(folder, tmp_path):

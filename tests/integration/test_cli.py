@@ -52,19 +52,15 @@ def test_help_and_version_need_no_heavy_imports():
     assert not re.search(r"\| +(dask|zarr|numba|sklearn|pandas)$", done.stderr, re.M)
 
 
-def test_every_parameter_is_an_option_and_every_option_is_documented(capsys):
+def test_every_parameter_is_an_option_and_every_option_is_documented():
     assert {o.name for o in options.PARAMETERS} == set(inspect.signature(RelCon).parameters)
     cluster = {o.name for o in [*options.CLUSTER, *options.CLUSTER_FILE_ONLY]}
     assert cluster == set(inspect.signature(ClusterSpec).parameters) - {"folder"}
-    with pytest.raises(SystemExit):
-        main(["run", "--help"])
-    flags = set(re.findall(r"--(?!no-)([a-z-]+)", capsys.readouterr().out)) - {"help"}
-    docs = "".join((Path(__file__).parents[2] / "docs" / n).read_text() for n in DOCS)
-    words = set(re.findall(r"\w+", docs.replace("--", " ").replace("-", "_")))
-    assert {flag.replace("-", "_") for flag in flags} | cluster <= words
-
-
-DOCS = "cli.md", "clusters.md"
+    # The manual's reference is made from the help, which lacks the keys that are no flags.
+    assert all(option.help for option in [*options.JOB, *options.CLUSTER])
+    pages = Path(__file__).parents[2].glob("docs/**/*.md")
+    words = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in pages)))
+    assert {option.name for option in options.CLUSTER_FILE_ONLY} <= words
 
 
 @pytest.mark.parametrize("method", jobs.METHODS)
@@ -76,7 +72,7 @@ def test_run_writes_the_labels_and_a_dated_log(relcon, tmp_path, method):
     assert table["cluster"].tolist() == jobs.expected(method)
     assert list(jobs.logged_outcomes(shown)) == jobs.stages(method)
     assert re.search(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d  kernel +computed", shown, re.M)
-    assert f"150 rows in {max(jobs.expected(method)) + 1} clusters" in shown
+    assert f"150 rows in {max(jobs.expected(method)) + 1} segments" in shown
     assert not set(shown) & {"\r", "\x1b"}
     assert np.isfinite(distances := zarr.open_array("d.zarr")[:]).all()
     assert distances.shape == (150, 150)
@@ -139,6 +135,11 @@ def test_ids_come_out_as_they_went_in_but_for_formulas(relcon):
     answers = RelCon.load("s")._run.answers
     assert answers.lines["rows"].to_pylist() == [*jobs.TRIPLETS.tolist(), [12, 13], [14, 15]]
     assert answers["kind"][-2:].tolist() == ["must link", "cannot link"]
+    relcon("export s --labels l.parquet")
+    assert pd.read_parquet("l.parquet")["name"].tolist() == ids
+    pd.DataFrame({"id": written[8:11], "segment": "'=A"}).to_csv("examples.csv", index=False)
+    standing = RelCon(id_column="name").fit(frame, examples="examples.csv").audit()
+    assert standing[["a", "name"]].to_numpy().tolist() == [[each, "=A"] for each in ids[8:11]]
 
 
 def test_a_neighbor_graph_from_either_kind_of_file(relcon, tmp_path):
@@ -236,7 +237,7 @@ def test_plan_starts_and_writes_nothing(relcon, tmp_path):
 def test_cut_leaves_the_store_alone(relcon, tmp_path):
     relcon(jobs.command(tmp_path, "guided"))
     before = {path: path.stat().st_mtime_ns for path in Path("run.zarr").rglob("*")}
-    assert "in 2 clusters" in relcon("cut run.zarr --n-clusters 2 --labels labels.csv")
+    assert "in 2 segments" in relcon("cut run.zarr --n-clusters 2 --labels labels.csv")
     assert jobs.labels(tmp_path) == RelCon.load("run.zarr").cut(2).tolist()
     assert "1 or more" in relcon("cut run.zarr --n-clusters 0 --labels labels.csv", 1)
     assert {path: path.stat().st_mtime_ns for path in Path("run.zarr").rglob("*")} == before

@@ -19,8 +19,9 @@ from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError, MethodError
 from relcon_dask.explain.report import layout
-from relcon_dask.explain.report.facts import Facts, percent
+from relcon_dask.explain.report.facts import Facts
 from relcon_dask.explain.report.shortening import shortened
+from relcon_dask.wording import percent
 
 NAMES = ["<b>x</b>", "=1+1", "$a^{$", "$a$ & 通话"]
 KINDS = ["map", "sizes", "profiles", "weights", "tree", "spectrum", "density", "audit"]
@@ -223,7 +224,7 @@ def test_dates_and_categories_read_as_such_and_a_fact_is_told_once(values, colum
         {"x": x[:, 0], "c": values[y], "copy": values[y], "age": np.arange(100) % 9}
     )
     fitted = RelCon(n_clusters=2).fit(table[["c", "copy", "x", "age"]], examples=dict(enumerate(y)))
-    second = next(c for c in Facts(fitted._run).clusters if c.name == "1")
+    second = next(c for c in Facts(fitted._run).segments if c.name == "1")
     [trait] = second.traits
     assert (trait.column, trait.inside, trait.outside) == (column, *expected)
     assert sorted(trait.repeats) == ["copy", "x"]
@@ -239,7 +240,7 @@ def sliced():
 
 
 def test_a_cluster_in_the_middle_of_a_column_gets_a_range(sliced, tmp_path):
-    low, middle, high = (cluster.traits for cluster in Facts(sliced._run).clusters)
+    low, middle, high = (cluster.traits for cluster in Facts(sliced._run).segments)
     assert middle == [("spend", "100%", "0%", 1, "30 to 32", (), "")]
     assert [(trait.band, round(trait.separation)) for trait in low + high] == [("", -1), ("", 1)]
     assert "spend: 30 to 32 100% 0%" in page_of(sliced, tmp_path).text
@@ -250,7 +251,7 @@ def test_equal_medians_give_way_to_shares_of_rows():
     y = np.repeat([0, 1], [100, 100])
     table = pd.DataFrame({"x": 9 * y + np.arange(200) % 3, "pets": y * (np.arange(200) % 5 - 2)})
     fitted = RelCon(n_clusters=2).fit(table.clip(0), examples=dict(enumerate(y)))
-    none = next(c for c in Facts(fitted._run).clusters if c.name == "0")
+    none = next(c for c in Facts(fitted._run).segments if c.name == "0")
     assert none.traits[1][:5] == ("pets", "100%", "60%", pytest.approx(0.4), "0")
 
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from relcon_dask.explain.audit import Clustering, audit, peoples
+from relcon_dask.explain.audit import Clustering, audit, by_people
+from relcon_dask.explain.changes import describe_changes, flows_of
 from relcon_dask.explain.naming import offered_names
 from relcon_dask.explain.profiles import Profiler
 from relcon_dask.explain.report.shortening import shortened, shown
@@ -23,10 +24,11 @@ from relcon_dask.wording import percent
 
 NOISE_COLOUR = "#b4b9c2"
 _PALETTE = "#3572e0 #f08a24 #17a68a #d9466f #8a5cd6 #d4b106 #29b0d8 #9c6644 #6cab2f #e077c6".split()  # noqa: SIM905
+_LIGHTNESSES = 0.38, 0.52, 0.64
 
 
 class Trait(NamedTuple):
-    """A column that sets a cluster apart, with its typical values as text."""
+    """A column that sets a segment apart, with its typical values as text."""
 
     column: str
     inside: str
@@ -37,7 +39,7 @@ class Trait(NamedTuple):
     blank: str = ""  # how many of its cells are
 
 
-class ClusterFacts(NamedTuple):
+class SegmentFacts(NamedTuple):
     number: int
     name: str
     rows: int
@@ -74,7 +76,7 @@ class Facts:
 
     @cached_property
     def sizes(self) -> pd.Series:
-        """Rows by cluster, the largest first. The numbers may have gaps."""
+        """Rows by segment, the largest first. The numbers may have gaps."""
         sizes = pd.Series(np.bincount(self.run.labels + 1)[1:])
         return sizes[sizes > 0].sort_values(ascending=False, kind="stable")
 
@@ -90,23 +92,43 @@ class Facts:
     def summary(self) -> SegmentSummary:
         table = self._open_table() if self.run.encoding.outcomes else None
         sizes = pd.concat([self.sizes, pd.Series({-1: self.n_noise})])
-        return SegmentSummary.of(self.run, sizes[sizes > 0], self._profiler, self._profiles, table)
+        return SegmentSummary.of(
+            self.run,
+            sizes=sizes[sizes > 0],
+            profiler=self._profiler,
+            profiles=self._profiles,
+            table=table,
+            flows=self._flows,
+        )
 
     @cached_property
-    def clusters(self) -> list[ClusterFacts]:
+    def _flows(self) -> pd.DataFrame | None:
+        return flows_of(self.run)
+
+    @cached_property
+    def changes(self) -> list[str]:
+        """Since the previous run, in sentences."""
+        return describe_changes(self.run, self._flows)
+
+    @cached_property
+    def segments(self) -> list[SegmentFacts]:
         lines, given = self._profiles, self.run.given_names
         offered = offered_names(lines[~lines["cluster"].isin(given)], given.values())
-        return [
-            ClusterFacts(
-                i,
-                self.name(i),
-                rows,
-                rows / self.n_rows,
-                *traits_and_words(lines[lines["cluster"] == i]),
-                shown(offered.get(i, "")),
+        found = []
+        for number, rows in self.sizes.items():
+            traits, words = traits_and_words(lines[lines["cluster"] == number])
+            found.append(
+                SegmentFacts(
+                    number=number,
+                    name=self.name(number),
+                    rows=rows,
+                    share=rows / self.n_rows,
+                    traits=traits,
+                    words=words,
+                    offered=shown(offered.get(number, "")),
+                )
             )
-            for i, rows in self.sizes.items()
-        ]
+        return found
 
     @cached_property
     def weights(self) -> pd.Series:
@@ -120,7 +142,7 @@ class Facts:
 
     @property
     def peoples_audit(self) -> pd.DataFrame:
-        return peoples(self.audit)
+        return by_people(self.audit)
 
     @cached_property
     def authors(self) -> list[Author]:
@@ -136,21 +158,24 @@ class Facts:
 
     @cached_property
     def model_labelled_names(self) -> list[int]:
-        """The clusters whose name no person has given, the largest first."""
+        """The segments whose name no person has given, the largest first."""
         given, own = self.run.given_names, self.run.standing.peoples_names
         return [k for k in self.sizes.index if k in given and given[k] not in own]
 
 
 def colour(cluster: int) -> str:
-    """The same for a cluster's number in every plot and every run."""
+    """The same for a segment's number in every plot and every run."""
+    if cluster < 0:
+        return NOISE_COLOUR
     if cluster < len(_PALETTE):
-        return _PALETTE[cluster] if cluster >= 0 else NOISE_COLOUR
-    shade = colorsys.hls_to_rgb(cluster * 0.381966 % 1, (0.38, 0.52, 0.64)[cluster % 3], 0.6)
+        return _PALETTE[cluster]
+    hue = cluster * 0.381966 % 1  # the golden angle keeps the hues far apart
+    shade = colorsys.hls_to_rgb(hue, _LIGHTNESSES[cluster % 3], 0.6)
     return "#" + bytes(round(255 * part) for part in shade).hex()
 
 
 def traits_and_words(profile: pd.DataFrame) -> tuple[list[Trait], list[str]]:
-    """From one cluster's lines of `cluster_profiles`."""
+    """From one segment's lines of `cluster_profiles`."""
     is_word = profile["kind"] == WORD
     return [*map(_trait, profile[~is_word].itertuples())], profile["column"][is_word].tolist()
 
@@ -162,7 +187,7 @@ def _trait(line: Any) -> Trait:
         ends = map(percent if kind.is_share else kind.show, (line.low, line.high))
         band = " to ".join(dict.fromkeys(ends))
     blank = f"blank in {percent(line.blank)} here, {percent(line.blank_outside)} of others"
-    is_told = (line.blank or line.blank_outside) and not line.column.endswith("= (blank)")
+    has_blanks = (line.blank or line.blank_outside) and not line.column.endswith("= (blank)")
     return Trait(
         column=shown(line.column),
         inside=show(line.inside),
@@ -170,5 +195,5 @@ def _trait(line: Any) -> Trait:
         separation=line.separation,
         band=band,
         repeats=line.repeats,
-        blank=blank if is_told else "",
+        blank=blank if has_blanks else "",
     )

@@ -22,7 +22,7 @@ class Map(NamedTuple):
     labels: np.ndarray
     axes: tuple[str, ...]  # the columns on the axes, if they are the table's own
     caption: str
-    names: dict[int, str]  # of the clusters that were given one
+    names: dict[int, str]  # of the segments that were given one
 
 
 def cluster_map(run: Run) -> Map:
@@ -36,12 +36,12 @@ def cluster_map(run: Run) -> Map:
             xy = np.c_[xy, np.random.default_rng(0).random(len(xy))]
             how = "along the table's one column, spread out at random from top to bottom"
         axes = tuple(shown(name, 60) for name in names)
-        return _captioned(run, xy, run.labels[rows], _near(xy[:, : len(axes)]), axes, how)
+        return _captioned(run, xy, run.labels[rows], how, near=_near(xy[:, : len(axes)]), axes=axes)
 
     rows = _map_rows(run)
     x = run["points"]["x"].take(run.point_of_row[rows], keep=False).astype(np.float64)
     labels, near = run.labels[rows], _near(x)
-    space = "the learned metric" if "metric" in run else "the table"
+    space = "the learned metric" if run.settings.method == "guided" else "the table"
     x -= x[near].mean(axis=0)
     x /= np.abs(x[near]).max() or 1
     if x[near].any():
@@ -49,13 +49,15 @@ def cluster_map(run: Run) -> Map:
     x = np.pad(x, [(0, 0), (0, 2)])
     spread = x[near].var(axis=0)
     if spread[:2].sum() >= _FLAT * spread.sum() or len(x) < 30:
-        how, (long, short) = f"on the two main axes of {space}", np.ptp(x[near, :2], axis=0)
+        how = f"on the two main axes of {space}"
+        long, short = np.ptp(x[near, :2], axis=0)
         if 1e-4 * long < short < long / 8:  # any thinner is rounding, and best left as a line
-            x[:, 1] *= (stretch := round(long / short / 2))
+            stretch = round(long / short / 2)
+            x[:, 1] *= stretch
             how += f", with the upright one stretched {stretch:,} times"
-        return _captioned(run, x[:, :2], labels, near, (), how)
+        return _captioned(run, x[:, :2], labels, how, near=near)
     how = f"by t-SNE of {space}: close dots are alike, but the width of a gap means little"
-    return _captioned(run, tsne(x.clip(-1e3, 1e3)), labels, near | True, (), how)
+    return _captioned(run, tsne(x.clip(-1e3, 1e3)), labels, how, near=np.ones_like(near))
 
 
 def _main_axes(x: np.ndarray) -> np.ndarray:
@@ -67,7 +69,7 @@ def _main_axes(x: np.ndarray) -> np.ndarray:
 
 
 def _map_rows(run: Run) -> np.ndarray:
-    """Distinct rows at random, but a few of each cluster first, so that small ones show."""
+    """Distinct rows at random, but a few of each segment first, so that small ones show."""
     rows = np.random.default_rng(0).permutation(run.distinct_rows())[:_CANDIDATES]
     labels = run.labels[rows]
     order = np.argsort(labels, kind="stable")
@@ -83,16 +85,23 @@ def _near(x: np.ndarray) -> np.ndarray:
 
 
 def _captioned(
-    run: Run, xy: np.ndarray, labels: np.ndarray, near: np.ndarray, axes: tuple[str, ...], how: str
+    run: Run,
+    xy: np.ndarray,
+    labels: np.ndarray,
+    how: str,
+    *,
+    near: np.ndarray,
+    axes: tuple[str, ...] = (),
 ) -> Map:
     total, far = len(run.labels), int((~near).sum())
     which = "Every row" if len(xy) == total else f"{len(xy):,} of the {total:,} rows"
     off = f" Too far out to draw: {far:,}." if far else ""
-    return Map(xy[near], labels[near], axes, f"{which}, {how}.{off}", run.given_names)
+    caption = f"{which}, {how}.{off}"
+    return Map(xy[near], labels[near], axes=axes, caption=caption, names=run.given_names)
 
 
 class Branch(NamedTuple):
-    """A line from a node up to its parent. Levels count the clusters that a cut would give."""
+    """A line from a node up to its parent. Levels count the segments that a cut would give."""
 
     x: float
     level: float
@@ -129,10 +138,18 @@ def merge_tree(run: Run) -> Dendrogram:
     places: dict[tuple[int, ...], tuple[float, float]]
     places = {(i,): (x, count + 0.5) for x, i in enumerate(order)}
     branches = []
-    for step, children in enumerate(joins):
+    for step, (left, right) in enumerate(joins):
         level = count - step - 0.5
-        parent = places[sum(children, ())] = sum(places[c][0] for c in children) / 2, level
-        for child in children:
+        middle = (places[left][0] + places[right][0]) / 2
+        places[left + right] = middle, level
+        for child in left, right:
+            x, own_level = places[child]
             most = int(tally[list(child)].sum(axis=0).argmax()) - 1
-            branches.append(Branch(*places[child], *parent, most if places[child][1] > cut else -1))
-    return Dendrogram(branches, tally[order].sum(axis=1), tally[order].argmax(axis=1) - 1, cut)
+            cluster = most if own_level > cut else -1
+            branches.append(
+                Branch(x, own_level, parent_x=middle, parent_level=level, cluster=cluster)
+            )
+    leaves = tally[order]
+    return Dendrogram(
+        branches, rows=leaves.sum(axis=1), clusters=leaves.argmax(axis=1) - 1, cut=cut
+    )

@@ -17,8 +17,8 @@ from relcon_dask.explain.audit import (
     doubtful_answers,
     phrase_of,
 )
-from relcon_dask.explain.changes import describe_changes
 from relcon_dask.explain.report.facts import Facts, colour
+from relcon_dask.explain.report.layout import cluster_map
 from relcon_dask.explain.report.shortening import shown
 from relcon_dask.explain.report.summary_table import summary_table
 from relcon_dask.explain.report.workbook import write_workbook
@@ -49,10 +49,12 @@ def write_report(facts: Facts, path: str | os.PathLike[str], rules: Rules | None
         write_workbook(facts, path)
         return
     plots, run = _plots(), facts.run
-    placed = plots.cluster_map(run)
+    placed = cluster_map(run)
     lines = facts.peoples_audit
-    kinds = ["sizes", "spectrum", "density", *(_GUIDED_ONLY if facts.guided else ())]
-    figures = {kind: plots.draw(plots.PAINTERS[kind], facts) for kind in [*kinds, "audit"]}
+    kinds = ["sizes", "spectrum", "density", "audit"]
+    if facts.guided:
+        kinds += _GUIDED_ONLY
+    figures = {kind: plots.draw(plots.PAINTERS[kind], facts) for kind in kinds}
     figures["map"] = plots.draw(plots.scatter, placed)
     page = _template("page.html").render(
         facts=facts,
@@ -69,7 +71,6 @@ def write_report(facts: Facts, path: str | os.PathLike[str], rules: Rules | None
         audit_summary=audit_summary(facts.audit),
         phrase_of=phrase_of,
         doubtful=list(doubtful_answers(lines).itertuples()),
-        changes=describe_changes(run),
         settings=_settings(run),
     )
     write_whole(path, [page.encode()])

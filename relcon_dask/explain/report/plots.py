@@ -1,6 +1,7 @@
 """Each plot as a matplotlib figure. Users' text is never read as mathematics or TeX."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Callable
@@ -104,7 +105,8 @@ def scatter(placed: Map) -> Figure:
     colours = [colour(label) for label in labels]
     ax.scatter(xy[:, 0], xy[:, 1], s=size, c=colours, alpha=0.8, linewidths=0, rasterized=True)
     numbers, counts = np.unique(labels[labels >= 0], return_counts=True)
-    unit, taken = np.ptp(xy, axis=0) + 1e-300, np.empty((0, 3))
+    unit = np.ptp(xy, axis=0) + 1e-300
+    middles, halves = np.empty((0, 2)), np.empty(0)  # of the names that have been placed
     names = dict(zip(placed.names, shortened(list(placed.names.values()), 22), strict=True))
     for number in numbers[np.argsort(-counts, kind="stable")[:_LEGEND]]:
         own = xy[labels == number]
@@ -113,9 +115,9 @@ def scatter(placed: Map) -> Figure:
             middle = np.array([middle[0], own[:, 1].max() + 0.03 * unit[1]])
         name = names.get(number, str(number))
         half = (2 + len(name)) * _HALF_LETTER
-        across, up = (np.abs(taken[:, :2] - middle) / unit).T
-        if ((across > half + taken[:, 2]) | (up > 0.06)).all():
-            taken = np.vstack([taken, [*middle, half]])
+        across, up = (np.abs(middles - middle) / unit).T
+        if ((across > half + halves) | (up > 0.06)).all():
+            middles, halves = np.vstack([middles, middle]), np.append(halves, half)
             box = {"boxstyle": "round,pad=0.28,rounding_size=0.7", "fc": "w", "ec": colour(number)}
             x, y = middle
             ax.text(x, y, name, ha="center", va="center", weight="bold", bbox=box)
@@ -136,7 +138,8 @@ def captioned_map(facts: Facts) -> Figure:
     figure = scatter(placed)
     figure.supxlabel(placed.caption, fontsize=8, color=_MUTED, wrap=True)
     names, labels = facts.short_names(28), facts.sizes.index[:_LEGEND].tolist()
-    labels += [-1] if facts.n_noise else []
+    if facts.n_noise:
+        labels.append(-1)
     swatches = [Patch(color=colour(label)) for label in labels]
     legend = figure.legend(
         swatches, [" "] * len(labels), loc="outside right upper", frameon=False, fontsize=7
@@ -169,7 +172,9 @@ def sizes(facts: Facts) -> Figure:
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.locator_params(nbins=4, integer=True)
         return figure
-    rows = dict(facts.sizes.items()) | ({-1: facts.n_noise} if facts.n_noise else {})
+    rows = dict(facts.sizes.items())
+    if facts.n_noise:
+        rows[-1] = facts.n_noise
     short = facts.short_names(22)
     names = [short[number] for number in rows]
     texts = [f"{size:,}" for size in rows.values()]
@@ -178,14 +183,14 @@ def sizes(facts: Facts) -> Figure:
 
 
 def profiles(facts: Facts) -> Figure:
-    """The twelve largest clusters, as the page's cards show them."""
-    clusters, titles = facts.clusters[:12], facts.short_names(36)
-    across = int(np.clip(len(clusters), 1, 3))
-    down = max(1, -(-len(clusters) // across))
+    """The twelve largest segments, as the page's cards show them."""
+    segments, titles = facts.segments[:12], facts.short_names(36)
+    across = int(np.clip(len(segments), 1, 3))
+    down = max(1, math.ceil(len(segments) / across))
     figure = Plot((4.2 * across, 2.1 * down), layout="constrained")
-    for place, cluster in enumerate(clusters, 1):
-        ax, traits = figure.add_subplot(down, across, place), cluster.traits
-        ax.barh(range(len(traits)), [t.separation for t in traits], color=colour(cluster.number))
+    for place, segment in enumerate(segments, 1):
+        ax, traits = figure.add_subplot(down, across, place), segment.traits
+        ax.barh(range(len(traits)), [t.separation for t in traits], color=colour(segment.number))
         columns = shortened([trait.column for trait in traits], 28)
         names = [
             f"{column}{': ' if t.band else ''}{t.band}\n{t.inside}, others {t.outside}"
@@ -198,14 +203,15 @@ def profiles(facts: Facts) -> Figure:
             ax.axvline(0, color=_RULE, linewidth=1)
         else:
             ax.text(0, 2, "No column is clearly higher or lower.", ha="center", color=_MUTED)
-        ax.set_title(titles[cluster.number], weight="bold", fontsize=10)
+        ax.set_title(titles[segment.number], weight="bold", fontsize=10)
     return figure
 
 
 def weights(facts: Facts) -> Figure:
     figure, ax = _axes(5.3, 3.7)
     count = min(_BARS, max(1, (facts.weights >= 0.001).sum()))
-    count += len(facts.weights) == count + 1  # the last one may as well be named
+    if len(facts.weights) == count + 1:  # the last one may as well be named
+        count += 1
     top, rest = facts.weights.iloc[:count], facts.weights.iloc[count:]
     names, shares = shortened(list(top.index), 30), list(top)
     if len(rest):
@@ -288,5 +294,11 @@ def audit(facts: Facts) -> Figure:
 
 PAINTERS: dict[str, Callable[[Facts], Figure]] = {
     "map": captioned_map,
-    **{each.__name__: each for each in (sizes, profiles, weights, tree, spectrum, density, audit)},
+    "sizes": sizes,
+    "profiles": profiles,
+    "weights": weights,
+    "tree": tree,
+    "spectrum": spectrum,
+    "density": density,
+    "audit": audit,
 }

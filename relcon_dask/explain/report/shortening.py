@@ -40,5 +40,6 @@ def _around(name: str, place: int, limit: int) -> str:
     head = limit // 3
     start = max(place - _CONTEXT, head)
     stop = start + limit - head - 2
-    gap, end = "…" if start > head else "", "…" if stop < len(name) else ""
+    gap = "…" if start > head else ""
+    end = "…" if stop < len(name) else ""
     return f"{name[:head]}{gap}{name[start:stop]}{end}"

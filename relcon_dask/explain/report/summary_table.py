@@ -49,7 +49,7 @@ def summary_table(facts: Facts) -> SummaryTable:
     ]
     for heading, measure in zip(headings, wanted, strict=False):
         columns.append(_outcome(heading, measure, segments))
-    if _is_judged(facts):
+    if _has_peoples_answers(facts):
         columns.append(_sureness(facts, segments))
     if "change" in segments:
         columns.append(_changes(facts, segments))
@@ -79,7 +79,7 @@ def _notes(facts: Facts) -> list[str]:
             "No answers steered these segments, so they may not be the ones that you mean."
         )
     notes += _on_model_labelled(facts)
-    if not _is_judged(facts):
+    if not _has_peoples_answers(facts):
         return notes
     notes.append("“How sure” is the mean chance that the analyst would put a row in its segment.")
     if agreement:
@@ -108,7 +108,7 @@ def _on_model_labelled(facts: Facts) -> list[str]:
     return notes
 
 
-def _is_judged(facts: Facts) -> bool:
+def _has_peoples_answers(facts: Facts) -> bool:
     """With no answers by people, a strength says nothing of what the analyst would do."""
     standing = facts.run.standing
     return facts.guided and bool(np.any(standing.stands & ~standing.answers.model_labelled))
@@ -122,12 +122,12 @@ def _names(facts: Facts, segments: pd.DataFrame) -> _Column:
 def _who(segments: pd.DataFrame, n_rows: int) -> _Column:
     cells = []
     for line in segments.itertuples():
-        said = [shown(text, 400) for text in (line.description, line.traits) if text]
+        texts = [shown(text, 400) for text in (line.description, line.traits) if text]
         if line.cluster < 0:
-            said = ["Rows that fit no segment."]
-        elif not said:
-            said = ["Every row." if line.rows == n_rows else "No single column stands out."]
-        cells.append(Cell(said[0], tuple(said[1:])))
+            texts = ["Rows that fit no segment."]
+        elif not texts:
+            texts = ["Every row." if line.rows == n_rows else "No single column stands out."]
+        cells.append(Cell(texts[0], tuple(texts[1:])))
     return _Column("Who they are", cells, Cell(""))
 
 
@@ -156,7 +156,8 @@ def _outcome(heading: str, measure: Measure, segments: pd.DataFrame) -> _Column:
 
 def _formatter(measure: Measure) -> Callable[[float], str]:
     """With two digits of a usual figure, or as many as tell the ends of each interval apart."""
-    scale, figures = 100 if measure.is_rate else 1, measure.figures
+    scale, sign = (100, "%") if measure.is_rate else (1, "")
+    figures = measure.figures
     usual = figures["mean"].abs().mean()
     steps = scale * np.r_[usual / 10, figures["high"] - figures["low"]]
     smallest = steps[steps > 1e-6 * steps[0]].min(initial=1)  # any narrower is rounding
@@ -167,7 +168,7 @@ def _formatter(measure: Measure) -> Callable[[float], str]:
             return "–"
         if measure.kind == Duration.name:
             return Duration.show(value)
-        return f"{scale * value:z,.{decimals}f}{'%' if measure.is_rate else ''}"
+        return f"{scale * value:z,.{decimals}f}{sign}"
 
     return show
 

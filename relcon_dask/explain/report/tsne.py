@@ -12,7 +12,7 @@ from relcon_dask.guided.tree import pairwise_squares
 _NEIGHBORS = 12
 _REPELLERS = 96
 _ROUNDS, _EARLY = 240, 60
-_EXAGGERATION = 12, 1.5  # of the attraction, in the early rounds and after them
+_EARLY_EXAGGERATION, _EXAGGERATION = 12, 1.5  # of the attraction
 
 
 def tsne(x: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ def tsne(x: np.ndarray) -> np.ndarray:
         total = np.reciprocal(np.matmul(left, right.T, out=near), out=near).sum()
         near *= near
         push = ((near @ ones[: len(some), None]) * y - near @ some) * (n / total)
-        strength = _EXAGGERATION[done >= _EARLY]
+        strength = _EARLY_EXAGGERATION if done < _EARLY else _EXAGGERATION
         speed = 0.8 * speed + (push / strength - pull) * min(1, 3 * (1 - done / _ROUNDS))
         y += speed
     return y

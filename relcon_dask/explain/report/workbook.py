@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from relcon_dask.explain.changes import describe_changes
 from relcon_dask.explain.report.facts import Facts
 from relcon_dask.explain.report.shortening import shown
 from relcon_dask.explain.report.summary_table import summary_table
@@ -15,9 +14,9 @@ from relcon_dask.tables.sheets import write_whole
 if TYPE_CHECKING:
     from openpyxl.worksheet.worksheet import Worksheet
 
-_LONGEST = 32_000  # characters; Excel holds few more in a cell
+_LONGEST_CELL = 32_000  # characters; Excel holds few more in a cell
 _WHOLE, _SHARE, _AMOUNT = "#,##0", "0.0%", "#,##0.00##"
-_WIDTHS = {"segment": 28, "description": 30, "traits": 60, "change": 40}
+_COLUMN_WIDTHS = {"segment": 28, "description": 30, "traits": 60, "change": 40}
 _LINE_HEIGHT = 15  # points
 
 
@@ -28,20 +27,21 @@ def write_workbook(facts: Facts, path: str | os.PathLike[str]) -> None:
     book = Workbook()
     _fill_summary(book.active, facts)
     _fill_figures(book.create_sheet("Figures"), facts)
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     write_whole(path, [content.getvalue()])
 
 
 def _fill_summary(sheet: "Worksheet", facts: Facts) -> None:
     sheet.title, table = "Summary", summary_table(facts)
     widths = [27 if heading.is_figure else 44 for heading in table.headings]
-    widths[0] = _WIDTHS["segment"]
+    widths[0] = _COLUMN_WIDTHS["segment"]
     lines = [
         ["\n".join([cell.text, *cell.details]) for cell in line]
         for line in (table.headings, *table.lines, table.total)
     ]
     _fill(sheet, lines, widths, ["General"] * len(widths))
-    for row, note in enumerate([*table.notes, *describe_changes(facts.run)], len(lines) + 2):
+    for row, note in enumerate([*table.notes, *facts.changes], len(lines) + 2):
         _put(sheet, row, 1, note, sum(widths))
         sheet.merge_cells(start_row=row, end_row=row, start_column=1, end_column=len(widths))
 
@@ -51,11 +51,13 @@ def _fill_figures(sheet: "Worksheet", facts: Facts) -> None:
     for measure in facts.summary.measures:
         if measure.is_rate:
             shares.update(facts.summary.headings(measure).values())
-    formats = [
-        _WHOLE if dtype.kind == "i" else _SHARE if name in shares else _AMOUNT
-        for name, dtype in frame.dtypes.items()
-    ]
-    widths = [_WIDTHS.get(name, 14) for name in frame]
+    formats = []
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "i":
+            formats.append(_WHOLE)
+        else:
+            formats.append(_SHARE if name in shares else _AMOUNT)
+    widths = [_COLUMN_WIDTHS.get(name, 14) for name in frame]
     _fill(sheet, [list(frame), *frame.itertuples(index=False)], widths, formats)
 
 
@@ -85,7 +87,7 @@ def _put(sheet: "Worksheet", row: int, column: int, value: Any, width: int) -> A
     if not isinstance(value, str):
         cell.value = None if pd.isna(value) else value
     elif value:
-        lines = [shown(line, _LONGEST) for line in value.split("\n")]
+        lines = [shown(line, _LONGEST_CELL) for line in value.split("\n")]
         cell.value = "\n".join(lines)
         # Left to itself, openpyxl stores =1+1 as a formula and #N/A as an error.
         cell.data_type, cell.quotePrefix = "s", True

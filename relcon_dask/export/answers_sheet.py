@@ -1,0 +1,49 @@
+"""Write answers.csv. Users correct that file by hand, so no export may take their changes away."""
+
+import io
+import itertools
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from relcon_dask.locations import Location
+from relcon_dask.progress import current_progress
+from relcon_dask.tables.sheets import write_sheet, write_whole
+
+_DERIVED = ["verdict", "contradicts"]  # these follow the segments, and are never read back
+
+
+def write_answers(path: Location, lines: pd.DataFrame) -> None:
+    """A file that is there is first kept under another name, unless these lines only add to it."""
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "answers.csv")
+        write_sheet(draft, lines)
+        new = draft.read_bytes()
+    if path.is_file() and not _is_start_of(old := path.read(), new):
+        copy = _unused_beside(path)
+        write_whole(copy.url, [old])
+        current_progress().note(
+            f"{path.name} had other answers than this export's, or had been edited. It is kept as"
+            f" {copy.name}."
+        )
+    write_whole(path.url, [new])
+
+
+def _is_start_of(old: bytes, new: bytes) -> bool:
+    try:
+        earlier, later = _cells(old), _cells(new)
+    except ValueError:  # such as a file that a spreadsheet saved in another encoding
+        return False
+    return earlier.equals(later.reindex(columns=earlier.columns).head(len(earlier)))
+
+
+def _cells(content: bytes) -> pd.DataFrame:
+    lines = pd.read_csv(io.BytesIO(content), dtype=str, na_filter=False)
+    return lines.drop(columns=_DERIVED, errors="ignore")
+
+
+def _unused_beside(path: Location) -> Location:
+    stem = path.url.removesuffix(".csv")
+    copies = (Location.of(f"{stem}.old-{number}.csv") for number in itertools.count(1))
+    return next(copy for copy in copies if not copy.is_file())
