@@ -27,6 +27,7 @@ from relcon_dask.results import Run
 from relcon_dask.runtime import Runtime, active_runtime
 from relcon_dask.runtime.workers import Workers
 from relcon_dask.stages import data, islands, labels, numbering, preflight, sample
+from relcon_dask.stages.answers import answer_arrays, keep_answers
 from relcon_dask.stages.model import Trained, keep_trained
 from relcon_dask.stages.names import names_of
 from relcon_dask.stages.numbering import Before, Earlier, PreviousSegments
@@ -183,7 +184,7 @@ def _running(
             progress = recorder = stack.enter_context(
                 _writing(store, runtime, table.paths, progress)
             )
-            recorder.needs += table.stages
+            recorder.table_copy += table.stages
             if settings.block_size is None:
                 block = recorder.keep_block(f"{settings.method} {table.n_rows}", plan.block_rows)
                 plan = replace(plan, block_rows=block)
@@ -234,7 +235,7 @@ def _novel(pool: sample.Pool, encoding: Encoding, source: data.Scan, previous: R
 
 
 def _begin(context: Context, pooled: sample.Pooled, table: Table, settings: Settings) -> None:
-    data.keep_answers(context, data.answer_arrays(pooled.standing.answers))
+    keep_answers(context, answer_arrays(pooled.standing.answers))
     is_filled = sample.is_filled(table, settings.fills_blanks)
     unfilled = sample.unfilled_rows(table) if is_filled else None
     sample.keep_sample(context, pooled.pool, unfilled)

@@ -37,10 +37,11 @@ from relcon_dask.export.labels import (
 )
 from relcon_dask.export.model_file import ModelFile, is_model_file
 from relcon_dask.interview import unfinished
+from relcon_dask.interview.authors import checked_author
 from relcon_dask.interview.interview import Interview
 from relcon_dask.interview.opening import open_interview
 from relcon_dask.interview.previous import carried, earlier_options, open_previous, table_options
-from relcon_dask.interview.questions import checked_author, checked_kinds
+from relcon_dask.interview.questions import checked_kinds
 from relcon_dask.interview.suggest import suggest
 from relcon_dask.interview.team import Team
 from relcon_dask.locations import is_path
@@ -557,10 +558,9 @@ class RelCon(ClusterMixin, BaseEstimator):
     ) -> list[str]:
         """Write the results into a folder, and return the files' paths.
 
-        They are labels.csv, answers.csv, report.html, rules.txt, rules.sql, model.npz and
-        summary.xlsx, or `only` some of them; and levels.csv, if any segment has a parent. model.npz
-        is a model file: it holds no row of the table, and `load` takes it. `only` may also name
-        labels.parquet.
+        They are labels.csv, labels.parquet, answers.csv, report.html, rules.txt, rules.sql,
+        model.npz and summary.xlsx, or `only` some of them; and levels.csv, if any segment has a
+        parent. model.npz is a model file: it holds no row of the table, and `load` takes it.
 
         `dialect` is that of the SQL. With `table`, the name of your table in its database, there is
         also view.sql, which creates a view of it with each row's segment.

@@ -202,3 +202,24 @@ def check_writable(path: str | os.PathLike[str]) -> None:
                 raise InputError(
                     f"Cannot write {location.name} in {folder}: {error.strerror}."
                 ) from None
+
+
+def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
+    """Any file, to a path or URL. It appears whole or not at all."""
+    location = Location.of(path)
+    with location.explained("write"):
+        filesystem, target = location.resolve()
+        if "://" in location.url or (os.path.exists(target) and not os.path.isfile(target)):
+            with filesystem.open(target, "wb") as file:
+                file.write(b"".join(chunks))
+            return
+        target = os.path.realpath(target)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        draft = f"{target}.{uuid.uuid4().hex[:8]}.part"
+        try:
+            with open(draft, "xb") as file:
+                file.writelines(chunks)
+            os.replace(draft, target)
+        finally:
+            if os.path.exists(draft):
+                os.remove(draft)

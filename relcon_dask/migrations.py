@@ -37,10 +37,11 @@ from relcon_dask.guided.layout import CODE
 from relcon_dask.guided.model import Model
 from relcon_dask.numerics.rows import Rows, row_hashes
 from relcon_dask.plan import read_rows
-from relcon_dask.stages.data import answer_arrays, source_of, stored_answers, stored_ids
+from relcon_dask.stages.answers import answer_arrays, stored_answers
+from relcon_dask.stages.data import source_of, stored_ids
 from relcon_dask.stages.model import arrays_of_model
+from relcon_dask.stages.pool import Pool
 from relcon_dask.stages.records import arrays_of
-from relcon_dask.stages.sample import Pool
 from relcon_dask.store import Stage, Store, fingerprint
 from relcon_dask.store.schema import SCHEMA
 from relcon_dask.tables import Encoding, Table

@@ -70,7 +70,7 @@ def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
     notes = []
     for each in found[:_GROWING]:
         name = run.names_in_use[each.cluster]
-        heading, then = "A new group" if each.is_new else "Grown fast", "none"
+        heading, then = "A new segment" if each.is_new else "Grown fast", "none"
         if each.rows_before:
             then = f"about {each.rows_before:,} ({percent(each.share_before)})"
         notes.append(
@@ -78,7 +78,7 @@ def growth_notes(run: Run, earlier: EarlierRows | None) -> list[str]:
             f" ({percent(each.share)} of the table), up from {then} in the previous run."
         )
     if smaller := len(found[_GROWING:]):
-        notes.append(f"Also new or grown fast: {count(smaller, 'smaller group')}.")
+        notes.append(f"Also new or grown fast: {count(smaller, 'smaller segment')}.")
     return notes
 
 

@@ -1,6 +1,6 @@
 """Block sizes, memory, disk and time, from sizes alone. Nothing here touches data.
 
-The figures are upper estimates, which `python -m pipelines.benchmarks` holds against real peaks.
+The figures are upper estimates, which tests/test_plan.py holds against real peaks.
 """
 
 import math

@@ -20,12 +20,13 @@ from relcon_dask.guided.outliers import Usual
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.params import Settings
 from relcon_dask.runtime import Runtime, active_runtime
-from relcon_dask.stages.data import stored_answers, stored_ids
+from relcon_dask.stages.answers import stored_answers
+from relcon_dask.stages.data import stored_ids
 from relcon_dask.stages.features import Features
 from relcon_dask.stages.geometry import Geometry
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier, PreviousSegments
 from relcon_dask.stages.outcomes import stored_outcomes
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 from relcon_dask.stages.space import Space
 from relcon_dask.stages.usual import usual_of
 from relcon_dask.store import Stage, Store

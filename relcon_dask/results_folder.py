@@ -10,14 +10,14 @@ from relcon_dask.errors import InputError
 from relcon_dask.explain.audit import Clustering, answers_file
 from relcon_dask.explain.report import Facts, write_report
 from relcon_dask.explain.rules import Rules, checked_table, find_rules
+from relcon_dask.export.answers_sheet import write_answers
 from relcon_dask.export.distil import distil
 from relcon_dask.export.labels import inputs_of, write_run_labels
-from relcon_dask.locations import Location
+from relcon_dask.locations import Location, write_whole
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.runs.source import present_table, reopened
 from relcon_dask.tables import Table, write_sheet
-from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import listed
 
 FILES = (
@@ -26,7 +26,8 @@ FILES = (
 )
 LEVELS = "levels.csv"  # by default only if a segment has a parent, or to replace a stale one
 VIEW = "view.sql"  # only for a table that is named
-_ALL = *FILES, LEVELS, VIEW, "labels.parquet"
+PARQUET = "labels.parquet"  # for joins: in CSV, an id such as +44 20 must get an apostrophe
+_ALL = *FILES, PARQUET, LEVELS, VIEW
 
 
 def targets(
@@ -37,7 +38,7 @@ def targets(
 ) -> dict[str, Location]:
     """Where each wanted file goes, if that harms nothing that the run needs."""
     if only is None:
-        only = list(FILES)
+        only = [*FILES, PARQUET]
         if run.taxonomy.depth(run.given_names.values()) > 1 or _has(folder, LEVELS):
             only.append(LEVELS)
         if view_of is not None:
@@ -110,7 +111,7 @@ class Exporter:
                 clusters = lines["name"].map({name: k for k, name in numbers}).astype("Int64")
                 write_sheet(path, lines.round(4).assign(cluster=clusters))
             case "answers.csv":
-                write_sheet(path, answers_file(Clustering.of(self._run)))
+                write_answers(Location.of(path), answers_file(Clustering.of(self._run)))
             case "report.html":
                 write_report(self.facts, path, self.rules)
             case "summary.xlsx":

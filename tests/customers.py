@@ -50,7 +50,7 @@ def answer(talk, y, count, kind="name"):
 
 def shown(talk):
     """Each sampled row's segment on the page."""
-    return talk.overview().sample["segment"].sort_index()
+    return talk.overview().rows()["segment"].sort_index()
 
 
 def on_page(talk, y):

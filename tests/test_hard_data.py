@@ -7,8 +7,9 @@ from samples import blobs, picked, same_partition
 from scipy import sparse
 from sklearn.metrics import homogeneity_score
 
-from pipelines.quality import messy_file
+from pipelines.quality import analyst
 from pipelines.quality.generators import billing
+from pipelines.quality.measures import ari
 from relcon_dask import RelCon
 from relcon_dask.cli import main
 from relcon_dask.errors import InputError
@@ -111,7 +112,12 @@ def test_each_way_of_saving_gives_the_clean_result(suffix, saving, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_billing_file_with_gaps_and_thousands_of_towns():
-    clean, messy = messy_file.measure("billing", *billing(dims=400), draw=0)
+def test_a_billing_file_with_gaps_and_thousands_of_towns(tmp_path, rng):
+    x, y = billing(dims=400)
+    triplets = analyst.triplets("billing", x, y, "clean300", 0)
+    table = pd.DataFrame(np.where(rng.random(x.shape) < 0.05, np.nan, x)).add_prefix("field_")
+    table = table.assign(town=[f"Town {number}" for number in rng.integers(5000, size=len(x))])
+    table.to_csv(file := tmp_path / "table.csv", index=False)
+    clean, messy = (ari(y, RelCon().fit_predict(each, triplets=triplets)) for each in (x, file))
     assert clean > 0.8
     assert messy >= clean - 0.10

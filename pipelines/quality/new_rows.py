@@ -12,17 +12,16 @@ from pipelines.quality.measuring import on_each_set
 from relcon_dask import RelCon
 
 
-def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> list[float]:
-    cut, scores = len(y) * 4 // 5, []
-    for scenario in "clean30", "clean300":
-        triplets = analyst.triplets(name, x[:cut], y[:cut], scenario, draw)
+def measure(name: str, x: np.ndarray, y: np.ndarray, draw: int) -> dict[str, float]:
+    cut, cells = len(y) * 4 // 5, {}
+    for count in 30, 300:
+        triplets = analyst.triplets(name, x[:cut], y[:cut], f"clean{count}", draw)
         model = RelCon().fit(x[:cut], triplets=triplets)
-        scores += [ari(y[:cut], model.labels_), ari(y[cut:], model.predict(x[cut:]))]
+        cells[f"fitted{count}"] = ari(y[:cut], model.labels_)
+        cells[f"predicted{count}"] = ari(y[cut:], model.predict(x[cut:]))
     forest = ExtraTreesClassifier(random_state=draw).fit(x[:cut], y[:cut])
-    return [*scores, ari(y[cut:], forest.predict(x[cut:]))]
+    return cells | {"forest": ari(y[cut:], forest.predict(x[cut:]))}
 
 
 if __name__ == "__main__":
-    on_each_set(
-        __doc__, measure, ["fitted30", "predicted30", "fitted300", "predicted300", "forest"]
-    )
+    on_each_set(__doc__, measure)

@@ -75,7 +75,22 @@ def read_answers(
     if is_path(segments):
         paths.append(segments)
     files = tuple(without_secrets(Location.of(path).url) for path in paths)
-    return in_usual_spelling(replace(Answers.joined(parts), files=files))
+    return in_usual_spelling(
+        _one_spelling_of_each_person(replace(Answers.joined(parts), files=files))
+    )
+
+
+def _one_spelling_of_each_person(answers: Answers) -> Answers:
+    """The first, in whatever case their name was typed later."""
+    first: dict[str, str] = {}
+    is_person = ~answers.model_labelled
+    people = answers.only(is_person).distinct("by")
+    spelled = {name: first.setdefault(name.casefold(), name) for name in people}
+    if len(first) == len(people):
+        return answers
+    by = answers["by"].copy()
+    by[is_person] = [spelled.get(name) for name in by[is_person]]
+    return answers.with_columns(by=by)
 
 
 def _for_a_fit(sheet: Sheet, table: Table) -> Answers:

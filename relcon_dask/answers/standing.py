@@ -25,7 +25,7 @@ from relcon_dask.answers.table import (
     WITHDRAWAL,
     Answers,
 )
-from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
+from relcon_dask.guided.evidence import NO_ROW, Evidence, ShownSegment
 from relcon_dask.guided.layout import Layout
 from relcon_dask.numerics.rows import Rows, row_hashes, stacked
 from relcon_dask.tables import Encoding
@@ -137,18 +137,18 @@ class Standing:
     def evidence(self) -> Evidence:
         """People's answers."""
         number = {name: number for number, name in enumerate(self.names)}
-        groups = [
-            Group(int(self.steps[line]), rows, number.get(name or "", -1), steered)
+        shown = [
+            ShownSegment(int(self.steps[line]), rows, number.get(name or "", -1), steered)
             for line, rows, name, steered in self._shown
         ]
-        return self._evidence(self.lines, tuple(groups))
+        return self._evidence(self.lines, tuple(shown))
 
     @cached_property
     def delegated(self) -> Evidence:
         """Assistants' answers."""
         return self._evidence(self.delegated_lines, ())
 
-    def _evidence(self, lines: np.ndarray, groups: tuple[Group, ...]) -> Evidence:
+    def _evidence(self, lines: np.ndarray, shown: tuple[ShownSegment, ...]) -> Evidence:
         answers, names = self.answers, pd.Index(self.names, dtype=object)
         return Evidence(
             kinds=answers["kind"][lines].astype(str),
@@ -158,7 +158,7 @@ class Standing:
             sources=pd.factorize(answers.authors[lines])[0].astype(np.int64),
             sampling=self.sampling[lines].astype(str),
             steps=self.steps[lines],
-            groups=groups,
+            shown=shown,
             least_names=len(names),
         )
 
@@ -206,7 +206,7 @@ class Standing:
         return name if name in self.names else self.successors.get(name, name)
 
     def steered_rows(self, line: int) -> list[tuple[np.ndarray, str | None]]:
-        """The groups that a steering step was about, each with the name that it has now."""
+        """The segments that a steering step was about, each with the name that it has now."""
         return [
             (each.rows, each.name) for each in self._shown if each.line == line and each.steered
         ]

@@ -9,6 +9,7 @@ from typing import Any, Self
 from relcon_dask.assistant.chat import ChatAssistant
 from relcon_dask.errors import InputError, RelConError
 from relcon_dask.interview import delegation
+from relcon_dask.interview.authors import refuse_namesake
 from relcon_dask.interview.interview import Interview, workspace_of
 from relcon_dask.interview.questions import Question
 from relcon_dask.tables.kinds.embedding import Embedding
@@ -45,7 +46,7 @@ class Background:
         self._talk, self._assistant, self._budget, self._say = talk, assistant, budget, say
         self._workspace, self._by = workspace_of(talk), assistant.model
         self._timeline, self._journal = self._workspace.timeline, self._workspace.timeline.journal
-        delegation.refuse_namesake(self._timeline.latest().standing, self._by, is_assistant=True)
+        refuse_namesake(self._timeline.latest().standing, self._by, is_assistant=True)
         self._earlier = {step.name for step in self._journal.written}
         self.columns = self._readable(columns)
         self._stop = threading.Event()

@@ -3,6 +3,7 @@
 import shlex
 
 from relcon_dask.cli.job import check_table
+from relcon_dask.databases import check_stored_source
 from relcon_dask.errors import InputError
 from relcon_dask.locations import without_secrets
 from relcon_dask.results import Run
@@ -17,9 +18,11 @@ def last_table(store: str, then: str = "") -> str:
         raise InputError(f"There is no relcon-dask store at {name}, or it was never begun. {again}")
     if (run := Run.last_in(Store.open(store))) is None:
         raise InputError(f"The first start on {name} did not get as far as a question. {again}")
-    if run.table_file is None:
+    # A job file could name any database, so a store may not pass one off as its table.
+    if run.table_file is None or run.table_file.lower().endswith(".toml"):
         raise InputError(f"The run in {name} was not on a file. {again}")
     try:
+        check_stored_source(run.table_file)
         check_table(run.table_file)
     except InputError as error:
         raise InputError(f"{error} Your answers are kept. {again}") from None

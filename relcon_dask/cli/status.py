@@ -72,9 +72,11 @@ def queue_lines(submitted: dict[str, Any]) -> list[str]:
     except ResourceError as error:
         return [f"SLURM cannot be asked about its jobs. {error}"]
     where = f" on the cluster {submitted['cluster']}" if submitted["cluster"] else ""
-    lines = [f"SLURM job {driver.number}{where} is {driver.standing}."] if driver else []
-    standings = Counter(worker.standing for worker in workers)
-    return lines + [f"{count(n, 'worker job')}: {standing}." for standing, n in standings.items()]
+    lines = [f"SLURM job {driver.number}{where} is {driver.state_text}."] if driver else []
+    state_texts = Counter(worker.state_text for worker in workers)
+    return lines + [
+        f"{count(n, 'worker job')}: {state_text}." for state_text, n in state_texts.items()
+    ]
 
 
 def _stage(stage: dict[str, Any], now: float, running: bool) -> str:

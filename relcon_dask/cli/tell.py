@@ -31,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.cli.last_table import last_table
     from relcon_dask.cli.working import flagged_cluster, working_on
     from relcon_dask.estimator import RelCon, read_inputs
-    from relcon_dask.interview.questions import checked_author
+    from relcon_dask.interview.authors import checked_author
     from relcon_dask.interview.telling import read_sheets
     from relcon_dask.locations import Location
     from relcon_dask.results import Run

@@ -9,7 +9,7 @@ from relcon_dask.numerics.growth import EarlierRows, remaining_rows
 from relcon_dask.progress import current_progress
 from relcon_dask.results import Run
 from relcon_dask.runs.predict import labels_across
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 from relcon_dask.tables.encoding import Encoding
 
 

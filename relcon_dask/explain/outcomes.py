@@ -27,10 +27,11 @@ class Measure(NamedTuple):
     overall: float
     figures: pd.DataFrame
     is_implied: bool = False  # as the commonest level is by the others
+    is_percentage: bool = False  # as the table writes it
 
     @property
-    def is_rate(self) -> bool:
-        return KINDS[self.kind].is_share
+    def is_in_percent(self) -> bool:
+        return self.is_percentage or KINDS[self.kind].is_share
 
 
 class _Moments(NamedTuple):
@@ -46,7 +47,8 @@ def measures(outcomes: list[Outcome], labels: np.ndarray) -> list[Measure]:
         column, filled = outcome.column, ~np.isnan(outcome.values)
         values, groups, size = outcome.values[filled], labels[filled] + 1, labels.max() + 2
         if outcome.kind != Category.name:
-            found.append(_measure(column, outcome.kind, values, groups, size))
+            measure = _measure(column, outcome.kind, values, groups, size)
+            found.append(measure._replace(is_percentage=outcome.is_percentage))
             continue
         own = [
             _measure(

@@ -14,7 +14,7 @@ from relcon_dask.export.quantities import blanks, codes_by_label, columns_with_b
 from relcon_dask.guided.layout import LEVEL, MEASURE
 from relcon_dask.guided.metric import dense_columns
 from relcon_dask.results import Run
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.kinds import Kind
 from relcon_dask.tables.kinds.boolean import Boolean

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from relcon_dask.locations import Location
+from relcon_dask.locations import Location, write_whole
 from relcon_dask.progress import current_progress
-from relcon_dask.tables.sheets import write_sheet, write_whole
+from relcon_dask.tables.sheets import write_sheet
 
 _DERIVED = ["verdict", "contradicts"]  # these follow the segments, and are never read back
 

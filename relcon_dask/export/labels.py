@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from relcon_dask import databases
 from relcon_dask.databases import Address
-from relcon_dask.locations import check_apart, check_writable, is_database
+from relcon_dask.locations import check_apart, check_writable, is_database, write_whole
 from relcon_dask.results import Run
 from relcon_dask.tables import Encoding, Table, cells, sheets
 from relcon_dask.tables.encoding import loose
@@ -75,7 +75,7 @@ def _write(
     elif os.fspath(destination).partition("?")[0].lower().endswith(_PARQUET):
         sink = pa.BufferOutputStream()
         pq.write_table(_typed(frames, origin), sink)
-        sheets.write_whole(destination, [sink.getvalue()])
+        write_whole(destination, [sink.getvalue()])
     else:
         sheets.write_labels(destination, frames)
 

@@ -74,7 +74,7 @@ def assisted_fit(
 def _known(evidence: Evidence, own: Fitted, config: Config) -> RowSegments:
     """Each example; each compared row; and a few of each segment that was steered."""
     examples = Examples.of(evidence)
-    steered = [each.rows[: 2 * config.typical] for each in evidence.groups if each.steered]
+    steered = [each.rows[: 2 * config.typical] for each in evidence.shown if each.steered]
     others = np.setdiff1d(np.concatenate([evidence.mentioned, *steered]), examples.rows)
     segments = own.chances[others].argmax(axis=1)
     return RowSegments(np.r_[examples.rows, others], np.r_[examples.labels, segments])

@@ -59,7 +59,7 @@ def _lone_examples(fitted: Candidate, evidence: Evidence) -> tuple[np.ndarray, n
     listed name could have been given to it, by being the one that fits its text best.
     """
     examples = evidence.only(evidence.names >= 0).distinct()
-    steered = [group.name for group in evidence.groups if group.steered]
+    steered = [each.name for each in evidence.shown if each.steered]
     is_alone = Examples.of(evidence).alone & ~np.isin(examples.names, steered)
     is_alone &= np.isin(examples.sampling, ("shown", "random"))
     rows, given = examples.rows[is_alone, 0], examples.names[is_alone]

@@ -8,10 +8,10 @@ import numpy as np
 NO_ROW = -1  # in the places that a pair or an example leaves empty
 
 
-class Group(NamedTuple):
+class ShownSegment(NamedTuple):
     """Rows that were shown as one segment when the analyst named, merged or split a segment.
 
-    The groups of one step share out the same random rows among all the segments of that moment.
+    Those of one step share out the same random rows among all the segments of that moment.
     """
 
     step: int
@@ -58,7 +58,7 @@ class Evidence:
     sources: np.ndarray  # (A,) a number for each person, or else for each file
     sampling: np.ndarray  # (A,) str: the rows were "chosen", "selected", "shown" or "random"
     steps: np.ndarray  # (A,) ascending. Answers that came together, as in a file, share one.
-    groups: tuple[Group, ...]
+    shown: tuple[ShownSegment, ...]
     least_names: int = 0  # there are so many at least, though some may have no answer
 
     def __len__(self) -> int:
@@ -70,14 +70,14 @@ class Evidence:
 
     @property
     def used_names(self) -> np.ndarray:
-        """Those that any answer or group gives to a row."""
-        names = np.unique(np.r_[-1, self.names, [each.name for each in self.groups]])
+        """Those that any answer or shown segment gives to a row."""
+        names = np.unique(np.r_[-1, self.names, [each.name for each in self.shown]])
         return names[1:].astype(np.int64)
 
     @property
     def answered(self) -> np.ndarray:
-        """The rows that any answer or group is about, ascending."""
-        return np.unique(np.concatenate([self.mentioned, *(each.rows for each in self.groups)]))
+        """The rows that any answer or shown segment is about, ascending."""
+        return np.unique(np.concatenate([self.mentioned, *(each.rows for each in self.shown)]))
 
     @property
     def mentioned(self) -> np.ndarray:
@@ -102,7 +102,7 @@ class Evidence:
         return weights
 
     def only(self, kept: np.ndarray) -> Self:
-        """Some of the answers, by flags or by number, and all the groups."""
+        """Some of the answers, by flags or by number, and all the shown segments."""
         each = vars(self).items()
         return replace(self, **{n: own[kept] for n, own in each if isinstance(own, np.ndarray)})
 
@@ -119,12 +119,12 @@ class Evidence:
     def renamed(self, numbers: np.ndarray) -> Self:
         """With each name called by its entry in `numbers`."""
         number = np.append(numbers, -1)
-        groups = tuple(each._replace(name=int(number[each.name])) for each in self.groups)
+        shown = tuple(each._replace(name=int(number[each.name])) for each in self.shown)
         count = int(number.max()) + 1
-        return replace(self, names=number[self.names], groups=groups, least_names=count)
+        return replace(self, names=number[self.names], shown=shown, least_names=count)
 
     def distinct(self) -> Self:
-        """With no groups, each source's answers once, at their most weight, in a fixed order."""
+        """Only each source's answers: once, at their most weight, and in a fixed order."""
         rows = np.c_[np.sort(self.rows[:, :2], axis=1), self.rows[:, 2]]
         unordered = np.isin(self.kinds, ("all alike", "all different"))
         rows[unordered] = np.sort(rows[unordered], axis=1)
@@ -132,7 +132,7 @@ class Evidence:
         keys = np.c_[rows, kinds, self.names, self.sources]
         order = np.lexsort([self.rows[:, 0], -self.weights, *keys.T[::-1]])
         first = np.diff(keys[order], axis=0, prepend=-2).any(axis=1)
-        return replace(self.only(order[first]), groups=())
+        return replace(self.only(order[first]), shown=())
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of rows that comparisons put together, and those that they put apart."""
@@ -151,8 +151,8 @@ class Evidence:
         """With each of the ascending `rows` called by its entry in `numbers`."""
         number = np.r_[NO_ROW, numbers].astype(np.int64)
         known = np.r_[NO_ROW, rows]
-        groups = [each._replace(rows=number[known.searchsorted(each.rows)]) for each in self.groups]
-        return replace(self, rows=number[known.searchsorted(self.rows)], groups=tuple(groups))
+        shown = [each._replace(rows=number[known.searchsorted(each.rows)]) for each in self.shown]
+        return replace(self, rows=number[known.searchsorted(self.rows)], shown=tuple(shown))
 
     def shaping(self) -> Self:
         """The first answers, which shape the metric and the v-features.
@@ -164,4 +164,4 @@ class Evidence:
         for end in np.flatnonzero(np.diff(own.steps, append=-1)) + 1:
             if end >= 1.5 * count:
                 count = int(end)
-        return replace(own.only(np.arange(count)), groups=(), least_names=0)
+        return replace(own.only(np.arange(count)), shown=(), least_names=0)

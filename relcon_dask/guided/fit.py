@@ -12,13 +12,13 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.departures import still_relevant
 from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.examples import Examples, RowSegments
-from relcon_dask.guided.groups import labellings
 from relcon_dask.guided.metric import no_columns
 from relcon_dask.guided.model import Model, with_empty
 from relcon_dask.guided.names import claims, with_children
 from relcon_dask.guided.partitions import Level, Partitions
 from relcon_dask.guided.sample import Sample
 from relcon_dask.guided.search import Search
+from relcon_dask.guided.shown_segments import labellings
 from relcon_dask.guided.slips import SLIP
 
 

@@ -58,10 +58,10 @@ def with_islands(
 
 def _named(evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, their names, and how each got it: by "example", "move" or "steering"."""
-    groups, own = [each for each in evidence.groups if each.name >= 0], evidence.names >= 0
-    rows = np.concatenate([evidence.rows[own, 0], *(each.rows for each in groups)])
-    names = np.concatenate([evidence.names[own], *(np.full(len(g.rows), g.name) for g in groups)])
-    kinds = [np.full(len(each.rows), "steering" if each.steered else "example") for each in groups]
+    shown, own = [each for each in evidence.shown if each.name >= 0], evidence.names >= 0
+    rows = np.concatenate([evidence.rows[own, 0], *(each.rows for each in shown)])
+    names = np.concatenate([evidence.names[own], *(np.full(len(s.rows), s.name) for s in shown)])
+    kinds = [np.full(len(each.rows), "steering" if each.steered else "example") for each in shown]
     return rows, names, np.concatenate([evidence.kinds[own], *kinds])
 
 

@@ -20,12 +20,12 @@ def claims(sample: Sample, names: Names, evidence: Evidence, config: Config) -> 
     if not names.can_fit_texts:
         return RowSegments.empty()
     fits = sample.bearings @ names.points.T
-    steered = [each for each in evidence.groups if each.steered]
+    steered = [each for each in evidence.shown if each.steered]
     fits[np.concatenate([evidence.mentioned, *(each.rows for each in steered)])] = 0
     fits[sample.past] = 0
     fits[fits < fits.max(axis=1, keepdims=True)] = 0
     found = names.listed & (fits.max(axis=0) > _least_fit(sample, names, config))
-    found[replace(evidence, groups=tuple(steered)).used_names] = False
+    found[replace(evidence, shown=tuple(steered)).used_names] = False
     return RowSegments(fits.argmax(axis=0)[found], np.flatnonzero(found))
 
 

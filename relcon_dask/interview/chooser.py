@@ -10,7 +10,7 @@ from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.linking import linked_sets
 from relcon_dask.guided.sample import Sample, central_row
 from relcon_dask.guided.tree import pairwise_squares
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 
 RANDOM_EVERY = 8  # one name in so many is asked of a random row, to measure the agreement
 ISLAND_EVERY = 4  # one row in so many is an island's, until each has been shown

@@ -15,7 +15,6 @@ from relcon_dask.answers.table import INTERVIEW, MODEL_LABELLED, PROPOSAL, as_an
 from relcon_dask.errors import InputError
 from relcon_dask.interview import proposals
 from relcon_dask.interview.assigning import DESCRIBE, assigned
-from relcon_dask.interview.authors import refuse_namesake as refuse_namesake
 from relcon_dask.interview.choosing import QUESTION_WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.questions import Asker, Question, checked_reply

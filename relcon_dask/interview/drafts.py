@@ -19,11 +19,13 @@ from relcon_dask.results import Run
 from relcon_dask.runtime import active_runtime
 from relcon_dask.runtime.thread_limits import serial_blas
 from relcon_dask.stages import data, metric, model, numbering
+from relcon_dask.stages.answers import answer_arrays, keep_answers
 from relcon_dask.stages.data import Source
 from relcon_dask.stages.geometry import Geometry
 from relcon_dask.stages.names import names_of
 from relcon_dask.stages.numbering import Earlier
-from relcon_dask.stages.sample import Pool, Pooled, keep_sample, pooled
+from relcon_dask.stages.pool import Pool
+from relcon_dask.stages.sample import Pooled, keep_sample, pooled
 from relcon_dask.stages.work import Context
 from relcon_dask.store import Stage, Store, cache, fingerprint
 from relcon_dask.store.schema import FORMAT_VERSION
@@ -142,7 +144,7 @@ class Drafter:
         with self._context(Store.in_memory()) as context:
             source, trained = Source.of_rows(pool.values, pool.counts), draft.trained()
             data.describe_table(context, source, self._encoding.to_json(), None)
-            data.keep_answers(context, data.answer_arrays(draft.pooled.standing.answers))
+            keep_answers(context, answer_arrays(draft.pooled.standing.answers))
             keep_sample(context, pool, None)
             firm = np.empty((0, 2), np.int64)
             pipeline.applied(context, source, trained, draft.pooled, firm, settings, None)

@@ -32,7 +32,7 @@ from relcon_dask.results import Run
 from relcon_dask.runs.predict import labels_across
 from relcon_dask.stages.data import shape_of
 from relcon_dask.stages.numbering import NEW_ROW, Before, Earlier, PreviousSegments
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 from relcon_dask.store import Store, fingerprint
 from relcon_dask.tables import Encoding, Table
 from relcon_dask.tables.encoding import loose
@@ -74,7 +74,7 @@ def table_options(previous: Run, parameters: dict[str, Any]) -> dict[str, Any]:
         found["id_column"] = named_id_column(encoding)
     elif encoding.id_is_inferred:
         encoding = with_named_ids(encoding, parameters["id_column"])
-    if parameters["warm_start"] and "metric" in previous:
+    if parameters["warm_start"] and previous.is_guided:
         found["encoding"] = _with_outcomes(encoding, parameters["outcomes"])
     return found
 

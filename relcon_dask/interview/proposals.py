@@ -8,7 +8,7 @@ import pandas as pd
 
 from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
-from relcon_dask.guided import groups
+from relcon_dask.guided import shown_segments
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.interview.questions import checked_name
 
@@ -27,7 +27,7 @@ def typical_rows(draft: Draft, described: np.ndarray) -> list[list[int]]:
     for label in np.argsort(-sizes, kind="stable"):
         if label >= draft.n_named and sizes[label] >= _FEWEST and not done[label]:
             own = np.flatnonzero(labels == label)[:_AMONG]
-            found.append(pool.rows[own[groups.typical_rows(points[own], _SHOWN)]].tolist())
+            found.append(pool.rows[own[shown_segments.typical_rows(points[own], _SHOWN)]].tolist())
     return found
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 from relcon_dask.answers import Standing
 from relcon_dask.errors import InputError
 from relcon_dask.guided.tree import pairwise_squares
-from relcon_dask.interview.authors import checked_author as checked_author
 from relcon_dask.interview.choosing import QUESTION_WIDTHS, Pick
 from relcon_dask.interview.drafts import Draft
 from relcon_dask.tables import Table

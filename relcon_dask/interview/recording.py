@@ -9,7 +9,7 @@ from relcon_dask.answers import Answers
 from relcon_dask.answers.cells import cell_hashes, packed
 from relcon_dask.answers.table import GONE, UNCHANGED
 from relcon_dask.numerics.rows import Rows, stacked, zeroed
-from relcon_dask.stages.sample import Pool
+from relcon_dask.stages.pool import Pool
 from relcon_dask.tables import Table
 
 

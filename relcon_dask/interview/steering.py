@@ -151,7 +151,7 @@ def renamed(draft: Draft, record: Recorder, names: dict[str, str]) -> Answers:
 def _lacks_examples(draft: Draft, segment: str) -> bool:
     """Whether it has rows, though no answer has put any in it."""
     label, evidence = label_of(draft, segment), draft.pooled.evidence
-    is_steered = any(each.steered and each.name == label for each in evidence.groups)
+    is_steered = any(each.steered and each.name == label for each in evidence.shown)
     return label in draft.labels and label not in evidence.names and not is_steered
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.forms import each_source
-from relcon_dask.answers.matching import matched
 from relcon_dask.answers.reading import Sheet, in_usual_spelling, read_sheet
 from relcon_dask.answers.row_finder import RowFinder
+from relcon_dask.answers.sheets import with_present_rows
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import INTERVIEW, SKIP, UNCHANGED
 from relcon_dask.errors import InputError
@@ -27,7 +27,6 @@ from relcon_dask.tables import Table
 from relcon_dask.wording import count, listed, quoted
 
 SHEET = "sheet"  # the kind of step, and what a frame is called
-_FEWEST_FOUND = 0.1  # the share of a sheet's rows, below which it must be about another table
 
 
 class Told(NamedTuple):
@@ -56,7 +55,9 @@ def read_sheets(given: Any, table: Table) -> list[ReadSheet]:
         raise InputError("Give a filled-in sheet: a file, a data frame, or a list of those.")
     for source in sources:
         sheet = read_sheet(source, SHEET, finder)
-        answers = sheet.answers if sheet.is_matched else _with_present_rows(sheet, table)
+        answers = sheet.answers
+        if not sheet.is_matched:
+            answers = with_present_rows(answers, sheet.name, table)
         own = Standing(in_usual_spelling(answers), shape_of(table))
         answers = own.answers.with_columns(sampling=own.sampling)
         is_about_rows = answers.is_in("kind", [*review.ANSWER_WIDTHS, SKIP])
@@ -69,39 +70,6 @@ def read_sheets(given: Any, table: Table) -> list[ReadSheet]:
         kept = is_about_rows & (answers.worst_states() == UNCHANGED) & (own.replaced_by < 0)
         found.append(ReadSheet(sheet, answers.only(kept), own.values[kept]))
     return found
-
-
-def _with_present_rows(sheet: Sheet, table: Table) -> Answers:
-    """Those that have the cells which were shown. A row with a named id stays that row."""
-    given, notes = sheet.answers, list(sheet.answers.notes)
-    is_hashed = given.has("hashes")
-    if not is_hashed.any():
-        return given
-    found = matched(given, table)
-    is_lost, has_moved = found["states"] != UNCHANGED, found["rows"] != given["rows"]
-    if table.ids is not None and not table.encoding.id_is_inferred:
-        is_lost |= has_moved
-    remedy = 'To apply them to the rows as they are now, delete the column "hashes".'
-    if np.mean(~is_lost[is_hashed]) < _FEWEST_FOUND:
-        raise InputError(
-            f"{sheet.name} was written for another table, or for an earlier state of this one:"
-            f" {table.name} has hardly any of its rows with the cells that they had. Tell its"
-            f" answers to the store that it came from. {remedy}"
-        )
-    lines, origins = np.arange(len(given)), given["origin"]
-    lost = np.isin(lines, given.owners[is_lost])
-    if lost.any():
-        notes.append(
-            f"Left out {count(lost.sum(), 'answer')} about rows that have changed or gone since the"
-            f" sheet was written, the first at {origins[lost][0]}. {remedy}"
-        )
-    moved = np.isin(lines, given.owners[has_moved]) & ~lost
-    if moved.any():
-        notes.append(
-            f"The rows of {count(moved.sum(), 'answer')} are elsewhere in the table, and were found"
-            f" by their cells. The first is at {origins[moved][0]}."
-        )
-    return replace(found.only(~lost), notes=tuple(notes))
 
 
 def tell_sheets(workspace: Workspace, sitting: Sitting, given: Any, by: str | None) -> Told:

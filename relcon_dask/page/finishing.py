@@ -117,7 +117,7 @@ class Finishing(Progress):
             prefix="relcon-downloads-", ignore_cleanup_errors=True
         )
         self._set(rows=len(model.labels_), segments=model.n_clusters_, agreement=model.agreement_)
-        exporter, files = exporter_of(model), ["labels.csv", "answers.csv"]
+        exporter, files = exporter_of(model), ["labels.csv", "labels.parquet", "answers.csv"]
         if model.levels_["level"].max() > 1:
             files.append(LEVELS)
         self._write(exporter, "Writing the labels", files)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from relcon_dask.answers.ids import comparable
+from relcon_dask.databases import check_stored_source
 from relcon_dask.errors import InputError
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.progress import current_progress
@@ -50,6 +51,8 @@ def present_table(run: Run, source: Any = None) -> Table | None:
 
 
 def _opened(run: Run, source: Any) -> Table:
+    if isinstance(source, str):
+        check_stored_source(source)
     how = {name: run.parameters.get(name) for name in TABLE_PARAMETERS}
     return open_table(source, encoding=run.encoding, earlier_store=run.store.url, **how)
 

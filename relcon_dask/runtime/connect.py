@@ -2,11 +2,13 @@
 
 import contextlib
 import logging
+import socket
 import ssl
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import dask
 import distributed
@@ -15,7 +17,7 @@ from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.locations import Location
 from relcon_dask.plan import Resources
 from relcon_dask.runtime import active_runtime, batch_scripts, local, slurm
-from relcon_dask.runtime.spec import ClusterSpec, require
+from relcon_dask.runtime.spec import LOOPBACK, ClusterSpec, require
 from relcon_dask.runtime.watch import WAIT_SETTING
 from relcon_dask.runtime.workers import Workers
 from relcon_dask.wording import install_hint
@@ -46,6 +48,9 @@ def connected(
         stack.enter_context(client)
         if link := Workers(client).dashboard:
             say(f"Dashboard: {link}")
+            if spec.kind == "slurm" and (address := urlsplit(link)).hostname == LOOPBACK:
+                tunnel = f"{address.port}:{address.netloc} {socket.gethostname()}"
+                say(f"To reach it from another machine: ssh -N -L {tunnel}")
         elif spec.kind != "scheduler":
             say(f"The dashboard needs bokeh. {install_hint('cluster')}")
         client.subscribe_topic("all", partial(_tell_of_workers, say))

@@ -1,4 +1,4 @@
-"""Worker processes on this machine, which listen on loopback alone."""
+"""Worker processes on this machine, on loopback, over TLS that is made for this job."""
 
 import contextlib
 import multiprocessing
@@ -15,9 +15,8 @@ from distributed.system import memory_limit
 
 from relcon_dask.plan import Resources
 from relcon_dask.runtime import usable_cores
-from relcon_dask.runtime.spec import ClusterSpec
+from relcon_dask.runtime.spec import LOOPBACK, ClusterSpec
 
-_LOOPBACK = "127.0.0.1"
 _FORKS = sys.platform == "linux"  # macOS's libraries do not survive a fork, and Windows has none
 
 
@@ -61,8 +60,9 @@ def cluster(spec: ClusterSpec) -> Iterator[distributed.LocalCluster]:
                 threads_per_worker=each.threads,
                 memory_limit=each.memory,
                 local_directory=spec.scratch,
-                host=_LOOPBACK,
-                dashboard_address=spec.dashboard_address(_LOOPBACK),
+                host=LOOPBACK,
+                security=True,  # or the machine's other users could run code as this one
+                dashboard_address=spec.dashboard_address(LOOPBACK),
                 silence_logs=spec.log_level,
             )
             stack.enter_context(started)

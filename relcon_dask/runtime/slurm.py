@@ -16,7 +16,7 @@ from distributed.utils import get_ip_interface
 
 from relcon_dask.errors import ResourceError
 from relcon_dask.runtime import batch_scripts, slurm_commands, submission, tls_keys
-from relcon_dask.runtime.spec import ClusterSpec
+from relcon_dask.runtime.spec import LOOPBACK, ClusterSpec
 from relcon_dask.runtime.watch import ABSENCE_KEY, Absence
 from relcon_dask.runtime.worker_jobs import WorkerJobs, clear_earlier_runs
 
@@ -47,12 +47,16 @@ def cluster(spec: ClusterSpec) -> Iterator[distributed.SpecCluster]:
     clear_earlier_runs(logs, site)
     security = _credentials(tls_keys.folder(logs, tls_keys.run_name()))
     options = {"host": host, "port": 0, "protocol": "tls://", "security": security}
-    options |= {"dashboard": True, "dashboard_address": spec.dashboard_address(host)}
+    dashboard = spec.dashboard_address(host)
+    options |= {"dashboard": True, "dashboard_address": dashboard}
     jobs, stop = WorkerJobs(spec, site, security), threading.Event()
     with contextlib.ExitStack() as stack:
         stack.callback(jobs.close)
         # Dask would cancel a lost worker's job after 15 s, while SLURM holds it for a requeue.
         stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "52 weeks"}))
+        if dashboard.startswith(LOOPBACK):  # Dask's link would have the scheduler's address
+            link = f"http://{LOOPBACK}:{{port}}/status"
+            stack.enter_context(dask.config.set({"distributed.dashboard.link": link}))
         started = distributed.SpecCluster(
             scheduler={"cls": distributed.Scheduler, "options": options},
             worker={"cls": _WorkerJob, "options": {"jobs": jobs}},

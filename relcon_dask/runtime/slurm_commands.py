@@ -36,7 +36,7 @@ class QueuedJob(NamedTuple):
         return self.state == "PENDING" and self.reason != "None"
 
     @property
-    def standing(self) -> str:
+    def state_text(self) -> str:
         """Such as "running" or "pending (Resources)"."""
         state = self.state.lower()
         return f"{state} ({self.reason})" if self.has_reason else state

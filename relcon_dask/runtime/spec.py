@@ -12,6 +12,7 @@ from dask.utils import parse_bytes
 from relcon_dask.errors import InputError, ResourceError
 from relcon_dask.wording import install_hint
 
+LOOPBACK = "127.0.0.1"
 _OWN_WORKERS = {"workers", "max_workers", "threads", "memory_limit", "scratch", "dashboard"}
 _ANY_WORKERS = {"wait", "dask_logs"}
 _BATCH = {"account", "partition", "walltime", "interface", "driver_memory"}
@@ -103,8 +104,8 @@ class ClusterSpec:
         return logging.INFO if self.dask_logs else logging.CRITICAL
 
     def dashboard_address(self, host: str) -> str:
-        """Where the dashboard listens. Left to itself, Dask would take every interface."""
-        address = self.dashboard or ":8787"
+        """Where the dashboard listens. It has no password, and shows errors that quote cells."""
+        address = self.dashboard or f"{LOOPBACK}:8787"
         return host + address if address.startswith(":") else address
 
 

@@ -9,7 +9,7 @@ from relcon_dask.errors import ResourceError
 from relcon_dask.runtime import batch_scripts, slurm_commands
 from relcon_dask.runtime.batch_scripts import Script
 from relcon_dask.runtime.slurm_commands import JobId, QueuedJob
-from relcon_dask.runtime.spec import ClusterSpec, require
+from relcon_dask.runtime.spec import ClusterSpec
 
 
 def submit(spec: ClusterSpec, job_file: str) -> JobId:
@@ -26,7 +26,6 @@ def check(spec: ClusterSpec, job_file: str) -> None:
 
 def prepare(spec: ClusterSpec) -> str:
     """Find out now whether SLURM could ever start a worker. Returns the cluster that would."""
-    require("cryptography", "A SLURM cluster")
     logs = batch_scripts.log_folder(spec)
     script = batch_scripts.worker_script(spec, "relcon-trial", logs, "", "0")
     try:

@@ -98,7 +98,7 @@ class WorkerJobs:
         elif queued := queue.get(worker.job.number):
             tls_keys.write(self._security, self._keys)
             if queued.has_reason:
-                self._say(worker, f"A worker's job is {queued.standing}.")
+                self._say(worker, f"A worker's job is {queued.state_text}.")
         elif worker.joined:
             logger.warning("The worker job %s has ended. Another takes its place.", worker.job)
             self._submit(name)

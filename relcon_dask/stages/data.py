@@ -18,7 +18,6 @@ from relcon_dask.guided.sample import SAMPLE_ROWS
 from relcon_dask.guided.thinning import thinned
 from relcon_dask.numerics.rows import Rows, digest, find_hashes, row_hashes, stacked, zeroed
 from relcon_dask.plan import read_rows
-from relcon_dask.stages.answers import answer_arrays, keep_answers, stored_answers  # noqa: F401
 from relcon_dask.stages.repeats import Repeats, candidates
 from relcon_dask.stages.work import Context, Work, stage
 from relcon_dask.store import Stage, fingerprint

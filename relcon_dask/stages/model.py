@@ -12,7 +12,7 @@ from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.fit import Fitted
 from relcon_dask.guided.island_segments import LEFT, with_islands
 from relcon_dask.guided.layout import Layout
-from relcon_dask.guided.metric import Metric, text_points
+from relcon_dask.guided.metric import Metric, blank_rows, text_points
 from relcon_dask.guided.model import Model
 from relcon_dask.guided.sample import Sample, isolation, shares_of_table
 from relcon_dask.guided.text_experts import Bearings, Topics, Words
@@ -126,6 +126,7 @@ def placed(geometry: Geometry, found: Grouped, pool: Pool, seen: Seen) -> Placed
         n_flags=len(metric.blanks),
         embedded=metric.embedded,
         novel=pool.novel,
+        blank=blank_rows(metric, pool.values),
     )
     return Placed(sample=sample, seen=seen, pool=pool, grouped=found, metric=metric)
 
@@ -157,7 +158,7 @@ def verdicts(
     return Verdicts(fitted, segments, chances, of_island)
 
 
-@stage("model", revision=9)
+@stage("model", revision=10)
 def fit_model(
     work: Work,
     geometry: Geometry,

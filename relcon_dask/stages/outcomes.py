@@ -14,7 +14,8 @@ _CHUNK_ROWS = 2**18
 def keep_outcomes(context: Context, outcomes: list[Outcome]) -> None:
     if outcomes:
         about = [
-            {"column": each.column, "kind": each.kind, "levels": each.levels} for each in outcomes
+            {name: value for name, value in each._asdict().items() if name != "values"}
+            for each in outcomes
         ]
         _keep(context, json.dumps(about), np.column_stack([each.values for each in outcomes]))
 

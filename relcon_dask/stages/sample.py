@@ -67,8 +67,8 @@ def pooled(standing: Standing, base: Pool, fill: bool, grow: bool = True) -> Poo
     places = pool.places(values)
     rows, places = rows[places >= 0], places[places >= 0]
     known = np.flatnonzero(np.isin(evidence.rows, np.r_[NO_ROW, rows]).all(axis=1))
-    groups = [each._replace(rows=each.rows[np.isin(each.rows, rows)]) for each in evidence.groups]
-    evidence = replace(evidence.only(known), groups=tuple(g for g in groups if len(g.rows)))
+    shown = [each._replace(rows=each.rows[np.isin(each.rows, rows)]) for each in evidence.shown]
+    evidence = replace(evidence.only(known), shown=tuple(each for each in shown if len(each.rows)))
     placed = np.flatnonzero(np.isin(delegated.rows, np.r_[NO_ROW, rows]).all(axis=1))
     return Pooled(
         standing=standing,

@@ -20,7 +20,7 @@ class Recorder(Progress):
     def __init__(self, folder: Folder, shown: Progress, dashboard: str | None) -> None:
         self._shown = shown
         self._steps: dict[str, Record] = {}
-        self.needs: list[str] = []  # the paths of the store's copy of a large table
+        self.table_copy: list[str] = []  # the paths of the store's copy of a large table
         self.to_resume: list[str] = []  # those of the other stages that a resumed run would want
         self.summary: Record = {
             "state": "running",
@@ -33,8 +33,14 @@ class Recorder(Progress):
     def _report(self) -> Record:
         # This runs on the heartbeat's thread, so entries are replaced and never changed.
         summary = self.summary
-        needs = [] if summary["state"] == "finished" else sorted({*self.to_resume, *self.needs})
-        return summary | {"stages": self._steps.copy(), "needs": needs, "table_copy": [*self.needs]}
+        needs = (
+            [] if summary["state"] == "finished" else sorted({*self.to_resume, *self.table_copy})
+        )
+        return summary | {
+            "stages": self._steps.copy(),
+            "needs": needs,
+            "table_copy": [*self.table_copy],
+        }
 
     def keep_block(self, problem: str, planned: int) -> int:
         """The block size that this store has used for `problem`, unless that no longer fits.

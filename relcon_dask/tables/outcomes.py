@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
     kind: str  # "number", "duration", "boolean" or "category"
     values: np.ndarray  # for each row, with NaN for a blank; of a category, places in `levels`
     levels: Sequence[str] = ()
+    is_percentage: bool = False  # whether its cells are written as 15%
 
 
 def read_outcomes(source: Columns, names: list[str], options: Options) -> list[Outcome]:
@@ -47,7 +48,12 @@ def read_outcomes(source: Columns, names: list[str], options: Options) -> list[O
     converted = source.map(convert)
     refuse_faults(source, converted)
     slots = np.hstack([each.slots for each in converted]).astype(np.float64)
-    return [_outcome(name, kinds[name], own) for name, own in zip(names, slots, strict=True)]
+    outcomes = []
+    for name, values in zip(names, slots, strict=True):
+        found = inference.profiles[name]
+        is_percentage = 2 * found.counts["percent"] > found.filled
+        outcomes.append(_outcome(name, kinds[name], values)._replace(is_percentage=is_percentage))
+    return outcomes
 
 
 def _kind(name: str, source: Columns, inference: Inference) -> Kind:

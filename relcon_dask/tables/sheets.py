@@ -6,18 +6,16 @@ apostrophe, which survives being saved again and which the reader of answers tak
 
 import codecs
 import io
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
-from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from relcon_dask.locations import Location
+from relcon_dask.locations import write_whole
 from relcon_dask.tables.cells import as_text, is_mixed
 from relcon_dask.tables.kinds.date import MONTHS
 from relcon_dask.tables.sources.frames import to_arrow
@@ -64,27 +62,6 @@ def write_labels(path: Any, lines: pd.DataFrame | Iterable[pd.DataFrame]) -> Non
                 yield body if number or start else header + body
 
     write_whole(path, chunks())
-
-
-def write_whole(path: Any, chunks: Iterable[bytes]) -> None:
-    """Any file, to a path or URL. It appears whole or not at all."""
-    location = Location.of(path)
-    with location.explained("write"):
-        filesystem, target = location.resolve()
-        if "://" in location.url or (os.path.exists(target) and not os.path.isfile(target)):
-            with filesystem.open(target, "wb") as file:
-                file.write(b"".join(chunks))
-            return
-        target = os.path.realpath(target)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        draft = f"{target}.{uuid4().hex[:8]}.part"
-        try:
-            with open(draft, "xb") as file:
-                file.writelines(chunks)
-            os.replace(draft, target)
-        finally:
-            if os.path.exists(draft):
-                os.remove(draft)
 
 
 def _chunks(frame: pd.DataFrame, exact: bool, decimal: str = ".") -> Iterator[bytes]:

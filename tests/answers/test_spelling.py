@@ -1,9 +1,12 @@
+import pandas as pd
 import pytest
 from customers import begin, customers
 
 from relcon_dask import RelCon
+from relcon_dask.answers import read_answers
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.errors import InputError
+from relcon_dask.tables import open_table
 
 TABLE = customers(60)
 
@@ -47,3 +50,9 @@ def test_every_way_to_give_a_name_has_the_same_rule(tmp_path):
         talk.split("A b", ["x", "X"])
     talk.rename("OTHER", "Other")
     assert set(talk.ask().names) == {"A b", "Other", "third"}
+
+
+def test_a_person_is_one_author_in_whatever_case_a_file_has_them():
+    given = {"row": [0, 1, 2, 3], "segment": list("abab"), "by": ["Ann", "ann", None, "Bo"]}
+    answers = read_answers(open_table(TABLE), examples=pd.DataFrame(given))
+    assert answers["by"].tolist() == ["Ann", "Ann", None, "Bo"]

@@ -26,12 +26,12 @@ FEBRUARY = pd.concat([JANUARY, month([0, 0, 100, 30], 1000)], ignore_index=True)
 POINTED_OUT = [
     'Grown fast: "students" has 150 rows (35% of the table), up from about 50 (17%) in the'
     " previous run.",
-    'A new group: "cluster 3" has 30 rows (7.0% of the table), up from none in the previous run.',
+    'A new segment: "cluster 3" has 30 rows (7.0% of the table), up from none in the previous run.',
 ]
 
 
 def pointed_out(model):
-    return [note for note in model.notes_ if note.startswith(("A new group", "Grown fast"))]
+    return [note for note in model.notes_ if note.startswith(("A new segment", "Grown fast"))]
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_the_tables_need_no_row_in_common(tmp_path):
 def test_customers_who_have_changed_are_a_new_group(january):
     table = JANUARY.assign(u=JANUARY["u"] - 30 * (JANUARY["id"] < 30))
     [note] = pointed_out(RelCon().fit(table, previous=january))
-    assert note.startswith('A new group: "cluster 3" has 30 rows')
+    assert note.startswith('A new segment: "cluster 3" has 30 rows')
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_group_too_small_for_the_sample_is_new_then_steady_then_grown(tmp_path
 
     after(None, "none", 0)
     [note] = after(tmp_path / "none", "new", 15)
-    assert re.match(r"A new group: .* has 15 rows \(<0.1% of the table\), up from none", note)
+    assert re.match(r"A new segment: .* has 15 rows \(<0.1% of the table\), up from none", note)
     assert after(tmp_path / "new", "steady", 18) == []
     [note] = after(tmp_path / "new", "grown", 200)
     assert re.match(r"Grown fast: .* has 200 rows .* up from about 15 ", note)
@@ -130,7 +130,7 @@ def test_a_far_group_that_is_newer_than_the_names_takes_none_of_them(count, tmp_
     model = RelCon().interview(table, previous=tmp_path).finish()
     assert np.isin(names(model)[:count], y).mean() < 0.02
     assert np.mean(names(model)[count:] == y[count:]) > 0.98
-    assert pointed_out(model)[0].startswith("A new group")
+    assert pointed_out(model)[0].startswith("A new segment")
 
 
 @pytest.mark.slow
@@ -143,7 +143,7 @@ def test_a_large_new_group_shows_in_a_column_that_the_names_did_without(count, t
     model = RelCon().fit(table, previous=tmp_path)
     assert np.isin(names(model)[-count:], y).mean() < 0.02
     assert np.mean(names(model)[:-count] == y[:-count]) > 0.98
-    assert pointed_out(model)[0].startswith("A new group")
+    assert pointed_out(model)[0].startswith("A new segment")
 
 
 @pytest.mark.parametrize("way", ["fit", "interview", "same store"])

@@ -190,6 +190,15 @@ def test_a_wrong_outcome_is_named(table, outcomes, message):
         fitted(table, outcomes=outcomes)
 
 
+def test_an_outcome_in_percent_is_shown_in_percent(tmp_path):
+    table = pd.DataFrame({"u": np.arange(40), "margin": ["10%", "20%"] * 20})
+    RelCon(n_clusters=1, outcomes=["margin"], store=tmp_path / "store").fit(table)
+    model = RelCon.load(tmp_path / "store")
+    assert model.summary()["margin"].item() == pytest.approx(0.15)
+    model.report(path := tmp_path / "summary.xlsx")
+    assert pd.read_excel(path, engine="openpyxl")["margin"][0] == "15%\n13% to 17%"
+
+
 def test_an_array_has_no_outcomes():
     with pytest.raises(InputError, match="Outcomes need a table"):
         RelCon(outcomes=[1]).fit(blobs()[0])

@@ -44,6 +44,8 @@ def test_the_command_takes_in_every_answer_and_writes_what_python_does(folder, t
     labels, answers = (pd.read_csv(folder / "out" / name) for name in FILES[:2])
     assert labels.columns.tolist() == ["customer", "cluster", "strength", "name"]
     assert (labels["name"] == SEGMENT[:600].replace("=1+1", "'=1+1")).mean() > 0.9
+    exact = pd.read_parquet(folder / "out/labels.parquet")["name"]
+    assert exact.tolist() == labels["name"].replace("'=1+1", "=1+1").tolist()
     assert (len(answers), "'=1+1" in set(answers["name"])) == (50, True)
     written = RelCon.load(folder / "store").export(tmp_path, ["labels.csv", "rules.sql"])
     for path in map(Path, written):
@@ -105,7 +107,8 @@ def test_a_model_file_of_version_1_still_predicts():
 @pytest.mark.parametrize("method", ["guided", "paper"])
 def test_a_store_of_the_first_release_gives_every_file(method, tmp_path):
     model = RelCon.load(shutil.copytree(STORAGE / f"v1/{method}.zarr", tmp_path / "store"))
-    assert [Path(path).name for path in model.export(tmp_path / "out")] == list(FILES)
+    written = model.export(tmp_path / "out")
+    assert [Path(path).name for path in written] == [*FILES, "labels.parquet"]
     predicted = RelCon.load(tmp_path / "out/model.npz").predict(STORAGE / "v1/table.csv")
     clustered = model.labels_ >= 0  # noise is single rows, which the file may not remember
     assert (predicted == model.labels_)[clustered].mean() > 0.95
@@ -137,7 +140,8 @@ def test_an_export_harms_neither_the_store_nor_an_input(folder, tmp_path):
 
 
 def test_an_edited_answers_file_is_kept_and_one_that_has_only_grown_is_not(folder, tmp_path):
-    lines = answers_file(Clustering.of(run_of(RelCon.load(folder / "store"))))
+    model = RelCon.load(folder / "store")
+    lines = answers_file(Clustering.of(run_of(model)))
     path = tmp_path / "answers.csv"
     write_answers(Location.of(path), lines[:20].assign(verdict="overruled"))
     write_answers(Location.of(path), lines)
@@ -152,7 +156,7 @@ def test_an_edited_answers_file_is_kept_and_one_that_has_only_grown_is_not(folde
     ]
     for number, edited in enumerate(edits, 1):
         path.write_bytes(edited)
-        write_answers(Location.of(path), lines)
+        model.export(tmp_path, ["answers.csv"])
         assert (tmp_path / f"answers.old-{number}.csv").read_bytes() == edited
         assert path.read_bytes() == exported
 

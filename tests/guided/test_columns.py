@@ -135,6 +135,16 @@ def test_a_blank_says_something(table, rng, cells, compared):
     assert reliance(model)["refund"] > 0.9
 
 
+@pytest.mark.parametrize("name", ["low", "high"])
+def test_blank_rows_of_a_single_column_go_where_their_examples_say(name, rng):
+    y = rng.integers(3, size=300)
+    table = pd.DataFrame({"spend": np.where(y < 2, rng.normal(10 * y), np.nan)})
+    expected = np.array(["low", "high", name])[y].tolist()
+    model = RelCon().fit(table, examples=dict(enumerate(expected[:40])))
+    for labels in model.labels_, model.predict(table):
+        assert [model.cluster_names_[label] for label in labels] == expected
+
+
 def test_blanks_at_random_make_no_clusters(rng):
     y = rng.integers(3, size=N)
     x = 6 * rng.normal(size=(3, 8))[y] + rng.normal(size=(N, 8))

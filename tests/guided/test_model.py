@@ -15,7 +15,7 @@ from relcon_dask.guided import comparisons, training, tree
 from relcon_dask.guided.beliefs import propagate
 from relcon_dask.guided.choice import choose_metric
 from relcon_dask.guided.config import Config, Kernel
-from relcon_dask.guided.evidence import NO_ROW, Evidence, Group
+from relcon_dask.guided.evidence import NO_ROW, Evidence, ShownSegment
 from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.fit import fit
 from relcon_dask.guided.forest import LEAF, binned, grow_forest
@@ -49,7 +49,7 @@ def evidence_of(*answers, groups=()):
         sources=np.array(sources, np.int64),
         sampling=np.full(len(lines), "shown"),
         steps=np.arange(len(lines)) + 1,
-        groups=tuple(groups),
+        shown=tuple(groups),
     )
 
 
@@ -250,14 +250,18 @@ def test_one_name_labels_its_segment_and_leaves_the_others(sample):
 
 def test_a_steering_step_holds_at_first_and_then_gives_way_to_true_answers(sample):
     shown = np.where(Y == 1, 0, Y)
-    groups = [Group(0, np.flatnonzero(shown == k), 0 if k == 0 else -1, k == 0) for k in (0, 2, 3)]
+    groups = [
+        ShownSegment(0, np.flatnonzero(shown == k), 0 if k == 0 else -1, k == 0) for k in (0, 2, 3)
+    ]
     assert same_partition(labels_of(sample, evidence_of(groups=groups)), shown)
     answers = [("example", [row], Y[row]) for row in range(0, len(Y), 9)]
     assert np.mean(labels_of(sample, evidence_of(*answers, groups=groups)) == Y) > 0.97
 
 
 def test_a_segment_that_only_a_group_names_outlasts_later_answers(sample):
-    groups = [Group(0, np.flatnonzero(k == Y), 3 if k == 3 else -1, k == 3) for k in range(4)]
+    groups = [
+        ShownSegment(0, np.flatnonzero(k == Y), 3 if k == 3 else -1, k == 3) for k in range(4)
+    ]
     answers = [("example", [row], Y[row]) for row in np.flatnonzero(Y < 3)[::5]]
     np.testing.assert_array_equal(labels_of(sample, evidence_of(*answers, groups=groups)), Y)
 

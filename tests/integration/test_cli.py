@@ -265,18 +265,16 @@ def test_a_report_does_without_the_slow_imports_that_only_a_fit_needs(relcon):
 
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["bokeh", "cryptography", "s3fs"]))
+sys.modules.update(dict.fromkeys(["bokeh", "s3fs"]))
 """
 
 
 def test_without_the_extras_local_workers_run_and_the_rest_says_what_to_install(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(WITHOUT_EXTRAS)
-    (tmp_path / "job.toml").write_text(JOB + '[cluster]\nkind = "slurm"')
     arguments = jobs.command(tmp_path, "paper")
     lines = [
         [*arguments, "--workers=1", "--threads=2", "--memory-limit=2GiB"],
         [*arguments, "--workers=1", "--performance-report=r.html"],
-        ["run", "job.toml"],
         ["status", "s3://bucket/run.zarr"],
     ]
     script = f"from relcon_dask.cli import main; print([main(line) for line in {lines}])"
@@ -284,8 +282,8 @@ def test_without_the_extras_local_workers_run_and_the_rest_says_what_to_install(
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True
     )
-    assert done.stdout.endswith("[0, 1, 1, 1]\n"), done.stderr
-    assert re.findall(r'pip install "\.\[(\w+)]"', done.stderr) == ["cluster"] * 3 + ["s3"]
+    assert done.stdout.endswith("[0, 1, 1]\n"), done.stderr
+    assert re.findall(r'pip install "\.\[(\w+)]"', done.stderr) == ["cluster", "cluster", "s3"]
     assert "Traceback" not in done.stderr
     assert jobs.labels(tmp_path) == jobs.expected("paper")
 

@@ -346,6 +346,19 @@ def test_only_a_source_that_the_user_has_read_may_be_followed(database, monkeypa
             check_stored_source(other)
 
 
+def test_a_colleagues_store_is_followed_only_once_its_source_is_named(relcon, monkeypatch):
+    source = create_customers(Database("sqlite", "sqlite:///shop.db"))
+    relcon("run", source, "--store", "run.zarr")
+    export = "export", "run.zarr", "--out", "out", "--only", "rules.txt"
+    monkeypatch.setenv("XDG_STATE_HOME", os.path.abspath("another user"))
+    with monkeypatch.context() as unconnected:
+        unconnected.setattr(sqlite3, "connect", lambda *_, **__: pytest.fail("it connected"))
+        assert "you have not read" in relcon("ask", "--store", "run.zarr", code=1)
+        assert "you have not read" in relcon(*export)
+    relcon("plan", source)
+    assert "you have not read" not in relcon(*export)
+
+
 def test_a_state_folder_that_cannot_be_written_stops_nothing(monkeypatch):
     source = create_customers(Database("sqlite", "sqlite:///shop.db"))
     monkeypatch.setenv("XDG_STATE_HOME", os.path.abspath("shop.db"))
@@ -597,4 +610,4 @@ def test_the_benchmark_runs_both_jobs_on_the_same_rows(postgresql, monkeypatch, 
 
     monkeypatch.setattr(benchmark, "subprocess", SimpleNamespace(run=in_this_process))
     benchmark.main(postgresql.url, "300", "1")
-    assert "Rows with the same name    100.00%" in capsys.readouterr().out
+    assert "Rows with the same name: 100.00%" in capsys.readouterr().out

@@ -67,6 +67,7 @@ class Site:
         top |= {"store": "run.zarr", "labels": "labels.csv"}
         top |= {"block_size": jobs.BLOCK, "n_eigenpairs": 4}
         cluster = {"kind": "slurm", "dashboard": ":0"} | cluster
+        cluster = {key: value for key, value in cluster.items() if value is not None}
         lines = [[f"{k} = {json.dumps(v)}" for k, v in part.items()] for part in (top, cluster)]
         self.job.write_text("\n".join([*lines[0], "[cluster]", *lines[1]]))
         return self.job
@@ -160,12 +161,16 @@ def site(slurm, tmp_path):
 
 
 def test_a_whole_job_over_two_nodes_whose_names_resolve_to_loopback(site):
-    number = site.submit_and_hold(scratch="scratch " + AWKWARD)
+    number = site.submit_and_hold(scratch="scratch " + AWKWARD, dashboard=None)
+    dial = "bash", "-c", ": </dev/tcp/$0/8787"
+    site.run(*dial, "127.0.0.1", node="node1")
+    assert not site.cluster.succeeds(*dial, ADDRESSES["node1"])  # from the login node
     shown = site.relcon("status", site.store)
     assert f"SLURM job {number} is running.\n2 worker jobs: running." in shown
     site.release()
     site.assert_finishes(number)
-    assert f"Dashboard: http://{ADDRESSES['node1']}:" in site.log(number)
+    assert "Dashboard: http://127.0.0.1:8787/" in site.log(number)
+    assert "ssh -N -L 8787:127.0.0.1:8787 node1" in site.log(number)
     joined = re.findall(r"The worker tls://([\d.]+):\d+ joined", site.log(number))
     assert sorted(joined) == [ADDRESSES["node1"], ADDRESSES["node2"]]
     assert (site.folder / ("scratch " + AWKWARD)).is_dir()

@@ -1,5 +1,6 @@
 """Worker processes give what threads give."""
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +10,8 @@ from samples import blobs, picked, tickets
 from sklearn.metrics import adjusted_rand_score
 
 from relcon_dask import RelCon
+from relcon_dask.runtime import local
+from relcon_dask.runtime.spec import ClusterSpec
 
 
 @pytest.mark.parametrize("seed", [0, 3, 6, 13])
@@ -38,3 +41,12 @@ def test_texts_are_embedded_on_the_workers(stored, tmp_path, request):
     assert any("embeddings" in str(task["key"]) for task in stream.data)
     assert adjusted_rand_score(model.labels_, expected.labels_) > 0.99
     assert np.mean(model.predict(new) == expected.predict(new)) > 0.95
+
+
+def test_a_local_cluster_lets_in_nobody_who_lacks_its_key():
+    with local.cluster(ClusterSpec("local", workers=0, max_workers=1, dashboard=":0")) as cluster:
+        distributed.Client(cluster, set_as_default=False).close()
+        address, other_key = cluster.scheduler_address, distributed.Security.temporary()
+        for url, key in (address.replace("tls", "tcp"), None), (address, other_key):
+            with pytest.raises(OSError):
+                distributed.Client(url, security=key, timeout=0.5, set_as_default=False)

@@ -114,4 +114,4 @@ def test_what_cannot_follow_is_refused(old, tmp_path):
 
 
 def test_customers_keep_their_numbers_through_a_turnover_of_one_in_twenty():
-    assert min(next_month.measure("customers", *customers(1050, 200), draw=0)) >= 0.95
+    assert min(next_month.measure("customers", *customers(1050, 200), draw=0).values()) >= 0.95

@@ -189,7 +189,8 @@ def test_a_sheet_for_another_table_names_no_other_rows(caplog):
     assert list(map(sorted, talk.answers()["rows"])) == list(map(sorted, rows))
     with pytest.raises(InputError, match="written for another table"):
         RelCon().interview(PLAIN + 1).tell_sheet(sheet)
-    assert "sheet is for another table" in " ".join(RelCon().fit(later, triplets=sheet).notes_)
+    audit = RelCon().fit(later, triplets=sheet).audit()
+    assert list(map(sorted, audit[list("abc")].to_numpy().tolist())) == list(map(sorted, rows))
 
 
 def test_named_ids_of_another_table_are_refused():

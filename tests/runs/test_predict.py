@@ -88,10 +88,10 @@ def test_the_search_from_outside_is_exact_when_asked_and_close_otherwise():
 
 
 def test_held_out_rows_score_as_fitted_ones_do():
-    scores = np.array(new_rows.measure("curved", *curved(6000), draw=0))
-    fitted, predicted = scores[:4].reshape(2, 2).T
-    assert fitted[-1] > 0.9
-    assert (predicted >= fitted - 0.03).all()
+    scores = new_rows.measure("curved", *curved(6000), draw=0)
+    assert scores["fitted300"] > 0.9
+    for count in 30, 300:
+        assert scores[f"predicted{count}"] >= scores[f"fitted{count}"] - 0.03
 
 
 def test_the_command_matches_columns_by_name_and_needs_only_the_store(tmp_path, monkeypatch):

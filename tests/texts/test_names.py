@@ -246,7 +246,7 @@ def test_next_months_new_topic_is_unusual_and_then_a_segment(tmp_path):
     model = RelCon(store=tmp_path / "2").fit(later, previous=tmp_path / "1")
     assert np.mean(names_of(model)[~is_new] == wanted[~is_new]) > 0.95
     assert not np.isin(names_of(model)[is_new], WANTED).any()
-    assert any(note.startswith("A new group") for note in model.notes_)
+    assert any(note.startswith("A new segment") for note in model.notes_)
 
 
 @pytest.mark.slow

@@ -23,9 +23,8 @@ from relcon_dask.explain.report.shortening import shown
 from relcon_dask.explain.report.summary_table import summary_table
 from relcon_dask.explain.report.workbook import write_workbook
 from relcon_dask.explain.rules import Rules, find_rules
-from relcon_dask.locations import without_secrets
+from relcon_dask.locations import without_secrets, write_whole
 from relcon_dask.results import Run
-from relcon_dask.tables.sheets import write_whole
 from relcon_dask.wording import count, listed, percent
 
 if TYPE_CHECKING:

@@ -156,7 +156,7 @@ def _outcome(heading: str, measure: Measure, segments: pd.DataFrame) -> _Column:
 
 def _formatter(measure: Measure) -> Callable[[float], str]:
     """With two digits of a usual figure, or as many as tell the ends of each interval apart."""
-    scale, sign = (100, "%") if measure.is_rate else (1, "")
+    scale, sign = (100, "%") if measure.is_in_percent else (1, "")
     figures = measure.figures
     usual = figures["mean"].abs().mean()
     steps = scale * np.r_[usual / 10, figures["high"] - figures["low"]]

@@ -9,7 +9,7 @@ import pandas as pd
 from relcon_dask.explain.report.facts import Facts
 from relcon_dask.explain.report.shortening import shown
 from relcon_dask.explain.report.summary_table import summary_table
-from relcon_dask.tables.sheets import write_whole
+from relcon_dask.locations import write_whole
 
 if TYPE_CHECKING:
     from openpyxl.worksheet.worksheet import Worksheet
@@ -49,7 +49,7 @@ def _fill_summary(sheet: "Worksheet", facts: Facts) -> None:
 def _fill_figures(sheet: "Worksheet", facts: Facts) -> None:
     frame, shares = facts.summary.frame().reset_index(), {"share", "strength"}
     for measure in facts.summary.measures:
-        if measure.is_rate:
+        if measure.is_in_percent:
             shares.update(facts.summary.headings(measure).values())
     formats = []
     for name, dtype in frame.dtypes.items():

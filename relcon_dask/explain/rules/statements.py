@@ -8,7 +8,7 @@ from relcon_dask.explain.rules.tree import Rule
 from relcon_dask.export.quantities import Quantity
 from relcon_dask.numerics.rows import Rows
 from relcon_dask.tables import Encoding
-from relcon_dask.tables.kinds import Cut, Kind
+from relcon_dask.tables.kinds import Bounds, Kind
 from relcon_dask.tables.kinds.category import Category
 from relcon_dask.tables.kinds.spelling import Spelling
 
@@ -26,12 +26,12 @@ class Clause(NamedTuple):
     quantity: Quantity
     name: str  # of its first column
     kind: Kind
-    cut: Cut
+    cut: Bounds
 
 
 def clauses(encoding: Encoding, rule: Rule) -> Iterator[Clause]:
     """With those on one column joined. Of a blank, there is no more to say."""
-    groups: dict[Quantity, list[Cut]] = {}
+    groups: dict[Quantity, list[Bounds]] = {}
     for quantity, low, high in rule.conditions:
         name, kind = encoding.source(quantity.columns[0])
         start = encoding.spans[name].start
@@ -39,7 +39,7 @@ def clauses(encoding: Encoding, rule: Rule) -> Iterator[Clause]:
             () if quantity.blank else kind.values_of(quantity.columns[0] - start, quantity.among)
         )
         subject = quantity if len(quantity.inputs) > 1 else Quantity((start,), blank=quantity.blank)
-        groups.setdefault(subject, []).append(Cut(low, high, values))
+        groups.setdefault(subject, []).append(Bounds(low, high, values))
     for subject, cuts in groups.items():
         name, kind = encoding.source(subject.columns[0])
         blank = groups.get(subject._replace(blank=True), [])
@@ -72,13 +72,13 @@ def remaining_values(encoding: Encoding, rules: list[Rule], rows: Rows) -> dict[
     return found
 
 
-def _lacks_all_but_one(kind: Kind, cut: Cut) -> bool:
+def _lacks_all_but_one(kind: Kind, cut: Bounds) -> bool:
     is_lack = isinstance(kind, Category) and cut.low == -math.inf
     return is_lack and len(cut.values) == len(kind.roles) - 1
 
 
 def in_words(encoding: Encoding, rule: Rule, remaining: dict[str, str]) -> str:
-    def stated(quantity: Quantity, name: str, kind: Kind, cut: Cut) -> str:
+    def stated(quantity: Quantity, name: str, kind: Kind, cut: Bounds) -> str:
         if quantity.blank:
             return f"{name} is {'blank' if cut.low > -math.inf else 'not blank'}"
         if name in remaining and _lacks_all_but_one(kind, cut):

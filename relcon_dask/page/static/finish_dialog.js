@@ -8,6 +8,7 @@ import { count, percent } from "./wording.js";
 
 const FILES = {
   "labels.csv": ["Labels", "Each row's segment and strength"],
+  "labels.parquet": ["Labels to join", "The same, with ids exactly as they were"],
   "answers.csv": ["Answers", "Each answer, and whether it held"],
   "report.html": ["Report", "One page to send on"],
   "summary.xlsx": ["Summary", "The table above, for a spreadsheet"],

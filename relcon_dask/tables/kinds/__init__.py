@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind
+from relcon_dask.tables.kinds.base import Bounds, Conventions, Doubt, Kind
 from relcon_dask.tables.kinds.boolean import Boolean
 from relcon_dask.tables.kinds.category import Category
 from relcon_dask.tables.kinds.date import Date
@@ -13,7 +13,7 @@ from relcon_dask.tables.kinds.profile import Profile
 from relcon_dask.tables.kinds.prose import Prose
 from relcon_dask.tables.kinds.text import Text
 
-__all__ = ["KINDS", "Conventions", "Cut", "Doubt", "Kind", "Profile", "infer", "kind_of_type"]
+__all__ = ["KINDS", "Bounds", "Conventions", "Doubt", "Kind", "Profile", "infer", "kind_of_type"]
 
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind for kind in (Number, Boolean, Category, Date, Duration, Embedding, Prose, Text)

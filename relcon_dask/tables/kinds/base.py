@@ -32,7 +32,7 @@ class Doubt(Exception):
     column: str | None = None
 
 
-class Cut(NamedTuple):
+class Bounds(NamedTuple):
     """low < x ≤ high. If there are `values`, x is 1 for a row that has one of them, and else 0."""
 
     low: float
@@ -178,10 +178,10 @@ class Kind:
         return False
 
     def values_of(self, place: int, codes: tuple[float, ...]) -> tuple[str, ...]:
-        """`Cut.values`, for one of its encoded columns, or for some codes in that."""
+        """`Bounds.values`, for one of its encoded columns, or for some codes in that."""
         return ()
 
-    def joined(self, cuts: list[Cut]) -> list[Cut]:
+    def joined(self, cuts: list[Bounds]) -> list[Bounds]:
         """As few as say the same. A row that has one value has no other, which goes unsaid."""
         ranges, cuts = [c for c in cuts if not c.values], [c for c in cuts if c.values]
         lacked = {value: None for cut in cuts if cut.low == -math.inf for value in cut.values}
@@ -190,17 +190,17 @@ class Kind:
         left = (v for v in had[0].values if v not in lacked and all(v in c.values for c in had))
         return [*ranges, had[0]._replace(values=tuple(left))]
 
-    def words(self, name: str, cut: Cut) -> str:
+    def words(self, name: str, cut: Bounds) -> str:
         raise NotImplementedError
 
 
-def between(cut: Cut, signs: tuple[Any, Any]) -> list[tuple[Any, float]]:
+def between(cut: Bounds, signs: tuple[Any, Any]) -> list[tuple[Any, float]]:
     """Each end that a cut has, with its sign."""
     ends = zip(signs, (cut.low, cut.high), strict=True)
     return [(sign, end) for sign, end in ends if math.isfinite(end)]
 
 
-def one_of(name: str, cut: Cut) -> str:
+def one_of(name: str, cut: Bounds) -> str:
     """In words, that a row has one of the cut's values, or none of them."""
     if cut.low > -math.inf:
         return f"{name} is {' or '.join(cut.values)}"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.base import Conventions, Cut, Kind
+from relcon_dask.tables.kinds.base import Bounds, Conventions, Kind
 from relcon_dask.tables.kinds.number import Number
 from relcon_dask.tables.kinds.profile import Profile
 from relcon_dask.tables.kinds.spelling import Spelling
@@ -71,6 +71,6 @@ class Boolean(Kind):
     def can_state(self, column: Spelling) -> bool:
         return True
 
-    def words(self, name: str, cut: Cut) -> str:
+    def words(self, name: str, cut: Bounds) -> str:
         no = "blank" if self.blank_is_no else "no"
         return f"{name} is {'yes' if cut.low < 1 <= cut.high else no}"

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from relcon_dask.guided.layout import CODE, LEVEL
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.base import Conventions, Cut, Kind, one_of
+from relcon_dask.tables.kinds.base import Bounds, Conventions, Kind, one_of
 from relcon_dask.tables.kinds.boolean import booleans
 from relcon_dask.tables.kinds.number import numbers
 from relcon_dask.tables.kinds.profile import MAX_LEVELS, MIN_LEVEL_SHARE, Profile
@@ -222,7 +222,7 @@ class Category(Kind):
     def values_of(self, place: int, codes: tuple[float, ...]) -> tuple[str, ...]:
         return tuple(sorted(self.codes[code] for code in codes)) if codes else (self.levels[place],)
 
-    def words(self, name: str, cut: Cut) -> str:
+    def words(self, name: str, cut: Bounds) -> str:
         return one_of(name, cut)
 
     def spellings(self, values: Sequence[str], column: Spelling) -> set[str]:

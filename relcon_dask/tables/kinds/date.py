@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind, between
+from relcon_dask.tables.kinds.base import Bounds, Conventions, Doubt, Kind, between
 from relcon_dask.tables.kinds.profile import Profile
 from relcon_dask.tables.kinds.spelling import Spelling
 
@@ -160,7 +160,7 @@ class Date(Kind):
     def is_tidy(self, found: Profile) -> bool:
         return found.counts["quick"] == found.filled and not found.counts["marks"]
 
-    def words(self, name: str, cut: Cut) -> str:
+    def words(self, name: str, cut: Bounds) -> str:
         ends = between(cut, ("on or after", "before"))
         return f"{name} is " + " but ".join(f"{sign} {self.day_after(x)}" for sign, x in ends)
 

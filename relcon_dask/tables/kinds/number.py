@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relcon_dask.tables import cells
-from relcon_dask.tables.kinds.base import Conventions, Cut, Doubt, Kind, between, one_of
+from relcon_dask.tables.kinds.base import Bounds, Conventions, Doubt, Kind, between, one_of
 from relcon_dask.tables.kinds.profile import MAX_LEVELS, Profile
 from relcon_dask.tables.kinds.spelling import Spelling
 
@@ -123,6 +123,7 @@ class Number(Kind):
             if (in_it := is_amount & cells.flags(pc.match_substring(text, sign))).any():
                 found.tally("currencies")[sign] += 1
                 found.doubt(sign, text, in_it)
+        chosen["percent"] = is_amount & cells.matches(text, "%")
         chosen["ornate"] = is_amount & cells.matches(text, r"[^\d.,eE+-]|[.,].*[.,]")
         found.count(times, chosen)
         found.tally("units").update(got["unit"].unique().to_pylist()[:MAX_LEVELS])
@@ -232,7 +233,7 @@ class Number(Kind):
     def values_of(self, place: int, codes: tuple[float, ...]) -> tuple[str, ...]:
         return tuple(f"{code:.0f}" for code in sorted(codes))
 
-    def words(self, name: str, cut: Cut) -> str:
+    def words(self, name: str, cut: Bounds) -> str:
         if cut.values:
             return one_of(name, cut)
         ends = between(cut, ("over", "at most"))

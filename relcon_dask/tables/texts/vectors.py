@@ -22,6 +22,7 @@ from relcon_dask.runtime import active_runtime
 from relcon_dask.store import Store, fingerprint
 from relcon_dask.store.backends import Folder
 from relcon_dask.store.blobs import Blobs
+from relcon_dask.store.embeddings import EMBEDDINGS, KEYS, LINES, shard_number
 from relcon_dask.tables.encoding import Encoding
 from relcon_dask.tables.kinds.prose import Prose, text_keys
 from relcon_dask.tables.options import Options
@@ -30,8 +31,6 @@ from relcon_dask.tables.texts.embedders import Embedder
 from relcon_dask.tables.texts.words import MOST_CODES, word_codes
 from relcon_dask.wording import count, duration
 
-STAGE = "embeddings"
-_KEYS, _LINES = 0, 1  # the two pieces of a shard. The keys are written last.
 _SHARD = 128, 1024  # the fewest and the most texts
 _TIMED, _LONG = 3, 10  # seconds before the time is estimated, and from which that is worth telling
 
@@ -46,7 +45,7 @@ class Vectors:
 
     def __init__(self, kind: Prose, embedder: Embedder, store: Any, earlier: Any) -> None:
         self.kind, self._embedder, self._store, self._earlier = kind, embedder, store, earlier
-        self._path = f"{STAGE}/{fingerprint(kind.width, kind.marks)}"
+        self._path = f"{EMBEDDINGS}/{fingerprint(kind.width, kind.marks)}"
         self._lock = threading.RLock()
         self._is_confirmed = False
         self._shards: list[Shard] = []
@@ -91,7 +90,7 @@ class Vectors:
             if not new and not copied:
                 return
             if self._own is not None:
-                self._own.folder.set_attributes(STAGE, {})
+                self._own.folder.set_attributes(EMBEDDINGS, {})
                 self._own.folder.set_attributes(self._path, asdict(self.kind))
             embed = partial(_embedded, self._embedder, self.kind.width)
             jobs: list[tuple] = []
@@ -102,17 +101,17 @@ class Vectors:
             chunks = [keys[each] for each in new + copied]
             arguments = [(*job, own, self._own) for job, own in zip(jobs, chunks, strict=True)]
             started, n_texts = time.perf_counter(), sum(map(len, new))
-            progress.start(STAGE)
-            with active_runtime(local=local) as runtime, runtime.span(STAGE):
+            progress.start(EMBEDDINGS)
+            with active_runtime(local=local) as runtime, runtime.span(EMBEDDINGS):
                 done = _counter(progress, len(new), len(chunks), n_texts)
-                self._add(chunks, runtime.map(STAGE, _kept, arguments, done))
+                self._add(chunks, runtime.map(EMBEDDINGS, _kept, arguments, done))
             if n_texts == len(places):
                 outcome = "computed"
             elif new:
                 outcome = "resumed"
             else:
                 outcome = "reused"
-            progress.finish(STAGE, time.perf_counter() - started, outcome)
+            progress.finish(EMBEDDINGS, time.perf_counter() - started, outcome)
 
     def _confirm_embedder(self) -> None:
         """That it is the one that the kind was made with. It is loaded only for new texts."""
@@ -138,10 +137,10 @@ class Vectors:
         chunks, earlier = [], self._earlier and Blobs(Folder(self._earlier), self._path)
         for blobs in filter(None, [earlier, self._own]):
             for name in blobs.folder.children(blobs.path):
-                if name.startswith("c.") and name.endswith(f".{_KEYS}"):
+                if name.startswith("c.") and name.endswith(f".{KEYS}"):
                     number = int(name.split(".")[1])
                     try:
-                        chunks.append(blobs.read((number, _KEYS)).view("<u8").copy())
+                        chunks.append(blobs.read((number, KEYS)).view("<u8").copy())
                     except DamageError:
                         continue
                     self._shards.append((blobs, number))
@@ -151,7 +150,7 @@ class Vectors:
     def _add(self, chunks: list[np.ndarray], lines: list[np.ndarray | None]) -> None:
         self._index = _latest([self._index, _entries(chunks, len(self._shards))])
         for keys, own in zip(chunks, lines, strict=True):
-            self._shards.append((self._own, _number(keys)) if self._own else np.asarray(own))
+            self._shards.append((self._own, shard_number(keys)) if self._own else np.asarray(own))
 
     def _places(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = self._index.reindex(keys, fill_value=-1)
@@ -175,8 +174,8 @@ def kind_of_prose(options: Options) -> Prose:
     kind = Embedder.of(options.embedder, next(iter(known), None)).kind()
     if options.store:
         folder = Folder(options.store)
-        for name in folder.children(STAGE):
-            if kept := folder.attributes(f"{STAGE}/{name}"):
+        for name in folder.children(EMBEDDINGS):
+            if kept := folder.attributes(f"{EMBEDDINGS}/{name}"):
                 known.append(Prose(kept["width"], kept["embedder"], tuple(kept["marks"])))
     return next((replace(kind, marks=each.marks) for each in known if kind.is_like(each)), kind)
 
@@ -206,7 +205,7 @@ def _counter(progress: Progress, n_new: int, total: int, n_texts: int) -> Callab
     def done() -> None:
         nonlocal is_told
         number = next(counted)
-        progress.advance(STAGE, number, total)
+        progress.advance(EMBEDDINGS, number, total)
         if not is_told and number > 1 and (spent := time.perf_counter() - started) > _TIMED:
             is_told, left = True, spent * (n_new - number) / number
             if left > _LONG:
@@ -215,10 +214,6 @@ def _counter(progress: Progress, n_new: int, total: int, n_texts: int) -> Callab
                 )
 
     return done
-
-
-def _number(keys: np.ndarray) -> int:
-    return int(fingerprint(keys)[:15], 16)
 
 
 def _embedded(embedder: Embedder, width: int, texts: list[str]) -> np.ndarray:
@@ -236,13 +231,13 @@ def _kept(make: Any, given: Any, keys: np.ndarray, blobs: Blobs | None) -> np.nd
     lines = make(given)
     if blobs is None:
         return lines
-    blobs.write((_number(keys), _LINES), np.ascontiguousarray(lines))
-    blobs.write((_number(keys), _KEYS), keys.astype("<u8"))
+    blobs.write((shard_number(keys), LINES), np.ascontiguousarray(lines))
+    blobs.write((shard_number(keys), KEYS), keys.astype("<u8"))
     return None
 
 
 def _is_intact(shard: tuple[Blobs, int]) -> bool:
-    return shard[0].intact((shard[1], _LINES))
+    return shard[0].intact((shard[1], LINES))
 
 
 def _gathered(
@@ -251,7 +246,7 @@ def _gathered(
     lines = np.zeros((len(shard), width), np.uint16)
     for number, own in shards.items():
         if isinstance(own, tuple):
-            own = own[0].read((own[1], _LINES)).view("<u2").reshape(-1, width)
+            own = own[0].read((own[1], LINES)).view("<u2").reshape(-1, width)
         lines[shard == number] = own[place[shard == number]]
     return lines
 

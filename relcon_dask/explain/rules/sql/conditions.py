@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 from sqlglot import exp
 
 from relcon_dask.explain.rules.sql.writers import Node, Writer, call, number
-from relcon_dask.tables.kinds import Cut, Kind
+from relcon_dask.tables.kinds import Bounds, Kind
 from relcon_dask.tables.kinds.base import between
 from relcon_dask.tables.kinds.boolean import WORDS, Boolean
 from relcon_dask.tables.kinds.category import Category
@@ -20,7 +20,7 @@ from relcon_dask.tables.kinds.spelling import Spelling
 _LONGEST_LIST = 1000  # Oracle's limit
 
 
-def cut_tests(writer: Writer, kind: Kind, column: Spelling, cut: Cut) -> list[Node]:
+def cut_tests(writer: Writer, kind: Kind, column: Spelling, cut: Bounds) -> list[Node]:
     if isinstance(kind, Date):
         return _date_tests(writer, column, cut)
     if isinstance(kind, Boolean):
@@ -65,7 +65,7 @@ def negated(test: Node) -> Node:
     return exp.Not(this=exp.paren(test.unnest()))
 
 
-def range_tests(value: Node, cut: Cut) -> list[Node]:
+def range_tests(value: Node, cut: Bounds) -> list[Node]:
     return [sign(this=value, expression=number(x)) for sign, x in between(cut, (exp.GT, exp.LTE))]
 
 
@@ -105,7 +105,7 @@ def _amount(writer: Writer, column: Spelling, as_double: bool = False) -> Node:
     return listed.else_(value)
 
 
-def _boolean_test(writer: Writer, column: Spelling, cut: Cut) -> Node:
+def _boolean_test(writer: Writer, column: Spelling, cut: Bounds) -> Node:
     """A database may have it as text, as a boolean or as a number."""
     if column.is_numeric:
         return exp.and_(*range_tests(filled_amount(writer, column), cut))
@@ -136,7 +136,7 @@ def _flags(writer: Writer, column: Spelling, wanted: Collection[int]) -> list[No
     return _strings(writer, [text for text, value in known.items() if value in wanted])
 
 
-def _category_test(writer: Writer, kind: Category, column: Spelling, cut: Cut) -> Node:
+def _category_test(writer: Writer, kind: Category, column: Spelling, cut: Bounds) -> Node:
     cell, texts = writer.cell(column), kind.spellings(cut.values, column)
     flags = [WORDS[value.lower()] for value in cut.values if value.lower() in WORDS]
     is_tick = len(kind.levels) == 1 and not kind.coded
@@ -167,7 +167,7 @@ def _has_words(kind: Category) -> bool:
     return any(value[:1].isalpha() and value.lower() not in WORDS for value in values)
 
 
-def _date_tests(writer: Writer, column: Spelling, cut: Cut) -> list[Node]:
+def _date_tests(writer: Writer, column: Spelling, cut: Bounds) -> list[Node]:
     compare: Callable[..., Node] = writer.compare_moment if column.has_zone else writer.compare_day
     ends = between(cut, (exp.GTE, exp.LT))
     tests = [compare(writer.cell(column), sign, Date.day_after(x)) for sign, x in ends]

@@ -19,9 +19,9 @@ from relcon_dask.guided.tree import pairwise_squares
 def labellings(
     evidence: Evidence, sample: Sample, names: Names, claimed: RowSegments, config: Config
 ) -> list[Examples]:
-    """The labels to put on the segments, in turn: the groups that were shown, and then the names.
+    """The labels to put on the segments, in turn: those that were shown, and then the names.
 
-    The groups need a turn of their own only if some have no name. See `names.claims` for `claimed`.
+    The first need a turn only if some have no name. See `names.claims` for `claimed`.
     """
     label, step, steered = _last_shown(evidence, len(sample.mass))
     examples = Examples.of(evidence)
@@ -45,11 +45,11 @@ def labellings(
 def _last_shown(evidence: Evidence, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's label and step, or −1, and whether it was steered. Names come first."""
     label, step, steered = np.full(n_rows, -1), np.full(n_rows, -1), np.zeros(n_rows, bool)
-    in_order = sorted(evidence.groups, key=lambda each: each.step)
-    for number, group in enumerate(in_order, evidence.n_names):
-        label[group.rows] = group.name if group.name >= 0 else number
-        step[group.rows] = group.step
-        steered[group.rows] |= group.steered
+    in_order = sorted(evidence.shown, key=lambda each: each.step)
+    for number, shown in enumerate(in_order, evidence.n_names):
+        label[shown.rows] = shown.name if shown.name >= 0 else number
+        step[shown.rows] = shown.step
+        steered[shown.rows] |= shown.steered
     return label, step, steered
 
 
