@@ -36,11 +36,25 @@ def options(about: str | None, out: str, side_by_side: bool = True) -> argparse.
     parser = argparse.ArgumentParser(
         description=about, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="see docs/data.md")
-    parser.add_argument("--out", type=Path, default=Path("out", out), help="(%(default)s)")
+    parser.add_argument("--data", type=_folder, metavar="FOLDER", help="see docs/data.md")
+    parser.add_argument(
+        "--out", type=Path, default=Path("out", out), help="for the log and any files (%(default)s)"
+    )
     if side_by_side:
-        parser.add_argument("--workers", type=int, default=CPU_COUNT, help="one core each")
+        parser.add_argument("--workers", type=positive, default=CPU_COUNT, help="one core each")
     return parser
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be 1 or more, not {text!r}")
+    return int(text)
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {text!r}")
+    return Path(text)
 
 
 def run(jobs: list[Job], workers: int = 1, folder: Path | None = None) -> dict[str, Result]:
@@ -48,7 +62,7 @@ def run(jobs: list[Job], workers: int = 1, folder: Path | None = None) -> dict[s
     log = None if folder is None else folder / f"finished-{_code_version()}.jsonl"
     done = _logged(log)
     keys = {key for job in jobs for key in job.parts}
-    _say(f"{len(keys):,} to do, of which {len(keys & done.keys()):,} are done.")
+    _say(f"Results wanted: {len(keys):,}. In the log: {len(keys & done.keys()):,}.")
     left = [
         Job(work, {k: part for k, part in parts.items() if k not in done}) for work, parts in jobs
     ]

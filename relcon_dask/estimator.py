@@ -20,6 +20,7 @@ from relcon_dask.answers.ids import named_id_column, with_named_ids
 from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.reading import in_usual_spelling
 from relcon_dask.answers.row_labels import names_of_rows
+from relcon_dask.answers.spelling import Spellings
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Clustering, audit
 from relcon_dask.explain.changes import changes
@@ -388,8 +389,8 @@ class RelCon(ClusterMixin, BaseEstimator):
     def score(self, X: Any, y: Any = None) -> float:
         """The adjusted Rand index of `predict(X)` against y, on the rows that have a label.
 
-        y has a name or a number for each row, and -1, None or NaN for the unlabelled, as `examples`
-        does. Noise rows stand alone.
+        y has a name or a number for each row, in the rows' order, and -1, None or NaN for the
+        unlabelled. Noise rows stand alone.
         """
         if y is None:
             raise InputError(
@@ -403,7 +404,9 @@ class RelCon(ClusterMixin, BaseEstimator):
                 " shuffle the rows or use fewer folds, so that each fold has some."
             )
         apart = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
-        return float(adjusted_rand_score(pd.factorize(names[is_labelled])[0], apart[is_labelled]))
+        codes, typed = pd.factorize(names[is_labelled])
+        classes = np.array(list(map(Spellings().of, typed)))[codes]
+        return float(adjusted_rand_score(classes, apart[is_labelled]))
 
     def fit_predict(self, X: Any, y: Any = None, **answers: Any) -> np.ndarray:
         """`fit`, then return `labels_`."""

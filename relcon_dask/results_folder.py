@@ -55,8 +55,8 @@ def targets(
     for path in paths.values():
         if any(path.canonical.is_relative_to(each.canonical) for each in kept):
             raise InputError(
-                f"Cannot write {path.name}: it is in the store, or is one of the run's inputs."
-                " Give another folder."
+                f"Cannot write {path.name}: it is in the store, or is one of the run's inputs,"
+                " which an export never replaces. Give another folder."
             )
     return paths
 

@@ -91,6 +91,13 @@ def freeze_interviews(folder: Path) -> None:
     (folder / "interviews.json").write_text(json.dumps(expected) + "\n")
 
 
+def freeze_model_file(folder: Path) -> None:
+    """Of the finished interview, with what it says of the new rows."""
+    model = RelCon.load(folder / "finished.zarr")
+    file = RelCon.load(*model.export(folder, ["model.npz"]))
+    file.predict_table(folder / "new.csv").round(6).to_csv(folder / "predicted.csv", index=False)
+
+
 def make_portable(store: Path) -> None:
     shutil.rmtree(store / "status")  # it names the machine
     record = store / "zarr.json"  # and this names the table's folder
@@ -104,3 +111,5 @@ if __name__ == "__main__":
         freeze_runs(folder)
     if not (folder / "interviews.json").exists():
         freeze_interviews(folder)
+    if not (folder / "model.npz").exists():
+        freeze_model_file(folder)

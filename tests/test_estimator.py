@@ -116,7 +116,7 @@ def test_score_goes_by_the_rows_that_have_a_label():
     for unknown in -1, np.nan, None:
         assert model.score(X, np.where(known, Y + wrong, unknown)) == pytest.approx(expected)
     names = [f"kind {y}" if is_known else None for y, is_known in zip(Y, known, strict=True)]
-    assert model.score(X, names) == 1
+    assert model.score(X, names) == model.score(X, [names[0].upper(), *names[1:]]) == 1
     for y, fault in ([-1] * 150, "no labelled row"), (Y[1:], "149 labels"), (None, "needs y"):
         with pytest.raises(ValueError, match=fault):
             model.score(X, y)

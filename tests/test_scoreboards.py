@@ -46,9 +46,9 @@ def test_a_scoreboard_has_each_set_and_suite_and_resumes_only_on_the_same_data(f
     assert lines["ALL"]["none"] == pytest.approx((1 + lines["agnews"]["none"]) / 2)
     pd.DataFrame({"class": Y}).to_parquet(folder / "agnews.parquet")
     assert lines_of(real, folder, "--scenarios none")["agnews"]["none"] == 1
-    assert "2 to do, of which 1 are done" in capsys.readouterr().err
+    assert "Results wanted: 2. In the log: 1." in capsys.readouterr().err
     lines_of(real, folder, "--scenarios none --method peers:kmeans")
-    assert "2 to do, of which 0 are done" in capsys.readouterr().err
+    assert "Results wanted: 2. In the log: 0." in capsys.readouterr().err
 
 
 def test_the_natural_scoreboard_has_the_peers_beside_the_product(folder):

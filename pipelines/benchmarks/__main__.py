@@ -1,4 +1,7 @@
-"""Time the product beside its peers. Cases run in turn, each in a fresh process."""
+"""Time the product beside its peers. Cases run in turn, each in a fresh process.
+
+A million rows take about 2 GB under --out, and the cases of 10m or 30m some minutes each.
+"""
 
 import argparse
 import contextlib
@@ -84,9 +87,10 @@ def ratios(first: runner.Result, second: runner.Result) -> dict[str, float]:
 def main(argv: list[str] | None = None) -> int:
     parser = runner.options(__doc__, "benchmarks", side_by_side=False)
     known = {**COMPARISONS, **CASES}
-    parser.add_argument("names", nargs="+", choices=known, metavar="NAME", help=", ".join(known))
+    names = f"a comparison ({', '.join(COMPARISONS)}) or a case ({', '.join(CASES)})"
+    parser.add_argument("names", nargs="+", choices=known, metavar="NAME", help=names)
     parser.add_argument("--peers-python", default=sys.executable, help="one that has the peers")
-    parser.add_argument("--repeats", type=int, default=1, help="of each case")
+    parser.add_argument("--repeats", type=runner.positive, default=1, help="of each case")
     parser.add_argument("--stages", action="store_true", help="show them for every case")
     parser.add_argument("--timeout", type=float, default=1800, help="seconds for a run")
     args = parser.parse_args(argv)

@@ -29,7 +29,7 @@ def whole_job(table: pd.DataFrame) -> None:
 def main(argv: list[str] | None = None) -> None:
     parser = runner.options(__doc__, "benchmarks", side_by_side=False)
     parser.add_argument("--rows", type=int, default=20_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=runner.positive, default=3)
     args = parser.parse_args(argv)
     if args.data is None:
         parser.error("give --data")

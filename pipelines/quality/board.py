@@ -26,7 +26,9 @@ def options(
     parser = runner.options(about, "quality")
     parser.add_argument("--suites", nargs="+", help="only the sets of these suites")
     parser.add_argument("--sets", nargs="+", help="only the sets of these names")
-    parser.add_argument("--draws", type=int, default=draws, help="of the answers (%(default)s)")
+    parser.add_argument(
+        "--draws", type=runner.positive, default=draws, help="of the answers (%(default)s)"
+    )
     parser.add_argument("--json", type=Path, help="also write every line to this file")
     if scenarios:
         parser.add_argument("--scenarios", nargs="+", choices=list(scenarios))
@@ -56,7 +58,7 @@ def tabulate(
     table = table.reindex(dict.fromkeys(c for own in keys.values() for k in own for c in done[k]))
     for title, names in {**suites, "all": keys}.items():
         table[title.upper()] = table[list(names)].mean(axis=1)
-    runner.show(f"Means over {args.draws} draws", table.T)
+    runner.show(f"Draws: {args.draws}. A line in capitals is the mean of a suite.", table.T)
     if args.json:
         args.json.write_text(json.dumps({name: dict(table[name].dropna()) for name in table}))
 

@@ -53,9 +53,10 @@ def _check_unnamed_index(index: pd.Index, found: AnswerTable, finder: RowFinder)
     (rows, labels), n_rows = found.required, finder.table.n_rows
     if finder.takes_numbers:
         if len(index) == n_rows and index.is_unique and not index.is_monotonic_increasing:
-            found.notes.append(
-                "Took the index of examples for row numbers. If its labels are in the order of the"
-                " rows instead, pass examples.to_numpy()."
+            raise InputError(
+                "examples has a label for each row, under a shuffled index that X doesn't have. If"
+                " the labels are in the order of the rows, pass examples.to_numpy(). If the index"
+                " holds their row numbers, pass examples.sort_index()."
             )
     elif finder.id_column != "index":
         numbers, by_id = index[labels.filled], finder.by_id(rows)[labels.filled, 0]

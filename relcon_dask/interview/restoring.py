@@ -5,6 +5,8 @@ import json
 import numpy as np
 
 from relcon_dask.answers import Answers, Standing
+from relcon_dask.errors import InputError
+from relcon_dask.wording import quoted
 
 RESTORE = "restore"  # the kind of step that undoes a rename, and brings later answers along
 
@@ -23,19 +25,25 @@ def rejoining(standing: Standing, step: str | None) -> Answers:
     if step is None or not (renames := renames_in(answers.only(own))):
         return Answers()
     later = Standing(answers.only(np.arange(len(answers)) > own[-1]), standing.shape)
-    lines = []
-    for old, new in reversed(renames):
-        now = later.successors.get(new, new)
-        if now == old:
-            continue
-        if now != new:  # it has been renamed again, or merged, and that step stands
-            lines.append(_rename(old, now))
-        elif new in later.names:
-            lines.append(_rename(new, old))
-    return Answers.joined(lines)
+    _refuse_if_built_on(later, {name for pair in renames for name in pair})
+    used = [(old, new) for old, new in reversed(renames) if new in later.names]
+    return Answers.joined([_restoring(new, old) for old, new in used])
 
 
-def _rename(old: str, new: str) -> Answers:
-    details = json.dumps({"named": [old], "names": [new], "groups": []}, ensure_ascii=False)
-    no_rows = np.empty(0, np.int64)
-    return Answers.of([0], no_rows, kind="rename", value=new, sampling="shown", details=details)
+def _refuse_if_built_on(later: Standing, names: set[str]) -> None:
+    """Without the rename, a later step about either name would be about other rows."""
+    steers = later.answers.is_in("kind", ["rename", "merge", "split"]) & (later.replaced_by < 0)
+    for line in np.flatnonzero(steers).tolist():
+        details, kind = later.answers.details(line), later.answers["kind"][line]
+        about = names & {*details["named"], *details["names"]}
+        if about and not details.get(RESTORE):
+            raise InputError(
+                f"This rename can't be taken back, since a later {kind} is about"
+                f" {quoted(min(about))}. Take that back first, or rename the segment again."
+            )
+
+
+def _restoring(new: str, old: str) -> Answers:
+    details = {"named": [new], "names": [old], "groups": [], RESTORE: True}
+    text, no_rows = json.dumps(details, ensure_ascii=False), np.empty(0, np.int64)
+    return Answers.of([0], no_rows, kind="rename", value=old, sampling="shown", details=text)

@@ -104,6 +104,12 @@ def test_row_numbers_are_refused_in_a_fold(x, params):
         cross_val_predict(RelCon(), x, cv=KFold(3, shuffle=True, random_state=0), params=params)
 
 
+@pytest.mark.parametrize("x", [X, FRAME])
+def test_labels_under_a_shuffled_index_that_the_table_lacks_are_refused(x):
+    with pytest.raises(InputError, match=r"to_numpy\(\).*sort_index\(\)"):
+        RelCon().fit(x, examples=pd.Series(LABELS, SHUFFLED))
+
+
 def test_a_fold_leaves_out_comparisons_with_the_ids_of_other_rows():
     (a, b, c), other = TRAIN[-3:].tolist(), SPLIT[1][0]
     sheet = pd.DataFrame({"a": a, "b": b, "c": [c, other], "odd": [c, other]})

@@ -85,10 +85,10 @@ def test_a_sweep_resumes_and_runs_only_what_is_new(tmp_path, capsys):
     log.write_text(log.read_text()[:-20])  # as if killed while logging its last job
     resumed = sweep(study, sets, 1, tmp_path)
     sweep(study_of(SMALL.replace("[3, 15]", "[3, 15, 20]"), tmp_path), sets, 1, tmp_path)
-    assert [line for line in capsys.readouterr().err.splitlines() if "to do" in line] == [
-        "8 to do, of which 0 are done.",
-        "8 to do, of which 4 are done.",
-        "12 to do, of which 8 are done.",
+    assert [line for line in capsys.readouterr().err.splitlines() if "wanted" in line] == [
+        "Results wanted: 8. In the log: 0.",
+        "Results wanted: 8. In the log: 4.",
+        "Results wanted: 12. In the log: 8.",
     ]
     assert resumed["ari"].equals(whole["ari"])
     assert (resumed["spent"] == whole["spent"]).sum() == 4

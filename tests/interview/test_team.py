@@ -7,6 +7,7 @@ from customers import answer, begin, customers, on_page, segments_of, true_reply
 from manual import blocks
 
 from relcon_dask import RelCon, RelConError
+from relcon_dask.errors import InputError
 
 TABLE = customers(400)
 Y = segments_of(TABLE)
@@ -80,15 +81,40 @@ def test_a_rename_that_is_taken_back_leaves_its_segment_whole(way, tmp_path):
     assert len(names(ann)) == (2 if way == "undo" else 3)
 
 
-def test_a_colleagues_later_rename_outlasts_the_undo_of_an_earlier_one():
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("rename", ["second", "third"]),
+        ("rename", ["other", "first"]),
+        ("merge", [["second", "other"]]),
+    ],
+)
+def test_a_rename_that_a_colleague_has_built_on_is_undone_only_after_theirs(method, arguments):
+    def names():
+        return ann.overview().locate([1, 2])["segment"].tolist()
+
     ann = begin(TABLE[:40], by="Ann")
     bo = ann.colleague("Bo")
     ann.move("C00001", "first")
+    ann.move("C00002", "other")
     ann.rename("first", "second")
-    bo.rename("second", "third")
-    bo.move("C00002", "third")
-    ann.undo()
-    assert ann.overview().locate([1, 2])["segment"].tolist() == ["third", "third"]
+    getattr(bo, method)(*arguments)
+    before = names()
+    with pytest.raises(InputError, match=f"a later {method} is about"):
+        ann.undo()
+    assert names() == before
+    assert bo.undo() and ann.undo()
+    assert names() == ["first", "other"]
+
+
+def test_two_renames_in_a_row_are_undone_past_a_colleagues_answer():
+    ann = begin(TABLE[:40], by="Ann")
+    ann.move("C00001", "first")
+    ann.rename("first", "second")
+    ann.rename("second", "third")
+    ann.colleague("Bo").move("C00002", "third")
+    assert ann.undo() and ann.undo()
+    assert ann.overview().locate([1, 2])["segment"].tolist() == ["first", "first"]
 
 
 def test_other_words_for_a_segment_are_offered_as_synonyms_and_merged():

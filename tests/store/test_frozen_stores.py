@@ -112,6 +112,13 @@ def test_a_pickle_of_a_model_file_from_the_second_release():
     pd.testing.assert_frame_equal(model.predict_table(STORAGE / "v2/new.csv"), expected)
 
 
+def test_a_model_file_from_the_third_release():
+    predicted = RelCon.load(STORAGE / "v3/model.npz").predict_table(STORAGE / "v3/new.csv")
+    expected = pd.read_csv(STORAGE / "v3/predicted.csv", dtype={"customer": str})
+    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-5)
+    assert predicted["name"].tolist() == ["quiet", "middle", "busy"] * 4
+
+
 def test_an_old_step_about_a_row_that_was_not_sampled_waits_for_the_table(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORAGE / "v2", tmp_path / "copy"))
     last = max(Path("unfinished.zarr/interview").glob("0*"))
