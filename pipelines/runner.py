@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import dask
 import distributed
 import pandas as pd
 from dask.base import tokenize
@@ -23,6 +24,11 @@ import relcon_dask
 from relcon_dask.progress import Quiet, reported_to
 
 Result = dict[str, Any]  # as JSON can hold it
+# Handing freed memory back at once, and sampling the stack, would take a quarter of the time.
+_WORKER_SETTINGS = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+}
 
 
 class Job(NamedTuple):
@@ -109,9 +115,12 @@ def _as_finished(jobs: list[Job], workers: int) -> Iterator[dict[str, Result]]:
     if workers == 1 or len(jobs) < 2:
         yield from map(_results, jobs)
         return
-    with distributed.Client(
-        n_workers=workers, threads_per_worker=1, memory_limit=None, dashboard_address=None
-    ) as client:
+    with (
+        dask.config.set(_WORKER_SETTINGS),
+        distributed.Client(
+            n_workers=workers, threads_per_worker=1, memory_limit=None, dashboard_address=None
+        ) as client,
+    ):
         # Inside a partial, a job is one object. Dask would search an argument for keys.
         tasks = [client.submit(functools.partial(_results, job), pure=False) for job in jobs]
         yield from (task.result() for task in distributed.as_completed(tasks))

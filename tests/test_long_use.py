@@ -1,11 +1,14 @@
 """A process that goes on fitting or asking holds no more at the end than near the start."""
 
+import ctypes
 import gc
+import platform
 import threading
 from typing import NamedTuple
 
 import numpy as np
 import psutil
+import pyarrow as pa
 import pytest
 from samples import blobs, picked
 
@@ -21,7 +24,11 @@ class Held(NamedTuple):
 
 
 def held():
+    """What is free goes back first, since how much of it the allocators keep varies by chance."""
     gc.collect()
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
     process = psutil.Process()
     return Held(process.memory_info().rss, threading.active_count(), process.num_fds())
 

@@ -155,7 +155,9 @@ def test_an_interview_and_what_it_gives():
         assert list(inspect.signature(getattr(talk, method)).parameters) == arguments.split()
     others = "agreement_ agreement_interval_ by displayed_columns_ kinds marked_columns_ revision_"
     assert set(public(talk).split()) == {*INTERVIEW, *others.split()}
-    assert public(talk.ask()) == "descriptions examples guess ids kind names rows table unlikely"
+    assert (
+        public(talk.ask()) == "blind descriptions examples guess ids kind names rows table unlikely"
+    )
     assert public(talk.overview()) == (
         "advice agreement columns deciding_columns deciding_profile halves levels likeliest locate"
         " map neighbors offered_names overruled profile proposals proposed_parents rows sample"
