@@ -90,7 +90,6 @@ def test_a_series_follows_through_nested_folds():
     [
         {"examples": {3: "odd"}},
         {"examples": pd.Series(Y[:20])},  # as long as a fold
-        {"examples": pd.Series(Y, SHUFFLED)},
         {"examples": [("3", "odd")]},
         {"triplets": np.array([[0, 2, 1]])},
         {"must_link": [(0, 2)]},
@@ -104,10 +103,10 @@ def test_row_numbers_are_refused_in_a_fold(x, params):
         cross_val_predict(RelCon(), x, cv=KFold(3, shuffle=True, random_state=0), params=params)
 
 
-@pytest.mark.parametrize("x", [X, FRAME])
-def test_labels_under_a_shuffled_index_that_the_table_lacks_are_refused(x):
-    with pytest.raises(InputError, match=r"to_numpy\(\).*sort_index\(\)"):
-        RelCon().fit(x, examples=pd.Series(LABELS, SHUFFLED))
+@pytest.mark.parametrize("x", [X, FRAME, FRAME.assign(customerID=ROWS + 1)])
+def test_labels_under_a_shuffled_index_are_refused_in_a_fold(x):
+    with pytest.raises(InputError, match="shuffled index"):
+        fitted_in_fold(RelCon(), x, examples=pd.Series(Y, SHUFFLED))
 
 
 def test_a_fold_leaves_out_comparisons_with_the_ids_of_other_rows():

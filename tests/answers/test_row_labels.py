@@ -100,12 +100,15 @@ def test_a_series_with_the_frames_own_index_has_a_label_for_each_row(index):
 
 
 def test_an_index_that_names_rows_keeps_its_meaning():
-    assert named(pd.Series(WORDS, [3, 2, 1, 0])) == {2: "x", 0: "y"}
+    assert named(pd.Series(WORDS, [3, 2, 1, 0]).sort_index()) == {2: "x", 0: "y"}
     assert named(pd.Series(WORDS, list("dcba")), FRAME.set_axis(list("abcd"))) == {2: "x", 0: "y"}
     assert named(pd.Series(WORDS, [9, 4, 1, 20])) == {1: "x", 3: "y"}  # as of train_test_split
 
 
 def test_a_series_that_could_go_by_position_or_by_its_index_is_refused():
+    for table in FRAME, FRAME.to_numpy():
+        with pytest.raises(InputError, match=r"to_numpy\(\).*sort_index\(\)"):
+            named(pd.Series(WORDS, [3, 2, 1, 0]), table)
     with pytest.raises(InputError, match="positions or labels"):
         named(pd.Series(WORDS), FRAME[::-1])
     with pytest.raises(InputError, match="could hold positions"):

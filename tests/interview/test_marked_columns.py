@@ -166,7 +166,7 @@ def test_a_mark_does_not_let_an_unrelated_table_replace_a_runs_answers(tmp_path)
 
 
 def test_the_columns_of_a_matrix_go_by_position():
-    talk = RelCon().interview(sparse.random_array((60, 30), density=0.3, rng=0).tocsr())
+    talk = RelCon().interview(sparse.random_array((60, 30), density=0.3, random_state=0).tocsr())
     assert advised(marked(talk, {7: "ignore"}).finish()) == {"x7": -1}
 
 

@@ -201,7 +201,7 @@ def test_thousands_of_columns_raise_no_false_alarm(rng):
 
 
 def test_a_sparse_column_that_has_emptied_is_found(rng):
-    x = sparse.random_array((900, 5000), density=0.002, rng=rng).tolil()
+    x = sparse.random_array((900, 5000), density=0.002, random_state=rng).tolil()
     x[::3, 4321] = 1
     model = RelCon().fit(x[:400].tocsr())
     assert drift(model, x[400:].tocsr()) == []
