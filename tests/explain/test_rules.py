@@ -64,6 +64,7 @@ def in_sqlite(frame):
 
 @pytest.mark.parametrize("gaps", [[""], ["", "n/a", " ", "?"]], ids=["blanks", "words"])
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.slow
 def test_sql_gives_the_rules_labels_however_a_file_is_spelt_and_loaded(spelling, gaps, tmp_path):
     cells, file = np.array(SPELLINGS[spelling], object), tmp_path / "t.csv"
     cells[:20] = np.resize(gaps, 20)

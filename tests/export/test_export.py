@@ -40,6 +40,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_command_takes_in_every_answer_and_writes_what_python_does(folder, tmp_path):
     labels, answers = (pd.read_csv(folder / "out" / name) for name in FILES[:2])
     assert labels.columns.tolist() == ["customer", "cluster", "strength", "name"]

@@ -55,6 +55,7 @@ def test_typing_fires_no_command(browser):
 
 
 @pytest.mark.parametrize("delay", [0, 400])
+@pytest.mark.slow
 def test_a_double_click_is_one_step(browser, delay):
     talk = answer(begin(TABLE), Y, 8)
     with talk.page() as page:

@@ -72,6 +72,7 @@ def test_rows_are_sorted_filtered_and_named_in_one_step(browser):
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_a_screenful_is_confirmed_by_keyboard_and_the_rejected_row_is_asked_next(browser):
     talk = answer(begin(TABLE), Y, 40)
     with talk.page() as page:

@@ -64,6 +64,7 @@ def test_every_row_has_a_place_on_the_diffusion_map(finished, opened):
     assert model.ndf_.mean() == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.slow
 def test_other_levels_and_the_report_cover_every_row(finished, tmp_path):
     for count in 2, 7:
         labels = finished.cut(count)

@@ -157,6 +157,7 @@ def test_wrong_requests_get_a_reason(page):
     assert state(page)["revision"] == 0
 
 
+@pytest.mark.slow
 def test_no_field_of_any_type_makes_the_server_fail(page):
     fields = "kind name column text search segment segments like rows rejected columns filters"
     fields += " sort start person reply names parent answer step mark display seen overview"

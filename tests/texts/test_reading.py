@@ -88,6 +88,7 @@ def test_blank_and_very_long_texts_are_rows_like_any(settings):
 
 
 @pytest.mark.parametrize("n_blank", [3, 100])
+@pytest.mark.slow
 def test_rows_with_no_text_are_a_segment_and_else_unusual(n_blank, tmp_path):
     examples, new = (
         dict(enumerate(WANTED[:20])),
