@@ -103,7 +103,8 @@ def main(argv: list[str] | None = None) -> int:
     runs = {name: run for name, run in runner.run(jobs).items() if run}
     runner.show("Cases", pd.DataFrame({name: run["total"] for name, run in runs.items()}).T)
     lines = {f"{a} / {b}": ratios(runs[a], runs[b]) for a, b in pairs if a in runs and b in runs}
-    runner.show("Ratios", pd.DataFrame(lines).T)
+    if lines:
+        runner.show("Ratios", pd.DataFrame(lines).T)
     return int(len(runs) < len(jobs))
 
 
