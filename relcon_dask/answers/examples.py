@@ -106,9 +106,8 @@ def segment_column(found: AnswerTable) -> Column:
     elif "name" in keys and "name" not in shared:  # so it may be each row's own
         rivals = [key for key in shared if labels[key].nunique() > 1]
         keys = [key for key in keys if key != "name"] or ["name", *rivals]
-    if (
-        len({tuple(pd.factorize(labels[key])[0]) for key in keys}) > 1
-    ):  # they group rows differently
+    groupings = {tuple(pd.factorize(labels[key])[0]) for key in keys}
+    if len(groupings) > 1:
         raise InputError(
             f"{found.source}: the segments could be under any of"
             f' {listed([columns[key].heading for key in keys])}. Head the right one "segment".'

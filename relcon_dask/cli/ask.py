@@ -77,9 +77,8 @@ def execute(arguments: argparse.Namespace) -> None:
         page_options["pictures_folder"] = str(checked_folder(page_options.get("pictures_folder")))
     with working_on(job.cluster, arguments.quiet):
         model, table = job.opened()
-        if (
-            arguments.show is None and "show" in page_options
-        ):  # as last time, if the table still has them
+        if arguments.show is None and "show" in page_options:
+            # As last time, if the table still has them.
             known = set(map(loose, table.encoding.shown_columns))
             page_options["show"] = [name for name in page_options["show"] if loose(name) in known]
         wanted = [*page_options.get("show", []), *filter(None, [page_options.get("pictures")])]

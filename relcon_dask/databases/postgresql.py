@@ -38,9 +38,8 @@ class PostgreSQL(Adbc):
 
     def selected(self, column: pa.Field, is_id: bool) -> str:
         name, type_name = self.quoted([column.name]), _type_name(column)
-        if type_name in _AS_THEY_ARE or (
-            is_id and type_name == "numeric"
-        ):  # a float would lose digits
+        needs_all_digits = is_id and type_name == "numeric"  # a float would lose some
+        if type_name in _AS_THEY_ARE or needs_all_digits:
             return name
         return name + _CASTS.get(type_name, '::text COLLATE "C"')
 

@@ -105,7 +105,7 @@ class Profiler:
 
     @classmethod
     def of(cls, run: Run, open_table: Callable[[], Table | None] = lambda: None) -> "Profiler":
-        weights = run["metric"]["weights"].read() if run.settings.method == "guided" else None
+        weights = run["metric"]["weights"].read() if run.is_guided else None
         return cls(run.encoding, run.unfilled_pool(), weights, run.ignored, open_table)
 
     def among(self, kept: np.ndarray) -> "Profiler":
@@ -290,7 +290,7 @@ class Profiler:
 def telling_columns(run: Run, n: int = 10) -> list[str]:
     """The n columns of the user's table that say most about a row's segment, the best first."""
     profiler = Profiler.of(run)
-    weights = run.metric_shares() if run.settings.method == "guided" else None
+    weights = run.metric_shares() if run.is_guided else None
     return profiler.telling(run.labels[profiler.rows], weights)[:n]
 
 

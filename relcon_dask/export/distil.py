@@ -51,7 +51,7 @@ _GOOD_ENOUGH = 0.985
 def distil(run: Run, table: Table | None) -> ModelFile:
     """It learns from up to 20,000 rows of `table`, the run's own, or else from the run's sample."""
     rows, labels = labelled_rows(run, table, _ROWS)
-    cosine, is_guided = run.settings.metric == "cosine", run.settings.method == "guided"
+    cosine = run.settings.metric == "cosine"
     encoding, common = _without_rare(run.encoding, rows)
     filled = encoding.fill(rows)
     classes, codes = np.unique(labels, return_inverse=True)
@@ -84,7 +84,7 @@ def distil(run: Run, table: Table | None) -> ModelFile:
     alone, together = [(name,) for name in chances], tuple(chances)
     best = max([*alone, together], key=match)
     is_wide = len(columns) > _FOREST_COLUMNS or bool(encoding.prose)
-    if is_wide and is_guided and not run.shape.is_sparse and len(columns) and len(classes) > 1:
+    if is_wide and run.is_guided and not run.shape.is_sparse and len(columns) and len(classes) > 1:
         imitated = imitation(run, arrays, classes)
         own = classifiers.imitation_chances(arrays | imitated, filled[held_out], cosine)
         chances["imitation"] = own
@@ -122,7 +122,7 @@ def distil(run: Run, table: Table | None) -> ModelFile:
 
 def _wordless(run: Run) -> dict[str, Any] | None:
     """The rule for rows with no text, if they have a segment by that alone."""
-    if run.settings.method != "guided":
+    if not run.is_guided:
         return None
     texts = run.pool().islands.texts
     if not len(texts):

@@ -81,7 +81,7 @@ def _unseen(cells: np.ndarray, triplets: Triplets) -> np.ndarray:
 
 
 def _usual_weights(layout: Layout) -> np.ndarray:
-    """Cells are often blank by chance, so that counts only if the answers weight so."""
+    """Cells are often blank by chance, so that counts only if the answers say so."""
     return (layout.roles != BLANK).astype(np.float32)
 
 

@@ -42,9 +42,8 @@ class Presenter:
         self._interview, self._sitting, self._shared = interview, sitting_of(interview), shared
         self.card_maker, self._list = shared.card_maker, RowList(shared.card_maker.cells)
         self._lock = threading.RLock()
-        self._shown = {
-            shared.snapshot.number: shared.snapshot
-        }  # the one that was last in use is last
+        # The one that was last in use is last.
+        self._shown = {shared.snapshot.number: shared.snapshot}
         self._options: dict[str, tuple[Question, Json]] = {}  # for the open question of each kind
 
     @property

@@ -41,7 +41,7 @@ def predict(run: Run, table: Table) -> Prediction:
     usual, ignored, reference = run.usual, run.ignored, partial(_reference, run)
     with run.runtime() as runtime, runtime.span("predict"):
         run = Run(run.store.with_cache(runtime.resources().memory // 4), run.record)
-        guided = run.settings.method == "guided"
+        guided = run.is_guided
         if guided:
             labeller = Labeller(run.geometry, run["model"], usual)
             label = partial(_by_last_pass, labeller, "hash" in run["labels"])
@@ -76,7 +76,7 @@ def labels_across(run: Run, values: Rows, encoding: Encoding) -> np.ndarray | No
     """By a guided run's model, for a few rows of another table. None if it can't read them."""
     own = run.encoding
     has_columns = set(map(loose, own.columns)) <= set(map(loose, encoding.columns))
-    if not (run.settings.method == "guided" and has_columns and own.embeds_like(encoding)):
+    if not (run.is_guided and has_columns and own.embeds_like(encoding)):
         return None
     cells = translated(sparse.csr_array(values), encoding, own, dense=not run.shape.is_sparse)
     label = Labeller(run.geometry, run["model"], None)

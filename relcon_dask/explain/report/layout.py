@@ -41,7 +41,7 @@ def cluster_map(run: Run) -> Map:
     rows = _map_rows(run)
     x = run["points"]["x"].take(run.point_of_row[rows], keep=False).astype(np.float64)
     labels, near = run.labels[rows], _near(x)
-    space = "the learned metric" if run.settings.method == "guided" else "the table"
+    space = "the learned metric" if run.is_guided else "the table"
     x -= x[near].mean(axis=0)
     x /= np.abs(x[near]).max() or 1
     if x[near].any():
