@@ -721,7 +721,7 @@ class RelCon(ClusterMixin, BaseEstimator):
     @property
     def recall_(self) -> float:
         run = self._described
-        if run.settings.method == "paper":
+        if not run.is_guided:
             return 1.0  # it looks at every pair
         return min(run[stage].number("recall") for stage in ("nearest", "neighbors"))
 

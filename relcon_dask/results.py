@@ -91,11 +91,10 @@ class Run:
 
     @property
     def is_guided(self) -> bool:
-        """Whether its stages are. An interview's may stand in for those of the paper's method."""
-        return "metric" in self
+        return self.settings.method == "guided"
 
     def require_guided(self, purpose: str) -> "Run":
-        if self.settings.method != "guided":
+        if not self.is_guided:
             raise MethodError(f'{purpose} needs a model fitted with method="guided".')
         return self
 
@@ -188,7 +187,7 @@ class Run:
     @property
     def ignored(self) -> list[str]:
         """The columns that were left out by a mark. The published method takes no marks."""
-        return [] if self.settings.method == "paper" else self.standing.ignored
+        return self.standing.ignored if self.is_guided else []
 
     @property
     def n_rows(self) -> int:
@@ -358,7 +357,7 @@ class Run:
 
     @cached_property
     def usual(self) -> Usual:
-        metric = self["metric"] if self.settings.method == "guided" else None
+        metric = self["metric"] if self.is_guided else None
         return usual_of(self.pool(), self.encoding, metric, self.ignored, self.settings)
 
     def unfilled_pool(self) -> Pool:

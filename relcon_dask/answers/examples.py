@@ -43,9 +43,24 @@ def example_tables(source: Any, finder: RowFinder) -> list[AnswerTable]:
     labels = Column.of("", [name for _, name in source.items()])
     places = forms.indexed("examples", len(source))
     found = AnswerTable("examples", places, others=[], required=[rows, labels])
-    if isinstance(source, pd.Series) and heading is None and source.index.dtype.kind in "iu":
-        _check_unnamed_index(source.index, found, finder)
+    if isinstance(source, pd.Series):
+        is_unnamed = heading is None and source.index.dtype.kind in "iu"
+        if is_unnamed:
+            _check_unnamed_index(source.index, found, finder)
+        if finder.in_fold and not (is_unnamed and finder.takes_numbers):
+            _check_split_with_its_rows(rows, finder)
     return [found]
+
+
+def _check_split_with_its_rows(ids: Column, finder: RowFinder) -> None:
+    """Split by position, a Series in another order would lose most of the fold's answers."""
+    if finder.table.ids is None or len(ids.text) != finder.table.n_rows:
+        return
+    if (finder.by_id(ids) < 0).any():
+        raise InputError(
+            "Cross-validation splits examples by position, but its ids are in another order than"
+            " X's. Put it in the order of X, as examples.reindex(ids) does."
+        )
 
 
 def _check_unnamed_index(index: pd.Index, found: AnswerTable, finder: RowFinder) -> None:

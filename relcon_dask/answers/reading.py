@@ -1,7 +1,7 @@
 """Answers as `RelCon.fit` takes them. Each argument or file goes to the reader of its kind."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -76,20 +76,20 @@ def read_answers(
         paths.append(segments)
     files = tuple(without_secrets(Location.of(path).url) for path in paths)
     return in_usual_spelling(
-        _one_spelling_of_each_person(replace(Answers.joined(parts), files=files))
+        with_people_as_first_spelled(replace(Answers.joined(parts), files=files))
     )
 
 
-def _one_spelling_of_each_person(answers: Answers) -> Answers:
-    """The first, in whatever case their name was typed later."""
-    first: dict[str, str] = {}
+def with_people_as_first_spelled(answers: Answers, known: Sequence[str] = ()) -> Answers:
+    """A name that differs only in case from a `known` or an earlier one is that person's."""
     is_person = ~answers.model_labelled
     people = answers.only(is_person).distinct("by")
-    spelled = {name: first.setdefault(name.casefold(), name) for name in people}
-    if len(first) == len(people):
+    first = {name.casefold(): name for name in reversed([*known, *people])}
+    spelled = {name: first[name.casefold()] for name in people if name not in known}
+    if all(name == usual for name, usual in spelled.items()):
         return answers
     by = answers["by"].copy()
-    by[is_person] = [spelled.get(name) for name in by[is_person]]
+    by[is_person] = [spelled.get(name, name) for name in by[is_person]]
     return answers.with_columns(by=by)
 
 

@@ -61,7 +61,7 @@ def execute(arguments: argparse.Namespace) -> None:
         team = team_of(run, unfinished)
         page = f"relcon ask --store {shlex.quote(without_secrets(arguments.store))}"
         _print_authors(team.authors)
-        if run.settings.method == "paper":
+        if not run.is_guided:
             print('These figures are by the guided method. method="paper" weighs all people alike.')
         _print_disputes(team.disputes, page)
         _print_synonyms(team.synonyms, page)

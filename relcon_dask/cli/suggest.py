@@ -71,7 +71,7 @@ def execute(arguments: argparse.Namespace) -> None:
             "The table has decimal commas and this sheet has points, which a spreadsheet set up for"
             " commas misreads. For one of those, write it with --decimal ,"
         )
-    if run.settings.method == "guided":
+    if run.is_guided:
         print(f"Then: {shlex.join(['relcon', 'tell', without_secrets(arguments.store), out.name])}")
     else:
         print(f"Then repeat the last run's command, keep its answers, and add --answers {out.name}")

@@ -37,7 +37,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from relcon_dask.results import Run
 
     by, run = checked_author(arguments.by), Run.open(arguments.store)
-    if run.settings.method != "guided":
+    if not run.is_guided:
         raise InputError(
             "The store's last run used method=\"paper\", which has no interview. Repeat that run's"
             " command, and add --answers SHEET for each sheet so far."

@@ -6,18 +6,22 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from relcon_dask.answers import Answers, Standing
 from relcon_dask.answers.forms import each_source
-from relcon_dask.answers.reading import Sheet, in_usual_spelling, read_sheet
+from relcon_dask.answers.reading import (
+    Sheet,
+    in_usual_spelling,
+    read_sheet,
+    with_people_as_first_spelled,
+)
 from relcon_dask.answers.row_finder import RowFinder
 from relcon_dask.answers.sheets import with_present_rows
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.answers.table import INTERVIEW, SKIP, UNCHANGED
 from relcon_dask.errors import InputError
 from relcon_dask.interview import repeats, review
-from relcon_dask.interview.authors import assistants_in, people_in, refuse_namesake, spelled_as
+from relcon_dask.interview.authors import assistants_in, people_in, refuse_namesake
 from relcon_dask.interview.recording import Recorder
 from relcon_dask.interview.sitting import Sitting
 from relcon_dask.interview.workspace import Workspace
@@ -119,11 +123,7 @@ def _signed(answers: Answers, standing: Standing, by: str | None, own: str | Non
     if is_models.all():
         authors[is_unsigned] = by
     known = [*people_in(standing.answers), *filter(None, [own])]
-    for name in pd.unique(authors[~is_models]):
-        if name is not None:
-            known.append(spelled_as(name, known) or name)
-            authors[~is_models & (authors == name)] = known[-1]
-    answers = answers.with_columns(by=authors)
+    answers = with_people_as_first_spelled(answers.with_columns(by=authors), known)
     people, assistants = people_in(answers), assistants_in(answers)
     if both := sorted({*people, own} & {*assistants}, key=str):
         raise InputError(

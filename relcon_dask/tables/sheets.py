@@ -32,7 +32,7 @@ _AT_RISK = "|".join(
     ]
 )
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
-_FORMULA = "^\\s*[=+\\-@＝＋－＠]"
+_FORMULA = "^'*\\s*[=+\\-@＝＋－＠]"  # with our mark too, or '=1 and =1 would be written alike
 
 
 def unguarded(cell: str) -> str:

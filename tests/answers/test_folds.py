@@ -137,3 +137,11 @@ class NamesItsFirstRow(BaseEstimator):
 
 def test_an_estimator_may_number_the_rows_of_its_own_fold():
     assert told(fitted_in_fold(NamesItsFirstRow(), X).model_) == [([TRAIN[0]], Y[TRAIN[0]])]
+
+
+def test_a_whole_series_by_id_in_another_order_is_refused_with_a_way_out():
+    frame, examples = FRAME.set_axis(IDS), pd.Series(LABELS, IDS).iloc[SHUFFLED]
+    with pytest.raises(InputError, match="its ids are in another order"):
+        fitted_in_fold(RelCon(), frame, examples=examples)
+    assert sorted(told(fitted_in_fold(RelCon(), frame, examples=examples.dropna()))) == labelled()
+    assert told(fitted_in_fold(RelCon(), frame, examples=examples.reindex(IDS))) == labelled()

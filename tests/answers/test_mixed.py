@@ -93,6 +93,7 @@ def exported(request, tmp_path_factory):
     return table, model, model.export(tmp_path_factory.mktemp("out"), ["answers.csv"])[0]
 
 
+@pytest.mark.slow
 def test_the_file_has_the_audits_columns_and_no_cell(exported):
     _, model, path = exported
     lines = pd.read_csv(path)

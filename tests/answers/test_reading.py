@@ -11,6 +11,7 @@ from samples import rows_of
 from relcon_dask.answers import read_answers
 from relcon_dask.errors import InputError
 from relcon_dask.tables import open_table, write_sheet
+from relcon_dask.tables.sheets import write_labels
 
 IDS = ["007", "7", "C-01093", "NA", "x y"]
 PLAIN = open_table(np.eye(5))
@@ -168,6 +169,15 @@ def test_text_stays_text_in_a_sheet(tmp_path):
     assert header == ["'=name", "n", "gap"]
     assert rows == [[cell, "-1.5", ""] for cell in [f"'{id_}" for id_ in RISKY] + SAFE]
     assert [path.name for path in tmp_path.iterdir()] == ["s.csv"]
+
+
+def test_ids_that_differ_only_by_apostrophes_stay_apart_in_a_labels_file(tmp_path):
+    ids = ["=1+1", "'=1+1", "''=1+1", "-5", "'-5", "'t Hooft"]
+    write_labels(tmp_path / "labels.csv", pd.DataFrame({"id": ids, "segment": list("abcdef")}))
+    assert pd.read_csv(tmp_path / "labels.csv")["id"].is_unique
+    table = open_table(pd.DataFrame({"x": np.arange(len(ids)) % 3}, index=ids))
+    found = read_answers(table, examples=tmp_path / "labels.csv")
+    assert found["rows"].tolist() == list(range(len(ids)))
 
 
 def test_ids_come_back_from_a_sheet_with_or_without_their_apostrophes(tmp_path):

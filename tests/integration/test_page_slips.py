@@ -202,6 +202,7 @@ def test_a_segments_traits_and_typical_rows_agree(browser):
         assert ((typical["contract"] == "yearly") & (typical["minutes"] > 210)).all()
 
 
+@pytest.mark.slow
 def test_no_row_is_named_or_confirmed_unseen(browser):
     talk = answer(begin(TABLE), Y, 30)
     with talk.page() as page:

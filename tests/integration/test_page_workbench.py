@@ -32,6 +32,7 @@ def narrowed(tab, column, text, count):
     return listed(tab)
 
 
+@pytest.mark.slow
 def test_rows_are_sorted_filtered_and_named_in_one_step(browser):
     talk = answer(begin(TABLE), Y, 40)
     with talk.page() as page:
@@ -197,6 +198,7 @@ def test_next_month_counts_the_carried_answers_and_points_out_a_new_segment(brow
         check_screen(tab)
 
 
+@pytest.mark.slow
 def test_any_answer_is_changed_or_withdrawn_where_it_stands(browser, tmp_path):
     answer(begin(TABLE, tmp_path, by="Ann"), Y, 30)
     talk = answer(answer(begin(TABLE, tmp_path, by="Bob"), Y, 5), Y, 1, "same")

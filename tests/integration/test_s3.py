@@ -205,6 +205,7 @@ def test_status_verify_repair_and_prune(s3, tmp_path):
     assert relcon("status", store)[1].startswith("Finished")
 
 
+@pytest.mark.slow
 def test_an_empty_folder_that_a_console_made_can_be_a_store(s3, tmp_path):
     s3.files.call_s3("put_object", Bucket="bucket", Key="console/", Body=b"")
     arguments = jobs.command(tmp_path, "paper", "s3://bucket/console")

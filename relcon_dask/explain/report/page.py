@@ -87,7 +87,7 @@ def _settings(run: Run) -> dict[str, Any]:
     """As the run used them, with what it worked out in place of each None."""
     used = vars(run.settings) | {"alpha": f"{run['neighbors'].number('alpha'):.3g}"}
     names = ["method", "metric", "kernel", "n_neighbors", "n_eigenpairs", "t", "alpha"]
-    if run.settings.method == "guided":
+    if run.is_guided:
         used |= {"scaling": run.scaling, "answer_kind": run.answer_kind}
         used["n_clusters"] = used["n_clusters"] or "chosen by the run"
         names += ["n_clusters", "scaling"]

@@ -136,14 +136,12 @@ class Vectors:
         """The shard and the place of each key."""
         chunks, earlier = [], self._earlier and Blobs(Folder(self._earlier), self._path)
         for blobs in filter(None, [earlier, self._own]):
-            for name in blobs.folder.children(blobs.path):
-                if name.startswith("c.") and name.endswith(f".{KEYS}"):
-                    number = int(name.split(".")[1])
-                    try:
-                        chunks.append(blobs.read((number, KEYS)).view("<u8").copy())
-                    except DamageError:
-                        continue
-                    self._shards.append((blobs, number))
+            for number in [number for number, part in blobs.listed() if part == KEYS]:
+                try:
+                    chunks.append(blobs.read((number, KEYS)).view("<u8").copy())
+                except DamageError:
+                    continue
+                self._shards.append((blobs, number))
         self._unchecked = set(range(len(chunks)))
         return _latest([_entries(chunks, 0)])
 
