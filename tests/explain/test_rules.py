@@ -281,6 +281,19 @@ def test_every_row_meets_one_rule_however_little_there_is_to_ask(data):
     assert np.sum(apply_rules(rules, rows, encoding) == labels) >= commonest
 
 
+def test_a_node_whose_rows_all_go_one_way_adds_no_condition():
+    """Widening the cut above it takes away the rows of its other side."""
+    near = 1 + 2**-52
+    rows = np.column_stack([[1, 1, near, near, 0, near, near, -1e300], np.zeros(8)])
+    labels, encoding = np.array([1, 2, 2, 0, 0, -1, 2, 1]), open_table(np.eye(2)).encoding
+    rules = grow_rules([Quantity((0,))], rows, labels, encoding, price=0.002)
+    met = np.array(
+        [[all(low < x <= high for _, low, high in each) for _, each in rules] for x in rows[:, 0]]
+    )
+    assert (met.sum(axis=1) == 1).all()
+    assert met.any(axis=0).all()
+
+
 @given(
     st.lists(st.floats(-1e100, 1e100, allow_subnormal=False), min_size=2, max_size=2, unique=True)
 )

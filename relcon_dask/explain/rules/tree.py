@@ -194,9 +194,13 @@ class _Search:
         for node, rows in forest.visits(x, root):
             j, child = forest.columns[node], forest.children[node]
             if j == LEAF:
-                rules.append(Rule(int(self.classes[child]), list(paths[node].values())))
+                if len(rows):
+                    rules.append(Rule(int(self.classes[child]), list(paths[node].values())))
                 continue
             cells, is_above = x[rows, j], forest.are_above(x, node, rows)
+            if is_above.all() or not is_above.any():  # a widened cut above took one side's rows
+                paths[child] = paths[child + 1] = paths[node]
+                continue
             parting = Parting(int(j), cells[~is_above].max(), cells[is_above].min())
             paths[child], paths[child + 1] = self.sides(paths[node], parting)
         return rules
