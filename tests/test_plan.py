@@ -75,7 +75,7 @@ def test_ten_million_rows_fit_small_workers_and_thirty_million_name_what_they_ne
     plan = make_plan(Problem(10**7, 32, 300), settings(), has)
     assert plan.driver_bytes < GIB
     assert plan.cache_bytes > 24 * 10**7  # the vectors that every task reads
-    assert plan.worker_bytes > 1474 * MIB  # measured: 1,246 with answers, 1,588 with ids and none
+    assert plan.worker_bytes > 1474 * MIB  # a peak that was measured at this size
     with pytest.raises(ResourceError, match=r"limit of 2\.\d GiB on each worker"):
         make_plan(Problem(3 * 10**7, 32, 300), settings(), has)
 

@@ -87,6 +87,7 @@ def test_the_model_file_holds_no_pickle_and_no_row(tmp_path):
     assert b"secret" not in pickle.dumps(RelCon.load(tmp_path / "model.npz"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "settings", "part"),
     [(np.array, {"metric": "cosine"}, "imitation_weights"), (sparse.csr_array, {}, "weights_1")],

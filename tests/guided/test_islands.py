@@ -35,6 +35,7 @@ def test_they_have_a_segment_with_no_answers_whatever_the_order_and_the_blocks()
     np.testing.assert_array_equal(pool.rows, len(table) - 1 - other.rows)
 
 
+@pytest.mark.slow
 def test_an_interview_comes_to_them_early_and_one_name_is_enough(tmp_path):
     table, y = spenders()
     y[WHALES] = "whales"

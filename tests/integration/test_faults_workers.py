@@ -190,6 +190,7 @@ def _pause_all_at(stage, pool, monkeypatch, in_cache):
     monkeypatch.setattr(Progress, "start", start)
 
 
+@pytest.mark.slow
 def test_every_worker_pauses_for_good(pool, tmp_path, monkeypatch, impatient, caplog, outcomes):
     pool.add()
     pool.add()

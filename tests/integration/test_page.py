@@ -114,6 +114,7 @@ def test_a_customer_table(browser, tmp_path):
     assert MARKUP not in (tmp_path / "out/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_outcomes_show_only_at_the_end_beside_sql_to_copy(browser):
     table = two_months(400)[0].drop(columns="last_order")
     segment = table.pop("segment").replace("Lapsed", MARKUP)
@@ -139,6 +140,7 @@ def test_outcomes_show_only_at_the_end_beside_sql_to_copy(browser):
         assert view in browser.execute_script("return navigator.clipboard.readText()")
 
 
+@pytest.mark.slow
 def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp_path):
     topics = np.array(TOPICS.split())
     rng, topic = np.random.default_rng(0), np.arange(240) % 12
@@ -193,6 +195,7 @@ def test_texts_with_embeddings_and_pictures_on_a_narrow_dark_screen(browser, tmp
     assert "refund" in re.split("<[^>]*>", (tmp_path / "out/report.html").read_text("utf-8"))
 
 
+@pytest.mark.slow
 def test_pinning_hiding_and_marking_columns_among_thousands(browser):
     names = [MARKUP, *(f"use_{number}" for number in range(1, 2000))]
     talk = RelCon().interview(

@@ -267,6 +267,7 @@ def test_an_input_is_read_as_another_process_has_since_written_it(s3, tmp_path):
         assert reader.output == "[b'1']\n[b'123', b'4']\n"
 
 
+@pytest.mark.slow
 def test_what_workers_cannot_see_is_refused_before_any_work(s3, scheduler, private):
     zarr.create_array(private / "x.zarr", data=jobs.X)
     local = jobs.command(private, "guided", data="s3://bucket/x.zarr")

@@ -248,6 +248,7 @@ def test_submit_and_status_give_the_reason_for_a_pending_job(site):
     assert record == {"state": "queued", "slurm": [line]}
 
 
+@pytest.mark.slow
 def test_workers_that_stay_pending_are_explained_and_cancelled(site):
     said = site.relcon("run", site.write_job(wait=6, **NEVER_STARTS), code=1)
     assert "Note: A worker's job is pending (Partition" in said

@@ -67,6 +67,7 @@ def test_eigenpairs_that_fail_are_not_tried_again(tmp_path, monkeypatch):
     assert len(tries) == 2
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_tidy_table_and_a_plot(tmp_path, capsys):
     study = study_of(SMALL, tmp_path)
     main([str(study.path), "--workers", "2", "--out", str(tmp_path / "out")])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from manual import blocks, commands, fenced
 from samples import odd_one
 from sklearn.metrics import adjusted_rand_score
@@ -44,6 +45,7 @@ def test_a_large_job_with_fewer_rows(tmp_path, monkeypatch, capsys):
     assert "#SBATCH --partition=compute" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_question_sheets_new_rows_and_next_month(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = customers(2100).set_index("customer")

@@ -216,6 +216,7 @@ def test_the_note_on_a_changed_table_is_given_once(store):
     assert sum("not as it was" in note for note in notes) == 1
 
 
+@pytest.mark.slow
 def test_what_previous_brings_replaces_what_it_brought_and_no_run_removes_it(tmp_path):
     table, earlier, store = TABLE[:200], tmp_path / "earlier", tmp_path / "store"
 

@@ -23,6 +23,7 @@ def opened():
     return talk, shown(talk), talk.agreement_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("said", "kind"),
     [

@@ -22,6 +22,7 @@ def large():
     return table, answer(begin(table), segments_of(table), 30)
 
 
+@pytest.mark.slow
 def test_confirming_the_models_own_labels_does_not_raise_the_agreement():
     X, y = (each[:700] for each in load_digits(return_X_y=True))
     talk = answer(RelCon().interview(X), y, 40)

@@ -73,6 +73,7 @@ def test_answers_to_suggestions_join_what_shape_alone_would_part():
     assert np.median(scores) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_sheet_puts_every_two_segments_side_by_side(seed):
     rng = np.random.default_rng(seed)
