@@ -19,7 +19,8 @@ from relcon_dask.answers.folds import arrival_of
 from relcon_dask.answers.ids import named_id_column, with_named_ids
 from relcon_dask.answers.listing import read_listing
 from relcon_dask.answers.reading import in_usual_spelling
-from relcon_dask.answers.row_labels import names_of_rows
+from relcon_dask.answers.row_finder import RowFinder
+from relcon_dask.answers.row_labels import check_in_row_order, names_of_rows
 from relcon_dask.answers.spelling import Spellings
 from relcon_dask.errors import InputError, MethodError, MissingColumnError
 from relcon_dask.explain.audit import Clustering, audit
@@ -396,7 +397,9 @@ class RelCon(ClusterMixin, BaseEstimator):
             raise InputError(
                 "score needs y: a label for each row, with -1 for a row that has none."
             )
-        labels = self.predict(X)
+        table = self._new_rows(X)
+        check_in_row_order(y, RowFinder(table, arrival_of(X, ())))
+        labels = self._predicted(table)
         names, _ = names_of_rows(y, "y", len(labels))
         if not (is_labelled := pd.notna(names)).any():
             raise InputError(
@@ -417,7 +420,9 @@ class RelCon(ClusterMixin, BaseEstimator):
 
         Columns are matched by name. A row that was fitted gets its label in `labels_`.
         """
-        table = self._new_rows(X)
+        return self._predicted(self._new_rows(X))
+
+    def _predicted(self, table: Table) -> np.ndarray:
         if self._file:
             return self._file.predict(table).labels
         return predict(self._for_new_rows, table).labels

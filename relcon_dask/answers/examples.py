@@ -69,7 +69,7 @@ def _check_unnamed_index(index: pd.Index, found: AnswerTable, finder: RowFinder)
     if finder.takes_numbers:
         if len(index) == n_rows and index.is_unique and not index.is_monotonic_increasing:
             raise InputError(
-                "examples has a label for each row, under a shuffled index that X doesn't have. If"
+                "examples has a label for each row, under a shuffled index, unlike X. If"
                 " the labels are in the order of the rows, pass examples.to_numpy(). If the index"
                 " holds their row numbers, pass examples.sort_index()."
             )

@@ -19,6 +19,13 @@ class Arrival(NamedTuple):
     indexes: tuple[pd.Index, ...] = ()  # that of X as a pandas frame, and before any pipeline
     fold: np.ndarray | None = None  # their numbers in the whole table, unless they are just that
     n_whole: int | None = None  # the rows of that table
+    whole: Any = None  # that table, as it was given
+
+    @property
+    def has_ambiguous_index(self) -> bool:
+        """Whether an answer's 3 could be a label of one of those indexes, or a position."""
+        numeric = [each for each in self.indexes if each.dtype.kind in "iuf"]
+        return not all(each.equals(pd.RangeIndex(len(each))) for each in numeric)
 
 
 def arrival_of(X: Any, arguments: Collection[Any]) -> Arrival:
@@ -36,7 +43,7 @@ def arrival_of(X: Any, arguments: Collection[Any]) -> Arrival:
         rows = np.arange(n_whole)[split["train"]][rows]
     if np.array_equal(rows, np.arange(n_whole)):
         return Arrival(indexes)
-    return Arrival(indexes, fold=rows, n_whole=n_whole)
+    return Arrival(indexes, fold=rows, n_whole=n_whole, whole=whole)
 
 
 def _callers_in(package: str) -> Iterator[Mapping[str, Any]]:

@@ -66,6 +66,7 @@ class AnswerTable:
     others: list[Column]
     required: list[Column] = field(default_factory=list)  # taken from those, for its `Form`
     is_file: bool = False
+    is_spreadsheet: bool = False  # a text file or a workbook
     notes: list[str] = field(default_factory=list)
     unanswered: list[str] = field(default_factory=list)  # notes on the lines that give no answer
 
@@ -188,7 +189,10 @@ def read_table(source: Any, argument: str, known: IsHeader) -> AnswerTable:
     notes = [note for note in opened.notes if "above the table" in note]
     if not places:
         notes.append(f"{name} holds no answers.")
-    return AnswerTable(name, places, list(map(Column, header, texts)), is_file=True, notes=notes)
+    columns, is_spreadsheet = list(map(Column, header, texts)), opened.separator is not None
+    return AnswerTable(
+        name, places, columns, is_file=True, is_spreadsheet=is_spreadsheet, notes=notes
+    )
 
 
 def in_form(found: AnswerTable, form: Form) -> AnswerTable:

@@ -67,7 +67,7 @@ def read_answers(
         parts += [comparisons.read_links(found, argument, finder) for found in pairs]
     sources = [triplets, must_link, cannot_link, answers]
     if is_for_each_row(examples, finder):
-        parts.append(read_row_labels(examples, table.n_rows))
+        parts.append(read_row_labels(examples, finder))
     else:
         parts += [read_examples(found, finder) for found in example_tables(examples, finder)]
         sources.append(examples)

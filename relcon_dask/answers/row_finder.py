@@ -94,6 +94,7 @@ class RowFinder:
             now, has_id = self._by_added_ids(found, added, by_number, needed)
             rows = np.where(has_id, now, rows)
         self._refuse_unclear_numbers(found, needed & is_row_number & ~has_id)
+        self._refuse_unclear_apostrophes(found, added or columns, needed)
         may_lack = has_id & self.is_inferred
         if self.in_fold:
             may_lack = np.column_stack([each.filled for each in columns])
@@ -143,17 +144,35 @@ class RowFinder:
         if self.in_fold:
             raise InputError(
                 f"{found.place(is_row_number)}: row numbers can't be followed into a fold of"
-                " cross-validation, where they would name other rows. Give examples as a list or an"
-                " array with one label for each row, and -1 for none. Or give any answers by id:"
+                " cross-validation, where they would name other rows. Give examples as an array"
+                " with one label for each row, and -1 for none. Or give any answers by id:"
                 ' pass a data frame, and set id_column to its column of ids, or to "index". In a'
                 ' pipeline, set_output(transform="pandas") keeps the index.'
             )
-        if self.table.ambiguous_index:
+        if self.table.ambiguous_index or self.arrival.has_ambiguous_index:
             raise InputError(
                 f"{found.place(is_row_number)} could hold positions or labels of the data frame's"
                 " index, which is not 0, 1, 2, ... For labels, set id_column to the index's name,"
-                ' or to "index" if it has none. For positions, pass X.reset_index(drop=True).'
+                ' or to "index" if it has none, and give any pipeline'
+                ' set_output(transform="pandas"). For positions, pass X.reset_index(drop=True).'
             )
+
+    def _refuse_unclear_apostrophes(
+        self, found: AnswerTable, columns: list[Column], needed: np.ndarray
+    ) -> None:
+        """In a spreadsheet, that of '=1 is ours. Other cells may or may not have come from one."""
+        if found.is_spreadsheet or self.table.ids is None:
+            return
+        for column, is_needed in zip(columns, needed.T, strict=True):
+            if not pc.starts_with(column.text, "'").true_count:
+                continue
+            exact = places_of_ids(self.table.ids, column.text)
+            if (unclear := is_needed & (exact >= 0) & (exact != self.by_id(column)[:, 0])).any():
+                cell = column.text[int(unclear.argmax())].as_py()
+                raise InputError(
+                    f"{found.place(unclear)}: {quoted(cell)} could be that id, or a spreadsheet's"
+                    f" {quoted(cell[1:])}. For the first, give it one more apostrophe."
+                )
 
     def _are_row_numbers(
         self, found: AnswerTable, columns: list[Column], needed: np.ndarray

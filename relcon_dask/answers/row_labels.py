@@ -78,9 +78,44 @@ def _holds_row_numbers(index: pd.Index, n_rows: int) -> bool:
     return bool(pd.to_numeric(pd.Series(index), errors="coerce").between(0, n_rows - 1).all())
 
 
-def read_row_labels(labels: Any, n_rows: int) -> Answers:
+def _may_have_been_a_dict(labels: Any, finder: RowFinder) -> bool:
+    """A fold makes a list of a dict that is as long as X, taking its keys for positions."""
+    if not finder.in_fold or not isinstance(labels, list):
+        return False
+    whole = finder.arrival.whole
+    keys = [whole.index] if isinstance(whole, pd.DataFrame) else []
+    if not finder.takes_numbers and finder.id_column in getattr(whole, "columns", ()):
+        keys.append(pd.Index(whole[finder.id_column]))
+    return any(
+        each.is_unique and not each.is_monotonic_increasing and each.isin(range(len(each))).all()
+        for each in keys
+    )
+
+
+def check_in_row_order(y: Any, finder: RowFinder) -> None:
+    """Labels to score by go by position, so their index must not name the rows in another order."""
+    if not isinstance(y, pd.Series) or len(y) != finder.table.n_rows:
+        return
+    indexes = finder.arrival.indexes
+    if any(map(y.index.equals, indexes)):
+        return
+    is_shuffled = any(set(each) == set(y.index) for each in indexes)
+    if is_shuffled or _holds_ids_in_another_order(y.index, finder):
+        raise InputError(
+            "The index of y names the rows in another order than X's. To go by it, put y in the"
+            " order of X, as y.reindex(ids) does. To go by position, pass y.to_numpy()."
+        )
+
+
+def read_row_labels(labels: Any, finder: RowFinder) -> Answers:
     """An example for each row that has a label."""
-    names, notes = names_of_rows(labels, "examples", n_rows)
+    if _may_have_been_a_dict(labels, finder):
+        raise InputError(
+            "Cross-validation splits a list or a dict of examples by position, but the ids or the"
+            " index of X hold the same numbers in another order. Give examples as an array, in the"
+            " order of X."
+        )
+    names, notes = names_of_rows(labels, "examples", finder.table.n_rows)
     rows = np.flatnonzero(pd.notna(names))
     found = AnswerTable("examples", [f"examples[{row}]" for row in rows], others=[], notes=notes)
     every = np.ones(len(rows), bool)

@@ -7,7 +7,7 @@ import sklearn
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from relcon_dask import RelCon
 from relcon_dask.errors import InputError
@@ -145,3 +145,68 @@ def test_a_whole_series_by_id_in_another_order_is_refused_with_a_way_out():
         fitted_in_fold(RelCon(), frame, examples=examples)
     assert sorted(told(fitted_in_fold(RelCon(), frame, examples=examples.dropna()))) == labelled()
     assert told(fitted_in_fold(RelCon(), frame, examples=examples.reindex(IDS))) == labelled()
+
+
+@pytest.mark.parametrize("rows", [SHUFFLED, ROWS[5:]])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"relcon__examples": pd.Series(LABELS).dropna()[2:-2]},
+        {"relcon__examples": {7: "odd"}},
+        {"relcon__triplets": [(6, 8, 7)]},
+    ],
+)
+def test_numbers_that_could_be_labels_of_an_index_that_a_pipeline_drops_are_refused(rows, params):
+    with pytest.raises(InputError, match="positions or labels"):
+        without_index(RelCon()).fit(FRAME.iloc[rows], **params)
+
+
+def test_a_pipeline_takes_positions_in_a_plain_frame_and_labels_of_an_index_that_it_keeps():
+    examples = pd.Series(LABELS).dropna()
+    plain = without_index(RelCon()).fit(FRAME, relcon__examples=examples)
+    assert told(plain[-1], ROWS) == labelled(ROWS)
+    keeping = make_pipeline(StandardScaler(), RelCon(id_column="index"))
+    keeping.set_output(transform="pandas").fit(FRAME.iloc[SHUFFLED], relcon__examples=examples)
+    assert told(keeping[-1], SHUFFLED) == labelled(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("x", "id_column"),
+    [
+        (FRAME.assign(customer=SHUFFLED), "customer"),
+        (FRAME.set_axis(SHUFFLED), "index"),
+        (FRAME.set_axis(SHUFFLED), None),
+    ],
+)
+def test_a_whole_dict_whose_keys_a_fold_takes_for_positions_is_refused(x, id_column):
+    model, examples = RelCon(id_column=id_column), dict(zip(SHUFFLED, LABELS, strict=True))
+    with pytest.raises(InputError, match="same numbers in another order"):
+        fitted_in_fold(model, x, examples=examples)
+    assert told(fitted_in_fold(model, x, examples=LABELS)) == labelled()
+
+
+@pytest.mark.parametrize(
+    ("ids", "examples"),
+    [(ROWS, dict(enumerate(LABELS))), (ROWS + 1, list(LABELS)), (SHUFFLED + 1, list(LABELS))],
+)
+def test_a_whole_dict_or_list_is_taken_where_it_can_mean_only_positions(ids, examples):
+    train = ROWS[ids < N - 3]  # whose ids could all be row numbers
+    model, x = RelCon(id_column="customer"), FRAME.assign(customer=ids)
+    model = fitted_in_fold(model, x, (train, ROWS), examples=examples)
+    assert told(model, train) == labelled(train)
+
+
+def test_score_takes_labels_with_the_frames_own_index_whatever_its_ids():
+    x = FRAME.assign(customer=SHUFFLED)
+    assert RelCon(id_column="customer").fit(x, examples=Y).score(x, pd.Series(Y)) == 1
+
+
+@pytest.mark.parametrize(
+    ("x", "ids"), [(FRAME, ROWS), (FRAME.set_axis(IDS), IDS), (FRAME.assign(customerID=IDS), IDS)]
+)
+def test_score_refuses_labels_whose_index_names_the_rows_in_another_order(x, ids):
+    y = pd.Series(Y, ids)
+    model = RelCon().fit(x, examples=Y)
+    assert model.score(x, y) == model.score(x, y.iloc[SHUFFLED].reindex(ids)) == 1
+    with pytest.raises(InputError, match="another order"):
+        model.score(x, y.iloc[SHUFFLED])

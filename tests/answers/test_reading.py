@@ -180,6 +180,17 @@ def test_ids_that_differ_only_by_apostrophes_stay_apart_in_a_labels_file(tmp_pat
     assert found["rows"].tolist() == list(range(len(ids)))
 
 
+def test_an_id_that_is_also_how_a_sheet_writes_another_is_refused_with_a_way_out(tmp_path):
+    table = open_table(pd.DataFrame({"x": [0, 1, 2]}, index=["=1+1", "'=1+1", "'t Hooft"]))
+    frame = pd.DataFrame({"id": ["'=1+1"], "segment": ["a"]})
+    frame.to_parquet(tmp_path / "labels.parquet")
+    for examples in {"'=1+1": "a"}, frame, tmp_path / "labels.parquet":
+        with pytest.raises(InputError, match="one more apostrophe"):
+            read_answers(table, examples=examples)
+    found = read_answers(table, examples={"=1+1": "a", "''=1+1": "b", "'t Hooft": "c"})
+    assert found["rows"].tolist() == [0, 1, 2]
+
+
 def test_ids_come_back_from_a_sheet_with_or_without_their_apostrophes(tmp_path):
     ids = np.array([*RISKY, *SAFE, "x", "7"])
     table = open_table(pd.DataFrame({"x": np.arange(len(ids)) % 3}, index=ids))

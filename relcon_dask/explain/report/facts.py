@@ -60,7 +60,6 @@ class Facts:
         self.run, self._open_table = run, cache(open_table)
         self.n_rows = len(run.labels)
         self.n_noise = int(np.count_nonzero(run.labels < 0))
-        self.guided = run.is_guided
 
     def name(self, cluster: int) -> str:
         """The analyst's, or else such as "cluster 3"."""

@@ -51,7 +51,7 @@ def write_report(facts: Facts, path: str | os.PathLike[str], rules: Rules | None
     placed = cluster_map(run)
     lines = facts.peoples_audit
     kinds = ["sizes", "spectrum", "density", "audit"]
-    if facts.guided:
+    if facts.run.is_guided:
         kinds += _GUIDED_ONLY
     figures = {kind: plots.draw(plots.PAINTERS[kind], facts) for kind in kinds}
     figures["map"] = plots.draw(plots.scatter, placed)

@@ -95,7 +95,7 @@ def _notes(facts: Facts) -> list[str]:
 
 def _on_model_labelled(facts: Facts) -> list[str]:
     standing, notes = facts.run.standing, []
-    if facts.guided and (n_answers := len(standing.delegated_lines)):
+    if facts.run.is_guided and (n_answers := len(standing.delegated_lines)):
         notes.append(
             f"Beside {count(len(standing.lines), 'answer')} by people, this run had"
             f" {count(n_answers, 'model-labelled answer')}, which count only as far as people's"
@@ -111,7 +111,7 @@ def _on_model_labelled(facts: Facts) -> list[str]:
 def _has_peoples_answers(facts: Facts) -> bool:
     """With no answers by people, a strength says nothing of what the analyst would do."""
     standing = facts.run.standing
-    return facts.guided and bool(np.any(standing.stands & ~standing.answers.model_labelled))
+    return facts.run.is_guided and bool(np.any(standing.stands & ~standing.answers.model_labelled))
 
 
 def _names(facts: Facts, segments: pd.DataFrame) -> _Column:
