@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-WARM_UP = 9000  # rows: enough for every kernel, ours and the peers', to be compiled
+WARM_UP = 9000  # rows: enough for nearly every kernel, ours and the peers', to be compiled
 
 
 @dataclass(frozen=True)
