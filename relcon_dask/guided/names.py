@@ -6,7 +6,7 @@ import numpy as np
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence, Names
-from relcon_dask.guided.examples import RowSegments
+from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.sample import Sample
 from relcon_dask.numerics.rows import unit_rows
 
@@ -38,6 +38,20 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
     fits *= names.listed & (best > _least_fit(sample, names, config))
     fits *= fits > config.share_of_fit * best
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
+
+
+def clear_cases(sample: Sample, examples: Examples, config: Config) -> RowSegments:
+    """The rows that a name with no example fits, each with that name.
+
+    Rows that lie away from all such names get one more label. Those in between are left out, since
+    a name often fits only some of its own texts.
+    """
+    names, waiting = examples.names, examples.labels[examples.claimed]
+    labels = fitting(sample, names, sample.bearings, config)
+    labels[~np.isin(labels, waiting)] = -1
+    labels[(sample.bearings @ names.points[waiting].T).max(axis=1) <= 0] = examples.count
+    rows = np.flatnonzero((labels >= 0) & ~sample.past)
+    return RowSegments(rows, labels[rows])
 
 
 def best_listed(sample: Sample, names: Names, rows: np.ndarray) -> np.ndarray:

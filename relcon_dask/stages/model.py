@@ -158,7 +158,7 @@ def verdicts(
     return Verdicts(fitted, segments, chances, of_island)
 
 
-@stage("model", revision=10)
+@stage("model", revision=11)
 def fit_model(
     work: Work,
     geometry: Geometry,

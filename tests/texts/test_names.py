@@ -73,6 +73,16 @@ def test_what_fits_no_listed_name_forms_segments_of_its_own():
     assert not np.isin(names[~is_listed], list(listed)).any()
 
 
+@pytest.mark.parametrize("seed", [2, 4, 7, 9, 14])
+def test_a_listed_name_takes_no_other_subject_along_with_its_own(seed):
+    """With no list, these tables have a segment that joins some repairs to another subject."""
+    table, wanted = tickets(seed=seed)
+    listed = {name: LISTED[name] for name in ("Refunds", "Delivery")}
+    names = names_of(RelCon(embedder="words").fit(table, segments=listed))
+    assert set(wanted[names == "Refunds"]) == {"refund"}
+    assert set(wanted[names == "Delivery"]) == {"delivery"}
+
+
 def test_a_listed_name_that_gets_no_row_is_pointed_out():
     model = RelCon(embedder="words").fit(TICKETS, segments=LISTED | {"Gardening": None})
     assert model.notes_[-1].endswith('no rows until an answer gives them one: "Gardening".')
@@ -127,6 +137,12 @@ def test_on_a_table_the_listed_names_wait_for_their_examples(tmp_path):
     model = answer(talk, segments, 30).finish()
     assert np.mean(names_of(model) == segments) > 0.9
     assert model.predict_table(table)["name"].tolist() == names_of(model).tolist()
+
+
+def test_on_a_table_a_listed_name_can_go_to_a_segment_of_one_row():
+    talk = RelCon(n_clusters=3).interview([[0.0], [0.1], [5.0], [5.1], [99.0]], segments=["far"])
+    talk.merge([names_of(talk.finish())[-1], "far"], "far")
+    assert (names_of(talk.finish()) == "far").tolist() == [False] * 4 + [True]
 
 
 def test_a_list_is_kept_with_the_answers(tmp_path):
