@@ -119,4 +119,4 @@ class Config:
     least_fit: float = 0.2  # a listed name that fits no text so well gets no rows by its meaning
     over_chance: float = 1.2  # nor unless it fits one so many times as well as idle names do
     share_of_fit: float = 0.5  # of the list's usual fit for that, and of its own for a segment
-    mixing_price: float = 50.0  # nats, times the share of texts in a cell of another listed name
+    mixing_price: float = 50.0  # nats, times the outvoted share of `names.clear_cases`

@@ -40,18 +40,15 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
 
 
-def clear_cases(sample: Sample, examples: Examples, config: Config) -> RowSegments:
-    """The rows that a name with no example fits, each with that name.
+def clear_cases(sample: Sample, examples: Examples, config: Config) -> np.ndarray:
+    """(rows, 2) each one's mass if a name with no example fits it; and if it lies away from all.
 
-    Rows that lie away from all such names get one more label. Those in between are left out, since
-    a name often fits only some of its own texts.
+    Rows in between are in neither column, since a name often fits only some of its own texts.
     """
     names, waiting = examples.names, examples.labels[examples.claimed]
-    labels = fitting(sample, names, sample.bearings, config)
-    labels[~np.isin(labels, waiting)] = -1
-    labels[(sample.bearings @ names.points[waiting].T).max(axis=1) <= 0] = examples.count
-    rows = np.flatnonzero((labels >= 0) & ~sample.past)
-    return RowSegments(rows, labels[rows])
+    is_fitted = np.isin(fitting(sample, names, sample.bearings, config), waiting)
+    is_away = (sample.bearings @ names.points[waiting].T).max(axis=1) <= 0
+    return np.c_[is_fitted, is_away] * (sample.mass * ~sample.past)[:, None]
 
 
 def best_listed(sample: Sample, names: Names, rows: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.special import entr
 
 from relcon_dask.guided.comparisons import Comparisons, Reading, patterns
 from relcon_dask.guided.config import FOLDS, Config
-from relcon_dask.guided.examples import Examples, RowSegments
+from relcon_dask.guided.examples import Examples
 from relcon_dask.guided.experts import Cut, Expert, Trees
 from relcon_dask.guided.forest import grow_trees
 from relcon_dask.guided.fragments import membership
@@ -111,13 +111,12 @@ class Partitions:
         self.levels = [each for tree, priors in trees for each in self._levels(tree, priors)]
 
     def purity(self, cells: np.ndarray) -> float:
-        """The log-odds of all the labels, less a price for cells that listed names would divide.
+        """The log-odds of all the labels, less a price for cells that a list covers only in part.
 
-        A name with no example takes whole cells, so they must be fine enough for it.
+        A listed name with no example takes whole cells, so they must be fine enough for it.
         """
-        mass = self.sample.mass
-        log_odds = sum(each.purity(cells, mass) for each in self.labellings)
-        outvoted = sum(_outvoted(each, cells, mass) for each in self._clear_cases)
+        log_odds = sum(each.purity(cells, self.sample.mass) for each in self.labellings)
+        outvoted = sum((membership(cells) @ each).min(axis=1).sum() for each in self._clear_cases)
         return log_odds - self.config.mixing_price * outvoted
 
     def besides(self, cells: np.ndarray, reading: Reading) -> float:
@@ -271,14 +270,6 @@ def best_of_each_count(scored: Iterable[Partition]) -> list[Partition]:
     for partition in sorted(scored, key=lambda each: -each.score):
         best.setdefault(partition.count, partition)
     return list(best.values())
-
-
-def _outvoted(labelled: RowSegments, cells: np.ndarray, mass: np.ndarray) -> float:
-    """The share of the table that has a label, and not the commonest one in its cell."""
-    rows, labels = labelled
-    shape = cells.max() + 1, labels.max(initial=0) + 1
-    tally = sparse.csr_array((mass[rows], (cells[rows], labels)), shape)
-    return float(tally.sum() - tally.max(axis=1).sum())
 
 
 def _naturalness(sample: Sample, cells: np.ndarray, fineness: float) -> float:

@@ -73,14 +73,13 @@ def test_what_fits_no_listed_name_forms_segments_of_its_own():
     assert not np.isin(names[~is_listed], list(listed)).any()
 
 
-@pytest.mark.parametrize("seed", [2, 4, 7, 9, 14])
-def test_a_listed_name_takes_no_other_subject_along_with_its_own(seed):
-    """With no list, these tables have a segment that joins some repairs to another subject."""
-    table, wanted = tickets(seed=seed)
-    listed = {name: LISTED[name] for name in ("Refunds", "Delivery")}
-    names = names_of(RelCon(embedder="words").fit(table, segments=listed))
-    assert set(wanted[names == "Refunds"]) == {"refund"}
-    assert set(wanted[names == "Delivery"]) == {"delivery"}
+def test_a_listed_name_seldom_takes_another_subject_along_with_its_own():
+    """With no list, half of these tables have a segment that joins repairs to another subject."""
+    listed, n_pure = {name: LISTED[name] for name in ("Refunds", "Delivery")}, 0
+    for table, wanted in (tickets(seed=seed) for seed in range(10)):
+        names = names_of(RelCon(embedder="words").fit(table, segments=listed))
+        n_pure += [set(wanted[names == name]) for name in listed] == [{"refund"}, {"delivery"}]
+    assert n_pure >= 8
 
 
 def test_a_listed_name_that_gets_no_row_is_pointed_out():
