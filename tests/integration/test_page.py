@@ -311,12 +311,14 @@ def test_raw_texts_from_a_list_to_a_taxonomy(browser, tmp_path):
         assert {"refund", "invoice", MARKUP} <= set(tab.segments())
         assert tab.text("#question .prose").removeprefix("text") in set(table["text"])
 
-        unnamed = next(i for i, text in enumerate(tab.texts("#segments li")) if "broken" in text)
+        [unnamed] = (i for i, text in enumerate(tab.texts("#segments li")) if "broken" in text)
         tab.click(f"#segments li.unnamed:nth-child({unnamed + 1}) .link")
         assert "broken" in tab.text("dialog .words")
         with tab.step():
             tab.press(Keys.ENTER)  # takes the name that is offered
-        [offered] = tab.until(lambda: [name for name in tab.segments() if "broken" in name])
+        [offered] = tab.until(
+            lambda: [name for name in tab.segments() if name.startswith("broken")]
+        )
 
         tab.click("#parents")
         tab.text("dialog form.family")
