@@ -14,7 +14,7 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.experts import floored_log
 from relcon_dask.guided.fragments import WEAK_LINK, centres, mass_of, membership
-from relcon_dask.guided.names import fitting
+from relcon_dask.guided.names import fitting, grouped_as_listed
 from relcon_dask.guided.novelty import FEWEST_NOVEL
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, central_row
@@ -43,6 +43,7 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
         before,
         votes,
         novel=np.unique(old[novel.rows]),
+        answered=old[last.likelihood.rows],
         price=last.start.partition.price,
         config=config,
     )
@@ -92,6 +93,7 @@ def _fates(
     chances: np.ndarray,
     votes: np.ndarray,
     novel: np.ndarray,
+    answered: np.ndarray,
     price: float,
     config: Config,
 ) -> _Fates:
@@ -101,7 +103,8 @@ def _fates(
     segments that answers have reached are one of a kind: the only one of their label, or told apart
     by comparisons. The larger it is, the more each example that fell elsewhere speaks for it. Its
     own examples speak against it, and the comparisons have their say. With no examples, it joins
-    a listed name that fits it.
+    a listed name that fits it. Those that stay are as coarse as the list is, unless their count is
+    given, or they are `novel`, or earlier answers are about their rows (`answered`).
     """
     sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
     options = np.r_[votes, config.unlikely * np.eye(examples.count)]
@@ -154,7 +157,12 @@ def _fates(
     n_clusters = config.n_clusters
     wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
     staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
-    owner[staying], seen[staying] = examples.count + np.arange(len(staying)), True
+    group = np.arange(count)
+    if not n_clusters:
+        loose = np.setdiff1d(staying, np.r_[novel, answered, np.flatnonzero(seen)])
+        group[loose] = grouped_as_listed(means, loose, np.where(seen, owner, -1), joining)
+    owner[staying] = examples.count + np.unique(group[staying], return_inverse=True)[1]
+    seen[staying] = True
     nearest = np.flatnonzero(seen)[pairwise_squares(means, means[seen]).argmin(axis=1)]
     beside_remote = ~seen & remote[nearest]
     return _Fates(np.where(beside_remote, owner[nearest], owner), seen | beside_remote)

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.sample import Sample
+from relcon_dask.guided.tree import pairwise_squares
 from relcon_dask.numerics.rows import unit_rows
 
 
@@ -38,6 +40,30 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
     fits *= names.listed & (best > _least_fit(sample, names, config))
     fits *= fits > config.share_of_fit * best
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
+
+
+def grouped_as_listed(
+    centres: np.ndarray, unnamed: np.ndarray, labels: np.ndarray, joining: np.ndarray
+) -> np.ndarray:
+    """For each of the `unnamed` segments, the first of its group.
+
+    A list shows how coarse the analyst's segments are. So these are grouped as far as they lie
+    closer than, on average, one that is `joining` a listed name does to another with its label.
+    """
+    directions = unit_rows(centres)
+    is_fellow = (labels[joining, None] == labels) & ~np.eye(len(labels), dtype=bool)[joining]
+    gaps = pairwise_squares(directions[joining], directions).min(1, where=is_fellow, initial=np.inf)
+    if len(unnamed) < 2 or not is_fellow.any():
+        return unnamed
+    groups = scipy.cluster.hierarchy.fclusterdata(
+        directions[unnamed],
+        t=gaps[is_fellow.any(axis=1)].mean(),
+        criterion="distance",
+        metric="sqeuclidean",
+        method="average",
+    )
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    return unnamed[first[group]]
 
 
 def clear_cases(sample: Sample, examples: Examples, config: Config) -> np.ndarray:

@@ -158,7 +158,7 @@ def verdicts(
     return Verdicts(fitted, segments, chances, of_island)
 
 
-@stage("model", revision=11)
+@stage("model", revision=12)
 def fit_model(
     work: Work,
     geometry: Geometry,
