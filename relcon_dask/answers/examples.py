@@ -75,7 +75,7 @@ def _check_unnamed_index(index: pd.Index, found: AnswerTable, finder: RowFinder)
             )
     elif finder.id_column != "index":
         numbers, by_id = index[labels.filled], finder.by_id(rows)[labels.filled, 0]
-        if numbers.isin(range(finder.arrival.n_whole or n_rows)).all() and any(by_id != numbers):
+        if numbers.isin(range(finder.n_whole)).all() and any(by_id != numbers):
             raise InputError(
                 "The index of examples could hold positions, but the table has ids. Index it by id"
                 " and name its index, as X.set_index(id_column)[name] does, or give a dict."

@@ -18,7 +18,6 @@ class Arrival(NamedTuple):
 
     indexes: tuple[pd.Index, ...] = ()  # that of X as a pandas frame, and before any pipeline
     fold: np.ndarray | None = None  # their numbers in the whole table, unless they are just that
-    n_whole: int | None = None  # the rows of that table
     whole: Any = None  # that table, as it was given
 
     @property
@@ -39,11 +38,14 @@ def arrival_of(X: Any, arguments: Collection[Any]) -> Arrival:
     rows: Any = slice(None)
     for split in splits:  # several, in nested cross-validation
         whole = split["X"]
-        n_whole = whole.shape[0] if hasattr(whole, "shape") else len(whole)
-        rows = np.arange(n_whole)[split["train"]][rows]
-    if np.array_equal(rows, np.arange(n_whole)):
+        rows = np.arange(n_rows_of(whole))[split["train"]][rows]
+    if np.array_equal(rows, np.arange(n_rows_of(whole))):
         return Arrival(indexes)
-    return Arrival(indexes, fold=rows, n_whole=n_whole, whole=whole)
+    return Arrival(indexes, fold=rows, whole=whole)
+
+
+def n_rows_of(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def _callers_in(package: str) -> Iterator[Mapping[str, Any]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from relcon_dask.answers.folds import Arrival
+from relcon_dask.answers.folds import Arrival, n_rows_of
 from relcon_dask.answers.forms import WHOLE, AnswerTable, Column, heading_key, whole_number
 from relcon_dask.answers.ids import could_be_a_count, id_heading, places_of_ids
 from relcon_dask.errors import InputError
@@ -25,6 +25,7 @@ class RowFinder:
         self.table, self.id_column = table, table.encoding.id_column or "id"
         self.arrival = arrival or Arrival()
         self.in_fold = self.arrival.fold is not None
+        self.n_whole = n_rows_of(self.arrival.whole) if self.in_fold else table.n_rows
         self.is_inferred = table.ids is not None and table.encoding.id_is_inferred
         self.takes_numbers = table.ids is None or self.is_inferred
 

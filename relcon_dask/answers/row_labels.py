@@ -60,7 +60,7 @@ def _is_in_row_order(index: pd.Index, finder: RowFinder) -> bool:
         return True
     # An array may have come from a frame whose index the labels still have.
     is_array = not (table.encoding.named or arrival.indexes)
-    return is_array and not _holds_row_numbers(index, arrival.n_whole or table.n_rows)
+    return is_array and not _holds_row_numbers(index, finder.n_whole)
 
 
 def _holds_ids_in_another_order(index: pd.Index, finder: RowFinder) -> bool:

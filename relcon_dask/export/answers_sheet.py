@@ -2,24 +2,19 @@
 
 import io
 import itertools
-import tempfile
-from pathlib import Path
 
 import pandas as pd
 
 from relcon_dask.locations import Location, write_whole
 from relcon_dask.progress import current_progress
-from relcon_dask.tables.sheets import write_sheet
+from relcon_dask.tables.sheets import sheet_bytes
 
 _DERIVED = ["verdict", "contradicts"]  # these follow the segments, and are never read back
 
 
 def write_answers(path: Location, lines: pd.DataFrame) -> None:
     """A file that is there is first kept under another name, unless these lines only add to it."""
-    with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "answers.csv")
-        write_sheet(draft, lines)
-        new = draft.read_bytes()
+    new = sheet_bytes(lines)
     if path.is_file() and not _is_start_of(old := path.read(), new):
         copy = _unused_beside(path)
         write_whole(copy.url, [old])

@@ -61,14 +61,19 @@ def _remaining(
     points: np.ndarray,
     config: Config,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Flags for the random rows that still count, and for the typical ones of steered segments."""
+    """Flags for the random rows that still count, and for the typical ones of steered segments.
+
+    A segment that is larger than the average needs more of those, or some of its parts have none.
+    """
     share = 0.5 ** (np.sum(evidence.steps > step.max()) / config.half_life)
     random, typical = np.zeros((2, len(points)), bool)
-    for each in np.unique(label[label >= 0]):
+    labels, sizes = np.unique(label[label >= 0], return_counts=True)
+    for each in labels:
         shown = np.flatnonzero((label == each) & (step == step.max()))
         random[shown[: round(share * len(shown))]] = True
         own = np.flatnonzero((label == each) & steered)
-        lacking = config.typical - np.sum(evidence.names == each)
+        wanted = round(config.typical * max(len(own) / sizes.mean(), 1))
+        lacking = wanted - np.sum(evidence.names == each)
         typical[own[typical_rows(points[own], lacking)]] = True
     return random, typical
 

@@ -46,7 +46,12 @@ def write_sheet(path: Any, frame: pd.DataFrame, decimal: str = ".") -> None:
 
     Where the decimal mark is a comma, a spreadsheet wants semicolons, and reads 0.215 as 215.
     """
-    write_whole(path, _chunks(frame, exact=False, decimal=decimal))
+    write_whole(path, [sheet_bytes(frame, decimal)])
+
+
+def sheet_bytes(frame: pd.DataFrame, decimal: str = ".") -> bytes:
+    """What `write_sheet` writes."""
+    return b"".join(_chunks(frame, exact=False, decimal=decimal))
 
 
 def write_labels(path: Any, lines: pd.DataFrame | Iterable[pd.DataFrame]) -> None:

@@ -82,13 +82,25 @@ def test_a_listed_name_seldom_takes_another_subject_along_with_its_own():
     assert n_pure >= 8
 
 
+def test_the_segments_that_a_list_lacks_are_as_coarse_as_its_own():
+    """Each request has three wordings, which a first look with no list often keeps apart."""
+    listed, scores = {name: LISTED[name] for name in ("Refunds", "Delivery")}, []
+    for table, wanted in (tickets(300, seed=seed) for seed in range(8)):
+        labels = RelCon(embedder="words").fit_predict(table, segments=listed)
+        is_other = ~np.isin(wanted, ["refund", "delivery"])
+        scores.append(adjusted_rand_score(wanted[is_other], labels[is_other]))
+    assert np.mean(scores) > 0.6
+
+
 def test_a_listed_name_that_gets_no_row_is_pointed_out():
     model = RelCon(embedder="words").fit(TICKETS, segments=LISTED | {"Gardening": None})
     assert model.notes_[-1].endswith('no rows until an answer gives them one: "Gardening".')
 
 
-def test_listed_segments_keep_their_rows_under_names_that_mean_nothing():
-    talk = RelCon(embedder="words").interview(TICKETS, segments=["refund", "parcel", "A::invoice"])
+@pytest.mark.parametrize("seed", range(3))
+def test_listed_segments_keep_their_rows_under_names_that_mean_nothing(seed):
+    table, _ = tickets(seed=seed)
+    talk = RelCon(embedder="words").interview(table, segments=["refund", "parcel", "A::invoice"])
     before = names_of(talk.finish())
     talk.rename("refund", "R-1")
     talk.merge(["parcel", "A::invoice"], "Team B")

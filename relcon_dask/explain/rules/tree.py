@@ -157,6 +157,7 @@ class _Search:
             tally = tallies[node] = np.bincount(codes[rows], minlength=1)
             if len(rows) - tally.max() <= self.price:  # spares a visit to all below it
                 forest.columns[node] = LEAF
+            _skip_idle_cuts(forest, node, x, rows)
         costs: dict[int, float] = {}
         for node, tally in reversed(tallies.items()):
             costs[node] = tally.sum() - tally.max() + self.price
@@ -194,13 +195,20 @@ class _Search:
         for node, rows in forest.visits(x, root):
             j, child = forest.columns[node], forest.children[node]
             if j == LEAF:
-                if len(rows):
-                    rules.append(Rule(int(self.classes[child]), list(paths[node].values())))
+                rules.append(Rule(int(self.classes[child]), list(paths[node].values())))
                 continue
             cells, is_above = x[rows, j], forest.are_above(x, node, rows)
-            if is_above.all() or not is_above.any():  # a widened cut above took one side's rows
-                paths[child] = paths[child + 1] = paths[node]
-                continue
             parting = Parting(int(j), cells[~is_above].max(), cells[is_above].min())
             paths[child], paths[child + 1] = self.sides(paths[node], parting)
         return rules
+
+
+def _skip_idle_cuts(forest: Forest, node: int, x: np.ndarray, rows: np.ndarray) -> None:
+    """Put a child in the place of a node that sends it all its rows, as after a widened cut."""
+    while forest.columns[node] != LEAF:
+        is_above = forest.are_above(x, node, rows)
+        if is_above.any() and not is_above.all():
+            return
+        child = forest.children[node] + is_above.all()
+        for array in forest.columns, forest.cuts, forest.children:
+            array[node] = array[child]

@@ -122,7 +122,7 @@ class SQLite(Writer):
     has_nan, has_typed_columns, casts_any_text = False, False, True
 
     def has_digit(self, cell: Node) -> Node:
-        return exp.Glob(this=self.text(cell), expression=self.string("*[0-9]*"))
+        return _glob_for_digit(self.text(cell))
 
     def nested(self, record: Node, keys: tuple[str, ...]) -> Node:
         return call("JSON_EXTRACT", record, self.string(_json_path(keys)))
@@ -133,6 +133,10 @@ class SQLite(Writer):
 
     def compare_moment(self, cell: Node, sign: Any, day: str) -> Node:
         return sign(this=_sqlite_day(cell), expression=self.string(day))
+
+
+def _glob_for_digit(text: Node) -> Node:
+    return exp.Glob(this=text, expression=exp.Literal.string("*[0-9]*"))
 
 
 def _sqlite_day(text: Node) -> Node:
@@ -147,7 +151,7 @@ class DuckDBAndSQLite(DuckDB):
     quotes_may_be_text = True
 
     def has_digit(self, cell: Node) -> Node:
-        return exp.Glob(this=self.text(cell), expression=self.string("*[0-9]*"))
+        return _glob_for_digit(self.text(cell))
 
     def compare_moment(self, cell: Node, sign: Any, day: str) -> Node:
         """Only SQLite calls a type 'text'."""
