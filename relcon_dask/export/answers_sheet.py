@@ -13,9 +13,12 @@ _DERIVED = ["verdict", "contradicts"]  # these follow the segments, and are neve
 
 
 def write_answers(path: Location, lines: pd.DataFrame) -> None:
-    """A file that is there is first kept under another name, unless these lines only add to it."""
+    """A file that is there is first kept under another name, unless it has the same answers.
+
+    One that only lacks the last lines may be an earlier export, but they may have been deleted.
+    """
     new = sheet_bytes(lines)
-    if path.is_file() and not _is_start_of(old := path.read(), new):
+    if path.is_file() and not _has_same_answers(old := path.read(), new):
         copy = _unused_beside(path)
         write_whole(copy.url, [old])
         current_progress().note(
@@ -25,12 +28,11 @@ def write_answers(path: Location, lines: pd.DataFrame) -> None:
     write_whole(path.url, [new])
 
 
-def _is_start_of(old: bytes, new: bytes) -> bool:
+def _has_same_answers(old: bytes, new: bytes) -> bool:
     try:
-        earlier, later = _cells(old), _cells(new)
+        return _cells(old).equals(_cells(new))
     except ValueError:  # such as a file that a spreadsheet saved in another encoding
         return False
-    return earlier.equals(later.reindex(columns=earlier.columns).head(len(earlier)))
 
 
 def _cells(content: bytes) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from relcon_dask.guided.config import Config
 from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.experts import floored_log
 from relcon_dask.guided.fragments import WEAK_LINK, centres, mass_of, membership
-from relcon_dask.guided.names import fitting, grouped_as_listed
+from relcon_dask.guided.names import fitting, grouped, listed_reach, outvoted
 from relcon_dask.guided.novelty import FEWEST_NOVEL
 from relcon_dask.guided.posterior import Likelihood
 from relcon_dask.guided.sample import Sample, central_row
@@ -34,8 +34,10 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     The result is for `improved`: it has new chances and beliefs, but still the old model.
     """
     examples = likelihood.examples
-    novel = _novel_segments(likelihood.sample, last.final_chances().argmax(axis=1), examples)
-    before = _with_others(last.final_chances(), examples, novel)
+    sample, found = likelihood.sample, last.final_chances().argmax(axis=1)
+    novel = _novel_segments(sample, found, examples)
+    leaving = outvoted(sample, found, examples, config), novel
+    before = _with_others(last.final_chances(), examples, leaving)
     old = before.argmax(axis=1)
     votes = (membership(examples.labels, examples.count) @ before[examples.rows]).T
     fates = _fates(
@@ -55,11 +57,11 @@ def labelled(last: Candidate, likelihood: Likelihood, config: Config) -> Candida
     table = np.pad(votes, [(0, 0), (0, count - examples.count)]) + usual / 2
     table[np.arange(len(votes)), fates.segment] += known * fates.sure
     table /= table.sum(axis=1, keepdims=True)
-    chances = _with_others(last.chances, examples, novel) @ table.astype(np.float32)
+    chances = _with_others(last.chances, examples, leaving) @ table.astype(np.float32)
     beliefs = likelihood.believe(chances, last.start.partition.price)
 
     new = np.where(fates.sure, fates.segment, -1)[old]
-    stand_ins = _stand_ins(likelihood, new, last.likelihood.rows, config)
+    stand_ins = _stand_ins(likelihood, old, new, last.likelihood.rows, config)
     segments = beliefs.targets.argmax(axis=1)
     start = _start(last.start, likelihood, segments, stand_ins, usual, weight=config.typical)
     return Candidate(start, last.model, chances, likelihood, beliefs)
@@ -79,10 +81,12 @@ def _novel_segments(sample: Sample, segments: np.ndarray, examples: Examples) ->
     return RowSegments(rows, leaving.cumsum()[segments[rows]] - 1)
 
 
-def _with_others(chances: np.ndarray, examples: Examples, novel: RowSegments) -> np.ndarray:
-    """With the `novel` segments; and one for each departed label, so that it takes no other."""
+def _with_others(
+    chances: np.ndarray, examples: Examples, leaving: tuple[RowSegments, ...]
+) -> np.ndarray:
+    """With the `leaving` rows' segments; and one for each departed label, so it takes no other."""
     gone = np.unique(examples.labels[examples.departed], return_inverse=True)[1]
-    for rows, own in RowSegments(examples.rows[examples.departed], gone), novel:
+    for rows, own in RowSegments(examples.rows[examples.departed], gone), *leaving:
         count, chances = chances.shape[1], np.pad(chances, [(0, 0), (0, own.max(initial=-1) + 1)])
         chances[rows] = count + own[:, None] == np.arange(chances.shape[1])
     return chances
@@ -103,8 +107,8 @@ def _fates(
     segments that answers have reached are one of a kind: the only one of their label, or told apart
     by comparisons. The larger it is, the more each example that fell elsewhere speaks for it. Its
     own examples speak against it, and the comparisons have their say. With no examples, it joins
-    a listed name that fits it. Those that stay are as coarse as the list is, unless their count is
-    given, or they are `novel`, or earlier answers are about their rows (`answered`).
+    a listed name that fits it. Those that stay are grouped to the count that is given. Or else they
+    are made as coarse as the list, but for the `novel` ones and those with `answered` rows.
     """
     sample, examples, count = likelihood.sample, likelihood.examples, len(votes)
     options = np.r_[votes, config.unlikely * np.eye(examples.count)]
@@ -124,6 +128,10 @@ def _fates(
     odds[free] = _told_apart(
         likelihood, old=old, apart=apart, owner=owner, seen=seen, free=free, price=price
     )
+    # Picked triplets may favour any join, for the sizes alone. A listed name needs more than that.
+    by_list = np.isin(owner, examples.labels[examples.claimed]) & ~seen
+    is_paired = _paired_with_owner(old[likelihood.comparisons.rows[:, :2]], owner, seen)
+    odds[by_list & ~is_paired & (odds < 0)] = 0
     distinct = np.sum((odds > 1) & ~seen)
     kin = np.bincount(owner[seen], minlength=examples.count)
     # A segment is its label's only as far as the two have the same examples.
@@ -154,18 +162,27 @@ def _fates(
     joining = (listed >= 0) & ~seen
     owner[joining], seen[joining], odds[joining] = listed[joining], True, -np.inf
 
-    n_clusters = config.n_clusters
-    wanted = max(n_clusters - examples.count, 0) if n_clusters else np.sum(odds[free] > 0)
+    n_clusters, group = config.n_clusters, np.arange(count)
+    wanted = max(n_clusters - examples.count, 0) if n_clusters else int(np.sum(odds[free] > 0))
     staying = np.sort(free[np.argsort(-odds[free], kind="stable")[:wanted]])
-    group = np.arange(count)
     if not n_clusters:
         loose = np.setdiff1d(staying, np.r_[novel, answered, np.flatnonzero(seen)])
-        group[loose] = grouped_as_listed(means, loose, np.where(seen, owner, -1), joining)
+        reach = listed_reach(means, np.where(seen, owner, -1), joining)
+        group[loose] = loose[grouped(means[loose], reach, most=len(loose))]
+    elif wanted:  # a name with no example takes none that it doesn't fit
+        staying = np.union1d(staying, free[by_list[free] & (odds[free] > 0)])
+        group[staying] = staying[grouped(means[staying], -np.inf, most=wanted)]
     owner[staying] = examples.count + np.unique(group[staying], return_inverse=True)[1]
     seen[staying] = True
     nearest = np.flatnonzero(seen)[pairwise_squares(means, means[seen]).argmin(axis=1)]
     beside_remote = ~seen & remote[nearest]
     return _Fates(np.where(beside_remote, owner[nearest], owner), seen | beside_remote)
+
+
+def _paired_with_owner(pairs: np.ndarray, owner: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Flags for the segments that one of the `pairs` has beside a `seen` one of the same owner."""
+    own, other = np.r_[pairs, pairs[:, ::-1]].T
+    return np.isin(np.arange(len(owner)), own[seen[other] & (owner[own] == owner[other])])
 
 
 def _remote(
@@ -231,12 +248,16 @@ def _told_apart(
 
 
 def _stand_ins(
-    likelihood: Likelihood, segment: np.ndarray, earlier: np.ndarray, config: Config
+    likelihood: Likelihood,
+    old: np.ndarray,
+    segment: np.ndarray,
+    earlier: np.ndarray,
+    config: Config,
 ) -> RowSegments:
     """Rows that have no answer, and their new `segment`, so that the experts keep it.
 
-    They are the `earlier` answered rows; of each segment with no label, a typical row; and of each
-    with no example, enough random ones to be as thickly sampled as the others.
+    They are the `earlier` answered rows; of each `old` segment that gets no label, a typical row;
+    and of each with no example, enough random ones to be as thickly sampled as the others.
     """
     sample, examples = likelihood.sample, likelihood.examples
     is_answered = (segment < examples.count) & ~np.isin(segment, examples.labels[examples.claimed])
@@ -249,7 +270,8 @@ def _stand_ins(
         rows = np.flatnonzero(usable & (segment == each))
         lacking = int(density * sample.mass[rows].sum()) - np.sum(segment[earlier] == each)
         if each >= examples.count:
-            found.append(np.r_[central_row(sample.smooth, rows)])
+            parts = (rows[old[rows] == part] for part in np.unique(old[rows]))
+            found.append(np.array([central_row(sample.smooth, part) for part in parts]))
         else:
             lacking -= config.typical  # its name counts as so many
         found.append(rows[: max(lacking, 0)])

@@ -42,28 +42,30 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
 
 
-def grouped_as_listed(
-    centres: np.ndarray, unnamed: np.ndarray, labels: np.ndarray, joining: np.ndarray
-) -> np.ndarray:
-    """For each of the `unnamed` segments, the first of its group.
+def listed_reach(centres: np.ndarray, labels: np.ndarray, joining: np.ndarray) -> float:
+    """How coarse a list is, as a squared distance between directions; −∞ if it doesn't show.
 
-    A list shows how coarse the analyst's segments are. So these are grouped as far as they lie
-    closer than, on average, one that is `joining` a listed name does to another with its label.
+    It is the mean from a segment that is `joining` a listed name to the nearest with its label.
     """
     directions = unit_rows(centres)
     is_fellow = (labels[joining, None] == labels) & ~np.eye(len(labels), dtype=bool)[joining]
     gaps = pairwise_squares(directions[joining], directions).min(1, where=is_fellow, initial=np.inf)
-    if len(unnamed) < 2 or not is_fellow.any():
-        return unnamed
-    groups = scipy.cluster.hierarchy.fclusterdata(
-        directions[unnamed],
-        t=gaps[is_fellow.any(axis=1)].mean(),
-        criterion="distance",
-        metric="sqeuclidean",
-        method="average",
-    )
+    return float(gaps[is_fellow.any(axis=1)].mean()) if is_fellow.any() else -np.inf
+
+
+def grouped(centres: np.ndarray, reach: float, most: int) -> np.ndarray:
+    """For each segment, the first of its group, by average linkage on their directions.
+
+    Groups join if they are within `reach`, or while there are more than `most`.
+    """
+    if len(centres) < 2:
+        return np.arange(len(centres))
+    hierarchy = scipy.cluster.hierarchy
+    merges = hierarchy.linkage(unit_rows(centres), "average", metric="sqeuclidean")
+    count = min(most, 1 + np.sum(merges[:, 2] > reach))
+    groups = hierarchy.cut_tree(merges, count)[:, 0]
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    return unnamed[first[group]]
+    return first[group]
 
 
 def clear_cases(sample: Sample, examples: Examples, config: Config) -> np.ndarray:
@@ -75,6 +77,22 @@ def clear_cases(sample: Sample, examples: Examples, config: Config) -> np.ndarra
     is_fitted = np.isin(fitting(sample, names, sample.bearings, config), waiting)
     is_away = (sample.bearings @ names.points[waiting].T).max(axis=1) <= 0
     return np.c_[is_fitted, is_away] * (sample.mass * ~sample.past)[:, None]
+
+
+def outvoted(
+    sample: Sample, segments: np.ndarray, examples: Examples, config: Config
+) -> RowSegments:
+    """The rows that are to leave their `segments`, and a new one from 0 for each name's.
+
+    A name with no example fits them, but more of their segment is clearly on other subjects.
+    """
+    names, waiting = examples.names, examples.labels[examples.claimed]
+    if not (names.can_fit_texts and len(waiting)):
+        return RowSegments.empty()
+    fitted, away = (np.bincount(segments, each) for each in clear_cases(sample, examples, config).T)
+    name = fitting(sample, names, sample.bearings, config)
+    rows = np.flatnonzero(np.isin(name, waiting) & (away > fitted)[segments] & ~sample.past)
+    return RowSegments(rows, np.unique(name[rows], return_inverse=True)[1])
 
 
 def best_listed(sample: Sample, names: Names, rows: np.ndarray) -> np.ndarray:

@@ -141,11 +141,11 @@ def test_an_export_harms_neither_the_store_nor_an_input(folder, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == [sheet]
 
 
-def test_an_edited_answers_file_is_kept_and_one_that_has_only_grown_is_not(folder, tmp_path):
+def test_an_edited_answers_file_is_kept_and_one_with_the_same_answers_is_not(folder, tmp_path):
     model = RelCon.load(folder / "store")
     lines = answers_file(Clustering.of(run_of(model)))
     path = tmp_path / "answers.csv"
-    write_answers(Location.of(path), lines[:20].assign(verdict="overruled"))
+    write_answers(Location.of(path), lines.assign(verdict="overruled"))
     write_answers(Location.of(path), lines)
     assert list(tmp_path.iterdir()) == [path]
     exported = path.read_bytes()
@@ -153,6 +153,7 @@ def test_an_edited_answers_file_is_kept_and_one_that_has_only_grown_is_not(folde
     edits = [
         exported.replace(b"Regulars", b"Families", 1),
         b"".join([heading, *rest]),
+        b"".join([heading, first, *rest[:-1]]),
         exported + first,
         exported.decode().encode("utf-16"),
     ]

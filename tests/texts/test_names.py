@@ -92,6 +92,24 @@ def test_the_segments_that_a_list_lacks_are_as_coarse_as_its_own():
     assert np.mean(scores) > 0.6
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_list_with_a_count_leaves_the_other_subjects_unnamed(seed):
+    table, wanted = tickets(300, seed=seed, requests=list(REQUESTS))
+    listed = {name: LISTED[name] for name in ("Refunds", "Delivery")}
+    model = RelCon(n_clusters=5, embedder="words").fit(table, segments=listed)
+    assert model.n_clusters_ == 5
+    assert set(wanted[np.isin(names_of(model), list(listed))]) == {"refund", "delivery"}
+
+
+@pytest.mark.parametrize("others", ["repair password invoice", "repair invoice password"])
+def test_triplets_about_other_subjects_give_them_no_listed_name(others):
+    table, wanted = tickets(300, requests=list(REQUESTS))
+    rows = [np.flatnonzero(wanted == each)[:15] for each in others.split()]
+    listed = {name: LISTED[name] for name in ("Refunds", "Delivery")}
+    model = RelCon(embedder="words").fit(table, segments=listed, triplets=np.column_stack(rows))
+    assert set(wanted[np.isin(names_of(model), list(listed))]) == {"refund", "delivery"}
+
+
 def test_a_listed_name_that_gets_no_row_is_pointed_out():
     model = RelCon(embedder="words").fit(TICKETS, segments=LISTED | {"Gardening": None})
     assert model.notes_[-1].endswith('no rows until an answer gives them one: "Gardening".')
