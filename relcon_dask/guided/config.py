@@ -62,7 +62,6 @@ class Config:
     linked_prior: float = -6.0  # nats for linked sets, which come from the answers that judge them
     shortlist: int = 6  # the levels that get a turn
     reach: float = 3.0  # nats that a start may be behind, times the root of the comparisons
-    temperature: float = 2.0  # nats of lead that make a start e times as likely, at the least
     exactness: float = 0.05  # in ARI: what it is worth to pick the very start that is right
 
     # The price of taking comparisons as forced.

@@ -80,7 +80,9 @@ class Search:
         merits = np.array([self._merit(each) for each in tried])
         gains = [self._score(each) - each.start.partition.score for each in tried]
         # What the turns gained is partly chance, so the more it is, the less a lead counts.
-        chances = softmax(merits / (self.config.temperature * (1 + np.sqrt(np.abs(gains).mean()))))
+        # It also counts less as far as the answers are forced, since those hold at any level.
+        forced = np.mean([each.beliefs.reading.forced for each in tried])
+        chances = softmax(merits / ((1 + np.sqrt(np.abs(gains).mean())) * (1 + forced)))
         segments, agreement = [each.chances.argmax(axis=1) for each in tried], np.eye(len(tried))
         for i, j in combinations(range(len(tried)), 2):
             agreement[i, j] = agreement[j, i] = ari(segments[i], segments[j])

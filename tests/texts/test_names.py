@@ -101,9 +101,18 @@ def test_a_list_with_a_count_leaves_the_other_subjects_unnamed(seed):
     assert set(wanted[np.isin(names_of(model), list(listed))]) == {"refund", "delivery"}
 
 
-@pytest.mark.parametrize("others", ["repair password invoice", "repair invoice password"])
-def test_triplets_about_other_subjects_give_them_no_listed_name(others):
+@pytest.mark.parametrize(
+    ("others", "has_headings"),
+    [
+        ("repair password invoice", False),
+        ("repair invoice password", False),
+        ("invoice password repair", True),
+    ],
+)
+def test_triplets_about_other_subjects_give_them_no_listed_name(others, has_headings):
     table, wanted = tickets(300, requests=list(REQUESTS))
+    if has_headings:  # so that each subject's texts lie together
+        table["text"] = [f"{a} {a}: {text}" for a, text in zip(wanted, table["text"], strict=True)]
     rows = [np.flatnonzero(wanted == each)[:15] for each in others.split()]
     listed = {name: LISTED[name] for name in ("Refunds", "Delivery")}
     model = RelCon(embedder="words").fit(table, segments=listed, triplets=np.column_stack(rows))
