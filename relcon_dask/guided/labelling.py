@@ -168,10 +168,12 @@ def _fates(
     if not n_clusters:
         loose = np.setdiff1d(staying, np.r_[novel, answered, np.flatnonzero(seen)])
         reach = listed_reach(means, np.where(seen, owner, -1), joining)
-        group[loose] = loose[grouped(means[loose], reach, most=len(loose))]
+        # A reach that rests on few segments says little, so it makes one join for each at most.
+        joins = np.sum(seen & np.isin(owner, owner[joining]))
+        group[loose] = loose[grouped(means[loose], reach, fewest=len(loose) - int(joins))]
     elif wanted:  # a name with no example takes none that it doesn't fit
         staying = np.union1d(staying, free[by_list[free] & (odds[free] > 0)])
-        group[staying] = staying[grouped(means[staying], -np.inf, most=wanted)]
+        group[staying] = staying[grouped(means[staying], np.inf, fewest=wanted)]
     owner[staying] = examples.count + np.unique(group[staying], return_inverse=True)[1]
     seen[staying] = True
     nearest = np.flatnonzero(seen)[pairwise_squares(means, means[seen]).argmin(axis=1)]

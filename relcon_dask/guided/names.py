@@ -53,16 +53,16 @@ def listed_reach(centres: np.ndarray, labels: np.ndarray, joining: np.ndarray) -
     return float(gaps[is_fellow.any(axis=1)].mean()) if is_fellow.any() else -np.inf
 
 
-def grouped(centres: np.ndarray, reach: float, most: int) -> np.ndarray:
+def grouped(centres: np.ndarray, reach: float, fewest: int) -> np.ndarray:
     """For each segment, the first of its group, by average linkage on their directions.
 
-    Groups join if they are within `reach`, or while there are more than `most`.
+    Groups join while they are within `reach`, and are more than `fewest`.
     """
     if len(centres) < 2:
         return np.arange(len(centres))
     hierarchy = scipy.cluster.hierarchy
     merges = hierarchy.linkage(unit_rows(centres), "average", metric="sqeuclidean")
-    count = min(most, 1 + np.sum(merges[:, 2] > reach))
+    count = np.clip(fewest, 1 + np.sum(merges[:, 2] > reach), len(centres))
     groups = hierarchy.cut_tree(merges, count)[:, 0]
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     return first[group]

@@ -48,15 +48,27 @@ def test_words_tell_apart_what_the_embedding_does_not():
     assert adjusted_rand_score(is_negated, model.labels_) > 0.9
 
 
-def test_counts_of_words_are_not_taken_for_flags():
-    """Those would leave a gap around each combination, and the first look a mere handful."""
+def forty_topics():
+    """Texts, the topic of each, and each topic's own words."""
     rng = np.random.default_rng(0)
     words = np.array(["".join(each) for each in rng.choice([*"bcdfghjklmnp"], (280, 5))])
     topics = np.arange(1200) % 40
     texts = [
         " ".join([*rng.choice(words[k:240:40], 4), *rng.choice(words[240:], 2)]) for k in topics
     ]
+    return texts, topics, [" ".join(words[k:240:40]) for k in range(40)]
+
+
+def test_counts_of_words_are_not_taken_for_flags():
+    """Those would leave a gap around each combination, and the first look a mere handful."""
+    texts, topics, _ = forty_topics()
     assert adjusted_rand_score(topics, RelCon(embedder="words").fit_predict(texts)) > 0.7
+
+
+def test_one_listed_name_that_spans_two_topics_does_not_join_all_the_others():
+    texts, topics, words = forty_topics()
+    labels = RelCon(embedder="words").fit_predict(texts, segments={"Both": " ".join(words[5:7])})
+    assert adjusted_rand_score(topics, labels) > 0.7
 
 
 def test_a_list_sorts_the_rows_before_any_question():
