@@ -84,6 +84,11 @@ class Examples:
         is_listed = np.isin(self.labels, np.flatnonzero(self.names.listed))
         return is_listed & (self.sources < 0) & self.alone
 
+    @property
+    def waiting_names(self) -> np.ndarray:
+        """The listed names that have no example yet, but a `claimed` row."""
+        return self.labels[self.claimed]
+
     def usual(self, count: int) -> np.ndarray:
         """How often each of `count` segments would be named at random."""
         return (np.bincount(self.labels, minlength=count) + 1) / (len(self) + count)

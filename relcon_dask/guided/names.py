@@ -1,15 +1,14 @@
 """What the segments' names say, by their meaning and by their place in a taxonomy."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from relcon_dask.guided.config import Config
 from relcon_dask.guided.evidence import Evidence, Names
 from relcon_dask.guided.examples import Examples, RowSegments
 from relcon_dask.guided.sample import Sample
-from relcon_dask.guided.tree import pairwise_squares
 from relcon_dask.numerics.rows import unit_rows
 
 
@@ -42,41 +41,26 @@ def fitting(sample: Sample, names: Names, centres: np.ndarray, config: Config) -
     return np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
 
 
-def listed_reach(centres: np.ndarray, labels: np.ndarray, joining: np.ndarray) -> float:
-    """How coarse a list is, as a squared distance between directions; −∞ if it doesn't show.
+class ClearCases(NamedTuple):
+    """The rows that are clearly on the subject of a name with no example, or clearly on none.
 
-    It is the mean from a segment that is `joining` a listed name to the nearest with its label.
+    Many are in between, since a name often fits only some of its own texts.
     """
-    directions = unit_rows(centres)
-    is_fellow = (labels[joining, None] == labels) & ~np.eye(len(labels), dtype=bool)[joining]
-    gaps = pairwise_squares(directions[joining], directions).min(1, where=is_fellow, initial=np.inf)
-    return float(gaps[is_fellow.any(axis=1)].mean()) if is_fellow.any() else -np.inf
+
+    name: np.ndarray  # for each row, the one that fits it, or −1
+    masses: np.ndarray  # (rows, 2) each one's mass if a name fits it; and if it lies away from all
 
 
-def grouped(centres: np.ndarray, reach: float, fewest: int) -> np.ndarray:
-    """For each segment, the first of its group, by average linkage on their directions.
-
-    Groups join while they are within `reach`, and are more than `fewest`.
-    """
-    if len(centres) < 2:
-        return np.arange(len(centres))
-    hierarchy = scipy.cluster.hierarchy
-    merges = hierarchy.linkage(unit_rows(centres), "average", metric="sqeuclidean")
-    count = np.clip(fewest, 1 + np.sum(merges[:, 2] > reach), len(centres))
-    groups = hierarchy.cut_tree(merges, count)[:, 0]
-    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    return first[group]
-
-
-def clear_cases(sample: Sample, examples: Examples, config: Config) -> np.ndarray:
-    """(rows, 2) each one's mass if a name with no example fits it; and if it lies away from all.
-
-    Rows in between are in neither column, since a name often fits only some of its own texts.
-    """
-    names, waiting = examples.names, examples.labels[examples.claimed]
-    is_fitted = np.isin(fitting(sample, names, sample.bearings, config), waiting)
-    is_away = (sample.bearings @ names.points[waiting].T).max(axis=1) <= 0
-    return np.c_[is_fitted, is_away] * (sample.mass * ~sample.past)[:, None]
+def clear_cases(sample: Sample, examples: Examples, config: Config) -> ClearCases | None:
+    """`None` if no name waits for an example."""
+    names, waiting = examples.names, examples.waiting_names
+    if not (names.can_fit_texts and len(waiting)):
+        return None
+    name = fitting(sample, names, sample.bearings, config)
+    is_fitted = np.isin(name, waiting) & ~sample.past
+    is_away = ((sample.bearings @ names.points[waiting].T).max(axis=1) <= 0) & ~sample.past
+    masses = np.c_[is_fitted, is_away] * sample.mass[:, None]
+    return ClearCases(name=np.where(is_fitted, name, -1), masses=masses)
 
 
 def outvoted(
@@ -86,13 +70,12 @@ def outvoted(
 
     A name with no example fits them, but more of their segment is clearly on other subjects.
     """
-    names, waiting = examples.names, examples.labels[examples.claimed]
-    if not (names.can_fit_texts and len(waiting)):
+    cases = clear_cases(sample, examples, config)
+    if cases is None:
         return RowSegments.empty()
-    fitted, away = (np.bincount(segments, each) for each in clear_cases(sample, examples, config).T)
-    name = fitting(sample, names, sample.bearings, config)
-    rows = np.flatnonzero(np.isin(name, waiting) & (away > fitted)[segments] & ~sample.past)
-    return RowSegments(rows, np.unique(name[rows], return_inverse=True)[1])
+    fitted, away = (np.bincount(segments, each) for each in cases.masses.T)
+    rows = np.flatnonzero((cases.name >= 0) & (away > fitted)[segments])
+    return RowSegments(rows, np.unique(cases.name[rows], return_inverse=True)[1])
 
 
 def best_listed(sample: Sample, names: Names, rows: np.ndarray) -> np.ndarray:

@@ -93,8 +93,8 @@ class Partitions:
     ) -> None:
         self.sample, self.comparisons = sample, comparisons
         self.labellings, self.config = labellings, config
-        listed = [each for each in labellings if each.names.can_fit_texts and each.claimed.any()]
-        self._clear_cases = [clear_cases(sample, each, config) for each in listed]
+        cases = [clear_cases(sample, each, config) for each in labellings]
+        self._clear_masses = [each.masses for each in cases if each is not None]
         leaves = len(sample.groups.ids)
         self._allowed = np.arange(min(2, leaves), finest_level(leaves) + 1)
         if config.n_clusters:
@@ -116,7 +116,7 @@ class Partitions:
         A listed name with no example takes whole cells, so they must be fine enough for it.
         """
         log_odds = sum(each.purity(cells, self.sample.mass) for each in self.labellings)
-        outvoted = sum((membership(cells) @ each).min(axis=1).sum() for each in self._clear_cases)
+        outvoted = sum((membership(cells) @ each).min(axis=1).sum() for each in self._clear_masses)
         return log_odds - self.config.mixing_price * outvoted
 
     def besides(self, cells: np.ndarray, reading: Reading) -> float:
