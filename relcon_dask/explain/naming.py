@@ -38,7 +38,10 @@ def _phrase(line: Any) -> str:
     if kind.is_share:
         if line.high <= 0:  # the shares are of the rows that lack it
             is_more = not is_more
-        return line.column if is_more else f"not {line.column}"
+        if is_more:
+            return line.column
+        column, has_level, level = line.column.partition(" = ")
+        return f"{column} not {level}" if has_level else f"not {column}"
     if not np.isnan(line.low):
         ends = " to ".join(dict.fromkeys(map(kind.show, (line.low, line.high))))
         return f"{line.column} {ends}" if is_more else f"{line.column} not {ends}"
