@@ -20,7 +20,7 @@ from relcon_dask.wording import count
 VERDICTS = BORNE_OUT, OVERRULED, UNDECIDED = "borne out", "overruled", "undecided"
 CHANGED = "changed"  # one of its rows has other cells now
 DROPPED = "dropped"  # one of its rows has left the table
-NOTED = "noted"  # a mark or a listed name, which the segments can neither bear out nor overrule
+NOTED = "noted"  # it is about no row, so the segments can neither bear it out nor overrule it
 # What each kind of answer says of its rows a, b and c.
 PHRASES = {
     "triplet": "{0} is more like {1} than {2}",
@@ -130,6 +130,8 @@ def _peoples_summary(lines: pd.DataFrame) -> str:
         sentences.append(f"Marks on columns: {is_mark.sum():,}.")
     if n_listed := np.sum(lines["kind"] == table.LISTED):
         sentences.append(f"Listed segments: {n_listed:,}.")
+    if n_steps := np.sum(lines["kind"].isin(table.STEERING) & (lines["verdict"] == NOTED)):
+        sentences.append(f"Changes of name: {n_steps:,}.")
     found = lines["verdict"][~is_mark].value_counts()
     for verdict, fate in (CHANGED, "have changed"), (DROPPED, "are gone"):
         if verdict in found:
@@ -199,6 +201,8 @@ def _verdicts(clustering: Clustering) -> np.ndarray:
         ]
         holds = all(2 * np.sum(own == number) >= np.sum(own >= 0) for own, number in groups)
         found[line] = BORNE_OUT if holds else OVERRULED
+        if not groups:  # it only renamed examples, which have verdicts of their own
+            found[line] = NOTED
     if clustering.settings.method == "paper":
         found[is_naming | steering] = UNDECIDED
     states = answers.worst_states()

@@ -10,6 +10,7 @@ from samples import blobs, same_partition
 
 from relcon_dask import RelCon
 from relcon_dask.errors import InputError
+from relcon_dask.explain.audit import audit_summary
 
 X, Y = blobs(groups=4, size=60)
 TABLE = pd.DataFrame(X, columns=["u", "v"]).assign(id=[f"r{row}" for row in range(len(Y))])
@@ -84,6 +85,20 @@ def test_a_merge_withdraws_the_comparisons_that_parted_its_segments():
     assert audit["kind"].tolist()[-1] == "merge"
     assert len(audit) - 1 == 40 - pairs.count([0, 1]) < 40
     assert set(audit["verdict"]) == {"borne out"}
+
+
+def test_the_audit_does_not_vouch_for_a_merge_that_only_renamed_examples(tmp_path):
+    talk = answered()
+    talk.merge(["a", "b"], "both")
+    for row in np.flatnonzero(Y < 2)[::4]:
+        talk.move(f"r{row}", NAMES[Y[row]])
+    model = talk.finish()
+    assert np.mean(named(model) == NAMES[Y]) > 0.9  # the later answers have undone it
+    audit = model.audit()
+    assert audit["verdict"][audit["kind"] == "merge"].tolist() == ["noted"]
+    assert "Changes of name: 1." in audit_summary(audit)
+    model.report(tmp_path / "report.html")
+    assert "Columns marked" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("kind", ["name", "same", "odd_one_out"])
